@@ -2,5 +2,6 @@
 apiVersion: v2
 appVersion: "0.1.0"
 description: Runs a Kubernetes platform's rules as sealed WebAssembly modules
+kubeVersion: ">=1.28.0-0"
 name: plimsoll
 version: "0.1.0"

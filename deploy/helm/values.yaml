@@ -7,6 +7,7 @@ image:
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
+# Null leaves the number to an autoscaler.
 replicas: 2
 # Recreate stops every replica at once, and so every webhook.
 strategy: RollingUpdate
@@ -28,6 +29,8 @@ hostNetwork: false
 # "[::]" in an IPv6 cluster.
 listenAddress: 0.0.0.0
 ports:
+  # The API server must reach it on the Pods. A private GKE cluster needs a firewall rule for
+  # that, or else 10250 here, which is the kubelet's own with hostNetwork.
   webhook: 9443
   health: 8080
   # The Machine endpoint; 0 is off.
@@ -35,9 +38,12 @@ ports:
 
 resources:
   requests: {cpu: 100m, memory: 256Mi}
+# A ResourceQuota for the class comes with it, without which GKE refuses the Pods.
 priorityClassName: system-cluster-critical
 nodeSelector:
   kubernetes.io/os: linux
+  # That of the machine that built the image. Null for an index of several.
+  kubernetes.io/arch: amd64
 tolerations: []
 affinity: {}
 podLabels: {}

@@ -37,7 +37,8 @@ rules:
   - apiGroups: [""]
     resources: [namespaces]
     verbs: [get, list, watch]
-  - apiGroups: [events.k8s.io]
+  # Those about a cluster-scoped object, such as a Module, are in the namespace `default`.
+  - apiGroups: ["", events.k8s.io]
     resources: [events]
     verbs: [create, patch]
 ---

@@ -530,6 +530,7 @@ rules:
   - list
   - watch
 - apiGroups:
+  - ""
   - events.k8s.io
   resources:
   - events

@@ -36,6 +36,26 @@ spec:
   selector:
     matchLabels:
       app.kubernetes.io/name: plimsoll
+{{- if $.Values.priorityClassName }}
+{{- if (ne $.Release.Namespace "kube-system") }}
+---
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: plimsoll
+  namespace: {{ $.Release.Namespace | toJson }}
+  labels:
+    app.kubernetes.io/name: plimsoll
+spec:
+  hard: {pods: 1G}
+  scopeSelector:
+    matchExpressions:
+      - scopeName: PriorityClass
+        operator: In
+        values:
+          - {{ $.Values.priorityClassName | toJson }}
+{{- end }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -45,10 +65,14 @@ metadata:
   labels:
     app.kubernetes.io/name: plimsoll
 spec:
+  {{- if $.Values.replicas }}
   replicas: {{ $.Values.replicas | toJson }}
+  {{- end }}
   strategy:
-    type: {{ $.Values.strategy | toJson }}
-    {{- if (eq $.Values.strategy "RollingUpdate") }}
+    {{- if (eq ($.Values.strategy | default "") "Recreate") }}
+    type: Recreate
+    {{- else }}
+    type: RollingUpdate
     {{- if $.Values.hostNetwork }}
     rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
     {{- else }}
@@ -122,7 +146,9 @@ spec:
           {{- else }}
           image: {{ (print $.Values.image.repository ":" $.Chart.AppVersion) | toJson }}
           {{- end }}
+          {{- if $.Values.image.pullPolicy }}
           imagePullPolicy: {{ $.Values.image.pullPolicy | toJson }}
+          {{- end }}
           args:
             - operator
             - {{ (print "--listen=" $.Values.listenAddress ":" $.Values.ports.webhook) | toJson }}

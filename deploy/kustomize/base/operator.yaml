@@ -299,6 +299,7 @@ rules:
   - list
   - watch
 - apiGroups:
+  - ""
   - events.k8s.io
   resources:
   - events
@@ -530,6 +531,23 @@ spec:
       app.kubernetes.io/name: plimsoll
   unhealthyPodEvictionPolicy: AlwaysAllow
 ---
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  labels:
+    app.kubernetes.io/name: plimsoll
+  name: plimsoll
+  namespace: plimsoll-system
+spec:
+  hard:
+    pods: 1G
+  scopeSelector:
+    matchExpressions:
+    - operator: In
+      scopeName: PriorityClass
+      values:
+      - system-cluster-critical
+---
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -608,6 +626,7 @@ spec:
           name: cache
       enableServiceLinks: false
       nodeSelector:
+        kubernetes.io/arch: amd64
         kubernetes.io/os: linux
       priorityClassName: system-cluster-critical
       securityContext:

@@ -36,6 +36,28 @@ spec:
   selector:
     matchLabels:
       app.kubernetes.io/name: plimsoll
+{# A cluster may keep a class to the namespaces that have a quota for it. kube-system has its own. #}
+{% if values.priorityClassName | default(false) %}
+{% if namespace != "kube-system" %}
+---
+apiVersion: v1
+kind: ResourceQuota
+metadata:
+  name: plimsoll
+  namespace: {{ namespace }}
+  labels:
+    app.kubernetes.io/name: plimsoll
+spec:
+  {# It is there to permit. A real limit would also count the namespace's other Pods. #}
+  hard: {pods: 1G}
+  scopeSelector:
+    matchExpressions:
+      - scopeName: PriorityClass
+        operator: In
+        values:
+          - {{ values.priorityClassName }}
+{% endif %}
+{% endif %}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -45,10 +67,14 @@ metadata:
   labels:
     app.kubernetes.io/name: plimsoll
 spec:
+  {% if values.replicas | default(false) %}
   replicas: {{ values.replicas }}
+  {% endif %}
   strategy:
-    type: {{ values.strategy }}
-    {% if values.strategy == "RollingUpdate" %}
+    {% if values.strategy | default("") == "Recreate" %}
+    type: Recreate
+    {% else %}
+    type: RollingUpdate
     {% if values.hostNetwork | default(false) %}
     {# Two Pods cannot hold one port. #}
     rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
@@ -126,7 +152,9 @@ spec:
           {% else %}
           image: {{ values.image.repository ~ ":" ~ module.version }}
           {% endif %}
+          {% if values.image.pullPolicy | default(false) %}
           imagePullPolicy: {{ values.image.pullPolicy }}
+          {% endif %}
           args:
             - operator
             - {{ "--listen=" ~ values.listenAddress ~ ":" ~ values.ports.webhook }}

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use plimsoll_operator::install::{DEFAULT_NAMESPACE, source};
+use plimsoll_operator::install::{DEFAULT_NAMESPACE, OLDEST_KUBERNETES, source};
 use serde_json::{Value, json};
 
 use super::support::printed;
@@ -32,6 +32,8 @@ fn chart() -> BTreeMap<String, String> {
         "description": "Runs a Kubernetes platform's rules as sealed WebAssembly modules",
         "version": version,
         "appVersion": version,
+        // Without `-0`, Helm takes a managed cluster's `v1.30.4-eks-1` for a prerelease.
+        "kubeVersion": format!(">={OLDEST_KUBERNETES}.0-0"),
     });
     let translate = |(path, text): (String, String)| match path.as_str() {
         "module.yaml" => ("helm/Chart.yaml".into(), plimsoll_yaml::to_string(&chart)),
@@ -79,7 +81,8 @@ fn statement(tag: &str) -> String {
 }
 
 fn expression(text: &str) -> String {
-    for (operator, function) in [(" == ", "eq"), (" in ", "has"), (" ~ ", "print")] {
+    for (operator, function) in [(" == ", "eq"), (" != ", "ne"), (" in ", "has"), (" ~ ", "print")]
+    {
         if text.contains(operator) {
             let operands: Vec<_> = text.split(operator).map(expression).collect();
             return format!("({function} {})", operands.join(" "));
@@ -89,6 +92,7 @@ fn expression(text: &str) -> String {
         let input = expression(input);
         return match filter {
             "items" | "default(false)" => input,
+            r#"default("")"# => format!(r#"({input} | default "")"#),
             "default({})" => format!("({input} | default dict)"),
             "default([])" => format!("({input} | default list)"),
             "sha256" => format!("({input} | toRawJson | sha256sum)"),

@@ -17,13 +17,6 @@ const MODULES: &str =
     "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/modules.plimsoll.dev";
 const ENDPOINT: &str = "PLIMSOLL_API_SERVER_ENDPOINT";
 
-/// A control plane without the roles that the harness gives the operator.
-fn bare() -> ControlPlane {
-    let plane = ControlPlane::start();
-    run(plane.kubectl().args(["delete", "--wait=false", "-f"]).arg(repository("deploy/rbac")), 0);
-    plane
-}
-
 /// Runs the Deployment's container as a process: its arguments, its environment, its account.
 fn run_container(plane: &ControlPlane, files: &Scratch) -> Process {
     let view = run(plane.kubectl().args(["config", "view", "--raw", "-o", "json"]), 0).0;
@@ -64,7 +57,7 @@ fn repair_token(plane: &ControlPlane) -> Value {
 
 #[test]
 fn an_operator_is_installed_in_any_namespace_kept_repaired_and_removed() {
-    let (plane, files) = (bare(), Scratch::default());
+    let (plane, files) = (ControlPlane::bare(), Scratch::default());
     let plimsoll = |line: &str, code| run(&mut cli(&plane, line), code).1;
     let restricted = json!({"pod-security.kubernetes.io/enforce": "restricted"});
     plane.apply(&json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "platform", "labels": restricted}}));
@@ -112,6 +105,7 @@ fn an_operator_is_installed_in_any_namespace_kept_repaired_and_removed() {
     drop(ports);
     let operator = run_container(&plane, &files);
     assert!(install.await_exit().success());
+    assert_says(&install.log(), "the API server reaches the webhook");
     assert_says(&install.log(), "the operator is ready in `platform`");
     let rules = files.write("rules.yaml", yaml(&[forbid("x")]));
     plane.apply(&module("rules", &rules, json!({})));
@@ -162,7 +156,7 @@ fn an_operator_is_installed_in_any_namespace_kept_repaired_and_removed() {
     let said = plimsoll("uninstall", 0);
     assert!(said.starts_with("deleted ValidatingWebhookConfiguration"), "{said}");
     drop(operator);
-    let kinds = "validatingwebhookconfigurations,clusterroles,clusterrolebindings,roles,rolebindings,deployments,pods,services,pdb,configmaps";
+    let kinds = "validatingwebhookconfigurations,clusterroles,clusterrolebindings,roles,rolebindings,deployments,pods,services,pdb,quota,configmaps";
     let left = run(plane.kubectl().args(["get", "-A", "-o", "name", kinds]), 0).0;
     assert!(!left.contains("plimsoll"), "{left}");
     plane.get(&module_path("rules")).success();
@@ -203,8 +197,6 @@ fn an_operator_is_installed_in_any_namespace_kept_repaired_and_removed() {
     assert_says(&plimsoll("uninstall", 0), "finish with `helm uninstall -n platform ours`");
     helm("uninstall -n platform ours");
 
-    let namespace = || plane.get("/api/v1/namespaces/plimsoll-system").code;
-    await_value("the harness's namespace to go", namespace, |code| *code == 404);
     run(
         plane
             .kubectl()

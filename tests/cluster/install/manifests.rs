@@ -51,7 +51,7 @@ fn kustomized(kustomization: &str) -> Vec<Value> {
 }
 
 #[track_caller]
-fn assert_same(mut found: Vec<Value>, mut expected: Vec<Value>) {
+pub(super) fn assert_same(mut found: Vec<Value>, mut expected: Vec<Value>) {
     let key = |it: &Value| {
         json!([it["kind"], it["metadata"]["name"], it["metadata"]["namespace"]]).to_string()
     };

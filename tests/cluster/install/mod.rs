@@ -4,4 +4,6 @@ pub(crate) mod example;
 mod generate;
 mod lifecycle;
 mod manifests;
+mod preflight;
 pub(crate) mod support;
+mod values;

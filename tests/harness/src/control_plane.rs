@@ -15,6 +15,7 @@ use crate::{Authority, Client, Process, Scratch, process::free_address};
 
 /// The operator's namespace in `deploy/`.
 pub(crate) const NAMESPACE: &str = "plimsoll-system";
+
 const OPERATOR: &str = "system:serviceaccount:plimsoll-system:plimsoll";
 
 /// A cluster without nodes, with the operator's RBAC applied and MutatingAdmissionPolicy on.
@@ -76,6 +77,21 @@ impl Files {
 impl ControlPlane {
     /// Starts a control plane, which ends when it is dropped.
     pub fn start() -> Self {
+        let this = Self::bare();
+        this.admit_operator();
+        this
+    }
+
+    /// One that has nothing of the operator's.
+    pub fn bare() -> Self {
+        Self::launch(
+            &["127.0.0.1"],
+            "--bind-address 127.0.0.1 --advertise-address 127.0.0.1 --endpoint-reconciler-type none",
+        )
+    }
+
+    /// `names` go in the API server's certificate, and `flags` must say where it listens.
+    pub(crate) fn launch(names: &[&str], flags: &str) -> Self {
         let [etcd, peer, api] = [(); 3].map(|()| free_address());
         let files = Files {
             folder: Scratch::default(),
@@ -83,7 +99,7 @@ impl ControlPlane {
             url: format!("https://{api}"),
         };
         for (name, credentials) in
-            [("ca", files.authority.credentials()), ("server", files.authority.server())]
+            [("ca", files.authority.credentials()), ("server", files.authority.server_for(names))]
         {
             files.folder.write(&format!("{name}.crt"), credentials.certificate);
             files.folder.write(&format!("{name}.key"), credentials.key);
@@ -104,8 +120,7 @@ impl ControlPlane {
         let store = files.start("etcd", &store_flags);
         store.await_that("etcd to listen", || std::net::TcpStream::connect(etcd));
         let server_flags = format!(
-                "--etcd-servers http://{etcd} --secure-port {}
-                 --bind-address 127.0.0.1 --advertise-address 127.0.0.1 --endpoint-reconciler-type none
+                "--etcd-servers http://{etcd} --secure-port {} {flags}
                  --service-cluster-ip-range 10.96.0.0/16 --allow-privileged
                  --tls-cert-file server.crt --tls-private-key-file server.key --client-ca-file ca.crt
                  --authorization-mode Node,RBAC --enable-admission-plugins NodeRestriction
@@ -138,9 +153,7 @@ impl ControlPlane {
         });
 
         let servers = vec![("kube-apiserver", server_flags, server), ("etcd", store_flags, store)];
-        let this = Self { admin, files, _manager: manager, servers: servers.into() };
-        this.admit_operator();
-        this
+        Self { admin, files, _manager: manager, servers: servers.into() }
     }
 
     /// Kills `etcd` or `kube-apiserver`, runs `meanwhile`, and waits until the API server is back.
@@ -193,9 +206,14 @@ impl ControlPlane {
         command
     }
 
+    /// A kubeconfig that logs in as `user`.
+    pub fn kubeconfig(&self, user: &str, group: &str) -> PathBuf {
+        self.files.kubeconfig_for(user, group)
+    }
+
     /// A client that logs in as `user`.
     pub fn login(&self, user: &str, group: &str) -> Client {
-        Client::new(&self.files.kubeconfig_for(user, group))
+        Client::new(&self.kubeconfig(user, group))
     }
 
     /// Creates a namespace, and waits until Pods can be created in it.

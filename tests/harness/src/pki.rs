@@ -43,7 +43,12 @@ impl Authority {
 
     /// Credentials for a server on 127.0.0.1.
     pub fn server(&self) -> Credentials {
-        let mut params = CertificateParams::new(["127.0.0.1".into()]).unwrap();
+        self.server_for(&["127.0.0.1"])
+    }
+
+    pub(crate) fn server_for(&self, names: &[&str]) -> Credentials {
+        let names: Vec<_> = names.iter().map(ToString::to_string).collect();
+        let mut params = CertificateParams::new(names).unwrap();
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         self.sign(params)
     }

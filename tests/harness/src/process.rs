@@ -129,7 +129,11 @@ impl Process {
             .into_owned()
     }
 
-    fn exit_status(&self) -> Option<ExitStatus> {
+    pub(crate) fn id(&self) -> u32 {
+        self.child.lock().unwrap().id()
+    }
+
+    pub(crate) fn exit_status(&self) -> Option<ExitStatus> {
         self.child.lock().unwrap().try_wait().unwrap()
     }
 
@@ -196,6 +200,15 @@ impl Drop for Process {
             eprintln!("--- the end of the log of `{}`\n{}", self.name, tail.join("\n"));
         }
     }
+}
+
+/// Runs a command, which must succeed, and returns its standard output.
+#[track_caller]
+pub fn succeed(command: &mut Command) -> String {
+    let output = command.output().unwrap_or_else(|error| panic!("cannot run {command:?}: {error}"));
+    let [out, errors] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
+    assert!(output.status.success(), "{command:?}: {}\n{out}{errors}", output.status);
+    out.into_owned()
 }
 
 /// A loopback address that nothing listens on.

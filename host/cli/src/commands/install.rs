@@ -8,7 +8,13 @@ use std::{
 use base64::{Engine, engine::general_purpose::STANDARD};
 use clap::CommandFactory;
 use plimsoll_contract::Diagnostic;
-use plimsoll_operator::install::{CONFIG, DEFAULT_NAMESPACE, Installation, MOUNT_LABEL, source};
+use plimsoll_operator::{
+    Endpoint, WebhookUrl,
+    install::{
+        ARCHITECTURE_LABEL, CONFIG, DEFAULT_NAMESPACE, Installation, MOUNT_LABEL,
+        OLDEST_KUBERNETES, Reach, source,
+    },
+};
 use plimsoll_runtime::{
     Digest, Manifest, NoFacts, Setup,
     settings::{self, Settings},
@@ -111,8 +117,11 @@ impl Install {
                 ));
             }
             let earlier = if self.reset { Settings::new() } else { live.settings() };
-            let (settings, mounts) = self.resolve(earlier, &given, &live.namespace)?;
+            let (mut settings, mounts) = self.resolve(earlier, &given, &live.namespace)?;
+            follow_architecture(&live, &mut settings).await;
             let objects = manifests(&live.namespace, &settings)?;
+            self.preflight(&live, &[&mounts[..], &objects].concat()).await?;
+            let endpoint = objects.iter().find_map(endpoint);
             if settings.get("image").is_none_or(|image| image["repository"].is_null()) {
                 let help = "build one with `./dev dist`, push it, and give it to `--image`";
                 let warning = Diagnostic::new("no image is published, and none was named");
@@ -133,10 +142,31 @@ impl Install {
                     )
                 })?;
                 live.drop_superseded_mounts(&output::say).await?;
+                if let Some(endpoint) = &endpoint {
+                    report(live.probe(endpoint).await)?;
+                }
                 output::say(&format!("the operator is ready in `{}`", live.namespace));
             }
             Ok(Status::Clean)
         })
+    }
+
+    /// Refuses a cluster, or a user, with which the run could not finish.
+    async fn preflight(&self, live: &Installation, objects: &[Value]) -> Result<()> {
+        if let Some(release) = live.release().await?.filter(|found| *found < OLDEST_KUBERNETES) {
+            return Err(Failure::with_help(
+                format!("the cluster runs Kubernetes {release}, which is not supported"),
+                format!("nothing was written; the operator needs {OLDEST_KUBERNETES} or later"),
+            ));
+        }
+        let missing = live.missing_rights(objects, !self.no_wait).await?;
+        if missing.is_empty() {
+            return Ok(());
+        }
+        Err(Failure::with_help(
+            format!("you are forbidden to {}", missing.join("; ")),
+            "nothing was written; ask for these rights, or give an administrator the output of `--print`",
+        ))
     }
 
     /// The settings of this run, and the ConfigMaps that it mounts.
@@ -190,6 +220,66 @@ impl Install {
     }
 }
 
+/// In a cluster of one architecture the image can only be for that one, whatever the default says.
+async fn follow_architecture(live: &Installation, settings: &mut Settings) {
+    let is_chosen =
+        |selector: &Value| !selector.is_object() || selector.get(ARCHITECTURE_LABEL).is_some();
+    if !settings.get("nodeSelector").is_some_and(is_chosen)
+        && let Some(architecture) = live.other_architecture().await
+    {
+        output::say(&format!("selecting `{architecture}` nodes, since there are no others"));
+        settings.entry("nodeSelector").or_insert(json!({}))[ARCHITECTURE_LABEL] =
+            architecture.into();
+    }
+}
+
+/// Where a Deployment's operator has the API server call it, if its flags can be read here.
+fn endpoint(object: &Value) -> Option<Endpoint> {
+    let operator = Cli::command().find_subcommand("operator")?.clone();
+    let flags =
+        operator.mut_args(|flag| flag.env(None)).try_get_matches_from(arguments(object)?).ok()?;
+    Some(match flags.get_one::<WebhookUrl>("webhook_url") {
+        Some(url) => Endpoint::Url(url.clone()),
+        None => Endpoint::Service {
+            name: flags.get_one::<String>("service")?.clone(),
+            port: *flags.get_one("service_port")?,
+        },
+    })
+}
+
+/// An operator that only renders or approves needs no webhook, and one that brings the network
+/// has none yet. So it is a failure only where requests are being refused.
+fn report(reach: anyhow::Result<Reach>) -> Result<()> {
+    let advice = "let the control plane through firewalls and network policies to `ports.webhook` on the Pods; \
+        a private GKE cluster allows `--set ports.webhook=10250`";
+    let warning = match reach {
+        Ok(Reach::Reached) => {
+            output::say("the API server reaches the webhook");
+            return Ok(());
+        }
+        Ok(Reach::Unreachable { cause, refuses_requests }) => {
+            let message = format!("the API server cannot reach the webhook: {cause}");
+            if refuses_requests {
+                let help =
+                    format!("everything is applied, and requests are being refused; {advice}");
+                return Err(Failure::with_help(message, help));
+            }
+            Diagnostic::new(message)
+                .with_help(format!("before you add an admission Module, {advice}"))
+        }
+        Err(error) => Diagnostic::new(format!("the way to the webhook is untested: {error:#}")),
+    };
+    output::note(Level::Warning, warning);
+    Ok(())
+}
+
+/// A Deployment's arguments, unless the kubelet has yet to expand a reference in them.
+fn arguments(object: &Value) -> Option<Vec<String>> {
+    let all = object["spec"]["template"]["spec"]["containers"][0]["args"].as_array()?;
+    let all: Vec<_> = all.iter().filter_map(Value::as_str).map(String::from).collect();
+    (!all.iter().any(|argument| argument.contains("$("))).then_some(all)
+}
+
 /// The operator's own objects.
 pub(super) fn manifests(namespace: &str, settings: &Settings) -> Result<Vec<Value>> {
     let (runtime, module) = (modules::runtime()?, source::module()?);
@@ -219,15 +309,9 @@ fn check_flags(object: &Value) -> Result<()> {
                 .replace('\'', "`")
         })
     };
-    if let Some(arguments) = object["spec"]["template"]["spec"]["containers"][0]["args"].as_array()
-    {
-        let arguments: Vec<_> =
-            arguments.iter().filter_map(Value::as_str).map(String::from).collect();
-        // The kubelet has yet to expand such a reference.
-        if !arguments.iter().any(|argument| argument.contains("$(")) {
-            parse(arguments)
-                .map_err(|why| Failure::new(format!("the operator would not start: {why}")))?;
-        }
+    if let Some(arguments) = arguments(object) {
+        parse(arguments)
+            .map_err(|why| Failure::new(format!("the operator would not start: {why}")))?;
     }
     for flag in operator.get_arguments() {
         let Some((key, long)) = flag.get_env().and_then(|key| key.to_str()).zip(flag.get_long())

@@ -91,8 +91,7 @@ impl Installation {
     ) -> anyhow::Result<bool> {
         let Self { cluster, namespace, .. } = self;
         let wanted: Vec<_> = objects.iter().map(Reference::to).collect();
-        let mut stale = self.record.clone().unwrap_or_default().objects;
-        stale.retain(|old| !wanted.contains(old));
+        let stale = self.stale(&wanted);
         let token = self.repair_token(progress).await?;
         for object in objects.iter_mut().filter(|object| object["kind"] == "Deployment") {
             if let Some(token) = &token {
@@ -100,8 +99,7 @@ impl Installation {
             }
         }
         let objects = [mounts, objects].concat();
-        self.provide_namespace(progress).await?;
-        cluster.rehearse(&objects).await?;
+        self.rehearse(&objects, progress).await?;
 
         // Old and new members first, so that a run that is cut short forgets neither.
         settings.remove("config");
@@ -143,17 +141,34 @@ impl Installation {
         Ok(())
     }
 
-    async fn provide_namespace(&self, progress: Progress<'_>) -> anyhow::Result<()> {
-        let namespace =
-            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": self.namespace}});
-        let at = Reference::to(&namespace);
-        match self.cluster.get(&at).await? {
-            Some(live) => {
-                ensure!(live["metadata"]["deletionTimestamp"].is_null(), "{at} is being deleted")
-            }
-            None => drop(self.cluster.apply(&namespace, progress).await?),
+    /// What the last run applied, and this one does not want.
+    pub(super) fn stale(&self, wanted: &[Reference]) -> Vec<Reference> {
+        let earlier = self.record.iter().flat_map(|record| &record.objects);
+        earlier.filter(|old| !wanted.contains(old)).cloned().collect()
+    }
+
+    /// Asks about every object, and provides the namespace. The API server cannot be asked
+    /// about one in a namespace that does not exist, so that is made last, and undone on a refusal.
+    async fn rehearse(&self, objects: &[Value], progress: Progress<'_>) -> anyhow::Result<()> {
+        let Self { cluster, namespace, .. } = self;
+        let home =
+            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}});
+        let at = Reference::to(&home);
+        if let Some(live) = cluster.get(&at).await? {
+            ensure!(live["metadata"]["deletionTimestamp"].is_null(), "{at} is being deleted");
+            return cluster.rehearse(objects).await;
         }
-        Ok(())
+        let (inside, outside): (Vec<_>, Vec<_>) =
+            objects.iter().cloned().partition(|it| it["metadata"]["namespace"] == **namespace);
+        cluster.rehearse(&outside).await?;
+        cluster.apply(&home, progress).await?;
+        let outcome = cluster.rehearse(&inside).await;
+        if outcome.is_err()
+            && let Err(error) = cluster.delete(&at, &DeleteParams::background(), progress).await
+        {
+            progress(&format!("{error:#}"));
+        }
+        outcome
     }
 
     /// The operator applies its definitions when it starts, so a restart repairs them. One

@@ -8,13 +8,18 @@
 
 mod apply;
 mod objects;
+mod preflight;
+mod probe;
 mod record;
 mod remove;
+mod rights;
 mod rollout;
 pub mod site;
 pub mod source;
 
 pub use apply::Installation;
+pub use preflight::{ARCHITECTURE_LABEL, OLDEST_KUBERNETES, Release};
+pub use probe::Reach;
 
 /// Where the operator goes unless it is told otherwise.
 pub const DEFAULT_NAMESPACE: &str = "plimsoll-system";
@@ -24,6 +29,12 @@ pub const CONFIG: &str = "plimsoll-config";
 pub const MOUNT_LABEL: &str = "plimsoll.dev/mount";
 /// The name of the Deployment, and of its account's main binding.
 const NAME: &str = "plimsoll";
+/// The Secret in which the operator keeps its certificate.
+const CERTIFICATE: &str = "plimsoll-webhook-tls";
+const REGISTRATION: &str = "admissionregistration.k8s.io/v1";
+const WEBHOOK_KINDS: [&str; 2] = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
+/// Selects the webhooks that the operator answers. A component's has a backend of its own.
+const OWN_WEBHOOKS: &str = "app.kubernetes.io/managed-by=plimsoll,!plimsoll.dev/component";
 
 /// Takes a line for each step.
 pub type Progress<'a> = &'a dyn Fn(&str);

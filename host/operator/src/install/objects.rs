@@ -66,7 +66,7 @@ impl Reference {
         )
     }
 
-    fn group_and_version(&self) -> (&str, &str) {
+    pub(super) fn group_and_version(&self) -> (&str, &str) {
         self.api_version.split_once('/').unwrap_or(("", &self.api_version))
     }
 }

@@ -6,13 +6,11 @@ use kube::api::{DeleteParams, Preconditions};
 use serde_json::Value;
 
 use super::{
-    Installation, MOUNT_LABEL, Progress,
+    CERTIFICATE, Installation, MOUNT_LABEL, OWN_WEBHOOKS, Progress, REGISTRATION, WEBHOOK_KINDS,
     objects::{Reference, items, text},
     record::Record,
     rollout,
 };
-
-const REGISTRATION: &str = "admissionregistration.k8s.io/v1";
 
 impl Installation {
     /// Removes the operator. `manifests` are all that this version could have installed.
@@ -49,7 +47,7 @@ impl Installation {
         rollout::wait(timeout, progress, obstacle).await?;
 
         rest.extend([
-            Reference::new("v1", "Secret", namespace, "plimsoll-webhook-tls"),
+            Reference::new("v1", "Secret", namespace, CERTIFICATE),
             Reference::new("coordination.k8s.io/v1", "Lease", namespace, "plimsoll-operator"),
             Record::reference(namespace),
         ]);
@@ -60,10 +58,8 @@ impl Installation {
     }
 
     async fn unregister(&self, progress: Progress<'_>) -> anyhow::Result<()> {
-        // A component's own webhook has a backend of its own.
-        let ours = "app.kubernetes.io/managed-by=plimsoll,!plimsoll.dev/component";
-        for kind in ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"] {
-            for found in self.cluster.list(REGISTRATION, kind, "", ours).await? {
+        for kind in WEBHOOK_KINDS {
+            for found in self.cluster.list(REGISTRATION, kind, "", OWN_WEBHOOKS).await? {
                 let at = Reference::to(&found);
                 self.cluster.delete(&at, &DeleteParams::background(), progress).await?;
             }
