@@ -5,7 +5,7 @@ use std::{path::PathBuf, str::FromStr, sync::OnceLock};
 use plimsoll_runtime::Module;
 
 use crate::{
-    Authorities, Cause, Credentials, Keys, Origin, Package, Reference,
+    Authorities, Cause, Credentials, Keys, Origin, Overwrite, Package, Reference, Written,
     error::Result,
     http::Http,
     manifest::{self, MANIFEST, Manifest, digest_of},
@@ -99,11 +99,25 @@ impl Client {
         to: &Reference,
         credentials: &Credentials,
     ) -> Result<String> {
+        Ok(self.push_with(module, to, credentials, Overwrite::Allow)?.digest)
+    }
+
+    /// As [`Client::push`], with a choice about a tag that names something else.
+    pub fn push_with(
+        &self,
+        module: &Module,
+        to: &Reference,
+        credentials: &Credentials,
+        overwrite: Overwrite,
+    ) -> Result<Written> {
         let (remote, [config, manifest]) =
             (self.remote(to, credentials, true), manifest::describe(module));
+        let digest = digest_of(&manifest);
+        let previous = overwrite.check(&remote, to.version(), &digest)?;
         remote.write_blob(&module.to_bytes())?;
         remote.write_blob(&config)?;
-        remote.write_manifest(to.version(), MANIFEST, &manifest).map(|()| digest_of(&manifest))
+        remote.write_manifest(to.version(), MANIFEST, &manifest)?;
+        Ok(Written { digest, tag: Some(to.version().into()), previous, attached: 0 })
     }
 
     /// The digest that `reference` has now.

@@ -5,12 +5,15 @@ use std::{fmt, path::PathBuf, str::FromStr};
 use serde_json::{Value, json};
 
 use crate::{
-    Cause, Client, Credentials, Reference,
+    Cause, Client, Credentials, Overwrite, Previous, Reference, Written,
     error::Result,
     layout::Layout,
-    manifest::{Descriptor, Manifest, digest_of},
-    repository::{self, Repository, signature_tag},
+    manifest::{Manifest, digest_of},
+    repository::{self, Repository, cosign_tag},
 };
+
+/// What one copy takes along: the module's referrers, and theirs.
+const MAX_REFERRERS: usize = 1000;
 
 /// One end of a copy.
 #[derive(Clone, Debug)]
@@ -82,6 +85,18 @@ impl Client {
         to: &Location,
         credentials: &Credentials,
     ) -> Result<(String, usize)> {
+        let written = self.copy_with(from, to, credentials, Overwrite::Allow)?;
+        Ok((written.digest, written.attached))
+    }
+
+    /// As [`Client::copy`], with a choice about a tag that names something else.
+    pub fn copy_with(
+        &self,
+        from: &Location,
+        to: &Location,
+        credentials: &Credentials,
+        overwrite: Overwrite,
+    ) -> Result<Written> {
         let [source, target] =
             [(from, false), (to, true)].map(|(location, writes)| -> Box<dyn Repository> {
                 match location {
@@ -98,37 +113,55 @@ impl Client {
         let digest = digest_of(&bytes);
         Manifest::parse(&bytes)?.module()?;
         self.proofs(&*source, &digest)?;
-        let media_type = target.take(&*source, &digest, &bytes)?;
-
-        let mut referrers = Vec::new();
-        for entry in source.referrers(&digest)? {
-            let Some(referrer) = source.listed(&entry)? else { continue };
-            let media_type = target.take(&*source, &entry.digest, &referrer)?;
-            let mut listed = Descriptor { media_type, ..entry };
-            listed.rest.extend(
-                Manifest::parse(&referrer)?
-                    .artifact_type
-                    .map(|it| ("artifactType".into(), it.into())),
-            );
-            referrers.push(listed);
-        }
-        let count = referrers.len() + copy_older(&*source, &*target, &digest)?;
-        target.list_referrers(&digest, referrers)?;
-
         let tag = match to {
             Location::Registry(reference) => reference.tag.clone().or(tag),
             Location::Folder(_, own) => own.clone().or(tag).or(Some("latest".into())),
         };
+        let previous = tag.as_ref().map(|tag| overwrite.check(&*target, tag, &digest));
+        let previous = previous.transpose()?.unwrap_or(Previous::Nothing);
+
+        let media_type = target.take(&*source, &digest, &bytes)?;
+        let attached = copy_attached(&*source, &*target, &digest)?;
         tag.iter().try_for_each(|tag| target.write_manifest(tag, &media_type, &bytes))?;
-        Ok((digest, count))
+        Ok(Written { digest, tag, previous, attached })
     }
 }
 
-/// Cosign's older signatures share one manifest, so those that `target` has are kept in it.
-fn copy_older(source: &dyn Repository, target: &dyn Repository, digest: &str) -> Result<usize> {
-    let tag = signature_tag(digest);
-    let Some(bytes) = source.manifest(&tag)? else { return Ok(0) };
-    let (known, added) = (target.manifest(&tag)?, Manifest::parse(&bytes)?.layers().to_vec());
+/// Copies what is attached to `digest`, and to that in turn, as a signature is to an SBOM.
+fn copy_attached(source: &dyn Repository, target: &dyn Repository, digest: &str) -> Result<usize> {
+    let (mut subjects, mut referrers, mut older) = (vec![digest.to_owned()], 0, 0);
+    while let Some(subject) = subjects.pop() {
+        let mut copied = Vec::new();
+        for entry in source.referrers(&subject)? {
+            let Some(bytes) = source.listed(&entry)? else { continue };
+            referrers += 1;
+            if referrers > MAX_REFERRERS {
+                return Err(Cause::Invalid
+                    .because(format!("{digest} has more than {MAX_REFERRERS} referrers")));
+            }
+            target.take(source, &entry.digest, &bytes)?;
+            copied.push(Manifest::parse(&bytes)?.as_referrer(&bytes));
+            subjects.push(entry.digest);
+        }
+        target.list_referrers(&subject, copied)?;
+        for (suffix, is_shared) in [("sig", true), ("att", true), ("sbom", false)] {
+            older += copy_older(source, target, &cosign_tag(&subject, suffix), is_shared)?;
+        }
+    }
+    Ok(referrers + older)
+}
+
+/// In cosign's older format all signatures share one manifest, as do all attestations, so those
+/// that `target` has are kept in it.
+fn copy_older(
+    source: &dyn Repository,
+    target: &dyn Repository,
+    tag: &str,
+    is_shared: bool,
+) -> Result<usize> {
+    let Some(bytes) = source.manifest(tag)? else { return Ok(0) };
+    let known = if is_shared { target.manifest(tag)? } else { None };
+    let added = Manifest::parse(&bytes)?.layers().to_vec();
     let media_type = target.take(source, &digest_of(&bytes), &bytes)?;
     let mut layers = added.clone();
     repository::merge(
@@ -138,5 +171,5 @@ fn copy_older(source: &dyn Repository, target: &dyn Repository, digest: &str) ->
     let mut merged: Value = serde_json::from_slice(&bytes).unwrap_or_default();
     merged["layers"] = json!(layers);
     let bytes = if layers == added { bytes } else { merged.to_string().into() };
-    target.write_manifest(&tag, &media_type, &bytes).map(|()| added.len())
+    target.write_manifest(tag, &media_type, &bytes).map(|()| added.len())
 }

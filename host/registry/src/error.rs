@@ -29,6 +29,16 @@ pub enum Cause {
 
 pub(crate) type Result<T> = std::result::Result<T, Error>;
 
+/// `None` for something that is damaged or gone, as opposed to out of reach.
+pub(crate) fn unless_damaged<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if matches!(error.cause, Cause::Corrupt | Cause::Invalid | Cause::Missing) => {
+            Ok(None)
+        }
+        other => other.map(Some),
+    }
+}
+
 impl Cause {
     /// The reason in a resource's condition.
     pub fn reason(self) -> &'static str {

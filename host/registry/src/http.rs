@@ -1,20 +1,27 @@
 //! One HTTP exchange, with its redirects and its limits.
 
-use std::{
-    io::Read,
-    net::IpAddr,
-    sync::{Arc, LazyLock},
-    time::Duration,
-};
+use std::{io::Read, sync::OnceLock, time::Duration};
 
-use rustls::pki_types::{CertificateDer, pem::PemObject};
+use rustls::{
+    CertificateError,
+    pki_types::{CertificateDer, pem::PemObject},
+};
 use ureq::{
-    Agent, Proxy,
+    Agent, Proxy, ProxyProtocol,
     http::{HeaderMap, Request, Uri},
-    tls::{Certificate, RootCerts, TlsConfig},
+    unversioned::{
+        resolver::DefaultResolver,
+        transport::{ConnectProxyConnector, Connector, SocksConnector, TcpConnector},
+    },
 };
 
-use crate::{Cause, Error, error::Result};
+use crate::{
+    Cause, Error,
+    error::Result,
+    network::{self, Protocol, Proxies},
+    tls::TlsConnector,
+    url::{follow, origin},
+};
 
 const CONNECT: Duration = Duration::from_secs(10);
 /// How long a transfer may stall.
@@ -42,9 +49,11 @@ impl Authorities {
 }
 
 pub(crate) struct Http {
-    /// For loopback, which no proxy could reach.
+    tls: TlsConnector,
+    proxies: Proxies,
     direct: Agent,
-    proxied: Agent,
+    /// There is one proxy at most: only loopback is reached without TLS, and never through one.
+    proxied: OnceLock<Agent>,
 }
 
 pub(crate) struct Call<'a> {
@@ -54,9 +63,13 @@ pub(crate) struct Call<'a> {
     pub(crate) body: &'a [u8],
     /// The most that the answer may hold.
     pub(crate) limit: usize,
+    /// Whether the body holds a credential, and so follows no redirect to another server.
+    pub(crate) is_secret: bool,
 }
 
 pub(crate) struct Reply {
+    /// The URL that answered, after any redirects.
+    pub(crate) url: String,
     pub(crate) status: u16,
     headers: HeaderMap,
     pub(crate) body: Vec<u8>,
@@ -67,6 +80,11 @@ impl Reply {
         self.headers.get(name)?.to_str().ok()
     }
 
+    /// The `WWW-Authenticate` headers.
+    pub(crate) fn challenges(&self) -> impl Iterator<Item = &str> {
+        self.headers.get_all("www-authenticate").iter().filter_map(|value| value.to_str().ok())
+    }
+
     pub(crate) fn is_success(&self) -> bool {
         (200..300).contains(&self.status)
     }
@@ -74,7 +92,14 @@ impl Reply {
 
 impl<'a> Call<'a> {
     pub(crate) fn new(method: &'a str, url: String) -> Self {
-        Self { method, url, headers: Vec::new(), body: &[], limit: crate::manifest::MAX_MANIFEST }
+        Self {
+            method,
+            url,
+            headers: Vec::new(),
+            body: &[],
+            limit: crate::manifest::MAX_MANIFEST,
+            is_secret: false,
+        }
     }
 
     pub(crate) fn with(mut self, name: &'a str, value: impl Into<String>) -> Self {
@@ -83,76 +108,52 @@ impl<'a> Call<'a> {
     }
 }
 
-pub(crate) fn is_loopback(url: &str) -> bool {
-    let uri = url.parse::<Uri>().unwrap_or_default();
-    let host = uri.host().unwrap_or_default().trim_matches(['[', ']']);
-    host == "localhost" || host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback())
-}
-
-/// The scheme, the host and the port. The rest of a URL can hold a token.
-pub(crate) fn origin(url: &str) -> &str {
-    url.match_indices(['/', '?']).nth(2).map_or(url, |(end, _)| &url[..end])
-}
-
-/// Where `location`, which the server at `from` gave, leads, if it may be followed.
-pub(crate) fn follow(from: &str, location: &str) -> Result<String> {
-    let url = match location.starts_with('/') {
-        true => format!("{}{location}", origin(from)),
-        false => location.to_owned(),
-    };
-    let is_allowed = match is_loopback(&url) {
-        true => is_loopback(from),
-        false => url.starts_with("https://"),
-    };
-    let problem = || "the registry refers to another server without TLS, or to this machine";
-    is_allowed.then_some(url).ok_or_else(|| Cause::Denied.because(problem()))
-}
-
 impl Http {
     pub(crate) fn new(authorities: &Authorities) -> Self {
-        static SYSTEM: LazyLock<Vec<CertificateDer<'static>>> =
-            LazyLock::new(|| rustls_native_certs::load_native_certs().certs);
-        let roots =
-            SYSTEM.iter().chain(&authorities.0).map(|der| Certificate::from_der(der).to_owned());
-        #[expect(deprecated, reason = "it is the provider that the rest of the binary has")]
-        let tls = TlsConfig::builder()
-            .root_certs(RootCerts::new_with_certs(&roots.collect::<Vec<_>>()))
-            .unversioned_rustls_crypto_provider(Arc::new(rustls::crypto::ring::default_provider()))
-            .build();
-        let agent = |proxy| {
-            let config = Agent::config_builder()
-                .tls_config(tls.clone())
-                .proxy(proxy)
-                .http_status_as_error(false)
-                .max_redirects(0)
-                .user_agent(concat!("plimsoll/", env!("CARGO_PKG_VERSION")))
-                .timeout_resolve(Some(CONNECT))
-                .timeout_connect(Some(CONNECT))
-                .timeout_per_read(Some(STALL))
-                .timeout_per_write(Some(STALL))
-                .timeout_global(Some(TRANSFER));
-            config.build().new_agent()
-        };
-        Self { direct: agent(None), proxied: agent(Proxy::try_from_env()) }
+        let tls = TlsConnector::new(network::system_roots().iter().chain(&authorities.0).cloned());
+        let direct = agent(&tls, None);
+        Self { tls, proxies: Proxies::from_env(), direct, proxied: OnceLock::new() }
     }
 
     /// `authorization` goes only to the server that `call` names, and to none that it refers to.
     pub(crate) fn send(&self, call: &Call<'_>, authorization: Option<&str>) -> Result<Reply> {
-        let mut url = call.url.clone();
+        let (server, mut url) = (origin(&call.url), call.url.clone());
         for _ in 0..=MAX_REDIRECTS {
-            let reply = self.exchange(
-                call,
-                &url,
-                authorization.filter(|_| origin(&url) == origin(&call.url)),
-            )?;
+            let is_same = origin(&url) == server;
+            if call.is_secret && !is_same {
+                return Err(Cause::Denied.because(format!(
+                    "{server} redirects a login to {}, which gets no credentials",
+                    origin(&url)
+                )));
+            }
+            let reply = self.exchange(call, &url, authorization.filter(|_| is_same))?;
             match reply.header("location").filter(|_| matches!(reply.status, 301..=303 | 307 | 308))
             {
                 Some(location) => url = follow(&url, location)?,
                 None => return Ok(reply),
             }
         }
-        Err(Cause::Invalid
-            .because(format!("{} redirects more than {MAX_REDIRECTS} times", origin(&call.url))))
+        Err(Cause::Invalid.because(format!("{server} redirects more than {MAX_REDIRECTS} times")))
+    }
+
+    /// The agent for `url`, and its proxy.
+    fn route(&self, url: &str) -> Result<(&Agent, Option<network::Proxy>)> {
+        let proxy = self.proxies.for_url(&url.parse::<Uri>().map_err(|_| malformed())?);
+        let Some(proxy) = proxy.map_err(|error| Cause::Invalid.because(error.to_string()))? else {
+            return Ok((&self.direct, None));
+        };
+        let protocol = match proxy.protocol() {
+            Protocol::Http => ProxyProtocol::Http,
+            Protocol::Https => ProxyProtocol::Https,
+            Protocol::Socks5 => ProxyProtocol::Socks5h,
+        };
+        let mut builder = Proxy::builder(protocol).host(proxy.host()).port(proxy.port());
+        if let Some((user, password)) = proxy.credentials() {
+            builder = builder.username(user).password(password);
+        }
+        let unusable = |_| Cause::Invalid.because(format!("cannot use the proxy {proxy}"));
+        let built = builder.build().map_err(unusable)?;
+        Ok((self.proxied.get_or_init(|| agent(&self.tls, Some(built))), Some(proxy)))
     }
 
     fn exchange(&self, call: &Call<'_>, url: &str, authorization: Option<&str>) -> Result<Reply> {
@@ -161,14 +162,13 @@ impl Http {
         for (name, value) in headers.chain(authorization.map(|value| ("authorization", value))) {
             request = request.header(name, value);
         }
-        let agent = if is_loopback(url) { &self.direct } else { &self.proxied };
-        let malformed =
-            |_| Cause::Invalid.because("a URL or a token from the registry is malformed");
+        let (agent, proxy) = self.route(url)?;
         let response = match call.method {
-            "GET" | "HEAD" => agent.run(request.body(()).map_err(malformed)?),
-            _ => agent.run(request.body(call.body).map_err(malformed)?),
+            "GET" | "HEAD" => agent.run(request.body(()).map_err(|_| malformed())?),
+            _ => agent.run(request.body(call.body).map_err(|_| malformed())?),
         };
-        let (head, body) = response.map_err(|error| unreachable(server, &error))?.into_parts();
+        let (head, body) =
+            response.map_err(|error| unreachable(&server, proxy.as_ref(), &error))?.into_parts();
         let (is_success, mut bytes) = (head.status.is_success(), Vec::new());
         let limit = if is_success { call.limit } else { MAX_REFUSAL };
         match body.into_reader().take(limit as u64 + 1).read_to_end(&mut bytes) {
@@ -182,44 +182,55 @@ impl Http {
             Ok(length) if is_success && length > limit => Err(Cause::Invalid.because(format!(
                 "{server} sent more than the {limit} bytes that were expected at most"
             ))),
-            _ => Ok(Reply { status: head.status.as_u16(), headers: head.headers, body: bytes }),
+            _ => Ok(Reply {
+                url: url.into(),
+                status: head.status.as_u16(),
+                headers: head.headers,
+                body: bytes,
+            }),
         }
     }
 }
 
-fn unreachable(server: &str, error: &ureq::Error) -> Error {
-    let cause = error.to_string();
-    let cause = cause.trim_start_matches("io: ");
-    match cause.contains("invalid peer certificate") {
-        true => Cause::Denied.because(format!(
-            "cannot trust {server}: {cause}; a private CA goes in `--registry-ca`"
-        )),
-        false => Cause::Unavailable.because(format!("cannot reach {server}: {cause}")),
-    }
+fn agent(tls: &TlsConnector, proxy: Option<Proxy>) -> Agent {
+    let config = Agent::config_builder()
+        .proxy(proxy)
+        .http_status_as_error(false)
+        .max_redirects(0)
+        .user_agent(concat!("plimsoll/", env!("CARGO_PKG_VERSION")))
+        .timeout_resolve(Some(CONNECT))
+        .timeout_connect(Some(CONNECT))
+        .timeout_per_read(Some(STALL))
+        .timeout_per_write(Some(STALL))
+        .timeout_global(Some(TRANSFER));
+    let connector =
+        ().chain(SocksConnector::default())
+            .chain(ConnectProxyConnector::default())
+            .chain(TcpConnector::default())
+            .chain(tls.clone());
+    Agent::with_parts(config.build(), connector, DefaultResolver::default())
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
+fn malformed() -> Error {
+    Cause::Invalid.because("a URL or a token from the registry is malformed")
+}
 
-    #[test]
-    fn a_registry_can_refer_neither_to_plain_http_nor_to_this_machine() {
-        let (remote, local) = ("https://a.example/v2/", "http://127.0.0.1:1/v2/");
-        assert_eq!(follow(remote, "/b?c").unwrap(), "https://a.example/b?c");
-        for (from, to, is_allowed) in [
-            (remote, "https://b.example/", true),
-            (remote, "http://b.example/", false),
-            (remote, "https://localhost/", false),
-            (remote, "http://[::1]:8080/", false),
-            (local, "http://localhost:2/", true),
-            (local, "http://127.0.0.1.example/", false),
-            (local, "http://127.0.0.1@b.example/", false),
-        ] {
-            assert_eq!(
-                follow(from, to).map_err(|error| error.cause).err(),
-                (!is_allowed).then_some(Cause::Denied),
-                "{to}"
-            );
+fn unreachable(server: &str, proxy: Option<&network::Proxy>, error: &ureq::Error) -> Error {
+    let route = proxy.map(|proxy| format!(" through the proxy {proxy}")).unwrap_or_default();
+    let (cause, tls) = match error {
+        ureq::Error::Io(error) => {
+            (error.to_string(), error.get_ref().and_then(|inner| inner.downcast_ref()))
         }
-    }
+        other => (other.to_string(), None),
+    };
+    let Some(rustls::Error::InvalidCertificate(problem)) = tls else {
+        return Cause::Unavailable.because(format!("cannot reach {server}{route}: {cause}"));
+    };
+    let advice = match problem {
+        CertificateError::UnknownIssuer | CertificateError::BadSignature => {
+            "; a private CA, or the server's own certificate, goes in `--registry-ca`"
+        }
+        _ => "",
+    };
+    Cause::Denied.because(format!("cannot trust {server}{route}: {cause}{advice}"))
 }

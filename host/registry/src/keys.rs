@@ -10,6 +10,7 @@ type Algorithms = &'static [&'static dyn VerificationAlgorithm];
 
 static P256: Algorithms = &[&signature::ECDSA_P256_SHA256_ASN1];
 static P384: Algorithms = &[&signature::ECDSA_P384_SHA384_ASN1, &signature::ECDSA_P384_SHA256_ASN1];
+/// Cosign signs a hash with such a key (Ed25519ph), which this does not verify; other signers work.
 static ED25519: Algorithms = &[&signature::ED25519];
 static RSA: Algorithms = &[&signature::RSA_PKCS1_2048_8192_SHA256];
 
@@ -43,7 +44,7 @@ impl Keys {
                 Some(curve) if curve == oid_registry::OID_NIST_EC_P384 => P384,
                 _ if *sort == oid_registry::OID_SIG_ED25519 => ED25519,
                 _ if *sort == oid_registry::OID_PKCS1_RSAENCRYPTION => RSA,
-                _ => return Err("a key in it is not ECDSA P-256 or P-384, Ed25519 or RSA".into()),
+                _ => return Err("a key in it is not ECDSA P-256 or P-384, or RSA".into()),
             };
             self.0.push(Key { id: digest_of(&der), bits, algorithms });
         }
@@ -53,6 +54,10 @@ impl Keys {
     /// Whether there is none.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    pub(crate) fn has_ed25519(&self) -> bool {
+        self.0.iter().any(|key| std::ptr::eq(key.algorithms, ED25519))
     }
 
     /// The SHA-256 of the key that made `signature` of `message`.

@@ -8,7 +8,7 @@ use std::{
 
 use crate::{
     Cause, Error,
-    error::Result,
+    error::{Result, unless_damaged},
     manifest::{self, Descriptor, MAX_MANIFEST, Manifest, digest_of},
     reference::is_digest,
     repository::Repository,
@@ -80,8 +80,25 @@ impl Repository for Layout<'_> {
             .ok_or_else(|| failed("read", &path, &io::ErrorKind::NotFound.into()))
     }
 
-    fn read_referrers(&self, _: &str) -> Result<Option<Vec<Descriptor>>> {
-        Ok(None)
+    /// A layout has no list of them: each manifest in it names its own subject.
+    fn read_referrers(&self, digest: &str) -> Result<Option<Vec<Descriptor>>> {
+        let mut found = Vec::new();
+        for entry in self.entries()? {
+            // A damaged manifest of something else must not hide these.
+            let listed = unless_damaged((self as &dyn Repository).listed(&entry))?;
+            if let Some(bytes) = listed.flatten()
+                && let Ok(manifest) = Manifest::parse(&bytes)
+                && manifest.subject.as_ref().is_some_and(|subject| subject.digest == digest)
+            {
+                found.push(manifest.as_referrer(&bytes));
+            }
+        }
+        Ok(Some(found))
+    }
+
+    /// Not every reader of a layout looks at subjects, so the tag is written too.
+    fn lists_referrers(&self, _: &str) -> Result<bool> {
+        Ok(false)
     }
 
     fn write_manifest(&self, version: &str, media_type: &str, bytes: &[u8]) -> Result<()> {

@@ -37,6 +37,9 @@ pub(crate) struct Manifest {
     pub(crate) config: Option<Descriptor>,
     layers: Option<Vec<Descriptor>>,
     pub(crate) manifests: Option<Vec<Descriptor>>,
+    /// What it signs, or otherwise is about.
+    pub(crate) subject: Option<Descriptor>,
+    pub(crate) annotations: Option<BTreeMap<String, Value>>,
 }
 
 pub(crate) fn digest_of(bytes: &[u8]) -> String {
@@ -71,6 +74,18 @@ impl Manifest {
 
     pub(crate) fn layers(&self) -> &[Descriptor] {
         self.layers.as_deref().unwrap_or_default()
+    }
+
+    /// Its entry in a list of referrers, where `bytes` are what it was parsed from.
+    pub(crate) fn as_referrer(&self, bytes: &[u8]) -> Descriptor {
+        let mut entry = Descriptor::of(self.media_type.as_deref().unwrap_or(MANIFEST), bytes);
+        let annotations = self.annotations.iter().flatten();
+        entry.annotations.extend(
+            annotations.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.into()))),
+        );
+        let sort = self.artifact_type.as_ref().or(self.config.as_ref().map(|it| &it.media_type));
+        entry.rest.extend(sort.map(|sort| ("artifactType".into(), sort.as_str().into())));
+        entry
     }
 
     /// The one layer that is a module. Tools such as oras leave the config to chance.

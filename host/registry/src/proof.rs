@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use crate::{
     Cause, Keys,
-    error::Result,
+    error::{Result, unless_damaged},
     manifest::Manifest,
-    repository::{Repository, signature_tag},
+    repository::{Repository, cosign_tag},
 };
 
 const BUNDLE: &str = "application/vnd.dev.sigstore.bundle";
@@ -62,7 +62,7 @@ impl Proof {
 ///
 /// Anyone who may push can add a damaged one, which must not hide the others.
 pub(crate) fn find(repository: &dyn Repository, digest: &str) -> Result<Vec<Proof>> {
-    let mut manifests = Vec::from_iter(repository.manifest(&signature_tag(digest))?);
+    let mut manifests = Vec::from_iter(repository.manifest(&cosign_tag(digest, "sig"))?);
     // An index's `artifactType` cannot be relied on, so each is opened.
     for entry in repository.referrers(digest)?.iter().take(MAX_REFERRERS) {
         manifests.extend(unless_damaged(repository.listed(entry))?.flatten());
@@ -88,15 +88,6 @@ pub(crate) fn find(repository: &dyn Repository, digest: &str) -> Result<Vec<Proo
     Ok(proofs)
 }
 
-fn unless_damaged<T>(outcome: Result<T>) -> Result<Option<T>> {
-    match outcome {
-        Err(error) if matches!(error.cause, Cause::Corrupt | Cause::Invalid | Cause::Missing) => {
-            Ok(None)
-        }
-        other => other.map(Some),
-    }
-}
-
 fn in_bundle(bytes: &[u8]) -> Option<Vec<Proof>> {
     let bundle: Value = serde_json::from_slice(bytes).ok()?;
     let envelope = &bundle["dsseEnvelope"];
@@ -120,6 +111,9 @@ pub(crate) fn verify<'k>(
     let problem = match proofs.iter().find_map(|proof| proof.signer(keys, digest)) {
         found if found.is_some() || keys.is_empty() => return Ok(found),
         _ if proofs.is_empty() => "has no cosign signature",
+        _ if keys.has_ed25519() => {
+            "is signed, but by no trusted key; cosign's Ed25519 signatures cannot be verified, so sign with an ECDSA or RSA key"
+        }
         _ => "is signed, but by no trusted key",
     };
     Err(Cause::Unverified.because(format!("{digest} {problem}")))

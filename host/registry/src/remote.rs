@@ -9,10 +9,12 @@ use serde_json::Value;
 
 use crate::{
     Cause, Credentials, Error, Reference,
+    auth::Challenge,
     error::Result,
-    http::{self, Call, Http, Reply},
+    http::{Call, Http, Reply},
     manifest::{Descriptor, INDEX, MANIFEST, Manifest, digest_of},
     repository::Repository,
+    url::{follow, is_loopback, origin},
 };
 
 /// Between the attempts at one request.
@@ -21,6 +23,8 @@ const PAUSES: [Duration; 3] =
 /// A registry that asks for a longer pause is not waited for.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(10);
 const MAX_PAGES: usize = 10;
+const DOCKER_MANIFEST: &str = "application/vnd.docker.distribution.manifest.v2+json";
+const DOCKER_INDEX: &str = "application/vnd.docker.distribution.manifest.list.v2+json";
 
 pub(crate) struct Remote<'a> {
     http: &'a Http,
@@ -51,31 +55,42 @@ impl<'a> Remote<'a> {
 
     /// Only a registry on loopback may do without TLS, and only if it answers without.
     fn url(&self, tail: &str) -> String {
-        let origin = self.origin.get_or_init(|| {
+        let own = self.origin.get_or_init(|| {
             let host =
                 if self.at.host == "docker.io" { "registry-1.docker.io" } else { &self.at.host };
             let probe = Call::new("GET", format!("http://{host}/v2/"));
-            let is_plain = http::is_loopback(&probe.url)
+            let is_plain = is_loopback(&probe.url)
                 && self.http.send(&probe, None).is_ok_and(|it| it.status != 400);
             format!("http{}://{host}", if is_plain { "" } else { "s" })
         });
-        format!("{origin}/v2/{}/{tail}", self.at.path)
+        format!("{own}/v2/{}/{tail}", self.at.path)
     }
 
+    /// An upload's URL, and the end of a redirect, can be another server's.
+    fn is_ours(&self, url: &str) -> bool {
+        self.origin.get().is_some_and(|own| origin(own) == origin(url))
+    }
+
+    /// Answers a challenge, but only the registry's own: another server's would name a token
+    /// service of its choice, and so get the password.
     fn attempt(&self, call: &Call<'_>) -> Result<Reply> {
-        // An upload's own URL can be another server's.
-        let is_ours = self.origin.get().is_some_and(|origin| origin == http::origin(&call.url));
-        let reply =
-            self.http.send(call, self.authorization.borrow().as_deref().filter(|_| is_ours))?;
-        let Some(challenge) =
-            reply.header("www-authenticate").filter(|_| reply.status == 401 && is_ours)
-        else {
+        if !self.is_ours(&call.url) {
+            return self.http.send(call, None);
+        }
+        let mut reply = self.http.send(call, self.authorization.borrow().as_deref())?;
+        let is_challenge = reply.status == 401 && self.is_ours(&reply.url);
+        let Some(challenge) = Challenge::of(&reply).filter(|_| is_challenge) else {
             return Ok(reply);
         };
-        let answer =
-            self.credentials.answer(self.http, &call.url, &self.at.host, challenge, &self.scope)?;
-        let Some(answer) = answer else { return Ok(reply) };
-        self.http.send(call, Some(self.authorization.borrow_mut().insert(answer)))
+        // As the kubelet does, each login that matches is tried until one is accepted.
+        for login in self.credentials.find(&self.at)? {
+            let Some(answer) = challenge.answer(self.http, &login, &self.scope)? else { continue };
+            reply = self.http.send(call, Some(self.authorization.borrow_mut().insert(answer)))?;
+            if !matches!(reply.status, 401 | 403) {
+                break;
+            }
+        }
+        Ok(reply)
     }
 
     /// Any reply but one that says to try again.
@@ -115,7 +130,9 @@ impl<'a> Remote<'a> {
         let code =
             body["errors"][0]["code"].as_str().filter(is_code).map(|code| format!(" ({code})"));
         let status = ureq::http::StatusCode::from_u16(reply.status).unwrap_or_default();
+        let is_ours = self.is_ours(&reply.url);
         let (cause, advice) = match (reply.status, self.credentials) {
+            (401 | 403, _) if !is_ours => (Cause::Denied, "; only the registry gets credentials"),
             (401 | 403, Credentials::Docker) => {
                 (Cause::Denied, "; use `docker login`, or in a cluster a `pullSecret`")
             }
@@ -126,18 +143,17 @@ impl<'a> Remote<'a> {
             (408 | 429 | 500.., _) => (Cause::Unavailable, ""),
             _ => (Cause::Invalid, ""),
         };
-        cause.because(format!(
-            "{} answered {status}{}{advice}",
-            self.at.host,
-            code.unwrap_or_default()
-        ))
+        let server = match is_ours {
+            true => self.at.host.clone(),
+            false => format!("{}, to which {} refers,", origin(&reply.url), self.at.host),
+        };
+        cause.because(format!("{server} answered {status}{}{advice}", code.unwrap_or_default()))
     }
 }
 
 impl Repository for Remote<'_> {
     fn read_manifest(&self, version: &str) -> Result<Option<Vec<u8>>> {
-        let accept =
-            format!("{MANIFEST}, {INDEX}, application/vnd.docker.distribution.manifest.v2+json");
+        let accept = [MANIFEST, INDEX, DOCKER_MANIFEST, DOCKER_INDEX].join(", ");
         match self.require(
             &Call::new("GET", self.url(&format!("manifests/{version}"))).with("accept", accept),
         ) {
@@ -163,7 +179,7 @@ impl Repository for Remote<'_> {
                 .header("link")
                 .and_then(|link| link.trim().strip_prefix('<')?.split_once('>'))
             {
-                Some((next, _)) => url = http::follow(&url, next)?,
+                Some((next, _)) => url = follow(&reply.url, next)?,
                 None => break,
             }
         }
@@ -181,12 +197,11 @@ impl Repository for Remote<'_> {
         if self.send(&Call::new("HEAD", self.url(&format!("blobs/{digest}"))))?.is_success() {
             return Ok(());
         }
-        let start = Call::new("POST", self.url("blobs/uploads/"));
-        let started = self.require(&start)?;
+        let started = self.require(&Call::new("POST", self.url("blobs/uploads/")))?;
         let location = started
             .header("location")
             .ok_or_else(|| Cause::Invalid.because("the registry gave no place to upload to"))?;
-        let url = http::follow(&start.url, location)?;
+        let url = follow(&started.url, location)?;
         let url = format!("{url}{}digest={digest}", if url.contains('?') { '&' } else { '?' });
         self.require(
             &Call { body: bytes, ..Call::new("PUT", url) }

@@ -1,5 +1,7 @@
 //! What a registry's repository and a folder in the OCI layout have in common.
 
+use std::collections::HashSet;
+
 use crate::{
     Cause,
     error::Result,
@@ -17,6 +19,11 @@ pub(crate) trait Repository {
     /// What the referrers API lists for `digest`, if there is that API.
     fn read_referrers(&self, digest: &str) -> Result<Option<Vec<Descriptor>>>;
 
+    /// Whether it keeps the list of `digest`'s referrers itself.
+    fn lists_referrers(&self, digest: &str) -> Result<bool> {
+        Ok(self.read_referrers(digest)?.is_some())
+    }
+
     fn write_manifest(&self, version: &str, media_type: &str, bytes: &[u8]) -> Result<()>;
 
     fn write_blob(&self, bytes: &[u8]) -> Result<()>;
@@ -27,9 +34,9 @@ fn fallback_tag(digest: &str) -> String {
     digest.replace(':', "-")
 }
 
-/// The tag of cosign's older signatures.
-pub(crate) fn signature_tag(digest: &str) -> String {
-    fallback_tag(digest) + ".sig"
+/// Where cosign's older format keeps signatures (`sig`), attestations (`att`) or an SBOM (`sbom`).
+pub(crate) fn cosign_tag(digest: &str, suffix: &str) -> String {
+    format!("{}.{suffix}", fallback_tag(digest))
 }
 
 impl dyn Repository + '_ {
@@ -71,18 +78,16 @@ impl dyn Repository + '_ {
     /// The manifests whose subject is `digest`. A registry may have gained the API after a
     /// signature went under the tag, so both are read.
     pub(crate) fn referrers(&self, digest: &str) -> Result<Vec<Descriptor>> {
-        let mut all = self.read_referrers(digest)?.unwrap_or_default();
-        merge(&mut all, self.fallback(digest)?);
-        Ok(all)
+        let listed = self.read_referrers(digest)?.unwrap_or_default();
+        Ok(distinct([listed, self.fallback(digest)?].concat()))
     }
 
     /// Lists `added`, which are written already, where the registry does not do that itself.
     pub(crate) fn list_referrers(&self, digest: &str, added: Vec<Descriptor>) -> Result<()> {
-        if added.is_empty() || self.read_referrers(digest)?.is_some() {
+        if added.is_empty() || self.lists_referrers(digest)? {
             return Ok(());
         }
-        let mut all = self.fallback(digest)?;
-        merge(&mut all, added);
+        let all = distinct([self.fallback(digest)?, added].concat());
         self.write_manifest(&fallback_tag(digest), INDEX, &manifest::index(&all))
     }
 
@@ -100,6 +105,13 @@ impl dyn Repository + '_ {
         let media_type = manifest.media_type.unwrap_or(MANIFEST.into());
         self.write_manifest(version, &media_type, bytes).map(|()| media_type)
     }
+}
+
+/// Each manifest once, however its entries are annotated.
+fn distinct(mut entries: Vec<Descriptor>) -> Vec<Descriptor> {
+    let mut seen = HashSet::new();
+    entries.retain(|entry| seen.insert(entry.digest.clone()));
+    entries
 }
 
 pub(crate) fn merge(all: &mut Vec<Descriptor>, more: Vec<Descriptor>) {

@@ -7,10 +7,7 @@ use std::{
     thread,
 };
 
-use rustls::{
-    ServerConfig, ServerConnection, StreamOwned,
-    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
-};
+use rustls::{ServerConnection, StreamOwned};
 
 use crate::{Credentials, process::free_address};
 
@@ -38,14 +35,7 @@ pub struct Exchange {
 impl Gateway {
     /// With `tls`, it serves only HTTPS.
     pub fn start(upstream: SocketAddr, tls: Option<Credentials>) -> Self {
-        let tls = tls.map(|Credentials { certificate, key }| {
-            let chain = vec![CertificateDer::from_pem_slice(certificate.as_bytes()).unwrap()];
-            let key = PrivateKeyDer::from_pem_slice(key.as_bytes()).unwrap();
-            #[expect(deprecated, reason = "the same provider as the clients under test")]
-            Arc::new(
-                ServerConfig::builder().with_no_client_auth().with_single_cert(chain, key).unwrap(),
-            )
-        });
+        let tls = tls.map(|credentials| credentials.server_config());
         let this = Self {
             address: free_address(),
             handler: Arc::new(Mutex::new(Arc::new(Exchange::pass))),

@@ -20,6 +20,7 @@ mod load;
 mod node;
 mod pki;
 mod process;
+mod proxy;
 mod registry;
 mod server;
 
@@ -39,6 +40,7 @@ pub use load::{Load, Served};
 pub use node::{CriticalPods, PodCluster};
 pub use pki::{Authority, Credentials};
 pub use process::{Process, Scratch, free_address, succeed};
+pub use proxy::Proxy;
 pub use registry::{Cosign, Registry};
 pub use server::Server;
 

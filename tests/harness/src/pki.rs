@@ -1,8 +1,14 @@
 //! Certificates for a throwaway cluster.
 
+use std::sync::Arc;
+
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DistinguishedName, DnType,
     ExtendedKeyUsagePurpose, IsCa, KeyPair, KeyUsagePurpose,
+};
+use rustls::{
+    ServerConfig,
+    pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
 };
 
 /// A certificate and its key, in PEM.
@@ -12,6 +18,16 @@ pub struct Credentials {
     pub certificate: String,
     /// The private key.
     pub key: String,
+}
+
+impl Credentials {
+    pub(crate) fn server_config(&self) -> Arc<ServerConfig> {
+        let chain = vec![CertificateDer::from_pem_slice(self.certificate.as_bytes()).unwrap()];
+        let key = PrivateKeyDer::from_pem_slice(self.key.as_bytes()).unwrap();
+        #[expect(deprecated, reason = "the same provider as the clients under test")]
+        let builder = ServerConfig::builder();
+        Arc::new(builder.with_no_client_auth().with_single_cert(chain, key).unwrap())
+    }
 }
 
 /// A certificate authority.

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use plimsoll_registry::{Credentials, Location};
+use plimsoll_contract::Diagnostic;
+use plimsoll_registry::{Credentials, Location, Overwrite, Previous, Written};
 
 use super::build;
 use crate::{
     failure::{Failure, Result, Status},
     modules::{SettingsFlags, registry},
-    output::{self, count},
+    output::{self, Level, count},
     progress,
 };
 
@@ -24,6 +25,9 @@ pub(crate) struct Push {
     /// Where to; without a tag, the module's version is its tag
     #[arg(value_name = "oci://HOST/PATH[:TAG]")]
     reference: String,
+
+    #[command(flatten)]
+    tag: TagFlags,
 
     #[command(flatten)]
     settings: SettingsFlags,
@@ -51,6 +55,40 @@ pub(crate) struct Copy {
 
     /// oci://REF, or FOLDER[:TAG]; without a tag, the tag stays the same
     to: String,
+
+    #[command(flatten)]
+    tag: TagFlags,
+}
+
+#[derive(clap::Args)]
+struct TagFlags {
+    /// Fail, and write nothing, if the tag already names something else
+    #[arg(long)]
+    no_overwrite: bool,
+}
+
+impl TagFlags {
+    fn overwrite(&self) -> Overwrite {
+        if self.no_overwrite { Overwrite::Refuse } else { Overwrite::Allow }
+    }
+}
+
+/// A cluster keeps the digest that it resolved, so a moved tag names two modules.
+fn report_move(written: &Written) {
+    let Some(tag) = &written.tag else { return };
+    let message = match &written.previous {
+        Previous::Nothing | Previous::Same => return,
+        Previous::Other(old) => format!("moved the tag `{tag}` from {old} to {}", written.digest),
+        Previous::Unknown(error) => {
+            format!("cannot tell whether the tag `{tag}` has moved: {error}")
+        }
+    };
+    // A tag such as `latest` or `stable` is there to be moved.
+    if !tag.contains(|c: char| c.is_ascii_digit()) {
+        return output::note(Level::Note, Diagnostic::new(message));
+    }
+    let help = "a cluster that has resolved the tag keeps the old module; give each change a new version, and `--no-overwrite` to be sure";
+    output::note(Level::Warning, Diagnostic::new(message).with_help(help));
 }
 
 /// As cosign, oras and crane take it.
@@ -74,12 +112,13 @@ impl Push {
         // A tag cannot hold the `+` of a version's build metadata.
         reference.tag.get_or_insert_with(|| manifest.version.replace('+', "_"));
         let pushed = progress::show(&format!("pushing {reference}"), 0, |_| {
-            client.push(&module, &reference, &Credentials::Docker)
+            client.push_with(&module, &reference, &Credentials::Docker, self.tag.overwrite())
         });
-        let digest =
+        let written =
             pushed.map_err(|error| Failure::new(format!("cannot push {reference}: {error}")))?;
         output::say(&format!("pushed {} {} as {reference}", manifest.name, manifest.version));
-        print_pinned(&reference, &digest)
+        report_move(&written);
+        print_pinned(&reference, &written.digest)
     }
 }
 
@@ -98,13 +137,15 @@ impl Copy {
         let parse = |text: &str| text.parse::<Location>().map_err(Failure::new);
         let (from, to, client) = (parse(&self.from)?, parse(&self.to)?, registry::client()?);
         let copied = progress::show(&format!("copying {from}"), 0, |_| {
-            client.copy(&from, &to, &Credentials::Docker)
+            client.copy_with(&from, &to, &Credentials::Docker, self.tag.overwrite())
         });
-        let (digest, signatures) =
+        let written =
             copied.map_err(|error| Failure::new(format!("cannot copy {from} to {to}: {error}")))?;
-        output::say(&format!("copied {from} to {to}, with {}", count(signatures, "signature")));
+        let (digest, signatures) = (&written.digest, count(written.attached, "signature"));
+        output::say(&format!("copied {from} to {to}, with {signatures}"));
+        report_move(&written);
         match &to {
-            Location::Registry(reference) => print_pinned(reference, &digest),
+            Location::Registry(reference) => print_pinned(reference, digest),
             Location::Folder(..) => {
                 output::results(|out| writeln!(out, "{digest}")).map(|()| Status::Clean)
             }

@@ -192,9 +192,11 @@ impl Sources {
         }
         let secret =
             api::call(self.secrets.get(name)).await.map_err(|error| denied(&error.message))?;
-        let config = secret.data.and_then(|mut data| data.remove(".dockerconfigjson"));
-        config
-            .map(|it| Credentials::PullSecret(it.0))
+        let mut data = secret.data.unwrap_or_default();
+        // The older type of pull secret holds the `auths` alone.
+        let older = data.remove(".dockercfg").map(|it| [b"{\"auths\":", &it.0[..], b"}"].concat());
+        (data.remove(".dockerconfigjson").map(|it| it.0).or(older))
+            .map(Credentials::PullSecret)
             .ok_or_else(|| denied("it has no `.dockerconfigjson`"))
     }
 }
