@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod api_servers;
 mod authoring;
 mod check;
 mod corpus;
@@ -18,6 +19,8 @@ mod node;
 mod node_programs;
 mod node_render;
 mod registry;
+mod registry_access;
+mod registry_contents;
 mod render;
 mod replay;
 mod reports;

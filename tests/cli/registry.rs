@@ -16,19 +16,19 @@ use serde_json::{Value, json};
 use crate::shell::{NO_LATEST, Ran, Shell, pod};
 
 /// `me:hunter2`.
-const PASSWORD: &str = "bWU6aHVudGVyMg==";
+pub(crate) const PASSWORD: &str = "bWU6aHVudGVyMg==";
 
 /// A registry that holds `rules:1`, and a gateway to it.
-struct Dock {
-    shell: Shell,
-    registry: Registry,
-    gateway: Gateway,
+pub(crate) struct Dock {
+    pub(crate) shell: Shell,
+    pub(crate) registry: Registry,
+    pub(crate) gateway: Gateway,
     /// As `push` prints it.
-    pinned: String,
+    pub(crate) pinned: String,
 }
 
 impl Dock {
-    fn new() -> Self {
+    pub(crate) fn new() -> Self {
         let shell = Shell::with(&[("policy.yaml", NO_LATEST), ("pod.yaml", &pod("a", "latest"))]);
         let registry = Registry::start();
         shell.run("build policy.yaml -o built.wasm").exits(0);
@@ -43,7 +43,7 @@ impl Dock {
     }
 
     /// Runs `plimsoll` with the store and the Docker config in the shell's folder.
-    fn run(&self, line: &str) -> Ran {
+    pub(crate) fn run(&self, line: &str) -> Ran {
         let mut command = self.shell.command(&line.split(' ').collect::<Vec<_>>());
         command
             .env("PLIMSOLL_CACHE_DIR", self.shell.path("cache"))
@@ -52,17 +52,17 @@ impl Dock {
     }
 
     /// Pulls `rules:1` from `host`, with an empty store.
-    fn pull_from(&self, host: SocketAddr, flags: &str) -> Ran {
+    pub(crate) fn pull_from(&self, host: SocketAddr, flags: &str) -> Ran {
         let _ = fs::remove_dir_all(self.shell.path("cache"));
         self.run(&format!("pull oci://{host}/rules:1 -o pulled.wasm{flags}"))
     }
 
-    fn pull(&self, flags: &str) -> Ran {
+    pub(crate) fn pull(&self, flags: &str) -> Ran {
         self.pull_from(self.gateway.address, flags)
     }
 }
 
-fn trusting(key: &Cosign) -> String {
+pub(crate) fn trusting(key: &Cosign) -> String {
     format!(" --trusted-key {}", key.path("cosign.pub").display())
 }
 

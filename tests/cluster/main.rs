@@ -6,6 +6,7 @@ mod approval;
 mod audit;
 mod bootstrap;
 mod certificates;
+mod connecting;
 mod corpus;
 mod defaults;
 mod differential;

@@ -18,6 +18,7 @@ mod api;
 pub mod approval;
 pub mod bootstrap;
 mod conditions;
+pub mod connect;
 mod context;
 pub mod facts;
 pub mod install;

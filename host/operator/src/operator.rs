@@ -2,7 +2,7 @@
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use axum::Router;
 use kube::{
     Api, Client,
@@ -217,6 +217,7 @@ async fn start(
 fn connect(mut config: kube::Config) -> anyhow::Result<Client> {
     // Each caller knows better how long it can wait, and whether to try again.
     config.default_retry = false;
-    tracing::info!(server = %config.cluster_url, version = env!("CARGO_PKG_VERSION"), "starting");
-    Client::try_from(config).context("cannot use the cluster's credentials")
+    let server = crate::connect::describe(&config);
+    tracing::info!(server, version = env!("CARGO_PKG_VERSION"), "starting");
+    Ok(crate::connect::client(config)?)
 }

@@ -3,10 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
-use kube::{
-    Client, Config,
-    config::{KubeConfigOptions, Kubeconfig},
-};
+use kube::{Client, Config, config::Kubeconfig};
+use plimsoll_operator::connect;
 
 use crate::failure::Result;
 
@@ -24,7 +22,6 @@ pub(crate) struct KubeFlags {
 
 impl KubeFlags {
     pub(crate) async fn config(&self) -> anyhow::Result<Config> {
-        let options = KubeConfigOptions { context: self.context.clone(), ..Default::default() };
         let read = match &self.kubeconfig {
             Some(path) => Kubeconfig::read_from(path),
             None => Kubeconfig::read(),
@@ -41,12 +38,12 @@ impl KubeFlags {
             }
             Err(error) => anyhow::bail!("{error}"),
         };
-        let config = Config::from_custom_kubeconfig(kubeconfig, &options).await;
+        let config = connect::config(kubeconfig, self.context.clone()).await;
         config.map_err(|error| anyhow::anyhow!("cannot use the kubeconfig: {error}"))
     }
 
     pub(crate) async fn client(&self) -> anyhow::Result<Client> {
-        Client::try_from(self.config().await?).context("cannot use the cluster's credentials")
+        Ok(connect::client(self.config().await?)?)
     }
 }
 

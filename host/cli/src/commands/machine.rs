@@ -7,11 +7,14 @@ use std::{
     time::Duration,
 };
 
-use kube::config::{AuthInfo, KubeConfigOptions, Kubeconfig};
+use kube::config::{AuthInfo, Kubeconfig};
 use plimsoll_manifests::read_file;
-use plimsoll_operator::machines::{
-    self,
-    client::{self, Error, Machines},
+use plimsoll_operator::{
+    connect,
+    machines::{
+        self,
+        client::{self, Error, Machines},
+    },
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -234,8 +237,7 @@ impl Login {
         config.auth_info = credentials.unwrap_or(config.auth_info);
         // `--wait` decides how long to go on trying.
         config.default_retry = false;
-        kube::Client::try_from(config)
-            .map_err(|error| Failure::new(format!("cannot use the credentials: {error}")))
+        connect::client(config).map_err(|error| Failure::new(error.to_string()))
     }
 
     /// By way of a kubeconfig, so that proxies and certificates are read as they are in one.
@@ -249,9 +251,7 @@ impl Login {
         }));
         let failure = |error: String| Failure::new(format!("cannot use `--server`: {error}"));
         let kubeconfig = kubeconfig.map_err(|error| failure(error.to_string()))?;
-        let options = KubeConfigOptions::default();
-        let config = kube::Config::from_custom_kubeconfig(kubeconfig, &options).await;
-        config.map_err(|error| failure(error.to_string()))
+        connect::config(kubeconfig, None).await.map_err(|error| failure(error.to_string()))
     }
 
     fn credentials(&self) -> Result<Option<AuthInfo>> {

@@ -19,6 +19,7 @@ use super::{
 };
 use crate::{
     api::{self, ApiError},
+    connect,
     token::{self, Terms, Token},
 };
 
@@ -96,8 +97,10 @@ impl Workload {
                 .because(format!("the kubeconfig in the Secret `{name}` {what}"))
         };
         let parsed = kubeconfig::parse(&bytes).map_err(|what| invalid(&what))?;
-        let client = Client::try_from(parsed.config)
-            .map_err(|_| invalid("has a certificate, key or token that cannot be used"))?;
+        let client = connect::client(parsed.config).map_err(|error| match error {
+            connect::Error::Proxy(_) => Reason::WorkloadClusterFailed.because(error.to_string()),
+            _ => invalid("has a certificate, key or token that cannot be used"),
+        })?;
         // A cluster that manages itself has its own kubeconfig in a Secret.
         if !is_trusted {
             let doing = "read the namespace `kube-system`";

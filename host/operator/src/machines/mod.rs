@@ -71,7 +71,7 @@ pub async fn serve(
 ) -> anyhow::Result<()> {
     // An agent that is told 503 asks again by itself.
     cluster.default_retry = false;
-    let client = Client::try_from(cluster).context("cannot use the cluster's credentials")?;
+    let client = crate::connect::client(cluster)?;
     let (lifecycle, metrics, mut tasks) = (Lifecycle::default(), Metrics::new(), JoinSet::new());
     lifecycle.stop_on_signal(shutdown_delay)?;
     if let Some(address) = health_listen {

@@ -12,6 +12,7 @@ use plimsoll_contract::{
 use plimsoll_manifests::Object;
 use serde_json::{Value, json};
 
+use super::report;
 use crate::{
     commands::check::live::{Live, explain},
     failure::{Failure, Result},
@@ -143,8 +144,8 @@ impl Resource {
                 Ok(list) => {
                     go_on(list.metadata.continue_);
                     let remaining = list.metadata.remaining_item_count.unwrap_or_default();
-                    let objects =
-                        list.items.into_iter().map(|object| self.complete(object)).collect();
+                    let objects = list.items.into_iter().map(|object| self.complete(object));
+                    let objects = objects.filter(|object| !report::is_own(object)).collect();
                     return Some(Ok((objects, remaining.try_into().unwrap_or_default())));
                 }
                 Err(error) => error,

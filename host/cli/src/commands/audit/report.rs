@@ -1,6 +1,6 @@
 //! An audit's results, printed as they come.
 
-use plimsoll_contract::{Diagnostic, admission::Action};
+use plimsoll_contract::{Diagnostic, admission::Action, facts::split_api_version};
 use serde_json::{Value, json};
 
 use crate::{
@@ -69,6 +69,14 @@ impl Printer {
             )
         })
     }
+}
+
+/// Whether `object` is a report that an audit wrote. A rule about every resource matches those
+/// too, and each audit would add a report on each report.
+pub(super) fn is_own(object: &Value) -> bool {
+    let group = object["apiVersion"].as_str().map(|text| split_api_version(text).0);
+    group == Some("openreports.io")
+        && object["metadata"]["labels"]["app.kubernetes.io/managed-by"] == "plimsoll"
 }
 
 /// One for every object, so that applying it replaces a failure that has since been mended.
