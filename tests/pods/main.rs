@@ -1,0 +1,9 @@
+//! The shipped image, in the Pods of a real node.
+
+#![cfg(test)]
+
+mod installing;
+mod restarts;
+mod support;
+mod traffic;
+mod upgrade;
