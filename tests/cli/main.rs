@@ -18,6 +18,7 @@ mod mutation;
 mod node;
 mod node_programs;
 mod node_render;
+mod redactor;
 mod registry;
 mod registry_access;
 mod registry_contents;
@@ -25,6 +26,8 @@ mod render;
 mod replay;
 mod reports;
 mod requests;
+mod secrets;
 mod shell;
+mod stalled_log;
 #[path = "../wat/mod.rs"]
 mod wat;

@@ -22,6 +22,7 @@ mod outages;
 mod recovery;
 mod registration;
 mod replicas;
+mod secrets;
 mod serve;
 mod shipping;
 mod sites;

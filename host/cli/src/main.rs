@@ -3,6 +3,7 @@
 mod cases;
 mod commands;
 mod failure;
+mod log;
 mod modules;
 mod output;
 mod progress;
@@ -21,5 +22,6 @@ fn main() -> ExitCode {
         failure.report();
         failure::Status::Failed
     });
+    log::flush();
     ExitCode::from(status as u8)
 }

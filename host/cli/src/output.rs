@@ -7,9 +7,13 @@ use std::{
 };
 
 use plimsoll_contract::Diagnostic;
+use plimsoll_runtime::redact;
 use serde::Serialize;
 
-use crate::failure::{Failure, Result};
+use crate::{
+    failure::{Failure, Result},
+    log,
+};
 
 /// How much of a long line to show on each side of the column.
 const EXCERPT_REACH: usize = 60;
@@ -63,7 +67,15 @@ pub(crate) fn json(value: &impl Serialize) -> Result<()> {
 
 /// One line on standard error, where failing to write leaves nothing to be done.
 pub(crate) fn say(line: &str) {
-    let _ = writeln!(io::stderr(), "{}", plain(line));
+    to_stderr(format!("{}\n", plain(&redact::message(line))));
+}
+
+/// Behind the log's lines if there is a log, since its reader may be stuck.
+fn to_stderr(text: String) {
+    match log::queue() {
+        Some(queue) => queue.push(text.into()),
+        None => _ = io::stderr().write_all(text.as_bytes()),
+    }
 }
 
 pub(crate) fn note(level: Level, diagnostic: Diagnostic) {
@@ -78,7 +90,7 @@ pub(crate) fn report(level: Level, Report { diagnostic, excerpt }: &Report) {
     };
     let coloured = io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
     let mut text = if coloured { format!("\x1b[1;{colour}m{label}\x1b[0m") } else { label.into() };
-    let _ = writeln!(text, ": {}", plain(&diagnostic.message));
+    let _ = writeln!(text, ": {}", plain(&redact::message(&diagnostic.message)));
     if let Some(position) = &diagnostic.position {
         let _ = writeln!(text, "  --> {}", plain(&position.to_string()));
         if let Some(line) = excerpt {
@@ -86,9 +98,9 @@ pub(crate) fn report(level: Level, Report { diagnostic, excerpt }: &Report) {
         }
     }
     if let Some(help) = &diagnostic.help {
-        let _ = writeln!(text, "help: {}", plain(help));
+        let _ = writeln!(text, "help: {}", plain(&redact::message(help)));
     }
-    let _ = io::stderr().write_all(text.as_bytes());
+    to_stderr(text);
 }
 
 fn underline(line: &str, column: usize) -> String {

@@ -11,10 +11,8 @@ use plimsoll_contract::{
     facts::group,
     node,
 };
-use plimsoll_runtime::Output;
+use plimsoll_runtime::{Output, redact::Redactor};
 use serde_json::Value;
-
-use crate::secrets;
 
 /// How many of an object's changed fields are named.
 const FIELDS: usize = 5;
@@ -228,6 +226,8 @@ fn objects(old: &[Value], new: &[Value]) -> Vec<Change> {
         ([text("/kind"), namespace, name, group(text("/apiVersion"))], object)
     }
     let all = sides(old.iter().map(keyed), new.iter().map(keyed));
+    let mut redactor = Redactor::default();
+    old.iter().chain(new).for_each(|object| redactor.learn(object));
     let change =
         |([kind, namespace, name, _], (old, new)): ([&str; 4], (Vec<&Value>, Vec<&Value>))| {
             let slash = if namespace.is_empty() { "" } else { "/" };
@@ -242,7 +242,7 @@ fn objects(old: &[Value], new: &[Value]) -> Vec<Change> {
             for (old, new) in old.into_iter().zip(new) {
                 fields(&mut String::new(), Some(old), Some(new), &mut found);
                 let mut masked = [old, new].map(Value::clone);
-                masked.iter_mut().for_each(|object| _ = secrets::mask(object));
+                masked.iter_mut().for_each(|it| _ = redactor.mask(it) | redactor.mask_known(it));
                 fields(&mut String::new(), Some(&masked[0]), Some(&masked[1]), &mut shown);
             }
             let shown: BTreeMap<_, _> = shown.into_iter().collect();

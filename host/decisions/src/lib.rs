@@ -14,7 +14,6 @@ mod record;
 mod redact;
 mod replay;
 mod routes;
-mod secrets;
 mod sink;
 mod tally;
 

@@ -3,108 +3,122 @@
 //! A module can put any function of a secret into its answer. So once anything has been
 //! removed, the answer keeps only its outline.
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use plimsoll_contract::facts::Query;
-use plimsoll_runtime::Kind;
+use plimsoll_runtime::{
+    Kind,
+    redact::{self, MASK, Redactor, any},
+};
 use serde_json::{Map, Value};
 
-use crate::{
-    record::{Record, Text},
-    routes::About,
-    secrets::{self, MASK},
-};
+use crate::record::{Record, Text};
 
 /// A shorter value turns up in a Secret by chance.
 const SHORTEST_TRACED: usize = 4;
 
 /// Masks `record`, and lists in it the parts that changed.
 pub(crate) fn record(record: &mut Record) {
-    let Record { module, settings, input, facts, answer, fault, redacted, .. } = record;
+    let mut redactor = Redactor::default();
+    let (mut found, in_answer) = mask_secrets(record, &mut redactor);
+    if in_answer || found.contains(&true) {
+        for (found, in_copies) in found.iter_mut().zip(mask_copies(record, &redactor)) {
+            *found |= in_copies;
+        }
+        let parts = ["settings", "input", "facts"].into_iter().zip(found);
+        record.redacted.extend(parts.filter(|(_, found)| *found).map(|(part, _)| part.to_owned()));
+        record.redacted.push("answer".into());
+        record.answer.iter_mut().for_each(outline);
+        record.fault.iter_mut().for_each(|fault| fault.message = MASK.into());
+    }
+}
+
+/// Masks what shows that it is secret. Says whether the settings, the input and the facts had
+/// any, and whether the answer had.
+fn mask_secrets(record: &mut Record, redactor: &mut Redactor) -> ([bool; 3], bool) {
+    let Record { module, settings, input, facts, answer, fault, .. } = record;
     // A value under an innocent name shows what it is by ending up in a Secret.
     let rendered = answer.as_ref().and_then(|answer| answer["objects"].as_array());
     let rendered = rendered.into_iter().flatten().filter(|object| object["kind"] == "Secret");
-    let kept: Vec<_> = rendered
-        .filter_map(Value::as_object)
-        .flat_map(|s| secrets::contents(s, |_| true))
-        .collect();
-    let values = |values: &mut Map<String, Value>| {
-        any(values.values_mut(), |value| trace(value, &kept)) | secrets::mask_fields(values)
+    let kept: Vec<_> = rendered.flat_map(contents).collect();
+    let mut values = |values: &mut Map<String, Value>| {
+        any(values.values_mut(), |it| trace(it, &kept, redactor)) | redactor.mask_fields(values)
     };
 
-    let mut in_input = values(&mut input.values);
+    let (in_settings, mut in_input) = (values(settings), values(&mut input.values));
     in_input |= any(&mut input.site, |site| {
-        any(site.get_mut("spec"), |spec| trace(spec, &kept)) | secrets::mask(site)
+        any(site.get_mut("spec"), |spec| trace(spec, &kept, redactor)) | redactor.mask(site)
     });
-    in_input |= any(&mut input.files, |file| file.content.as_mut().is_none_or(secrets::mask_text));
-    in_input |= any(&mut input.request, |request| match module.kind {
-        Kind::Admission if About::of(&request.0).resource.resource == "secrets" => {
-            edit(request, true, |request| {
-                any(["object", "oldObject"], |key| request.get_mut(key).is_some_and(mask_secrets))
-            })
-        }
-        // These files are often a Secret's data, under any name.
-        Kind::Node => edit(request, true, |request| {
-            let files = request.pointer_mut("/render/files").and_then(Value::as_array_mut);
-            let contents = files.into_iter().flatten().filter_map(|file| file.get_mut("content"));
-            any(contents, |content| secrets::hide(content, MASK))
-        }),
-        _ => edit(request, false, |_| false),
+    in_input |=
+        any(&mut input.files, |file| file.content.as_mut().is_none_or(|it| redactor.mask_text(it)));
+    in_input |= any(&mut input.request, |request| {
+        edit(request, false, |request| {
+            // These files are often a Secret's data, under any name.
+            let files = request.pointer_mut("/render/files").filter(|_| module.kind == Kind::Node);
+            let files = files.and_then(Value::as_array_mut).into_iter().flatten();
+            any(files.filter_map(|file| file.get_mut("content")), |it| redactor.hide(it))
+                | redactor.mask(request)
+        })
     });
     let in_facts = any(facts, |fact| {
-        let is_secret = matches!(
-            &fact.query,
-            Query::Object { kind, .. } | Query::List { kind, .. } if kind.eq_ignore_ascii_case("Secret")
-        );
-        any(&mut fact.value, |json| edit(json, is_secret, |it| is_secret && mask_secrets(it)))
+        let kind = match &fact.query {
+            Query::Object { kind, .. } | Query::List { kind, .. } => kind.as_str(),
+            _ => "",
+        };
+        let is_secret = kind.eq_ignore_ascii_case("Secret");
+        any(&mut fact.value, |json| edit(json, is_secret, |it| redactor.mask_objects(kind, it)))
     });
-    let in_answer = any(&mut *answer, secrets::mask)
-        | any(&mut *fault, |it| secrets::mask_text(&mut it.message));
-
-    let parts = [("settings", values(settings)), ("input", in_input), ("facts", in_facts)];
-    redacted.extend(parts.iter().filter(|(_, found)| *found).map(|(part, _)| (*part).to_owned()));
-    if in_answer || !redacted.is_empty() {
-        redacted.push("answer".into());
-        answer.iter_mut().for_each(outline);
-        fault.iter_mut().for_each(|fault| fault.message = MASK.into());
-    }
+    let in_answer = any(answer, |answer| redactor.mask(answer))
+        | any(fault, |fault| redactor.mask_text(&mut fault.message));
+    ([in_settings, in_input, in_facts], in_answer)
 }
 
-/// Like `Iterator::any`, but visits every item.
-fn any<T>(items: impl IntoIterator<Item = T>, mut visit: impl FnMut(T) -> bool) -> bool {
-    items.into_iter().fold(false, |found, item| visit(item) | found)
+/// Masks the secrets that were found wherever else they are, under whatever name.
+fn mask_copies(record: &mut Record, redactor: &Redactor) -> [bool; 3] {
+    let Record { settings, input, facts, .. } = record;
+    let mask = |value: &mut Value| redactor.mask_known(value);
+    let json = |json: &mut Text| edit(json, false, mask);
+    let files = input.files.iter_mut().filter_map(|file| file.content.as_mut());
+    let in_input = any(files, |text| redactor.mask_known_text(text))
+        | any(input.values.values_mut().chain(&mut input.site), mask)
+        | any(&mut input.request, json);
+    [any(settings.values_mut(), mask), in_input, any(facts, |fact| any(&mut fact.value, json))]
 }
 
-/// Masks JSON with `first` and then as anything else. What has no secret keeps its very bytes.
-fn edit(Text(json): &mut Text, surely: bool, first: impl FnOnce(&mut Value) -> bool) -> bool {
-    if !surely && !secrets::may_be_in(json) {
-        return false;
-    }
-    // What cannot be searched, such as a document nested too deeply, cannot be kept.
+/// Masks JSON. What has no secret keeps its very bytes.
+fn edit(Text(json): &mut Text, is_secret: bool, mask: impl FnOnce(&mut Value) -> bool) -> bool {
     let Ok(mut value) = serde_json::from_str(json) else {
-        *json = "{}".into();
-        return true;
+        // What cannot be masked, such as a document nested too deeply, cannot be kept.
+        let found = is_secret || redact::is_suspect(json);
+        if found {
+            *json = "{}".into();
+        }
+        return found;
     };
-    let found = first(&mut value) | secrets::mask(&mut value);
+    let found = mask(&mut value);
     if found {
         *json = value.to_string();
     }
     found
 }
 
-/// For what is known to be a Secret or a list of them, whether or not it names its kind.
-fn mask_secrets(value: &mut Value) -> bool {
-    match value {
-        Value::Array(all) => any(all, mask_secrets),
-        Value::Object(secret) => secrets::mask_secret(secret),
-        _ => false,
-    }
+/// The values of a Secret, both as stored and decoded.
+fn contents(secret: &Value) -> Vec<String> {
+    let data = ["data", "stringData"].into_iter().filter_map(|key| secret[key].as_object());
+    let both = data.flatten().filter_map(|(_, value)| value.as_str()).flat_map(|text| {
+        let decoded = BASE64_STANDARD.decode(text).unwrap_or_default();
+        [text.to_owned(), String::from_utf8_lossy(&decoded).trim().to_owned()]
+    });
+    both.filter(|text| !text.is_empty()).collect()
 }
 
 /// Masks each value that is part of one of `kept`.
-fn trace(value: &mut Value, kept: &[String]) -> bool {
+fn trace(value: &mut Value, kept: &[String], redactor: &mut Redactor) -> bool {
     let text = match value {
         _ if kept.is_empty() => return false,
-        Value::Array(items) => return any(items, |item| trace(item, kept)),
-        Value::Object(fields) => return any(fields.values_mut(), |field| trace(field, kept)),
+        Value::Array(items) => return any(items, |item| trace(item, kept, redactor)),
+        Value::Object(fields) => {
+            return any(fields.values_mut(), |field| trace(field, kept, redactor));
+        }
         Value::String(text) => text.trim().to_owned(),
         Value::Number(number) => number.to_string(),
         Value::Null | Value::Bool(_) => return false,
@@ -113,7 +127,7 @@ fn trace(value: &mut Value, kept: &[String]) -> bool {
     let escaped = Value::from(text.as_str()).to_string();
     let forms = [text.as_str(), escaped.trim_matches('"')];
     let is_kept = kept.iter().any(|secret| forms.iter().any(|form| secret.contains(form)));
-    text.len() >= SHORTEST_TRACED && is_kept && secrets::hide(value, MASK)
+    text.len() >= SHORTEST_TRACED && is_kept && redactor.hide(value)
 }
 
 /// Reduces an encoded answer to who decided what, with no words or values.

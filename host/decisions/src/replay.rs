@@ -3,7 +3,7 @@
 use std::{cell::RefCell, sync::Arc};
 
 use plimsoll_contract::{admission::Options, csr, facts::Query};
-use plimsoll_runtime::{Call, Facts, Fault, Input, Kind, Loaded, LookupError, Output};
+use plimsoll_runtime::{Call, Facts, Fault, Input, Kind, Loaded, LookupError, Output, Witness};
 
 use crate::{
     Change, Outcome, Record,
@@ -42,10 +42,12 @@ pub fn replay(record: &Record, module: &Loaded, supplied: &dyn Facts) -> Option<
     let is_same = record.module.digest == module.module().digest().to_string()
         && record.settings == module.setup().settings;
     let facts = Recorded { record, supplied, lacked: RefCell::default() };
+    let witness = Witness::new(&facts);
     let answer = match is_same {
-        true => module.call(&input, &facts),
-        false => ask_another(&record.input.matched, &input, &old, module, &facts),
+        true => module.call(&input, &witness),
+        false => ask_another(&record.input.matched, &input, &old, module, &witness),
     };
+    let replies = witness.into_replies();
     let is_redacted = !record.redacted.is_empty();
     let as_recorded = |answer: Output| {
         let mut encoded = encode(&answer);
@@ -63,7 +65,16 @@ pub fn replay(record: &Record, module: &Loaded, supplied: &dyn Facts) -> Option<
         }
         (new, _) => Outcome::between(&Ok(old), &new),
     };
-    Some(if is_redacted { Outcome::Redacted { alike: outcome.is_same() } } else { outcome })
+    if is_redacted {
+        return Some(Outcome::Redacted { alike: outcome.is_same() });
+    }
+    // The new version's settings and facts are not the record's, and an older log masked less.
+    Some(outcome.redacted(|| {
+        let mut redactor = module.redactor().clone();
+        redactor.learn_input(&input);
+        redactor.learn_facts(&replies);
+        redactor
+    }))
 }
 
 /// The facts of a finished call, and for anything else the world as it is now.

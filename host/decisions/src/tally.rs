@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 
 use plimsoll_contract::facts::Query;
-use plimsoll_runtime::{Fault, Output};
+use plimsoll_runtime::{
+    Fault, Output,
+    redact::{self, Redactor},
+};
 use serde::Serialize;
 
-use crate::{
-    compare::{Change, compare, shorten, verdict},
-    secrets,
-};
+use crate::compare::{Change, compare, shorten, verdict};
 
 /// Changes of further rules are counted together.
 const MAX_GROUPS: usize = 1000;
@@ -65,6 +65,17 @@ impl Outcome {
     pub fn without_quotes(mut self) -> Self {
         if let Self::Compared { changes, .. } = &mut self {
             changes.iter_mut().for_each(|change| change.quote.clear());
+        }
+        self
+    }
+
+    /// Takes secrets out of the quotes. `redactor` is called only if there is a change.
+    pub fn redacted(mut self, redactor: impl FnOnce() -> Redactor) -> Self {
+        if let Self::Compared { changes, .. } = &mut self
+            && !changes.is_empty()
+        {
+            let redactor = redactor();
+            changes.iter_mut().for_each(|change| redactor.redact(&mut change.quote));
         }
         self
     }
@@ -206,8 +217,7 @@ fn note(groups: &mut Groups, examples: usize, finding: &Finding, change: &Change
     if group.examples.len() < examples {
         let Finding { file, line, subject, .. } = finding;
         // A report is posted where more people read it than read the input.
-        let mut message = change.quote.clone();
-        secrets::mask_text(&mut message);
+        let message = redact::message(&change.quote).into_owned();
         let (file, subject, detail) = (file.clone(), subject.clone(), change.detail.clone());
         group.examples.push(Example { file, line: *line, subject, detail, message });
     }

@@ -2,9 +2,15 @@
 
 use jiff::Timestamp;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use plimsoll_runtime::redact;
 
 /// A status stays small however much there is to say.
 const MAX_MESSAGE_CHARS: usize = 5000;
+
+/// `text` as any status may hold it: redacted, and then cut to size.
+pub(crate) fn message(text: &str) -> String {
+    redact::message(text).chars().take(MAX_MESSAGE_CHARS).collect()
+}
 
 /// Sets whether a condition holds, its reason and its message. Its time moves with the first only.
 pub(crate) fn set(
@@ -20,7 +26,7 @@ pub(crate) fn set(
         type_: type_.into(),
         status: status.into(),
         reason: reason.into(),
-        message: message.chars().take(MAX_MESSAGE_CHARS).collect(),
+        message: self::message(message),
         observed_generation: generation,
         last_transition_time: unchanged
             .map_or_else(|| Time(Timestamp::now()), |old| old.last_transition_time.clone()),

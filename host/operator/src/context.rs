@@ -4,12 +4,12 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use axum::Router;
 use base64::{Engine, engine::general_purpose::STANDARD};
-use kube::{Client, runtime::events::Recorder};
+use kube::Client;
 use serde_json::Value;
 
 use crate::{
-    leader::Leadership, metrics::Metrics, modules::Registry, registration::Endpoint,
-    server::Lifecycle, shadow::Scores, tls::secret::Certificates,
+    events::Events, leader::Leadership, metrics::Metrics, modules::Registry,
+    registration::Endpoint, server::Lifecycle, shadow::Scores, tls::secret::Certificates,
 };
 
 /// Clones share everything.
@@ -22,7 +22,7 @@ pub(crate) struct Context {
     pub(crate) leadership: Leadership,
     pub(crate) metrics: Metrics,
     pub(crate) lifecycle: Lifecycle,
-    pub(crate) events: Recorder,
+    pub(crate) events: Events,
     pub(crate) webhooks: Webhooks,
     pub(crate) scores: Scores,
 }

@@ -20,6 +20,7 @@ pub mod bootstrap;
 mod conditions;
 pub mod connect;
 mod context;
+mod events;
 pub mod facts;
 pub mod install;
 mod json;

@@ -4,13 +4,7 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::bail;
 use axum::Router;
-use kube::{
-    Api, Client,
-    runtime::{
-        events::{Recorder, Reporter},
-        watcher,
-    },
-};
+use kube::{Api, Client, runtime::watcher};
 use plimsoll_runtime::Runtime;
 use tokio::task::{JoinHandle, JoinSet};
 
@@ -185,12 +179,8 @@ async fn start(
             certificates.clone().rotate(move |bundle| registrar.trusts(bundle))
         }
     }));
-    let reporter = Reporter {
-        controller: "plimsoll.dev/operator".into(),
-        instance: std::env::var("HOSTNAME").ok(),
-    };
     let context = context::Context {
-        events: Recorder::new(client.clone(), reporter),
+        events: crate::events::Events::new(client.clone()),
         client,
         namespace: namespace.into(),
         registry: registry.clone(),

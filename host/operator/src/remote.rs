@@ -14,6 +14,7 @@ use kube::{
     core::Request,
 };
 use plimsoll_contract::facts::group;
+use plimsoll_runtime::redact::Redactor;
 use serde_json::{Value, json};
 
 use crate::{
@@ -120,7 +121,7 @@ impl Remote {
         let namespace =
             key.namespace().map(|name| format!("namespaces/{name}/")).unwrap_or_default();
         let request = Request::new(format!("/{root}/{api_version}/{namespace}{plural}"));
-        Handle { remote: self, request, key }
+        Handle { remote: self, request, key, seen: Mutex::default() }
     }
 
     pub(crate) fn at<'a>(&'a self, served: &Served, key: &'a Key) -> Handle<'a> {
@@ -133,6 +134,8 @@ pub(crate) struct Handle<'a> {
     remote: &'a Remote,
     request: Request,
     key: &'a Key,
+    /// The latest answer, which is the old object of the next write.
+    seen: Mutex<String>,
 }
 
 type Built = Result<axum::http::Request<Vec<u8>>, kube::core::request::Error>;
@@ -141,6 +144,7 @@ impl Handle<'_> {
     async fn send(&self, request: Built) -> Result<Value, ApiError> {
         let request =
             request.map_err(|error| ApiError { code: None, message: error.to_string() })?;
+        let sent = request.body().clone();
         // As text, since the client logs a body that it cannot parse.
         let mut error = match api::call(self.remote.client.request_text(request)).await {
             Ok(body) => {
@@ -148,7 +152,9 @@ impl Handle<'_> {
                     code: None,
                     message: "the API server's answer is not JSON".into(),
                 };
-                return serde_json::from_str(&body).map_err(unreadable);
+                let answer = serde_json::from_str(&body).map_err(unreadable);
+                *locked(&self.seen) = body;
+                return answer;
             }
             Err(error) => error,
         };
@@ -161,7 +167,20 @@ impl Handle<'_> {
             let kind = if is_immutable(&error) { "a field is immutable" } else { "it is invalid" };
             error.message = format!("{kind} (the details are left out, since they may quote it)");
         }
+        if !error.is_not_found() {
+            self.redactor(&sent).redact(&mut error.message);
+        }
         Err(error)
+    }
+
+    /// Validation and admission quote both what was sent and the object that it meets.
+    fn redactor(&self, sent: &[u8]) -> Redactor {
+        let (mut redactor, seen) = (Redactor::default(), locked(&self.seen));
+        for json in [sent, seen.as_bytes()] {
+            let mut object = serde_json::from_slice(json).unwrap_or_default();
+            redactor.mask_objects(&self.key.kind, &mut object);
+        }
+        redactor
     }
 
     /// An error never means absent.
@@ -224,6 +243,8 @@ impl Handle<'_> {
         after: &Value,
         run: Run,
     ) -> Result<Value, ApiError> {
+        // A JSON Patch does not show which of its values are a Secret's data.
+        *locked(&self.seen) = json!([live, after]).to_string();
         let (mut before, mut params) = (live.clone(), self.merging().validation_strict());
         params.dry_run = run == Run::Dry;
         // So the patch sets the version, which makes that a precondition.
@@ -265,6 +286,7 @@ impl Handle<'_> {
         live: &Value,
         params: DeleteParams,
     ) -> Result<bool, ApiError> {
+        *locked(&self.seen) = live.to_string();
         let field = |name: &str| Some(text(&live["metadata"][name]).to_owned());
         let exactly =
             Preconditions { uid: field("uid"), resource_version: field("resourceVersion") };

@@ -12,7 +12,6 @@ use crate::{
 
 /// A status stays small however much a guest has to say.
 const MAX_WARNINGS: usize = 20;
-const MAX_MESSAGE_CHARS: usize = 5000;
 
 /// What went wrong as the leader acted on a slot.
 #[derive(Default)]
@@ -156,5 +155,5 @@ fn describe(version: &Version) -> VersionStatus {
 }
 
 fn shortened(message: &str) -> String {
-    message.chars().take(MAX_MESSAGE_CHARS).collect()
+    crate::conditions::message(message)
 }

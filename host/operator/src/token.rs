@@ -154,10 +154,9 @@ impl Token {
 
     /// Hides the secret half in a message, since an admission policy can quote what it refuses.
     pub fn redact(&self, message: &str) -> String {
-        use base64::{Engine, engine::general_purpose::STANDARD};
-        message
-            .replace(&self.secret, "[redacted]")
-            .replace(&STANDARD.encode(&self.secret), "[redacted]")
+        let mut redactor = plimsoll_runtime::redact::Redactor::default();
+        redactor.add(&self.secret);
+        redactor.message(message)
     }
 }
 

@@ -72,25 +72,34 @@ pub trait Observer: Send + Sync {
 }
 
 /// Notes the facts that pass through it.
-pub(crate) struct Witness<'a> {
+pub struct Witness<'a> {
     world: &'a dyn Facts,
     seen: RefCell<Vec<Fact>>,
 }
 
 impl<'a> Witness<'a> {
-    pub(crate) fn new(world: &'a dyn Facts) -> Self {
+    /// Stands in front of `world`.
+    pub fn new(world: &'a dyn Facts) -> Self {
         Self { world, seen: RefCell::default() }
     }
 
-    pub(crate) fn into_facts(self) -> Vec<Fact> {
+    /// The replies as the world gave them, secrets and all.
+    pub fn into_replies(self) -> Vec<Fact> {
         self.seen.into_inner()
+    }
+
+    /// The replies as the guest saw them.
+    pub(crate) fn facts(&self) -> Vec<Fact> {
+        let seen =
+            |(query, value): &Fact| Some((query.clone(), redact::fact(query, value.clone()).ok()?));
+        self.seen.borrow().iter().filter_map(seen).collect()
     }
 }
 
 impl Facts for Witness<'_> {
     fn resolve(&self, query: &Query) -> Result<Option<Arc<str>>, LookupError> {
         let value = self.world.resolve(query)?;
-        self.seen.borrow_mut().push((query.clone(), redact::fact(query, value.clone())?));
+        self.seen.borrow_mut().push((query.clone(), value.clone()));
         Ok(value)
     }
 }

@@ -21,7 +21,7 @@ mod loaded;
 mod manifest;
 mod module;
 mod observed;
-mod redact;
+pub mod redact;
 mod sandbox;
 mod schema;
 pub mod settings;
@@ -29,7 +29,7 @@ mod source;
 mod spec;
 pub mod suggest;
 
-pub use call::{Call, Fact, Input, Observer, Output};
+pub use call::{Call, Fact, Input, Observer, Output, Witness};
 pub use digest::Digest;
 pub use error::{LoadError, LoadFailure};
 pub use facts::{Facts, LookupError, NoFacts};

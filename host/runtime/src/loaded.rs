@@ -1,5 +1,7 @@
 //! A module that is ready to be called.
 
+use std::{cell::LazyCell, sync::OnceLock};
+
 use plimsoll_contract::{Diagnostic, admission, csr, facts::Want, node, render};
 use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
@@ -9,6 +11,7 @@ use crate::{
     error::one_line,
     facts::decide,
     observed::Audience,
+    redact::{Redactor, Words},
     sandbox::{Sandbox, wit},
     schema::Values,
     settings::{self, Settings},
@@ -96,6 +99,7 @@ pub struct Loaded {
     values: Values,
     description: Description,
     sandbox: Sandbox,
+    redactor: OnceLock<Redactor>,
     pub(crate) audience: Audience,
 }
 
@@ -112,14 +116,20 @@ impl Runtime {
             Kind::Render => Value::Object(Settings::new()),
             _ => values.resolve(&setup.settings).map_err(|all| LoadFailure::Settings.with(all))?,
         };
-        let (sandbox, json) =
-            Sandbox::load(self, guest, module, settings.to_string(), setup.limits)?;
-        let description = match kind {
+        let redactor = LazyCell::new(|| Redactor::of(&settings));
+        let redact = |words: Vec<&mut String>| words.into_iter().for_each(|it| redactor.redact(it));
+        let loaded = Sandbox::load(self, guest, module, settings.to_string(), setup.limits);
+        let (sandbox, json) = loaded.map_err(|mut error| {
+            redact(error.words());
+            error
+        })?;
+        let mut description = match kind {
             Kind::Admission => Description::Admission(parse("its description", &json)?),
             Kind::Render => Description::Render(parse("its description", &json)?),
             Kind::Csr => Description::Csr(parse("its description", &json)?),
             Kind::Node => Description::Node(parse("its description", &json)?),
         };
+        redact(description.words());
         let grants = setup.grants.for_kind(kind);
         let signers = description.signers().iter().filter_map(|signer| grants.lacks_signer(signer));
         let facts = description.facts().iter().filter_map(|want| grants.lacks(want));
@@ -137,6 +147,7 @@ impl Runtime {
             values,
             description,
             sandbox,
+            redactor: OnceLock::new(),
             audience: Audience::new(self.observer()),
         })
     }
@@ -151,6 +162,13 @@ impl Loaded {
     /// The terms on which it was loaded.
     pub fn setup(&self) -> &Setup {
         &self.setup
+    }
+
+    /// Knows the secrets in its settings and its `values.yaml`.
+    pub fn redactor(&self) -> &Redactor {
+        self.redactor.get_or_init(|| {
+            Redactor::of(&serde_json::json!([self.values.defaults, self.setup.settings]))
+        })
     }
 
     /// What it wants.

@@ -6,7 +6,7 @@ use plimsoll_contract::{admission, csr, node, render};
 use serde_json::Value;
 
 use crate::{
-    Call, Facts, Fault, Input, Loaded, Observer, Output, RenderError, call::Witness,
+    Call, Facts, Fault, Input, Loaded, Observer, Output, RenderError, call::Witness, redact::Words,
     settings::Settings,
 };
 
@@ -130,6 +130,13 @@ impl Loaded {
 
     /// Answers `input` as a trial, of which no observer hears.
     pub fn call(&self, input: &Input, facts: &dyn Facts) -> Result<Output, Fault> {
+        let witness = Witness::new(facts);
+        let mut result = self.run(input, &witness);
+        self.redact(&mut result, || input.clone(), &witness);
+        result
+    }
+
+    fn run(&self, input: &Input, facts: &dyn Facts) -> Result<Output, Fault> {
         match input {
             Input::Admission { request, phase, options } => {
                 self.run_admission(request, *phase, options, facts).map(Output::Admission)
@@ -144,11 +151,23 @@ impl Loaded {
         }
     }
 
-    fn observed<R>(
+    /// Takes the call's secrets out of the module's words, before anyone can show them.
+    fn redact(&self, result: &mut impl Words, input: impl Fn() -> Input, witness: &Witness<'_>) {
+        if result.words().is_empty() {
+            return;
+        }
+        let mut redactor = self.redactor().clone();
+        redactor.learn_input(&input());
+        redactor.learn_facts(&witness.facts());
+        result.objects().iter().for_each(|object| redactor.learn(object));
+        result.words().into_iter().for_each(|text| redactor.redact(text));
+    }
+
+    fn observed<R: Words>(
         &self,
         facts: &dyn Facts,
         run: impl FnOnce(&dyn Facts) -> R,
-        input: impl FnOnce() -> Input,
+        input: impl Fn() -> Input,
         outcome: impl FnOnce(&R) -> Result<Output, Fault>,
     ) -> R {
         let Audience { log, name, watchers } = &self.audience;
@@ -158,12 +177,13 @@ impl Loaded {
             let all = log.chain(watchers.iter().filter_map(Weak::upgrade));
             all.filter(|observer| observer.wants(self.module().manifest().kind)).collect()
         };
-        if listeners.is_empty() {
-            return run(facts);
-        }
         let witness = Witness::new(facts);
-        let result = run(&witness);
-        let call = Call { input: input(), facts: witness.into_facts(), outcome: outcome(&result) };
+        let mut result = run(&witness);
+        self.redact(&mut result, &input, &witness);
+        if listeners.is_empty() {
+            return result;
+        }
+        let call = Call { input: input(), facts: witness.facts(), outcome: outcome(&result) };
         let call = Arc::new(call);
         listeners.iter().for_each(|observer| observer.observe(self, call.clone()));
         result

@@ -17,7 +17,7 @@ const MAX_REPORTED: usize = 50;
 
 /// Turns a user's settings into the values that a guest sees.
 pub(crate) struct Values {
-    defaults: Settings,
+    pub(crate) defaults: Settings,
     schema: Option<(Value, Validator)>,
     /// What the module's kind calls them.
     noun: &'static str,

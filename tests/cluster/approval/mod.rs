@@ -6,5 +6,6 @@ mod kubelet;
 mod modules;
 mod request;
 mod resolver;
+mod secrets;
 mod serving;
 mod support;

@@ -8,4 +8,5 @@ mod kinds;
 mod lifecycle;
 mod pruning;
 mod races;
+mod secrets;
 mod support;

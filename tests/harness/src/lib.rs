@@ -18,6 +18,7 @@ pub mod http;
 mod isolation;
 mod load;
 mod node;
+pub mod markers;
 mod pki;
 mod process;
 mod proxy;

@@ -5,7 +5,7 @@ use plimsoll_contract::{
     admission::{Action, Violation},
 };
 use plimsoll_manifests::{Change, Cluster, Object, Server};
-use plimsoll_runtime::{Loaded, Mode};
+use plimsoll_runtime::{Loaded, Mode, redact::Redactor};
 use serde_json::Value;
 
 use super::{
@@ -79,7 +79,9 @@ impl Admit {
         module: &Loaded,
         cluster: &Cluster,
         coverage: &mut Coverage,
+        redactor: &mut Redactor,
     ) -> Result<Outcome> {
+        self.old.iter().chain([&self.object]).for_each(|object| redactor.learn(&object.value()));
         let change = Change {
             operation: &self.operation,
             subresource: &self.subresource,
@@ -132,7 +134,10 @@ impl Admit {
             },
         ));
         if let Some(expected) = &self.result {
-            compare(expected, &request.object(), "object", &mut differences);
+            let found = request.object();
+            redactor.mask_objects(&self.object.kind, &mut expected.clone());
+            redactor.learn(&found);
+            compare(expected, &found, "object", &mut differences);
         }
         Ok(if differences.is_empty() { Outcome::Passed } else { Outcome::Differs(differences) })
     }

@@ -114,13 +114,24 @@ impl<'a> Suite<'a> {
             }
         };
         let fallbacks = [self.facts.to_vec(), self.named.own_facts(loaded.description().facts())];
-        let cluster = Cluster::new(&case.facts, &fallbacks.concat())?;
-        match &case.job {
-            Job::Admit(job) => job.run(loaded, &cluster, coverage),
+        let fallbacks = fallbacks.concat();
+        let cluster = Cluster::new(&case.facts, &fallbacks)?;
+        // Each job adds the secrets of its own input.
+        let mut redactor = loaded.redactor().clone();
+        let mut outcome = match &case.job {
+            Job::Admit(job) => job.run(loaded, &cluster, coverage, &mut redactor),
             Job::Decide(job) => job.run(&self.named, loaded, &cluster),
-            Job::Configure(job) => job.run(loaded, &cluster),
-            Job::Render(job) => job.run(&self.named, loaded, &cluster, update),
-        }
+            Job::Configure(job) => job.run(loaded, &cluster, &mut redactor),
+            Job::Render(job) => job.run(&self.named, loaded, &cluster, update, &mut redactor),
+        };
+        let said: Vec<_> = match &mut outcome {
+            Ok(Outcome::Passed | Outcome::Updated) => return outcome,
+            Ok(Outcome::Differs(lines)) => lines.iter_mut().collect(),
+            Err(failure) => failure.0.iter_mut().map(|it| &mut it.diagnostic.message).collect(),
+        };
+        case.facts.iter().chain(&fallbacks).for_each(|fact| redactor.learn(&fact.value()));
+        said.into_iter().for_each(|text| redactor.redact(text));
+        outcome
     }
 }
 

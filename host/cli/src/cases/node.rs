@@ -5,7 +5,7 @@ use plimsoll_contract::{
     node::{Answer, File, Render, Request},
 };
 use plimsoll_manifests::Cluster;
-use plimsoll_runtime::Loaded;
+use plimsoll_runtime::{Loaded, redact::Redactor};
 use serde_json::Value;
 
 use super::{
@@ -62,7 +62,12 @@ impl Configure {
         })
     }
 
-    pub(super) fn run(&self, module: &Loaded, cluster: &Cluster) -> Result<Outcome> {
+    pub(super) fn run(
+        &self,
+        module: &Loaded,
+        cluster: &Cluster,
+        redactor: &mut Redactor,
+    ) -> Result<Outcome> {
         let inputs = std::slice::from_ref(&self.input);
         let Answer { details, files } =
             module.configure(&self.request, inputs, cluster).map_err(explain)?;
@@ -99,6 +104,9 @@ impl Configure {
         lines.extend(lacking.iter().map(|part| format!("expected the output to contain `{part}`")));
         if !is_expected || !lacking.is_empty() {
             lines.push("the output is not as expected:".into());
+            let mut text = text.into_owned();
+            redactor.learn_text(&String::from_utf8_lossy(&self.input.content));
+            redactor.mask_text(&mut text);
             lines.extend(text.lines().map(|line| format!("  {line}")));
         }
         Ok(if lines.is_empty() { Outcome::Passed } else { Outcome::Differs(lines) })

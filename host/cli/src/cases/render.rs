@@ -1,12 +1,18 @@
 //! A case for a render module.
 
-use std::path::{Component, Path, PathBuf};
+use std::{
+    collections::HashMap,
+    path::{Component, Path, PathBuf},
+};
 
 use plimsoll_contract::render;
 use plimsoll_manifests::Cluster;
 use plimsoll_operator::sites::Site;
-use plimsoll_runtime::{Fault, Loaded, RenderError};
-use serde_json::Value;
+use plimsoll_runtime::{
+    Fault, Loaded, RenderError,
+    redact::{Marks, Redactor},
+};
+use serde_json::{Value, json};
 use similar::TextDiff;
 
 use super::{
@@ -67,7 +73,9 @@ impl Render {
         module: &Loaded,
         cluster: &Cluster,
         update: bool,
+        redactor: &mut Redactor,
     ) -> Result<Outcome> {
+        self.site.iter().for_each(|site| redactor.learn(site));
         let site = self.site.as_ref().map(Site::new);
         let overrides = site.as_ref().map(|site| site.overrides(&named.name)).unwrap_or_default();
         let known = render::Cluster { api_server_endpoint: Some(ENDPOINT.into()) };
@@ -80,7 +88,7 @@ impl Render {
         ) {
             Ok(answer) => {
                 return match &self.expect {
-                    Expect::Snapshot(path) => compare(path, &answer.objects, update),
+                    Expect::Snapshot(path) => compare(path, &answer.objects, update, redactor),
                     Expect::Error(part) => Ok(Outcome::Differs(vec![format!(
                         "expected an error that says `{part}`, but it rendered"
                     )])),
@@ -103,8 +111,30 @@ impl Render {
     }
 }
 
+/// Both lists of objects as YAML without secrets, in which a secret that changed still differs.
+fn shown(sides: [&[Value]; 2], redactor: &mut Redactor) -> [String; 2] {
+    sides.into_iter().flatten().for_each(|object| redactor.learn(object));
+    let key = |it: &Value| {
+        json!([it["kind"], it["metadata"]["namespace"], it["metadata"]["name"]]).to_string()
+    };
+    [0, 1].map(|side| {
+        let others: HashMap<_, _> = sides[1 - side].iter().map(|it| (key(it), it)).collect();
+        let show = |object: &Value| {
+            let mut pair = [object, others.get(&key(object)).copied().unwrap_or(&Value::Null)];
+            pair.rotate_left(side);
+            redactor.show_pair(pair, Marks::OLD_AND_NEW)[side].take()
+        };
+        to_yaml(&sides[side].iter().map(show).collect::<Vec<_>>())
+    })
+}
+
 /// Compares by meaning, so that a formatter or a comment in a snapshot fails nothing.
-fn compare(path: &Path, objects: &[Value], update: bool) -> Result<Outcome> {
+fn compare(
+    path: &Path,
+    objects: &[Value],
+    update: bool,
+    redactor: &mut Redactor,
+) -> Result<Outcome> {
     let read = || -> Read<Vec<Value>> {
         let (name, bytes) = plimsoll_manifests::read_file(path)?;
         let documents = plimsoll_yaml::read_all(&bytes).map_err(|error| error.diagnostic(&name))?;
@@ -117,13 +147,14 @@ fn compare(path: &Path, objects: &[Value], update: bool) -> Result<Outcome> {
         let problem = format!("`{}` holds cases, so it cannot be a snapshot", path.display());
         return Ok(Outcome::Differs(vec![problem]));
     }
-    Ok(match stored.map(|stored| to_yaml(&stored)) {
-        Ok(stored) if stored == rendered => Outcome::Passed,
+    Ok(match stored {
+        Ok(stored) if to_yaml(&stored) == rendered => Outcome::Passed,
         _ if update => {
             write_whole(path, rendered.as_bytes())?;
             Outcome::Updated
         }
         Ok(stored) => {
+            let [stored, rendered] = shown([&stored, objects], redactor);
             let diff = TextDiff::from_lines(&stored, &rendered);
             let diff =
                 diff.unified_diff().header(&path.display().to_string(), "rendered").to_string();

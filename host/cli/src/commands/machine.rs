@@ -320,7 +320,7 @@ struct Serve {
 
 impl Serve {
     fn run(self) -> Result {
-        self.log.install();
+        self.log.install()?;
         operator::block_on(async {
             let (cluster, config) = (self.kube.config().await?, self.machines.config());
             machines::serve(cluster, config, self.health_listen, self.shutdown_delay).await

@@ -55,7 +55,7 @@ impl Serve {
     pub(crate) fn run(self) -> Result {
         let files = self.facts.facts.iter().chain(&self.settings.values).map(PathBuf::as_path);
         modules::check_stdin_once(files.chain(self.modules.iter().map(Path::new)))?;
-        self.log.install();
+        self.log.install()?;
         let runtime = Runtime::new(Config::default())?;
         let _log = self.decisions.start(&runtime)?;
         let running =

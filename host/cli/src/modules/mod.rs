@@ -261,6 +261,7 @@ impl Origin {
             let text = str::from_utf8(module?.files().get(&position.file)?).ok()?;
             let line = text.lines().nth((position.line as usize).checked_sub(1)?)?;
             let may_be_secret = position.file == "values.yaml"
+                || plimsoll_runtime::redact::message(line) != line
                 || text.lines().any(|line| line.contains("kind") && line.contains("Secret"));
             (!may_be_secret).then(|| line.to_owned())
         };

@@ -4,26 +4,23 @@
 
 use std::collections::BTreeSet;
 
-use jiff::Timestamp;
-use k8s_openapi::{api::events::v1::Event, apimachinery::pkg::apis::meta::v1::MicroTime};
-use kube::{Api, Resource, ResourceExt, api::ObjectMeta};
+use kube::{Resource, ResourceExt};
 use plimsoll_contract::csr::Decision;
 use plimsoll_runtime::Mode;
 use prometheus_client::metrics::{counter::Counter, gauge::Gauge};
 
 use super::{
     outcome::{Outcome, Request},
-    ruling::{Opinion, shortened},
+    ruling::Opinion,
 };
 use crate::{
-    api::{self, ApiError},
+    api::ApiError,
     context::Context,
+    events::{Event, Events, shortened},
     metrics::Family,
     modules::{Registry, mode_name},
 };
 
-/// The API server's limit.
-const MAX_NOTE_BYTES: usize = 1024;
 /// Leaves room in a note for a second verdict.
 const MAX_PART_BYTES: usize = 480;
 const NORMAL: &str = "Normal";
@@ -31,8 +28,7 @@ const WARNING: &str = "Warning";
 
 #[derive(Clone)]
 pub(super) struct Reporter {
-    events: Api<Event>,
-    instance: String,
+    events: Events,
     decisions: Family<Counter, 3>,
     verdicts: Family<Counter, 2>,
     comparisons: Family<Counter, 3>,
@@ -49,12 +45,9 @@ impl Drop for Pending {
 }
 
 impl Reporter {
-    pub(super) fn new(Context { client, metrics, .. }: &Context) -> Self {
-        let host = std::env::var("HOSTNAME").ok().filter(|name| !name.is_empty());
+    pub(super) fn new(Context { events, metrics, .. }: &Context) -> Self {
         Self {
-            // Where the Events of everything cluster-scoped go.
-            events: Api::namespaced(client.clone(), "default"),
-            instance: shortened(host.as_deref().unwrap_or("plimsoll"), 128),
+            events: events.clone(),
             decisions: metrics.family(
                 "csr_decisions",
                 "What modules said about certificate requests, without repetitions",
@@ -209,26 +202,9 @@ impl Reporter {
         self.comparisons.with([module, mode_name(mode), result]).inc();
     }
 
-    /// kube's recorder names an Event after its subject, and the name of a kubelet's first
-    /// request is not one that an Event may have.
     async fn publish(&self, request: &Request, type_: &str, reason: &str, note: String) {
-        let event = Event {
-            metadata: ObjectMeta {
-                generate_name: Some(format!("csr-{}-", request.uid().unwrap_or_default())),
-                ..ObjectMeta::default()
-            },
-            regarding: Some(request.object_ref(&())),
-            type_: Some(type_.into()),
-            reason: Some(reason.into()),
-            action: Some("Decide".into()),
-            note: Some(shortened(&note, MAX_NOTE_BYTES)),
-            event_time: Some(MicroTime(Timestamp::now())),
-            reporting_controller: Some("plimsoll.dev/operator".into()),
-            reporting_instance: Some(self.instance.clone()),
-            ..Event::default()
-        };
-        if let Err(error) = api::call(self.events.create(&api::post_params(), &event)).await {
-            tracing::warn!(request = request.name_any(), reason, %error, "cannot record an event");
-        }
+        let (is_warning, reason) = (type_ == WARNING, reason.into());
+        let event = Event { is_warning, reason, action: "Decide".into(), note };
+        self.events.publish(&request.object_ref(&()), event).await;
     }
 }

@@ -12,7 +12,7 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::{outcome::Request, panel::Judge};
-use crate::{facts::Inquiry, metrics::Metrics, modules::Version};
+use crate::{events::shortened, facts::Inquiry, metrics::Metrics, modules::Version};
 
 /// A guest may answer with megabytes, and a condition is stored for good.
 const MAX_TEXT_BYTES: usize = 1000;
@@ -154,13 +154,6 @@ fn deliberate(
 /// Text from a guest or another approver, made fit for a condition, an Event or the log.
 pub(super) fn one_line(text: &str) -> String {
     shortened(text, MAX_TEXT_BYTES).replace(char::is_control, " ")
-}
-
-pub(super) fn shortened(text: &str, bytes: usize) -> String {
-    if text.len() <= bytes {
-        return text.into();
-    }
-    format!("{}…", &text[..text.floor_char_boundary(bytes - '…'.len_utf8())])
 }
 
 #[cfg(test)]

@@ -10,7 +10,6 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use kube::{
     Api, Resource, ResourceExt,
     api::{DynamicObject, Patch, PatchParams},
-    runtime::events::{Event, EventType},
 };
 use plimsoll_contract::node::Join;
 use serde::Deserialize;
@@ -29,6 +28,7 @@ use super::{
 };
 use crate::{
     api,
+    events::Event,
     token::{Token, is_node_name},
 };
 
@@ -45,8 +45,6 @@ const LATEST: Duration = Duration::from_secs(30);
 const SETTLED: Duration = Duration::from_secs(600);
 /// How long a deletion waits for an unreachable cluster. The token expires in any case.
 const REVOKING: Duration = Duration::from_secs(30);
-/// The API server refuses an Event with a longer note.
-const MAX_NOTE_BYTES: usize = 1024;
 
 struct Pass<'a> {
     provider: &'a Provider,
@@ -369,26 +367,19 @@ impl Pass<'_> {
         let Some(ready) = ready.filter(|it| before != Some((&it.reason, &it.message))) else {
             return true;
         };
-        let type_ = match outcome {
-            Ok(()) => EventType::Normal,
+        let is_warning = match outcome {
+            Ok(()) => false,
             Err(Stop::Problem(reason, _)) if !reason.is_expected() => {
                 // Without the message, which can quote the configuration.
                 tracing::warn!(node_config = self.name(), reason = ready.reason, "not ready");
-                EventType::Warning
+                true
             }
             Err(_) => return true,
         };
-        let note = &ready.message[..ready.message.floor_char_boundary(MAX_NOTE_BYTES)];
-        let event = Event {
-            type_,
-            reason: ready.reason.clone(),
-            note: Some(note.into()),
-            action: "Bootstrap".into(),
-            secondary: None,
-        };
+        let (reason, note) = (ready.reason.clone(), ready.message.clone());
+        let event = Event { is_warning, reason, action: "Bootstrap".into(), note };
         let about = self.config.object_ref(&resource::node_configs());
-        // The condition says the same, so a lost Event is not worth another attempt.
-        let _ = api::call(self.provider.context.events.publish(&event, &about)).await;
+        self.provider.context.events.publish(&about, event).await;
         true
     }
 

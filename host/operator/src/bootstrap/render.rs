@@ -14,10 +14,7 @@ use super::{
     secrets::Secrets,
     status::DataStatus,
 };
-use crate::{
-    modules::{Progress, Version},
-    token::Token,
-};
+use crate::modules::{Progress, Version};
 
 const USER_DATA_KEY: &str = "userData";
 /// A status stays small however much a module has to say.
@@ -121,8 +118,8 @@ impl Job<'_> {
             compressed: details.rendered.is_some_and(|rendered| rendered.compressed),
             module_digest: Some(digest),
             user_data_secret: None,
-            changes: self.lines(&details.changes),
-            warnings: self.lines(&details.warnings),
+            changes: lines(&details.changes),
+            warnings: lines(&details.warnings),
         };
         Ok(Product { bytes, status })
     }
@@ -190,33 +187,27 @@ impl Job<'_> {
         drop((turn, running));
         let (label, words) = match outcome {
             Ok(Ok(answer)) if answer.details.refusals.is_empty() => return Ok(answer),
-            Ok(Ok(answer)) => return Err(self.refused(&answer.details.refusals)),
+            Ok(Ok(answer)) => return Err(refused(&answer.details.refusals)),
             // Input that cannot be read is the author's to mend, like input that is refused.
-            Ok(Err(Fault::Error(problems))) => return Err(self.refused(&problems)),
-            Ok(Err(fault)) => (fault.label(), self.line(&fault)),
+            Ok(Err(Fault::Error(problems))) => return Err(refused(&problems)),
+            Ok(Err(fault)) => (fault.label(), line(&fault)),
             Err(_) => ("host", "could not be run: the host crashed".into()),
         };
         metrics.count_fault(name, label);
         Err(Reason::ModuleFault.because(format!("the module `{name}` {words}")))
     }
+}
 
-    fn refused(&self, problems: &[impl Display]) -> Stop {
-        Reason::ConfigurationRefused.because(self.lines(problems).join("; "))
-    }
+fn refused(problems: &[impl Display]) -> Stop {
+    Reason::ConfigurationRefused.because(lines(problems).join("; "))
+}
 
-    fn lines(&self, all: &[impl Display]) -> Vec<String> {
-        let more = all.len().saturating_sub(MAX_LINES);
-        let shown = all.iter().take(MAX_LINES).map(|one| self.line(one));
-        shown.chain((more > 0).then(|| format!("and {more} more"))).collect()
-    }
+fn lines(all: &[impl Display]) -> Vec<String> {
+    let more = all.len().saturating_sub(MAX_LINES);
+    let shown = all.iter().take(MAX_LINES).map(line);
+    shown.chain((more > 0).then(|| format!("and {more} more"))).collect()
+}
 
-    /// A module's rules see the token, and a careless one can put it in a message.
-    fn line(&self, said: &impl Display) -> String {
-        let mut text = said.to_string();
-        if let Some(token) = self.join.as_ref().and_then(|join| join.token.parse::<Token>().ok()) {
-            // The id goes too, or each attempt's new token would make a new message.
-            text = token.redact(&text.replace(&token.reveal(), "[redacted]"));
-        }
-        text.chars().take(MAX_LINE_CHARS).collect()
-    }
+fn line(said: &impl Display) -> String {
+    said.to_string().chars().take(MAX_LINE_CHARS).collect()
 }

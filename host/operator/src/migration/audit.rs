@@ -23,9 +23,6 @@ const WORKLOADS: [(&str, &str); 8] = [
     ("v1", "Pod"),
 ];
 
-/// An Event's note may have 1,024 bytes.
-const MAX_NOTE: usize = 1000;
-
 /// Its owner is audited itself, or is gone and takes it along. Any other owner says nothing.
 fn is_descendant(object: &Value) -> bool {
     let is_audited =
@@ -81,7 +78,7 @@ impl Pass<'_> {
             "type": "Warning",
             "reason": reason,
             "action": "CleanUp",
-            "note": message[..message.floor_char_boundary(MAX_NOTE)],
+            "note": crate::events::note(message),
             "eventTime": format!("{:.6}", jiff::Timestamp::now()),
             "reportingController": "plimsoll.dev/migration",
             "reportingInstance": "plimsoll",

@@ -5,6 +5,7 @@ use kube::{
     Api,
     api::{DynamicObject, ListParams},
 };
+use plimsoll_runtime::redact::{Marks, Redactor};
 use serde_json::{Value, json};
 
 use super::{
@@ -15,7 +16,7 @@ use super::{
     json::remove,
     outcome::Stop,
     ownership::{self, Fate, Title},
-    plan::{Deployment, Desired, Hashes, Key, Objects, SetName, Site, payload_hash},
+    plan::{Deployment, Desired, Hashes, Key, Objects, Secrets, SetName, Site, payload_hash},
     remote::Remote,
     set,
     watch::essence,
@@ -27,7 +28,7 @@ use crate::api;
 pub struct Difference {
     /// Which.
     pub key: Key,
-    /// As it is; `None` if it would be created. A Secret's values are masked.
+    /// As it is; `None` if it would be created. Secrets are hidden.
     pub before: Option<Value>,
     /// As it would be; `None` if it would be deleted.
     pub after: Option<Value>,
@@ -116,6 +117,7 @@ impl LiveCluster {
             remote: &self.0,
             sets: &sets,
             hashes: Hashes::new(),
+            redactor: Secrets::behind(sets.iter().flat_map(|(.., objects)| *objects)),
             found: Comparison::default(),
         };
         for (name, site, objects) in sets.iter().filter(|(_, site, _)| site.is_none_or(&shown)) {
@@ -126,6 +128,7 @@ impl LiveCluster {
             let compared = run.stale(name, *site).await;
             run.found.refusals.extend(compared.err().map(explained));
         }
+        run.found.refusals.iter_mut().for_each(|refusal| run.redactor.redact(refusal));
         run.found
     }
 }
@@ -134,6 +137,7 @@ struct Run<'a> {
     remote: &'a Remote,
     sets: &'a [(SetName, Option<&'a Site>, &'a Objects)],
     hashes: Hashes,
+    redactor: Redactor,
     found: Comparison,
 }
 
@@ -212,7 +216,7 @@ impl Run<'_> {
     }
 
     fn differs(&mut self, key: &Key, before: Option<Value>, after: Option<Value>, recreated: bool) {
-        let [mut before, mut after] = [before, after].map(|side| {
+        let [before, after] = [before, after].map(|side| {
             let mut object = essence(&side?);
             for field in ["uid", "creationTimestamp"] {
                 remove(&mut object["metadata"], field);
@@ -223,22 +227,9 @@ impl Run<'_> {
             }
             Some(object)
         });
-        if key.is_secret() {
-            let data = |side: &Option<Value>| {
-                side.as_ref().map(|it| it["data"].clone()).unwrap_or_default()
-            };
-            let (old, new) = (data(&before), data(&after));
-            for (side, word) in [(&mut before, "old"), (&mut after, "new")] {
-                let values = side.as_mut().and_then(|it| it.get_mut("data")?.as_object_mut());
-                for (name, value) in values.into_iter().flatten() {
-                    *value = if old[name] == new[name] {
-                        "(hidden)".into()
-                    } else {
-                        format!("({word}, hidden)").into()
-                    };
-                }
-            }
-        }
+        let sides = [&before, &after].map(|side| side.as_ref().unwrap_or(&Value::Null));
+        let [old, new] = self.redactor.show_pair(sides, Marks::OLD_AND_NEW);
+        let (before, after) = (before.and(Some(old)), after.and(Some(new)));
         self.found.differences.push(Difference { key: key.clone(), before, after, recreated });
     }
 }

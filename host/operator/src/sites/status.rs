@@ -8,10 +8,7 @@ use std::{
 use futures::{StreamExt, stream::FuturesUnordered};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
-use kube::{
-    api::DynamicObject,
-    runtime::events::{Event, EventType},
-};
+use kube::api::DynamicObject;
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 
@@ -24,13 +21,14 @@ use super::{
 };
 use crate::{
     api::{self, Backoff, Mirror},
+    conditions,
     context::Context,
+    events::Event,
 };
 
 const CONCURRENCY: usize = 8;
-/// In bytes. An Event's note may have 1,024.
+/// In bytes.
 const MAX_MESSAGE: usize = 4000;
-const MAX_NOTE: usize = 1000;
 const ALL_READY: &str = "every component is ready";
 
 /// The generation of a Site that an outcome is about, and the outcome.
@@ -101,7 +99,7 @@ fn next(
             "type": type_,
             "status": status,
             "reason": reason.as_str(),
-            "message": shortened(message, MAX_MESSAGE),
+            "message": shortened(&conditions::message(message), MAX_MESSAGE),
             "observedGeneration": site.generation,
             "lastTransitionTime": since.unwrap_or_else(|| format!("{:.0}", Timestamp::now()).into()),
         })
@@ -261,9 +259,7 @@ async fn publish(
         ..ObjectReference::default()
     };
     for event in new.iter().filter_map(|condition| event(old, condition, &new)) {
-        if let Err(error) = api::call(context.events.publish(&event, &reference)).await {
-            tracing::warn!(site = site.name(), %error, "cannot publish an Event");
-        }
+        context.events.publish(&reference, event).await;
     }
     let versions = [version, stored["metadata"]["resourceVersion"].clone()];
     Some((site.uid.clone(), Written { versions, conditions: new }))
@@ -277,11 +273,9 @@ fn event(old: &[Value], condition: &Value, all: &[Value]) -> Option<Event> {
         condition["type"] == "Ready" && all.iter().any(|it| it["type"] == condition_type(name));
     let is_news = before.map_or(reason != "Disabled", |it| it["reason"] != reason);
     (is_news && !is_echo && reason != "Progressing").then(|| Event {
-        type_: if condition["status"] == "True" { EventType::Normal } else { EventType::Warning },
+        is_warning: condition["status"] != "True",
         reason: reason.into(),
-        note: Some(shortened(text(&condition["message"]), MAX_NOTE).into()),
-        // Events that differ only in their note are merged, so the component is part of this.
+        note: text(&condition["message"]).into(),
         action: format!("Reconcile{}", condition_type(name).trim_end_matches("Ready")),
-        secondary: None,
     })
 }

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 use super::{
     controller::{Shared, World},
     outcome::{Outcome, Reason, Stop},
-    plan::{SetName, Site},
+    plan::{Secrets, SetName, Site},
     set::{Goal, Set},
 };
 
@@ -104,7 +104,10 @@ impl Track {
             }
         };
         self.due = Instant::now() + again;
-        if let Some(outcome) = outcome {
+        if let Some(mut outcome) = outcome {
+            if outcome.reason.is_failure() {
+                Secrets::behind(&goal.objects).redact(&mut outcome.message);
+            }
             shared.meters.passed(component, outcome.reason);
             self.conclude(component, goal.site.as_ref(), outcome);
         }

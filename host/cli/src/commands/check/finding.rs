@@ -8,11 +8,14 @@ use plimsoll_contract::{
     facts::Query,
 };
 use plimsoll_manifests::Object;
-use plimsoll_runtime::Mode;
+use plimsoll_runtime::{
+    Mode,
+    redact::{HIDDEN, Marks, Redactor},
+};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{redact, stage::Outcome};
+use super::stage::Outcome;
 use crate::{
     failure::Status,
     modules::Running,
@@ -21,6 +24,7 @@ use crate::{
 
 /// What stands for a module when the API server itself has something to say.
 pub(crate) const API_SERVER: &str = "kubernetes";
+const MARKS: Marks = Marks { changed: [HIDDEN, "(hidden, changed)"], alone: [HIDDEN; 2] };
 
 /// One entry of `results` in `-o json`.
 #[derive(Serialize)]
@@ -143,9 +147,14 @@ impl<'a> Finding<'a> {
     pub(crate) fn new(
         origin: Origin<'a>,
         modules: &[&'a Running],
-        Outcome { judgement, missing, exemption }: Outcome,
+        outcome: Outcome,
         detail: Detail,
     ) -> Self {
+        let mut redactor = match outcome.has_words() || detail != Detail::Names {
+            true => outcome.redactor(modules.iter().map(|module| &module.loaded)),
+            false => Redactor::default(),
+        };
+        let Outcome { judgement, missing, exemption, .. } = outcome;
         let (request, target) = (&judgement.request.head, judgement.request.head.target());
         let guess = || {
             let scope = if target.is_namespaced() { "namespaced" } else { "cluster-scoped" };
@@ -192,7 +201,8 @@ impl<'a> Finding<'a> {
             monitored: None,
             rule: None,
         }));
-        finding.show(mutation, detail);
+        finding.redact(&redactor);
+        finding.show(mutation, detail, &mut redactor);
         finding
     }
 
@@ -224,14 +234,22 @@ impl<'a> Finding<'a> {
         }));
     }
 
-    fn show(&mut self, mutation: Option<(Value, Value)>, detail: Detail) {
+    /// Every format is made from a finding, so none can show what is removed here.
+    fn redact(&mut self, redactor: &Redactor) {
+        let messages = self.violations.iter_mut().map(|broken| &mut broken.violation.message);
+        let faults = self.faults.iter_mut().map(|fault| &mut fault.message);
+        let others = self.warnings.iter_mut().chain(self.audit_annotations.values_mut());
+        messages.chain(faults).chain(others).for_each(|text| redactor.redact(text));
+    }
+
+    fn show(&mut self, mutation: Option<(Value, Value)>, detail: Detail, redactor: &mut Redactor) {
         if detail == Detail::Names {
             return;
         }
-        let (mut before, mut after) = mutation.unwrap_or_default();
-        redact::pair(&mut before, &mut after);
+        let (before, after) = mutation.unwrap_or_default();
+        let [before, after] = redactor.show_pair([&before, &after], MARKS);
         if detail == Detail::PatchAndObject {
-            self.object.iter_mut().for_each(redact::object);
+            self.object = self.object.as_ref().map(|object| redactor.show(object));
             self.patch = Some(json_patch::diff(&before, &after));
         } else if self.mutated || self.mutations.iter().any(|changed| changed.monitored) {
             let [before, after] = [&before, &after].map(plimsoll_yaml::to_string);

@@ -5,7 +5,7 @@ mod flags;
 mod input;
 pub(crate) mod live;
 mod old;
-pub(crate) mod redact;
+mod redact;
 pub(crate) mod report;
 pub(crate) mod stage;
 pub(crate) mod tally;

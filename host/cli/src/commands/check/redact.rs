@@ -1,69 +1,28 @@
-//! Objects as they may be shown: without a Secret's data.
+//! The secrets that went into a verdict.
 
-use base64::{Engine, prelude::BASE64_STANDARD};
-use serde_json::Value;
+use plimsoll_runtime::{Loaded, redact::Redactor};
 
-const HIDDEN: &str = "(hidden)";
-const CHANGED: &str = "(hidden, changed)";
-const FIELDS: [&str; 2] = ["data", "stringData"];
-/// A much shorter value would match innocent text.
-const SHORTEST_SOUGHT: usize = 6;
+use super::stage::Outcome;
 
-/// Hides the values of a Secret.
-pub(crate) fn object(object: &mut Value) {
-    if is_secret(object) {
-        let values = values(object);
-        hide(object, None, &values);
+impl Outcome {
+    /// Knows the secrets of the request, of the facts, and of the settings of `modules`.
+    pub(crate) fn redactor<'a>(&self, modules: impl IntoIterator<Item = &'a Loaded>) -> Redactor {
+        let mut redactor = Redactor::default();
+        modules.into_iter().for_each(|module| redactor.merge(module.redactor()));
+        redactor.learn_text(&self.judgement.request.json);
+        self.judgement.mutation.iter().for_each(|(before, _)| redactor.learn(before));
+        redactor.learn_facts(&self.facts);
+        redactor
     }
-}
 
-/// Hides the values of two versions of a Secret, and still shows which of them differ.
-pub(crate) fn pair(before: &mut Value, after: &mut Value) {
-    if is_secret(before) || is_secret(after) {
-        let values = [values(before), values(after)].concat();
-        hide(after, Some(before), &values);
-        hide(before, None, &values);
-    }
-}
-
-/// The object of an AdmissionReview need not have its `apiVersion`.
-fn is_secret(object: &Value) -> bool {
-    object["kind"] == "Secret" && object["apiVersion"].as_str().is_none_or(|it| !it.contains('/'))
-}
-
-/// Each value, in plain text and in base64.
-fn values(secret: &Value) -> Vec<String> {
-    let entries = FIELDS.iter().filter_map(|field| secret[field].as_object()).flatten();
-    let forms = |text: &str| {
-        let decoded = BASE64_STANDARD.decode(text).ok().and_then(|it| String::from_utf8(it).ok());
-        [text.to_owned(), BASE64_STANDARD.encode(text), decoded.unwrap_or_default().trim().into()]
-    };
-    let all = entries.filter_map(|(_, value)| value.as_str()).flat_map(forms);
-    all.filter(|form| form.len() >= SHORTEST_SOUGHT).collect()
-}
-
-fn hide(secret: &mut Value, earlier: Option<&Value>, values: &[String]) {
-    for pointer in ["/data", "/stringData", "/metadata/annotations", "/metadata/labels"] {
-        let is_data = !pointer.starts_with("/metadata");
-        let earlier = earlier.and_then(|earlier| earlier.pointer(pointer));
-        let entries = match secret.pointer_mut(pointer) {
-            Some(Value::Object(entries)) => entries,
-            None | Some(Value::Null) => continue,
-            Some(other) => {
-                *other = HIDDEN.into();
-                continue;
-            }
-        };
-        for (key, value) in entries {
-            // Tools leave whole manifests in annotations, which may hold an earlier value.
-            let is_copy = |text: &str| {
-                FIELDS.iter().any(|field| text.contains(&format!("\"{field}\"")))
-                    || values.iter().any(|value| text.contains(value))
-            };
-            if is_data || value.as_str().is_some_and(is_copy) {
-                let changed = earlier.and_then(|it| it.get(key)).is_some_and(|old| old != value);
-                *value = if changed { CHANGED } else { HIDDEN }.into();
-            }
-        }
+    /// Whether a report has more to say of it than that it is allowed.
+    pub(super) fn has_words(&self) -> bool {
+        let judgement = &self.judgement;
+        let mut answers = judgement.verdicts.iter().flat_map(|verdict| &verdict.answers);
+        judgement.refusal.is_some()
+            || !judgement.warnings.is_empty()
+            || judgement.verdicts.iter().any(|verdict| !verdict.faults.is_empty())
+            || answers
+                .any(|it| it.violations.len() + it.warnings.len() + it.audit_annotations.len() > 0)
     }
 }

@@ -5,7 +5,7 @@ use std::{cell::RefCell, sync::Arc};
 use plimsoll_contract::{Diagnostic, facts::Query};
 use plimsoll_manifests::{Change, Cluster, Head, Object, Server};
 use plimsoll_operator::registration::{Exemption, Exemptions};
-use plimsoll_runtime::{Facts, LookupError};
+use plimsoll_runtime::{Fact, Facts, LookupError, Witness, redact::Redactor};
 use serde_json::Value;
 
 use super::{flags::Operation, live::Live, old::Old};
@@ -40,6 +40,8 @@ pub(crate) struct Outcome {
     pub(crate) judgement: Judgement,
     /// The facts that a module asked for and nobody supplied.
     pub(crate) missing: Vec<Query>,
+    /// The replies that the modules were given.
+    pub(crate) facts: Vec<Fact>,
     /// Why the operator would never be asked.
     pub(crate) exemption: Option<Exemption>,
 }
@@ -115,7 +117,9 @@ impl Stage<'_> {
         object: &Object,
     ) -> Result<Outcome, Diagnostic> {
         let world = self.world;
-        let place = |problem: String| Diagnostic::new(problem).at(object.position());
+        let place = |problem: String| {
+            Diagnostic::new(Redactor::of(&object.value()).message(&problem)).at(object.position())
+        };
         let is_review = object.is("admission.k8s.io", "AdmissionReview");
         let (operation, old) = match is_review {
             true => (Operation::Create, None),
@@ -128,7 +132,8 @@ impl Stage<'_> {
             old: old.as_ref(),
             user: world.user.as_ref(),
         };
-        let facts = Asking::new(world);
+        let asking = Asking::new(world);
+        let facts = Witness::new(&asking);
         let judges: Vec<_> = modules.iter().map(|module| Judge::from(*module)).collect();
         let judgement =
             Pipeline { server: &self.server, facts: &facts, stored: world.stored, trace: false }
@@ -136,7 +141,8 @@ impl Stage<'_> {
                 .map_err(|rejection| place(rejection.to_string()))?;
         let exemption =
             world.exemption(&judgement.request.head).filter(|_| !judgement.is_unmatched());
-        Ok(Outcome { judgement, missing: facts.into_missing(), exemption })
+        let facts = facts.into_replies();
+        Ok(Outcome { judgement, missing: asking.into_missing(), facts, exemption })
     }
 
     /// What the verdicts so far take for granted.

@@ -1,5 +1,7 @@
 //! Admission modules, which are compared as two whole sets, since each sees the others' patches.
 
+use std::mem::take;
+
 use plimsoll_contract::{
     Diagnostic,
     admission::{Action, Answer},
@@ -11,7 +13,12 @@ use plimsoll_runtime::{Kind, Mode, Output};
 use rayon::prelude::*;
 
 use super::pair::{Pair, Reply};
-use crate::{commands::check::stage::Stage, modules::Running, progress, verdict::Verdict};
+use crate::{
+    commands::check::stage::{Outcome, Stage},
+    modules::Running,
+    progress,
+    verdict::Verdict,
+};
 
 /// The findings of each admission module among `pairs`, in their order.
 pub(super) fn compare(
@@ -50,7 +57,7 @@ fn findings(
         let modules: Vec<_> = pairs.iter().filter_map(|pair| pair.sides[side].as_ref()).collect();
         stage.judge(&modules, object)
     };
-    let (old, new) = (ask(0)?, ask(1)?);
+    let (mut old, mut new) = (ask(0)?, ask(1)?);
     let request = &new.judgement.request.head;
     let (target, name) = (request.target(), &request.name);
     let is_secret = target.resource == "secrets";
@@ -58,7 +65,15 @@ fn findings(
     let subject =
         format!("{} {} {}{slash}{name}", target.operation, request.kind, target.namespace);
 
-    let mut sides = [old, new].map(|it| (it.judgement.verdicts.into_iter(), it.missing));
+    let split =
+        |it: &mut Outcome| (take(&mut it.judgement.verdicts).into_iter(), take(&mut it.missing));
+    let mut sides = [&mut old, &mut new].map(split);
+    let redactor = || {
+        let modules = pairs.iter().flat_map(|pair| pair.sides.iter().flatten());
+        let mut redactor = old.redactor(modules.map(|module| &module.loaded));
+        redactor.merge(&new.redactor([]));
+        redactor
+    };
     let finding = |pair: &&Pair| {
         let replies = [0, 1].map(|side| {
             let (verdicts, missing) = &mut sides[side];
@@ -70,7 +85,7 @@ fn findings(
             file: object.file.to_string(),
             line: object.line.into(),
             subject: if outcome.is_same() { String::new() } else { subject.clone() },
-            outcome: if is_secret { outcome.without_quotes() } else { outcome },
+            outcome: if is_secret { outcome.without_quotes() } else { outcome.redacted(redactor) },
         })
     };
     Ok(pairs.iter().map(finding).collect())

@@ -5,7 +5,9 @@ use plimsoll_contract::{node, render};
 use plimsoll_decisions::{Finding, claims};
 use plimsoll_manifests::Object;
 use plimsoll_operator::sites::{Component, Place, Site};
-use plimsoll_runtime::{Facts, Fault, Input, Output, Scope, settings::Settings};
+use plimsoll_runtime::{
+    Facts, Fault, Input, Output, Scope, Witness, redact::Redactor, settings::Settings,
+};
 use rayon::prelude::*;
 use serde_json::Value;
 
@@ -22,8 +24,31 @@ use crate::{
 /// One input: where it is, and what it is called.
 type Label = (String, u32, String);
 
+/// An input, whose secrets the answers can hold.
+trait Question: Sync {
+    fn teach(&self, redactor: &mut Redactor);
+}
+
+impl Question for Input {
+    fn teach(&self, redactor: &mut Redactor) {
+        redactor.learn_input(self);
+    }
+}
+
+impl Question for String {
+    fn teach(&self, redactor: &mut Redactor) {
+        redactor.learn_text(self);
+    }
+}
+
+impl Question for &[&Object] {
+    fn teach(&self, redactor: &mut Redactor) {
+        self.iter().for_each(|site| redactor.learn(&site.value()));
+    }
+}
+
 /// Puts each of `inputs` to both versions. `ask` gives `None` if an input is not for a version.
-fn compare<T: Sync>(
+fn compare<T: Question>(
     pair: &Pair,
     world: &World,
     inputs: &[(Label, T)],
@@ -32,12 +57,21 @@ fn compare<T: Sync>(
     progress::show("comparing", inputs.len(), |progress| {
         let finding = |((file, line, subject), input): &(Label, T)| {
             progress.step();
+            let mut replies = Vec::new();
             let reply = |side: &Option<Running>| {
-                let facts = Asking::new(world);
+                let asking = Asking::new(world);
+                let facts = Witness::new(&asking);
                 let answer = side.as_ref().and_then(|module| ask(module, input, &facts));
-                Reply { answer, missing: facts.into_missing() }
+                replies.extend(facts.into_replies());
+                Reply { answer, missing: asking.into_missing() }
             };
-            let outcome = pair.outcome(pair.sides.each_ref().map(reply))?;
+            let outcome = pair.outcome(pair.sides.each_ref().map(reply))?.redacted(|| {
+                let mut redactor = Redactor::default();
+                pair.sides.iter().flatten().for_each(|it| redactor.merge(it.loaded.redactor()));
+                input.teach(&mut redactor);
+                redactor.learn_facts(&replies);
+                redactor
+            });
             let (file, subject) = (file.clone(), subject.clone());
             Some(Finding { file, line: (*line).into(), subject, outcome })
         };

@@ -7,12 +7,11 @@ pub(super) mod machines;
 mod migration;
 mod sites;
 
-use std::{io::IsTerminal, net::SocketAddr, time::Duration};
+use std::{net::SocketAddr, time::Duration};
 
 use plimsoll_operator::{Endpoint, OperatorConfig, WebhookUrl};
 use plimsoll_runtime::{Config, Runtime};
 use tracing::level_filters::LevelFilter;
-use tracing_subscriber::{filter::Targets, fmt, prelude::*};
 
 use crate::{
     failure::{Result, Status},
@@ -89,7 +88,7 @@ pub(crate) struct Operator {
 
 impl Operator {
     pub(crate) fn run(mut self) -> Result {
-        self.log.install();
+        self.log.install()?;
         self.exempt_namespace.retain(|name| !name.is_empty());
         let service = Endpoint::Service { name: self.service, port: self.service_port };
         let config = OperatorConfig {
@@ -148,22 +147,14 @@ enum LogLevel {
 }
 
 impl LogFlags {
-    pub(super) fn install(&self) {
+    pub(super) fn install(&self) -> Result<()> {
         let level = match self.log_level {
             LogLevel::Debug => LevelFilter::DEBUG,
             LogLevel::Info => LevelFilter::INFO,
             LogLevel::Warn => LevelFilter::WARN,
             LogLevel::Error => LevelFilter::ERROR,
         };
-        let lines = fmt::layer().with_writer(std::io::stderr).with_target(false);
-        let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-        let lines = match self.log_format {
-            LogFormat::Text => lines.with_ansi(colour).boxed(),
-            LogFormat::Json => lines.json().flatten_event(true).boxed(),
-        };
-        // No library is heard: the Kubernetes client logs whole responses, Secrets included.
-        let ours = Targets::new().with_target("plimsoll", level);
-        tracing_subscriber::registry().with(lines.with_filter(ours)).init();
+        crate::log::install(level, matches!(self.log_format, LogFormat::Json))
     }
 }
 

@@ -6,6 +6,7 @@ mod hash;
 mod key;
 mod normalize;
 mod options;
+mod secrets;
 mod site;
 
 use std::{
@@ -14,13 +15,16 @@ use std::{
 };
 
 use plimsoll_contract::{Diagnostic, Position, facts::Want, render};
-use plimsoll_runtime::{Facts, Fault, Loaded, Manifest, RenderError, Scope, settings::Settings};
+use plimsoll_runtime::{
+    Facts, Fault, Loaded, Manifest, RenderError, Scope, Witness, settings::Settings,
+};
 use serde_json::Value;
 
 pub(crate) use self::{
     hash::{HASH_ANNOTATION, Hashes, payload_hash, sha256, stamp},
     key::{COMPONENT_LABEL, ID_LABEL, PART_OF_LABEL, SITE_LABEL, SetName},
     options::{Options, is_preserved, is_prunable},
+    secrets::Secrets,
     site::singleton_values,
 };
 pub use self::{key::Key, site::Site};
@@ -83,6 +87,7 @@ pub(crate) struct Desired {
     pub(crate) options: Options,
     /// Text takes a tenth of a tree's memory, and there are thousands of these.
     pub(crate) json: Box<str>,
+    pub(crate) secrets: Secrets,
 }
 
 impl Desired {
@@ -219,7 +224,7 @@ impl Component<'_> {
             return Err(Refusal::new(Reason::RenderFailed, problem));
         }
         let set = SetName::Definitions(self.name.into());
-        Ok(self.finish(self.read_definitions()?, &set, None)?.common)
+        Ok(self.finish(self.read_definitions()?, &set, None, &Secrets::default())?.common)
     }
 
     fn read_definitions(&self) -> Result<Vec<Value>, Refusal> {
@@ -248,15 +253,19 @@ impl Component<'_> {
     /// Renders once: for `site`, or without one for a singleton.
     pub(crate) fn plan(&self, site: Option<&Site>, values: &Settings) -> Result<Plan, Refusal> {
         let Place { namespace, cluster } = self.place;
+        let facts = Witness::new(self.facts);
         let answer =
-            self.loaded.render(namespace, cluster, site.map(Site::view), values, self.facts)?;
+            self.loaded.render(namespace, cluster, site.map(Site::view), values, &facts)?;
         if answer.objects.is_empty() {
             // Far more often a slip in a template than a wish to delete everything.
             let problem = Diagnostic::new("the module rendered no object")
                 .with_help("to remove a component, disable it");
             return Err(Refusal::new(Reason::EmptyRender, problem));
         }
-        let mut plan = self.finish(answer.objects, &SetName::Common(self.name.into()), site)?;
+        let secrets =
+            Secrets::of(self.loaded, site, values, &facts.into_replies(), &answer.objects);
+        let plan = self.finish(answer.objects, &SetName::Common(self.name.into()), site, &secrets);
+        let mut plan = plan.map_err(|refusal| secrets.redact(refusal))?;
         plan.warnings.extend(answer.warnings);
         Ok(plan)
     }
@@ -266,6 +275,7 @@ impl Component<'_> {
         objects: Vec<Value>,
         common: &SetName,
         site: Option<&Site>,
+        secrets: &Secrets,
     ) -> Result<Plan, Refusal> {
         let mut problems = Vec::new();
         if objects.len() > MAX_OBJECTS {
@@ -305,7 +315,8 @@ impl Component<'_> {
             }
             let (api_version, json) =
                 (text(&object["apiVersion"]).into(), object.to_string().into());
-            let desired = Arc::new(Desired { key, api_version, options, json });
+            let desired =
+                Arc::new(Desired { key, api_version, options, json, secrets: secrets.clone() });
             if owner.is_some() { &mut plan.own } else { &mut plan.common }.push(desired);
         }
         Refusal::unless_empty(Reason::InvalidObject, problems)?;
