@@ -8,6 +8,7 @@ use std::{
     time::Duration,
 };
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use kube::{
     Client,
     api::{PostParams, WatchParams},
@@ -161,6 +162,38 @@ fn the_proxy_variables_choose_the_route_that_they_choose_for_kubectl() {
 }
 
 #[test]
+fn a_pods_own_account_goes_through_the_proxy_too() {
+    let access = Access::new();
+    let proxy = Proxy::start(access.server, None);
+    let account = "/var/run/secrets/kubernetes.io/serviceaccount";
+    let script = format!(
+        "mount -t tmpfs none /var/run && mkdir -p {account} && cp {}/ca.crt {account} && echo a | tee {account}/token >{account}/namespace && exec \"$@\"",
+        access.keys.display()
+    );
+    let mut in_pod = Command::new("unshare");
+    in_pod.args(["--map-root-user", "--mount", "sh", "-c", &script, "sh"]);
+    in_pod.arg(plimsoll().get_program());
+    let variables = [
+        ("KUBERNETES_SERVICE_HOST", "cluster.invalid"),
+        ("KUBERNETES_SERVICE_PORT", "443"),
+        ("HTTPS_PROXY", &proxy.url("http")),
+    ];
+    let error = access.run(in_pod, "module status", &variables).unwrap_err();
+    // The server was reached, and has a certificate for its address alone.
+    assert!(error.contains("not valid for name \"cluster.invalid\""), "{error}");
+    assert_eq!(proxy.tunnels(), ["cluster.invalid:443"]);
+}
+
+#[test]
+fn a_listed_kubeconfig_may_be_missing_and_http2_may_be_switched_off() {
+    let access = Access::new();
+    access.configure(json!({}), None);
+    for variable in [("KUBECONFIG", "absent::kubeconfig"), ("DISABLE_HTTP2", "1")] {
+        assert_eq!([access.kubectl(&[variable]), access.plimsoll(&[variable])], [Ok(()), Ok(())]);
+    }
+}
+
+#[test]
 fn every_sort_of_login_that_kubectl_takes_works() {
     let access = Access::new();
     let (stage, files) = (&access.stage, &access.stage.files);
@@ -213,12 +246,15 @@ fn every_sort_of_login_that_kubectl_takes_works() {
     access.both_connect();
     assert_eq!(fs::read(files.path().join("runs")).unwrap().len(), 2, "each runs it once");
     let [certificate, key] = ["client-certificate-data", "client-key-data"].map(|field| {
-        use base64::{Engine, prelude::BASE64_STANDARD};
         let data = access.admin["users"][0]["user"][field].as_str().unwrap();
         String::from_utf8(BASE64_STANDARD.decode(data).unwrap()).unwrap()
     });
     answer(json!({"clientCertificateData": certificate, "clientKeyData": key}));
     access.both_connect();
+    let [certificate, key] =
+        ["old.crt", "old.key"].map(|name| fs::read_to_string(files.path().join(name)).unwrap());
+    answer(json!({"clientCertificateData": certificate, "clientKeyData": key}));
+    assert!(access.plimsoll(&[]).unwrap_err().contains("certificate is not X.509 v3"));
     plugin("echo hunter2; exit 3");
     access.both_fail("the plugin `sh` failed (exit status: 3)");
     plugin("echo '{\"status\": [\"hunter2\"'");
@@ -299,6 +335,9 @@ fn an_audit_of_everything_names_an_api_that_is_down_and_skips_its_own_reports() 
         || stage.send("POST", path, &foreign).code,
         |it| *it == 201,
     );
+    for path in ["/apis", "/apis/openreports.io/v1alpha1"] {
+        stage.await_object(path, |found| found.to_string().contains("openreports.io"));
+    }
     stage.await_object("/api/v1/namespaces/reported/configmaps/kube-root-ca.crt", |_| true);
     stage.mount("all", &[policy("all", &[rule("*", "*", "CREATE")], "true", "never")]);
     let audit = || stage.run("audit -m all -n reported -o openreports");
@@ -321,6 +360,9 @@ fn an_audit_of_everything_names_an_api_that_is_down_and_skips_its_own_reports() 
     });
     stage.send("POST", service, &down).success();
     stage.await_object("/apis", |groups| groups.to_string().contains("down.example"));
+    stage.await_object(&format!("{service}/v1.down.example"), |it| {
+        it["status"]["conditions"].is_array()
+    });
     let (code, reports, errors) = audit();
     assert!(errors.contains("cannot read `down.example/v1`: service unavailable"), "{errors}");
     assert_eq!((code, reports), (Some(2), first));

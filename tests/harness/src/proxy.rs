@@ -59,9 +59,7 @@ impl Proxy {
                 });
             }
         };
-        let mut task = None;
-        block_on(async { task = Some(tokio::spawn(accept)) });
-        Self { address, state, task: task.unwrap() }
+        block_on(async { Self { address, state, task: tokio::spawn(accept) } })
     }
 
     /// Its URL, with the credentials.

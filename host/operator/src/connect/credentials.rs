@@ -6,7 +6,10 @@ use std::{
 };
 
 use hyper::header::HeaderValue;
-use kube::{client::AuthError, config::AuthInfo};
+use kube::{
+    client::{AuthError, RustlsTlsError},
+    config::AuthInfo,
+};
 use secrecy::ExposeSecret;
 use tower::BoxError;
 
@@ -82,6 +85,10 @@ impl TokenFile {
 pub(super) fn unusable(error: kube::Error) -> Error {
     Error::Credentials(match error {
         kube::Error::Auth(error) => explain(&error),
+        // Only a plugin's certificate is read by kube.
+        kube::Error::RustlsTls(RustlsTlsError::InvalidPrivateKey(
+            rustls::Error::InvalidCertificate(_),
+        )) => "the plugin's certificate is not X.509 v3; have it issue one, or give this one as `client-certificate`".into(),
         other => other.to_string(),
     })
 }
@@ -102,5 +109,28 @@ fn explain(error: &AuthError) -> String {
         }
         AuthError::AuthExecParse(_) => "the plugin did not print an `ExecCredential`".into(),
         other => other.to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_token_file_is_read_again_and_its_last_token_outlives_it() {
+        let path = std::env::temp_dir().join(format!("plimsoll-token-{}", std::process::id()));
+        std::fs::write(&path, "first\n").unwrap();
+        let mut user =
+            AuthInfo { token_file: Some(path.display().to_string()), ..AuthInfo::default() };
+        let file = TokenFile::take(&mut user).unwrap().unwrap();
+        let later = || {
+            file.latest.lock().unwrap().1 -= 2 * REREAD_AFTER;
+            file.header()
+        };
+        assert_eq!(file.header(), "Bearer first");
+        std::fs::write(&path, "second").unwrap();
+        assert_eq!(later(), "Bearer second");
+        std::fs::remove_file(&path).unwrap();
+        assert_eq!(later(), "Bearer second");
     }
 }
