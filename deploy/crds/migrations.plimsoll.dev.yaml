@@ -43,6 +43,7 @@ spec:
                   dependents: []
                   finalizers: []
                   gate: []
+                  ignoreReferencesFrom: []
                   protect: []
                 description: What must hold before the legacy definitions and namespaces are deleted.
                 properties:
@@ -129,6 +130,22 @@ spec:
                       required:
                       - kind
                       - name
+                      type: object
+                    type: array
+                  ignoreReferencesFrom:
+                    default: []
+                    description: Objects that keep nothing from being deleted, although they point at it.
+                    items:
+                      properties:
+                        kind:
+                          description: Such as `StorageClass`.
+                          type: string
+                        name:
+                          description: Only with this name; a final `*` matches any ending.
+                          nullable: true
+                          type: string
+                      required:
+                      - kind
                       type: object
                     type: array
                   protect:

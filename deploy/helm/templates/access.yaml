@@ -412,6 +412,7 @@ rules:
   - customresourcedefinitions
   verbs:
   - get
+  - list
   - delete
 - apiGroups:
   - ""
@@ -428,6 +429,17 @@ rules:
   - statefulsets
   verbs:
   - get
+  - list
+- apiGroups:
+  - ""
+  - networking.k8s.io
+  - storage.k8s.io
+  resources:
+  - ingressclasses
+  - ingresses
+  - persistentvolumes
+  - storageclasses
+  verbs:
   - list
 - apiGroups:
   - events.k8s.io
@@ -456,13 +468,25 @@ rules:
   - apiregistration.k8s.io
   resources:
   - apiservices
+  - mutatingadmissionpolicies
+  - mutatingadmissionpolicybindings
   - mutatingwebhookconfigurations
   - validatingadmissionpolicies
   - validatingadmissionpolicybindings
   - validatingwebhookconfigurations
   verbs:
   - get
+  - list
   - patch
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - validatingadmissionpolicies
+  - validatingadmissionpolicybindings
+  - validatingwebhookconfigurations
+  verbs:
+  - create
+  - delete
 {{- end }}
 ---
 apiVersion: v1
@@ -1017,4 +1041,19 @@ rules:
   - create
   - patch
   - delete
+- apiGroups:
+  - ""
+  - admissionregistration.k8s.io
+  - networking.k8s.io
+  - storage.k8s.io
+  resources:
+  - ingressclasses
+  - ingresses
+  - mutatingadmissionpolicies
+  - mutatingadmissionpolicybindings
+  - persistentvolumes
+  - pods
+  - storageclasses
+  verbs:
+  - list
 {{- end }}

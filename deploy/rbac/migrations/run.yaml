@@ -35,11 +35,15 @@ rules:
     verbs: [get, list, delete]
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
-    verbs: [get, delete]
+    verbs: [get, list, delete]
   # Gates, and the audit of a namespace.
   - apiGroups: ["", apps, batch]
     resources: [cronjobs, jobs, nodes, persistentvolumeclaims, pods, replicasets, replicationcontrollers, statefulsets]
     verbs: [get, list]
+  # What points into a namespace. Custom kinds are searched as far as other roles allow.
+  - apiGroups: ["", networking.k8s.io, storage.k8s.io]
+    resources: [ingressclasses, ingresses, persistentvolumes, storageclasses]
+    verbs: [list]
   - apiGroups: [events.k8s.io]
     resources: [events]
     verbs: [get, create]
@@ -50,8 +54,14 @@ rules:
   - apiGroups: [admissionregistration.k8s.io, apiregistration.k8s.io]
     resources:
       - apiservices
+      - mutatingadmissionpolicies
+      - mutatingadmissionpolicybindings
       - mutatingwebhookconfigurations
       - validatingadmissionpolicies
       - validatingadmissionpolicybindings
       - validatingwebhookconfigurations
-    verbs: [get, patch]
+    verbs: [get, list, patch]
+  # The copies of guards that keep old Pods limited meanwhile.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [validatingadmissionpolicies, validatingadmissionpolicybindings, validatingwebhookconfigurations]
+    verbs: [create, delete]

@@ -36,3 +36,14 @@ rules:
       - validatingadmissionpolicybindings
       - validatingwebhookconfigurations
     verbs: [get, list, watch, create, patch, delete]
+  # To see what still points at an object before it is pruned.
+  - apiGroups: ["", admissionregistration.k8s.io, networking.k8s.io, storage.k8s.io]
+    resources:
+      - ingressclasses
+      - ingresses
+      - mutatingadmissionpolicies
+      - mutatingadmissionpolicybindings
+      - persistentvolumes
+      - pods
+      - storageclasses
+    verbs: [list]

@@ -19,7 +19,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{self, ApiError},
-    json::{items_mut, text},
+    json::{items, items_mut, remove, text},
     sites::{Key, locked},
 };
 
@@ -38,6 +38,16 @@ const PAGE: u32 = 250;
 pub(crate) enum Run {
     Dry,
     Real,
+}
+
+/// What a list asks for.
+#[derive(Clone, Copy)]
+pub(crate) enum Listing<'a> {
+    All,
+    /// The objects that have this label.
+    With(&'a str),
+    /// Only each object's metadata.
+    Metadata,
 }
 
 /// A kind, as the API server serves it in one version.
@@ -115,6 +125,40 @@ impl Remote {
         Ok(None)
     }
 
+    /// Visits the objects of a kind, page by page. An empty `namespace` is all of them.
+    pub(crate) async fn each(
+        &self,
+        served: &Served,
+        namespace: &str,
+        listing: Listing<'_>,
+        visit: &mut (dyn FnMut(Value) + Send),
+    ) -> Result<(), ApiError> {
+        let ApiResource { group, api_version, kind, .. } = &served.resource;
+        let all = Key::new(group, kind, if served.namespaced { namespace } else { "" }, "");
+        let (handle, mut params) = (self.at(served, &all), ListParams::default().limit(PAGE));
+        if let Listing::With(label) = listing {
+            params = params.labels(label);
+        }
+        loop {
+            let request = match listing {
+                Listing::Metadata => handle.request.list_metadata(&params),
+                Listing::All | Listing::With(_) => handle.request.list(&params),
+            };
+            let mut page = handle.send(request).await?;
+            for mut object in items_mut(page.get_mut("items")).iter_mut().map(Value::take) {
+                // The items of a list do not say what they are.
+                object["apiVersion"] = api_version.as_str().into();
+                object["kind"] = kind.as_str().into();
+                remove(&mut object["metadata"], "managedFields");
+                visit(object);
+            }
+            match text(&page["metadata"]["continue"]) {
+                "" => return Ok(()),
+                token => params = params.continue_token(token),
+            }
+        }
+    }
+
     /// An object of a kind whose plural is known without asking.
     pub(crate) fn known<'a>(&'a self, api_version: &str, plural: &str, key: &'a Key) -> Handle<'a> {
         let root = if api_version.contains('/') { "apis" } else { "api" };
@@ -131,7 +175,7 @@ impl Remote {
 
 /// One object, whether or not it exists.
 pub(crate) struct Handle<'a> {
-    remote: &'a Remote,
+    pub(crate) remote: &'a Remote,
     request: Request,
     key: &'a Key,
     /// The latest answer, which is the old object of the next write.
@@ -197,17 +241,17 @@ impl Handle<'_> {
         Ok(list["items"].take())
     }
 
-    /// All objects of its kind and namespace, page by page.
-    pub(crate) async fn list_all(&self) -> Result<Vec<Value>, ApiError> {
-        let (mut params, mut all) = (ListParams::default().limit(PAGE), Vec::new());
-        loop {
-            let mut page = self.send(self.request.list(&params)).await?;
-            all.extend(items_mut(page.get_mut("items")).iter_mut().map(Value::take));
-            match text(&page["metadata"]["continue"]) {
-                "" => return Ok(all),
-                token => params = params.continue_token(token),
-            }
-        }
+    /// The same as [`Self::get`], by the right to list instead.
+    pub(crate) async fn get_by_listing(&self) -> Result<Option<Value>, ApiError> {
+        let params = ListParams::default().fields(&format!("metadata.name={}", self.key.name));
+        let mut list = self.send(self.request.list(&params)).await?;
+        Ok(items_mut(list.get_mut("items")).first_mut().map(Value::take))
+    }
+
+    /// Whether its kind and namespace have no object.
+    pub(crate) async fn is_empty(&self) -> Result<bool, ApiError> {
+        let page = self.send(self.request.list_metadata(&ListParams::default().limit(1))).await?;
+        Ok(items(&page["items"]).is_empty() && text(&page["metadata"]["continue"]).is_empty())
     }
 
     fn creation(&self, object: &Value, run: Run) -> Built {

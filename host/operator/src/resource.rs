@@ -3,13 +3,10 @@
 use std::collections::BTreeMap;
 
 use anyhow::Context;
-use k8s_openapi::{
-    apiextensions_apiserver::pkg::apis::apiextensions::v1::CustomResourceDefinition,
-    apimachinery::pkg::apis::meta::v1::Condition,
-};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::{
     Api, Client, CustomResource, CustomResourceExt,
-    api::{ApiResource, DynamicObject, Patch, PatchParams},
+    api::{ApiResource, DynamicObject},
 };
 use plimsoll_runtime::{Mode, ModuleSource, ModuleSpec};
 use schemars::JsonSchema;
@@ -18,7 +15,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api::{self, Backoff},
-    approval, bootstrap, machines, migration,
+    approval, bootstrap, crd, machines, migration,
     modules::archive,
     sites,
 };
@@ -224,17 +221,17 @@ pub(crate) fn use_known_formats(schema: &mut Value) {
 
 /// Applies the definitions, waiting for as long as the API server is away.
 pub(crate) async fn install(client: Client) -> anyhow::Result<()> {
-    let api = Api::<CustomResourceDefinition>::all(client);
-    let params = PatchParams::apply(api::FIELD_MANAGER).force();
     for definition in definitions() {
         let name = definition["metadata"]["name"].as_str().unwrap_or_default();
         let mut backoff = Backoff::default();
-        while let Err(error) = api::call(api.patch(name, &params, &Patch::Apply(&definition))).await
-        {
+        while let Err(error) = crd::apply_own(client.clone(), &definition).await {
             if matches!(error.code, Some(400 | 401 | 403 | 422)) {
                 return Err(error).with_context(|| format!("cannot apply the definition `{name}`"));
             }
-            tracing::warn!(definition = name, %error, "cannot apply a definition");
+            // Replicas that start together write the same.
+            if !error.is_conflict() {
+                tracing::warn!(definition = name, %error, "cannot apply a definition");
+            }
             backoff.pause().await;
         }
     }

@@ -32,6 +32,26 @@ spec:
       to: Secret
       optional: true
     - apiVersion: unbounded-cloud.io/v1alpha3
+      kind: Machine
+      field: spec.pxe.pullSecretRef
+      to: Secret
+      optional: true
+    - apiVersion: unbounded-cloud.io/v1alpha3
+      kind: Machine
+      field: spec.pxe.netbootPullSecretRef
+      to: Secret
+      optional: true
+    - apiVersion: unbounded-cloud.io/v1alpha3
+      kind: Machine
+      field: spec.ssh.privateKeyRef
+      to: Secret
+      optional: true
+    - apiVersion: unbounded-cloud.io/v1alpha3
+      kind: Machine
+      field: spec.ssh.bastion.privateKeyRef
+      to: Secret
+      optional: true
+    - apiVersion: unbounded-cloud.io/v1alpha3
       kind: MachineOperationCredential
       field: spec.auth.secretRef
       to: Secret

@@ -2,5 +2,8 @@
 
 mod faults;
 mod operator;
+mod references;
+mod rights;
+mod shop;
 mod stages;
 mod world;

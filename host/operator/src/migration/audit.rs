@@ -8,27 +8,10 @@ use super::{
     report::{Obstacle, Result, some_of},
 };
 use crate::{
-    json::{is_terminating, items, text},
+    json::{is_terminating, text},
+    references::{WORKLOADS, is_descendant},
     sites::{Key, sha256},
 };
-
-const WORKLOADS: [(&str, &str); 8] = [
-    ("apps/v1", "Deployment"),
-    ("apps/v1", "DaemonSet"),
-    ("apps/v1", "StatefulSet"),
-    ("apps/v1", "ReplicaSet"),
-    ("batch/v1", "CronJob"),
-    ("batch/v1", "Job"),
-    ("v1", "ReplicationController"),
-    ("v1", "Pod"),
-];
-
-/// Its owner is audited itself, or is gone and takes it along. Any other owner says nothing.
-fn is_descendant(object: &Value) -> bool {
-    let is_audited =
-        |owner: &Value| WORKLOADS.contains(&(text(&owner["apiVersion"]), text(&owner["kind"])));
-    items(&object["metadata"]["ownerReferences"]).iter().any(is_audited)
-}
 
 impl Pass<'_> {
     /// An obstacle unless the plan gives up all that is left in `namespace`.

@@ -5,9 +5,11 @@ use serde_json::Value;
 use super::{
     pass::Pass,
     plan::{Dependents, Kind, field},
+    referrers::keep_for,
     report::{Obstacle, Result, some_of},
 };
 use crate::{
+    crd,
     json::{is_terminating, items, items_mut, text},
     sites::Key,
 };
@@ -15,12 +17,8 @@ use crate::{
 /// Kubernetes' own.
 const PERMANENT: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
 
-/// In any version that is served.
 fn kind_of(definition: &Value) -> Option<Kind> {
-    let spec = &definition["spec"];
-    let version = items(&spec["versions"]).iter().find(|it| it["served"] == true)?;
-    let api_version = format!("{}/{}", text(&spec["group"]), text(&version["name"]));
-    Some(Kind::new(&api_version, text(&spec["names"]["kind"])))
+    crd::served(definition).map(|it| Kind::new(&it.resource.api_version, &it.resource.kind))
 }
 
 impl Pass<'_> {
@@ -68,6 +66,10 @@ impl Pass<'_> {
                     return Ok(false);
                 }
             }
+            let unused = self.check_unused(definition).await;
+            if !self.passes(unused)? {
+                return Ok(false);
+            }
             let unserved = || {
                 Obstacle::blocked(format!("{key} serves no version, so its objects cannot be read"))
             };
@@ -99,6 +101,22 @@ impl Pass<'_> {
         };
         self.await_deletion(definition, &why)?;
         Ok(true)
+    }
+
+    async fn check_unused(&self, definition: &Value) -> Result {
+        let (what, referrers) = (Key::of(definition).to_string(), self.referrers().await?);
+        keep_for(&what, "named by", referrers.iter().filter(|it| it.points_at(definition)))?;
+        keep_for(&what, "the kind that owns", &self.dependents(definition).await?)
+    }
+
+    /// An obstacle while something outside `namespace` points into it.
+    async fn check_unreferenced(&self, namespace: &Value) -> Result {
+        let (name, mut referrers) = (text(&namespace["metadata"]["name"]), self.referrers().await?);
+        referrers.retain(|referrer| {
+            let mut residents = self.components().filter(|it| it.namespace == name);
+            referrer.points_at(namespace) && !residents.any(|it| it.owns_bridge(&referrer.object))
+        });
+        keep_for(&format!("the namespace `{name}`"), "pointed at by", &referrers)
     }
 
     /// These very versions are what the translation was just verified for.
@@ -146,14 +164,24 @@ impl Pass<'_> {
     }
 
     async fn vacate(&mut self, namespace: &Value) -> Result {
+        let name = text(&namespace["metadata"]["name"]);
         if !is_terminating(namespace) {
             // A deletion has no precondition on what is inside, so look once more at the last.
+            let unreferenced = self.check_unreferenced(namespace).await;
+            if !self.passes(unreferenced)? {
+                return Ok(());
+            }
             let audited = self.audit(namespace).await;
             if !self.passes(audited)? || !self.recheck().await? {
                 return Ok(());
             }
-            self.delete(namespace, "with all that is left in it").await?;
         }
+        // First, since no later pass looks for the accounts of a namespace that is gone.
+        for component in self.components() {
+            self.remove_bridges(component, Some(name)).await?;
+        }
+        self.unbind(name).await?;
+        self.delete(namespace, "with all that is left in it").await?;
         let stuck =
             items(&namespace["status"]["conditions"]).iter().find(|it| it["status"] == "True");
         self.await_deletion(

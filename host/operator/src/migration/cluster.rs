@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     json::text,
-    remote::{Remote, Run, Served},
+    remote::{Listing, Remote, Run, Served},
     sites::Key,
 };
 
@@ -35,8 +35,12 @@ impl Kind {
         Self::new(text(&object["apiVersion"]), text(&object["kind"]))
     }
 
+    pub(super) fn group(&self) -> &str {
+        group(&self.api_version)
+    }
+
     pub(super) fn key(&self, namespace: &str, name: &str) -> Key {
-        Key::new(group(&self.api_version), &self.kind, namespace, name)
+        Key::new(self.group(), &self.kind, namespace, name)
     }
 }
 
@@ -49,6 +53,12 @@ impl Cluster {
     pub(super) async fn find(&self, Kind { api_version, kind }: &Kind) -> Result<Option<Served>> {
         let found = self.remote.find(api_version, kind).await;
         found.map_err(|error| Obstacle::trying(format_args!("look up `{api_version}`"), &error))
+    }
+
+    /// In whichever version the cluster has.
+    pub(super) async fn find_any(&self, kind: &Kind) -> Result<Option<Served>> {
+        let found = self.remote.find_any(&kind.api_version, &kind.key("", "")).await;
+        found.map_err(|error| Obstacle::trying(format_args!("look up `{}`", kind.kind), &error))
     }
 
     /// A kind that is not served is not taken to have no objects: it may be misspelt.
@@ -79,26 +89,44 @@ impl Cluster {
 
     /// In order of namespace and name. An empty `namespace` is all of them.
     pub(super) async fn list(&self, kind: &Kind, namespace: &str) -> Result<Vec<Value>> {
-        let served = self.served(kind).await?;
-        let scope = kind.key(if served.namespaced { namespace } else { "" }, "");
-        let listed = self.remote.at(&served, &scope).list_all().await.map_err(|error| {
-            Obstacle::trying(format_args!("list {}", served.resource.plural), &error)
-        })?;
+        self.select(&self.served(kind).await?, namespace, Listing::All, &|_| true).await
+    }
+
+    /// Like [`Self::list`], but holds only the objects that `keep` accepts.
+    pub(super) async fn select(
+        &self,
+        served: &Served,
+        namespace: &str,
+        listing: Listing<'_>,
+        keep: &(dyn Fn(&Value) -> bool + Sync),
+    ) -> Result<Vec<Value>> {
         let mut all = BTreeMap::new();
-        for mut object in listed {
-            object["apiVersion"] = kind.api_version.as_str().into();
-            object["kind"] = kind.kind.as_str().into();
-            object["metadata"].as_object_mut().map(|it| it.remove("managedFields"));
-            all.insert(Key::of(&object), Some(object));
-        }
+        let mut note = |object: Value| {
+            if keep(&object) {
+                all.insert(Key::of(&object), Some(object));
+            }
+        };
+        self.each(served, namespace, listing, &mut note).await?;
         for (key, written) in self.rehearsed.iter().flatten() {
-            if key.group_kind() == scope.group_kind()
-                && scope.namespace().is_none_or(|it| it == key.namespace)
+            if key.group_kind() == (served.resource.group.as_str(), served.resource.kind.as_str())
+                && (!served.namespaced || namespace.is_empty() || namespace == key.namespace)
             {
-                all.insert(key.clone(), written.clone());
+                all.insert(key.clone(), written.clone().filter(keep));
             }
         }
         Ok(all.into_values().flatten().collect())
+    }
+
+    /// Visits what the cluster has, without a rehearsal's writes.
+    pub(super) async fn each(
+        &self,
+        served: &Served,
+        namespace: &str,
+        listing: Listing<'_>,
+        visit: &mut (dyn FnMut(Value) + Send),
+    ) -> Result {
+        let listed = self.remote.each(served, namespace, listing, visit).await;
+        listed.map_err(|it| Obstacle::trying(format_args!("list {}", served.resource.plural), &it))
     }
 
     /// Has the server judge the creation of `object`.

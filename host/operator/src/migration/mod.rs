@@ -9,15 +9,19 @@
 
 mod access;
 mod audit;
+mod bridge;
 mod clean;
 mod cluster;
 mod config;
 mod controller;
 mod copy;
 mod gate;
+mod guards;
+mod hand_over;
 mod pass;
 mod plan;
 mod reap;
+mod referrers;
 mod repoint;
 mod report;
 mod translate;

@@ -105,10 +105,16 @@ impl<'a> Pass<'a> {
                 return Ok(true);
             }
         }
+        // Somebody else may have deleted the namespace.
+        for component in self.components() {
+            if !self.bridges(component).await?.is_empty() {
+                return Ok(true);
+            }
+        }
         Ok(!self.definitions().await?.is_empty())
     }
 
-    fn is_rehearsal(&self) -> bool {
+    pub(super) fn is_rehearsal(&self) -> bool {
         self.listener.is_none()
     }
 
@@ -164,6 +170,10 @@ impl<'a> Pass<'a> {
     pub(super) fn namespaces(&self) -> impl Iterator<Item = &'a String> + use<'a> {
         let plan = self.plan;
         plan.legacy.namespaces.iter().filter(move |name| **name != plan.namespace)
+    }
+
+    pub(super) fn is_legacy(&self, namespace: &str) -> bool {
+        self.namespaces().any(|it| it == namespace)
     }
 
     /// Those in the target namespace stay, since their selectors could reach their successors.

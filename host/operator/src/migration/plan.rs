@@ -145,9 +145,8 @@ pub(super) struct Skip {
 impl Skip {
     pub(super) fn matches(&self, object: &Value) -> bool {
         let name = text(&object["metadata"]["name"]);
-        let names = |it: &str| it.strip_suffix('*').map_or(it == name, |it| name.starts_with(it));
         object["kind"] == self.kind.as_str()
-            && self.name.as_deref().is_none_or(names)
+            && self.name.as_deref().is_none_or(|it| matches(it, name))
             && self.type_.as_deref().is_none_or(|it| object["type"] == it)
     }
 }
@@ -280,6 +279,28 @@ pub(super) struct CleanUp {
     pub(super) delete_foreign_workloads: bool,
     /// Whether to delete a namespace although it has PersistentVolumeClaims.
     pub(super) delete_volume_claims: bool,
+    /// Objects that keep nothing from being deleted, although they point at it.
+    pub(super) ignore_references_from: Vec<Ignored>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub(super) struct Ignored {
+    /// Such as `StorageClass`.
+    kind: String,
+    /// Only with this name; a final `*` matches any ending.
+    name: Option<String>,
+}
+
+impl Ignored {
+    /// Without a `name`, whether it covers the whole kind.
+    pub(super) fn covers(&self, kind: &str, name: Option<&str>) -> bool {
+        self.kind == kind
+            && self.name.as_deref().is_none_or(|it| name.is_some_and(|name| matches(it, name)))
+    }
+}
+
+fn matches(pattern: &str, name: &str) -> bool {
+    pattern.strip_suffix('*').map_or(pattern == name, |start| name.starts_with(start))
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

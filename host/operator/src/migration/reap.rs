@@ -3,11 +3,18 @@
 use serde_json::Value;
 
 use super::{
+    bridge::is_used,
+    hand_over::awaits_adoption,
     pass::Pass,
-    plan::{Component, Kind},
+    plan::{Component, Kind, Wanted},
+    referrers::{Referrer, keep_for},
     report::Result,
 };
-use crate::{json::is_terminating, sites::Key};
+use crate::{
+    json::is_terminating,
+    references::{self, RBAC, is_behind},
+    sites::Key,
+};
 
 const WORKLOADS: [&str; 2] = ["Deployment", "DaemonSet"];
 
@@ -16,8 +23,8 @@ const COMPANIONS: [(&str, &str); 6] = [
     ("v1", "ConfigMap"),
     ("v1", "Secret"),
     ("v1", "ServiceAccount"),
-    ("rbac.authorization.k8s.io/v1", "RoleBinding"),
-    ("rbac.authorization.k8s.io/v1", "Role"),
+    (RBAC, "RoleBinding"),
+    (RBAC, "Role"),
 ];
 
 impl Pass<'_> {
@@ -35,42 +42,91 @@ impl Pass<'_> {
     async fn reap(&mut self, component: &Component) -> Result {
         let workloads = self.workloads(component).await?;
         if !workloads.is_empty() {
-            let gate = self.gate(component).await;
-            if !self.passes(
-                gate.map_err(|it| it.about(format_args!("the gate of `{}`", component.name))),
-            )? {
+            if !self.passes_gate(component).await? {
                 return Ok(());
             }
+            let referrers = self.referrers().await?;
+            let unused = self.check_callers(component, &workloads, &referrers).await;
+            // The search takes a while, and the gate must be open at the last.
+            if !self.passes(unused)? || !self.passes_gate(component).await? {
+                return Ok(());
+            }
+            self.remove_webhook_bridges(component).await?;
             // They go first, since without its ConfigMap a gate never opens again. What an
             // interrupted pass leaves after them goes with the namespace.
             let purpose = format!("the old `{}`", component.name);
             for workload in workloads {
                 self.delete(&workload, &purpose).await?;
             }
-            for (api_version, kind) in COMPANIONS {
-                for object in self.selected(component, &Kind::new(api_version, kind)).await? {
-                    let is_config = Key::of(&object).is_config();
-                    let carried = if is_config { self.carry(&object).await } else { Ok(()) };
-                    if self.note(carried)? {
-                        self.delete(&object, &purpose).await?;
-                    }
+            self.reap_companions(component, &referrers, &purpose).await?;
+        }
+        self.remove_bridges(component, None).await
+    }
+
+    async fn passes_gate(&mut self, component: &Component) -> Result<bool> {
+        let gate = self.gate(component).await;
+        self.passes(gate.map_err(|it| it.about(format_args!("the gate of `{}`", component.name))))
+    }
+
+    /// An obstacle while something calls a Service that `workloads` serve.
+    async fn check_callers(
+        &self,
+        component: &Component,
+        workloads: &[Value],
+        referrers: &[Referrer],
+    ) -> Result {
+        let mut services =
+            self.cluster.list(&Kind::new("v1", "Service"), &component.namespace).await?;
+        services.retain(|service| {
+            component.selects(service) || workloads.iter().any(|it| is_behind(it, service))
+        });
+        // Such a successor cannot take a registration over until the old Pods have gone.
+        let has_gap = component.gate.iter().any(|it| it.state == Wanted::Exists);
+        let callers = referrers.iter().filter(|it| {
+            let is_excused =
+                component.owns_bridge(&it.object) || (has_gap && awaits_adoption(&it.object));
+            !is_excused && services.iter().any(|service| it.points_at(service))
+        });
+        keep_for(&format!("the old `{}`", component.name), "called by", callers)
+    }
+
+    /// One that something still needs is left to go with the namespace.
+    async fn reap_companions(
+        &mut self,
+        component: &Component,
+        referrers: &[Referrer],
+        purpose: &str,
+    ) -> Result {
+        let running = self.running().await?;
+        let mut needed: Vec<_> = running.iter().flat_map(references::targets).collect();
+        for (api_version, kind) in COMPANIONS {
+            for object in
+                self.cluster.list(&Kind::new(api_version, kind), &component.namespace).await?
+            {
+                let is_needed = needed.iter().any(|it| it.goes_with(&object))
+                    || referrers.iter().any(|it| it.points_at(&object))
+                    || is_used(&object, &running)
+                    || running.iter().any(|it| is_behind(it, &object));
+                if is_needed || !component.selects(&object) {
+                    needed.extend(references::targets(&object));
+                    continue;
+                }
+                let carries = Key::of(&object).is_config() && !is_terminating(&object);
+                let carried = if carries { self.carry(&object).await } else { Ok(()) };
+                if self.note(carried)? {
+                    self.delete(&object, purpose).await?;
                 }
             }
         }
-        self.remove_bridges(component).await
+        Ok(())
     }
 
     /// Its legacy workloads that are not on their way out.
-    pub(super) async fn workloads(&self, component: &Component) -> Result<Vec<Value>> {
+    async fn workloads(&self, component: &Component) -> Result<Vec<Value>> {
         let mut all = Vec::new();
         for kind in WORKLOADS {
-            all.extend(self.selected(component, &Kind::new("apps/v1", kind)).await?);
+            all.extend(self.cluster.list(&Kind::new("apps/v1", kind), &component.namespace).await?);
         }
-        Ok(all)
-    }
-
-    async fn selected(&self, component: &Component, kind: &Kind) -> Result<Vec<Value>> {
-        let mut all = self.cluster.list(kind, &component.namespace).await?;
         all.retain(|object| component.selects(object) && !is_terminating(object));
         Ok(all)
     }

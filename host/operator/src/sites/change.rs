@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::{
     json::{items_mut, remove},
+    narrowing,
     outcome::{Reason, Stop},
     ownership::{self, Title},
     plan::{Desired, Key, is_prunable, stamp},
@@ -24,6 +25,8 @@ pub(super) struct Additions {
 
 pub(super) enum Action {
     Nothing,
+    /// A CRD that stays as it is, for this reason.
+    Keep(String),
     /// A preserved object that is absent.
     Create(Value),
     /// A merge patch of a preserved object.
@@ -74,6 +77,10 @@ pub(super) async fn examine(
         };
         return Ok(Change { action, before: None, after });
     };
+    if desired.options.preserve && key.is_definition() {
+        narrowing::check_preserved(desired, &live)?;
+        return Ok(Change { action: Action::Nothing, before: Some(live.clone()), after: live });
+    }
     if desired.options.preserve {
         let after = preserve::merged(desired, &object, &live)
             .map_err(|why| Reason::ReconcileError.because(format!("cannot update {key}: {why}")))?;
@@ -115,6 +122,20 @@ pub(super) async fn examine(
             _ => return Err(refused(key, &error)),
         },
     };
+    if key.is_definition()
+        && let Action::Apply(first, object) = &action
+    {
+        // The dry run still had the fields of the managers that are about to be taken over.
+        let after = if first.is_empty() { &after } else { object };
+        let objection = narrowing::objection(handle.remote, desired, &title, &live, after).await?;
+        if let Some(why) = objection {
+            return Ok(Change {
+                action: Action::Keep(why),
+                before: Some(live.clone()),
+                after: live,
+            });
+        }
+    }
     Ok(Change { action, before: Some(live), after })
 }
 
@@ -139,7 +160,8 @@ fn complete(desired: &Desired, additions: &Additions) -> Value {
 
 /// Adapts `object` to the one that it is about to change, and to no other.
 fn fit(object: &mut Value, desired: &Desired, live: &Value, title: &Title) {
-    let mut pinned = *title != Title::Ours;
+    // A CRD is replaced only in the form that it was compared in.
+    let mut pinned = *title != Title::Ours || desired.key.is_definition();
     let scales = matches!(desired.key.group_kind(), ("apps", "Deployment" | "StatefulSet"));
     if scales
         && object["spec"].is_object()
@@ -224,7 +246,7 @@ impl Change {
     ) -> Result<Option<Value>, Stop> {
         let (mut live, refused) = (self.before.unwrap_or_default(), |error| refused(key, &error));
         let written = match self.action {
-            Action::Nothing => Ok(live),
+            Action::Nothing | Action::Keep(_) => Ok(live),
             Action::Create(object) => handle.create(&object, Run::Real).await,
             Action::Amend(patch) => handle.amend(&live, patch).await,
             Action::Apply(first, mut object) => {

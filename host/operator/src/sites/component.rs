@@ -117,8 +117,10 @@ impl Task {
         let definitions = renders.definitions.clone().map(only);
         steer(&mut self.definitions, name, None, if paused { Err(pause()) } else { definitions });
         self.definitions.run(name, shared, world).await;
+        let kept =
+            self.definitions.outcome.clone().filter(|it| it.reason == Reason::DefinitionKept);
         let blocker = match &self.definitions.outcome {
-            Some(outcome) if outcome.reason.is_ready() => None,
+            Some(outcome) if outcome.reason.is_ready() || kept.is_some() => None,
             Some(outcome) => Some(outcome.clone()),
             None => return self.definitions.due().unwrap_or(next),
         };
@@ -145,8 +147,10 @@ impl Task {
         }
 
         let report = |site: &Site, common: &Track, own: &Track| {
-            if let Some(outcome) = combined(site.wants(name, scope), common, own, &version) {
-                shared.reports.set(name, site, outcome);
+            let is_wanted = site.wants(name, scope);
+            if let Some(outcome) = combined(is_wanted, common, own, &version) {
+                let kept = kept.clone().filter(|_| is_wanted);
+                shared.reports.set(name, site, kept.into_iter().fold(outcome, Outcome::and));
             }
         };
         let report_settled = |task: &Self| {

@@ -179,7 +179,9 @@ impl Run<'_> {
         if key.is_config() {
             self.hashes.insert(key.clone(), payload_hash(&change.after));
         }
-        if !matches!(change.action, Action::Nothing) {
+        if let Action::Keep(why) = change.action {
+            self.found.refusals.push(why);
+        } else if !matches!(change.action, Action::Nothing) {
             self.differs(
                 key,
                 change.before,

@@ -1,6 +1,9 @@
 //! What a webhook or an APIService needs before the API server may call it.
 
+use std::collections::BTreeSet;
+
 use base64::{Engine, engine::general_purpose::STANDARD};
+use serde_json::Value;
 
 use super::{
     json::items,
@@ -8,6 +11,7 @@ use super::{
     plan::{Desired, Key},
     remote::Remote,
 };
+use crate::references;
 
 /// The CA that `desired` names, in base64; or what it is waiting for.
 pub(super) async fn ca_bundle(
@@ -31,12 +35,25 @@ pub(super) async fn ca_bundle(
     })
 }
 
-/// The first of its Services that has no ready endpoint.
+/// The Services that the API server would begin to call, in place of those that `live` names.
+pub(super) fn new_services(desired: &Desired, live: &Value) -> BTreeSet<Key> {
+    let called = references::services(live);
+    if !desired.key.is_definition() {
+        return &desired.options.services - &called;
+    }
+    let mut wanted = references::services(&desired.object());
+    // Its namespace becomes a part of a URL.
+    let is_plain = |name: &str| name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'-');
+    wanted.retain(|it| !called.is_empty() && !called.contains(it) && is_plain(&it.namespace));
+    wanted
+}
+
+/// The first of `services` that has no ready endpoint.
 pub(super) async fn unserved<'a>(
     remote: &Remote,
-    desired: &'a Desired,
+    services: &'a BTreeSet<Key>,
 ) -> Result<Option<&'a Key>, Stop> {
-    for service in &desired.options.services {
+    for service in services {
         let slices = remote.known("discovery.k8s.io/v1", "endpointslices", service);
         let slices = slices.list(&format!("kubernetes.io/service-name={}", service.name)).await;
         let slices = slices.map_err(|error| {

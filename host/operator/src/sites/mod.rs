@@ -23,6 +23,7 @@ mod gates;
 pub mod health;
 mod inventory;
 mod metrics;
+mod narrowing;
 mod outcome;
 mod ownership;
 mod plan;

@@ -38,9 +38,18 @@ fn controller(live: &Value) -> Option<&Value> {
     items(&live["metadata"]["ownerReferences"]).iter().find(|owner| owner["controller"] == true)
 }
 
+/// Whether the template or the object itself says that it may be taken over.
+pub(super) fn is_offered(desired: &Desired, live: &Value) -> bool {
+    desired.options.adopt || live["metadata"]["annotations"]["plimsoll.dev/adopt"] == "true"
+}
+
 /// What stands in the way is said so as to follow the object's name.
 pub(super) fn title(desired: &Desired, live: &Value, id: &str) -> Result<Title, String> {
     let (set, component) = (label(live, PART_OF_LABEL), label(live, COMPONENT_LABEL));
+    // It is never written, so it does not matter whose it is.
+    if desired.options.preserve && desired.key.is_definition() {
+        return Ok(Title::Adopted);
+    }
     if let Some(owner) = controller(live)
         && controller(&desired.object()).is_none_or(|ours| ours["uid"] != owner["uid"])
     {
@@ -50,11 +59,10 @@ pub(super) fn title(desired: &Desired, live: &Value, id: &str) -> Result<Title, 
             text(&owner["name"])
         ));
     }
-    let asked =
-        desired.options.adopt || live["metadata"]["annotations"]["plimsoll.dev/adopt"] == "true";
     // Taking one of these changes no data, and it is not deleted when it is no longer rendered.
+    // What a CRD would lose is checked when it is applied.
     let is_harmless = || {
-        let is_frame = desired.key.is_definition() || desired.key.group_kind() == ("", "Namespace");
+        let is_frame = desired.key.is_definition() || desired.key.is_namespace();
         (desired.options.preserve && !desired.key.is_secret())
             || (is_frame && !is_prunable(&desired.object()))
     };
@@ -68,7 +76,7 @@ pub(super) fn title(desired: &Desired, live: &Value, id: &str) -> Result<Title, 
         (None, _) if label(live, "app.kubernetes.io/managed-by") == Some("plimsoll") => {
             Err("is one of the operator's own".into())
         }
-        (None, _) if asked || is_harmless() => Ok(Title::Adopted),
+        (None, _) if is_offered(desired, live) || is_harmless() => Ok(Title::Adopted),
         (None, _) => {
             Err("exists, and is not the component's (to take it over, annotate it or its \
                           template with `plimsoll.dev/adopt: \"true\"`)"

@@ -3,13 +3,16 @@
 use futures::future::join_all;
 use kube::{
     Api, Client,
-    api::{ApiResource, DynamicObject, GroupVersionKind, Patch, PatchParams},
+    api::{ApiResource, DynamicObject, GroupVersionKind},
     runtime::watcher,
 };
 use serde_json::{Value, json};
 
 use super::json::text;
-use crate::api::{self, Backoff};
+use crate::{
+    api::{self, Backoff},
+    crd,
+};
 
 pub(crate) fn definitions() -> Vec<Value> {
     crate::resource::read_definitions(&[include_str!("site.yaml"), include_str!("inventory.yaml")])
@@ -28,8 +31,7 @@ async fn keep(api: &Api<DynamicObject>, definition: &Value) {
         api.clone(),
         watcher::Config::default().fields(&format!("metadata.name={name}")),
     );
-    let (params, mut backoff) =
-        (PatchParams::apply(api::FIELD_MANAGER).force(), Backoff::default());
+    let mut backoff = Backoff::default();
     // The last one that was written, which is as good as the server lets it be.
     let mut repaired = None;
     loop {
@@ -43,10 +45,12 @@ async fn keep(api: &Api<DynamicObject>, definition: &Value) {
             .as_ref()
             .is_some_and(|all| !all.get(name).is_some_and(|it| is_sound(it)));
         if is_broken {
-            match api::call(api.patch(name, &params, &Patch::Apply(definition))).await {
+            match crd::apply_own(api.clone().into_client(), definition).await {
                 Ok(live) => {
                     tracing::info!(definition = name, "repaired a definition");
-                    repaired = Some((live.metadata.uid, live.metadata.generation));
+                    let metadata = &live["metadata"];
+                    let uid = metadata["uid"].as_str().map(String::from);
+                    repaired = Some((uid, metadata["generation"].as_i64()));
                 }
                 Err(error) => {
                     tracing::warn!(definition = name, %error, "cannot repair a definition");

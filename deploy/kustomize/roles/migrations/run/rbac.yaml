@@ -67,6 +67,7 @@ rules:
   - customresourcedefinitions
   verbs:
   - get
+  - list
   - delete
 - apiGroups:
   - ""
@@ -83,6 +84,17 @@ rules:
   - statefulsets
   verbs:
   - get
+  - list
+- apiGroups:
+  - ""
+  - networking.k8s.io
+  - storage.k8s.io
+  resources:
+  - ingressclasses
+  - ingresses
+  - persistentvolumes
+  - storageclasses
+  verbs:
   - list
 - apiGroups:
   - events.k8s.io
@@ -111,10 +123,22 @@ rules:
   - apiregistration.k8s.io
   resources:
   - apiservices
+  - mutatingadmissionpolicies
+  - mutatingadmissionpolicybindings
   - mutatingwebhookconfigurations
   - validatingadmissionpolicies
   - validatingadmissionpolicybindings
   - validatingwebhookconfigurations
   verbs:
   - get
+  - list
   - patch
+- apiGroups:
+  - admissionregistration.k8s.io
+  resources:
+  - validatingadmissionpolicies
+  - validatingadmissionpolicybindings
+  - validatingwebhookconfigurations
+  verbs:
+  - create
+  - delete

@@ -114,3 +114,18 @@ rules:
   - create
   - patch
   - delete
+- apiGroups:
+  - ""
+  - admissionregistration.k8s.io
+  - networking.k8s.io
+  - storage.k8s.io
+  resources:
+  - ingressclasses
+  - ingresses
+  - mutatingadmissionpolicies
+  - mutatingadmissionpolicybindings
+  - persistentvolumes
+  - pods
+  - storageclasses
+  verbs:
+  - list

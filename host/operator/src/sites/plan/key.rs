@@ -60,6 +60,15 @@ impl Key {
         self.group_kind() == ("apiextensions.k8s.io", "CustomResourceDefinition")
     }
 
+    pub(crate) fn is_namespace(&self) -> bool {
+        self.group_kind() == ("", "Namespace")
+    }
+
+    /// Whether Kubernetes itself has no such kind.
+    pub(crate) fn is_custom(&self) -> bool {
+        plimsoll_manifests::builtin_kind(&self.group, &self.kind).is_none()
+    }
+
     pub(crate) fn is_config(&self) -> bool {
         matches!(self.group_kind(), ("", "ConfigMap" | "Secret"))
     }

@@ -327,10 +327,7 @@ impl Component<'_> {
 
     /// Whether the kinds that the module itself defines are namespaced.
     fn scopes(&self, objects: &[Value]) -> normalize::Scopes {
-        let is_custom = |object: &Value| {
-            let Key { group, kind, .. } = Key::of(object);
-            plimsoll_manifests::builtin_kind(&group, &kind).is_none()
-        };
+        let is_custom = |object: &Value| Key::of(object).is_custom();
         let files = objects.iter().any(is_custom).then(|| self.read_definitions().ok()).flatten();
         let all = objects.iter().chain(files.iter().flatten());
         let scope = |spec: &Value| {

@@ -10,10 +10,12 @@ use super::{Desired, Hashes, Key, hash::template_pointer, sha256};
 use crate::sites::json::{items, text};
 
 const PREFIX: &str = "plimsoll.dev/";
-const NAMES: [&str; 11] = [
+const NAMES: [&str; 13] = [
     "adopt",
+    "allow-narrowing",
     "autoscaled",
     "ca-from",
+    "ignore-references",
     "managed-keys",
     "preserve",
     "prune",
@@ -30,6 +32,7 @@ pub(crate) struct Options {
     pub(crate) preserve: bool,
     pub(crate) recreate: bool,
     pub(crate) adopt: bool,
+    pub(crate) allow_narrowing: bool,
     pub(crate) autoscaled: bool,
     /// Each is a key of the data, and the way into the file under it.
     pub(crate) managed_keys: Vec<Vec<String>>,
@@ -89,11 +92,13 @@ impl Options {
             Key::new("", kind, &key.namespace, name)
         };
         switch("prune")?;
+        switch("ignore-references")?;
         let mut options = Self {
             shared: switch("shared")?,
             preserve: switch("preserve")?,
             recreate: switch("recreate")?,
             adopt: switch("adopt")?,
+            allow_narrowing: switch("allow-narrowing")?,
             autoscaled: switch("autoscaled")?,
             managed_keys: list("managed-keys")
                 .map(|it| it.split('/').map(Into::into).collect())
@@ -132,9 +137,14 @@ impl Options {
             && object.pointer(template_pointer(key)).is_some_and(Value::is_object);
         let is_name = |it: &str| it.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
         let rules = [
-            (self.preserve && !key.is_config(), "preserve", "is only for ConfigMaps and Secrets"),
             (
-                !self.managed_keys.is_empty() && (!self.preserve || key.is_secret()),
+                self.preserve && !key.is_config() && !key.is_definition(),
+                "preserve",
+                "is only for ConfigMaps and Secrets, and for CRDs",
+            ),
+            (self.allow_narrowing && !key.is_definition(), "allow-narrowing", "is only for CRDs"),
+            (
+                !self.managed_keys.is_empty() && (!self.preserve || key.kind != "ConfigMap"),
                 "managed-keys",
                 "is only for a preserved ConfigMap",
             ),

@@ -1,5 +1,6 @@
 //! One pass over one set: apply in order, then prune, then judge.
 
+mod in_use;
 mod prune;
 
 use std::{
@@ -114,6 +115,7 @@ impl Set {
             again: RESYNC,
             guarded: false,
             complete: true,
+            kept: None,
         };
         let ran = pass.run().await;
         let Pass { hashes, outcome, again, .. } = pass;
@@ -145,6 +147,8 @@ struct Pass<'a> {
     guarded: bool,
     /// Whether every object has been applied.
     complete: bool,
+    /// Why a CRD is left as it is.
+    kept: Option<String>,
 }
 
 /// An object that needs a write.
@@ -190,9 +194,13 @@ impl<'a> Pass<'a> {
             let is_unmet =
                 |(key, health): (&&Key, &Health)| key.stage() == 0 && *health != Health::Current;
             if self.health.iter().any(is_unmet) {
-                self.complete = false;
+                // What is still awaited comes first, since only that holds the component up.
+                (self.complete, self.kept) = (false, None);
                 break;
             }
+        }
+        if let Some(why) = self.kept.take() {
+            self.note(Reason::DefinitionKept.because(why));
         }
         self.judge();
         if is_recorded && self.complete && !goal.partial {
@@ -215,6 +223,20 @@ impl<'a> Pass<'a> {
     fn defer<T>(&mut self, key: &'a Key, what: &str, again: Duration) -> Result<Option<T>, Stop> {
         self.health.insert(key, Health::InProgress(format!("waits for {what}")));
         (self.complete, self.again) = (false, self.again.min(again));
+        Ok(None)
+    }
+
+    /// Leaves a CRD as it is, and goes on with the rest.
+    fn keep<T>(
+        &mut self,
+        key: &'a Key,
+        live: &Value,
+        why: String,
+        again: Duration,
+    ) -> Result<Option<T>, Stop> {
+        self.saw(key, Seen::of(live));
+        self.kept.get_or_insert(why);
+        self.again = self.again.min(again);
         Ok(None)
     }
 
@@ -261,18 +283,36 @@ impl<'a> Pass<'a> {
                 let title = self.title(desired, &live)?;
                 Some((live, title))
             }
-            None => {
-                let is_unmet = |it: &&Key| self.health.get(*it) != Some(&Health::Current);
-                if let Some(unmet) = desired.options.wait_for.iter().find(is_unmet) {
-                    return self.defer(key, &unmet.to_string(), RESYNC);
-                }
-                if let Some(service) = gates::unserved(remote, desired).await? {
-                    return self.defer(key, &format!("an endpoint of {service}"), 2 * SOON);
-                }
-                None
-            }
+            None => None,
         };
+        let services = match &live {
+            Some((live, _)) => gates::new_services(desired, live),
+            None => desired.options.services.clone(),
+        };
+        // A registration that moves to another Service waits for it as a new one does.
+        if live.is_none() || (key.is_registration() && !services.is_empty()) {
+            let is_unmet = |it: &&Key| self.health.get(*it) != Some(&Health::Current);
+            if let Some(unmet) = desired.options.wait_for.iter().find(is_unmet) {
+                return self.defer(key, &unmet.to_string(), RESYNC);
+            }
+            if let Some(service) = gates::unserved(remote, &services).await? {
+                return self.defer(key, &format!("an endpoint of {service}"), 2 * SOON);
+            }
+        }
         let change = change::examine(&handle, desired, &additions, live).await?;
+        if let Some(live) = change.before.as_ref().filter(|_| key.is_definition()) {
+            if let Action::Keep(why) = &change.action {
+                return self.keep(key, live, why.clone(), POLL);
+            }
+            // Deferring it would hold up the very workload that is to serve it.
+            if matches!(change.action, Action::Apply(..))
+                && let Some(service) = gates::unserved(remote, &services).await?
+            {
+                let why =
+                    format!("{key} keeps its conversion webhook until {service} has an endpoint");
+                return self.keep(key, live, why, 2 * SOON);
+            }
+        }
         if matches!(change.action, Action::Nothing) {
             self.settle(key, wanted, &change.after);
             return Ok(None);

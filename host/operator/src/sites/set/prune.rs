@@ -1,6 +1,6 @@
 //! Deletes what a set no longer renders, in the reverse of the order of applying.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use kube::api::DeleteParams;
 use serde_json::Value;
@@ -28,47 +28,59 @@ impl Pass<'_> {
         for desired in &self.goal.objects {
             stale.remove(&desired.key);
         }
-        let mut stale = Vec::from_iter(stale);
-        stale.sort_by_key(|(key, _)| std::cmp::Reverse(key.stage()));
         // Forgotten unless something is still to go, so that the next object gets a grace of its own.
         let since = self.set.stale_since.take().unwrap_or_else(Instant::now);
+        let (mut doomed, mut kinds) = (BTreeMap::new(), Vec::new());
         for (key, version) in &stale {
             let served = remote.find_any(version, key).await.map_err(unreadable(key))?;
-            let handle = served.as_ref().map(|served| remote.at(served, key));
-            let live = match &handle {
-                Some(handle) => handle.get().await.map_err(unreadable(key))?,
+            let live = match &served {
+                Some(served) => remote.at(served, key).get().await.map_err(unreadable(key))?,
                 None => None,
             };
-            let (Some(handle), Some(live)) = (handle, live) else {
+            let (Some(served), Some(live)) = (served, live) else {
                 record.members.remove(key);
                 continue;
             };
             match ownership::fate(&live, &self.set.id, teardown) {
                 Fate::Release => {
-                    self.disown(&handle, key, &live).await?;
+                    self.disown(&remote.at(&served, key), key, &live).await?;
                     record.members.remove(key);
-                    continue;
                 }
-                Fate::Hold => continue,
-                Fate::Delete => {}
-            }
-            let wanted = self.shared.is_wanted(self.world, key);
-            if wanted == Some(true) {
+                Fate::Hold => {}
                 // Its new set takes it from here.
-                self.again = self.again.min(POLL);
-                continue;
+                Fate::Delete if self.shared.is_wanted(self.world, key) == Some(true) => {
+                    self.again = self.again.min(POLL);
+                }
+                Fate::Delete => {
+                    doomed.insert(key.clone(), live);
+                    kinds.push((key, served));
+                }
             }
+        }
+        kinds.sort_by_key(|(key, _)| std::cmp::Reverse(key.stage()));
+        let is_early = since.elapsed() < GRACE;
+        let is_due = !is_early && !doomed.is_empty();
+        let in_use = if is_due { self.in_use(&doomed).await? } else { BTreeMap::new() };
+        for (key, served) in kinds {
             self.set.stale_since = Some(since);
-            if wanted.is_none() || since.elapsed() < GRACE {
+            let live = &doomed[key];
+            if is_early || self.shared.is_wanted(self.world, key) != Some(false) {
                 self.wait(
                     format!("{key} is about to be deleted"),
                     GRACE.saturating_sub(since.elapsed()).max(SOON / 4),
                 );
                 return Ok(());
             }
-            if !is_terminating(&live) {
+            if let Some(why) = in_use.get(key) {
+                // At first it is mostly held by Pods that are about to go.
+                let again = (since.elapsed() / 4).min(POLL);
+                self.wait(format!("{key} is kept, since {why}"), again);
+                continue;
+            }
+            if !is_terminating(live) {
                 self.guard().await?;
-                let deleted = handle.delete(&live, DeleteParams::background()).await;
+                let deleted =
+                    remote.at(&served, key).delete(live, DeleteParams::background()).await;
                 let is_gone =
                     deleted.map_err(|error| Stop::trying(format_args!("delete {key}"), &error))?;
                 self.log("pruned", key);
@@ -81,7 +93,9 @@ impl Pass<'_> {
             self.wait(format!("{key} is being deleted"), 2 * SOON);
             return Ok(());
         }
-        self.set.stale_since = None;
+        if in_use.is_empty() {
+            self.set.stale_since = None;
+        }
         Ok(())
     }
 

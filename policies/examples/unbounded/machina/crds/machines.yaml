@@ -1,8 +1,9 @@
-# Their fields are the programs' own business, so these accept any.
+# Their fields are the programs' own business, so these accept any, and yield to a cluster's own.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: machines.unbounded-cloud.io
+  annotations: {plimsoll.dev/preserve: "true"}
 spec:
   group: unbounded-cloud.io
   scope: Cluster
@@ -19,6 +20,7 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: machineoperations.unbounded-cloud.io
+  annotations: {plimsoll.dev/preserve: "true"}
 spec:
   group: unbounded-cloud.io
   scope: Cluster
@@ -35,6 +37,7 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: machineoperationcredentials.unbounded-cloud.io
+  annotations: {plimsoll.dev/preserve: "true"}
 spec:
   group: unbounded-cloud.io
   scope: Cluster
@@ -51,6 +54,7 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: machineconfigurations.unbounded-cloud.io
+  annotations: {plimsoll.dev/preserve: "true"}
 spec:
   group: unbounded-cloud.io
   scope: Cluster
@@ -67,6 +71,7 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: machineconfigurationversions.unbounded-cloud.io
+  annotations: {plimsoll.dev/preserve: "true"}
 spec:
   group: unbounded-cloud.io
   scope: Cluster

@@ -1,8 +1,9 @@
-# Their fields are the programs' own business, so these accept any.
+# Their fields are the programs' own business, so these accept any, and yield to a cluster's own.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: sitenodeslices.net.unbounded-cloud.io
+  annotations: {plimsoll.dev/preserve: "true"}
 spec:
   group: net.unbounded-cloud.io
   scope: Cluster
@@ -19,6 +20,7 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: sitepeerings.net.unbounded-cloud.io
+  annotations: {plimsoll.dev/preserve: "true"}
 spec:
   group: net.unbounded-cloud.io
   scope: Cluster
@@ -35,6 +37,7 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: gatewaypools.net.unbounded-cloud.io
+  annotations: {plimsoll.dev/preserve: "true"}
 spec:
   group: net.unbounded-cloud.io
   scope: Cluster
@@ -51,6 +54,7 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: gatewaypoolnodes.net.unbounded-cloud.io
+  annotations: {plimsoll.dev/preserve: "true"}
 spec:
   group: net.unbounded-cloud.io
   scope: Cluster
@@ -67,6 +71,7 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: gatewaypoolpeerings.net.unbounded-cloud.io
+  annotations: {plimsoll.dev/preserve: "true"}
 spec:
   group: net.unbounded-cloud.io
   scope: Cluster
@@ -83,6 +88,7 @@ apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:
   name: sitegatewaypoolassignments.net.unbounded-cloud.io
+  annotations: {plimsoll.dev/preserve: "true"}
 spec:
   group: net.unbounded-cloud.io
   scope: Cluster

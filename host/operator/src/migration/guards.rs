@@ -1,0 +1,92 @@
+//! The admission policies and webhooks that limit an old component, kept while it runs.
+
+use serde_json::{Value, json};
+
+use super::{
+    bridge::{POLICY, POLICY_BINDING, WEBHOOKS, is_bridge},
+    hand_over::Handed,
+    pass::Pass,
+    plan::{Component, Kind},
+    report::Result,
+};
+use crate::{
+    json::{items, items_mut, text},
+    references::ADMISSION,
+    sites::{Key, sha256},
+};
+
+/// These kinds take no colon in a name, and at most 253 characters.
+fn copy_name(original: &Value) -> String {
+    match text(&original["metadata"]["name"]) {
+        name if name.len() > 246 => format!("legacy.{}", sha256(name)),
+        name => format!("legacy.{name}"),
+    }
+}
+
+fn copy_of(original: &Value, part: &str) -> Value {
+    let metadata = json!({"name": copy_name(original)});
+    json!({"apiVersion": ADMISSION, "kind": original["kind"], "metadata": metadata, part: original[part]})
+}
+
+impl Pass<'_> {
+    /// Mutating webhooks and policies get no copy, which would make each change twice.
+    pub(super) async fn bridge_guards(
+        &mut self,
+        handed: &[Handed<'_>],
+        running: &[Value],
+    ) -> Result {
+        let mut guards = Vec::new();
+        for (component, live) in handed.iter().filter(|it| it.1["apiVersion"] == ADMISSION) {
+            let is_running = running.iter().any(|it| component.selects(it));
+            if is_running && live["kind"] == WEBHOOKS {
+                let mut copy = copy_of(live, "webhooks");
+                items_mut(copy.get_mut("webhooks")).iter_mut().for_each(|it| self.spare_new(it));
+                self.add_bridge(component, copy, "guarded").await?;
+            } else if (live["kind"] == POLICY || live["kind"] == POLICY_BINDING)
+                && (is_running || !self.bridges(component).await?.is_empty())
+            {
+                guards.push((*component, Key::of(live)));
+            }
+        }
+        if guards.is_empty() {
+            return Ok(());
+        }
+        let (policies, bindings) =
+            (Kind::new(ADMISSION, POLICY), Kind::new(ADMISSION, POLICY_BINDING));
+        for binding in self.cluster.list(&bindings, "").await?.iter().filter(|it| !is_bridge(it)) {
+            let name = text(&binding["spec"]["policyName"]);
+            let keys = [Key::of(binding), policies.key("", name)];
+            if let Some((component, _)) = guards.iter().find(|it| keys.contains(&it.1))
+                && let Some(policy) = self.cluster.get(&policies, "", name).await?
+            {
+                self.bridge_policy(component, &policy, binding).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn bridge_policy(
+        &mut self,
+        component: &Component,
+        policy: &Value,
+        binding: &Value,
+    ) -> Result {
+        let mut copy = copy_of(policy, "spec");
+        self.spare_new(&mut copy["spec"]);
+        self.add_bridge(component, copy, "guarded").await?;
+        let mut copy = copy_of(binding, "spec");
+        copy["spec"]["policyName"] = copy_name(policy).into();
+        self.add_bridge(component, copy, "guarded").await
+    }
+
+    /// The new accounts have the new guard. The old one could keep them from ever being healthy.
+    fn spare_new(&self, guard: &mut Value) {
+        let prefix = format!("system:serviceaccount:{}:", self.plan.namespace);
+        let condition = json!({
+            "name": "plimsoll.dev/not-the-new-component",
+            "expression": format!("!request.userInfo.username.startsWith('{prefix}')"),
+        });
+        let others = items(&guard["matchConditions"]).iter().cloned();
+        guard["matchConditions"] = others.chain([condition]).collect();
+    }
+}

@@ -1,0 +1,176 @@
+//! What, from outside the legacy installation, still points at a part of it.
+
+use serde_json::{Value, json};
+
+use super::{
+    State,
+    bridge::is_bridge,
+    cluster::DEFINITIONS,
+    hand_over::awaits_adoption,
+    pass::Pass,
+    plan::Kind,
+    report::{Obstacle, Result, some_of},
+};
+use crate::{
+    crd,
+    json::{is_terminating, items, label, text},
+    references::{self, HOLDERS, RBAC, Target, WORKLOADS},
+    remote::{Listing, Served},
+    sites::{COMPONENT_LABEL, Key},
+};
+
+/// The built-in kinds, beside workloads, that are searched for objects which a legacy one owns.
+const OWNED: [(&str, &str); 12] = [
+    ("v1", "ConfigMap"),
+    ("v1", "Namespace"),
+    ("v1", "Node"),
+    ("v1", "PersistentVolume"),
+    ("v1", "PersistentVolumeClaim"),
+    ("v1", "Secret"),
+    ("v1", "Service"),
+    ("v1", "ServiceAccount"),
+    (RBAC, "ClusterRole"),
+    (RBAC, "ClusterRoleBinding"),
+    (RBAC, "Role"),
+    (RBAC, "RoleBinding"),
+];
+
+/// An object that has references.
+pub(super) struct Referrer {
+    /// Its kind and metadata.
+    pub(super) object: Value,
+    targets: Vec<Target>,
+}
+
+impl Referrer {
+    fn new(object: &Value, targets: Vec<Target>) -> Self {
+        let [version, kind, metadata] = ["apiVersion", "kind", "metadata"].map(|it| &object[it]);
+        Self { object: json!({"apiVersion": version, "kind": kind, "metadata": metadata}), targets }
+    }
+
+    pub(super) fn points_at(&self, object: &Value) -> bool {
+        self.targets.iter().any(|it| it.goes_with(object))
+    }
+}
+
+/// An obstacle to deleting `what` unless there are no `referrers`, which `relate` to it.
+pub(super) fn keep_for<'a>(
+    what: &str,
+    relation: &str,
+    referrers: impl IntoIterator<Item = &'a Referrer>,
+) -> Result {
+    let objects: Vec<_> = referrers.into_iter().map(|it| &it.object).collect();
+    let names: Vec<_> = objects.iter().map(|it| Key::of(it).to_string()).collect();
+    let message = format!("{what} is kept, since it is {relation} {}", some_of(&names));
+    let is_passing = |it: &&Value| is_terminating(it) || awaits_adoption(it) || is_bridge(it);
+    match objects.as_slice() {
+        [] => Ok(()),
+        all if all.iter().all(is_passing) => Err(Obstacle::waiting(message)),
+        _ => Err(Obstacle::blocked(format!(
+            "{message}; change or delete that, or list it in `cleanUp.ignoreReferencesFrom`"
+        ))),
+    }
+}
+
+impl Pass<'_> {
+    fn is_ignored(&self, kind: &str, name: Option<&str>) -> bool {
+        self.plan.clean_up.ignore_references_from.iter().any(|it| it.covers(kind, name))
+    }
+
+    fn is_outside(&self, object: &Value) -> bool {
+        let key = Key::of(object);
+        !self.is_legacy(&key.namespace) && !self.is_ignored(&key.kind, Some(&key.name))
+    }
+
+    /// Everything outside the legacy namespaces that points into one, or at a definition.
+    pub(super) async fn referrers(&self) -> Result<Vec<Referrer>> {
+        let is_relevant = |object: &Value, targets: Vec<Target>| {
+            self.is_outside(object)
+                && targets.iter().any(|it| it.is_definition() || self.is_legacy(&it.namespace))
+        };
+        // Bindings are unbound instead, unless a component would put the subject back.
+        let is_built_in = |it: &Value| {
+            (it["apiVersion"] != RBAC || label(it, COMPONENT_LABEL).is_some())
+                && is_relevant(it, references::targets(it))
+        };
+        let mut all = Vec::new();
+        for holder in HOLDERS.iter().filter(|it| !self.is_ignored(it.kind, None)) {
+            let kind = Kind::new(holder.api_version, holder.kind);
+            let served = match holder.is_optional {
+                true => self.cluster.find_any(&kind).await?,
+                false => Some(self.cluster.served(&kind).await?),
+            };
+            let Some(served) = served else { continue };
+            let found = self.cluster.select(&served, "", Listing::All, &is_built_in).await?;
+            all.extend(found.iter().map(|it| Referrer::new(it, references::targets(it))));
+        }
+        let is_custom = |it: &Value| is_relevant(it, references::custom_targets(it));
+        let found = self.custom_objects(Listing::All, &is_custom).await?;
+        all.extend(found.iter().map(|it| Referrer::new(it, references::custom_targets(it))));
+        Ok(all)
+    }
+
+    /// What the garbage collector would delete with the objects of `definition`.
+    pub(super) async fn dependents(&self, definition: &Value) -> Result<Vec<Referrer>> {
+        let legacy = self.definitions().await?;
+        let defines = |definition: &Value, owner: &Value| {
+            let (kind, spec) = (Kind::of(owner), &definition["spec"]);
+            spec["group"] == kind.group() && spec["names"]["kind"] == kind.kind
+        };
+        let is_lost = |object: &Value| {
+            let (kind, owners) = (Kind::of(object), items(&object["metadata"]["ownerReferences"]));
+            let is_it = |it: &Kind| it.group() == kind.group() && it.kind == kind.kind;
+            let name = text(&object["metadata"]["name"]);
+            // A volume would be gone before its namespace is audited.
+            let is_guarded_claim = kind.kind == "PersistentVolumeClaim"
+                && !self.plan.clean_up.delete_volume_claims
+                && !self.is_ignored(&kind.kind, Some(name));
+            owners.iter().any(|owner| defines(definition, owner))
+                && owners.iter().all(|owner| legacy.iter().any(|it| defines(it, owner)))
+                && (self.is_outside(object) || is_guarded_claim)
+                && !self.plan.clean_up.dependents.iter().any(|it| is_it(&it.kind))
+        };
+        let mut all = self.custom_objects(Listing::Metadata, &is_lost).await?;
+        for (version, kind) in WORKLOADS.into_iter().chain(OWNED) {
+            if !self.is_ignored(kind, None) {
+                let served = self.cluster.served(&Kind::new(version, kind)).await?;
+                all.extend(self.cluster.select(&served, "", Listing::Metadata, &is_lost).await?);
+            }
+        }
+        Ok(all.iter().map(|it| Referrer::new(it, Vec::new())).collect())
+    }
+
+    /// The objects that `keep` accepts, of all the custom kinds that stay.
+    async fn custom_objects(
+        &self,
+        listing: Listing<'_>,
+        keep: &(dyn Fn(&Value) -> bool + Sync),
+    ) -> Result<Vec<Value>> {
+        let mut all = Vec::new();
+        for served in self.custom_kinds().await? {
+            match self.cluster.select(&served, "", listing, keep).await {
+                // No role can name the kinds of every cluster.
+                Err(obstacle) if obstacle.state == State::Forbidden => {}
+                found => all.extend(found?),
+            }
+        }
+        Ok(all)
+    }
+
+    async fn custom_kinds(&self) -> Result<Vec<Served>> {
+        let stays = |definition: &Value| {
+            let is_established = |it: &Value| it["type"] == "Established" && it["status"] == "True";
+            let (name, spec) = (&definition["metadata"]["name"], &definition["spec"]);
+            // A Migration names the legacy namespaces, and needs nothing in them.
+            spec["group"] != "plimsoll.dev"
+                && !self.plan.legacy.definitions.iter().any(|it| name == it)
+                && !self.is_ignored(text(&spec["names"]["kind"]), None)
+                && items(&definition["status"]["conditions"]).iter().any(is_established)
+        };
+        let (kind, mut all) = (Kind::new(DEFINITIONS, "CustomResourceDefinition"), Vec::new());
+        // Schemas are large, so each is dropped as it arrives.
+        let mut note = |it: Value| all.extend(crd::served(&it).filter(|_| stays(&it)));
+        self.cluster.each(&self.cluster.served(&kind).await?, "", Listing::All, &mut note).await?;
+        Ok(all)
+    }
+}

@@ -1,0 +1,80 @@
+//! Whether a component may replace a live CRD with its own.
+
+use serde_json::Value;
+
+use super::{
+    json::{items, text},
+    outcome::{Reason, Stop},
+    ownership::{self, Title},
+    plan::Desired,
+    remote::Remote,
+};
+use crate::crd::{self, Harm, Loss};
+
+/// How many losses a message names.
+const SHOWN: usize = 5;
+
+fn listed(losses: &[Loss]) -> String {
+    let shown: Vec<_> = losses.iter().take(SHOWN).map(|it| it.what.as_str()).collect();
+    match losses.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
+
+/// Says why `live` must not become `after`, if so. That is an error unless the component can do
+/// with `live`, as the version before one that added a field can.
+pub(super) async fn objection(
+    remote: &Remote,
+    desired: &Desired,
+    title: &Title,
+    live: &Value,
+    after: &Value,
+) -> Result<Option<String>, Stop> {
+    let is_allowed = desired.options.allow_narrowing
+        || live["metadata"]["annotations"]["plimsoll.dev/allow-narrowing"] == "true";
+    let mut losses = crd::losses(live, after);
+    if is_allowed || losses.is_empty() {
+        return Ok(None);
+    }
+    let key = &desired.key;
+    let why = if *title == Title::Adopted && !ownership::is_offered(desired, live) {
+        format!(
+            "{key} is not the component's, whose own would {} (to use it as it is, annotate its \
+             template with `plimsoll.dev/preserve: \"true\"`; to replace it, either one with \
+             `plimsoll.dev/adopt: \"true\"`)",
+            listed(&losses)
+        )
+    } else {
+        losses.retain(|it| it.harm > Harm::Relaxes);
+        if losses.is_empty() || !crd::may_hold_objects(remote, live).await {
+            return Ok(None);
+        }
+        format!(
+            "{key} may hold objects, and applying it would {} (to go ahead, annotate it or its \
+             template with `plimsoll.dev/allow-narrowing: \"true\"`)",
+            listed(&losses)
+        )
+    };
+    // The API server would otherwise prune, in silence, what the component goes on to write.
+    match crd::losses(&desired.object(), live).first() {
+        Some(lack) if lack.harm == Harm::Loses => Err(Reason::Conflict.because(why).into()),
+        _ => Ok(Some(why)),
+    }
+}
+
+/// A preserved CRD may have any schema, but must serve the versions of its template.
+pub(super) fn check_preserved(desired: &Desired, live: &Value) -> Result<(), Stop> {
+    let served = |definition: &Value| -> Vec<String> {
+        let versions = items(&definition["spec"]["versions"]).iter();
+        versions.filter(|it| it["served"] == true).map(|it| text(&it["name"]).into()).collect()
+    };
+    let present = served(live);
+    match served(&desired.object()).into_iter().find(|it| !present.contains(it)) {
+        Some(name) => {
+            let message = format!("{} is preserved, but does not serve `{name}`", desired.key);
+            Err(Reason::Conflict.because(message).into())
+        }
+        None => Ok(()),
+    }
+}
