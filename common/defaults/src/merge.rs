@@ -1,5 +1,7 @@
 //! Merging an apply configuration: maps key by key, and lists by the keys of their items.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde_json::Value;
 
 use crate::{
@@ -241,21 +243,26 @@ impl<'a> Shape<'a> {
         else {
             return given;
         };
+        let places: BTreeMap<_, _> =
+            live_keys.iter().enumerate().rev().map(|(at, key)| (key.to_string(), at)).collect();
         let twins: Vec<_> =
-            given_keys.iter().map(|key| live_keys.iter().position(|it| it == key)).collect();
+            given_keys.iter().map(|key| places.get(&key.to_string()).copied()).collect();
+        let shared: BTreeSet<_> = twins.iter().flatten().collect();
+        let mut to_come = twins.iter().flatten().peekable();
         let (mut merged, mut next) = (Vec::new(), 0);
         for (index, item) in given.into_iter().enumerate() {
             // Up to the next shared item that is still to come, or else to the end.
-            let awaited = twins[index..].iter().flatten().next().filter(|at| **at >= next);
+            let awaited = to_come.peek().copied().filter(|at| **at >= next);
+            to_come.next_if(|_| twins[index].is_some());
             let end = awaited.copied().unwrap_or(live.len());
-            let own = (next..end).filter(|at| !twins.contains(&Some(*at)));
+            let own = (next..end).filter(|at| !shared.contains(&at));
             merged.extend(own.map(|at| live[at].take()));
             next = end;
             let mut base = twins[index].map_or(Value::Null, |at| live[at].take());
             self.item().merge(&mut base, item);
             merged.push(base);
         }
-        let own = (next..live.len()).filter(|at| !twins.contains(&Some(*at)));
+        let own = (next..live.len()).filter(|at| !shared.contains(&at));
         merged.extend(own.map(|at| live[at].take()));
         merged
     }

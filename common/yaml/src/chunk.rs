@@ -3,7 +3,8 @@
 use memchr::memchr_iter;
 
 use crate::{
-    ALIAS_GROWTH, Document, Error, Location, MAX_ALIAS_BYTES, Substitute, json, tree::Builder, yaml,
+    ALIAS_GROWTH, Document, Error, Location, MAX_ALIAS_BYTES, Substitute, json, outline,
+    tree::Builder, yaml,
 };
 
 /// A piece of a file, usually one document.
@@ -111,6 +112,12 @@ impl<'a> Chunk<'a> {
     /// Parses the chunk, letting `substitute` put values in the place of scalars.
     pub fn parse_with(&self, substitute: &dyn Substitute) -> Result<Vec<Document>, Error> {
         self.build(Some(substitute))
+    }
+
+    /// Whether kubectl might read the chunk as a map with all of `keys`, though
+    /// [`parse`](Self::parse) refuses it. In doubt, it might.
+    pub fn may_have_keys(&self, keys: &[&str]) -> bool {
+        outline::may_have_keys(self, keys)
     }
 
     fn build(&self, substitute: Option<&dyn Substitute>) -> Result<Vec<Document>, Error> {

@@ -4,6 +4,12 @@ use std::{fmt, sync::Arc};
 
 use serde_json::Value;
 
+/// Up to this many keys are scanned, which spares most maps the sorting.
+pub(crate) const SMALL_MAP: usize = 32;
+
+/// How far before a scalar its tag is looked for. Minified JSON is one long word.
+const TAG_REACH: usize = 512;
+
 /// A place in a file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Location {
@@ -53,7 +59,8 @@ pub(crate) struct Mark {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Shape {
-    /// A range of marks. Of two with one key, the later counts.
+    /// A range of marks, in the order of their hashes if there are more than [`SMALL_MAP`].
+    /// Of two with one key, the later counts.
     Map(u32, u32),
     /// A range of marks.
     List(u32, u32),
@@ -116,6 +123,10 @@ impl Document {
             return false;
         };
         let before = self.text.get(..start as usize).unwrap_or_default();
+        let before = match before.floor_char_boundary(before.len().saturating_sub(TAG_REACH)) {
+            0 => before,
+            cut => before[cut..].trim_start_matches(|c: char| !c.is_whitespace()),
+        };
         let words = before.split_whitespace().rev();
         let mut properties = words.take_while(|word| word.starts_with(['!', '&']));
         properties.any(|word| word.starts_with('!') && word != "!!str")
@@ -129,7 +140,12 @@ impl Document {
             let child = match mark.shape {
                 Shape::Map(start, end) => {
                     let wanted = hash(&token.replace("~1", "/").replace("~0", "~"));
-                    children(start, end).iter().rfind(|child| child.key_hash == wanted)
+                    let mut keys = children(start, end);
+                    if keys.len() > SMALL_MAP {
+                        let past = keys.partition_point(|child| child.key_hash <= wanted);
+                        keys = &keys[past.saturating_sub(1)..past];
+                    }
+                    keys.iter().rfind(|child| child.key_hash == wanted)
                 }
                 Shape::List(start, end) => {
                     token.parse().ok().and_then(|index: usize| children(start, end).get(index))

@@ -14,6 +14,8 @@ mod document;
 mod encoding;
 mod error;
 mod json;
+mod lines;
+mod outline;
 mod quick;
 mod scalar;
 mod tree;
@@ -24,6 +26,7 @@ pub use chunk::{Chunk, split};
 pub use document::{Document, Location};
 pub use encoding::decode;
 pub use error::Error;
+pub use lines::Lines;
 pub use tree::Substitute;
 pub use write::to_string;
 

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, map::Entry};
 
 use crate::{
     Document, Error, Location, MAX_DEPTH,
-    document::{Mark, Shape, Style, hash},
+    document::{Mark, SMALL_MAP, Shape, Style, hash},
     scalar::Plain,
 };
 
@@ -131,14 +131,19 @@ impl<'a> Builder<'a> {
             }
         }
         let quote = |message| Error::new(message, at).with_help("put it in quotes if it is text");
-        if anchor == 0
+        let is_merge = plain && text == "<<";
+        if (anchor == 0 || is_merge)
             && let Some(slot) = self.awaited_key()
         {
-            let key = match plain && text == "<<" {
+            let key = match is_merge {
                 true => Key::Merge,
                 false => Key::Name(meaning.into_key(text).map_err(quote)?),
             };
             *slot = Some((key, at));
+            if anchor != 0 {
+                self.anchors
+                    .insert(anchor, Node { value: "<<".into(), at, shape, substituted: false });
+            }
             return Ok(());
         }
         let value = meaning.into_value(text).map_err(quote)?;
@@ -182,6 +187,9 @@ impl<'a> Builder<'a> {
                 Value::Object(entries)
             }
         };
+        if value.is_object() && self.pending.len() - first_child > SMALL_MAP {
+            self.pending[first_child..].sort_by_key(|mark| mark.key_hash);
+        }
         let start = self.marks.len() as u32;
         self.marks.extend(self.pending.drain(first_child..));
         let end = self.marks.len() as u32;

@@ -94,14 +94,24 @@ fn check_flow_scalar(text: &str, after: &str, at: Location) -> Result<(), Error>
 }
 
 fn apply(tag: &Tag, scalar: &mut Scalar) -> Result<(), String> {
+    let name = tag.suffix_in_namespace("tag:yaml.org,2002:");
+    // go-yaml merges under either tag, whatever the quotes.
+    if scalar.text == "<<" && (name.as_deref() == Some("merge") || is_non_specific(tag)) {
+        scalar.style = Style::Plain;
+        return Ok(());
+    }
     scalar.tagged = true;
-    match tag.suffix_in_namespace("tag:yaml.org,2002:").as_deref() {
+    match name.as_deref() {
         Some("binary") => scalar.text = scalar::binary(&scalar.text)?.into(),
-        Some("merge") => scalar.tagged = false,
         Some(name) => scalar.meaning = scalar::tagged(name, &scalar.text)?,
         None => {}
     }
     Ok(())
+}
+
+/// Whether it is a lone `!`.
+fn is_non_specific(tag: &Tag) -> bool {
+    [tag.handle(), tag.suffix()].concat() == "!"
 }
 
 fn locate(chunk: &Chunk, marker: &Marker) -> Location {
@@ -232,7 +242,7 @@ fn explain(chunk: &Chunk, error: Error) -> Error {
 }
 
 /// Where a template tag opens a line or a value.
-fn template_start(line: &str) -> Option<usize> {
+pub(crate) fn template_start(line: &str) -> Option<usize> {
     let byte = line.find("{{").or_else(|| line.find("{%"))?;
     let before = line[..byte].trim();
     let opens = before.is_empty() || before.ends_with([':', '-', '[', ',']);

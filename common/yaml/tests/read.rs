@@ -203,3 +203,24 @@ fn locates_an_offset_in_every_style_of_string() {
         assert_eq!(found, Some('X'), "{text}");
     }
 }
+
+#[test]
+fn a_merge_key_merges_with_an_anchor_or_a_tag() {
+    for key in ["&m <<", "! <<", "! '<<'", "!!merge <<", "!!merge \"<<\""] {
+        assert_eq!(values(format!("{key}: {{a: 1}}")), [json!({"a": 1})], "{key}");
+    }
+    for key in ["'<<'", "!!str <<", "!other <<"] {
+        assert_eq!(values(format!("{key}: {{a: 1}}")), [json!({"<<": {"a": 1}})], "{key}");
+    }
+}
+
+#[test]
+fn each_key_of_a_large_map_has_its_place() {
+    let text: String = (1..=200).map(|line| format!("k{line}: 0\n")).collect();
+    let document = read_one((text + "<<: {k7: 1}").as_bytes()).unwrap().unwrap();
+    for line in 1..=200 {
+        let expected = if line == 7 { 201 } else { line };
+        assert_eq!(document.locate_key(&format!("/k{line}")).line, expected);
+    }
+    assert_eq!(document.locate("/absent"), document.locate(""));
+}

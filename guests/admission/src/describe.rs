@@ -1,6 +1,6 @@
 //! What the module tells the host that it wants.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use plimsoll_sdk::{
     Diagnostic,
@@ -17,6 +17,8 @@ const SUMMARY_CHARS: usize = 100;
 
 pub(crate) fn describe(policies: &[Policy], warnings: Vec<Diagnostic>) -> Description {
     let mut routes = Vec::<Route>::new();
+    // Where in `routes` the latest of each sort is.
+    let mut latest = BTreeMap::new();
     for phase in [Phase::Mutate, Phase::Validate] {
         for policy in policies.iter().filter(|policy| policy.phase == phase) {
             let own = route(policy);
@@ -26,12 +28,19 @@ pub(crate) fn describe(policies: &[Policy], warnings: Vec<Diagnostic>) -> Descri
                 (_, ReinvocationPolicy::Never) => routes.len().saturating_sub(1),
                 (_, ReinvocationPolicy::IfNeeded) => routes.len(),
             };
-            let is_alike = |other: &&mut Route| {
-                Route { policies: other.policies.clone(), ..own.clone() } == **other
-            };
-            match routes[first..].iter_mut().find(is_alike) {
-                Some(shared) => shared.policies.extend(own.policies),
-                None => routes.push(own),
+            let sort = (
+                phase,
+                own.rules.clone(),
+                own.match_policy,
+                own.failure_policy,
+                own.reinvocation_policy,
+            );
+            match latest.get(&sort).copied().filter(|at: &usize| *at >= first) {
+                Some(at) => routes[at].policies.extend(own.policies),
+                None => {
+                    latest.insert(sort, routes.len());
+                    routes.push(own);
+                }
             }
         }
     }

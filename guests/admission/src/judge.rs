@@ -96,7 +96,11 @@ impl<'r, 'a> Judge<'r, 'a> {
             audit_annotations: self
                 .annotations
                 .into_iter()
-                .map(|(key, values)| (key, values.join(", ")))
+                .map(|(key, mut values)| {
+                    let mut seen = BTreeSet::new();
+                    values.retain(|value| seen.insert(*value));
+                    (key, values.join(", "))
+                })
                 .collect(),
             patch: self.draft.patch_since(&Draft::new(self.request), self.request),
             mutations: self.mutations,
@@ -340,10 +344,7 @@ impl<'r, 'a> Judge<'r, 'a> {
     fn annotate(&mut self, key: String, value: &'a str) {
         let value = &value[..value.floor_char_boundary(MAX_ANNOTATION)];
         if !value.is_empty() {
-            let values = self.annotations.entry(key).or_default();
-            if !values.contains(&value) {
-                values.push(value);
-            }
+            self.annotations.entry(key).or_default().push(value);
         }
     }
 

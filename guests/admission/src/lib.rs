@@ -57,9 +57,11 @@ impl Admitter for Admission {
         let request = Request::read(&arena, request, facts)?;
         let mut judge = Judge::new(&request, options.trace);
         if !request.is_beyond_policies() {
+            let mut names = options.policies.as_ref().map(Vec::from_iter);
+            names.iter_mut().for_each(|names| names.sort_unstable());
             let wanted = |policy: &&Policy| {
                 policy.phase == phase
-                    && options.policies.as_ref().is_none_or(|names| names.contains(&policy.name))
+                    && names.as_ref().is_none_or(|names| names.binary_search(&&policy.name).is_ok())
             };
             self.policies.iter().filter(wanted).for_each(|policy| judge.policy(policy));
         }

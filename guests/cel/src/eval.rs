@@ -54,6 +54,12 @@ impl<'a, 'h> Scope<'a, 'h> {
         Self { arena, host, variables, locals: ArenaVec::new_in(arena), frame: 0 }
     }
 
+    /// A scope with no room for variables, which would stay in `arena` for each folded constant.
+    pub(crate) fn for_constants(arena: &'a Arena) -> Self {
+        let variables = arena.alloc_slice_fill_copy(0, None);
+        Self { arena, host: &(), variables, locals: ArenaVec::new_in(arena), frame: 0 }
+    }
+
     /// Gives a variable its value.
     pub fn set(&mut self, variable: Variable, value: Value<'a>) {
         if let Some(slot) = self.variables.get_mut(variable.0) {

@@ -41,6 +41,11 @@ impl<'a> Map<'a> {
         if entries.len() > SMALL { Self(sort(entries), true) } else { Self(entries, true) }
     }
 
+    /// A map of `entries` that counts as read from JSON. No key may come twice.
+    pub fn like_json(arena: &'a Arena, entries: &[(Value<'a>, Value<'a>)]) -> Self {
+        Self::from_json(arena.alloc_slice_copy(entries))
+    }
+
     /// Whether it was read from JSON, rather than made by an expression.
     pub fn is_from_json(&self) -> bool {
         self.1

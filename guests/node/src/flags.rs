@@ -23,8 +23,28 @@ pub(crate) struct Flag {
     origin: Option<Range<usize>>,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Flags(pub(crate) Vec<Flag>);
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Flags {
+    /// In order. One that is removed leaves a gap, so that no other changes its place.
+    all: Vec<Option<Flag>>,
+    /// Where in `all` each name is.
+    places: BTreeMap<String, Vec<usize>>,
+}
+
+impl PartialEq for Flags {
+    fn eq(&self, other: &Self) -> bool {
+        self.iter().eq(other.iter())
+    }
+}
+
+impl Extend<Flag> for Flags {
+    fn extend<I: IntoIterator<Item = Flag>>(&mut self, flags: I) {
+        for flag in flags {
+            self.places.entry(flag.name.clone()).or_default().push(self.all.len());
+            self.all.push(Some(flag));
+        }
+    }
+}
 
 impl Flag {
     fn new(name: &str, value: String, origin: Range<usize>) -> Result<Self, String> {
@@ -54,7 +74,7 @@ impl Flags {
             }
             _ => Flag::new(name, path::text(value), index..index + 1),
         };
-        let flags: Result<_, String> = match value {
+        let flags: Result<Vec<_>, String> = match value {
             Value::Null => Ok(Vec::new()),
             Value::String(line) if style == Style::Line => {
                 let words = words::split(line).map_err(|_| "has a quote that is never closed")?;
@@ -78,7 +98,17 @@ impl Flags {
             _ if matches!(style, Style::Map | Style::DashedMap) => Err("must be a map".into()),
             _ => Err("must be a list".into()),
         };
-        flags.map(Self)
+        let mut all = Self::default();
+        all.extend(flags?);
+        Ok(all)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Flag> {
+        self.all.iter().flatten()
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.places.is_empty()
     }
 
     fn from_words(rules: &Rules, words: &[&str]) -> Result<Vec<Flag>, String> {
@@ -103,7 +133,9 @@ impl Flags {
     /// The flags in `style`. Whatever still stands as it did in `old` keeps its spelling.
     pub(crate) fn write(&self, rules: &Rules, style: Style, old: &Value) -> Value {
         let before = Self::read(rules, style, old).unwrap_or_default();
-        let kept = |flag: &Flag| flag.origin.clone().filter(|_| before.0.contains(flag));
+        let read = before.by_origin();
+        let kept =
+            |flag: &Flag| flag.origin.clone().filter(|at| read.get(&at.start) == Some(&flag));
         match style {
             Style::Map | Style::DashedMap => {
                 let dashes = if style == Style::Map { "" } else { "--" };
@@ -118,7 +150,7 @@ impl Flags {
                     path::merge(&mut item, &json!({"name": flag.name, "value": flag.value}));
                     item
                 };
-                self.0.iter().map(entry).collect()
+                self.iter().map(entry).collect()
             }
             Style::Words => {
                 let old = old.as_array().filter(|items| items.iter().all(Value::is_string));
@@ -127,7 +159,7 @@ impl Flags {
                         Some(words) => words.to_vec(),
                         None => vec![format!("--{}={}", flag.name, flag.value).into()],
                     };
-                self.0.iter().flat_map(words).collect()
+                self.iter().flat_map(words).collect()
             }
             Style::Line => self.write_line(&before, old.as_str().unwrap_or_default()).into(),
         }
@@ -137,64 +169,79 @@ impl Flags {
         let spans: Vec<_> =
             words::split(old).unwrap_or_default().into_iter().map(|word| word.span).collect();
         let word = |flag: &Flag| format!("--{}={}", flag.name, words::quote_if_split(&flag.value));
-        let mut line = old.to_owned();
         let end = spans.last().map_or(0, |span| span.end);
-        for flag in self.0.iter().rev().filter(|flag| flag.origin.is_none()) {
-            line.insert_str(end, &format!(" {}", word(flag)));
+        let mut line = old[..end].to_owned();
+        for flag in self.iter().filter(|flag| flag.origin.is_none()) {
+            line.extend([" ", &word(flag)]);
         }
-        for flag in before.0.iter().rev() {
+        line += &old[end..];
+
+        let (mut out, mut done, now) = (String::new(), 0, self.by_origin());
+        for flag in before.iter() {
             let Some(origin) = &flag.origin else { continue };
-            let span = spans[origin.start].start..spans[origin.end - 1].end;
-            match self.0.iter().find(|now| now.origin == flag.origin) {
-                Some(now) if now == flag => {}
-                Some(now) => line.replace_range(span, &word(now)),
-                None => line.replace_range(words::with_gap(&line, span), ""),
+            let now = now.get(&origin.start).copied();
+            if now != Some(flag) {
+                let span = spans[origin.start].start..spans[origin.end - 1].end;
+                out += &line[done.min(span.start)..span.start];
+                done = span.end;
+                match now {
+                    Some(now) => out += &word(now),
+                    None => done += words::close_gap(&mut out, &line[span.end..]),
+                }
             }
         }
-        line
+        out + &line[done..]
     }
 
-    /// One value for each flag: maps and lists add up, and otherwise the last counts.
+    /// Those that were read, by the entry or word at which they start.
+    fn by_origin(&self) -> BTreeMap<usize, &Flag> {
+        self.iter().filter_map(|flag| Some((flag.origin.as_ref()?.start, flag))).collect()
+    }
+
+    /// One value for each flag.
     pub(crate) fn merged(&self, rules: &Rules) -> BTreeMap<String, String> {
-        let mut merged = BTreeMap::<String, String>::new();
-        for Flag { name, value, .. } in &self.0 {
-            let adds =
-                rules.flag_type(name).is_some_and(|of| of.values.is_some() || of.items.is_some());
-            match merged.get_mut(name).filter(|earlier| adds && !earlier.is_empty()) {
-                Some(_) if value.is_empty() => {}
-                Some(earlier) => earlier.extend([",", value]),
-                None => _ = merged.insert(name.clone(), value.clone()),
-            }
+        self.places
+            .keys()
+            .filter_map(|name| Some((name.clone(), self.value(rules, name)?)))
+            .collect()
+    }
+
+    /// Maps and lists add up, and otherwise the last counts.
+    pub(crate) fn value(&self, rules: &Rules, name: &str) -> Option<String> {
+        let flags = self.places.get(name)?.iter().filter_map(|at| self.all[*at].as_ref());
+        let mut values = flags.map(|flag| flag.value.as_str());
+        match rules.flag_type(name).is_some_and(|of| of.values.is_some() || of.items.is_some()) {
+            true => Some(values.filter(|value| !value.is_empty()).collect::<Vec<_>>().join(",")),
+            false => values.next_back().map(str::to_owned),
         }
-        merged
     }
 
     pub(crate) fn push(&mut self, name: &str, value: String) {
-        self.0.push(Flag { name: name.into(), value, origin: None });
+        self.extend([Flag { name: name.into(), value, origin: None }]);
     }
 
     /// Whether anything changed.
     pub(crate) fn set(&mut self, name: &str, value: String) -> bool {
-        let Some(first) = self.0.iter().position(|flag| flag.name == name) else {
+        let Some(places) = self.places.get_mut(name) else {
             self.push(name, value);
             return true;
         };
-        let (count, mut index) = (self.0.len(), 0..);
-        self.0.retain(|flag| index.next() == Some(first) || flag.name != name);
-        let old = std::mem::replace(&mut self.0[first].value, value);
-        old != self.0[first].value || self.0.len() < count
+        let later = places.split_off(1);
+        later.iter().for_each(|at| self.all[*at] = None);
+        let replace = |flag: &mut Flag| std::mem::replace(&mut flag.value, value) != flag.value;
+        self.all[places[0]].as_mut().is_some_and(replace) || !later.is_empty()
     }
 
     pub(crate) fn remove(&mut self, name: &str) -> bool {
-        let count = self.0.len();
-        self.0.retain(|flag| flag.name != name);
-        self.0.len() < count
+        let places = self.places.remove(name).unwrap_or_default();
+        places.iter().for_each(|at| self.all[*at] = None);
+        !places.is_empty()
     }
 
     /// Sets or removes one gate, and leaves the others as they were written. A malformed
     /// entry stays, so that it is refused.
     pub(crate) fn set_gate(&mut self, rules: &Rules, gate: &str, to: Option<bool>) -> bool {
-        let text = self.merged(rules).remove(GATES).unwrap_or_default();
+        let text = self.value(rules, GATES).unwrap_or_default();
         let value = |entry: &str| {
             let (name, value) = entry.split_once('=')?;
             boolean(value.trim()).filter(|_| name.trim() == gate)

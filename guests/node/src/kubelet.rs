@@ -70,27 +70,39 @@ pub(crate) fn sites<'r>(rules: &Rules, input: &Input<'r>) -> Vec<Site<'r>> {
     sites
 }
 
-/// The version of the object at `index`, as the file has it, and where that stands.
-pub(crate) fn stated_version(input: &Input<'_>, index: usize) -> Option<Place> {
+/// Where the file states the version of each object: in it, in another for it, or alike for all.
+pub(crate) fn stated_versions(input: &Input<'_>) -> Vec<Option<Place>> {
     let stated = |object: usize| {
         let path = input.objects[object].layout?.version.clone()?;
         Some(Place { object, path }).filter(|place| input.get(place).is_some_and(|it| it != ""))
     };
-    let name = input.objects[index].value.pointer("/metadata/name");
-    let is_for_it = |other: &usize| {
-        let other = &input.objects[*other];
-        let target = other.layout.and_then(|layout| layout.version_for.as_ref()?.get(&other.value));
-        target.is_some() && target == name
-    };
-    let all = || 0..input.objects.len();
-    stated(index).or_else(|| all().filter(is_for_it).find_map(stated)).or_else(|| {
-        let first = all().find_map(stated)?;
-        all().filter_map(stated).all(|it| input.get(&it) == input.get(&first)).then_some(first)
-    })
+    let own: Vec<_> = (0..input.objects.len()).map(stated).collect();
+    let mut lent = BTreeMap::new();
+    for place in own.iter().flatten() {
+        let other = &input.objects[place.object];
+        if let Some(name) = other.layout.and_then(|it| it.version_for.as_ref()?.get(&other.value)) {
+            lent.entry(name.to_string()).or_insert(place);
+        }
+    }
+    let is_common =
+        |first: &&Place| own.iter().flatten().all(|it| input.get(it) == input.get(first));
+    let common = own.iter().flatten().next().filter(is_common);
+    let mut all = Vec::new();
+    for (object, own) in input.objects.iter().zip(&own) {
+        let lent = || lent.get(&object.value.pointer("/metadata/name")?.to_string()).copied();
+        all.push(own.as_ref().or_else(lent).or(common).cloned());
+    }
+    all
+}
+
+/// The version of each object, unless one is `given` for all.
+pub(crate) fn versions(input: &Input<'_>, given: Option<&Version>) -> Vec<Option<Version>> {
+    let read = |at: Option<Place>| Version::parse(input.get(&at?)?.as_str()?);
+    stated_versions(input).into_iter().map(|at| given.cloned().or_else(|| read(at))).collect()
 }
 
 pub(crate) fn version(input: &Input<'_>, index: usize, given: Option<&Version>) -> Option<Version> {
-    given.cloned().or_else(|| Version::parse(input.get(&stated_version(input, index)?)?.as_str()?))
+    versions(input, given).into_iter().nth(index)?
 }
 
 #[derive(Clone, Default, PartialEq)]
@@ -141,7 +153,7 @@ impl Kubelet {
             let (style, old) =
                 (site.layout.arguments, input.get(place).cloned().unwrap_or_default());
             // Cluster API's schema refuses an empty list of arguments.
-            if self.flags.0.is_empty() && style == Style::List {
+            if self.flags.is_empty() && style == Style::List {
                 place.path.remove(&mut input.objects[place.object].value);
             } else if Flags::read(rules, style, &old).is_ok() {
                 input.set(place, self.flags.write(rules, style, &old));

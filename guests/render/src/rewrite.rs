@@ -18,6 +18,7 @@ use minijinja::{
     syntax::SyntaxConfig,
 };
 use plimsoll_sdk::Position;
+use plimsoll_yaml::Lines;
 
 use crate::{
     output::{self, Site},
@@ -28,27 +29,17 @@ use crate::{
 pub(crate) struct File {
     pub(crate) path: Arc<str>,
     pub(crate) text: String,
-    line_starts: Vec<usize>,
+    lines: Lines,
 }
 
 impl File {
     pub(crate) fn new(path: &str, text: &str) -> Self {
-        let breaks = text.match_indices('\n').map(|(at, _)| at + 1);
-        Self {
-            path: path.into(),
-            text: text.into(),
-            line_starts: [0].into_iter().chain(breaks).collect(),
-        }
-    }
-
-    fn line_of(&self, offset: usize) -> usize {
-        self.line_starts.partition_point(|start| *start <= offset)
+        Self { path: path.into(), text: text.into(), lines: Lines::of(text) }
     }
 
     pub(crate) fn position(&self, offset: usize) -> Position {
-        let line = self.line_of(offset);
-        let before = self.text.get(self.line_starts[line - 1]..offset).unwrap_or_default();
-        Position::new(&*self.path, line as u32, before.chars().count() as u32 + 1)
+        let at = self.lines.location(offset);
+        Position::new(&*self.path, at.line, at.column)
     }
 }
 
@@ -139,10 +130,11 @@ impl Editor<'_> {
 
     fn site(&mut self, range: Range<usize>) -> usize {
         let words: Vec<_> = self.file.text[range.clone()].split_whitespace().collect();
+        let at = self.file.lines.location(range.start);
         self.sites.push(Site {
             file: Arc::clone(&self.file.path),
-            line: self.file.line_of(range.start) as u32,
-            column: if range.is_empty() { 0 } else { self.file.position(range.start).column },
+            line: at.line,
+            column: if range.is_empty() { 0 } else { at.column },
             expression: words.join(" "),
         });
         self.sites.len() - 1

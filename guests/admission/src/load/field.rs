@@ -8,6 +8,9 @@ use plimsoll_sdk::{Diagnostic, Position};
 use plimsoll_yaml::{Document, Location};
 use serde_json::Value;
 
+/// A suggestion looks at every candidate, so only the first errors get one.
+const MAX_SUGGESTIONS: usize = 100;
+
 /// What loading has found so far.
 #[derive(Default)]
 pub(super) struct Findings {
@@ -56,7 +59,8 @@ impl<'d> Field<'d> {
     fn place(&self, locate: impl Fn(&Document, &str) -> Location) -> Option<Position> {
         let (name, document) = self.file?;
         // A setting may have come from elsewhere than the source's own defaults.
-        let is_there = document.value.pointer(&self.pointer).unwrap_or(&Value::Null) == self.value;
+        let written = document.value.pointer(&self.pointer).unwrap_or(&Value::Null);
+        let is_there = std::ptr::eq(written, self.value) || written == self.value;
         let at = is_there.then(|| locate(document, &self.pointer))?;
         Some(Position::new(name, at.line, at.column))
     }
@@ -87,6 +91,16 @@ impl<'d> Field<'d> {
     pub(super) fn error_at_key(&self, message: String, help: Option<String>) {
         let position = self.place(Document::locate_key);
         self.findings.errors.borrow_mut().push(Diagnostic { message, position, help });
+    }
+
+    /// Advice for a `name` that is none of the source's own `candidates`.
+    pub(super) fn suggest<'c>(
+        &self,
+        name: &str,
+        candidates: impl Iterator<Item = &'c str>,
+    ) -> Option<String> {
+        let is_early = self.findings.errors.borrow().len() < MAX_SUGGESTIONS;
+        is_early.then(|| did_you_mean(name, candidates)).flatten()
     }
 
     pub(super) fn warn(&self, message: String, help: &str) {

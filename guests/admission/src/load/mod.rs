@@ -125,9 +125,9 @@ impl<'d> Objects<'d> {
         let version =
             object.value["apiVersion"].as_str().or(inherited.map(|i| i.0)).unwrap_or_default();
         let kind = object.value["kind"].as_str().or(inherited.map(|i| i.1)).unwrap_or_default();
-        if let Some(item_kind) =
-            kind.strip_suffix("List").filter(|_| object.value["items"].is_array())
-        {
+        // kubectl takes whatever has `items` for a list, of any kind.
+        if object.value["items"].is_array() {
+            let item_kind = kind.strip_suffix("List").unwrap_or(kind);
             return object
                 .get("items")
                 .items()
@@ -200,6 +200,11 @@ fn by_name(objects: Vec<(Phase, Field<'_>)>) -> Vec<((Phase, &str), Field<'_>)> 
     named
 }
 
+/// Where a policy is among `policies`, which are sorted by phase and name.
+fn find(policies: &[Policy], phase: Phase, name: &str) -> Option<usize> {
+    policies.binary_search_by(|it| (it.phase, it.name.as_str()).cmp(&(phase, name))).ok()
+}
+
 /// A binding without its policy is an error, since the policy that it was meant for would
 /// otherwise take the default action, everywhere.
 fn attach(
@@ -208,14 +213,13 @@ fn attach(
     (phase, name): (Phase, &str),
     policies: &mut [Policy],
 ) {
-    if let Some(policy) = policies.iter_mut().find(|it| it.phase == phase && it.name == name) {
-        return policy.bindings.push(binding);
+    if let Some(at) = find(policies, phase, name) {
+        return policies[at].bindings.push(binding);
     }
-    let help = did_you_mean(
-        name,
-        policies.iter().filter(|policy| policy.phase == phase).map(|policy| policy.name.as_str()),
-    )
-    .unwrap_or_else(|| "a binding and its policy must be in one module".into());
+    let names = policies.iter().filter(|it| it.phase == phase).map(|it| it.name.as_str());
+    let help = object
+        .suggest(name, names)
+        .unwrap_or_else(|| "a binding and its policy must be in one module".into());
     object
         .get("spec")
         .get("policyName")

@@ -1,9 +1,9 @@
 //! Applying the module's settings to its policies.
 
 use plimsoll_cel::{Arena, Value, did_you_mean, json, names};
-use plimsoll_sdk::admission::Action;
+use plimsoll_sdk::admission::{Action, Phase};
 
-use super::{field::Field, resources};
+use super::{field::Field, find, resources};
 use crate::{
     matching::Exemption,
     policy::{Binding, ParamKind, Params, Policy},
@@ -72,9 +72,14 @@ fn check_names(settings: &Field<'_>, has_own: bool) {
     }
 }
 
+/// A mutating and a validating policy may share a name.
+fn named(policies: &[Policy], name: &str) -> Vec<usize> {
+    [Phase::Mutate, Phase::Validate].iter().filter_map(|it| find(policies, *it, name)).collect()
+}
+
 fn check_policy(field: &Field<'_>, name: &str, policies: &[Policy]) {
     let names = || policies.iter().map(|policy| policy.name.as_str());
-    if !names().any(|known| known == name) {
+    if named(policies, name).is_empty() {
         let some = || {
             format!("its policies include `{}`", names().take(5).collect::<Vec<_>>().join("`, `"))
         };
@@ -82,7 +87,7 @@ fn check_policy(field: &Field<'_>, name: &str, policies: &[Policy]) {
             "the settings name policy `{}`, which this module does not have",
             name.escape_debug()
         );
-        field.error_at_key(message, Some(did_you_mean(name, names()).unwrap_or_else(some)));
+        field.error_at_key(message, Some(field.suggest(name, names()).unwrap_or_else(some)));
     }
 }
 
@@ -145,7 +150,7 @@ fn exempt(field: &Field<'_>, policies: &mut [Policy]) {
         let help = "list `namespaces`, give a `selector`, or set the policy's `action` to `off`";
         field.error(format!("`{}` does not say what is exempt", field.path), Some(help.into()));
     }
-    for policy in policies.iter_mut().filter(|policy| name.is_none_or(|name| name == policy.name)) {
-        policy.exemptions.push(exemption.clone());
+    for at in name.map_or_else(|| (0..policies.len()).collect(), |name| named(policies, name)) {
+        policies[at].exemptions.push(exemption.clone());
     }
 }

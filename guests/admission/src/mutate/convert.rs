@@ -1,6 +1,6 @@
-//! From what a mutation's expression gives to JSON.
+//! From what a mutation's expression gives to JSON, and back.
 
-use plimsoll_cel::{Arena, Map, Value};
+use plimsoll_cel::{Arena, Map, Value, json};
 use serde_json::Value as Json;
 
 use super::json_patch::Operation;
@@ -27,6 +27,34 @@ pub(super) fn to_json<'a>(arena: &'a Arena, value: Value<'a>) -> Result<Json, St
         Value::Object(object) if object.type_name.starts_with("Object") => entries(object.fields),
         Value::Optional(Some(value)) => to_json(arena, *value),
         other => Err(format!("a value of type {} cannot be written as JSON", other.type_name())),
+    }
+}
+
+/// `after` for expressions. It shares what has not changed with `old`, which stands for `before`,
+/// since the arena frees nothing: a copy for each mutation would use up a call's memory.
+pub(super) fn revise<'a>(
+    arena: &'a Arena,
+    old: Option<Value<'a>>,
+    before: &Json,
+    after: &Json,
+) -> Result<Value<'a>, json::Error> {
+    match (old, after) {
+        (Some(old), _) if before == after => Ok(old),
+        (Some(Value::Map(old)), Json::Object(fields)) => {
+            let mut entries = Vec::with_capacity(fields.len());
+            for (key, value) in fields {
+                let value = revise(arena, old.field(key), &before[key], value)?;
+                entries.push((Value::Str(arena.alloc_str(key)), value));
+            }
+            Ok(Value::Map(Map::like_json(arena, &entries)))
+        }
+        (Some(Value::List(old)), Json::Array(items)) => {
+            let item =
+                |(at, item): (usize, _)| revise(arena, old.get(at).copied(), &before[at], item);
+            let items: Vec<_> = items.iter().enumerate().map(item).collect::<Result<_, _>>()?;
+            Ok(Value::list(arena, items))
+        }
+        _ => json::parse(arena, arena.alloc_str(&after.to_string())),
     }
 }
 

@@ -5,7 +5,7 @@ mod json_patch;
 
 use std::collections::BTreeSet;
 
-use plimsoll_cel::{Value, json};
+use plimsoll_cel::Value;
 use plimsoll_defaults::{Builtin, Malformed, Schema};
 use plimsoll_sdk::{Missing, contract::facts::Query};
 use serde_json::Value as Json;
@@ -104,8 +104,8 @@ impl<'a> Draft<'a> {
                 Failure::Error(format!("error applying patch: {problem}"))
             }
         })?;
-        let text = request.arena.alloc_str(&after.to_string());
-        self.value = json::parse(request.arena, text).map_err(|error| error.to_string())?;
+        self.value = convert::revise(request.arena, Some(self.value), &before, &after)
+            .map_err(|error| error.to_string())?;
         Ok(*self.changed.insert(after) != before)
     }
 

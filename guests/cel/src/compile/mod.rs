@@ -204,7 +204,7 @@ impl Compiler<'_> {
         if !foldable {
             return node;
         }
-        Scope::new(self.env, self.env.constants).node(&node).map_or(node, Node::Constant)
+        Scope::for_constants(self.env.constants).node(&node).map_or(node, Node::Constant)
     }
 }
 

@@ -9,6 +9,9 @@ use crate::{
     node::{Item, Key, Node},
 };
 
+/// How many names an error looks through for a suggestion, since there may be as many errors.
+const MAX_CANDIDATES: usize = 200;
+
 /// A chain of fields is evaluated in a loop, but the parser's tree of it is freed recursively.
 const MAX_FREE_FIELDS: usize = 250;
 
@@ -105,12 +108,14 @@ impl Compiler<'_> {
                 return Ok((Node::Constant(Value::Type(name)), used));
             }
         }
-        let members: Vec<String> = self.members(name).map(str::to_owned).collect();
+        let most = if fields.is_empty() { usize::MAX } else { MAX_CANDIDATES };
+        let members: Vec<String> = self.members(name).take(most).map(str::to_owned).collect();
         match fields.first() {
             _ if members.is_empty() => {
                 let roots =
                     env.names.iter().filter(|(_, name)| !matches!(name, Name::Unavailable(..)));
-                let roots = roots.filter_map(|(name, _)| name.split('.').next());
+                let roots =
+                    roots.filter_map(|(name, _)| name.split('.').next()).take(MAX_CANDIDATES);
                 let help = did_you_mean(name, roots.chain(self.locals.iter().map(String::as_str)));
                 refuse(root, "", format!("undeclared name `{name}`"), help)
             }
@@ -166,7 +171,8 @@ impl Compiler<'_> {
     }
 
     fn members<'s>(&'s self, group: &'s str) -> impl Iterator<Item = &'s str> {
-        self.env.names.keys().filter_map(move |name| name.strip_prefix(group)?.strip_prefix('.'))
+        let from = self.env.names.range(format!("{group}.")..);
+        from.map_while(move |(name, _)| name.strip_prefix(group)?.strip_prefix('.'))
     }
 
     fn member(&self, name: &str, value: Node) -> (Node, Item) {

@@ -23,7 +23,7 @@ impl Settings<'_> {
         let mut all = sites.iter().map(|site| Kubelet::read(rules, input, site));
         let mut kubelet = all.next().unwrap_or_default();
         all.filter(|_| input.is_environment())
-            .for_each(|more| kubelet.flags.0.extend(more.flags.0));
+            .for_each(|more| kubelet.flags.extend(more.flags.iter().cloned()));
 
         let mut variables = BTreeMap::new();
         if input.is_environment() {

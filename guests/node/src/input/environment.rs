@@ -35,7 +35,7 @@ pub(super) fn read(text: &str) -> Result<Vec<Assignment>, usize> {
             }
             // systemd takes the rest of the line, where a shell would want quotes.
             (None, Some(last)) if may_continue => {
-                last.value = format!("{} {}", last.value, words::quote_if_split(&word.text));
+                last.value.extend([" ", &words::quote_if_split(&word.text)]);
                 last.span.end = word.span.end;
             }
             _ => {}
@@ -46,7 +46,7 @@ pub(super) fn read(text: &str) -> Result<Vec<Assignment>, usize> {
 
 /// `text`, with the variables that differ in `values` written again.
 pub(super) fn write(text: &str, values: &Value) -> String {
-    let (mut out, mut seen) = (text.to_owned(), std::collections::BTreeSet::new());
+    let (mut edits, mut seen) = (Vec::new(), std::collections::BTreeSet::new());
     // Of two assignments to a name, the last is the one that was read.
     for Assignment { name, value, span } in read(text).unwrap_or_default().into_iter().rev() {
         let new = values[&name].as_str().filter(|new| *new != value);
@@ -59,8 +59,13 @@ pub(super) fn write(text: &str, values: &Value) -> String {
                 quoted if expands => quoted.replace("\\$", "$"),
                 quoted => quoted,
             };
-            out.replace_range(span, &written);
+            edits.push((span, written));
         }
     }
-    out
+    let (mut out, mut done) = (String::new(), 0);
+    for (span, written) in edits.iter().rev() {
+        out.extend([&text[done..span.start], written.as_str()]);
+        done = span.end;
+    }
+    out + &text[done..]
 }

@@ -33,6 +33,7 @@ pub(crate) struct Input<'r> {
     /// Each document of a YAML or JSON file, and where its text is.
     documents: Vec<(Range<usize>, Document)>,
     pub(crate) objects: Vec<Object<'r>>,
+    index: place::Index,
 }
 
 pub(crate) struct Object<'r> {
@@ -56,7 +57,13 @@ impl<'r> Input<'r> {
     }
 
     fn new(name: &str, text: &str) -> Self {
-        Self { name: name.into(), text: text.into(), documents: Vec::new(), objects: Vec::new() }
+        Self {
+            name: name.into(),
+            text: text.into(),
+            documents: Vec::new(),
+            objects: Vec::new(),
+            index: place::Index::default(),
+        }
     }
 
     pub(crate) fn read(rules: &'r Rules, file: &File) -> Result<Self, Diagnostic> {

@@ -1,6 +1,12 @@
 //! Where something is in the file as its author wrote it.
 
+use std::{
+    cell::{OnceCell, RefCell},
+    collections::BTreeMap,
+};
+
 use plimsoll_sdk::Position;
+use plimsoll_yaml::Lines;
 use serde_json::Value;
 
 use super::{Input, environment};
@@ -27,6 +33,21 @@ impl Place {
     }
 }
 
+/// What spares each message a search of the whole file. A part is made when it is first needed.
+#[derive(Default)]
+pub(super) struct Index {
+    lines: OnceCell<Lines>,
+    /// Where the last value of each variable starts.
+    variables: OnceCell<BTreeMap<String, usize>>,
+    /// Every place at which each flag is written.
+    flags: OnceCell<BTreeMap<String, Vec<usize>>>,
+    /// By object and path.
+    spellings: RefCell<BTreeMap<(usize, Vec<String>), Spellings>>,
+}
+
+/// The steps into a map or a list, by the letters of their names.
+type Spellings = BTreeMap<Vec<u8>, String>;
+
 impl Input<'_> {
     pub(crate) fn get(&self, place: &Place) -> Option<&Value> {
         place.path.get(&self.objects[place.object].value)
@@ -45,7 +66,7 @@ impl Input<'_> {
         let mut value = object.root.get(&document.value);
         let mut spelt = Path::default();
         for step in &place.path.0 {
-            let found = value.and_then(|value| child(value, step));
+            let found = value.and_then(|value| self.child((place.object, &spelt), value, step));
             spelt.0.push(found.as_ref().map_or(step, |(step, _)| step).clone());
             value = found.map(|(_, value)| value);
         }
@@ -54,41 +75,65 @@ impl Input<'_> {
         (name, Position::new(&self.name, at.line, at.column))
     }
 
+    /// The entry that `step` names: a key in any spelling, an index, or a flag in a list.
+    fn child<'v>(
+        &self,
+        (object, path): (usize, &Path),
+        value: &'v Value,
+        step: &str,
+    ) -> Option<(String, &'v Value)> {
+        let entry = |step: &str| match value {
+            Value::Array(items) => items.get(step.parse::<usize>().ok()?),
+            _ => value.get(step),
+        };
+        if let Some(found) = entry(step) {
+            return Some((step.into(), found));
+        }
+        let mut known = self.index.spellings.borrow_mut();
+        let steps = known.entry((object, path.0.clone())).or_insert_with(|| spellings(value));
+        let step = steps.get(&Vec::from_iter(letters(step)))?;
+        Some((step.clone(), entry(step)?))
+    }
+
     fn locate_in_text(&self, path: &Path) -> Position {
-        let all = if self.is_environment() { environment::read(&self.text).ok() } else { None };
-        let variable = all.into_iter().flatten().rfind(|it| path.0.first() == Some(&it.name));
-        let start = variable.map_or(0, |it| it.span.start);
-        let flag = path.0.get(1).and_then(|name| {
-            let (rest, flag) = (&self.text[start..], format!("--{name}"));
-            let is_whole = |at: &usize| !rest[at + flag.len()..].starts_with('-');
-            rest.match_indices(&flag).map(|(at, _)| at).find(is_whole)
+        let variables = self.index.variables.get_or_init(|| {
+            let all = if self.is_environment() { environment::read(&self.text).ok() } else { None };
+            all.into_iter().flatten().map(|it| (it.name, it.span.start)).collect()
         });
-        self.position_of(start + flag.unwrap_or(0))
+        let start = path.0.first().and_then(|name| variables.get(name)).copied().unwrap_or(0);
+        let flag = path.0.get(1).and_then(|name| {
+            let places = self.index.flags.get_or_init(|| flags_in(&self.text)).get(name)?;
+            places.get(places.partition_point(|at| *at < start)).copied()
+        });
+        self.position_of(flag.unwrap_or(start))
     }
 
     pub(super) fn position_of(&self, offset: usize) -> Position {
-        let before = &self.text[..offset];
-        let column = before.rsplit('\n').next().unwrap_or_default().chars().count() + 1;
-        Position::new(&self.name, before.matches('\n').count() as u32 + 1, column as u32)
+        let at = self.index.lines.get_or_init(|| Lines::of(&self.text)).location(offset);
+        Position::new(&self.name, at.line, at.column)
     }
 }
 
-/// The entry that `step` names: a key in any spelling, an index, or a flag in a list.
-fn child<'v>(value: &'v Value, step: &str) -> Option<(String, &'v Value)> {
-    let is_it = |name: &str| letters(name).eq(letters(step));
-    match value {
-        Value::Object(map) => (map.get_key_value(step))
-            .or_else(|| map.iter().find(|(key, _)| is_it(key)))
-            .map(|(key, value)| (key.clone(), value)),
-        Value::Array(items) => {
-            let name = |item: &'v Value| {
-                item["name"].as_str().or_else(|| item.as_str()?.split('=').next())
-            };
-            let index = step.parse().ok();
-            let index =
-                index.or_else(|| items.iter().position(|it| name(it).is_some_and(is_it)))?;
-            Some((index.to_string(), items.get(index)?))
-        }
-        _ => None,
+/// Of two entries with the same letters, the first counts.
+fn spellings(value: &Value) -> Spellings {
+    let mut found = Spellings::new();
+    for key in value.as_object().into_iter().flat_map(|map| map.keys()) {
+        found.entry(letters(key).collect()).or_insert_with(|| key.clone());
     }
+    for (index, item) in value.as_array().into_iter().flatten().enumerate() {
+        if let Some(name) = item["name"].as_str().or_else(|| item.as_str()?.split('=').next()) {
+            found.entry(letters(name).collect()).or_insert_with(|| index.to_string());
+        }
+    }
+    found
+}
+
+fn flags_in(text: &str) -> BTreeMap<String, Vec<usize>> {
+    let mut found = BTreeMap::<_, Vec<_>>::new();
+    let words = text.split(|c: char| !c.is_ascii_alphanumeric() && !matches!(c, '-' | '_' | '.'));
+    for word in words.filter(|word| word.starts_with("--")) {
+        let at = word.as_ptr().addr() - text.as_ptr().addr();
+        found.entry(word.trim_start_matches('-').replace('_', "-")).or_default().push(at);
+    }
+    found
 }

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use plimsoll_yaml::{Document, Location};
+use plimsoll_yaml::{Document, Lines};
 use serde_json::{Map, Value};
 
 use crate::path::Path;
@@ -13,7 +13,7 @@ use crate::path::Path;
 /// `text`, which holds only `document`, changed to mean `new`.
 pub(super) fn splice(text: &str, new: &Value) -> Option<String> {
     let document = plimsoll_yaml::read_one(text.as_bytes()).ok()??;
-    let lines = [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
+    let lines = Lines::of(text);
     let mut editor = Editor { text, document: &document, lines, edits: Vec::new() };
     editor.collection(&Path::default(), &document.value, new, false)?;
 
@@ -32,7 +32,7 @@ pub(super) fn splice(text: &str, new: &Value) -> Option<String> {
 struct Editor<'a> {
     text: &'a str,
     document: &'a Document,
-    lines: Vec<usize>,
+    lines: Lines,
     edits: Vec<(Range<usize>, String)>,
 }
 
@@ -48,19 +48,8 @@ struct Entry<'v> {
 type Added<'v> = Vec<(Option<&'v str>, &'v Value)>;
 
 impl Editor<'_> {
-    fn offset(&self, at: Location) -> Option<usize> {
-        let start = *self.lines.get((at.line as usize).checked_sub(1)?)?;
-        let (column, _) =
-            self.text[start..].char_indices().nth(at.column.checked_sub(1)? as usize)?;
-        Some(start + column)
-    }
-
     fn start_of(&self, path: &Path) -> Option<usize> {
-        self.offset(self.document.locate(&path.pointer()))
-    }
-
-    fn line_start(&self, at: usize) -> usize {
-        self.text[..at].rfind('\n').map_or(0, |newline| newline + 1)
+        self.lines.offset(self.document.locate(&path.pointer()))
     }
 
     /// Edits inside a collection, or leaves no edit if it has to be replaced whole.
@@ -94,7 +83,7 @@ impl Editor<'_> {
             (Value::Object(old), Value::Object(new)) => {
                 for (key, old) in old {
                     let path = path.child(key);
-                    let start = self.offset(self.document.locate_key(&path.pointer()))?;
+                    let start = self.lines.offset(self.document.locate_key(&path.pointer()))?;
                     entries.push(Entry { path, key: Some(key), start, old, new: new.get(key) });
                 }
                 entries.sort_by_key(|entry| entry.start);
@@ -123,7 +112,7 @@ impl Editor<'_> {
         let last_kept = entries.iter().rposition(|entry| entry.new.is_some())?;
         let lead = self.text.get(start + 1..first.start)?;
         let indent =
-            lead.contains('\n').then(|| &self.text[self.line_start(first.start)..first.start]);
+            lead.contains('\n').then(|| &self.text[self.lines.start(first.start)..first.start]);
         let written = |value: &Value| match indent {
             Some(indent) => format!("{value:#}").replace('\n', &format!("\n{indent}")),
             None => value.to_string(),
@@ -155,11 +144,10 @@ impl Editor<'_> {
         for entry in entries {
             let start = match entry.key {
                 Some(_) => entry.start,
-                None => self.text[..entry.start]
-                    .rfind("- ")
-                    .max(self.text[..entry.start].rfind("-\n"))?,
+                None => (self.text.as_bytes()[..entry.start].windows(2))
+                    .rposition(|pair| matches!(pair, [b'-', b' ' | b'\n']))?,
             };
-            let line = self.line_start(start);
+            let line = self.lines.start(start);
             indent = start - line;
             end = self.block_end(start, indent, entry.key.is_some());
             match entry.new {

@@ -54,16 +54,15 @@ pub(crate) fn split(text: &str) -> Result<Vec<Word>, usize> {
     }
 }
 
-/// `span`, and the gap that would be left over without it.
-pub(crate) fn with_gap(text: &str, span: Range<usize>) -> Range<usize> {
+/// Closes the gap that a removed word leaves: shortens `before`, or says how much of `after` goes.
+pub(crate) fn close_gap(before: &mut String, after: &str) -> usize {
     let is_gap = |c: char| c.is_ascii_whitespace() || c == '\\';
-    let rest = text[span.end..].trim_start_matches(is_gap);
-    let before = text[..span.start].trim_end_matches(is_gap);
-    if !rest.is_empty() || before.is_empty() {
-        span.start..text.len() - rest.len()
-    } else {
-        before.len()..span.end
+    let (kept, rest) = (before.trim_end_matches(is_gap).len(), after.trim_start_matches(is_gap));
+    if !rest.is_empty() || kept == 0 {
+        return after.len() - rest.len();
     }
+    before.truncate(kept);
+    0
 }
 
 /// One word for a POSIX shell, whatever it holds.

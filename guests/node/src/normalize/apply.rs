@@ -10,11 +10,14 @@ use crate::{
     kubelet::{Kubelet, Site},
     path::{self, Path},
     report,
-    rules::{self, Rule, Scope, Target},
+    rules::{self, Expressions, Rule, Scope, Target},
 };
 
 /// What a rule can see, apart from the document.
 type View = Vec<(&'static str, Value)>;
+
+/// The parts of a view that editing a kubelet can change.
+const EDITED: [&str; 4] = ["flags", "config", "effective", "labels"];
 
 /// The value for a target, or none to remove it.
 type Edit<'r> = (&'r Target, Option<Value>);
@@ -123,25 +126,29 @@ impl<'r> Normalizer<'_, 'r> {
 
     pub(super) fn edit_kubelet(&mut self, site: &Site<'_>, kubelet: &mut Kubelet) {
         let object = site.at.object;
-        let mut view = self.view(object, Some(kubelet));
+        let (mut view, mut changed) = (self.view(object, Some(kubelet)), false);
         for entry @ (rule, _) in self.rules_for(Scope::Kubelet, object, true) {
+            // A view costs as much as all the settings, so it is renewed only for a rule that looks.
+            let mut sources = rule.when.iter().chain(rule.compute.values());
+            if changed
+                && sources.any(|it| EDITED.iter().any(|name| Expressions::may_read(it, name)))
+            {
+                (view, changed) = (self.view(object, Some(kubelet)), false);
+            }
             let Some(edits) = self.edits(entry, object, &view) else { continue };
-            let (reason, mut changed) = (rule.reason.as_deref().unwrap_or_default(), false);
+            let reason = rule.reason.as_deref().unwrap_or_default();
             for (target, value) in edits {
                 changed |= self.edit(site, kubelet, target, value, &rule.name, reason);
             }
             for target in &rule.tidy {
                 let Target::Flag(name) = target else { continue };
-                let text = kubelet.flags.merged(self.rules).remove(name);
+                let text = kubelet.flags.value(self.rules, name);
                 let Some(Ok(value)) = text.map(|text| flags::typed(self.rules, name, &text)) else {
                     continue;
                 };
                 let value =
                     Some(value).filter(|it| !flags::untyped(self.rules, name, it).is_empty());
                 changed |= self.edit(site, kubelet, target, value, &rule.name, reason);
-            }
-            if changed {
-                view = self.view(object, Some(kubelet));
             }
         }
     }
@@ -234,7 +241,7 @@ impl<'r> Normalizer<'_, 'r> {
         let field = Some(Path::from(&path[..]));
         let sets_it =
             |name: &&String| self.rules.flags.get(*name).is_some_and(|it| it.field == field);
-        match kubelet.flags.0.iter().map(|flag| &flag.name).find(sets_it) {
+        match kubelet.flags.iter().map(|flag| &flag.name).find(sets_it) {
             Some(name) => place(site, &Target::Flag(name.clone())),
             None => place(site, target),
         }

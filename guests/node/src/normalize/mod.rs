@@ -56,9 +56,7 @@ pub(crate) fn run<'r>(
     let mut it = Normalizer { rules, input, report, versions: Vec::new(), join, failure: None };
     let count = it.input.objects.len();
     (0..count).for_each(|object| it.respell(object));
-    it.versions = (0..count)
-        .map(|object| kubelet::version(it.input, object, goal.version.as_ref()))
-        .collect();
+    it.versions = kubelet::versions(it.input, goal.version.as_ref());
     it.reshape();
     if !(0..MAX_PASSES).any(|_| it.pass()) {
         return Err(Diagnostic::new(format!(
@@ -179,11 +177,11 @@ impl Normalizer<'_, '_> {
 
     /// Warns of versions that the rules do not cover, and returns the lack of one.
     fn check_versions(&mut self, goal: &Goal<'_>) -> Option<Diagnostic> {
-        let mut missing = None;
+        let (mut missing, stated) = (None, kubelet::stated_versions(self.input));
         for site in kubelet::sites(self.rules, self.input) {
             let object = site.at.object;
             let Some(version) = &self.versions[object] else {
-                let problem = match kubelet::stated_version(self.input, object) {
+                let problem = match stated[object].clone() {
                     Some(at) => {
                         let value = self.input.get(&at).cloned().unwrap_or_default();
                         let shown = report::quote(&path::text(&value), "its value");

@@ -69,7 +69,7 @@ impl<'r> Normalizer<'_, 'r> {
     /// The gates that the kubelet is given, in the flag and in the file.
     fn gates(&self, kubelet: &Kubelet) -> Vec<(Target, String, Option<&'r Gate>, bool)> {
         let rules = self.rules;
-        let text = kubelet.flags.merged(rules).remove(GATES).unwrap_or_default();
+        let text = kubelet.flags.value(rules, GATES).unwrap_or_default();
         let in_flag = flags::typed(rules, GATES, &text).unwrap_or_default();
         let field = rules.flags.get(GATES).and_then(|flag| flag.field.as_ref());
         let in_file =

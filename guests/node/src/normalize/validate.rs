@@ -31,7 +31,7 @@ impl Normalizer<'_, '_> {
         }
         for site in kubelet::sites(self.rules, self.input) {
             let kubelet = Kubelet::read(self.rules, self.input, &site);
-            kubelet.flags.0.iter().for_each(|flag| self.check_flag(&site, flag));
+            kubelet.flags.iter().for_each(|flag| self.check_flag(&site, flag));
             self.check_gates(&site, &kubelet);
             self.judge(site.at.object, Some((&site, &kubelet)));
         }

@@ -68,7 +68,7 @@ pub(super) fn files(subject: &Subject<'_>, patched: bool, report: &mut Report) -
     if source.is_none() {
         kubelet.command_line(rules).into_iter().for_each(|(name, value)| all.push(&name, value));
     }
-    match all.0.is_empty() {
+    match all.is_empty() {
         true => _ = arguments.remove(&mut join),
         false => _ = arguments.set(&mut join, all.write(rules, style, &Value::Null)),
     }

@@ -139,7 +139,7 @@ impl<'a> Subject<'a> {
         }
         let mut all = sites.iter().map(|site| Kubelet::read(rules, input, site));
         let mut kubelet = all.next().unwrap_or_default();
-        all.for_each(|more| kubelet.flags.0.extend(more.flags.0));
+        all.for_each(|more| kubelet.flags.extend(more.flags.iter().cloned()));
         let site = sites.into_iter().next();
         let understood = input.objects.iter().position(|object| object.layout.is_some());
         let object = site.as_ref().map(|site| site.at.object).or(understood).unwrap_or(0);

@@ -54,16 +54,18 @@ impl Expressions {
         Ok(())
     }
 
+    /// Whether `source` mentions `name`, or a variable that could.
+    pub(crate) fn may_read(source: &str, name: &str) -> bool {
+        source.contains(name) || source.contains("variables")
+    }
+
     /// The value of `source`, which was compiled at load. An error quotes no value.
     pub(crate) fn eval(&self, source: &str, bindings: &Bindings<'_>) -> Result<Value, String> {
         let program = self.programs.get(source).ok_or("the expression was never compiled")?;
         let arena = Arena::new();
         let mut scope = Scope::new(&self.env, &arena);
-        // A document can be large, and few expressions read it.
-        let is_needed = |name: &str| {
-            name != "document" || source.contains("document") || source.contains("variables")
-        };
-        for (name, value) in bindings.iter().filter(|(name, _)| is_needed(name)) {
+        // A document or a command line can be large, and an expression reads few of the names.
+        for (name, value) in bindings.iter().filter(|(name, _)| Self::may_read(source, name)) {
             if let Some(variable) = self.variables.get(name) {
                 scope.set(*variable, lift(&arena, value));
             }

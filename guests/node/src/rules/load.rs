@@ -1,6 +1,6 @@
 //! Reading rule files: `base/`, then `rules/`, each in the order of its paths.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use plimsoll_cel::{CompileError, did_you_mean};
 use plimsoll_sdk::{Diagnostic, Position, Source};
@@ -40,6 +40,7 @@ struct Loader {
     tables: Value,
     /// Names of types, and where each is used.
     wanted: Vec<(String, Position)>,
+    rule_names: BTreeSet<String>,
     problems: Vec<Diagnostic>,
 }
 
@@ -84,8 +85,13 @@ impl Rules {
             templates: Vec::new(),
             expressions: Expressions::new(),
         };
-        let mut loader =
-            Loader { rules, tables: Value::Null, wanted: Vec::new(), problems: Vec::new() };
+        let mut loader = Loader {
+            rules,
+            tables: Value::Null,
+            wanted: Vec::new(),
+            rule_names: BTreeSet::new(),
+            problems: Vec::new(),
+        };
         for (name, bytes) in source.iter() {
             let is_yaml = [".yaml", ".yml", ".json"].iter().any(|end| name.ends_with(end));
             if !is_yaml || name == "module.yaml" || name.starts_with("values.") {
@@ -189,7 +195,7 @@ impl Loader {
         };
         let problem = if rule.name.is_empty() {
             "a rule needs a `name`"
-        } else if self.rules.rules.iter().any(|(other, _)| other.name == rule.name) {
+        } else if self.rule_names.contains(&rule.name) {
             "another rule has this name"
         } else if actions.iter().filter(|action| **action).count() != 1 {
             "a rule does one thing: `refuse`, `warn`, or edits (`set`, `compute`, `remove`, `tidy`)"
@@ -200,6 +206,7 @@ impl Loader {
         } else if rule.tidy.iter().any(|target| !matches!(target, Target::Flag(_))) {
             "only flags can be tidied"
         } else {
+            self.rule_names.insert(rule.name.clone());
             return self.rules.rules.push((rule, file.at(at)));
         };
         self.problems.push(file.problem(at, problem));
