@@ -14,7 +14,12 @@ use plimsoll_defaults::{Builtin, Schema, tree};
 use plimsoll_runtime::{Facts, LookupError};
 use serde_json::{Value, json};
 
-use crate::{Manifests, Object, builtin_kind, dns, kinds::guess_resource, rbac::Rbac};
+use crate::{
+    Manifests, Object, builtin_kind, dns,
+    kinds::{guess_resource, slip},
+    rbac::Rbac,
+    stored::Stored,
+};
 
 /// Enough to tell the user what to supply, and bounded for a server that runs for months.
 const MAX_REMEMBERED: usize = 100;
@@ -30,16 +35,8 @@ pub struct Cluster {
     /// By `apiVersion` and kind.
     schemas: BTreeMap<(String, String), Arc<Value>>,
     rbac: Rbac,
+    dns: dns::Answers,
     unsupplied: Mutex<BTreeSet<Query>>,
-}
-
-#[derive(Debug)]
-struct Stored {
-    served: Served,
-    /// Whether `served` comes from Kubernetes or a CRD rather than from a guess.
-    certain: bool,
-    /// By namespace, which is empty for a cluster-scoped kind, and name.
-    objects: BTreeMap<(String, String), Arc<str>>,
 }
 
 impl Cluster {
@@ -68,6 +65,8 @@ impl Cluster {
             }
             cluster.kinds.entry((group, kind)).or_insert(Stored::new(served, true));
         }
+        let in_namespaces: BTreeSet<_> =
+            all().filter(|it| it.namespace.is_some()).map(|it| (it.group(), &it.kind)).collect();
         let mut problems = Vec::new();
         for (index, object) in all().enumerate() {
             let definition = cluster.schema(&object.api_version, &object.kind);
@@ -75,10 +74,17 @@ impl Cluster {
                 if let Some(served) = builtin_kind(object.group(), &object.kind) {
                     return Stored::new(served, true);
                 }
-                let namespaced =
-                    all().any(|o| o.is(object.group(), &object.kind) && o.namespace.is_some());
+                let namespaced = in_namespaces.contains(&(object.group(), &object.kind));
                 Stored::new(Served { resource: guess_resource(&object.kind), namespaced }, false)
             });
+            // Nothing would ever ask for it.
+            if !stored.certain
+                && index < facts.len()
+                && let Some(problem) = slip(object.group(), &object.kind)
+            {
+                problems.push(Diagnostic::new(problem).at(object.position()));
+                continue;
+            }
             let namespace =
                 stored.served.namespaced.then(|| object.namespace.as_deref().unwrap_or("default"));
             let json = match as_stored(object, namespace, definition.as_deref()) {
@@ -94,6 +100,9 @@ impl Cluster {
             match stored.objects.entry((namespace.unwrap_or_default().into(), object.name.clone()))
             {
                 Entry::Vacant(entry) => {
+                    if object.is(dns::GROUP, dns::KIND) {
+                        cluster.dns.add(&json);
+                    }
                     entry.insert(json);
                     problems.extend(cluster.rbac.add(object, namespace).err());
                 }
@@ -162,21 +171,10 @@ impl Cluster {
             }
             Query::List { api_version, kind, namespace, label_selector } => {
                 self.kind(api_version, kind)?;
-                let selects = |json: &&str| {
-                    label_selector.is_empty() || {
-                        let object: Value = serde_json::from_str(json).unwrap_or_default();
-                        label_selector.matches(|key| object["metadata"]["labels"][key].as_str())
-                    }
-                };
-                let objects: Vec<&str> = (self.stored(api_version, kind).into_iter())
-                    .flat_map(|stored| &stored.objects)
-                    .filter(|((found, _), _)| {
-                        namespace.as_ref().is_none_or(|wanted| wanted == found)
-                    })
-                    .map(|(_, json)| &**json)
-                    .filter(selects)
-                    .collect();
-                Some(format!("[{}]", objects.join(",")).into())
+                Some(match self.stored(api_version, kind) {
+                    Some(stored) => stored.list(namespace.as_deref(), label_selector),
+                    None => "[]".into(),
+                })
             }
             Query::Kind { api_version, kind } => {
                 Some(json!(self.kind(api_version, kind)?).to_string().into())
@@ -187,10 +185,7 @@ impl Cluster {
             Query::AccessReview { spec } => {
                 Some(json!(Access { allowed: self.rbac.allows(spec) }).to_string().into())
             }
-            Query::Dns { name } => {
-                let answers = self.kinds.get(&(dns::GROUP.into(), dns::KIND.into()))?;
-                dns::resolve(answers.objects.values().map(|json| &**json), name)
-            }
+            Query::Dns { name } => self.dns.resolve(name),
         }
     }
 }
@@ -210,12 +205,6 @@ impl Facts for Cluster {
             }
             _ => None,
         })
-    }
-}
-
-impl Stored {
-    fn new(served: Served, certain: bool) -> Self {
-        Self { served, certain, objects: BTreeMap::new() }
     }
 }
 

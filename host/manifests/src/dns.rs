@@ -6,6 +6,7 @@ use std::{
     sync::Arc,
 };
 
+use plimsoll_defaults::tree::{entries, items, text};
 use serde_json::{Value, json};
 
 pub(crate) const GROUP: &str = "plimsoll.dev";
@@ -29,16 +30,24 @@ pub(crate) fn stored(json: &str) -> Result<Arc<str>, String> {
     Ok(object.to_string().into())
 }
 
-/// The addresses that any of the `stored` objects gives `name`.
-pub(crate) fn resolve<'a>(stored: impl Iterator<Item = &'a str>, name: &str) -> Option<Arc<str>> {
-    let name = fold(name);
-    let mut addresses = BTreeSet::new();
-    for json in stored {
+/// The addresses that any of the objects gives each name.
+#[derive(Debug, Default)]
+pub(crate) struct Answers(BTreeMap<String, BTreeSet<String>>);
+
+impl Answers {
+    /// Takes an object as [`stored`] has left it.
+    pub(crate) fn add(&mut self, json: &str) {
         let object: Value = serde_json::from_str(json).unwrap_or_default();
-        let found = object["answers"][&name].as_array().into_iter().flatten();
-        addresses.extend(found.filter_map(Value::as_str).map(str::to_owned));
+        for (name, addresses) in entries(&object["answers"]) {
+            let addresses = items(addresses).iter().map(|address| text(address).to_owned());
+            self.0.entry(name.clone()).or_default().extend(addresses);
+        }
     }
-    (!addresses.is_empty()).then(|| json!(addresses).to_string().into())
+
+    pub(crate) fn resolve(&self, name: &str) -> Option<Arc<str>> {
+        let addresses = self.0.get(&fold(name)).filter(|addresses| !addresses.is_empty())?;
+        Some(json!(addresses).to_string().into())
+    }
 }
 
 fn fold(name: &str) -> String {
@@ -53,7 +62,10 @@ mod tests {
     fn names_match_in_any_case_and_with_a_final_dot() {
         let first = stored(r#"{"answers": {"N1.example.": ["FD00:0::5"], "gone": []}}"#).unwrap();
         let second = stored(r#"{"answers": {"n1.example": ["::ffff:10.0.0.5"]}}"#).unwrap();
-        let resolve = |name| resolve([&*first, &*second].into_iter(), name);
+        let mut answers = Answers::default();
+        answers.add(&first);
+        answers.add(&second);
+        let resolve = |name| answers.resolve(name);
         assert_eq!(resolve("n1.EXAMPLE").as_deref(), Some(r#"["10.0.0.5","fd00::5"]"#));
         assert_eq!(resolve("gone"), None);
         assert_eq!(resolve("n2.example"), None);

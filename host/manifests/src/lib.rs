@@ -2,6 +2,8 @@
 
 mod cluster;
 mod dns;
+mod document;
+mod files;
 mod kinds;
 mod nulls;
 mod object;
@@ -9,6 +11,7 @@ mod rbac;
 mod read;
 mod request;
 mod server;
+mod stored;
 
 pub use cluster::Cluster;
 pub use kinds::builtin_kind;

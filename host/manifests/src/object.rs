@@ -58,6 +58,12 @@ impl Object {
         let required = |pointer| text(pointer)?.ok_or_else(|| wrong(pointer, "is missing"));
         let (api_version, kind) = (required("/apiVersion")?, required("/kind")?);
         map("/metadata")?;
+        // kubectl and the API server read `/v1` as the core group's `v1`.
+        if let Some(version) = api_version.strip_prefix('/').filter(|it| !it.contains('/')) {
+            let mut value = value.clone();
+            value["apiVersion"] = version.into();
+            return Self::check(file, line, &value);
+        }
         // The API server refuses these before any policy runs.
         for (pointer, noun) in
             [("/metadata/labels", "label"), ("/metadata/annotations", "annotation")]

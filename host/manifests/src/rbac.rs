@@ -1,6 +1,9 @@
 //! Access reviews, answered from manifests as Kubernetes' RBAC authorizer answers them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::OnceLock,
+};
 
 use plimsoll_contract::{Diagnostic, facts::AccessReview, selector::LabelSelector};
 use serde::Deserialize;
@@ -13,11 +16,25 @@ const GROUP: &str = "rbac.authorization.k8s.io";
 /// A namespace, or `None` for the whole cluster.
 type Place = Option<String>;
 
-/// The roles and bindings among the facts.
+/// Where a role is, and its name.
+type RoleKey = (Place, String);
+
+/// The roles and bindings among the facts. None may be added after the first review.
 #[derive(Debug)]
 pub(crate) struct Rbac {
-    roles: BTreeMap<(Place, String), Role>,
-    bindings: Vec<(Place, Binding)>,
+    roles: BTreeMap<RoleKey, Role>,
+    has_bindings: bool,
+    /// The roles that each subject has in each place.
+    granted: BTreeMap<(Subject, Place), BTreeSet<RoleKey>>,
+    /// The subjects that are bound, anywhere, to a role that is not among the facts.
+    in_doubt: OnceLock<BTreeSet<Subject>>,
+}
+
+/// A ServiceAccount is a user.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Subject {
+    User(String),
+    Group(String),
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -26,6 +43,9 @@ struct Role {
     metadata: Metadata,
     rules: Vec<Rule>,
     aggregation_rule: Option<Aggregation>,
+    /// The ClusterRoles that `aggregation_rule` selects.
+    #[serde(skip)]
+    parts: OnceLock<Vec<RoleKey>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -86,7 +106,12 @@ impl Default for Rbac {
         };
         let all = json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"], "nonResourceURLs": ["*"]});
         let roles = [node("nodeclient"), node("selfnodeclient"), role("cluster-admin", all)];
-        Self { roles: roles.into(), bindings: Vec::new() }
+        Self {
+            roles: roles.into(),
+            has_bindings: false,
+            granted: BTreeMap::new(),
+            in_doubt: OnceLock::new(),
+        }
     }
 }
 
@@ -104,7 +129,7 @@ impl Rbac {
             (GROUP, "Role" | "ClusterRole") => serde_json::from_value(value())
                 .map(|role| drop(self.roles.insert((place, name.clone()), role))),
             (GROUP, "RoleBinding" | "ClusterRoleBinding") => {
-                serde_json::from_value(value()).map(|binding| self.bindings.push((place, binding)))
+                serde_json::from_value(value()).map(|binding| self.bind(&place, &binding))
             }
             _ => Ok(()),
         };
@@ -114,47 +139,50 @@ impl Rbac {
         })
     }
 
+    fn bind(&mut self, place: &Place, Binding { subjects, role_ref }: &Binding) {
+        self.has_bindings = true;
+        let home = match role_ref.kind.as_str() {
+            "ClusterRole" => None,
+            "Role" if place.is_some() => place.clone(),
+            _ => return,
+        };
+        for subject in subjects.iter().filter_map(|subject| subject.resolve(place)) {
+            let roles = self.granted.entry((subject, place.clone())).or_default();
+            roles.insert((home.clone(), role_ref.name.clone()));
+        }
+    }
+
     /// Whether a refusal says more than that a binding, or the role of one, was not supplied.
     pub(crate) fn knows(&self, review: &AccessReview) -> bool {
-        let lacks_role = |(place, binding): &(Place, Binding)| {
-            let role = (
-                place.clone().filter(|_| binding.role_ref.kind == "Role"),
-                binding.role_ref.name.clone(),
-            );
-            !self.roles.contains_key(&role)
-                && binding.subjects.iter().any(|it| it.is(review, place))
-        };
-        !self.bindings.is_empty() && !self.bindings.iter().any(lacks_role) || self.allows(review)
+        let in_doubt = self.in_doubt.get_or_init(|| {
+            (self.granted.iter())
+                .filter(|(_, roles)| roles.iter().any(|role| !self.roles.contains_key(role)))
+                .map(|((subject, _), _)| subject.clone())
+                .collect()
+        });
+        self.has_bindings && !subjects(review).any(|it| in_doubt.contains(&it))
+            || self.allows(review)
     }
 
     pub(crate) fn allows(&self, review: &AccessReview) -> bool {
-        let namespace = review.resource_attributes.as_ref().map(|asked| &asked.namespace);
-        let grants = |(place, binding): &(Place, Binding)| {
-            let role_place = place.clone().filter(|_| binding.role_ref.kind == "Role");
-            let known_kind = role_place.is_some() || binding.role_ref.kind == "ClusterRole";
-            known_kind
-                && (place.is_none() || place.as_ref() == namespace)
-                && binding.subjects.iter().any(|subject| subject.is(review, place))
-                && self.role_allows((role_place, binding.role_ref.name.clone()), review)
-        };
         // The API server lets this group past every authorizer.
-        review.groups.iter().any(|group| group == "system:masters")
-            || self.bindings.iter().any(grants)
-    }
-
-    fn role_allows(&self, key: (Place, String), review: &AccessReview) -> bool {
-        let (mut pending, mut seen) = (vec![&key], BTreeSet::from([&key]));
+        if review.groups.iter().any(|group| group == "system:masters") {
+            return true;
+        }
+        let namespace = review.resource_attributes.as_ref().map(|asked| asked.namespace.clone());
+        let mut seen: BTreeSet<_> = subjects(review)
+            .flat_map(|subject| [(subject.clone(), None), (subject, namespace.clone())])
+            .filter_map(|key| self.granted.get(&key))
+            .flatten()
+            .collect();
+        let mut pending = Vec::from_iter(seen.iter().copied());
         while let Some(key) = pending.pop() {
             let Some(role) = self.roles.get(key) else { continue };
             match &role.aggregation_rule {
                 // A controller replaces such a role's rules with those of the roles that it selects.
                 Some(aggregation) if key.0.is_none() => {
-                    let selected = self.roles.iter().filter(|((place, _), other)| {
-                        let label = |key: &str| other.metadata.labels.get(key).map(String::as_str);
-                        place.is_none()
-                            && aggregation.cluster_role_selectors.iter().any(|s| s.matches(label))
-                    });
-                    pending.extend(selected.map(|(key, _)| key).filter(|key| seen.insert(key)));
+                    let parts = role.parts.get_or_init(|| self.selected(aggregation));
+                    pending.extend(parts.iter().filter(|key| seen.insert(*key)));
                 }
                 _ if role.rules.iter().any(|rule| rule.allows(review)) => return true,
                 _ => {}
@@ -162,19 +190,34 @@ impl Rbac {
         }
         false
     }
+
+    fn selected(&self, aggregation: &Aggregation) -> Vec<RoleKey> {
+        let cluster_roles = self.roles.iter().take_while(|((place, _), _)| place.is_none());
+        let selected = cluster_roles.filter(|(_, role)| {
+            let label = |key: &str| role.metadata.labels.get(key).map(String::as_str);
+            aggregation.cluster_role_selectors.iter().any(|selector| selector.matches(label))
+        });
+        selected.map(|(key, _)| key.clone()).collect()
+    }
+}
+
+fn subjects(review: &AccessReview) -> impl Iterator<Item = Subject> {
+    let groups = review.groups.iter().cloned().map(Subject::Group);
+    groups.chain([Subject::User(review.user.clone())])
 }
 
 impl Reference {
-    fn is(&self, review: &AccessReview, binding: &Place) -> bool {
+    /// Whom it means in a binding at `place`.
+    fn resolve(&self, place: &Place) -> Option<Subject> {
         match self.kind.as_str() {
-            "User" => self.name == review.user,
-            "Group" => review.groups.contains(&self.name),
-            "ServiceAccount" => (Some(&self.namespace).filter(|own| !own.is_empty()))
-                .or(binding.as_ref())
-                .is_some_and(|namespace| {
-                    review.user == format!("system:serviceaccount:{namespace}:{}", self.name)
-                }),
-            _ => false,
+            "User" => Some(Subject::User(self.name.clone())),
+            "Group" => Some(Subject::Group(self.name.clone())),
+            "ServiceAccount" => {
+                let own = Some(&self.namespace).filter(|own| !own.is_empty());
+                let namespace = own.or(place.as_ref())?;
+                Some(Subject::User(format!("system:serviceaccount:{namespace}:{}", self.name)))
+            }
+            _ => None,
         }
     }
 }

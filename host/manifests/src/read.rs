@@ -3,17 +3,19 @@
 use std::{
     fs::File,
     io::{self, Read},
-    path::{Path, PathBuf},
+    path::Path,
     sync::Arc,
 };
 
 use plimsoll_contract::{Diagnostic, Position};
-use plimsoll_yaml::Document;
+use plimsoll_yaml::Chunk;
 use rayon::prelude::*;
-use serde_json::Value;
-use walkdir::WalkDir;
 
-use crate::Object;
+use crate::{
+    Object,
+    document::{Item, items},
+    files::{Listed, Origin, list},
+};
 
 /// The path that means standard input.
 pub const STDIN: &str = "-";
@@ -29,28 +31,18 @@ pub struct Manifests {
     pub skipped: Vec<Arc<str>>,
 }
 
-/// Whether the user named a file, or it merely lies in a folder that they named.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Origin {
-    Named,
-    Found,
-}
-
-enum Item {
-    Object(Object),
-    Problem(Diagnostic),
-    /// A document that does not try to be a manifest, and its line.
-    Foreign(u32),
-}
-
 impl Manifests {
-    /// Reads files, folders (to any depth, without hidden entries) and `-`.
+    /// Reads files, folders (to any depth) and `-`.
     pub fn read(paths: &[impl AsRef<Path>]) -> Self {
         let files: Vec<_> = paths.iter().flat_map(|path| list(path.as_ref())).collect();
-        let read = |file: Result<(PathBuf, Origin), Diagnostic>| {
+        let read = |file: Listed| {
             let (path, origin) = file?;
-            let (name, bytes) = read_file(&path)?;
-            Ok(Self::parse_as(name.into(), &bytes, origin))
+            match read_file(&path) {
+                Ok((name, bytes)) => Ok(Self::parse_as(name.into(), &bytes, origin)),
+                // Nor could kubectl read it.
+                Err(_) if origin == Origin::Hidden => Ok(Self::default()),
+                Err(problem) => Err(problem),
+            }
         };
         let mut all = Self::default();
         for one in files.into_par_iter().map(read).collect::<Vec<Result<_, Diagnostic>>>() {
@@ -77,14 +69,19 @@ impl Manifests {
     }
 
     fn parse_as(file: Arc<str>, bytes: &[u8], origin: Origin) -> Self {
+        let is_hidden = origin == Origin::Hidden;
         let items: Vec<Item> = match plimsoll_yaml::decode(bytes) {
             Ok(text) => plimsoll_yaml::split(&text)
                 .par_iter()
                 .flat_map_iter(|chunk| match chunk.parse() {
-                    Ok(documents) => documents.iter().flat_map(|d| items(&file, d)).collect(),
+                    Ok(documents) => {
+                        documents.iter().flat_map(|d| items(&file, d, origin)).collect()
+                    }
+                    Err(_) if is_hidden && !may_be_manifest(chunk) => Vec::new(),
                     Err(error) => vec![Item::Problem(error.diagnostic(&file))],
                 })
                 .collect(),
+            Err(_) if is_hidden && !may_hold_manifest(bytes) => Vec::new(),
             Err(error) => vec![Item::Problem(error.diagnostic(&file))],
         };
         let mut manifests = Self::default();
@@ -97,6 +94,7 @@ impl Manifests {
             match item {
                 Item::Object(object) => manifests.objects.push(object),
                 Item::Problem(problem) => manifests.problems.push(problem),
+                Item::Foreign(_) if is_hidden => {}
                 Item::Foreign(line) => manifests.problems.push(
                     Diagnostic::new("this document is not a Kubernetes object")
                         .at(Position::new(&*file, line, 0))
@@ -128,90 +126,13 @@ pub fn read_file(path: &Path) -> Result<(String, Vec<u8>), Diagnostic> {
     }
 }
 
-fn list(path: &Path) -> Vec<Result<(PathBuf, Origin), Diagnostic>> {
-    if path == Path::new(STDIN) || !path.is_dir() {
-        return vec![Ok((path.to_owned(), Origin::Named))];
-    }
-    let is_hidden = |path: &Path| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        name.starts_with('.') || name == "__MACOSX"
-    };
-    let is_yaml = |path: &Path| {
-        let extension = path.extension().unwrap_or_default();
-        ["yaml", "yml", "json"].iter().any(|known| extension.eq_ignore_ascii_case(known))
-    };
-    let walk = WalkDir::new(path).follow_links(true).min_depth(1).sort_by_file_name().into_iter();
-    walk.filter_entry(|entry| !is_hidden(entry.path()))
-        .filter_map(|entry| match entry {
-            Ok(entry) => (entry.file_type().is_file() && is_yaml(entry.path()))
-                .then(|| Ok((entry.into_path(), Origin::Found))),
-            Err(error) => {
-                // A link back to a parent leads only to files that are read anyway.
-                let (at, cause) = (error.path().unwrap_or(path), error.io_error()?);
-                let could_hold_objects = is_yaml(at) || cause.kind() != io::ErrorKind::NotFound;
-                (could_hold_objects && !is_hidden(at)).then(|| {
-                    Err(Diagnostic::new(format!("cannot read `{}`: {cause}", at.display())))
-                })
-            }
-        })
-        .collect()
+/// Whether kubectl, which is more lenient, might create something from a chunk that does not parse.
+fn may_be_manifest(chunk: &Chunk<'_>) -> bool {
+    chunk.may_have_keys(&["kind", "apiVersion"]) || chunk.may_have_keys(&["kind", "items"])
 }
 
-fn items(file: &Arc<str>, document: &Document) -> Vec<Item> {
-    let mut found = Vec::new();
-    match &document.value {
-        // What `jq` prints for a List's items.
-        Value::Array(entries) if entries.iter().any(is_manifest) => {
-            for (index, entry) in entries.iter().enumerate() {
-                flatten(file, document, format!("/{index}"), entry, &mut found);
-            }
-        }
-        value if is_manifest(value) => flatten(file, document, String::new(), value, &mut found),
-        _ => found.push(Item::Foreign(document.line)),
-    }
-    found
-}
-
-/// Two of the three fields: a slip in one is an error, but `Chart.yaml` is not.
-fn is_manifest(value: &Value) -> bool {
-    let api_version = value["apiVersion"].as_str().unwrap_or_default();
-    let fields = ["apiVersion", "kind", "metadata"].iter().filter(|key| value.get(key).is_some());
-    fields.count() >= 2 && !api_version.starts_with("kustomize.config.k8s.io/")
-}
-
-fn flatten(file: &Arc<str>, document: &Document, at: String, value: &Value, found: &mut Vec<Item>) {
-    let item_kind = value["kind"].as_str().and_then(|kind| kind.strip_suffix("List"));
-    let entries = match (item_kind, value.get("items")) {
-        (Some(_), Some(Value::Array(entries))) => entries,
-        (Some(_), Some(Value::Null)) | (Some(""), None) => return,
-        (Some(""), Some(_)) => {
-            let at = document.locate(&format!("{at}/items"));
-            let position = Position::new(&**file, at.line, at.column);
-            return found
-                .push(Item::Problem(Diagnostic::new("`items` must be a list").at(position)));
-        }
-        _ => {
-            let line = if at.is_empty() { document.line } else { document.locate(&at).line };
-            return found.push(match Object::check(file.clone(), line, value) {
-                Ok(object) => Item::Object(object),
-                Err(problem) => {
-                    let at = document.locate(&(at + &problem.pointer));
-                    let position = Position::new(&**file, at.line, at.column);
-                    Item::Problem(Diagnostic::new(problem.message).at(position))
-                }
-            });
-        }
-    };
-    for (index, entry) in entries.iter().enumerate() {
-        let at = format!("{at}/items/{index}");
-        // The API server leaves the type out of a typed list's items.
-        if entry.is_object() && entry.get("kind").is_none() && item_kind != Some("") {
-            let mut entry = entry.clone();
-            entry["apiVersion"] = value["apiVersion"].clone();
-            entry["kind"] = item_kind.into();
-            flatten(file, document, at, &entry, found);
-        } else {
-            flatten(file, document, at, entry, found);
-        }
-    }
+/// The same for a file that cannot be decoded. In any encoding, its keys are among its ASCII.
+fn may_hold_manifest(bytes: &[u8]) -> bool {
+    let ascii = bytes.iter().filter(|byte| matches!(byte, 1..0x80)).map(|byte| char::from(*byte));
+    plimsoll_yaml::split(&ascii.collect::<String>()).iter().any(may_be_manifest)
 }

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use plimsoll_contract::Diagnostic;
-use plimsoll_manifests::{Object, STDIN, read_file};
+use plimsoll_manifests::{Manifests, Object, STDIN, read_file};
 use plimsoll_operator::sites::Place;
 use plimsoll_runtime::Kind;
 use serde_json::{Value, json};
@@ -78,7 +78,8 @@ impl Krm {
             .iter()
             .filter(|item| !is_local(item))
             .map(as_deployed)
-            .collect::<Result<Vec<_>>>()?;
+            .collect::<Result<Vec<_>>>()?
+            .concat();
         let modules = Vec::from_iter(loaded);
         let world = self.request.world(&modules, &objects)?;
         let (stage, mut results, mut status) = (world.stage(), Vec::new(), Status::Clean);
@@ -111,13 +112,18 @@ impl Krm {
     }
 }
 
-fn as_deployed(item: &Value) -> Result<Object> {
+fn as_deployed(item: &Value) -> Result<Vec<Object>> {
     let mut item = item.clone();
     if let Some(annotations) =
         item.pointer_mut("/metadata/annotations").and_then(Value::as_object_mut)
     {
         annotations.retain(|name, _| !BOOKKEEPING.iter().any(|it| name.starts_with(it)));
     }
+    // Kustomize opens only a kind that ends in `List`, and kubectl whatever has `items`.
+    if item.get("items").is_some() {
+        return Ok(Manifests::parse("items", item.to_string().as_bytes()).into_objects()?);
+    }
     Object::new("items".into(), 0, &item)
+        .map(|object| vec![object])
         .map_err(|problem| Failure::new(format!("in `items`, {problem}")))
 }

@@ -4,6 +4,7 @@
 //! decode, default ──▶ admission plugins ──▶ (mutation) ──▶ prepare for storage ──▶ (validation)
 //! ```
 
+mod classes;
 mod plugins;
 mod pod;
 mod prepare;
@@ -31,6 +32,7 @@ pub struct Server<'a> {
     defaults: bool,
     live: Option<&'a (dyn Facts + Sync)>,
     assumptions: Mutex<BTreeSet<String>>,
+    classes: classes::Classes,
 }
 
 /// Why a request gets to no policy.
@@ -63,7 +65,8 @@ pub struct Admission<'a> {
 impl<'a> Server<'a> {
     /// One that fills in defaults, and knows only `cluster`.
     pub fn new(cluster: &'a Cluster) -> Self {
-        Self { cluster, defaults: true, live: None, assumptions: Mutex::default() }
+        let (assumptions, classes) = Default::default();
+        Self { cluster, defaults: true, live: None, assumptions, classes }
     }
 
     /// Whether it does anything to an object, beside giving it a namespace.

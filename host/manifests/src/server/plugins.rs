@@ -3,7 +3,7 @@
 use plimsoll_defaults::tree::{entries, fill, items, items_mut, map_at, push, set, text};
 use serde_json::{Value, json};
 
-use super::{Rejection, Server, name_of};
+use super::{Rejection, Server};
 use crate::request::Head;
 
 const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
@@ -29,9 +29,7 @@ pub(super) fn admit(server: &Server<'_>, head: &Head, object: &mut Value, old: &
                 .get("volume.beta.kubernetes.io/storage-class")
                 .is_none()
             {
-                let classes = server.list("storage.k8s.io/v1", "StorageClass", None)?;
-                let class = default_class(&classes, "storageclass");
-                fill(map_at(object, "spec"), "storageClassName", class);
+                fill(map_at(object, "spec"), "storageClassName", server.default_storage_class()?);
             }
             add_once(
                 map_at(object, "metadata"),
@@ -53,12 +51,7 @@ pub(super) fn admit(server: &Server<'_>, head: &Head, object: &mut Value, old: &
         ("networking.k8s.io/v1", "Ingress")
             if object["metadata"]["annotations"].get("kubernetes.io/ingress.class").is_none() =>
         {
-            let classes = server.list("networking.k8s.io/v1", "IngressClass", None)?;
-            fill(
-                map_at(object, "spec"),
-                "ingressClassName",
-                default_class(&classes, "ingressclass"),
-            );
+            fill(map_at(object, "spec"), "ingressClassName", server.default_ingress_class()?);
         }
         _ => {}
     }
@@ -69,19 +62,6 @@ pub(super) fn add_once(parent: &mut Value, list: &str, item: Value) {
     if !items(&parent[list]).contains(&item) {
         push(parent, list, item);
     }
-}
-
-/// The newest of the classes that are marked as the default, and of those the first by name.
-fn default_class<'c>(classes: &'c [Value], prefix: &str) -> Option<&'c str> {
-    let is_default = |class: &&Value| {
-        let is_marked = |domain| {
-            class["metadata"]["annotations"][format!("{prefix}.{domain}/is-default-class")]
-                == "true"
-        };
-        is_marked("kubernetes.io") || prefix == "storageclass" && is_marked("beta.kubernetes.io")
-    };
-    let created = |class: &&'c Value| text(&class["metadata"]["creationTimestamp"]);
-    classes.iter().filter(is_default).rev().max_by_key(created).map(name_of)
 }
 
 /// Only a live cluster can vouch for an object's absence.
@@ -208,16 +188,13 @@ fn mount_token(spec: &mut Value, old: &Value) {
 }
 
 fn priority(server: &Server<'_>, spec: &mut Value) -> Outcome {
-    let classes = server.list("scheduling.k8s.io/v1", "PriorityClass", None)?;
+    let classes = server.priorities()?;
     let class = match text(&spec["priorityClassName"]) {
-        "" => {
-            let defaults = classes.into_iter().filter(|class| class["globalDefault"] == true);
-            defaults.min_by_key(|class| class["value"].as_i64()).unwrap_or_default()
-        }
+        "" => classes.default.clone(),
         "system-cluster-critical" => json!({"value": 2_000_000_000}),
         "system-node-critical" => json!({"value": 2_000_001_000}),
-        name => match classes.into_iter().find(|class| name_of(class) == name) {
-            Some(class) => class,
+        name => match classes.named(name) {
+            Some(class) => class.clone(),
             None => {
                 lacks(server, "Priority", "PriorityClass", name, "to have the value 0")?;
                 json!({"value": spec["priority"], "preemptionPolicy": spec["preemptionPolicy"]})

@@ -1,0 +1,98 @@
+//! Which files a path stands for: all that `kubectl apply -R -f` would open.
+
+use std::{
+    collections::HashSet,
+    ffi::OsStr,
+    io,
+    path::{Path, PathBuf},
+};
+
+use plimsoll_contract::Diagnostic;
+use walkdir::WalkDir;
+
+use crate::STDIN;
+
+const EXTENSIONS: [&str; 3] = [".yaml", ".yml", ".json"];
+
+/// How a file came to be read, which decides what in it counts as a mistake.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Origin {
+    Named,
+    /// It lies in a folder that was named.
+    Found,
+    /// It does, but is hidden. Most such files are other tools', yet kubectl applies them too.
+    Hidden,
+}
+
+pub(crate) type Listed = Result<(PathBuf, Origin), Diagnostic>;
+
+/// The files of `path`, in order of name.
+pub(crate) fn list(path: &Path) -> Vec<Listed> {
+    if path == Path::new(STDIN) || !path.is_dir() {
+        return vec![Ok((path.to_owned(), Origin::Named))];
+    }
+    let mut files = Vec::new();
+    let mut walk =
+        WalkDir::new(path).follow_links(true).min_depth(1).sort_by_file_name().into_iter();
+    while let Some(entry) = walk.next() {
+        match entry {
+            Ok(entry) if is_hidden(entry.path()) => {
+                if entry.file_type().is_dir() {
+                    walk.skip_current_dir();
+                }
+                files.extend(hidden_files(entry.path()).map(|path| Ok((path, Origin::Hidden))));
+            }
+            Ok(entry) if entry.file_type().is_file() && is_yaml(entry.path()) => {
+                files.push(Ok((entry.into_path(), Origin::Found)));
+            }
+            Ok(_) => {}
+            Err(error) => files.extend(unreadable(&error, path).map(Err)),
+        }
+    }
+    without_hidden_copies(files)
+}
+
+/// As in kubectl, an extension is in lowercase, and a link to a folder is not followed.
+fn hidden_files(path: &Path) -> impl Iterator<Item = PathBuf> {
+    let walk = WalkDir::new(path).follow_root_links(false).sort_by_file_name();
+    let paths = walk.into_iter().flatten().map(walkdir::DirEntry::into_path);
+    paths.filter(|path| has_extension(&name(path)) && path.is_file())
+}
+
+/// A ConfigMap volume has each file in a hidden folder, and a link to it in plain sight.
+fn without_hidden_copies(mut files: Vec<Listed>) -> Vec<Listed> {
+    if files.iter().flatten().any(|(_, origin)| *origin == Origin::Hidden) {
+        let visible = files.iter().flatten().filter(|(_, origin)| *origin == Origin::Found);
+        let mut seen: HashSet<_> =
+            visible.filter_map(|(path, _)| path.canonicalize().ok()).collect();
+        files.retain(|file| match file {
+            Ok((path, Origin::Hidden)) => path.canonicalize().is_ok_and(|real| seen.insert(real)),
+            _ => true,
+        });
+    }
+    files
+}
+
+fn unreadable(error: &walkdir::Error, root: &Path) -> Option<Diagnostic> {
+    // A link back to a parent leads only to files that are read anyway.
+    let (at, cause) = (error.path().unwrap_or(root), error.io_error()?);
+    let could_hold_objects = is_yaml(at) || cause.kind() != io::ErrorKind::NotFound;
+    (could_hold_objects && (at == root || !is_hidden(at)))
+        .then(|| Diagnostic::new(format!("cannot read `{}`: {cause}", at.display())))
+}
+
+fn name(path: &Path) -> std::borrow::Cow<'_, str> {
+    path.file_name().map(OsStr::to_string_lossy).unwrap_or_default()
+}
+
+fn is_hidden(path: &Path) -> bool {
+    name(path).starts_with('.') || name(path) == "__MACOSX"
+}
+
+fn is_yaml(path: &Path) -> bool {
+    has_extension(&name(path).to_ascii_lowercase())
+}
+
+fn has_extension(name: &str) -> bool {
+    EXTENSIONS.iter().any(|extension| name.ends_with(extension))
+}
