@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use plimsoll_contract::Position;
 
-use super::{Report, Severity, relative, unplaced};
+use super::{Report, Severity, repository::relative, unplaced};
 use crate::output::plain;
 
 pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {

@@ -3,11 +3,10 @@
 pub(crate) mod entry;
 mod github;
 mod junit;
+mod repository;
 mod sarif;
 mod snippet;
 pub(crate) mod text;
-
-use std::path::{Component, Path, PathBuf};
 
 use plimsoll_contract::{Diagnostic, admission::FailurePolicy};
 use serde::Serialize;
@@ -86,13 +85,4 @@ fn consequence(fault: &Faulted<'_>) -> &'static str {
 /// The message and the advice, for a format that has a field for the place.
 fn unplaced(problem: &Diagnostic) -> String {
     Diagnostic { position: None, ..problem.clone() }.to_string()
-}
-
-/// GitHub knows a file by its path from the root of the checkout, where commands run.
-fn relative(file: &str) -> String {
-    let path = Path::new(file);
-    let here = path.is_absolute().then(|| std::env::current_dir().ok()).flatten();
-    let path = here.and_then(|here| path.strip_prefix(here).ok()).unwrap_or(path);
-    let parts = path.components().filter(|part| *part != Component::CurDir);
-    parts.collect::<PathBuf>().display().to_string()
 }

@@ -6,7 +6,7 @@ use plimsoll_contract::{Diagnostic, Position};
 use plimsoll_runtime::{Description, Digest};
 use serde_json::{Value, json};
 
-use super::{Entry, Report, Severity, What, relative, unplaced};
+use super::{Entry, Report, Severity, What, repository::relative, unplaced};
 use crate::{
     commands::check::finding::{Broken, Finding},
     output::plain,
@@ -16,6 +16,7 @@ use crate::{
 const MAX_RESULTS: usize = 25_000;
 /// GitHub's limit for a rule's descriptions.
 const MAX_DESCRIPTION: usize = 1024;
+const FINGERPRINT: &str = "plimsoll/v1";
 const INPUT_RULE: &str = "plimsoll/input";
 
 pub(super) fn log(report: &Report<'_>) -> Value {
@@ -52,6 +53,7 @@ pub(super) fn log(report: &Report<'_>) -> Value {
         results.push(result(finding, entry));
     }
     results.truncate(MAX_RESULTS);
+    add_line_hashes(&mut results);
 
     let whole = report.problems.is_empty() && report.findings.iter().all(|f| f.faults.is_empty());
     json!({
@@ -68,6 +70,20 @@ pub(super) fn log(report: &Report<'_>) -> Value {
             "results": results,
         }],
     })
+}
+
+/// Code scanning reads no other fingerprint. As in GitHub's own, a number tells apart the results
+/// of one file that are otherwise alike.
+fn add_line_hashes(results: &mut [Value]) {
+    let mut counts = BTreeMap::new();
+    for result in results {
+        let identity = result["partialFingerprints"][FINGERPRINT].as_str().unwrap_or_default();
+        let hash: String = identity.chars().take(16).collect();
+        let file = result["locations"][0]["physicalLocation"]["artifactLocation"].to_string();
+        let count =
+            *counts.entry((file, hash.clone())).and_modify(|count| *count += 1).or_insert(1);
+        result["partialFingerprints"]["primaryLocationLineHash"] = format!("{hash}:{count}").into();
+    }
 }
 
 fn rule(id: &str, about: &str) -> Value {
@@ -102,6 +118,7 @@ fn unreadable(problem: &Diagnostic) -> Option<Value> {
         "level": "error",
         "message": message(&[unplaced(problem)]),
         "locations": [{"physicalLocation": location(problem.position.as_ref()?)}],
+        "partialFingerprints": {FINGERPRINT: Digest::of(problem.message.as_bytes()).hex()},
     }))
 }
 
@@ -122,7 +139,7 @@ fn result(finding: &Finding<'_>, entry: &Entry<'_>) -> Value {
             "physicalLocation": location(&finding.position().unwrap_or_default()),
             "logicalLocations": [{"kind": "resource", "fullyQualifiedName": subject}],
         }],
-        "partialFingerprints": {"plimsoll/v1": identity.hex()},
+        "partialFingerprints": {FINGERPRINT: identity.hex()},
     });
     // A rule inside a built module is in no file that a viewer could open.
     if let What::Violation(broken) = entry.what
