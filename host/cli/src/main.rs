@@ -6,7 +6,9 @@ mod failure;
 mod log;
 mod modules;
 mod output;
+mod process;
 mod progress;
+mod text_diff;
 mod verdict;
 
 use std::process::ExitCode;
@@ -18,6 +20,7 @@ use clap::Parser;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    process::prepare();
     let status = commands::Cli::parse().run().unwrap_or_else(|failure| {
         failure.report();
         failure::Status::Failed

@@ -4,11 +4,14 @@
 //! manifest ──defaults──▶ mutating routes, in turn ──▶ again, if needed ──▶ validating routes
 //! ```
 
+use std::collections::HashSet;
+
 use plimsoll_contract::admission::{
     Answer, FailurePolicy, Options, Phase, ReinvocationPolicy, Route,
 };
 use plimsoll_manifests::{Admission, Change, Head, Object, Rejection, Request, Server};
 use plimsoll_runtime::{Facts, Fault, Loaded, Mode};
+use serde::Serialize;
 use serde_json::Value;
 
 use crate::modules::Running;
@@ -36,6 +39,19 @@ pub(crate) struct Verdict {
     /// How many of the answers, from the first, are of the mutate phase.
     pub(crate) mutating: usize,
     pub(crate) mode: Mode,
+    said: Said,
+}
+
+/// The violations and mutations of earlier answers, as JSON.
+#[derive(Default)]
+struct Said(HashSet<String>);
+
+impl Said {
+    fn drop_repeats<T: Serialize>(&mut self, items: &mut Vec<T>) {
+        let json = |item: &T| serde_json::to_string(item).unwrap_or_default();
+        items.retain(|item| !self.0.contains(&json(item)));
+        self.0.extend(items.iter().map(json));
+    }
 }
 
 /// What becomes of one request.
@@ -231,10 +247,8 @@ impl Verdict {
         let failed = |fault| self.faults.push((fault, route.failure_policy));
         let mut answer = outcome.map_err(failed).ok()?;
         // A route that runs twice says the same twice.
-        for earlier in &self.answers {
-            answer.violations.retain(|violation| !earlier.violations.contains(violation));
-            answer.mutations.retain(|mutated| !earlier.mutations.contains(mutated));
-        }
+        self.said.drop_repeats(&mut answer.violations);
+        self.said.drop_repeats(&mut answer.mutations);
         let applies = self.mode == Mode::Enforce && answer.allowed && !answer.patch.is_empty();
         let patch = applies.then(|| answer.patch.clone());
         self.answers.push(answer);

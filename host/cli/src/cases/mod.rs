@@ -9,8 +9,10 @@ mod pkcs10;
 mod render;
 
 use std::{
+    collections::BTreeSet,
     fs,
     path::{Path, PathBuf},
+    sync::{Arc, OnceLock},
 };
 
 use plimsoll_contract::{Diagnostic, Position};
@@ -44,8 +46,25 @@ pub(crate) struct Case {
     pub(crate) name: String,
     pub(crate) position: Position,
     settings: Settings,
-    facts: Vec<Object>,
+    facts: Arc<Facts>,
     job: Job,
+}
+
+/// Shared by the cases of a file that have neither facts nor settings of their own.
+struct Facts {
+    objects: Vec<Object>,
+    cluster: OnceLock<Cluster>,
+}
+
+impl Facts {
+    /// The facts of `level`, and those of `inherited` that they do not replace.
+    fn read(level: &Field<'_>, inherited: &[Object]) -> std::result::Result<Arc<Self>, Diagnostic> {
+        let own = level.get("facts").map_or(Ok(Vec::new()), |facts| facts.objects())?;
+        let key = |o: &Object| (o.kind.clone(), o.namespace.clone(), o.name.clone());
+        let replaced: BTreeSet<_> = own.iter().map(key).collect();
+        let kept = inherited.iter().filter(|object| !replaced.contains(&key(object))).cloned();
+        Ok(Arc::new(Self { objects: kept.chain(own).collect(), cluster: OnceLock::new() }))
+    }
 }
 
 enum Job {
@@ -113,23 +132,39 @@ impl<'a> Suite<'a> {
                 own.as_ref().map_err(|error| self.named.explain(error.diagnostics.clone()))?
             }
         };
-        let fallbacks = [self.facts.to_vec(), self.named.own_facts(loaded.description().facts())];
-        let fallbacks = fallbacks.concat();
-        let cluster = Cluster::new(&case.facts, &fallbacks)?;
+        let fallbacks =
+            || [self.facts.to_vec(), self.named.own_facts(loaded.description().facts())].concat();
+        let build = || Cluster::new(&case.facts.objects, &fallbacks());
+        let unshared;
+        let cluster = match case.facts.cluster.get() {
+            Some(cluster) => cluster,
+            None if Arc::strong_count(&case.facts) == 1 => {
+                unshared = build()?;
+                &unshared
+            }
+            None => {
+                let built = build()?;
+                case.facts.cluster.get_or_init(|| built)
+            }
+        };
         // Each job adds the secrets of its own input.
         let mut redactor = loaded.redactor().clone();
         let mut outcome = match &case.job {
-            Job::Admit(job) => job.run(loaded, &cluster, coverage, &mut redactor),
-            Job::Decide(job) => job.run(&self.named, loaded, &cluster),
-            Job::Configure(job) => job.run(loaded, &cluster, &mut redactor),
-            Job::Render(job) => job.run(&self.named, loaded, &cluster, update, &mut redactor),
+            Job::Admit(job) => job.run(loaded, cluster, coverage, &mut redactor),
+            Job::Decide(job) => job.run(&self.named, loaded, cluster),
+            Job::Configure(job) => job.run(loaded, cluster, &mut redactor),
+            Job::Render(job) => job.run(&self.named, loaded, cluster, update, &mut redactor),
         };
         let said: Vec<_> = match &mut outcome {
             Ok(Outcome::Passed | Outcome::Updated) => return outcome,
             Ok(Outcome::Differs(lines)) => lines.iter_mut().collect(),
             Err(failure) => failure.0.iter_mut().map(|it| &mut it.diagnostic.message).collect(),
         };
-        case.facts.iter().chain(&fallbacks).for_each(|fact| redactor.learn(&fact.value()));
+        case.facts
+            .objects
+            .iter()
+            .chain(&fallbacks())
+            .for_each(|fact| redactor.learn(&fact.value()));
         said.into_iter().for_each(|text| redactor.redact(text));
         outcome
     }
@@ -168,6 +203,7 @@ fn read_cases(
             return Err(format.problem(&format!("must be {FORMAT} for this version of Plimsoll")));
         }
         file.only(&["format", "settings", "facts", "cases"])?;
+        let shared = Facts::read(&file, &[])?;
         for case in file.required("cases")?.list()? {
             let job = match kind {
                 Kind::Admission => Job::Admit(admission::Admit::read(&case)?.into()),
@@ -175,16 +211,16 @@ fn read_cases(
                 Kind::Csr => Job::Decide(csr::Decide::read(&case)?),
                 Kind::Node => Job::Configure(node::Configure::read(&case)?.into()),
             };
-            let (mut all_settings, mut facts) = (Settings::new(), Vec::<Object>::new());
+            let mut all_settings = Settings::new();
             for level in [&file, &case] {
                 if let Some(layer) = level.get("settings") {
                     settings::stack(&mut all_settings, layer.map()?);
                 }
-                let own = level.get("facts").map_or(Ok(Vec::new()), |facts| facts.objects())?;
-                let key = |o: &Object| (o.kind.clone(), o.namespace.clone(), o.name.clone());
-                facts.retain(|shared| own.iter().all(|own| key(own) != key(shared)));
-                facts.extend(own);
             }
+            let facts = match case.get("facts").or(case.get("settings")) {
+                Some(_) => Facts::read(&case, &shared.objects)?,
+                None => shared.clone(),
+            };
             let name = case.required("name")?.text()?.to_owned();
             cases.push(Case {
                 name,

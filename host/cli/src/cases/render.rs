@@ -13,7 +13,6 @@ use plimsoll_runtime::{
     redact::{Marks, Redactor},
 };
 use serde_json::{Value, json};
-use similar::TextDiff;
 
 use super::{
     COMMON_FIELDS, Outcome,
@@ -155,9 +154,8 @@ fn compare(
         }
         Ok(stored) => {
             let [stored, rendered] = shown([&stored, objects], redactor);
-            let diff = TextDiff::from_lines(&stored, &rendered);
-            let diff =
-                diff.unified_diff().header(&path.display().to_string(), "rendered").to_string();
+            let hunks = crate::text_diff::unified(&stored, &rendered);
+            let diff = format!("--- {}\n+++ rendered\n{hunks}", path.display());
             Outcome::Differs(diff.lines().map(str::to_owned).chain([advice]).collect())
         }
         Err(_) if !path.exists() => Outcome::Differs(vec![format!(

@@ -1,5 +1,6 @@
 //! From a MODULE argument to loaded modules.
 
+mod excerpts;
 mod flags;
 pub(crate) mod registry;
 pub(crate) mod resource;
@@ -257,16 +258,9 @@ impl Origin {
     }
 
     fn explain(&self, diagnostics: Vec<Diagnostic>, module: Option<&Module>) -> Failure {
-        let excerpt = |position: &Position| {
-            let text = str::from_utf8(module?.files().get(&position.file)?).ok()?;
-            let line = text.lines().nth((position.line as usize).checked_sub(1)?)?;
-            let may_be_secret = position.file == "values.yaml"
-                || plimsoll_runtime::redact::message(line) != line
-                || text.lines().any(|line| line.contains("kind") && line.contains("Secret"));
-            (!may_be_secret).then(|| line.to_owned())
-        };
+        let mut excerpts = module.map(excerpts::Excerpts::of);
         let explain = |mut diagnostic: Diagnostic| {
-            let excerpt = diagnostic.position.as_ref().and_then(excerpt);
+            let excerpt = diagnostic.position.as_ref().and_then(|at| excerpts.as_mut()?.at(at));
             diagnostic.position = Some(match &diagnostic.position {
                 Some(position) => self.locate(position),
                 None => Position::new(self.to_string(), 0, 0),

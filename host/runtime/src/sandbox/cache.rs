@@ -16,7 +16,7 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-use wasmtime::{Engine, component::Component};
+use wasmtime::{Engine, ModuleVersionStrategy, component::Component};
 
 use super::split;
 use crate::Digest;
@@ -26,15 +26,24 @@ const MAX_BYTES: u64 = 512 << 20;
 /// How long to wait for another process's compilation before starting our own.
 const PATIENCE: Duration = Duration::from_secs(60);
 
+const WASMTIME: ModuleVersionStrategy = ModuleVersionStrategy::WasmtimeVersion;
+
 pub(super) struct Cache {
     dir: Option<PathBuf>,
     /// Differs wherever compiled code would: wasmtime, its settings, the CPU, `split`.
     flavour: u64,
     maps: bool,
+    /// Whether the engine has the settings that a package's entries are compiled for.
+    fits_package: bool,
 }
 
 impl Cache {
-    pub(super) fn open(dir: Option<PathBuf>, engine: &Engine, maps: bool) -> Self {
+    pub(super) fn open(
+        dir: Option<PathBuf>,
+        engine: &Engine,
+        maps: bool,
+        fits_package: bool,
+    ) -> Self {
         let mut hasher = DefaultHasher::new();
         (engine.precompile_compatibility_hash(), split::VERSION).hash(&mut hasher);
         let usable = |dir: &PathBuf| {
@@ -44,11 +53,11 @@ impl Cache {
             }
             result.is_ok()
         };
-        Self { dir: dir.filter(usable), flavour: hasher.finish(), maps }
+        Self { dir: dir.filter(usable), flavour: hasher.finish(), maps, fits_package }
     }
 
     pub(super) fn has(&self, guest: Digest) -> bool {
-        shipped(guest).is_some() || self.path(guest).is_some_and(|path| path.exists())
+        self.shipped(guest).is_some() || self.path(guest).is_some_and(|path| path.exists())
     }
 
     pub(super) fn get_or_compile<E>(
@@ -58,7 +67,7 @@ impl Cache {
         compile: impl FnOnce() -> Result<Component, E>,
     ) -> Result<Component, E> {
         if let Some(component) =
-            shipped(guest).and_then(|path| read(engine, &path, guest, self.maps))
+            self.shipped(guest).and_then(|path| read(engine, &path, guest, self.maps))
         {
             return Ok(component);
         }
@@ -81,6 +90,10 @@ impl Cache {
         Ok(component)
     }
 
+    fn shipped(&self, guest: Digest) -> Option<PathBuf> {
+        self.fits_package.then(|| shipped(guest)).flatten()
+    }
+
     fn path(&self, guest: Digest) -> Option<PathBuf> {
         Some(self.dir.as_ref()?.join(format!("{}-{:016x}.code", guest.hex(), self.flavour)))
     }
@@ -95,14 +108,18 @@ fn make_private(dir: &Path) -> io::Result<()> {
     Ok(())
 }
 
-fn shipped_name(guest: Digest) -> String {
-    format!("{}-{}.code", guest.hex(), split::VERSION)
+/// Wasmtime itself takes the code of any release with its major version, which could lack a patch
+/// release's fixes to the compiler. It hashes its full version, though.
+fn shipped_name(guest: Digest, version: &ModuleVersionStrategy) -> String {
+    let mut hasher = DefaultHasher::new();
+    (version, split::VERSION).hash(&mut hasher);
+    format!("{}-{:016x}.code", guest.hex(), hasher.finish())
 }
 
 /// The package's entry, if only those who could replace the binary can have written it.
 fn shipped(guest: Digest) -> Option<PathBuf> {
     let binary = std::env::current_exe().ok()?;
-    let path = binary.ancestors().nth(2)?.join("lib/plimsoll").join(shipped_name(guest));
+    let path = binary.ancestors().nth(2)?.join("lib/plimsoll").join(shipped_name(guest, &WASMTIME));
     let own = fs::metadata(binary).ok()?;
     let is_guarded = |path: &Path| {
         fs::symlink_metadata(path).is_ok_and(|it| {
@@ -115,7 +132,7 @@ fn shipped(guest: Digest) -> Option<PathBuf> {
 
 /// Writes an entry for a package.
 pub(super) fn ship(dir: &Path, guest: Digest, code: &[u8]) -> io::Result<()> {
-    let path = dir.join(shipped_name(guest));
+    let path = dir.join(shipped_name(guest, &WASMTIME));
     write(&path, guest, code)?;
     fs::set_permissions(path, fs::Permissions::from_mode(0o644))
 }
@@ -149,7 +166,7 @@ fn read(engine: &Engine, path: &Path, guest: Digest, maps: bool) -> Option<Compo
     let (code, sum) = bytes.split_last_chunk()?;
     checksum(guest, code).ok().filter(|expected| expected == sum)?;
     // SAFETY: only this user or the binary's owner can write here, and the checksum shows that
-    // these are the bytes that `Component::serialize` gave. Wasmtime refuses other versions'.
+    // these are the bytes that `Component::serialize` gave. The name ties them to this version.
     unsafe { Component::deserialize(engine, code) }.ok()
 }
 
@@ -192,4 +209,23 @@ fn evict(dir: &Path) -> io::Result<()> {
         }
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_packages_entry_is_named_for_the_full_version_of_wasmtime() {
+        let lock = include_str!("../../../../Cargo.lock");
+        let (_, rest) = lock.split_once("name = \"wasmtime\"\nversion = \"").unwrap();
+        let (version, _) = rest.split_once('"').unwrap();
+        let guest = Digest::of(b"guest");
+        let name = |version: String| shipped_name(guest, &ModuleVersionStrategy::Custom(version));
+
+        let folder = tempfile::tempdir().unwrap();
+        ship(folder.path(), guest, b"code").unwrap();
+        assert!(folder.path().join(name(version.into())).exists());
+        assert!(!folder.path().join(name(format!("{version}1"))).exists());
+    }
 }

@@ -4,10 +4,7 @@ use std::{
     collections::HashMap,
     env,
     path::PathBuf,
-    sync::{
-        Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError, Weak,
-        atomic::{AtomicU32, Ordering::Relaxed},
-    },
+    sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak},
     thread,
     time::{Duration, Instant},
 };
@@ -15,7 +12,12 @@ use std::{
 use plimsoll_contract::Diagnostic;
 use wasmtime::{Enabled, Engine, PoolingAllocationConfig};
 
-use super::{cache::Cache, guest::Guest};
+use super::{
+    address_space::{self, Budget},
+    cache::Cache,
+    guest::Guest,
+    slots::{Slot, Slots},
+};
 use crate::{Digest, Fault, Kind, Limits, LoadError, LoadFailure, Module, Observer};
 
 /// How late a call can be in noticing its deadline.
@@ -73,10 +75,9 @@ struct Shared {
     cache: Cache,
     is_short_lived: bool,
     guests: Mutex<HashMap<(Digest, Kind), GuestSlot>>,
-    free_slots: Mutex<u32>,
-    slot_freed: Condvar,
-    /// Saves a system call for each slot that is freed while nobody waits.
-    waiting: AtomicU32,
+    slots: Arc<Slots>,
+    /// For instances that outgrow a small memory, where address space is limited.
+    large_slots: Option<Arc<Slots>>,
     observer: OnceLock<Arc<dyn Observer>>,
 }
 
@@ -88,13 +89,16 @@ impl Runtime {
             LoadFailure::Fault.because(Diagnostic::new(message))
         };
         let slots = config.concurrency.clamp(1, 1024);
-        let engine = Engine::new(settings().allocation_strategy(pool(slots)))
-            .or_else(|error| {
-                // The pool reserves address space, which some systems ration.
+        let budget = Budget::of_process(slots);
+        let engine = match budget {
+            Some(_) => Engine::new(address_space::economize(&mut settings())),
+            None => Engine::new(settings().allocation_strategy(pool(slots))).or_else(|error| {
+                // Some processors and kernels have too few addresses for the pool.
                 tracing::debug!(%error, "no instance pool; calls will be slower");
                 Engine::new(&settings())
-            })
-            .map_err(|error| cannot(&error))?;
+            }),
+        };
+        let engine = engine.map_err(|error| cannot(&error))?;
         let weak = engine.weak();
         let tick = move || {
             while weak.upgrade().inspect(Engine::increment_epoch).is_some() {
@@ -103,13 +107,12 @@ impl Runtime {
         };
         thread::Builder::new().name("deadlines".into()).spawn(tick).map_err(|e| cannot(&e))?;
         Ok(Self(Arc::new(Shared {
-            cache: Cache::open(config.cache_dir, &engine, config.is_short_lived),
+            cache: Cache::open(config.cache_dir, &engine, config.is_short_lived, budget.is_none()),
             engine,
             is_short_lived: config.is_short_lived,
             guests: Mutex::default(),
-            free_slots: Mutex::new(slots),
-            slot_freed: Condvar::new(),
-            waiting: AtomicU32::new(0),
+            slots: Slots::new(budget.map_or(slots, |budget| budget.instances)),
+            large_slots: budget.map(|budget| Slots::new(budget.large)),
             observer: OnceLock::new(),
         })))
     }
@@ -168,37 +171,18 @@ impl Runtime {
         Ok(guest)
     }
 
-    /// Waits for room in the pool.
-    pub(super) fn slot(&self, deadline: Instant) -> Result<Slot<'_>, Fault> {
-        let mut free = lock(&self.0.free_slots);
-        if *free == 0 {
-            let patience = deadline.saturating_duration_since(Instant::now());
-            self.0.waiting.fetch_add(1, Relaxed);
-            (free, _) = (self.0.slot_freed)
-                .wait_timeout_while(free, patience, |free| *free == 0)
-                .unwrap_or_else(PoisonError::into_inner);
-            self.0.waiting.fetch_sub(1, Relaxed);
-        }
-        *free = free.checked_sub(1).ok_or(Fault::Busy)?;
-        Ok(Slot(self))
+    /// Waits for room for one instance.
+    pub(super) fn slot(&self, deadline: Instant) -> Result<Slot, Fault> {
+        self.0.slots.take(deadline)
     }
-}
 
-/// Room for one instance, until it is dropped.
-pub(super) struct Slot<'a>(&'a Runtime);
-
-impl Drop for Slot<'_> {
-    fn drop(&mut self) {
-        let Self(Runtime(shared)) = self;
-        *lock(&shared.free_slots) += 1;
-        if shared.waiting.load(Relaxed) > 0 {
-            shared.slot_freed.notify_one();
-        }
+    pub(super) fn large_slots(&self) -> Option<Arc<Slots>> {
+        self.0.large_slots.clone()
     }
 }
 
 /// No update under these locks can be left half done, so poison means nothing.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 

@@ -85,7 +85,7 @@ impl Guest {
     /// Something that instantiates the guest as `session` is now, if its memory is all its state.
     pub(super) fn snapshot(
         &self,
-        session: &mut Session<'_>,
+        session: &mut Session,
     ) -> Result<Option<InstancePre<Usage>>, Fault> {
         let component = self.fresh.component();
         let export = |name: &str| component.get_export_index(None, name);

@@ -5,9 +5,11 @@
 //! each call's new instance maps copy-on-write (`split`). A guest whose state is
 //! more than its memory reruns `load` in each call instead.
 
+mod address_space;
 mod cache;
 mod engine;
 mod guest;
+mod slots;
 mod split;
 mod store;
 pub(crate) mod wit;
@@ -74,11 +76,7 @@ impl Sandbox {
     }
 
     /// A new instance in which `load` has run. As with a snapshot, that takes none of the fuel.
-    fn fresh(
-        &self,
-        limits: Limits,
-        deadline: Instant,
-    ) -> Result<(Session<'_>, wit::Loaded), Fault> {
+    fn fresh(&self, limits: Limits, deadline: Instant) -> Result<(Session, wit::Loaded), Fault> {
         let file = |(path, content): (&String, &Vec<u8>)| wit::File {
             path: path.clone(),
             content: content.clone(),

@@ -1,6 +1,6 @@
 //! One instance under its limits, and the meaning of its failures.
 
-use std::{cell::Cell, time::Instant};
+use std::{cell::Cell, sync::Arc, time::Instant};
 
 use wasmtime::{
     ResourceLimiter, Store, Trap, UpdateDeadline,
@@ -11,7 +11,9 @@ use wasmtime::{
 
 use super::{
     Runtime,
-    engine::{self, Slot},
+    address_space::SMALL_BYTES,
+    engine,
+    slots::{Slot, Slots},
     wit::Size,
 };
 use crate::{Fault, Limits};
@@ -29,8 +31,14 @@ pub fn when_a_call_lingers(hook: fn()) {
 pub(super) struct Usage {
     limits: Limits,
     memory: usize,
-    /// A guest that is refused memory just panics, so the refusal is remembered.
-    refused_memory: bool,
+    /// A guest that is refused memory just panics, so the reason is remembered.
+    refusal: Option<Fault>,
+    deadline: Instant,
+    /// Where address space is limited, what an instance needs one of to grow large.
+    large_slots: Option<Arc<Slots>>,
+    large_slot: Option<Slot>,
+    /// Whether the latest growth stays within the maximum that the guest itself declares.
+    is_within_maximum: bool,
 }
 
 impl ResourceLimiter for Usage {
@@ -38,15 +46,28 @@ impl ResourceLimiter for Usage {
         &mut self,
         from: usize,
         to: usize,
-        _: Option<usize>,
+        maximum: Option<usize>,
     ) -> wasmtime::Result<bool> {
         self.memory = self.memory.saturating_add(to.saturating_sub(from));
+        self.is_within_maximum = maximum.is_none_or(|maximum| to <= maximum);
         if self.memory > self.limits.memory_bytes() {
-            self.refused_memory = true;
-            // A trap, not `false`: a guest that carried on could answer by its limits.
-            wasmtime::bail!("out of memory");
+            return Err(self.refuse(Fault::OutOfMemory { limit_mib: self.limits.memory_mib }));
+        }
+        if let Some(slots) = &self.large_slots
+            && self.large_slot.is_none()
+            && self.memory as u64 > SMALL_BYTES
+        {
+            let slot = slots.take(self.deadline);
+            self.large_slot = Some(slot.map_err(|fault| self.refuse(fault))?);
         }
         Ok(true)
+    }
+
+    fn memory_grow_failed(&mut self, _: wasmtime::Error) -> wasmtime::Result<()> {
+        match std::mem::take(&mut self.is_within_maximum) {
+            true => Err(self.refuse(Fault::Trap("the system has no more memory for it".into()))),
+            false => Ok(()),
+        }
     }
 
     fn table_growing(&mut self, _: usize, to: usize, _: Option<usize>) -> wasmtime::Result<bool> {
@@ -67,10 +88,18 @@ impl ResourceLimiter for Usage {
 }
 
 impl Usage {
+    /// A trap, not a failed `memory.grow`: a guest that carried on could answer by its limits.
+    fn refuse(&mut self, fault: Fault) -> wasmtime::Error {
+        self.refusal = Some(fault);
+        wasmtime::format_err!("out of memory")
+    }
+
     fn fault(&self, error: &wasmtime::Error) -> Fault {
+        if let Some(fault) = &self.refusal {
+            return fault.clone();
+        }
         let limits = &self.limits;
         match error.downcast_ref::<Trap>() {
-            _ if self.refused_memory => Fault::OutOfMemory { limit_mib: limits.memory_mib },
             Some(Trap::OutOfFuel) => Fault::OutOfFuel { limit: limits.fuel },
             Some(Trap::Interrupt) => Fault::Deadline { limit_seconds: limits.timeout_seconds },
             Some(Trap::StackOverflow) => Fault::StackOverflow,
@@ -85,21 +114,29 @@ impl Usage {
 }
 
 /// A live instance. The store is declared first, to leave the pool before its slot is freed.
-pub(super) struct Session<'a> {
+pub(super) struct Session {
     store: Store<Usage>,
     instance: Instance,
-    _slot: Slot<'a>,
+    _slot: Slot,
 }
 
-impl<'a> Session<'a> {
+impl Session {
     pub(super) fn start(
-        runtime: &'a Runtime,
+        runtime: &Runtime,
         from: &InstancePre<Usage>,
         limits: Limits,
         deadline: Instant,
     ) -> Result<Self, Fault> {
         let slot = runtime.slot(deadline)?;
-        let usage = Usage { limits, memory: 0, refused_memory: false };
+        let usage = Usage {
+            limits,
+            memory: 0,
+            refusal: None,
+            deadline,
+            large_slots: runtime.large_slots(),
+            large_slot: None,
+            is_within_maximum: false,
+        };
         let mut store = Store::new(runtime.engine(), usage);
         store.limiter(|usage| usage);
         // Bounds a list whose entries all point at the same large string. An honest

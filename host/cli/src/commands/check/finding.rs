@@ -253,8 +253,7 @@ impl<'a> Finding<'a> {
             self.patch = Some(json_patch::diff(&before, &after));
         } else if self.mutated || self.mutations.iter().any(|changed| changed.monitored) {
             let [before, after] = [&before, &after].map(plimsoll_yaml::to_string);
-            self.diff =
-                Some(similar::TextDiff::from_lines(&before, &after).unified_diff().to_string());
+            self.diff = Some(crate::text_diff::unified(&before, &after));
         }
     }
 

@@ -4,7 +4,6 @@ use anyhow::Context;
 use plimsoll_contract::Diagnostic;
 use plimsoll_operator::sites::{Difference, LiveCluster, Site};
 use serde_json::{Value, json};
-use similar::TextDiff;
 
 use super::{Format, site::Job};
 use crate::{
@@ -56,6 +55,6 @@ fn unified(difference: &Difference) -> String {
         .map(|side| side.as_ref().map(plimsoll_yaml::to_string).unwrap_or_default());
     let path = difference.key.path();
     let path = output::plain(&path);
-    let lines = TextDiff::from_lines(&before, &after).unified_diff().to_string();
+    let lines = crate::text_diff::unified(&before, &after);
     format!("--- live/{path}\n+++ rendered/{path}\t({})\n{lines}", action(difference))
 }
