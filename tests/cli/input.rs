@@ -127,6 +127,15 @@ fn a_broken_document_is_placed_and_the_rest_are_still_checked() {
 }
 
 #[test]
+fn a_misspelt_kind_among_the_facts_is_not_ignored() {
+    let facts = "apiVersion: v1\nkind: Limitrange\nmetadata: {name: a}\n";
+    Shell::with(&[("policy.yaml", NO_LATEST), ("facts.yaml", facts), ("a.yaml", &pod("a", "1"))])
+        .run("check -m policy.yaml --facts facts.yaml a.yaml")
+        .exits(2)
+        .says("did you mean `LimitRange`?");
+}
+
+#[test]
 fn an_unreadable_file_does_not_hide_the_others() {
     let shell = Shell::with(&[("policy.yaml", NO_LATEST), ("a.yaml", &pod("a", "latest"))]);
     let huge = std::fs::File::create(shell.path("huge.yaml")).unwrap();

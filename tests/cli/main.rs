@@ -2,14 +2,18 @@
 
 #![cfg(test)]
 
+mod address_space;
 mod api_servers;
 mod authoring;
 mod check;
 mod corpus;
 mod csr;
 mod faults;
+mod finalizers;
 mod fuzz;
+mod growth;
 mod guests;
+mod hidden;
 mod input;
 mod integrations;
 mod limits;
@@ -25,6 +29,7 @@ mod registry_contents;
 mod render;
 mod replay;
 mod reports;
+mod repository;
 mod requests;
 mod secrets;
 mod shell;
