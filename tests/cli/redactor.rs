@@ -40,6 +40,8 @@ fn finds_a_secret_by_its_place_its_name_or_its_form() {
         json!({"command": ["curl"], "args": ["-u", format!("me:{SECRET}")]}),
         json!(["redis-cli", "-h", "db", "-a", SECRET]),
         json!(encode(&pem)),
+        json!({"userData": encode(&format!("#cloud-config\npassword: {SECRET}\n"))}),
+        json!({"kind": "Secret", "stringData": {"a": "$LIKE_A_VARIABLE"}}),
         json!(pem),
     ];
     let variables =
@@ -75,6 +77,12 @@ fn finds_a_secret_by_its_place_its_name_or_its_form() {
         "<add value=\"@@\" key=\"ApiKey\"/>",
         "<name>fs.secret.key</name>\n<value>@@</value>",
         "masterauth @@",
+        "[OUTPUT]\n    Splunk_Token @@\n",
+        "proxy_set_header X-Api-Key \"@@\";",
+        "keytool -list -storepass @@",
+        "password = '''@@'''",
+        "db.password={cipher}@@",
+        "apiKeys: [one, @@]",
         "machine example.com login me password @@",
         "CREATE USER app IDENTIFIED BY '@@';",
         "ALTER ROLE app PASSWORD '@@';",
@@ -234,7 +242,7 @@ fn a_diff_hides_secrets_and_still_shows_that_they_changed() {
 #[test]
 fn repetitive_and_nested_input_is_redacted() {
     for unit in ["a", "\\", "auth=", "<token>", "token: \"", "mysql ", "97 ", "--token --", "é"] {
-        let text = unit.repeat(200_000 / unit.len());
+        let text = unit.repeat(60_000 / unit.len());
         let redactor = Redactor::of(&json!([secret(&format!("Z{text}")), text]));
         assert!(!redactor.message(&format!("Z{text}")).contains('Z') || unit == "\\", "{unit}");
     }

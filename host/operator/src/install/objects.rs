@@ -9,6 +9,7 @@ use kube::{
         ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams,
     },
 };
+use plimsoll_runtime::redact::Redactor;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -141,7 +142,10 @@ impl Objects {
         let force = matches!(patch, Patch::Apply(_));
         let params =
             PatchParams { dry_run, force, ..PatchParams::apply(self.manager) }.validation_strict();
-        let written = api::call(api.patch(&at.name, &params, &patch)).await;
+        let mut written = api::call(api.patch(&at.name, &params, &patch)).await;
+        if let (Err(error), Patch::Apply(sent) | Patch::Merge(sent)) = (&mut written, &patch) {
+            Redactor::of(sent).redact(&mut error.message);
+        }
         Ok(json!(written.with_context(|| format!("cannot apply {at}"))?))
     }
 

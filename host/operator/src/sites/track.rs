@@ -106,7 +106,9 @@ impl Track {
         self.due = Instant::now() + again;
         if let Some(mut outcome) = outcome {
             if outcome.reason.is_failure() {
-                Secrets::behind(&goal.objects).redact(&mut outcome.message);
+                let mut redactor = Secrets::behind(&goal.objects);
+                goal.objects.iter().for_each(|desired| redactor.learn_text(&desired.json));
+                redactor.redact(&mut outcome.message);
             }
             shared.meters.passed(component, outcome.reason);
             self.conclude(component, goal.site.as_ref(), outcome);

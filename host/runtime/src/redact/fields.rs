@@ -194,13 +194,13 @@ impl Redactor {
     /// Masks the whole of `value`, unless it says nothing.
     pub fn hide(&mut self, value: &mut Value) -> bool {
         let mask = mask_for(value.as_str().unwrap_or_default());
-        self.hide_as(value, &mask)
+        !value.as_str().is_some_and(is_harmless) && self.hide_as(value, &mask)
     }
 
     fn hide_as(&mut self, value: &mut Value, mask: &str) -> bool {
         match &*value {
             Value::Null => return false,
-            Value::String(text) if is_harmless(text) || text == mask => return false,
+            Value::String(text) if text.is_empty() || text == mask => return false,
             Value::String(text) => self.add(text),
             other => self.add(&other.to_string()),
         }

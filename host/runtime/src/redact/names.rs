@@ -28,7 +28,7 @@ pub(super) static HINTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
 });
 static SECRET: LazyLock<Regex> = LazyLock::new(|| {
     compile(concat!(
-        r"(?i:pass(?:word|wd|phrase)s?|requirepass|masterauth|secret|token|credentials?",
+        r"(?i:pass(?:word|wd|phrase)s?|(?:require|pg|store|key)pass|masterauth|secret|token|credentials?",
         r"|(?:api|private|secret|access|client|account|encryption|signing|license|master|session",
         r"|shared|auth)[_.-]?keys?|connection[_-]?string|authorization)",
         r"(?i:[_-]?(?:data|base|base64|b64|hash|value|[0-9]+))?$",

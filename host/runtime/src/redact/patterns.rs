@@ -7,10 +7,13 @@ use regex::bytes::Regex;
 use super::{
     compile, forms,
     names::{HINTS, Name, is_harmless},
+    quoting,
 };
 
 /// How much of a value is read to judge it. This keeps the search linear.
 const GLANCE_BYTES: usize = 1024;
+/// Less base64 than this has no room for a name and a value.
+const SHORTEST_ENCODED: usize = 20;
 
 /// What sort of text is searched.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -85,6 +88,7 @@ pub(super) fn find(text: &str, genre: Genre) -> Vec<Range<usize>> {
         values_before_names(text, &mut places);
         manifests(text, &mut places);
     }
+    encoded_files(text, &mut places);
     places
 }
 
@@ -94,15 +98,18 @@ fn named(text: &str, place: Range<usize>, genre: Genre) -> Option<Range<usize>> 
     let name = Some(Name::of(word)).filter(|name| *name != Name::Innocent)?;
     let is_flag = word.starts_with('-');
     // After `secret` or `token` and a space comes a name or a verb far more often than a value.
-    let is_directive = word == "masterauth"
-        || word.to_ascii_lowercase().contains("pass")
-        || before.ends_with("ENV ");
+    let lowercase = word.to_ascii_lowercase();
+    let is_directive =
+        word == "masterauth" || lowercase.contains("pass") || before.ends_with("ENV ");
+    // As in `Splunk_Token …`, where the value has to look the part.
+    let is_option = genre == Genre::Data
+        && (before.is_empty() || starts_line(before) || lowercase.ends_with("key"));
     let (link, start) = LINKS.iter().find_map(|(link, pattern)| {
         let found = pattern.find(&text.as_bytes()[place.end..])?;
         let fits = match link {
             Link::Element => before.ends_with(['<', '>', ':', '"', '\'']),
             Link::Flag => is_flag,
-            Link::Space => is_directive,
+            Link::Space => is_directive || is_option,
             _ if found.as_bytes().contains(&b',') && *link == Link::Assignment => {
                 before.ends_with("('") || before.ends_with("(\"")
             }
@@ -129,7 +136,8 @@ fn named(text: &str, place: Range<usize>, genre: Genre) -> Option<Range<usize>> 
         (Link::Pair | Link::Element | Link::Assignment, _) => true,
         (Link::Colon | Link::Flag, Genre::Data) => true,
         (Link::Space, Genre::Data) => {
-            is_quoted || matches!(word, "requirepass" | "masterauth") || starts_line(before)
+            matches!(word, "requirepass" | "masterauth")
+                || (is_directive && (is_quoted || starts_line(before)))
         }
         (_, Genre::Prose) => false,
     };
@@ -160,13 +168,19 @@ fn element(text: &str, start: usize) -> Option<Range<usize>> {
 /// The value that starts at `start`, without its quotes.
 fn value(text: &str, start: usize, to_line_end: bool) -> Option<Range<usize>> {
     let rest = &text[start..];
+    if let Some(inner) = rest.strip_prefix(r#"""""#).or_else(|| rest.strip_prefix("'''")) {
+        return Some(start + 3..start + 3 + inner.find(&rest[..3]).unwrap_or(inner.len()));
+    }
     let escapes = rest.len() - rest.trim_start_matches('\\').len();
     if let Some(quote @ (b'"' | b'\'')) = rest.as_bytes().get(escapes).copied() {
         let start = start + escapes + 1;
         return Some(start..start + quoted(&text.as_bytes()[start..], quote, escapes));
     }
     if rest.starts_with(['{', '[']) {
-        return None;
+        // A list of values or Spring's `{cipher}…`, and not a map or a template.
+        let line = rest.split('\n').next().unwrap_or_default().trim_end();
+        let is_value = line.len() > 3 && !line.starts_with("{{") && !line.contains([':', '=']);
+        return (to_line_end && is_value).then_some(start..start + line.len());
     }
     if !to_line_end {
         let is_end = |c: char| c.is_whitespace() || matches!(c, '"' | '\'' | '`');
@@ -220,6 +234,21 @@ fn block(text: &str, start: usize) -> Range<usize> {
         at += line.len();
     }
     place
+}
+
+/// Base64 of text that has a secret, such as a kubeconfig or a machine's user data.
+fn encoded_files(text: &str, places: &mut Vec<Range<usize>>) {
+    let mut start = 0;
+    for word in text.as_bytes().split(|c| !c.is_ascii_alphanumeric() && !matches!(c, b'+' | b'/')) {
+        if word.len() >= SHORTEST_ENCODED
+            && let Some(bytes) = quoting::base64(word)
+            && str::from_utf8(&bytes).is_ok_and(|file| !find(file, Genre::Data).is_empty())
+        {
+            let rest = text[start + word.len()..].trim_start_matches('=');
+            places.push(start..text.len() - rest.len());
+        }
+        start += word.len() + 1;
+    }
 }
 
 fn values_before_names(text: &str, places: &mut Vec<Range<usize>>) {

@@ -10,7 +10,6 @@ use regex::bytes::Regex;
 
 use super::compile;
 
-/// Takes base64 that was cut anywhere.
 const LENIENT: GeneralPurpose = GeneralPurpose::new(
     &alphabet::STANDARD,
     GeneralPurposeConfig::new()
@@ -103,6 +102,11 @@ fn unescape<'a>(text: &'a [u8], buffer: &'a mut [u8; 4]) -> (&'a [u8], usize) {
     }
 }
 
+/// Decodes base64 that has no padding, and may have been cut.
+pub(super) fn base64(word: &[u8]) -> Option<Vec<u8>> {
+    LENIENT.decode(&word[..word.len() - usize::from(word.len() % 4 == 1)]).ok()
+}
+
 /// The places in `text` that are base64, hex or a list of bytes, and whose content `is_secret`.
 pub(super) fn encoded(text: &[u8], is_secret: impl Fn(&[u8]) -> bool) -> Vec<Range<usize>> {
     let words = WORD.find_iter(text).filter(|word| {
@@ -113,10 +117,7 @@ pub(super) fn encoded(text: &[u8], is_secret: impl Fn(&[u8]) -> bool) -> Vec<Ran
             other => Some(*other),
         };
         let word: Vec<_> = word.as_bytes().iter().filter_map(standard).collect();
-        let decoded = |skipped: usize| {
-            let rest = &word[skipped..];
-            LENIENT.decode(&rest[..rest.len() - usize::from(rest.len() % 4 == 1)]).ok()
-        };
+        let decoded = |skipped: usize| base64(&word[skipped..]);
         let alignments = if word.len() < UNALIGNED_BYTES { 1 } else { 4 };
         (0..alignments).filter_map(decoded).chain(hex::decode(&word).ok()).any(|it| is_secret(&it))
     });

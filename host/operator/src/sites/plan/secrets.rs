@@ -23,7 +23,7 @@ impl Secrets {
         site.iter().for_each(|site| redactor.learn(site.view()));
         redactor.mask_fields(&mut values.clone());
         redactor.learn_facts(facts);
-        // Any other object is searched only once a request for it has failed.
+        // The other objects are searched only once something has failed.
         objects.iter().filter(|it| it["kind"] == "Secret").for_each(|it| redactor.learn(it));
         Self(Arc::new(redactor))
     }
