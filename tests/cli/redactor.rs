@@ -250,3 +250,52 @@ fn repetitive_and_nested_input_is_redacted() {
         (0..100).fold(json!(["--token", SECRET]), |inner, _| json!(["--token", inner]));
     assert!(mask(&mut nested) && !nested.to_string().contains(SECRET));
 }
+
+#[test]
+fn no_jumble_of_syntax_keeps_a_known_value_or_stops_the_redactor() {
+    let pieces = [
+        "password",
+        "--token",
+        "kind: Secret\n",
+        "data:",
+        "value",
+        "name",
+        "<",
+        ">",
+        "</",
+        "=",
+        ":",
+        "\"",
+        "'",
+        "\"\"\"",
+        "\\",
+        "\\u00",
+        "%",
+        "%4",
+        "\n",
+        "\r\n",
+        " ",
+        "- ",
+        "|",
+        "{",
+        "[",
+        "é",
+        "…",
+        "<![CDATA[",
+        "://",
+        "@",
+        "mysql -p",
+        "97 ",
+        "YWJj",
+    ];
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..2000 {
+        let mut jumble =
+            || (0..8).map(|_| pieces[random.usize(..pieces.len())]).collect::<String>();
+        let (before, after) = (jumble(), jumble());
+        let redactor =
+            Redactor::of(&json!([secret(SECRET), secret(&before), ["-u", before, after]]));
+        let message = redactor.message(&format!("{before} {SECRET} {after}"));
+        assert!(!message.contains(SECRET), "{message}");
+    }
+}

@@ -212,7 +212,7 @@ fn unpack(value: &[u8], depth: usize, all: &mut BTreeSet<Vec<u8>>) {
         return;
     }
     for (index, word) in text.split(is_gap).enumerate() {
-        // What followed `password=` runs to the end of its line, so its first word is the likeliest.
+        // What followed `password=` runs to the end of its line, and starts with the password.
         let is_name = word.contains(['/', '.', ':']) || word.len() < 12;
         if is_random(word) && (index == 0 || !is_name) {
             inner(word.as_bytes());

@@ -82,7 +82,7 @@ fn unescape<'a>(text: &'a [u8], buffer: &'a mut [u8; 4]) -> (&'a [u8], usize) {
     let escapes = text.iter().take_while(|byte| **byte == b'\\').count();
     let hex = |digits: usize| {
         let found = text.get(escapes + 1..escapes + 1 + digits)?;
-        found.iter().try_fold(0, |sum, digit| Some(sum << 4 | char::from(*digit).to_digit(16)?))
+        found.iter().try_fold(0, |sum, digit| Some((sum << 4) | char::from(*digit).to_digit(16)?))
     };
     let digits = match (escapes, text.get(escapes)) {
         (_, None) => return (&[], escapes),
