@@ -2,13 +2,24 @@
 
 use std::fs;
 
-use plimsoll_harness::CriticalPods;
+use plimsoll_harness::{CriticalPods, PodCluster};
 use serde_json::json;
 
 use crate::{
     support::*,
-    traffic::{Case, assert_undisturbed, config_map, enforce},
+    traffic::{Case, assert_undisturbed, await_cases, config_map, enforce},
 };
+
+/// Neither its rights nor its read-only root have stood in the way of any replica.
+#[track_caller]
+fn assert_unhindered(cluster: &PodCluster, replicas: usize) {
+    let logs = cluster.logs();
+    assert_eq!(logs.len(), replicas);
+    for (path, log) in logs {
+        let signs = [" ERROR ", "is forbidden", "Permission denied", "Read-only file system"];
+        assert!(!signs.iter().any(|sign| log.contains(sign)), "{path}:\n{log}");
+    }
+}
 
 #[test]
 fn install_runs_restricted_pods_that_follow_a_mount_and_uninstall_removes_them() {
@@ -40,13 +51,7 @@ fn install_runs_restricted_pods_that_follow_a_mount_and_uninstall_removes_them()
         for (old, new) in pods.iter().zip(await_replicas(cluster)) {
             assert_eq!((&old["metadata"]["uid"], 0), (&new["metadata"]["uid"], restarts(&new)));
         }
-        // Neither its rights nor its read-only root stand in its way.
-        let logs = cluster.logs();
-        assert_eq!(logs.len(), 2);
-        for (path, log) in logs {
-            let signs = [" ERROR ", "forbidden", "os error 13", "os error 30"];
-            assert!(!signs.iter().any(|sign| log.contains(sign)), "{path}:\n{log}");
-        }
+        assert_unhindered(cluster, 2);
 
         run(cluster, "plimsoll uninstall", 0);
         let left =
@@ -93,5 +98,21 @@ fn install_says_when_a_firewall_keeps_the_api_server_from_the_webhook() {
         assert_says(&said, "the API server reaches the webhook");
         let left = run(cluster, "kubectl get -o name validatingwebhookconfigurations", 0);
         assert!(!left.contains("probe"), "{left}");
+    });
+}
+
+#[test]
+fn a_pod_on_the_hosts_network_serves_a_module_from_a_registry() {
+    with_cluster(CriticalPods::UnderQuota, |cluster| {
+        let said = install(cluster, "--set hostNetwork=true,replicas=1");
+        assert_says(&said, "the API server reaches the webhook");
+
+        // Only from the node's own network is the registry on loopback, and so usable without TLS.
+        let reference = format!("oci://{}/rules:1", cluster.registry.address);
+        run(cluster, &format!("plimsoll push rules.yaml {reference}"), 0);
+        declare(cluster, "rules", json!({"source": {"oci": reference}}));
+        declare(cluster, "pod-security", json!({"source": {"builtin": "pod-security"}}));
+        await_cases(cluster);
+        assert_unhindered(cluster, 1);
     });
 }

@@ -47,8 +47,8 @@ fn pod(privileged: bool) -> Value {
     json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "a", "namespace": "shop"}, "spec": {"containers": [container]}})
 }
 
-/// What the Modules `rules` and `pod-security` decide, once they do.
-pub(crate) fn cases(cluster: &PodCluster) -> Vec<Case> {
+/// Waits until the Modules `rules` and `pod-security` give their verdicts, and returns those.
+pub(crate) fn await_cases(cluster: &PodCluster) -> Vec<Case> {
     cluster.namespace("shop");
     let labels = json!({"metadata": {"labels": {"reserves": "owner"}}});
     cluster.patch("/api/v1/namespaces/shop", &labels).success();
@@ -66,7 +66,7 @@ pub(crate) fn cases(cluster: &PodCluster) -> Vec<Case> {
 pub(crate) fn enforce(cluster: &PodCluster) -> Vec<Case> {
     declare(cluster, "rules", json!({"source": {"file": "/modules/rules"}}));
     declare(cluster, "pod-security", json!({"source": {"builtin": "pod-security"}}));
-    cases(cluster)
+    await_cases(cluster)
 }
 
 #[derive(Debug, Default)]

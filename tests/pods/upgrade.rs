@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::{
     support::*,
-    traffic::{Case, assert_undisturbed, cases, config_map},
+    traffic::{Case, assert_undisturbed, await_cases, config_map},
 };
 
 /// Creates the recorded objects in order, as a restored backup would, and returns them.
@@ -39,7 +39,7 @@ fn the_releases_cluster_is_upgraded_without_a_failed_request_or_a_lost_version()
     with_cluster(CriticalPods::Anywhere, |cluster| {
         push_image(cluster, "release");
         let restored = restore(cluster);
-        let (old, mut cases) = (await_replicas(cluster), cases(cluster));
+        let (old, mut cases) = (await_replicas(cluster), await_cases(cluster));
         // Both exist only in the release's Blobs, with the release's guest.
         cases.push(Case(config_map("orphaned"), Some("`orphaned` is forbidden")));
         cases.push(Case(config_map("first"), Some("`first` is forbidden")));
