@@ -72,7 +72,11 @@ pub(crate) fn run(cluster: &PodCluster, line: &str, code: i32) -> String {
 /// Installs the operator with `rules.yaml` mounted, and returns what `install` said.
 #[track_caller]
 pub(crate) fn install(cluster: &PodCluster, flags: &str) -> String {
-    run(cluster, &format!("plimsoll install --image {IMAGE} --mount rules.yaml {flags}"), 0)
+    run(
+        cluster,
+        &format!("plimsoll install --image {IMAGE} --mount rules.yaml --timeout 2m {flags}"),
+        0,
+    )
 }
 
 #[track_caller]
@@ -94,7 +98,7 @@ pub(crate) fn declare(cluster: &PodCluster, name: &str, spec: Value) {
 /// The operator's Pods, once they are two and ready and no old one is left.
 #[track_caller]
 pub(crate) fn await_replicas(cluster: &PodCluster) -> Vec<Value> {
-    run(cluster, "kubectl -n plimsoll-system rollout status deployment/plimsoll --timeout=5m", 0);
+    run(cluster, "kubectl -n plimsoll-system rollout status deployment/plimsoll --timeout=3m", 0);
     let path =
         "/api/v1/namespaces/plimsoll-system/pods?labelSelector=app.kubernetes.io/name=plimsoll";
     let read = || cluster.get(path).success()["items"].as_array().unwrap().clone();

@@ -35,8 +35,10 @@ const TOOLS: [&str; 10] = [
 ];
 
 /// The shell stays as the first process, which must reap the containers' orphans. The kit is
-/// mounted by `.`, since the folders above it may be closed to the namespace's users.
+/// mounted by `.`, since the folders above it may be closed to the namespace's users. Under
+/// a stricter umask, containerd makes root file systems that only root can enter.
 const ENTER: &str = r#"
+    umask 022
     for folder in /run /var/lib /var/log; do mount -t tmpfs -o mode=755 none "$folder"; done
     mkdir "$0" "$TMPDIR"
     mount --no-canonicalize --bind . "$0"
