@@ -85,7 +85,7 @@ spec:
                             namespaces:
                               description: |-
                                 Only in these namespaces; a final `*` matches any ending. Leave it out for the
-                                namespace that is rendered for, and for a cluster-scoped kind.
+                                namespace that is rendered for, and for a cluster-scoped kind. An empty list grants nothing.
                               items:
                                 type: string
                               type: array
@@ -112,7 +112,9 @@ spec:
                               description: Such as `ConfigMap`, or `*` for every kind.
                               type: string
                             namespaces:
-                              description: Only in these namespaces. Leave it out for all, and for a cluster-scoped kind.
+                              description: |-
+                                Only in these namespaces. Leave it out for all, and for a cluster-scoped kind. An empty
+                                list grants nothing.
                               items:
                                 type: string
                               type: array
@@ -209,7 +211,7 @@ spec:
                         namespaces:
                           description: |-
                             Only in these namespaces; a final `*` matches any ending. Leave it out for the
-                            namespace that is rendered for, and for a cluster-scoped kind.
+                            namespace that is rendered for, and for a cluster-scoped kind. An empty list grants nothing.
                           items:
                             type: string
                           type: array
@@ -236,7 +238,9 @@ spec:
                           description: Such as `ConfigMap`, or `*` for every kind.
                           type: string
                         namespaces:
-                          description: Only in these namespaces. Leave it out for all, and for a cluster-scoped kind.
+                          description: |-
+                            Only in these namespaces. Leave it out for all, and for a cluster-scoped kind. An empty
+                            list grants nothing.
                           items:
                             type: string
                           type: array
@@ -469,7 +473,7 @@ spec:
                 nullable: true
                 type: integer
               previous:
-                description: The version that served before it, to which a rollback returns.
+                description: The version that served before it. A rollback returns to it once the spec is serving.
                 nullable: true
                 properties:
                   archive:
@@ -528,9 +532,13 @@ spec:
                 properties:
                   generation:
                     default: 0
-                    description: The generation of the spec that it overrides. Any later one ends it.
+                    description: The generation of the spec when it was asked for.
                     format: int64
                     type: integer
+                  overrides:
+                    description: A hash of the source and the settings that it overrides. A change of either ends it.
+                    nullable: true
+                    type: string
                   target:
                     description: The version that it returns to.
                     nullable: true

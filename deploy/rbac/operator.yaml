@@ -26,7 +26,7 @@ rules:
     verbs: [get, list, watch, patch]
   - apiGroups: [plimsoll.dev]
     resources: [blobs]
-    verbs: [get, list, create, delete]
+    verbs: [get, list, watch, create, delete]
   - apiGroups: [plimsoll.dev]
     resources: [modules/status]
     verbs: [update]

@@ -1,7 +1,7 @@
 //! The certificates that the operator issues itself.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use plimsoll_harness::{await_value, http};
+use plimsoll_harness::{await_value, eventually, http};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -66,4 +66,25 @@ fn a_damaged_secret_is_mended_and_never_served() {
     stage.catch_up();
     assert_refused(&stage.dry_run(&config_map(&["a"])), "`a` is forbidden");
     assert!(!operator.log().contains(key.lines().nth(1).unwrap()));
+}
+
+#[test]
+fn a_replica_that_starts_without_the_secret_costs_no_other_its_trust() {
+    let stage = Stage::new();
+    // Nobody takes over from this leader while the test lasts, so the webhooks keep their CA.
+    let flags = ["--lease-duration=10m"];
+    let leader = stage.replica(&flags);
+    leader.await_metric("plimsoll_leader", &[], 1.0);
+    let survivor = stage.operator(&flags);
+    stage.install("rules", &[forbid("a")], json!({}));
+    let (key, bundle) = (stored(&stage, "tls.key"), stored(&stage, "ca.crt"));
+    drop(leader);
+    stage.delete(SECRET).success();
+
+    let newcomer = stage.replica(&flags);
+    stage.await_object(SECRET, |found| found["data"]["next.key"].is_string());
+    assert_eq!(stored(&stage, "tls.key"), key);
+    http::send(survivor.address, Some(&bundle), "GET", "/", "").unwrap();
+    eventually("trust", || http::send(newcomer.address, Some(&bundle), "GET", "/", ""));
+    assert_eq!(survivor.log().matches("serving a new certificate").count(), 1);
 }

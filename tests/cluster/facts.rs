@@ -6,19 +6,15 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 /// Refuses ConfigMaps that have the key in the parameter's `data.key`.
-fn parameterized(api_version: &str, kind: &str, mut reference: Value) -> [Value; 2] {
+fn parameterized(api_version: &str, kind: &str, reference: Value) -> Vec<Value> {
     let rules = [rule("", "configmaps", "CREATE")];
-    let mut policy = policy(
+    let policy = policy(
         "listed",
         &rules,
         "!has(object.data) || !(params.data.key in object.data)",
         "listed key",
     );
-    policy["spec"]["paramKind"] = json!({"apiVersion": api_version, "kind": kind});
-    let mut binding = binding("listed", "Deny");
-    reference["parameterNotFoundAction"] = "Allow".into();
-    binding["spec"]["paramRef"] = reference;
-    [policy, binding]
+    with_parameters(policy, (api_version, kind), &[reference])
 }
 
 #[test]
@@ -44,10 +40,10 @@ fn parameters_need_a_grant_and_the_operators_own_leave() {
     stage.await_active("rules");
     stage.dry_run(&config_map(&["a"])).success();
 
-    // However soon the request follows, a new object is not taken to be absent.
+    // The absence is kept, until the watch sees the object.
     let keys = |key| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "parameters", "name": "keys"}, "data": {"key": key}});
     stage.apply(&keys("a"));
-    assert_refused(&stage.dry_run(&config_map(&["a"])), "listed key");
+    stage.await_refusal(&config_map(&["a"]), "listed key");
     stage.apply(&keys("b"));
     stage.await_refusal(&config_map(&["b"]), "listed key");
     let lookups =
@@ -58,7 +54,7 @@ fn parameters_need_a_grant_and_the_operators_own_leave() {
     };
     await_value("a lookup in the watch", ask, |count| *count > 0.0);
 
-    // A lookup that fails is a fault, and not a parameter that is absent.
+    // Once the watch cannot be renewed, the lookup fails. That is a fault, and not an absence.
     stage.delete(&stage.path(&keys(""))).success();
     stage.await_admission(&config_map(&["b"]));
     stage.delete("/apis/rbac.authorization.k8s.io/v1/clusterroles/read-configmaps").success();
@@ -136,4 +132,30 @@ fn a_namespace_selector_sees_a_namespace_from_the_moment_that_it_exists() {
     assert_refused(&stage.dry_run(&object), "`a` is forbidden");
     stage.apply(&namespace("lax"));
     stage.await_admission(&object);
+}
+
+#[test]
+fn a_mutation_follows_a_schema_that_changes() {
+    let stage = Stage::new();
+    let _operator = stage.operator(&[]);
+    let label = |key| {
+        let expression =
+            format!("Object{{metadata: Object.metadata{{labels: {{'{key}': 'yes'}}}}}}");
+        mutation(key, &[rule("tests.example", "boxs", "CREATE")], &expression)
+    };
+    // The second mutation sees the first one's result pruned by the schema.
+    stage.install(
+        "labels",
+        &[label("first"), label("second")],
+        json!({"grants": {"mutate": true}}),
+    );
+    for field in ["width", "height"] {
+        stage.define("Box", json!({"type": "object", "properties": {field: {"type": "integer"}}}));
+        let object = json!({"apiVersion": "tests.example/v1", "kind": "Box", "metadata": {"name": "a"}, "spec": {field: 1}});
+        await_value(
+            field,
+            || stage.dry_run(&object).json(),
+            |it| it["metadata"]["labels"]["second"] == "yes" && it["spec"][field] == 1,
+        );
+    }
 }

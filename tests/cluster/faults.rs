@@ -2,6 +2,7 @@
 
 use std::thread;
 
+use plimsoll_harness::await_value;
 use serde_json::{Value, json};
 
 use crate::{guest, support::*};
@@ -66,4 +67,29 @@ fn a_runaway_module_sheds_its_own_load_and_starves_no_other() {
     assert!(count("module `runaway` has too many requests waiting") > 0, "{refusals:#?}");
     assert!(count("module `runaway` ran out of time") > 0, "{refusals:#?}");
     assert_eq!(operator.metric("plimsoll_module_faults_total", &["module=\"rules\""]), 0.0);
+}
+
+#[test]
+fn each_request_that_overload_lets_pass_is_counted_and_logged_by_name() {
+    let stage = Stage::new();
+    let operator = stage.operator(&[]);
+    install_runaway(&stage, 2);
+    let names: Vec<_> = (0..40).map(|number| format!("unchecked-{number}")).collect();
+    let warnings = in_parallel(&names, |name| {
+        let reply = stage.dry_run(
+            &json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name}}),
+        );
+        reply.success();
+        reply.warnings.concat()
+    });
+    let shed = warnings.iter().filter(|it| it.contains("too many requests waiting")).count();
+    let counted = |labels| operator.metric("plimsoll_admission_unchecked_total", labels);
+    assert!(shed > 0, "{warnings:#?}");
+    assert_eq!([counted(&["reason=\"overloaded\""]), counted(&[])], [shed as f64, 40.0]);
+    for name in names {
+        let is_it = |line: &str| {
+            line.contains(&format!("\"{name}\"")) && line.contains("admitted_unchecked")
+        };
+        await_value(&name, || operator.log(), |log| log.lines().any(is_it));
+    }
 }

@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod approval;
+mod archive;
 mod audit;
 mod bootstrap;
 mod certificates;
@@ -12,6 +13,7 @@ mod defaults;
 mod differential;
 mod facts;
 mod faults;
+mod grants;
 mod guest;
 mod install;
 mod kubectl;
@@ -24,10 +26,13 @@ mod process_limits;
 mod recovery;
 mod registration;
 mod replicas;
+mod rollback;
 mod secrets;
 mod serve;
 mod shipping;
 mod sites;
 mod support;
+mod unreadable;
 mod verdicts;
 mod versions;
+mod waiting;

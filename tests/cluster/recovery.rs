@@ -1,5 +1,6 @@
 //! A cluster whose operator is down, or has just come back.
 
+use plimsoll_harness::await_value;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -147,4 +148,35 @@ fn webhooks_can_be_removed_while_the_operator_is_down() {
 
     let _operator = stage.operator(&[]);
     stage.await_refusal(&config_map(&["a"]), "`a` is forbidden");
+}
+
+#[test]
+fn an_operator_outside_the_cluster_restarts_although_its_modules_refuse_everything() {
+    let stage = Stage::of_its_own();
+    // No exemption covers this user, as one does the operator's ServiceAccount.
+    let flag = format!("--kubeconfig={}", stage.kubeconfig("admin").display());
+    let operator = stage.operator(&[&flag]);
+    stage.install(
+        "closed",
+        &[policy("closed", &[rule("*", "*/*", "*")], "false", "closed")],
+        json!({}),
+    );
+    operator.stop();
+    let definition = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions/blobs.plimsoll.dev";
+    let unlabel = json!({"metadata": {"labels": null}});
+    let is_labelled = |found: &Value| found["metadata"]["labels"].is_object();
+    assert!(!is_labelled(&stage.patch(definition, &unlabel).success()));
+
+    // As if an earlier version had registered the webhook, with fewer exemptions.
+    let conditions = json!([{"op": "replace", "path": "/webhooks/0/matchConditions", "value": [
+        {"name": "leases", "expression": "request.resource.resource != 'leases'"},
+    ]}]);
+    stage.patch(&registration_path("closed"), &conditions).success();
+    await_value("the webhook", || stage.patch(definition, &unlabel).refusal(), Option::is_some);
+
+    let _operator = stage.operator(&[&flag]);
+    stage.await_refusal(&config_map(&[]), "closed: closed");
+    stage.await_object(definition, is_labelled);
+    assert_eq!(stage.run("module rollback closed --monitor").0, Some(0));
+    stage.await_admission(&config_map(&[]));
 }

@@ -105,3 +105,41 @@ fn in_a_cluster_the_webhooks_name_the_operators_service() {
         http::send(operator.address, Some(&bundle), "GET", "/", "").unwrap_err().to_string();
     assert!(error.contains("only valid for DnsName(\"hooks.plimsoll-system.svc\")"), "{error}");
 }
+
+#[test]
+fn a_module_with_more_webhooks_than_one_object_holds_changes_and_rotates_without_a_gap() {
+    let stage = Stage::new();
+    let operator = stage.operator(&["--certificate-lifetime=200s"]);
+    let library = |numbers: std::ops::Range<usize>| {
+        let about = |number| {
+            let rules = [rule("tests.example", &format!("kind{number}s"), "CREATE")];
+            policy(&format!("p{number}"), &rules, "true", "never")
+        };
+        numbers.map(about).chain([forbid("a")]).collect::<Vec<_>>()
+    };
+    let parts = || {
+        let all =
+            stage.get("/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations");
+        let all = all.success()["items"].as_array().unwrap().clone();
+        all.into_iter()
+            .filter(|it| it["metadata"]["ownerReferences"][0]["name"] == "library")
+            .collect::<Vec<_>>()
+    };
+    let webhooks =
+        || parts().iter().map(|it| it["webhooks"].as_array().unwrap().len()).sum::<usize>();
+    stage.install("library", &library(0..10), json!({}));
+
+    // The one webhook that matters here is the last, and so moves from part to part.
+    let request = || assert_refused(&stage.dry_run(&config_map(&["a"])), "`a` is forbidden");
+    under_load(request, || {
+        stage.mount("library", &library(0..900));
+        await_value("all webhooks", webhooks, |count| *count == 901);
+        assert!(parts().len() > 1);
+        stage.delete("/api/v1/namespaces/plimsoll-system/secrets/plimsoll-webhook-tls").success();
+        let certificates = || operator.log().matches("serving a new certificate").count();
+        await_value("the rotation", certificates, |count| *count >= 2);
+        stage.mount("library", &library(5..15));
+        await_value("one part", || (parts().len(), webhooks()), |it| *it == (1, 11));
+    });
+    stage.await_active("library");
+}

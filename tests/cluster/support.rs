@@ -2,7 +2,7 @@
 
 use std::{
     ops::Deref,
-    path::Path,
+    path::{Path, PathBuf},
     process::Command,
     sync::atomic::{AtomicBool, AtomicUsize, Ordering},
     thread,
@@ -10,7 +10,7 @@ use std::{
 
 pub(crate) use plimsoll_harness::without_allocations;
 use plimsoll_harness::{
-    Balancer, Cluster, ControlPlane, Scratch, Server, await_value, http::Reply,
+    Balancer, Cluster, ControlPlane, Proxy, Scratch, Server, await_value, http::Reply,
 };
 use serde_json::{Value, json};
 
@@ -66,6 +66,44 @@ impl Stage {
         let operator = self.replica(flags);
         self.service.route_to(&[operator.address]);
         operator
+    }
+
+    /// The kubeconfig of `admin` or `operator`.
+    pub(crate) fn kubeconfig(&self, user: &str) -> PathBuf {
+        let kubectl = self.kubectl();
+        let (_, admin) = kubectl.get_envs().find(|(name, _)| *name == "KUBECONFIG").unwrap();
+        Path::new(admin.unwrap()).with_file_name(format!("{user}.kubeconfig"))
+    }
+
+    /// An operator that reaches the API server through a proxy.
+    pub(crate) fn proxied_operator(&self) -> (Server, Proxy) {
+        let mut config: Value =
+            std::fs::read_to_string(self.kubeconfig("operator")).unwrap().parse().unwrap();
+        let cluster = &mut config["clusters"][0]["cluster"];
+        let server = cluster["server"].as_str().unwrap().trim_start_matches("https://");
+        let proxy = Proxy::start(server.parse().unwrap(), None);
+        cluster["proxy-url"] = proxy.url("http").into();
+        let path = self.files.write("proxied.kubeconfig", config.to_string());
+        (self.operator(&[&format!("--kubeconfig={}", path.display())]), proxy)
+    }
+
+    /// Defines a namespaced kind of `tests.example/v1`, whose `spec` has `schema`.
+    pub(crate) fn define(&self, kind: &str, schema: Value) {
+        let plural = format!("{}s", kind.to_lowercase());
+        let name = format!("{plural}.tests.example");
+        let schema = json!({"openAPIV3Schema": {"type": "object", "properties": {"spec": schema}}});
+        self.apply(&json!({
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
+            "metadata": {"name": name},
+            "spec": {
+                "group": "tests.example",
+                "scope": "Namespaced",
+                "names": {"kind": kind, "plural": plural},
+                "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
+            },
+        }));
+        self.await_object(&format!("/apis/tests.example/v1/{plural}"), |_| true);
     }
 
     /// Runs `plimsoll` among its files as an administrator: the exit code, stdout and stderr.
@@ -210,6 +248,25 @@ pub(crate) fn binding(policy: &str, action: &str) -> Value {
     })
 }
 
+/// `policy` with parameters of `kind`, and a binding for each of `references` that passes over
+/// an absent one.
+pub(crate) fn with_parameters(
+    mut policy: Value,
+    (api_version, kind): (&str, &str),
+    references: &[Value],
+) -> Vec<Value> {
+    policy["spec"]["paramKind"] = json!({"apiVersion": api_version, "kind": kind});
+    let name = policy["metadata"]["name"].as_str().unwrap().to_owned();
+    let bind = |(index, reference): (usize, &Value)| {
+        let mut binding = binding(&name, "Deny");
+        binding["metadata"]["name"] = format!("{name}-{index}").into();
+        binding["spec"]["paramRef"] = reference.clone();
+        binding["spec"]["paramRef"]["parameterNotFoundAction"] = "Allow".into();
+        binding
+    };
+    std::iter::once(policy).chain(references.iter().enumerate().map(bind)).collect()
+}
+
 /// The policy `no-KEY`, which refuses new ConfigMaps that have `key`.
 pub(crate) fn forbid(key: &str) -> Value {
     forbid_in(key, &["configmaps"])
@@ -256,6 +313,14 @@ pub(crate) fn assert_contains(found: &Value, text: &str) {
         found.as_str().is_some_and(|found| found.contains(text)),
         "expected {text:?} in {found}"
     );
+}
+
+/// Does `work` for all of `items` at once, each on a thread of its own.
+pub(crate) fn in_parallel<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    thread::scope(|scope| {
+        let threads: Vec<_> = items.iter().map(|item| scope.spawn(|| work(item))).collect();
+        threads.into_iter().map(|thread| thread.join().unwrap()).collect()
+    })
 }
 
 /// Repeats `request` on several threads from before `work` starts until after it ends.

@@ -86,7 +86,7 @@ spec:
                             namespaces:
                               description: |-
                                 Only in these namespaces; a final `*` matches any ending. Leave it out for the
-                                namespace that is rendered for, and for a cluster-scoped kind.
+                                namespace that is rendered for, and for a cluster-scoped kind. An empty list grants nothing.
                               items:
                                 type: string
                               type: array
@@ -113,7 +113,9 @@ spec:
                               description: Such as `ConfigMap`, or `*` for every kind.
                               type: string
                             namespaces:
-                              description: Only in these namespaces. Leave it out for all, and for a cluster-scoped kind.
+                              description: |-
+                                Only in these namespaces. Leave it out for all, and for a cluster-scoped kind. An empty
+                                list grants nothing.
                               items:
                                 type: string
                               type: array
@@ -210,7 +212,7 @@ spec:
                         namespaces:
                           description: |-
                             Only in these namespaces; a final `*` matches any ending. Leave it out for the
-                            namespace that is rendered for, and for a cluster-scoped kind.
+                            namespace that is rendered for, and for a cluster-scoped kind. An empty list grants nothing.
                           items:
                             type: string
                           type: array
@@ -237,7 +239,9 @@ spec:
                           description: Such as `ConfigMap`, or `*` for every kind.
                           type: string
                         namespaces:
-                          description: Only in these namespaces. Leave it out for all, and for a cluster-scoped kind.
+                          description: |-
+                            Only in these namespaces. Leave it out for all, and for a cluster-scoped kind. An empty
+                            list grants nothing.
                           items:
                             type: string
                           type: array
@@ -470,7 +474,7 @@ spec:
                 nullable: true
                 type: integer
               previous:
-                description: The version that served before it, to which a rollback returns.
+                description: The version that served before it. A rollback returns to it once the spec is serving.
                 nullable: true
                 properties:
                   archive:
@@ -529,9 +533,13 @@ spec:
                 properties:
                   generation:
                     default: 0
-                    description: The generation of the spec that it overrides. Any later one ends it.
+                    description: The generation of the spec when it was asked for.
                     format: int64
                     type: integer
+                  overrides:
+                    description: A hash of the source and the settings that it overrides. A change of either ends it.
+                    nullable: true
+                    type: string
                   target:
                     description: The version that it returns to.
                     nullable: true

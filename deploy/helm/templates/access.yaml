@@ -526,6 +526,7 @@ rules:
   verbs:
   - get
   - list
+  - watch
   - create
   - delete
 - apiGroups:

@@ -271,6 +271,7 @@ rules:
   verbs:
   - get
   - list
+  - watch
   - create
   - delete
 - apiGroups:

@@ -32,6 +32,10 @@ pub(crate) struct Family<M, const N: usize> {
 }
 
 impl<M: Metric + Clone, const N: usize> Family<M, N> {
+    pub(crate) fn new(labels: [&'static str; N], create: fn() -> M) -> Self {
+        Self { labels, create, series: Arc::default() }
+    }
+
     fn register(
         registry: &mut Registry,
         name: &str,
@@ -39,7 +43,7 @@ impl<M: Metric + Clone, const N: usize> Family<M, N> {
         labels: [&'static str; N],
         create: fn() -> M,
     ) -> Self {
-        let family = Self { labels, create, series: Arc::default() };
+        let family = Self::new(labels, create);
         registry.register(name, help, family.clone());
         family
     }
@@ -93,6 +97,7 @@ struct Families {
     violations: Family<Counter, 3>,
     in_flight: Family<Gauge, 1>,
     faults: Family<Counter, 2>,
+    unchecked: Family<Counter, 2>,
     loads: Family<Counter, 2>,
     current: Family<Gauge, 1>,
     versions: Family<Gauge, 4>,
@@ -110,6 +115,11 @@ impl Metrics {
             "certificate_expiry_timestamp_seconds",
             "When the serving certificate expires",
             certificate_expiry.clone(),
+        );
+        registry.register(
+            "admission_refused",
+            "Connections and requests that were turned away before any module saw them",
+            crate::overload::REFUSED.clone(),
         );
         Self(Arc::new(Families {
             requests: Family::register(
@@ -144,6 +154,13 @@ impl Metrics {
                 &mut registry,
                 "module_faults",
                 "Calls that ended without an answer",
+                ["module", "reason"],
+                Counter::default,
+            ),
+            unchecked: Family::register(
+                &mut registry,
+                "admission_unchecked",
+                "Faults that let a request pass, since their failure policy is Ignore",
                 ["module", "reason"],
                 Counter::default,
             ),
@@ -224,6 +241,10 @@ impl Metrics {
         self.0.faults.with([module, reason]).inc();
     }
 
+    pub(crate) fn count_unchecked(&self, module: &str, reason: &'static str) {
+        self.0.unchecked.with([module, reason]).inc();
+    }
+
     pub(crate) fn count_load(&self, module: &str, result: &'static str) {
         self.0.loads.with([module, result]).inc();
     }
@@ -255,6 +276,7 @@ impl Metrics {
         self.0.violations.forget(module);
         self.0.in_flight.forget(module);
         self.0.faults.forget(module);
+        self.0.unchecked.forget(module);
         self.0.loads.forget(module);
         self.0.current.forget(module);
         self.0.versions.forget(module);
@@ -272,6 +294,7 @@ mod tests {
             metrics.count_request(module, ["validate", "enforce", "deny"], Duration::ZERO);
             metrics.count_violation(module, "p", "deny");
             metrics.count_fault(module, "fuel");
+            metrics.count_unchecked(module, "fuel");
             metrics.count_load(module, "loaded");
             metrics.set_current(module, true);
             metrics.set_version(module, "admission", "1.0.0", "sha256:0");

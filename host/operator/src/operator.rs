@@ -10,8 +10,10 @@ use tokio::task::{JoinHandle, JoinSet};
 
 use crate::{
     admission::routes,
-    api, approval, bootstrap,
+    api::{self, RawObject},
+    approval, bootstrap,
     context::{self, Webhooks},
+    definitions,
     facts::Cache,
     leader::Election,
     machines,
@@ -126,16 +128,22 @@ async fn start(
         config.namespace.clone().or_else(in_pod).unwrap_or_else(|| "plimsoll-system".into());
     let namespace = namespace.trim();
 
-    resource::install(client.clone()).await?;
+    let mut tasks = JoinSet::new();
+    definitions::install(client.clone(), &mut tasks).await?;
     let (secrets, host) =
         (Api::namespaced(client.clone(), namespace), config.endpoint.host(namespace));
-    let certificates =
-        Certificates::start(secrets, host, config.certificate_lifetime, presented).await?;
-
-    let api = resource::modules(client.clone());
-    let modules = api::mirror(api.clone(), watcher::Config::default());
     let registrar =
         Registrar::new(&client, config.endpoint.clone(), namespace, &config.exempt_namespaces);
+    let is_accepted = {
+        let registrar = registrar.clone();
+        move |authority: &str| registrar.accepts(authority)
+    };
+    let certificates =
+        Certificates::start(secrets, host, config.certificate_lifetime, presented, is_accepted)
+            .await?;
+
+    let api = resource::modules(client.clone());
+    let modules = api::mirror_with(api.clone(), watcher::Config::default(), RawObject::outline);
     let facts = Cache::new(client.clone(), metrics.clone());
     let election = Election::new(
         Api::namespaced(client.clone(), namespace),
@@ -161,7 +169,6 @@ async fn start(
     let routes =
         routes::registered(registry.clone(), api.clone(), shadows.clone(), metrics.clone());
 
-    let mut tasks = JoinSet::new();
     tasks.spawn(shadows.run(registry.clone(), scores.clone()));
     tasks.spawn(scores.clone().run(api.clone()));
     tasks.spawn(loader.run(modules.clone()));
@@ -197,7 +204,9 @@ async fn start(
     migration::start(&context, config.migration.clone(), sources, runtime, &mut tasks);
     sites::start(&context, config.sites.clone(), &mut tasks).await?;
 
-    let reconciler = Reconciler { api, modules, registry, registrar, certificates, archive };
+    let events = context.events.clone();
+    let reconciler =
+        Reconciler { api, modules, registry, registrar, certificates, archive, events };
     tasks.spawn(election.leadership().run(move || reconciler.clone().run()));
 
     let election = tokio::spawn(election.run(lifecycle.leaving.clone()));

@@ -6,20 +6,22 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream::FuturesUnordered};
 use kube::{
-    Api,
-    api::{DynamicObject, Patch, PatchParams},
+    Api, Resource,
+    api::{ApiResource, DynamicObject, Patch, PatchParams},
+    core::Request,
 };
 use serde_json::json;
 
 use crate::{
     api::{self, ApiError, Backoff, Mirror},
+    events::Events,
     modules::{
         Progress, Registry, Slot, Slots,
-        archive::{self, Archive},
-        rollback,
+        archive::{self, Archive, Stored, Unarchived},
+        events, rollback,
     },
     registration::Registrar,
-    resource::ModuleStatus,
+    resource::{Module, ModuleStatus},
     status::{self, Troubles},
     tls::secret::Certificates,
 };
@@ -37,14 +39,16 @@ pub(crate) struct Reconciler {
     pub(crate) registrar: Registrar,
     pub(crate) certificates: Certificates,
     pub(crate) archive: Archive,
+    pub(crate) events: Events,
 }
 
 impl Reconciler {
     pub(crate) async fn run(mut self) {
         let mut backoff = Backoff::default();
         self.archive.reset().await;
+        let mut stored = self.archive.watch();
         loop {
-            let failed = self.pass().await;
+            let failed = self.pass(&stored).await;
             if !failed {
                 backoff.reset();
             }
@@ -53,6 +57,7 @@ impl Reconciler {
                 () = self.registrar.changed() => {}
                 () = self.certificates.changed() => {}
                 () = api::changed(&mut self.modules) => {}
+                () = api::changed(&mut stored) => {}
                 () = backoff.pause(), if failed => {}
                 () = tokio::time::sleep(archive::RECOUNT) => {}
             }
@@ -61,7 +66,7 @@ impl Reconciler {
     }
 
     /// Says whether anything failed.
-    async fn pass(&mut self) -> bool {
+    async fn pass(&mut self, stored: &Stored) -> bool {
         let Some(slots) = self.registry.snapshot().filter(|_| self.registrar.is_synced()) else {
             return false;
         };
@@ -78,7 +83,7 @@ impl Reconciler {
             if running.len() == CONCURRENCY {
                 failed |= running.next().await == Some(true);
             }
-            running.push(self.fails(name, slots.get(name), &bundle));
+            running.push(self.fails(name, slots.get(name), &bundle, stored));
         }
         while let Some(outcome) = running.next().await {
             failed |= outcome;
@@ -98,8 +103,14 @@ impl Reconciler {
         self.archive.sweep(versions.filter_map(|version| version?.archive).collect(), &loaded).await
     }
 
-    async fn fails(&self, module: &str, slot: Option<&Slot>, bundle: &str) -> bool {
-        let outcome = self.reconcile(module, slot, bundle).await;
+    async fn fails(
+        &self,
+        module: &str,
+        slot: Option<&Slot>,
+        bundle: &str,
+        stored: &Stored,
+    ) -> bool {
+        let outcome = self.reconcile(module, slot, bundle, stored).await;
         if let Some(error) = outcome.as_ref().err().filter(|error| !error.is_conflict()) {
             tracing::warn!(module, %error, "cannot reconcile");
         }
@@ -111,6 +122,7 @@ impl Reconciler {
         module: &str,
         slot: Option<&Slot>,
         bundle: &str,
+        stored: &Stored,
     ) -> Result<(), ApiError> {
         let unregistered = match self.registrar.sync(module, slot, bundle).await {
             // `Ready` waits for the watch to report the write, as the API server's own must.
@@ -120,33 +132,57 @@ impl Reconciler {
             Err(error) => Some(error),
         };
         let mut troubles = Troubles { unregistered, unarchived: None };
-        if let Some(slot) = slot {
-            if let Some(active) = &slot.active {
-                troubles.unarchived = self.archive.keep(active).await.err();
+        let object = self.modules.borrow().as_ref().and_then(|all| all.get(module).cloned());
+        if let (Some(slot), Some(object)) = (slot, object)
+            && object.metadata.uid.as_ref() == Some(&slot.uid)
+        {
+            troubles.unarchived = self.store(slot, &ModuleStatus::of(&object), stored).await.err();
+            match &troubles.unarchived {
+                // Another leader has just stored it, which the watch is about to report.
+                Some(Unarchived::Failed(error)) if error.is_conflict() => return Err(error.clone()),
+                _ if object.metadata.generation != slot.generation => {}
+                _ => self.report(module, &object, slot, &troubles).await?,
             }
-            self.report(module, slot, &troubles).await?;
         }
-        troubles.unregistered.or(troubles.unarchived).map_or(Ok(()), Err)
+        match troubles {
+            Troubles { unregistered: Some(error), .. }
+            | Troubles { unarchived: Some(Unarchived::Failed(error)), .. } => Err(error),
+            _ => Ok(()),
+        }
     }
 
-    async fn report(&self, module: &str, slot: &Slot, troubles: &Troubles) -> Result<(), ApiError> {
-        let object = self.modules.borrow().as_ref().and_then(|all| all.get(module).cloned());
-        let Some(object) = object.filter(|object| {
-            object.metadata.uid.as_ref() == Some(&slot.uid)
-                && object.metadata.generation == slot.generation
-        }) else {
-            return Ok(());
-        };
-        let old = ModuleStatus::of(&object);
+    /// Keeps the active version in the archive, and the one before it.
+    async fn store(
+        &self,
+        slot: &Slot,
+        old: &ModuleStatus,
+        stored: &Stored,
+    ) -> Result<(), Unarchived> {
+        let Some(active) = &slot.active else { return Ok(()) };
+        self.archive.keep(active, stored).await?;
+        match status::previous(old, slot).and_then(|version| version.archive.as_ref()) {
+            Some(name) => self.archive.keep_named(name, stored).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn report(
+        &self,
+        module: &str,
+        object: &DynamicObject,
+        slot: &Slot,
+        troubles: &Troubles,
+    ) -> Result<(), ApiError> {
+        let old = ModuleStatus::of(object);
         let (recorded, in_force) =
-            (rollback::record(&object, &old), rollback::in_force(&object, &old));
+            (rollback::record(object, &old), rollback::in_force(object, &old));
         if in_force != slot.rollback {
             return Ok(());
         }
         if recorded != in_force {
             let metadata = json!({"resourceVersion": object.metadata.resource_version, "annotations": {rollback::ANNOTATION: null}});
             let patch = Patch::Merge(json!({"metadata": metadata}));
-            return api::call(self.api.patch(module, &PatchParams::default(), &patch))
+            return api::call(api::raw(&self.api).patch(module, &PatchParams::default(), &patch))
                 .await
                 .map(drop);
         }
@@ -166,11 +202,37 @@ impl Reconciler {
         if new == old {
             return Ok(());
         }
-        let mut object = DynamicObject::clone(&object);
-        object.data["status"] = json!(new);
-        match api::call(self.api.replace_status(module, &api::post_params(), &object)).await {
-            Err(error) if !error.is_not_found() => Err(error),
-            _ => Ok(()),
+        match self.write_status(module, object, &new).await {
+            Err(error) if error.is_not_found() => return Ok(()),
+            written => written?,
         }
+        // Not awaited: a Module may itself deny Events, or be slow to judge them.
+        let (events, news) = (self.events.clone(), events::between(&old, &new));
+        let about = object.object_ref(&ApiResource::erase::<Module>(&()));
+        tokio::spawn(async move {
+            for event in news {
+                events.publish(&about, event).await;
+            }
+        });
+        Ok(())
+    }
+
+    /// Neither sends nor parses the spec, which may be unreadable.
+    async fn write_status(
+        &self,
+        module: &str,
+        object: &DynamicObject,
+        status: &ModuleStatus,
+    ) -> Result<(), ApiError> {
+        let body = json!({
+            "apiVersion": "plimsoll.dev/v1alpha1",
+            "kind": "Module",
+            "metadata": {"name": module, "resourceVersion": object.metadata.resource_version},
+            "status": status,
+        });
+        let request = Request::new(self.api.resource_url())
+            .replace_subresource("status", module, &api::post_params(), body.to_string().into())
+            .map_err(kube::Error::BuildRequest)?;
+        api::call(self.api.clone().into_client().request_text(request)).await.map(drop)
     }
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Context;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::{
     Api, Client, CustomResource, CustomResourceExt,
@@ -13,12 +12,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::{
-    api::{self, Backoff},
-    approval, bootstrap, crd, machines, migration,
-    modules::archive,
-    sites,
-};
+use crate::{api, approval, bootstrap, machines, migration, modules::archive, sites};
 
 /// A module, and the terms on which it runs.
 #[derive(Clone, Debug, CustomResource, Serialize, Deserialize, JsonSchema)]
@@ -54,7 +48,7 @@ pub struct ModuleStatus {
     /// The version that is serving. After a failed change it is the last good one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub active: Option<VersionStatus>,
-    /// The version that served before it, to which a rollback returns.
+    /// The version that served before it. A rollback returns to it once the spec is serving.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub previous: Option<VersionStatus>,
     /// The version that runs in shadow.
@@ -112,8 +106,11 @@ pub struct VersionStatus {
 pub struct RollbackStatus {
     /// The annotation's value.
     pub to: String,
-    /// The generation of the spec that it overrides. Any later one ends it.
+    /// The generation of the spec when it was asked for.
     pub generation: i64,
+    /// A hash of the source and the settings that it overrides. A change of either ends it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overrides: Option<String>,
     /// The version that it returns to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<VersionStatus>,
@@ -217,23 +214,4 @@ pub(crate) fn use_known_formats(schema: &mut Value) {
         schema["format"] = "int64".into();
     }
     schema.as_object_mut().into_iter().flat_map(|map| map.values_mut()).for_each(use_known_formats);
-}
-
-/// Applies the definitions, waiting for as long as the API server is away.
-pub(crate) async fn install(client: Client) -> anyhow::Result<()> {
-    for definition in definitions() {
-        let name = definition["metadata"]["name"].as_str().unwrap_or_default();
-        let mut backoff = Backoff::default();
-        while let Err(error) = crd::apply_own(client.clone(), &definition).await {
-            if matches!(error.code, Some(400 | 401 | 403 | 422)) {
-                return Err(error).with_context(|| format!("cannot apply the definition `{name}`"));
-            }
-            // Replicas that start together write the same.
-            if !error.is_conflict() {
-                tracing::warn!(definition = name, %error, "cannot apply a definition");
-            }
-            backoff.pause().await;
-        }
-    }
-    Ok(())
 }

@@ -26,13 +26,16 @@ use hyper_util::{
 };
 use tokio::{
     io::{AsyncRead, AsyncWrite},
-    net::TcpListener,
+    net::{TcpListener, TcpSocket},
     signal::unix::{Signal, SignalKind, signal},
 };
 use tokio_rustls::TlsAcceptor;
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::metrics::{self, Metrics};
+use crate::{
+    metrics::{self, Metrics},
+    overload,
+};
 
 /// Several API servers, each with every request that it allows in flight.
 const MAX_CONNECTIONS: usize = 4096;
@@ -107,9 +110,14 @@ pub(crate) fn health_routes(lifecycle: &Lifecycle, metrics: &Metrics) -> Router 
 }
 
 pub(crate) async fn bind(purpose: &str, address: SocketAddr) -> anyhow::Result<TcpListener> {
-    let listener = TcpListener::bind(address)
-        .await
-        .with_context(|| format!("cannot listen on `{address}`"))?;
+    let listen = || {
+        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+        socket.set_reuseaddr(true)?;
+        socket.bind(address)?;
+        // With the default backlog of 128, the rest of a burst would wait a second or more.
+        socket.listen(MAX_CONNECTIONS.try_into().unwrap_or(u32::MAX))
+    };
+    let listener = listen().with_context(|| format!("cannot listen on `{address}`"))?;
     tracing::info!(purpose, address = %listener.local_addr()?, "listening");
     Ok(listener)
 }
@@ -141,7 +149,7 @@ pub(crate) async fn run(
             }
         };
         if connections.len() >= MAX_CONNECTIONS {
-            tracing::debug!(%peer, "too many connections");
+            overload::refused("connections");
             continue;
         }
         // Without it a response only arrives later.

@@ -5,7 +5,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
 use crate::{
     api::ApiError,
-    modules::{Progress, Slot, Version},
+    modules::{Progress, Slot, Version, archive::Unarchived},
     resource::{ModuleStatus, Score, VersionStatus},
     shadow,
 };
@@ -17,12 +17,13 @@ const MAX_WARNINGS: usize = 20;
 #[derive(Default)]
 pub(crate) struct Troubles {
     pub(crate) unregistered: Option<ApiError>,
-    pub(crate) unarchived: Option<ApiError>,
+    pub(crate) unarchived: Option<Unarchived>,
 }
 
 /// The reason and the message of `Ready`.
 fn readiness(slot: &Slot, troubles: &Troubles) -> (&'static str, String) {
-    let undo = "change the spec, or remove the annotation `plimsoll.dev/rollback`";
+    let undo =
+        "change the source or the settings, or remove the annotation `plimsoll.dev/rollback`";
     match (&slot.progress, &troubles.unregistered, &slot.rollback) {
         (Progress::Failed(problem), ..) => (problem.reason, problem.message.clone()),
         (_, Some(error), _) => ("RegistrationFailed", format!("cannot register the webhooks: {error}")),
@@ -30,7 +31,7 @@ fn readiness(slot: &Slot, troubles: &Troubles) -> (&'static str, String) {
         (Progress::Staged(_), ..) => ("Registering", "the module's webhooks are being registered".into()),
         (Progress::Current, _, None) => ("Active", "the spec is in effect".into()),
         (Progress::Current, _, Some(rollback)) => match &rollback.target {
-            Some(target) => ("RolledBack", format!("version {} serves in place of the spec; {undo}", target.version)),
+            Some(target) => ("RolledBack", format!("version {} serves in place of the spec{}; {undo}", target.version, revoked(slot))),
             None if rollback.monitors() => ("RolledBack", format!("the module only monitors; {undo}")),
             None => (
                 "InvalidRollback",
@@ -40,13 +41,31 @@ fn readiness(slot: &Slot, troubles: &Troubles) -> (&'static str, String) {
     }
 }
 
+/// Says so if the version that is serving lacks a grant that it was loaded with.
+fn revoked(slot: &Slot) -> String {
+    let lacking = slot.active.iter().flat_map(|active| active.loaded.revoked());
+    lacking.take(1).map(|first| format!(", and faults where {} any more", first.message)).collect()
+}
+
+fn is_rolled_back(slot: &Slot) -> bool {
+    slot.rollback.as_ref().is_some_and(|rollback| rollback.target.is_some())
+}
+
+/// What `status.previous` is to be. A version that was rolled back never becomes it.
+pub(crate) fn previous<'a>(old: &'a ModuleStatus, slot: &Slot) -> Option<&'a VersionStatus> {
+    let is_replaced = |old: &&VersionStatus| {
+        !is_rolled_back(slot)
+            && slot.active.as_ref().is_some_and(|new| new.revision() != old.revision)
+    };
+    old.active.as_ref().filter(is_replaced).or(old.previous.as_ref())
+}
+
 /// The status that follows `old`, apart from its tags and its rollback.
 pub(crate) fn next(old: &ModuleStatus, slot: &Slot, troubles: &Troubles) -> ModuleStatus {
     let (reason, message) = readiness(slot, troubles);
-    let is_rolled_back = slot.rollback.as_ref().is_some_and(|rollback| rollback.target.is_some());
     let serving = match (&slot.active, &slot.progress) {
         (None, _) => ("NotLoaded", "no version is loaded"),
-        (Some(_), Progress::Current) if is_rolled_back => {
+        (Some(_), Progress::Current) if is_rolled_back(slot) => {
             ("Previous", "the previous version is serving")
         }
         (Some(_), Progress::Current) => ("Current", "the version in the spec is serving"),
@@ -68,7 +87,12 @@ pub(crate) fn next(old: &ModuleStatus, slot: &Slot, troubles: &Troubles) -> Modu
     };
     let mut conditions = vec![
         condition("Ready", reason == "Active", reason, &message),
-        condition("Serving", slot.active.is_some(), serving.0, serving.1),
+        condition(
+            "Serving",
+            slot.active.is_some(),
+            serving.0,
+            &format!("{}{}", serving.1, revoked(slot)),
+        ),
     ];
     conditions.extend(slot.active.as_ref().map(|_| match &troubles.unarchived {
         None => condition(
@@ -77,7 +101,13 @@ pub(crate) fn next(old: &ModuleStatus, slot: &Slot, troubles: &Troubles) -> Modu
             "Stored",
             "the version that is serving is stored in the cluster",
         ),
-        Some(error) => condition(
+        Some(Unarchived::Lost(blob)) => condition(
+            "Archived",
+            false,
+            "PreviousLost",
+            &format!("the previous version cannot be rolled back to: its Blob `{blob}` is missing or damaged"),
+        ),
+        Some(Unarchived::Failed(error)) => condition(
             "Archived",
             false,
             "StoreFailed",
@@ -107,9 +137,6 @@ pub(crate) fn next(old: &ModuleStatus, slot: &Slot, troubles: &Troubles) -> Modu
         .as_deref()
         .map(|version| VersionStatus { mode: slot.mode(), ..describe(version) })
         .or_else(|| old.active.clone());
-    let is_replaced = |old: &VersionStatus| {
-        !is_rolled_back && active.as_ref().is_some_and(|new| new.revision != old.revision)
-    };
     let score = |revisions: String| {
         old.shadow
             .clone()
@@ -118,7 +145,7 @@ pub(crate) fn next(old: &ModuleStatus, slot: &Slot, troubles: &Troubles) -> Modu
     };
     ModuleStatus {
         observed_generation: slot.generation,
-        previous: old.active.clone().filter(is_replaced).or_else(|| old.previous.clone()),
+        previous: previous(old, slot).cloned(),
         active,
         candidate: slot
             .candidate

@@ -5,7 +5,7 @@ use std::{cell::RefCell, sync::Arc};
 use plimsoll_contract::{Diagnostic, admission, csr, facts::Query, node, render};
 use serde_json::Value;
 
-use crate::{Facts, Fault, Kind, Loaded, LookupError, redact, settings::Settings};
+use crate::{Facts, Fault, Kind, Loaded, LookupError, Replies, redact, settings::Settings};
 
 /// What a module is asked. It may hold secrets, and so has no `Debug`.
 #[derive(Clone, PartialEq)]
@@ -94,12 +94,24 @@ impl<'a> Witness<'a> {
             |(query, value): &Fact| Some((query.clone(), redact::fact(query, value.clone()).ok()?));
         self.seen.borrow().iter().filter_map(seen).collect()
     }
+
+    fn note(
+        &self,
+        query: &Query,
+        value: Option<Arc<str>>,
+    ) -> Result<Option<Arc<str>>, LookupError> {
+        self.seen.borrow_mut().push((query.clone(), value.clone()));
+        Ok(value)
+    }
 }
 
 impl Facts for Witness<'_> {
     fn resolve(&self, query: &Query) -> Result<Option<Arc<str>>, LookupError> {
-        let value = self.world.resolve(query)?;
-        self.seen.borrow_mut().push((query.clone(), value.clone()));
-        Ok(value)
+        self.note(query, self.world.resolve(query)?)
+    }
+
+    fn resolve_all<'a>(&'a self, queries: &'a [Query]) -> Replies<'a> {
+        let replies = queries.iter().zip(self.world.resolve_all(queries));
+        Box::new(replies.map(|(query, reply)| self.note(query, reply?)))
     }
 }

@@ -5,7 +5,8 @@ use plimsoll_contract::{
     facts::{Query, Want, group},
 };
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de::DeserializeOwned};
+use serde_json::Value;
 
 use crate::Kind;
 
@@ -14,7 +15,7 @@ use crate::Kind;
 #[serde(default, rename_all = "camelCase")]
 pub struct Grants {
     /// The objects that it may read. An admission module may always read Namespaces.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "with_a_reach")]
     pub read: Vec<ReadGrant>,
     /// Whether it may ask what any user is allowed to do.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
@@ -29,8 +30,34 @@ pub struct Grants {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub signers: Vec<String>,
     /// The objects that it may deploy as a component.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "with_a_reach")]
     pub apply: Vec<ApplyGrant>,
+}
+
+/// Drops each grant that has `namespaces: []`. Once parsed, it would look like one that leaves
+/// the field out, which grants far more.
+fn with_a_reach<'de, D: Deserializer<'de>, G: DeserializeOwned>(
+    deserializer: D,
+) -> Result<Vec<G>, D::Error> {
+    let grants = Vec::<Value>::deserialize(deserializer)?.into_iter();
+    grants
+        .filter(|grant| !grant["namespaces"].as_array().is_some_and(Vec::is_empty))
+        .map(|grant| G::deserialize(grant).map_err(serde::de::Error::custom))
+        .collect()
+}
+
+/// The grants that a module was loaded with, and any later ones that bind it as well.
+#[derive(Clone, Debug)]
+pub(crate) struct Permissions {
+    pub(crate) own: Grants,
+    pub(crate) later: Option<Grants>,
+}
+
+impl Permissions {
+    /// A module may do what each of these allows.
+    pub(crate) fn all(&self) -> impl Iterator<Item = &Grants> {
+        std::iter::once(&self.own).chain(&self.later)
+    }
 }
 
 /// Leave to deploy objects of one kind.
@@ -43,7 +70,7 @@ pub struct ApplyGrant {
     /// Such as `Deployment`, or `*` for every kind.
     pub kind: String,
     /// Only in these namespaces; a final `*` matches any ending. Leave it out for the
-    /// namespace that is rendered for, and for a cluster-scoped kind.
+    /// namespace that is rendered for, and for a cluster-scoped kind. An empty list grants nothing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub namespaces: Vec<String>,
 }
@@ -73,7 +100,8 @@ pub struct ReadGrant {
     pub api_group: String,
     /// Such as `ConfigMap`, or `*` for every kind.
     pub kind: String,
-    /// Only in these namespaces. Leave it out for all, and for a cluster-scoped kind.
+    /// Only in these namespaces. Leave it out for all, and for a cluster-scoped kind. An empty
+    /// list grants nothing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub namespaces: Vec<String>,
 }

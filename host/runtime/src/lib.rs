@@ -10,6 +10,7 @@
 //! Everything here blocks. The command line and the operator share this one call
 //! path, which is why they give the same answers.
 
+mod admission;
 mod call;
 mod digest;
 mod error;
@@ -29,10 +30,11 @@ mod source;
 mod spec;
 pub mod suggest;
 
+pub use admission::{Admission, Step};
 pub use call::{Call, Fact, Input, Observer, Output, Witness};
 pub use digest::Digest;
 pub use error::{LoadError, LoadFailure};
-pub use facts::{Facts, LookupError, NoFacts};
+pub use facts::{Facts, LookupError, NoFacts, Replies};
 pub use fault::Fault;
 pub use grants::{ApplyGrant, Grants, ReadGrant};
 pub use limits::Limits;

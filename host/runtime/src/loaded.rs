@@ -1,6 +1,9 @@
 //! A module that is ready to be called.
 
-use std::{cell::LazyCell, sync::OnceLock};
+use std::{
+    cell::LazyCell,
+    sync::{Arc, OnceLock},
+};
 
 use plimsoll_contract::{Diagnostic, admission, csr, facts::Want, node, render};
 use serde::{Serialize, de::DeserializeOwned};
@@ -10,9 +13,13 @@ use crate::{
     Facts, Fault, Grants, Kind, Limits, LoadError, LoadFailure, Module, Runtime,
     error::one_line,
     facts::decide,
+    grants::Permissions,
     observed::Audience,
     redact::{Redactor, Words},
-    sandbox::{Sandbox, wit},
+    sandbox::{
+        Sandbox,
+        wit::{self, Outcome},
+    },
     schema::Values,
     settings::{self, Settings},
 };
@@ -78,6 +85,14 @@ impl Description {
             _ => &[],
         }
     }
+
+    /// What the module wants, and `grants` lack.
+    fn lacking(&self, grants: &Grants) -> Vec<Diagnostic> {
+        let signers = self.signers().iter().filter_map(|signer| grants.lacks_signer(signer));
+        let facts = self.facts().iter().filter_map(|want| grants.lacks(want));
+        let mutates = self.routes().iter().any(|route| route.phase == admission::Phase::Mutate);
+        signers.chain(facts).chain(grants.lacks_mutation().filter(|_| mutates)).collect()
+    }
 }
 
 /// Why a render has no objects.
@@ -95,10 +110,10 @@ pub enum RenderError {
 pub struct Loaded {
     module: Module,
     setup: Setup,
-    grants: Grants,
-    values: Values,
+    pub(crate) permissions: Permissions,
+    values: Arc<Values>,
     description: Description,
-    sandbox: Sandbox,
+    sandbox: Arc<Sandbox>,
     redactor: OnceLock<Redactor>,
     pub(crate) audience: Audience,
 }
@@ -131,11 +146,7 @@ impl Runtime {
         };
         redact(description.words());
         let grants = setup.grants.for_kind(kind);
-        let signers = description.signers().iter().filter_map(|signer| grants.lacks_signer(signer));
-        let facts = description.facts().iter().filter_map(|want| grants.lacks(want));
-        let mutates = description.routes().iter().any(|r| r.phase == admission::Phase::Mutate);
-        let mutation = grants.lacks_mutation().filter(|_| mutates);
-        let lacking: Vec<_> = signers.chain(facts).chain(mutation).collect();
+        let lacking = description.lacking(&grants);
         if !lacking.is_empty() {
             return Err(LoadFailure::NotGranted.with(lacking));
         }
@@ -143,10 +154,10 @@ impl Runtime {
         Ok(Loaded {
             module,
             setup,
-            grants,
-            values,
+            permissions: Permissions { own: grants, later: None },
+            values: values.into(),
             description,
-            sandbox,
+            sandbox: sandbox.into(),
             redactor: OnceLock::new(),
             audience: Audience::new(self.observer()),
         })
@@ -176,6 +187,32 @@ impl Loaded {
         &self.description
     }
 
+    /// The same module, which may do only what `grants` allow as well as those of its setup.
+    /// A call that wants more is a fault.
+    pub fn restricted_to(&self, grants: &Grants) -> Self {
+        let later = Some(grants.for_kind(self.module.manifest().kind));
+        Self {
+            module: self.module.clone(),
+            setup: self.setup.clone(),
+            permissions: Permissions { own: self.permissions.own.clone(), later },
+            values: self.values.clone(),
+            description: self.description.clone(),
+            sandbox: self.sandbox.clone(),
+            redactor: self.redactor.clone(),
+            audience: self.audience.for_copy(),
+        }
+    }
+
+    /// The grants of its setup, and any that it is restricted to. It may do what all allow.
+    pub fn grants(&self) -> impl Iterator<Item = &Grants> {
+        self.permissions.all()
+    }
+
+    /// What it wants, and has lost by [`Self::restricted_to`].
+    pub fn revoked(&self) -> Vec<Diagnostic> {
+        self.permissions.later.iter().flat_map(|it| self.description.lacking(it)).collect()
+    }
+
     /// Whether calls start from a snapshot. If not, each reruns `load`, which is slower.
     pub fn is_snapshotted(&self) -> bool {
         self.sandbox.is_snapshotted()
@@ -190,9 +227,10 @@ impl Loaded {
     ) -> Result<admission::Answer, Fault> {
         self.expect(Kind::Admission)?;
         let options = to_json(options);
-        let json: String = decide(facts, &self.grants, &self.setup.limits, |facts, deadline| {
-            self.sandbox.call((request, wit::Phase::from(phase), &*options, facts), deadline)
-        })?;
+        let json: String =
+            decide(facts, &self.permissions, &self.setup.limits, |facts, deadline| {
+                self.sandbox.call((request, wit::Phase::from(phase), &*options, facts), deadline)
+            })?;
         self.verdict(&json, phase)
     }
 
@@ -204,12 +242,23 @@ impl Loaded {
     ) -> Option<admission::Answer> {
         self.expect(Kind::Admission).ok()?;
         let (options, facts): (_, &[wit::Fact]) = (to_json(options), &[]);
-        let json: String =
-            self.sandbox.call_briefly((request, wit::Phase::from(phase), &*options, facts))?;
+        let arguments = (request, wit::Phase::from(phase), &*options, facts);
+        let Outcome::<String>::Answer(json) = self.sandbox.call_briefly(arguments)? else {
+            return None;
+        };
         self.verdict(&json, phase).ok()
     }
 
-    fn verdict(&self, json: &str, phase: admission::Phase) -> Result<admission::Answer, Fault> {
+    /// The sandbox, if this is an admission module.
+    pub(crate) fn admitter(&self) -> Result<&Sandbox, Fault> {
+        self.expect(Kind::Admission).map(|()| &*self.sandbox)
+    }
+
+    pub(crate) fn verdict(
+        &self,
+        json: &str,
+        phase: admission::Phase,
+    ) -> Result<admission::Answer, Fault> {
         let answer: admission::Answer = parse("the verdict", json)?;
         let denies = answer.violations.iter().any(|v| v.action == admission::Action::Deny);
         if answer.allowed == denies {
@@ -218,7 +267,7 @@ impl Loaded {
         if phase == admission::Phase::Validate && !answer.patch.is_empty() {
             return Err(Fault::Malformed("it has a patch in the validate phase".into()));
         }
-        if !answer.patch.is_empty() && !self.grants.mutate {
+        if !answer.patch.is_empty() && !self.grants().all(|grants| grants.mutate) {
             return Err(Fault::Malformed("it has a patch, but is not granted `mutate`".into()));
         }
         Ok(answer)
@@ -233,7 +282,7 @@ impl Loaded {
         self.expect(Kind::Csr)?;
         let options = to_json(&csr::Options::default());
         let wit::Verdict { decision, reason, message, details } =
-            decide(facts, &self.grants, &self.setup.limits, |facts, deadline| {
+            decide(facts, &self.permissions, &self.setup.limits, |facts, deadline| {
                 self.sandbox.call((request, now, &*options, facts), deadline)
             })?;
         let details = parse("the verdict's details", &details)?;
@@ -251,7 +300,7 @@ impl Loaded {
         let lower = |node::File { path, content }| wit::File { path, content };
         let inputs: Vec<_> = inputs.iter().cloned().map(lower).collect();
         let wit::Product { details, files } =
-            decide(facts, &self.grants, &self.setup.limits, |facts, deadline| {
+            decide(facts, &self.permissions, &self.setup.limits, |facts, deadline| {
                 self.sandbox.call((&*request, &inputs[..], facts), deadline)
             })?;
         let lift = |wit::File { path, content }| node::File { path, content };
@@ -286,9 +335,10 @@ impl Loaded {
             site: site.cloned(),
             cluster: cluster.clone(),
         });
-        let json: String = decide(facts, &self.grants, &self.setup.limits, |facts, deadline| {
-            self.sandbox.call((&*request, facts), deadline)
-        })?;
+        let json: String =
+            decide(facts, &self.permissions, &self.setup.limits, |facts, deadline| {
+                self.sandbox.call((&*request, facts), deadline)
+            })?;
         let answer: render::Answer = parse("the result", &json)?;
         for (index, object) in answer.objects.iter().enumerate() {
             for field in ["/apiVersion", "/kind", "/metadata/name"] {
@@ -328,6 +378,6 @@ fn parse<T: DeserializeOwned>(what: &str, json: &str) -> Result<T, Fault> {
 }
 
 /// The contract's types have only string keys, so they always serialize.
-fn to_json(value: &impl Serialize) -> String {
+pub(crate) fn to_json(value: &impl Serialize) -> String {
     serde_json::to_string(value).unwrap_or_default()
 }

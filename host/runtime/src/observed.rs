@@ -6,8 +6,8 @@ use plimsoll_contract::{admission, csr, node, render};
 use serde_json::Value;
 
 use crate::{
-    Call, Facts, Fault, Input, Loaded, Observer, Output, RenderError, call::Witness, redact::Words,
-    settings::Settings,
+    Call, Fact, Facts, Fault, Input, Loaded, Observer, Output, RenderError, call::Witness,
+    redact::Words, settings::Settings,
 };
 
 /// Who hears of one module's calls.
@@ -22,6 +22,11 @@ pub(crate) struct Audience {
 impl Audience {
     pub(crate) fn new(log: Option<Arc<dyn Observer>>) -> Self {
         Self { log, ..Self::default() }
+    }
+
+    /// The same log and name, for a copy of the module.
+    pub(crate) fn for_copy(&self) -> Self {
+        Self { log: self.log.clone(), name: self.name.clone(), ..Self::default() }
     }
 }
 
@@ -132,7 +137,7 @@ impl Loaded {
     pub fn call(&self, input: &Input, facts: &dyn Facts) -> Result<Output, Fault> {
         let witness = Witness::new(facts);
         let mut result = self.run(input, &witness);
-        self.redact(&mut result, || input.clone(), &witness);
+        self.redact(&mut result, || input.clone(), || witness.facts());
         result
     }
 
@@ -152,13 +157,18 @@ impl Loaded {
     }
 
     /// Takes the call's secrets out of the module's words, before anyone can show them.
-    fn redact(&self, result: &mut impl Words, input: impl Fn() -> Input, witness: &Witness<'_>) {
+    pub(crate) fn redact(
+        &self,
+        result: &mut impl Words,
+        input: impl Fn() -> Input,
+        facts: impl Fn() -> Vec<Fact>,
+    ) {
         if result.words().is_empty() {
             return;
         }
         let mut redactor = self.redactor().clone();
         redactor.learn_input(&input());
-        redactor.learn_facts(&witness.facts());
+        redactor.learn_facts(&facts());
         result.objects().iter().for_each(|object| redactor.learn(object));
         result.words().into_iter().for_each(|text| redactor.redact(text));
     }
@@ -170,23 +180,28 @@ impl Loaded {
         input: impl Fn() -> Input,
         outcome: impl FnOnce(&R) -> Result<Output, Fault>,
     ) -> R {
-        let Audience { log, name, watchers } = &self.audience;
-        let listeners: Vec<_> = {
-            let watchers = watchers.read().unwrap_or_else(PoisonError::into_inner);
-            let log = log.iter().filter(|_| name.get().is_some()).cloned();
-            let all = log.chain(watchers.iter().filter_map(Weak::upgrade));
-            all.filter(|observer| observer.wants(self.module().manifest().kind)).collect()
-        };
         let witness = Witness::new(facts);
         let mut result = run(&witness);
-        self.redact(&mut result, &input, &witness);
-        if listeners.is_empty() {
-            return result;
-        }
-        let call = Call { input: input(), facts: witness.facts(), outcome: outcome(&result) };
-        let call = Arc::new(call);
-        listeners.iter().for_each(|observer| observer.observe(self, call.clone()));
+        self.redact(&mut result, &input, || witness.facts());
+        self.notify(|| Call { input: input(), facts: witness.facts(), outcome: outcome(&result) });
         result
+    }
+
+    /// Those who want to hear of one call.
+    fn listeners(&self) -> Vec<Arc<dyn Observer>> {
+        let Audience { log, name, watchers } = &self.audience;
+        let watchers = watchers.read().unwrap_or_else(PoisonError::into_inner);
+        let log = log.iter().filter(|_| name.get().is_some()).cloned();
+        let all = log.chain(watchers.iter().filter_map(Weak::upgrade));
+        all.filter(|observer| observer.wants(self.module().manifest().kind)).collect()
+    }
+
+    pub(crate) fn notify(&self, call: impl FnOnce() -> Call) {
+        let listeners = self.listeners();
+        if !listeners.is_empty() {
+            let call = Arc::new(call());
+            listeners.iter().for_each(|observer| observer.observe(self, call.clone()));
+        }
     }
 }
 

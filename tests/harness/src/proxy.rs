@@ -7,13 +7,16 @@ use std::{
         Arc, Mutex,
         atomic::{AtomicUsize, Ordering},
     },
+    time::Duration,
 };
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use tokio::{
     io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader},
     net::{TcpListener, TcpStream},
+    sync::mpsc,
     task::JoinHandle,
+    time::Instant,
 };
 use tokio_rustls::TlsAcceptor;
 
@@ -33,6 +36,8 @@ struct State {
     targets: Mutex<Vec<String>>,
     /// How many tunnels, counted from the first, pass nothing on.
     silenced: AtomicUsize,
+    /// How late the server's answers arrive.
+    latency: Mutex<Duration>,
 }
 
 const LOGIN: &str = "me:hunter2@";
@@ -44,7 +49,12 @@ impl Proxy {
     /// With `tls`, it is an `https` proxy.
     pub fn start(upstream: SocketAddr, tls: Option<Credentials>) -> Self {
         let tls = tls.map(|credentials| TlsAcceptor::from(credentials.server_config()));
-        let state = Arc::new(State { upstream, targets: Mutex::default(), silenced: 0.into() });
+        let state = Arc::new(State {
+            upstream,
+            targets: Mutex::default(),
+            silenced: 0.into(),
+            latency: Mutex::default(),
+        });
         let listener = block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
         let (address, shared) = (listener.local_addr().unwrap(), state.clone());
         let accept = async move {
@@ -70,6 +80,11 @@ impl Proxy {
     /// The `HOST:PORT` that each tunnel so far asked for.
     pub fn tunnels(&self) -> Vec<String> {
         self.state.targets.lock().unwrap().clone()
+    }
+
+    /// Everything that the server sends arrives this much later from now on.
+    pub fn delay(&self, latency: Duration) {
+        *self.state.latency.lock().unwrap() = latency;
     }
 
     /// The open tunnels swallow everything from now on, and stay open. New ones work.
@@ -102,9 +117,38 @@ impl State {
         server.set_nodelay(true)?;
         let ((requests, to_client), (answers, to_server)) =
             (tokio::io::split(client), server.into_split());
+        let (late_answers, delayed) = tokio::io::duplex(64 << 10);
         let (up, down) =
-            (self.pipe(number, requests, to_server), self.pipe(number, answers, to_client));
-        tokio::try_join!(up, down).map(drop)
+            (self.pipe(number, requests, to_server), self.pipe(number, late_answers, to_client));
+        tokio::try_join!(up, self.delay(answers, delayed), down).map(drop)
+    }
+
+    /// Delays each byte, without slowing the stream down.
+    async fn delay(
+        &self,
+        mut from: impl AsyncRead + Unpin,
+        mut to: impl AsyncWrite + Unpin,
+    ) -> io::Result<()> {
+        let (sender, mut chunks) = mpsc::channel(1024);
+        let read = async move {
+            let mut chunk = Vec::with_capacity(16 << 10);
+            while from.read_buf(&mut chunk).await? > 0 {
+                let latency = *self.latency.lock().unwrap();
+                let due = (!latency.is_zero()).then(|| Instant::now() + latency);
+                let _ = sender.send((due, chunk.split_off(0))).await;
+            }
+            Ok(())
+        };
+        let write = async {
+            while let Some((due, chunk)) = chunks.recv().await {
+                if let Some(due) = due {
+                    tokio::time::sleep_until(due).await;
+                }
+                to.write_all(&chunk).await?;
+            }
+            to.shutdown().await
+        };
+        tokio::try_join!(read, write).map(drop)
     }
 
     async fn pipe(

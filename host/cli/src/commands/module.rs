@@ -9,7 +9,9 @@ use kube::{
     Api, ResourceExt,
     api::{DynamicObject, ListParams, Patch, PatchParams},
 };
-use plimsoll_operator::{ModuleStatus, ROLLBACK_ANNOTATION, VersionStatus, module_api};
+use plimsoll_operator::{
+    ModuleStatus, ROLLBACK_ANNOTATION, RawObject, VersionStatus, module_api, raw_api,
+};
 use serde_json::{Value, json};
 
 use super::{
@@ -47,9 +49,10 @@ pub(crate) enum Module {
         #[command(flatten)]
         target: Target,
     },
-    /// Serve the previous version until the spec next changes
+    /// Serve the version before the spec's, until the spec names another source or other settings
     ///
-    /// This only sets the annotation plimsoll.dev/rollback, which GitOps tools leave alone.
+    /// If the spec's version has never loaded, that is the last good one. This only sets the
+    /// annotation plimsoll.dev/rollback, which GitOps tools leave alone.
     Rollback {
         #[command(flatten)]
         target: Target,
@@ -80,7 +83,7 @@ pub(crate) struct Target {
 
 struct Cluster {
     live: Live,
-    api: Api<DynamicObject>,
+    api: Api<RawObject<DynamicObject>>,
 }
 
 impl Module {
@@ -92,7 +95,8 @@ impl Module {
             Self::Promote { target } => promote(&Cluster::connect(&target.kube)?, &target),
             Self::Rollback { target, monitor, clear } => {
                 let cluster = Cluster::connect(&target.kube)?;
-                let to = match ModuleStatus::of(&cluster.get(&target.name)?).previous {
+                let module = cluster.get(&target.name)?;
+                let to = match ModuleStatus::of(&module).rollback_target(&module) {
                     _ if clear => None,
                     _ if monitor => Some("monitor"),
                     Some(_) => Some("previous"),
@@ -121,7 +125,9 @@ fn status(cluster: &Cluster, name: Option<&str>, format: Format) -> Result {
                 .map_err(|error| {
                     Failure::new(format!("cannot list the Modules: {}", explain(error)))
                 })?
-                .items
+                .iter()
+                .filter_map(RawObject::outline)
+                .collect()
         }
     };
     match format {
@@ -228,17 +234,22 @@ fn promote(cluster: &Cluster, target: &Target) -> Result {
     cluster.change(target, &Patch::Json(steps), "Active")
 }
 
+/// A Module whose settings nest too deeply can still be shown and rolled back.
+fn outline(module: &RawObject<DynamicObject>) -> Result<DynamicObject> {
+    module.outline().ok_or_else(|| Failure::new("the API server's answer has an unexpected shape"))
+}
+
 impl Cluster {
     fn connect(flags: &KubeFlags) -> Result<Self> {
         let live = Live::connect(flags)?;
-        Ok(Self { api: module_api(live.client.clone()), live })
+        Ok(Self { api: raw_api(&module_api(live.client.clone())), live })
     }
 
     fn get(&self, name: &str) -> Result<DynamicObject> {
         let found = self.live.call(self.api.get(name));
-        found.map_err(|error| {
+        outline(&found.map_err(|error| {
             Failure::new(format!("cannot read Module `{name}`: {}", explain(error)))
-        })
+        })?)
     }
 
     /// Patches the Module, and waits until `Ready` has the reason `wanted`, or one of a failure.
@@ -249,9 +260,9 @@ impl Cluster {
         wanted: &str,
     ) -> Result {
         let patched = self.live.call(self.api.patch(name, &PatchParams::default(), patch));
-        let mut module = patched.map_err(|error| {
+        let mut module = outline(&patched.map_err(|error| {
             Failure::new(format!("cannot change Module `{name}`: {}", explain(error)))
-        })?;
+        })?)?;
         let started = Instant::now();
         let settled = progress::show("waiting for the operator", 0, |_| {
             loop {

@@ -12,7 +12,7 @@ pub(crate) use flags::{FactsFlags, SettingsFlags, check_stdin_once, namespace};
 use plimsoll_contract::{Diagnostic, Position, facts::Want};
 use plimsoll_manifests::{Manifests, Object};
 use plimsoll_runtime::{
-    Config, Grants, Kind, LoadError, Loaded, Mode, Module, Runtime, Setup,
+    Config, Grants, Kind, LoadError, Loaded, Mode, Module, ModuleSpec, Runtime, Setup,
     settings::{self, Settings},
 };
 
@@ -177,6 +177,15 @@ impl Named {
     fn remote(reference: &str) -> Result<Self> {
         let reference = registry::reference(reference)?;
         Self::new(Ok(registry::pull(&reference)?.module), Origin::Sealed(reference.to_string()))
+    }
+
+    /// A version that the Module called `name` has loaded for `spec`.
+    pub(crate) fn archived(name: String, module: Module, spec: &ModuleSpec) -> Result<Self> {
+        Ok(Self::new(Ok(module), Origin::Sealed(name.clone()))?.deployed_as(name, spec))
+    }
+
+    fn deployed_as(self, name: String, spec: &ModuleSpec) -> Self {
+        Self { name, setup: spec.setup(), mode: spec.mode, deployed: true, ..self }
     }
 
     /// The module at `path`, which is not a `Module` manifest.

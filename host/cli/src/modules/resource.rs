@@ -22,19 +22,25 @@ pub(super) fn is_module(object: &Object) -> bool {
 pub(super) fn open(manifests: Manifests) -> Result<Vec<Named>> {
     let mut all: Vec<Named> = Vec::new();
     for object in manifests.into_objects()?.iter().filter(|object| is_module(object)) {
-        let place = |problem: Diagnostic| Diagnostic {
-            message: format!("Module `{}`: {}", object.name, problem.message),
-            ..problem.at(object.position())
-        };
         if all.iter().any(|other| other.name == object.name) {
-            return Err(place(Diagnostic::new("it is defined twice")).into());
+            return Err(locate(object, Diagnostic::new("it is defined twice")).into());
         }
-        let spec: ModuleSpec = read_spec(object).map_err(place)?;
-        let named = open_source(&spec.source, object, "spec.source", place)?;
-        let (name, setup) = (object.name.clone(), spec.setup());
-        all.push(Named { name, setup, mode: spec.mode, deployed: true, ..named });
+        all.push(open_module(object)?);
     }
     Ok(all)
+}
+
+/// The module that the spec of a `Module` names, on its terms.
+pub(crate) fn open_module(object: &Object) -> Result<Named> {
+    let place = |problem| locate(object, problem);
+    let spec: ModuleSpec = read_spec(object).map_err(place)?;
+    let named = open_source(&spec.source, object, "spec.source", place)?;
+    Ok(named.deployed_as(object.name.clone(), &spec))
+}
+
+fn locate(object: &Object, problem: Diagnostic) -> Diagnostic {
+    let message = format!("Module `{}`: {}", object.name, problem.message);
+    Diagnostic { message, ..problem.at(object.position()) }
 }
 
 /// The module that `source`, at `path` in `object`, names. `place` says where a problem is.

@@ -9,31 +9,58 @@ use std::{
     time::Duration,
 };
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use plimsoll_contract::admission::FailurePolicy;
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit},
+    time::Instant,
+};
 
-/// A webhook's timeout leaves this much beside the module's own time limit.
-const MAX_WAIT: Duration = Duration::from_secs(1);
+use crate::overload::Throttle;
+
 /// Once a wait has run out, the queue is no burst, and making more requests wait would gain nothing.
 const CONGESTED_WAIT: Duration = Duration::from_millis(100);
+/// The least time that a request must have left for a turn to be worth giving to it.
+const LEAST_RUN: Duration = Duration::from_millis(250);
 
 /// The size of the requests that may wait, in KiB.
-const WAITING_KIB: usize = 64 << 10;
-/// The least that a request counts for, which makes room for 1,024.
+const WAITING_KIB: usize = 256 << 10;
+/// The least that a request counts for, which makes room for one on every connection.
 const LEAST_KIB: usize = 64;
 
 /// After an attempt to answer at once has failed, this many calls make none.
 const REST: u32 = 32;
 
-/// Limits the calls of one module that run, and those that wait.
+/// Bounds the memory of the requests that wait.
+#[derive(Debug)]
+pub(super) struct Queue(Semaphore);
+
+impl Default for Queue {
+    fn default() -> Self {
+        Self(Semaphore::new(WAITING_KIB))
+    }
+}
+
+impl Queue {
+    /// Room for a request of `size` bytes, if there is any.
+    pub(super) fn place(&self, size: usize) -> Option<SemaphorePermit<'_>> {
+        self.0.try_acquire_many((size >> 10).max(LEAST_KIB).try_into().ok()?).ok()
+    }
+}
+
+/// Limits the calls of one module that compute, and those that wait for a turn or a fact.
 #[derive(Debug)]
 pub(crate) struct Gate {
     running: Arc<Semaphore>,
-    waiting: Semaphore,
+    pub(super) queue: Queue,
     /// From a wait that ran out until a call finds room at once.
     is_congested: AtomicBool,
     resting: AtomicU32,
-    /// Whether its last call ran out of fuel or time.
+    /// Whether its last turn ran out of fuel or time.
     pub(super) ran_away: AtomicBool,
+    /// How long its last turn took.
+    last_millis: AtomicU32,
+    /// For the log lines about requests that were shed and refused.
+    pub(super) shed_lines: Throttle,
 }
 
 impl Default for Gate {
@@ -46,21 +73,28 @@ impl Default for Gate {
 
 impl Gate {
     fn new(calls: usize) -> Self {
-        let (running, waiting) = (Arc::new(Semaphore::new(calls)), Semaphore::new(WAITING_KIB));
         Self {
-            running,
-            waiting,
+            running: Arc::new(Semaphore::new(calls)),
+            queue: Queue::default(),
             is_congested: false.into(),
             resting: 0.into(),
             ran_away: false.into(),
+            last_millis: 0.into(),
+            shed_lines: Throttle::new(),
         }
     }
 
-    /// Makes `attempt`, unless one has lately been in vain.
-    pub(super) fn at_once<T>(&self, attempt: impl FnOnce() -> Option<T>) -> Option<T> {
+    /// Tries to answer in place. After a miss, the next calls skip that, unless they could
+    /// otherwise be admitted unchecked for having queued behind slow ones.
+    pub(super) fn at_once<T>(
+        &self,
+        policy: FailurePolicy,
+        attempt: impl FnOnce() -> Option<T>,
+    ) -> Option<T> {
         let is_resting =
             self.resting.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok();
-        if is_resting || self.ran_away.load(Relaxed) {
+        let must_try = || policy == FailurePolicy::Ignore && self.running.available_permits() == 0;
+        if (is_resting || self.ran_away.load(Relaxed)) && !must_try() {
             return None;
         }
         attempt().or_else(|| {
@@ -69,17 +103,34 @@ impl Gate {
         })
     }
 
-    /// A turn for a request of `size` bytes, or `None` if it is to be shed.
-    pub(crate) async fn enter(&self, size: usize) -> Option<OwnedSemaphorePermit> {
+    /// A turn for a request that must be answered by `deadline`, or `None` if it is to be shed.
+    ///
+    /// Shedding admits a request under `Ignore`, so that one waits for as long as it can. Under
+    /// `Fail` the client gets an error that it can retry, and is better served by an early one.
+    pub(super) async fn turn(
+        &self,
+        policy: FailurePolicy,
+        deadline: Instant,
+    ) -> Option<OwnedSemaphorePermit> {
         if let Ok(turn) = self.running.clone().try_acquire_owned() {
             self.is_congested.store(false, Relaxed);
             return Some(turn);
         }
-        let _place =
-            self.waiting.try_acquire_many((size >> 10).max(LEAST_KIB).try_into().ok()?).ok()?;
-        let patience = if self.is_congested.load(Relaxed) { CONGESTED_WAIT } else { MAX_WAIT };
-        let turn = tokio::time::timeout(patience, self.running.clone().acquire_owned()).await;
+        let left = deadline.saturating_duration_since(Instant::now());
+        let longest = match policy {
+            FailurePolicy::Ignore => {
+                let run = Duration::from_millis(self.last_millis.load(Relaxed).into());
+                left - (run * 2).max(LEAST_RUN).min(left / 2)
+            }
+            FailurePolicy::Fail if self.is_congested.load(Relaxed) => CONGESTED_WAIT,
+            FailurePolicy::Fail => left / 2,
+        };
+        let turn = tokio::time::timeout(longest, self.running.clone().acquire_owned()).await;
         turn.inspect_err(|_| self.is_congested.store(true, Relaxed)).ok()?.ok()
+    }
+
+    pub(super) fn note_turn(&self, took: Duration) {
+        self.last_millis.store(took.as_millis().try_into().unwrap_or(u32::MAX), Relaxed);
     }
 }
 
@@ -89,14 +140,26 @@ mod tests {
 
     use super::*;
 
+    #[test]
+    fn the_queue_is_bounded_by_size() {
+        let queue = Queue::default();
+        let whole = queue.place(WAITING_KIB << 10).unwrap();
+        assert!(queue.place(0).is_none());
+        drop(whole);
+        assert!(queue.place(0).is_some());
+    }
+
     #[tokio::test]
-    async fn sheds_at_once_when_the_queue_is_full() {
-        let gate = Gate::new(1);
-        let running = gate.enter(0).await.unwrap();
-        let mut queued = Box::pin(gate.enter(WAITING_KIB << 10));
-        assert!((&mut queued).now_or_never().is_none(), "it should be waiting");
-        assert!(matches!(gate.enter(0).now_or_never(), Some(None)));
+    async fn congestion_sheds_a_request_that_fails_closed_and_not_one_that_would_be_admitted() {
+        let (gate, distant) = (Gate::new(1), Instant::now() + Duration::from_secs(3600));
+        let running = gate.turn(FailurePolicy::Fail, distant).await.unwrap();
+        assert!(gate.turn(FailurePolicy::Fail, Instant::now()).await.is_none());
+
+        let mut lenient = Box::pin(gate.turn(FailurePolicy::Ignore, distant));
+        assert!((&mut lenient).now_or_never().is_none(), "it should be waiting");
+        assert!(gate.turn(FailurePolicy::Fail, distant).await.is_none());
+        assert!((&mut lenient).now_or_never().is_none(), "it should still be waiting");
         drop(running);
-        assert!(queued.await.is_some());
+        assert!(lenient.await.is_some());
     }
 }

@@ -1,15 +1,16 @@
 //! Runs a module's policies over one request.
 
-use std::{
-    sync::{Arc, atomic::Ordering::Relaxed},
-    time::Duration,
-};
+use std::{sync::Arc, time::Duration};
 
 use plimsoll_contract::admission::{Action, Answer, FailurePolicy, Options, Phase};
-use plimsoll_runtime::{Fault, Mode};
+use plimsoll_runtime::{Admission, Mode};
 use tokio::time::Instant;
 
-use super::{review::Review, verdict::Verdict, workers};
+use super::{
+    call::{Call, Failure},
+    review::Review,
+    verdict::Verdict,
+};
 use crate::{
     metrics::Metrics,
     modules::{Version, mode_name},
@@ -31,9 +32,6 @@ pub(super) struct Case<'a> {
     pub(super) metrics: &'a Metrics,
 }
 
-/// Why policies have no answer: a label for metrics, and words that follow "the module".
-type Failure = (&'static str, String);
-
 impl Case<'_> {
     /// Runs the route called `id`. If the version has none such, because the request was
     /// sent for another version or to no route at all, it runs every route that matches.
@@ -49,11 +47,16 @@ impl Case<'_> {
         if self.phase == Phase::Mutate && !strict.is_empty() {
             (strict, lenient) = (hooks, Vec::new());
         }
-        let (strict, lenient) =
-            tokio::join!(self.call(version, &strict), self.call(version, &lenient));
+        let outcomes = tokio::join!(
+            self.call(version, FailurePolicy::Fail, &strict),
+            self.call(version, FailurePolicy::Ignore, &lenient)
+        );
+        let calls = [(strict, outcomes.0), (lenient, outcomes.1)];
 
         let (mut verdict, mut denied, mut faulted) = (Verdict::default(), false, false);
-        for (policy, outcome) in [(FailurePolicy::Fail, strict), (FailurePolicy::Ignore, lenient)] {
+        for (policy, (hooks, outcome)) in
+            [FailurePolicy::Fail, FailurePolicy::Ignore].into_iter().zip(calls)
+        {
             match outcome {
                 None => {}
                 Some(Ok(answer)) => {
@@ -63,7 +66,8 @@ impl Case<'_> {
                 }
                 Some(Err(failure)) => {
                     faulted = true;
-                    verdict.add_fault(policy, self.describe(failure));
+                    let message = self.report(Some(version), policy, &failure, &hooks);
+                    verdict.add_fault(policy, message);
                 }
             }
         }
@@ -78,69 +82,61 @@ impl Case<'_> {
     /// The verdict when there is no version to run.
     pub(super) fn unloaded(&self, policy: FailurePolicy, cause: &str) -> Verdict {
         let mut verdict = Verdict::default();
-        verdict.add_fault(policy, self.describe(("not-loaded", format!("is not loaded: {cause}"))));
+        let failure = Failure::NotLoaded(cause.into());
+        verdict.add_fault(policy, self.report(None, policy, &failure, &[]));
         self.close(verdict, "fault")
     }
 
     async fn call(
         &self,
         version: &Arc<Version>,
+        policy: FailurePolicy,
         hooks: &[&Hook],
     ) -> Option<Result<Answer, Failure>> {
         let timeout = hooks.first()?.timeout();
-        let policies: Vec<_> = hooks.iter().flat_map(|hook| &hook.route.policies).collect();
-        let names = policies.iter().copied().cloned().collect();
-        let options = Options { policies: Some(names), ..Options::default() };
-        let request = self.review.request();
-        // Most calls take less time than handing them to another thread would.
-        if let Some(answer) =
-            version.gate.at_once(|| version.loaded.admit_briefly(request, self.phase, &options))
-        {
-            return Some(Ok(answer));
-        }
-        let run = async {
-            let turn = version.gate.enter(request.len()).await;
-            let turn =
-                turn.ok_or_else(|| ("overloaded", "has too many requests waiting".into()))?;
-            let (version, review, phase) = (version.clone(), self.review.clone(), self.phase);
-            let held = (turn, self.metrics.start_call(self.module));
-            let call = workers::run(move || {
-                // Held for as long as the guest runs, even if the caller has hung up.
-                let (_held, ran_away) = (held, &version.gate.ran_away);
-                if ran_away.load(Relaxed) {
-                    workers::demote();
-                }
-                let answer =
-                    version.loaded.admit(review.request(), phase, &options, &*version.facts);
-                ran_away.store(
-                    matches!(answer, Err(Fault::OutOfFuel { .. } | Fault::Deadline { .. })),
-                    Relaxed,
-                );
-                answer
-            });
-            let answer =
-                call.await.ok_or_else(|| ("host", "could not be run: the host crashed".into()))?;
-            answer.map_err(|fault| (fault.label(), fault.to_string()))
-        };
-        let outcome = tokio::time::timeout_at(self.arrived + timeout - RETURN_TRIP, run).await;
-        let outcome = outcome.unwrap_or_else(|_| {
-            Err((
-                "timeout",
-                format!("ran out of time (its webhook's limit is {} s)", timeout.as_secs()),
-            ))
-        });
-        Some(outcome.map_err(|(label, words)| (label, format!("{words}{}", naming(&policies)))))
+        let deadline = self.arrived + timeout - RETURN_TRIP;
+        let options =
+            Options { policies: Some(policies(hooks).cloned().collect()), ..Options::default() };
+        let admission =
+            Admission::new(version.loaded.clone(), self.review.clone(), self.phase, options);
+        let size = self.review.request().len();
+        let call = Call { version, policy, deadline, size, metrics: self.metrics, place: None };
+        let outcome = tokio::time::timeout_at(deadline, call.run(admission)).await;
+        Some(outcome.unwrap_or(Err(Failure::Timeout(timeout.as_secs()))))
     }
 
-    fn describe(&self, (reason, words): Failure) -> String {
-        self.metrics.count_fault(self.module, reason);
-        let message = format!("module `{}` {words}", self.module);
-        // A line for each shed request would add to the load that it reports.
-        if reason != "overloaded" {
-            let uid = &self.review.about.uid;
-            tracing::warn!(module = self.module, uid, reason, error = message, "fault");
+    /// Counts and logs that `hooks` have no answer, and returns the words for the user.
+    fn report(
+        &self,
+        version: Option<&Version>,
+        policy: FailurePolicy,
+        failure: &Failure,
+        hooks: &[&Hook],
+    ) -> String {
+        let (module, about, reason) = (self.module, &self.review.about, failure.label());
+        self.metrics.count_fault(module, reason);
+        let error = format!("module `{module}` {failure}{}", naming(hooks));
+        if policy == FailurePolicy::Ignore && self.mode == Mode::Enforce {
+            self.metrics.count_unchecked(module, reason);
+            // Each gets a line, since this is how to find out what got in.
+            tracing::warn!(
+                module,
+                uid = about.uid,
+                reason,
+                error,
+                operation = about.operation,
+                resource = about.resource.resource,
+                namespace = about.namespace,
+                name = about.name,
+                admitted_unchecked = true,
+                "fault"
+            );
+        } else if !matches!(failure, Failure::Overloaded) {
+            tracing::warn!(module, uid = about.uid, reason, error, "fault");
+        } else if let Some(count) = version.and_then(|it| it.gate.shed_lines.due()) {
+            tracing::warn!(module, reason, error, count, "fault");
         }
-        message
+        error
     }
 
     /// Logs no message of a policy, since one can be made of a Secret's data.
@@ -180,9 +176,13 @@ impl Case<'_> {
     }
 }
 
-fn naming(policies: &[&String]) -> String {
-    let names: Vec<_> = policies.iter().take(NAMED).map(|name| format!("`{name}`")).collect();
-    match (names.join(", "), policies.len()) {
+fn policies<'a>(hooks: &[&'a Hook]) -> impl Iterator<Item = &'a String> {
+    hooks.iter().flat_map(|hook| &hook.route.policies)
+}
+
+fn naming(hooks: &[&Hook]) -> String {
+    let names: Vec<_> = policies(hooks).take(NAMED).map(|name| format!("`{name}`")).collect();
+    match (names.join(", "), policies(hooks).count()) {
         (_, 0) => String::new(),
         (name, 1) => format!(", for policy {name}"),
         (names, ..=NAMED) => format!(", for policies {names}"),

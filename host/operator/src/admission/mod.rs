@@ -1,5 +1,6 @@
 //! The admission webhook: from an AdmissionReview, through a module, to a response.
 
+mod call;
 mod gate;
 mod judge;
 mod review;

@@ -14,6 +14,8 @@ use serde::{
 };
 use tokio::sync::Semaphore;
 
+use crate::overload;
+
 /// An object and its old version at the API server's 3 MiB each, with room for
 /// what JSON adds to a request that came as protobuf.
 const MAX_BYTES: usize = 16 << 20;
@@ -63,8 +65,10 @@ pub(super) struct User {
 
 impl Review {
     pub(super) async fn read(body: Body) -> Result<Self, Rejection> {
-        let late =
-            |_| (StatusCode::REQUEST_TIMEOUT, "the request took more than 10 s to arrive\n".into());
+        let late = |_| {
+            overload::refused("slow-body");
+            (StatusCode::REQUEST_TIMEOUT, "the request took more than 10 s to arrive\n".into())
+        };
         let bytes = tokio::time::timeout(BODY_TIMEOUT, collect(body)).await.map_err(late)??;
         Self::parse(bytes).map_err(|problem| (StatusCode::BAD_REQUEST, format!("{problem}\n")))
     }
@@ -138,6 +142,12 @@ impl Review {
     }
 }
 
+impl AsRef<str> for Review {
+    fn as_ref(&self) -> &str {
+        self.request()
+    }
+}
+
 fn not_json(at: usize) -> String {
     format!("the body is not an AdmissionReview in JSON, from byte {at}")
 }
@@ -170,8 +180,10 @@ impl Cursor<'_> {
 async fn collect(body: Body) -> Result<Vec<u8>, Rejection> {
     let too_large =
         || (StatusCode::PAYLOAD_TOO_LARGE, "the request is larger than 16 MiB\n".into());
-    let overloaded =
-        || (StatusCode::SERVICE_UNAVAILABLE, "too many requests are arriving at once\n".into());
+    let overloaded = || {
+        overload::refused("bodies");
+        (StatusCode::SERVICE_UNAVAILABLE, "too many requests are arriving at once\n".into())
+    };
     if body.size_hint().lower() > MAX_BYTES as u64 {
         return Err(too_large());
     }

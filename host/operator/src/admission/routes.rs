@@ -13,9 +13,10 @@ use axum::{
 use kube::{Api, api::DynamicObject};
 use plimsoll_contract::admission::{Answer, FailurePolicy, Options, Phase};
 use plimsoll_runtime::{Call, Input, Mode, Output};
-use tokio::{sync::Semaphore, time::Instant};
+use tokio::time::Instant;
 
 use super::{
+    gate::Queue,
     judge::Case,
     review::{Rejection, Review},
     verdict::Verdict,
@@ -24,6 +25,7 @@ use crate::{
     api,
     metrics::Metrics,
     modules::{Progress, Registry, Slot, Version},
+    overload,
     registration::{named_phase, phase_name},
     shadow::Shadows,
 };
@@ -31,8 +33,6 @@ use crate::{
 const PHASES: [Phase; 2] = [Phase::Mutate, Phase::Validate];
 /// The API server's default, for a caller that does not say how long it will wait.
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
-/// Requests that may wait for a module to load.
-const MAX_WAITING: usize = 256;
 
 /// `/validate` and `/mutate`, for a fixed set of modules.
 pub(crate) fn standalone(versions: Vec<Arc<Version>>, metrics: Metrics) -> Router {
@@ -69,7 +69,8 @@ struct Registered {
     modules: Api<DynamicObject>,
     shadows: Shadows,
     metrics: Metrics,
-    waiting: Semaphore,
+    /// For the requests that wait for a module to load.
+    queue: Queue,
 }
 
 /// The paths that the operator registers.
@@ -79,8 +80,7 @@ pub(crate) fn registered(
     shadows: Shadows,
     metrics: Metrics,
 ) -> Router {
-    let state =
-        Registered { registry, modules, shadows, metrics, waiting: Semaphore::new(MAX_WAITING) };
+    let state = Registered { registry, modules, shadows, metrics, queue: Queue::default() };
     Router::new()
         .route("/{phase}/{module}/{id}/{failure}", post(admit))
         .route("/shadow/{phase}/{module}", post(shadow))
@@ -138,7 +138,7 @@ async fn admit(
 
     if state.registry.read(&module, Slot::is_settled) != Some(true) {
         let deadline = arrived + caller_timeout(&uri).saturating_sub(Duration::from_secs(1));
-        if tokio::time::timeout_at(deadline, state.is_deleted(&module)).await == Ok(true) {
+        if tokio::time::timeout_at(deadline, state.is_deleted(&module, review)).await == Ok(true) {
             return Ok(Verdict::default().respond(uid));
         }
     }
@@ -162,6 +162,7 @@ async fn admit(
         Some((mode, Err(cause))) => case(mode).unloaded(failure_policy, &cause),
         // Its mode is unknown too. An error leaves the outcome to the registration, which knows.
         None => {
+            overload::refused("unknown-module");
             let message = format!("module `{module}` has not reached this replica yet\n");
             return Err((StatusCode::SERVICE_UNAVAILABLE, message));
         }
@@ -172,11 +173,11 @@ async fn admit(
 impl Registered {
     /// Waits for a module that is not settled here. The registration can be ahead of
     /// this replica or behind it, and only the API server can tell which.
-    async fn is_deleted(&self, module: &str) -> bool {
-        let Ok(_place) = self.waiting.try_acquire() else { return false };
+    async fn is_deleted(&self, module: &str, review: &Review) -> bool {
+        let Some(_place) = self.queue.place(review.request().len()) else { return false };
         let mut known = self.registry.read(module, |_| ()).is_some();
         if !known
-            && let Ok(found) = api::call(self.modules.get_metadata_opt(module)).await
+            && let Ok(found) = api::call(api::raw_metadata(&self.modules).get_opt(module)).await
             && found.is_none_or(|found| found.metadata.deletion_timestamp.is_some())
         {
             return true;

@@ -1,4 +1,4 @@
-//! Threads for calls that may block or take long.
+//! Threads for rounds that take long.
 //!
 //! One whose guest goes on computing drops to the lowest priority, so that a runaway module gets
 //! only the time that nothing else wants. That cannot be undone, so the thread then ends.
@@ -41,7 +41,7 @@ pub(super) fn demote() {
 pub(super) async fn run<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
     let ((done, outcome), runtime) = (oneshot::channel(), Handle::current());
     let job = Box::new(move || {
-        // Lookups of facts run on it.
+        // The facts that `serve` is given may need it.
         let _context = runtime.enter();
         drop(done.send(work()));
     });

@@ -22,15 +22,19 @@ use super::{
 use crate::{
     api::{self, ApiError},
     context::Context,
+    facts::Turns,
     metrics::Metrics,
 };
 
-/// Requests to one signer that are being judged or written at once.
-const TURNS: usize = 16;
+/// Requests to one signer that are being judged or written at once, mostly waiting on the network.
+const IN_PROGRESS: usize = 128;
 /// How many of those may be second looks, so that waiting requests do not hold up new ones.
-const LATER_TURNS: usize = 8;
-/// Monitored modules have turns of their own, so that a rehearsal delays no verdict.
-const MONITOR_TURNS: usize = 8;
+const LATER_IN_PROGRESS: usize = 32;
+/// Monitored modules have room and turns of their own, so that a rehearsal delays no verdict.
+const MONITOR_IN_PROGRESS: usize = 32;
+/// How many calls compute at once.
+const TURNS: usize = 8;
+const MONITOR_TURNS: usize = 4;
 /// The least time between two looks that restless facts can cause.
 const REST: Duration = Duration::from_millis(500);
 const SHORTEST_RETRY: Duration = Duration::from_millis(250);
@@ -44,9 +48,11 @@ pub(super) struct Desk {
     api: Api<Request>,
     metrics: Metrics,
     reporter: Reporter,
-    turns: Semaphore,
-    later_turns: Semaphore,
-    monitor_turns: Semaphore,
+    in_progress: Semaphore,
+    later_in_progress: Semaphore,
+    monitor_in_progress: Semaphore,
+    turns: Turns,
+    monitor_turns: Turns,
 }
 
 impl Desk {
@@ -63,9 +69,11 @@ impl Desk {
             api: Api::all(context.client.clone()),
             metrics: context.metrics.clone(),
             reporter,
-            turns: Semaphore::new(TURNS),
-            later_turns: Semaphore::new(LATER_TURNS),
-            monitor_turns: Semaphore::new(MONITOR_TURNS),
+            in_progress: Semaphore::new(IN_PROGRESS),
+            later_in_progress: Semaphore::new(LATER_IN_PROGRESS),
+            monitor_in_progress: Semaphore::new(MONITOR_IN_PROGRESS),
+            turns: Turns::new(TURNS),
+            monitor_turns: Turns::new(MONITOR_TURNS),
         }
     }
 }
@@ -107,8 +115,9 @@ impl Case<'_> {
         let (mut stood, mut broken, mut unwritten) = (None::<Opinion>, Vec::new(), None);
         loop {
             let since = Instant::now();
-            let later = if stood.is_some() { Some(desk.later_turns.acquire().await) } else { None };
-            let turn = (desk.turns.acquire().await, later);
+            let later =
+                if stood.is_some() { Some(desk.later_in_progress.acquire().await) } else { None };
+            let place = (desk.in_progress.acquire().await, later);
             let (request, panel) = self.look();
             let (outcome, mut alarms) = (Outcome::of(&request), Alarms::default());
             if outcome.as_ref().is_some_and(|it| it.is_ours() || it.decision.is_none()) {
@@ -146,7 +155,7 @@ impl Case<'_> {
                 }
                 alarms.failed = true;
             }
-            drop((turn, request, panel));
+            drop((place, request, panel));
             self.wait(alarms).await;
         }
     }
@@ -200,7 +209,7 @@ impl Case<'_> {
         let desk = self.desk;
         loop {
             let since = Instant::now();
-            let turn = desk.monitor_turns.acquire().await;
+            let place = desk.monitor_in_progress.acquire().await;
             let ((request, panel), mut alarms) = (self.look(), Alarms::default());
             for judge in &panel.monitoring {
                 // It would have been written then, before whatever followed from the outcome.
@@ -218,7 +227,7 @@ impl Case<'_> {
                 }
                 return;
             }
-            drop((turn, request, panel));
+            drop((place, request, panel));
             self.wait(alarms).await;
         }
     }
@@ -235,8 +244,9 @@ impl Case<'_> {
         since: Instant,
         alarms: &mut Alarms,
     ) -> Vec<Opinion> {
+        let turns = if mode == Mode::Enforce { &self.desk.turns } else { &self.desk.monitor_turns };
         let Ruling { opinions, outdated } =
-            Ruling::of(judges, request, since, &self.desk.metrics).await;
+            Ruling::of(judges, request, since, turns, &self.desk.metrics).await;
         for (judge, opinion) in judges.iter().zip(&opinions) {
             let old = self.said.insert(opinion.module.clone(), (judge.clone(), opinion.clone()));
             if !old.is_some_and(|(_, old)| old.repeats(opinion)) {

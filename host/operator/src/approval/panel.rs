@@ -43,6 +43,7 @@ impl Panel {
         for (name, slot) in slots {
             let claims = |version: &&Arc<Version>| {
                 version.loaded.description().signers().iter().any(|claimed| claimed == signer)
+                    && version.loaded.grants().all(|grants| is_granted(&grants.signers, signer))
             };
             let judge = slot.active.as_ref().filter(claims).cloned().map(Judge);
             // What a version claims is unknown until it loads, but it cannot exceed its grants.
@@ -112,7 +113,8 @@ impl RollCall {
     }
 
     async fn read(&self) -> Result<Arc<Specs>, ApiError> {
-        let listed = api::call(self.modules.list_metadata(&ListParams::default())).await?;
+        let listed =
+            api::call(api::raw_metadata(&self.modules).list(&ListParams::default())).await?;
         let staying = listed.iter().filter(|module| module.metadata.deletion_timestamp.is_none());
         let specs = staying.map(|module| {
             (module.name_any(), (module.uid().unwrap_or_default(), module.metadata.generation))

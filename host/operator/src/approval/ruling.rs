@@ -12,7 +12,12 @@ use serde_json::json;
 use tokio::time::Instant;
 
 use super::{outcome::Request, panel::Judge};
-use crate::{events::shortened, facts::Inquiry, metrics::Metrics, modules::Version};
+use crate::{
+    events::shortened,
+    facts::{Inquiry, Turns},
+    metrics::Metrics,
+    modules::Version,
+};
 
 /// A guest may answer with megabytes, and a condition is stored for good.
 const MAX_TEXT_BYTES: usize = 1000;
@@ -81,12 +86,13 @@ impl Ruling {
         judges: &[Judge],
         request: &Request,
         since: Instant,
+        turns: &Turns,
         metrics: &Metrics,
     ) -> Self {
         let mut pending = Request { status: Some(Default::default()), ..request.clone() };
         pending.metadata.managed_fields = None;
         let versions: Vec<_> = judges.iter().map(|judge| judge.0.clone()).collect();
-        let call = tokio::task::spawn_blocking({
+        let call = turns.run({
             let metrics = metrics.clone();
             move || deliberate(&versions, &json!(pending).to_string(), since, &metrics)
         });

@@ -34,15 +34,13 @@ use kube::{
     runtime::{Controller, controller, watcher},
 };
 use prometheus_client::metrics::counter::Counter;
-use tokio::{
-    sync::{OnceCell, Semaphore},
-    task::JoinSet,
-};
+use tokio::{sync::OnceCell, task::JoinSet};
 
 pub(crate) use self::resource::definitions;
 use crate::{
     api::ApiError,
     context::Context,
+    facts::Turns,
     metrics::Family,
     modules::Slot,
     token::{Terms, Token},
@@ -81,7 +79,7 @@ impl Default for Config {
 struct Provider {
     context: Context,
     config: Config,
-    renders: Semaphore,
+    renders: Turns,
     /// The UID of `kube-system` here, by which this cluster is known under any address.
     identity: OnceCell<Option<String>>,
     actions: Family<Counter, 1>,
@@ -99,7 +97,7 @@ pub(crate) async fn start(
     let provider = Arc::new(Provider {
         context: context.clone(),
         config,
-        renders: Semaphore::new(RENDERS),
+        renders: Turns::new(RENDERS),
         identity: OnceCell::new(),
         actions: counter("bootstrap_actions", "Writes of bootstrap data and join tokens", "action"),
         problems: counter("bootstrap_problems", "Failed attempts at a NodeConfig", "reason"),

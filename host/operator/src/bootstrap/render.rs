@@ -180,11 +180,10 @@ impl Job<'_> {
         inputs: Vec<File>,
     ) -> Result<Answer, Stop> {
         let (name, metrics) = (self.module_name(), &self.provider.context.metrics);
-        let turn = self.provider.renders.acquire().await;
         let running = metrics.start_call(name);
         let call = move || module.loaded.configure(&request, &inputs, &*module.facts);
-        let outcome = tokio::task::spawn_blocking(call).await;
-        drop((turn, running));
+        let outcome = self.provider.renders.run(call).await;
+        drop(running);
         let (label, words) = match outcome {
             Ok(Ok(answer)) if answer.details.refusals.is_empty() => return Ok(answer),
             Ok(Ok(answer)) => return Err(refused(&answer.details.refusals)),

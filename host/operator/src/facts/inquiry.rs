@@ -5,13 +5,17 @@ use std::{
     sync::Arc,
 };
 
-use futures::{StreamExt, future::join_all, stream::FuturesUnordered};
+use futures::{
+    StreamExt,
+    future::join_all,
+    stream::{self, FuturesUnordered},
+};
 use plimsoll_contract::facts::Query;
-use plimsoll_runtime::Facts;
+use plimsoll_runtime::{Facts, Replies};
 use tokio::time::Instant;
 
 use super::{
-    ClusterFacts, Reply,
+    CONCURRENT_READS, ClusterFacts, Reply, turns,
     watch::{Stamp, Watch},
 };
 
@@ -40,7 +44,7 @@ impl Inquiry {
         let holds = unconfirmed.iter().map(|(query, watched)| async move {
             matches!(self.read(query).await, Ok(Some(live)) if live == *watched)
         });
-        self.facts.runtime.block_on(join_all(holds)).into_iter().all(|holds| holds)
+        turns::wait(&self.facts.runtime, join_all(holds)).into_iter().all(|holds| holds)
     }
 
     /// Ends once an object that was asked for may have changed. Access reviews and DNS
@@ -67,19 +71,30 @@ impl Inquiry {
         let since = changes.fold(self.since, Instant::max);
         self.facts.cache.recent.get(query, since, self.facts.read(query)).await
     }
-}
 
-impl Facts for Inquiry {
-    fn resolve(&self, query: &Query) -> Reply {
+    async fn reply(&self, query: &Query) -> Reply {
         // Stamped first, so that a change during the read is not missed.
         let stamps = self.watches(query).map(|it| (it.clone(), query.clone(), it.stamp(query)));
         self.stamps.borrow_mut().extend(stamps);
+        // An absence is always read live: what a request waits for is often created just before.
         if self.trusts_watches.get()
-            && let Some(watched) = self.facts.watched(query)
+            && let Some(Some(watched)) = self.facts.watched(query)
         {
             self.unconfirmed.borrow_mut().push((query.clone(), watched.clone()));
             return Ok(Some(watched));
         }
-        self.facts.runtime.block_on(self.read(query))
+        self.read(query).await
+    }
+}
+
+impl Facts for Inquiry {
+    fn resolve(&self, query: &Query) -> Reply {
+        turns::wait(&self.facts.runtime, self.reply(query))
+    }
+
+    fn resolve_all<'a>(&'a self, queries: &'a [Query]) -> Replies<'a> {
+        let replies = stream::iter(queries).map(|query| self.reply(query));
+        let mut replies = Box::pin(replies.buffered(CONCURRENT_READS));
+        Box::new(std::iter::from_fn(move || turns::wait(&self.facts.runtime, replies.next())))
     }
 }

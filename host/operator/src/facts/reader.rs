@@ -4,17 +4,16 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use kube::{
     Api, Client,
-    api::{ApiResource, DynamicObject, ListParams, ObjectMeta, TypeMeta},
-    core::PartialObjectMeta,
+    api::{ApiResource, DynamicObject, ListParams, ObjectMeta},
 };
 use plimsoll_contract::{
     facts::{Query, Served, split_api_version},
     selector::LabelSelector,
 };
-use serde_json::json;
+use serde_json::{json, value::to_raw_value};
 
 use super::{access, dns::Resolver, schema::Schemas};
-use crate::api::{self, ApiError};
+use crate::api::{self, ApiError, RawObject};
 
 const PAGE: u32 = 500;
 
@@ -37,14 +36,26 @@ impl Resource {
         self.api.group.is_empty() && self.api.kind == "Secret"
     }
 
-    /// An object as guests see it, whether it came from a list, a watch or a read.
-    pub(super) fn entry(&self, mut object: DynamicObject) -> (Key, Entry) {
-        let (api_version, kind) = (self.api.api_version.clone(), self.api.kind.clone());
-        object.types = Some(TypeMeta { api_version, kind });
-        // Often half of an object, and nothing that a rule reads.
-        object.metadata.managed_fields = None;
-        let json = json!(object).to_string().into();
-        Entry::new(object.metadata, Some(json))
+    pub(super) fn is_namespace(&self) -> bool {
+        self.api.group.is_empty() && self.api.kind == "Namespace"
+    }
+
+    /// An object as guests see it, whether it came from a list, a watch or a read. Its content
+    /// is passed on as text, so the host can hold one of any depth.
+    pub(super) fn entry(&self, object: RawObject<DynamicObject>) -> (Key, Entry) {
+        let json = || {
+            let own = [
+                ("apiVersion", to_raw_value(&self.api.api_version).ok()?),
+                ("kind", to_raw_value(&self.api.kind).ok()?),
+                // Without `managedFields`: often half of an object, and nothing that a rule reads.
+                ("metadata", to_raw_value(&object.metadata).ok()?),
+            ];
+            let mut members = object.members();
+            members.extend(own.iter().map(|(key, value)| ((*key).into(), &**value)));
+            serde_json::to_string(&members).ok().map(Arc::from)
+        };
+        let json = json();
+        Entry::new(object.metadata, json)
     }
 }
 
@@ -118,15 +129,6 @@ fn is_api_version(text: &str) -> bool {
     text.splitn(2, '/').all(is_name)
 }
 
-/// An object of any kind, or its metadata alone.
-pub(super) trait Dynamic:
-    kube::Resource<DynamicType = ApiResource, Scope = kube::core::DynamicResourceScope>
-{
-}
-
-impl Dynamic for DynamicObject {}
-impl Dynamic for PartialObjectMeta<DynamicObject> {}
-
 #[derive(Clone)]
 pub(super) struct Reader {
     pub(super) client: Client,
@@ -172,11 +174,11 @@ impl Reader {
     }
 
     /// `None` if no object of the kind can be in `namespace`.
-    pub(super) fn api<K: Dynamic>(
+    pub(super) fn api(
         &self,
         resource: &Resource,
         namespace: Option<&str>,
-    ) -> Option<Api<K>> {
+    ) -> Option<Api<DynamicObject>> {
         match namespace {
             None => Some(Api::all_with(self.client.clone(), &resource.api)),
             Some(namespace) => (resource.namespaced && is_segment(namespace))
@@ -226,10 +228,10 @@ impl Reader {
         name: &str,
     ) -> Result<Option<Arc<str>>, ApiError> {
         let possible = is_segment(name) && namespace.is_some() == resource.namespaced;
-        let Some(api) = self.api::<DynamicObject>(resource, namespace).filter(|_| possible) else {
+        let Some(api) = self.api(resource, namespace).filter(|_| possible) else {
             return Ok(None);
         };
-        match api::call(api.get(name)).await {
+        match api::call(api::raw(&api).get(name)).await {
             Err(error) if error.is_not_found() => Ok(None),
             found => Ok(resource.entry(found?).1.json),
         }
@@ -242,7 +244,7 @@ impl Reader {
         selector: &LabelSelector,
     ) -> Result<Option<Arc<str>>, ApiError> {
         let mut entries = BTreeMap::new();
-        if let Some(api) = self.api::<DynamicObject>(resource, namespace) {
+        if let Some(api) = self.api(resource, namespace).as_ref().map(api::raw) {
             let mut params = ListParams::default().limit(PAGE);
             params.label_selector = Some(narrowing(selector)).filter(|terms| !terms.is_empty());
             loop {

@@ -1,27 +1,32 @@
 //! The schemas that the API server publishes, which say how a kind's lists merge.
 
 use std::{
-    collections::HashMap,
+    collections::{BTreeMap, HashMap},
     sync::{Arc, Mutex, PoisonError},
     time::Duration,
 };
 
-use axum::http::Request;
-use kube::Client;
+use axum::http::{HeaderValue, Request, StatusCode, header};
+use kube::{Client, client::Body};
 use plimsoll_contract::facts::split_api_version;
-use serde_json::{Value, json};
+use serde_json::{Value, json, value::RawValue};
 use tokio::time::Instant;
 
 use crate::api::{self, ApiError};
 
-/// A document can take megabytes, and a definition rarely changes.
-const SHELF_LIFE: Duration = Duration::from_secs(30);
-/// A new definition is published a moment after it is served.
-const ABSENT_SHELF_LIFE: Duration = Duration::from_secs(1);
+/// For how long a reply is used before the API server is asked whether its document has changed.
+const LIFETIME: Duration = Duration::from_secs(1);
 const MAX_KINDS: usize = 256;
 
+#[derive(Clone, Default)]
+struct Known {
+    reply: Option<Arc<str>>,
+    /// Of the document, which can take megabytes and so is sent again only if it differs.
+    etag: Option<HeaderValue>,
+}
+
 /// A reply, and when it expires. Whoever holds the lock is reading it for all.
-type Shelf = Arc<tokio::sync::Mutex<Option<(Option<Arc<str>>, Instant)>>>;
+type Shelf = Arc<tokio::sync::Mutex<Option<(Known, Instant)>>>;
 
 /// Clones share what they have read.
 #[derive(Clone, Default)]
@@ -37,13 +42,14 @@ impl Schemas {
     ) -> Result<Option<Arc<str>>, ApiError> {
         let shelf = self.shelf(api_version, kind);
         let mut shelf = shelf.lock().await;
-        if let Some((reply, _)) = shelf.as_ref().filter(|(_, expiry)| Instant::now() < *expiry) {
-            return Ok(reply.clone());
-        }
-        let reply = read(client, api_version, kind).await?;
-        let life = if reply.is_some() { SHELF_LIFE } else { ABSENT_SHELF_LIFE };
-        *shelf = Some((reply.clone(), Instant::now() + life));
-        Ok(reply)
+        let known = match &*shelf {
+            Some((known, expiry)) if Instant::now() < *expiry => return Ok(known.reply.clone()),
+            Some((known, _)) => known.clone(),
+            None => Known::default(),
+        };
+        let known = read(client, api_version, kind, known).await?;
+        *shelf = Some((known.clone(), Instant::now() + LIFETIME));
+        Ok(known.reply)
     }
 
     fn shelf(&self, api_version: &str, kind: &str) -> Shelf {
@@ -59,35 +65,53 @@ async fn read(
     client: &Client,
     api_version: &str,
     kind: &str,
-) -> Result<Option<Arc<str>>, ApiError> {
+    known: Known,
+) -> Result<Known, ApiError> {
     let (group, version) = split_api_version(api_version);
     let root = if group.is_empty() { "api" } else { "apis" };
-    let request = Request::get(format!("/openapi/v3/{root}/{api_version}"))
-        .header("accept", "application/json")
-        .body(Vec::new());
-    let Ok(request) = request else { return Ok(None) };
-    let text = match api::call(client.request_text(request)).await {
-        Err(error) if error.is_not_found() => return Ok(None),
-        text => text?,
-    };
+    let mut request = Request::get(format!("/openapi/v3/{root}/{api_version}"))
+        .header(header::ACCEPT, "application/json");
+    if let Some(etag) = &known.etag {
+        request = request.header(header::IF_NONE_MATCH, etag);
+    }
+    let Ok(request) = request.body(Body::empty()) else { return Ok(Known::default()) };
+    let (head, body) = api::call(client.send(request)).await?.into_parts();
+    match head.status {
+        StatusCode::OK => {}
+        StatusCode::NOT_MODIFIED => return Ok(known),
+        StatusCode::NOT_FOUND => return Ok(Known::default()),
+        other => {
+            let message = format!("the API server answered {other} for its OpenAPI document");
+            return Err(ApiError { code: Some(other.as_u16()), message });
+        }
+    }
+    let document = api::call(body.collect_bytes()).await?;
     let wanted = json!({"group": group, "version": version, "kind": kind});
-    let found = tokio::task::spawn_blocking(move || find(&text, &wanted)).await;
-    found.ok().and_then(Result::ok).ok_or_else(|| ApiError {
+    let found = tokio::task::spawn_blocking(move || find(&document, &wanted)).await;
+    let reply = found.ok().and_then(Result::ok).ok_or_else(|| ApiError {
         code: None,
         message: "the API server's OpenAPI document is not readable".into(),
-    })
+    })?;
+    Ok(Known { reply, etag: head.headers.get(header::ETAG).cloned() })
 }
 
-fn find(document: &str, wanted: &Value) -> serde_json::Result<Option<Arc<str>>> {
-    let mut document: Value = serde_json::from_str(document)?;
-    let schemas = document.pointer_mut("/components/schemas").and_then(Value::as_object_mut);
-    let found = schemas.into_iter().flat_map(|all| all.values_mut()).find(|schema| {
-        schema["x-kubernetes-group-version-kind"].as_array().is_some_and(|all| all.contains(wanted))
-    });
-    Ok(found.map(|schema| {
-        shorten(schema);
-        schema.to_string().into()
-    }))
+/// Parses only the schema that is wanted, so that another one cannot nest too deeply for it.
+fn find(document: &[u8], wanted: &Value) -> serde_json::Result<Option<Arc<str>>> {
+    type Members<'a> = BTreeMap<String, &'a RawValue>;
+    fn members(json: Option<&RawValue>) -> serde_json::Result<Members<'_>> {
+        serde_json::from_str(json.map_or("{}", RawValue::get))
+    }
+    let components = members(serde_json::from_slice::<Members<'_>>(document)?.remove("components"));
+    for schema in members(components?.remove("schemas"))?.into_values() {
+        let kinds = members(Some(schema))?.remove("x-kubernetes-group-version-kind");
+        let kinds: Vec<Value> = serde_json::from_str(kinds.map_or("[]", RawValue::get))?;
+        if kinds.contains(wanted) {
+            let mut schema = serde_json::from_str(schema.get())?;
+            shorten(&mut schema);
+            return Ok(Some(schema.to_string().into()));
+        }
+    }
+    Ok(None)
 }
 
 /// Descriptions are most of a schema, and every call would have to read past them.
@@ -116,7 +140,7 @@ mod tests {
         };
         let described = || json!({"description": "long", "items": {"description": "longer"}});
         let schemas = json!({"a": schema("List", described()), "b": schema("Thing", described())});
-        let document = json!({"components": {"schemas": schemas}}).to_string();
+        let document = json!({"components": {"schemas": schemas}}).to_string().into_bytes();
         let found = find(&document, &kind("Thing")).unwrap().unwrap();
         let found: Value = serde_json::from_str(&found).unwrap();
         assert_eq!(found, schema("Thing", json!({"items": {}})));

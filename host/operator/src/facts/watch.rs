@@ -2,22 +2,30 @@
 //!
 //! Of Secrets it follows the metadata, and keeps the content of those alone that it is handed.
 
-use std::{collections::BTreeMap, fmt::Debug, pin::pin, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashSet},
+    pin::pin,
+    sync::Arc,
+};
 
 use futures::TryStreamExt;
 use kube::{
-    api::DynamicObject,
-    core::PartialObjectMeta,
+    Api,
     runtime::watcher::{self, Event},
 };
 use plimsoll_contract::facts::Query;
-use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::{sync::watch, time::Instant};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::reader::{Dynamic, Entry, Key, Reader, Resource, kind_of, select};
-use crate::api::{self, ApiError, Backoff};
+use super::{
+    Found,
+    reader::{Entry, Key, Reader, Resource, kind_of, select},
+};
+use crate::api::{self, ApiError, Backoff, RawObject};
+
+/// Requests choose the names, so there is a bound. At it, all are forgotten and read again.
+const MAX_ABSENCES: usize = 10_000;
 
 /// What a watch holds.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -36,6 +44,8 @@ enum State {
     Synced {
         resource: Resource,
         objects: BTreeMap<Key, Entry>,
+        /// What a live read has found to be absent, and the watch has not seen since.
+        absent: HashSet<Key>,
         changed: Instant,
     },
 }
@@ -87,17 +97,21 @@ impl Watch {
     }
 
     /// The reply to `query`, if this watch has one.
-    pub(super) fn answer(&self, query: &Query) -> Option<Arc<str>> {
+    pub(super) fn answer(&self, query: &Query) -> Option<Found> {
         let state = self.is_about(query).then(|| self.state.borrow())?;
-        let State::Synced { resource, objects, .. } = &*state else { return None };
+        let State::Synced { resource, objects, absent, .. } = &*state else { return None };
         match query {
             Query::Schema { .. } | Query::AccessReview { .. } | Query::Dns { .. } => None,
-            Query::Kind { .. } => Some(resource.served()),
+            Query::Kind { .. } => Some(Some(resource.served())),
             Query::Object { namespace, name, .. } => {
-                objects.get(&key(namespace, name))?.json.clone()
+                let key = key(namespace, name);
+                match objects.get(&key) {
+                    Some(entry) => entry.json.clone().map(Some),
+                    None => absent.contains(&key).then_some(None),
+                }
             }
             Query::List { namespace, label_selector, .. } => {
-                if self.scope.namespace.is_some() && self.scope.namespace != *namespace {
+                if !self.reaches(namespace) {
                     return None;
                 }
                 let within = objects
@@ -105,24 +119,43 @@ impl Watch {
                     .take_while(|((found, _), _)| {
                         namespace.as_ref().is_none_or(|wanted| wanted == found)
                     });
-                select(within.map(|(_, entry)| entry), label_selector)
+                select(within.map(|(_, entry)| entry), label_selector).map(Some)
             }
         }
     }
 
-    /// Keeps `json`, a live reply to `query`, if it is the content that an entry lacks.
-    pub(super) fn remember(&self, query: &Query, json: &Arc<str>) {
+    fn reaches(&self, namespace: &Option<String>) -> bool {
+        self.scope.namespace.is_none() || self.scope.namespace == *namespace
+    }
+
+    /// Keeps a live reply to `query` if the watch can keep it true: an absence, or the content
+    /// that an entry lacks.
+    pub(super) fn remember(&self, query: &Query, found: Option<&Arc<str>>) {
         let Query::Object { namespace, name, .. } = query else { return };
-        if !self.resource(query).is_some_and(|resource| resource.is_secret()) {
+        let Some(resource) = self.resource(query).filter(|_| self.reaches(namespace)) else {
+            return;
+        };
+        // As the API server does: a request often follows its namespace within a millisecond.
+        if resource.is_namespace() || (found.is_some() && !resource.is_secret()) {
             return;
         }
-        let object: Value = serde_json::from_str(json).unwrap_or_default();
+        let object: Value = found.and_then(|json| json.parse().ok()).unwrap_or_default();
         self.state.send_if_modified(|state| {
-            if let State::Synced { objects, .. } = state
-                && let Some(entry) = objects.get_mut(&key(namespace, name))
-                && object["metadata"]["resourceVersion"] == *entry.version
-            {
-                entry.json = Some(json.clone());
+            let State::Synced { objects, absent, .. } = state else { return false };
+            let key = key(namespace, name);
+            match (objects.get_mut(&key), found) {
+                (Some(entry), Some(json))
+                    if object["metadata"]["resourceVersion"] == *entry.version =>
+                {
+                    entry.json = Some(json.clone());
+                }
+                (None, None) => {
+                    if absent.len() == MAX_ABSENCES {
+                        absent.clear();
+                    }
+                    absent.insert(key);
+                }
+                _ => {}
             }
             false
         });
@@ -184,28 +217,28 @@ async fn connect(
     let Some(resource) = reader.discover(&scope.api_version, &scope.kind).await? else {
         return Ok(());
     };
+    let Some(api) = reader.api(&resource, scope.namespace.as_deref()) else { return Ok(()) };
     if resource.is_secret() {
-        let entry = |object: PartialObjectMeta<DynamicObject>| Entry::new(object.metadata, None);
-        follow(reader, scope, &resource, state, entry).await
+        let api = api::raw_metadata(&api);
+        follow(&api, &resource, state, |object| Entry::new(object.metadata, None)).await
     } else {
-        follow(reader, scope, &resource, state, |object| resource.entry(object)).await
+        follow(&api, &resource, state, |object| resource.entry(object)).await
     }
 }
 
-async fn follow<K: Dynamic + Clone + Debug + DeserializeOwned + Send + 'static>(
-    reader: &Reader,
-    scope: &Scope,
+async fn follow<K: kube::Resource + Clone + 'static>(
+    api: &Api<K>,
     resource: &Resource,
     state: &watch::Sender<State>,
-    entry: impl Fn(K) -> (Key, Entry),
+    entry: impl Fn(RawObject<K>) -> (Key, Entry),
 ) -> Result<(), ApiError> {
-    let Some(api) = reader.api(resource, scope.namespace.as_deref()) else { return Ok(()) };
-    let mut events = pin!(watcher::watcher(api, watcher::Config::default()));
+    let mut events = pin!(api::watch(api, watcher::Config::default()));
     let mut listed = BTreeMap::new();
     let change = |key: Key, entry: Option<Entry>| {
         state.send_modify(|state| {
-            if let State::Synced { objects, changed, .. } = state {
+            if let State::Synced { objects, absent, changed, .. } = state {
                 *changed = Instant::now();
+                absent.remove(&key);
                 match entry {
                     Some(entry) => objects.insert(key, entry),
                     None => objects.remove(&key),
@@ -219,7 +252,8 @@ async fn follow<K: Dynamic + Clone + Debug + DeserializeOwned + Send + 'static>(
             Event::InitApply(object) => listed.extend([entry(object)]),
             Event::InitDone => {
                 let (resource, objects) = (resource.clone(), std::mem::take(&mut listed));
-                state.send_replace(State::Synced { resource, objects, changed: Instant::now() });
+                let (absent, changed) = (HashSet::new(), Instant::now());
+                state.send_replace(State::Synced { resource, objects, absent, changed });
             }
             Event::Apply(object) => {
                 let (key, entry) = entry(object);

@@ -4,7 +4,7 @@
 //! on one guest share that guest's pieces.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeSet, HashMap},
     io::{Read, Write},
     sync::Arc,
     time::Duration,
@@ -14,7 +14,8 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use kube::{
     Api, Client, ResourceExt,
-    api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams},
+    api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Preconditions},
+    runtime::watcher,
 };
 use plimsoll_registry::Origin;
 use plimsoll_runtime::{Digest, Module, ModuleSpec};
@@ -23,7 +24,7 @@ use serde_json::json;
 use tokio::{sync::Mutex, time::Instant};
 
 use super::Version;
-use crate::api::{self, ApiError};
+use crate::api::{self, ApiError, Mirror};
 
 pub(crate) const DEFINITION: &str = include_str!("blob.yaml");
 const FORMAT: u32 = 1;
@@ -31,7 +32,7 @@ const FORMAT: u32 = 1;
 const PIECE_BYTES: usize = 768 << 10;
 /// What a Blob may expand to. A record holds a spec, which etcd also limits.
 const MAX_CONTENT: u64 = 8 << 20;
-/// How soon a Blob that someone deleted is noticed.
+/// How soon a Blob that someone else created is swept away.
 pub(crate) const RECOUNT: Duration = Duration::from_secs(600);
 
 /// All that loading a version takes, beside its module's bytes.
@@ -53,6 +54,13 @@ fn pieces(module: &Module) -> impl Iterator<Item = &[u8]> {
 
 fn name(content: &[u8]) -> String {
     Digest::of(content).hex()
+}
+
+/// The content of `blob`, if it is what the name says.
+fn unpack(blob: &DynamicObject) -> Option<Vec<u8>> {
+    let (packed, mut content) = (STANDARD.decode(blob.data["gzip"].as_str()?).ok()?, Vec::new());
+    GzDecoder::new(&packed[..]).take(MAX_CONTENT).read_to_end(&mut content).ok()?;
+    (name(&content) == blob.name_any()).then_some(content)
 }
 
 fn damaged(name: &str, how: &str) -> ApiError {
@@ -84,12 +92,34 @@ pub(crate) struct Archive {
     ledger: Arc<Mutex<Ledger>>,
 }
 
-/// What the leader knows to be stored.
+/// The `resourceVersion` of each Blob, as a watch has it.
+pub(crate) type Stored = Mirror<String>;
+
+/// What the leader knows of the archive.
 #[derive(Default)]
 struct Ledger {
-    blobs: BTreeSet<String>,
+    /// The `resourceVersion` at which each Blob was written, or read and found whole.
+    whole: HashMap<String, String>,
+    /// The versions that are still needed, by their records' names. With its module, a version
+    /// can be stored again.
+    versions: HashMap<String, (Record, Option<Module>)>,
     /// The records that were to be kept at the last sweep, and when that was.
     swept: Option<(BTreeSet<String>, Instant)>,
+}
+
+/// Why a version is not in the archive.
+#[derive(Debug)]
+pub(crate) enum Unarchived {
+    /// A Blob cannot be read or written.
+    Failed(ApiError),
+    /// This Blob is missing or damaged, and its content is not at hand.
+    Lost(String),
+}
+
+impl From<ApiError> for Unarchived {
+    fn from(error: ApiError) -> Self {
+        Self::Failed(error)
+    }
 }
 
 impl Archive {
@@ -120,46 +150,86 @@ impl Archive {
 
     async fn read(&self, wanted: &str) -> Result<Vec<u8>, ApiError> {
         let blob = api::call(self.api.get(wanted)).await?;
-        let packed =
-            STANDARD.decode(blob.data["gzip"].as_str().unwrap_or_default()).unwrap_or_default();
-        let mut content = Vec::new();
-        let read = GzDecoder::new(&packed[..]).take(MAX_CONTENT).read_to_end(&mut content);
-        if read.is_ok() && name(&content) == wanted {
-            Ok(content)
-        } else {
-            Err(damaged(wanted, "is damaged"))
-        }
+        unpack(&blob).ok_or_else(|| damaged(wanted, "is damaged"))
     }
 
-    /// Stores what is missing of `version`: the record last, so that it never lacks a piece.
-    pub(crate) async fn keep(&self, version: &Version) -> Result<(), ApiError> {
+    /// Starts the watch by which the leader notices a Blob that is deleted or edited.
+    pub(crate) fn watch(&self) -> Stored {
+        let (api, config) = (api::raw_metadata(&self.api), watcher::Config::default());
+        api::mirror_with(api, config, |blob| blob.metadata.resource_version.clone())
+    }
+
+    /// Makes sure that `version` is stored whole.
+    pub(crate) async fn keep(&self, version: &Version, stored: &Stored) -> Result<(), Unarchived> {
         let Some(record) = &version.provenance.record else { return Ok(()) };
-        let (encoded, mut ledger) = (record.encode(), self.ledger.lock().await);
-        let pieces = record.pieces.iter().cloned().zip(pieces(version.loaded.module()));
-        let all: Vec<_> = pieces.chain([(name(&encoded), &encoded[..])]).collect();
-        for (name, content) in all {
-            if ledger.blobs.contains(&name) {
-                continue;
+        let (name, module) = (record.name(), version.loaded.module().clone());
+        self.ledger.lock().await.versions.insert(name.clone(), (record.clone(), Some(module)));
+        self.keep_named(&name, stored).await
+    }
+
+    /// The same for the record called `name`, which this process may never have loaded. The
+    /// record is stored last, so that it never lacks a piece.
+    pub(crate) async fn keep_named(&self, name: &str, stored: &Stored) -> Result<(), Unarchived> {
+        let ledger = &mut *self.ledger.lock().await;
+        let (record, module) = match ledger.versions.get(name).cloned() {
+            Some(known) => known,
+            None => {
+                self.keep_blob(name, None, stored, ledger).await?;
+                let record = self.record(name).await?;
+                ledger.versions.insert(name.into(), (record.clone(), None));
+                (record, None)
             }
-            let content = content.to_vec();
-            let packed = tokio::task::spawn_blocking(move || {
-                let mut packer = GzEncoder::new(Vec::new(), Compression::default());
-                packer.write_all(&content).and_then(|()| packer.finish())
-            });
-            let packed = packed
-                .await
-                .ok()
-                .and_then(Result::ok)
-                .ok_or_else(|| damaged(&name, "cannot be compressed"))?;
-            let mut blob = DynamicObject::new(&name, &self.resource)
-                .data(json!({"gzip": STANDARD.encode(packed)}));
-            blob.labels_mut().extend(api::labels());
-            match api::call(self.api.create(&api::post_params(), &blob)).await {
-                Err(error) if !error.is_conflict() => return Err(error),
-                _ => ledger.blobs.insert(name),
-            };
+        };
+        let contents: Vec<_> = module.iter().flat_map(pieces).collect();
+        for (index, piece) in record.pieces.iter().enumerate() {
+            self.keep_blob(piece, contents.get(index).copied(), stored, ledger).await?;
         }
+        self.keep_blob(name, Some(&record.encode()), stored, ledger).await
+    }
+
+    async fn keep_blob(
+        &self,
+        name: &str,
+        content: Option<&[u8]>,
+        stored: &Stored,
+        ledger: &mut Ledger,
+    ) -> Result<(), Unarchived> {
+        let seen = stored.borrow().as_ref().map(|all| all.get(name).cloned());
+        let found = match (seen, ledger.whole.get(name)) {
+            (Some(Some(seen)), Some(whole)) if *seen == *whole => return Ok(()),
+            (Some(None), None) => None,
+            // The watch may only be behind.
+            _ => api::call(self.api.get_opt(name)).await?,
+        };
+        ledger.whole.remove(name);
+        let blob = match (found, content) {
+            (Some(blob), _) if unpack(&blob).is_some() => blob,
+            (_, None) => return Err(Unarchived::Lost(name.into())),
+            (found, Some(content)) => {
+                if let Some(damaged) = found {
+                    let only = Preconditions { uid: damaged.uid(), resource_version: None };
+                    let params =
+                        DeleteParams { preconditions: Some(only), ..DeleteParams::default() };
+                    api::call(self.api.delete_opt(name, &params)).await?;
+                }
+                self.create(name, content.to_vec()).await?
+            }
+        };
+        ledger.whole.extend(blob.resource_version().map(|version| (name.into(), version)));
         Ok(())
+    }
+
+    async fn create(&self, name: &str, content: Vec<u8>) -> Result<DynamicObject, ApiError> {
+        let packed = tokio::task::spawn_blocking(move || {
+            let mut packer = GzEncoder::new(Vec::new(), Compression::default());
+            packer.write_all(&content).and_then(|()| packer.finish())
+        });
+        let packed = packed.await.ok().and_then(Result::ok);
+        let packed = packed.ok_or_else(|| damaged(name, "cannot be compressed"))?;
+        let mut blob =
+            DynamicObject::new(name, &self.resource).data(json!({"gzip": STANDARD.encode(packed)}));
+        blob.labels_mut().extend(api::labels());
+        api::call(self.api.create(&api::post_params(), &blob)).await
     }
 
     /// Forgets what another leader may have changed since.
@@ -185,14 +255,19 @@ impl Archive {
             return Ok(());
         }
         let listed = api::call(self.api.list_metadata(&ListParams::default())).await?;
-        ledger.blobs = listed.iter().map(ResourceExt::name_any).collect();
+        let blobs: BTreeSet<_> = listed.iter().map(ResourceExt::name_any).collect();
+        ledger.versions.retain(|name, _| records.contains(name));
         needed.extend(loaded.iter().flat_map(|record| record.pieces.clone()));
-        for name in (&stored - &in_memory).intersection(&ledger.blobs) {
-            needed.extend(self.record(name).await?.pieces);
+        for name in &stored - &in_memory {
+            match ledger.versions.get(&name) {
+                Some((record, _)) => needed.extend(record.pieces.clone()),
+                None if blobs.contains(&name) => needed.extend(self.record(&name).await?.pieces),
+                None => {}
+            }
         }
-        for name in &(&ledger.blobs - &needed) - &records {
+        for name in &(&blobs - &needed) - &records {
             api::call(self.api.delete_opt(&name, &DeleteParams::default())).await?;
-            ledger.blobs.remove(&name);
+            ledger.whole.remove(&name);
         }
         ledger.swept = Some((records, Instant::now()));
         Ok(())

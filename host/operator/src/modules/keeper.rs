@@ -2,80 +2,31 @@
 
 use std::{sync::Arc, time::Duration};
 
-use kube::api::DynamicObject;
 use plimsoll_registry::Reference;
 use plimsoll_runtime::{Mode, ModuleSource, ModuleSpec};
-use serde::Deserialize;
 use tokio::sync::watch;
 
 use super::{
     Loader, Problem, Progress, Slot, Slots, Version,
+    archive::Record,
     fingerprint::Fingerprint,
-    mode_name, rollback,
+    mode_name,
     source::{self, Opened},
+    wish::Wish,
 };
 use crate::{
     api::{self, Backoff},
     registration::Hook,
-    resource::{ModuleStatus, RollbackStatus, VersionStatus},
+    resource::VersionStatus,
 };
 
 /// How long the previous version's webhooks stay, for replicas that are still loading.
 const LINGER: Duration = Duration::from_secs(3);
 /// The longest pause before a failure that may have been bad luck is tried again.
 const RETRY: Duration = Duration::from_secs(60);
-
-/// What a Module resource asks for.
-#[derive(Clone)]
-pub(super) struct Wish {
-    object: Arc<DynamicObject>,
-    status: ModuleStatus,
-    rollback: Option<RollbackStatus>,
-}
-
-impl Wish {
-    pub(super) fn of(object: &Arc<DynamicObject>) -> Self {
-        let status = ModuleStatus::of(object);
-        Self { rollback: rollback::in_force(object, &status), status, object: object.clone() }
-    }
-
-    pub(super) fn asks_the_same(&self, other: &Self) -> bool {
-        self.object.metadata.generation == other.object.metadata.generation
-            && self.status.resolved == other.status.resolved
-            && self.rollback == other.rollback
-    }
-
-    /// Notes the parts of it that hold even when the rest is unreadable.
-    pub(super) fn note(&self, slot: &mut Slot) {
-        let spec = &self.object.data["spec"];
-        slot.generation = self.object.metadata.generation;
-        slot.requested_mode = self.mode();
-        slot.granted_signers = Vec::deserialize(&spec["grants"]["signers"]).unwrap_or_default();
-        slot.rollback.clone_from(&self.rollback);
-        slot.resolved.clear();
-        slot.progress = Progress::Loading;
-        slot.candidate_progress = spec["candidate"].is_object().then_some(Progress::Loading);
-    }
-
-    fn mode(&self) -> Mode {
-        match &self.rollback {
-            Some(rollback) if rollback.monitors() => Mode::Monitor,
-            _ => Mode::deserialize(&self.object.data["spec"]["mode"]).unwrap_or_default(),
-        }
-    }
-
-    fn spec(&self) -> Result<ModuleSpec, Problem> {
-        // The parser's message could quote the settings.
-        let unreadable = |_| Problem {
-            reason: "InvalidSpec",
-            message: "this version of Plimsoll cannot read the spec".into(),
-        };
-        Ok(ModuleSpec {
-            mode: self.mode(),
-            ..ModuleSpec::deserialize(&self.object.data["spec"]).map_err(unreadable)?
-        })
-    }
-}
+/// How long the old version keeps a grant that the spec has lost, while the new one is loading.
+/// A new version often comes with fewer grants, and the old one should not fault meanwhile.
+const REVOCATION_DELAY: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Role {
@@ -92,6 +43,7 @@ pub(super) struct Keeper {
 impl Keeper {
     pub(super) async fn run(self, mut changes: watch::Receiver<Wish>) {
         let wishes = async {
+            let mut earlier = None::<Wish>;
             loop {
                 let wish = changes.borrow_and_update().clone();
                 // A candidate that is promoted is loaded already.
@@ -100,9 +52,21 @@ impl Keeper {
                     .registry()
                     .read(&self.name, |slot| slot.candidate.clone())
                     .flatten();
-                self.update(|slot| wish.note(slot));
+                let stays =
+                    earlier.replace(wish.clone()).is_some_and(|it| it.serves_the_same(&wish));
+                self.update(|slot| {
+                    wish.note(slot);
+                    if !(stays && matches!(slot.progress, Progress::Current)) {
+                        slot.progress = Progress::Loading;
+                    }
+                });
+                let revoke = async {
+                    tokio::time::sleep(REVOCATION_DELAY).await;
+                    self.restrict(&wish);
+                };
                 let work = async {
                     tokio::join!(
+                        revoke,
                         self.keep_active(&wish, former.clone()),
                         self.keep_candidate(&wish, former.clone())
                     )
@@ -133,7 +97,7 @@ impl Keeper {
     }
 
     async fn keep_candidate(&self, wish: &Wish, former: Option<Arc<Version>>) {
-        match wish.spec().map(|spec| spec.promoted()) {
+        match wish.candidate() {
             // It needs no right to act.
             Ok(Some(spec)) => {
                 self.follow(
@@ -144,7 +108,10 @@ impl Keeper {
                 )
                 .await
             }
-            _ => self.update(|slot| (slot.candidate, slot.candidate_progress) = (None, None)),
+            Ok(None) => {
+                self.update(|slot| (slot.candidate, slot.candidate_progress) = (None, None))
+            }
+            Err(problem) => self.give_up(Role::Candidate, wish, problem).await,
         }
     }
 
@@ -159,7 +126,7 @@ impl Keeper {
         let (mut backoff, mut failures) = (Backoff::default(), 0_u32);
         loop {
             let fingerprint = Fingerprint::take(&spec.source).await;
-            let known: Vec<_> = self.active().into_iter().chain(former.take()).collect();
+            let known: Vec<_> = self.unrestricted().into_iter().chain(former.take()).collect();
             let outcome = match self.open(role, wish, &spec.source, &known).await {
                 Ok(opened) => self.loader.prepare(&self.name, spec, opened, &known).await,
                 Err(problem) => Err(problem),
@@ -259,8 +226,25 @@ impl Keeper {
     }
 
     async fn load_archived(&self, version: &VersionStatus) -> Result<Arc<Version>, Problem> {
+        let known = self.unrestricted();
+        let is_it = |known: &Arc<Version>| {
+            let archive = known.provenance.record.as_ref().map(Record::name);
+            known.mode == version.mode && archive == version.archive
+        };
+        if let Some(known) = known.clone().filter(is_it) {
+            return Ok(known);
+        }
         let (spec, opened) = self.loader.sources.open_archived(version).await?;
-        self.loader.prepare(&self.name, &spec, opened, self.active().as_slice()).await
+        self.loader.prepare(&self.name, &spec, opened, known.as_slice()).await
+    }
+
+    /// Binds the version that is serving by the spec's grants.
+    fn restrict(&self, wish: &Wish) {
+        let Some(active) = self.active() else { return };
+        let restricted = active.restricted(wish.grants());
+        if !Arc::ptr_eq(&active, &restricted) {
+            self.update(|slot| slot.active = Some(restricted));
+        }
     }
 
     /// Brings back the last good version, on a replica that has none.
@@ -270,6 +254,7 @@ impl Keeper {
         };
         match self.load_archived(last).await {
             Ok(version) => {
+                let version = version.restricted(wish.grants());
                 version.loaded.record_as(&self.name);
                 self.update(|slot| slot.active = Some(version.clone()));
                 self.announce(&version, "restored");
@@ -284,7 +269,13 @@ impl Keeper {
         let mut backoff = Backoff::default();
         loop {
             match self.load_archived(target).await {
-                Ok(version) => return self.activate(version).await,
+                Ok(version) => {
+                    let active =
+                        self.active().filter(|it| Arc::ptr_eq(&it.unrestricted(), &version));
+                    return self
+                        .activate(active.unwrap_or(version).restricted(wish.grants()))
+                        .await;
+                }
                 Err(problem) => self.give_up(Role::Active, wish, problem).await,
             }
             backoff.pause().await;
@@ -294,6 +285,7 @@ impl Keeper {
     async fn give_up(&self, role: Role, wish: &Wish, problem: Problem) {
         if role == Role::Active {
             self.restore(wish).await;
+            self.restrict(wish);
             self.loader.metrics.set_current(&self.name, false);
         }
         self.loader.metrics.count_load(&self.name, "failed");
@@ -363,6 +355,10 @@ impl Keeper {
 
     fn active(&self) -> Option<Arc<Version>> {
         self.loader.registry().read(&self.name, |slot| slot.active.clone())?
+    }
+
+    fn unrestricted(&self) -> Option<Arc<Version>> {
+        self.active().map(|active| active.unrestricted())
     }
 
     /// Does nothing once the slot is gone, or belongs to a new Module of the same name.

@@ -8,10 +8,7 @@ use plimsoll_runtime::Runtime;
 use tokio::sync::{Semaphore, watch};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{
-    Registry, Slot, Slots, Sources,
-    keeper::{Keeper, Wish},
-};
+use super::{Registry, Slot, Slots, Sources, keeper::Keeper, wish::Wish};
 use crate::{
     api::{self, Mirror},
     facts::Cache,

@@ -1,17 +1,20 @@
 //! The modules that this replica runs, of every kind.
 
 pub(crate) mod archive;
+pub(crate) mod events;
 mod fingerprint;
 mod keeper;
 mod loader;
 mod prepare;
 mod rights;
 pub(crate) mod rollback;
+pub(crate) mod serving;
 mod source;
+mod wish;
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use plimsoll_runtime::{Digest, Facts, LoadError, Loaded, Mode, Setup};
+use plimsoll_runtime::{Digest, Facts, Grants, LoadError, Loaded, Mode, Setup};
 use tokio::sync::watch;
 
 use self::archive::Record;
@@ -35,6 +38,8 @@ pub(crate) struct Version {
     pub(crate) hooks: Vec<Hook>,
     pub(crate) gate: Gate,
     pub(crate) provenance: Provenance,
+    /// If it serves in place of a spec with other grants: itself as it was loaded, and those.
+    pub(crate) restriction: Option<(Arc<Version>, Grants)>,
 }
 
 /// Where a version came from. It is empty outside a cluster.
@@ -62,7 +67,31 @@ impl Version {
             mode,
             gate: Gate::default(),
             provenance: Provenance::default(),
+            restriction: None,
         }
+    }
+
+    /// This version as it was loaded.
+    fn unrestricted(self: &Arc<Self>) -> Arc<Self> {
+        self.restriction.as_ref().map_or(self, |(version, _)| version).clone()
+    }
+
+    /// This version, bound by `grants` as well as by its own.
+    fn restricted(self: &Arc<Self>, grants: Grants) -> Arc<Self> {
+        let whole = self.unrestricted();
+        if whole.loaded.setup().grants == grants {
+            return whole;
+        }
+        if self.restriction.as_ref().is_some_and(|(_, known)| *known == grants) {
+            return self.clone();
+        }
+        let loaded = Arc::new(whole.loaded.restricted_to(&grants));
+        Arc::new(Self {
+            cluster: self.cluster.clone(),
+            provenance: self.provenance.clone(),
+            restriction: Some((whole, grants)),
+            ..Self::new(self.name.clone(), loaded, self.facts.clone(), self.mode)
+        })
     }
 
     /// The same for two versions that are bound to decide alike.

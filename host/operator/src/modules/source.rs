@@ -5,7 +5,7 @@ use std::{path::Path, sync::Arc, time::Duration};
 use k8s_openapi::api::core::v1::Secret;
 use kube::Api;
 use plimsoll_registry::{Client, Credentials, Origin, Package, Reference};
-use plimsoll_runtime::{Loaded, Module, ModuleSource, ModuleSpec, Runtime, Setup};
+use plimsoll_runtime::{Digest, Loaded, Module, ModuleSource, ModuleSpec, Runtime, Setup};
 
 use super::{Problem, Version, archive::Archive};
 use crate::{api, resource::VersionStatus};
@@ -170,11 +170,15 @@ impl Sources {
             None if registry.keys().is_empty() => {
                 blocking(move || Ok(Module::from_bytes(bytes)?.into())).await
             }
-            None => {
-                return Err(unreadable(
-                    "it came from a file, and so no trusted key has signed it".into(),
-                ));
-            }
+            // Keys do not apply to files, but only the file itself shows that this came from one.
+            None => match self.open_local(&spec.source).await {
+                Ok(opened) if opened.module.digest() == Digest::of(&bytes) => Ok(opened),
+                _ => {
+                    let why =
+                        "its file has changed or gone, and no trusted key has signed the copy";
+                    return Err(unreadable(why.into()));
+                }
+            },
         };
         Ok((spec, opened.map_err(|problem| unreadable(problem.message))?))
     }

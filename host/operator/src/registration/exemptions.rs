@@ -16,6 +16,18 @@ const ORDINARY: [(&str, &[&str]); 3] = [
     ("batch", &["*", "cronjobs", "jobs"]),
 ];
 
+/// The CustomResourceDefinitions that the operator applies when it starts.
+const DEFINITIONS: [&str; 8] = [
+    "modules.plimsoll.dev",
+    "blobs.plimsoll.dev",
+    "inventories.plimsoll.dev",
+    "machinestatuses.plimsoll.dev",
+    "migrations.plimsoll.dev",
+    "nodeconfigs.plimsoll.dev",
+    "nodeconfigtemplates.plimsoll.dev",
+    "sites.plimsoll.dev",
+];
+
 /// Why a request reaches no module.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Exemption {
@@ -38,7 +50,7 @@ const CONFIGURATION: Exemption = Exemption {
 enum Test {
     Group(&'static [&'static str]),
     Resource(&'static [&'static str]),
-    Name(&'static str),
+    Name(&'static [&'static str]),
     User(&'static str),
     MemberOf(Vec<String>),
     NoNamespace,
@@ -61,7 +73,7 @@ impl Test {
         match self {
             Self::Group(names) => format!("request.resource.group in {}", json!(names)),
             Self::Resource(names) => format!("request.resource.resource in {}", json!(names)),
-            Self::Name(name) => format!("has(request.name) && request.name == '{name}'"),
+            Self::Name(names) => format!("has(request.name) && request.name in {}", json!(names)),
             Self::User(name) => {
                 format!("has(request.userInfo.username) && request.userInfo.username == '{name}'")
             }
@@ -75,11 +87,26 @@ impl Test {
         }
     }
 
+    /// Whether it can hold for any request that `rule` matches.
+    fn may_hold(&self, rule: &Rule) -> bool {
+        let overlaps = |entries: &[String], names: &[&str]| {
+            let mut firsts = entries.iter().filter_map(|entry| entry.split('/').next());
+            firsts.any(|first| first == "*" || names.contains(&first))
+        };
+        match self {
+            Self::Group(names) => overlaps(&rule.api_groups, names),
+            Self::Resource(names) => overlaps(&rule.resources, names),
+            Self::All(tests) => tests.iter().all(|test| test.may_hold(rule)),
+            Self::Any(tests) => tests.iter().any(|test| test.may_hold(rule)),
+            Self::Name(_) | Self::User(_) | Self::MemberOf(_) | Self::NoNamespace => true,
+        }
+    }
+
     fn holds(&self, request: &Request<'_>) -> bool {
         match self {
             Self::Group(names) => names.contains(&request.target.group),
             Self::Resource(names) => names.contains(&request.target.resource),
-            Self::Name(name) => request.name == *name,
+            Self::Name(names) => names.contains(&request.name),
             Self::User(name) => request.user == *name,
             Self::MemberOf(groups) => request.groups.iter().any(|group| groups.contains(group)),
             // A request about a Namespace is in that namespace.
@@ -132,8 +159,8 @@ impl Exemptions {
             ),
             (
                 "module-definition",
-                "the definition of Modules, so that a broken one can be mended",
-                All(vec![Group(&["apiextensions.k8s.io"]), Name("modules.plimsoll.dev")]),
+                "its own definitions, so that it can start and a broken Module can be mended",
+                All(vec![Group(&["apiextensions.k8s.io"]), Name(&DEFINITIONS)]),
             ),
             (
                 "api-server",
@@ -196,7 +223,10 @@ impl Exemptions {
             rule.api_groups.iter().all(|group| rule.resources.iter().all(|r| is_ordinary(group, r)))
         });
         let condition = |(Exemption { name, .. }, test): &(Exemption, Test)| json!({"name": format!("exempt-{name}"), "expression": format!("!({})", test.cel())});
-        if all_ordinary { Value::Null } else { self.tests.iter().map(condition).collect() }
+        // The API server compiles each condition of each webhook.
+        let needed =
+            self.tests.iter().filter(|(_, test)| rules.iter().any(|rule| test.may_hold(rule)));
+        if all_ordinary { Value::Null } else { needed.map(condition).collect() }
     }
 }
 
@@ -227,6 +257,14 @@ mod tests {
             };
             assert_eq!(exemptions.conditions(&[rule]).is_array(), conditions, "{group}/{resource}");
         }
+    }
+
+    #[test]
+    fn every_definition_of_the_operator_is_exempt() {
+        let all = crate::definitions();
+        let names: BTreeSet<_> =
+            all.iter().filter_map(|it| it["metadata"]["name"].as_str()).collect();
+        assert_eq!(names, DEFINITIONS.into());
     }
 
     #[test]

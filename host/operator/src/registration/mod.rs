@@ -1,88 +1,39 @@
 //! Tells the API server which requests each module wants.
 //!
-//! A Module owns one webhook configuration per phase. So rules that the API server
+//! A Module owns its webhook configurations. So rules that the API server
 //! refuses hold up no other module, and deleting a Module removes its webhooks
 //! even while the operator is down.
 
+mod configurations;
 mod exemptions;
 mod hook;
 mod span;
 
 use std::{
-    collections::{BTreeMap, BTreeSet},
+    collections::{BTreeSet, HashMap, hash_map::Entry},
     sync::Arc,
 };
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use k8s_openapi::{
-    api::admissionregistration::v1::{
-        MutatingWebhookConfiguration, ValidatingWebhookConfiguration,
-    },
-    apimachinery::pkg::apis::meta::v1::OwnerReference,
+use k8s_openapi::api::admissionregistration::v1::{
+    MutatingWebhookConfiguration, ValidatingWebhookConfiguration,
 };
-use kube::{
-    Api, Client, ResourceExt,
-    api::{ApiResource, DeleteParams, DynamicObject, PostParams, Preconditions},
-    runtime::watcher,
-};
+use kube::{Client, ResourceExt, api::ApiResource};
 use plimsoll_contract::admission::{FailurePolicy, Phase};
 use plimsoll_runtime::Mode;
 use serde_json::{Value, json};
 
+use self::configurations::{Configurations, webhooks};
 pub(crate) use self::hook::{Hook, named_phase, phase_name};
 pub use self::{
     exemptions::{Exemption, Exemptions},
     hook::{Endpoint, WebhookUrl},
 };
 use crate::{
-    api::{self, ApiError, Mirror},
+    api::{self, ApiError},
+    json::text,
     modules::{Progress, Slot},
 };
-
-/// Ends the name of every configuration that is the operator's to keep.
-const SUFFIX: &str = ".modules.plimsoll.dev";
-
-/// The API server calls the mutating webhooks of different Modules in the order of these names.
-pub(crate) fn configuration_name(module: &str) -> String {
-    format!("{module}{SUFFIX}")
-}
-
-/// The webhook configurations of one phase.
-#[derive(Clone)]
-struct Configurations {
-    phase: Phase,
-    resource: ApiResource,
-    api: Api<DynamicObject>,
-    mirror: Mirror<DynamicObject>,
-}
-
-impl Configurations {
-    fn new(client: &Client, phase: Phase, resource: ApiResource) -> Self {
-        let api = Api::all_with(client.clone(), &resource);
-        // Not by label, or removing the label would hide a configuration from repair.
-        let mirror = api::mirror(api.clone(), watcher::Config::default());
-        Self { phase, resource, api, mirror }
-    }
-
-    fn of(&self, module: &str) -> Option<Arc<DynamicObject>> {
-        self.mirror.borrow().as_ref()?.get(&configuration_name(module)).cloned()
-    }
-
-    fn modules(&self) -> Vec<String> {
-        let all = self.mirror.borrow();
-        let names = all.iter().flat_map(BTreeMap::keys);
-        names.filter_map(|name| name.strip_suffix(SUFFIX)).map(String::from).collect()
-    }
-
-    fn registered(&self, module: &str) -> Vec<Hook> {
-        let recover = |webhook| Hook::recover(self.phase, webhook);
-        self.of(module).iter().flat_map(|found| webhooks(found)).filter_map(recover).collect()
-    }
-}
-
-fn webhooks(configuration: &DynamicObject) -> &[Value] {
-    configuration.data["webhooks"].as_array().map_or(&[], Vec::as_slice)
-}
 
 /// Reads the registration on every replica, and writes it on the leader.
 #[derive(Clone)]
@@ -136,32 +87,49 @@ impl Registrar {
 
     /// The names of the Modules that have webhooks, whether or not they still exist.
     pub(crate) fn modules(&self) -> BTreeSet<String> {
-        self.phases.iter().flat_map(Configurations::modules).collect()
+        self.phases.iter().flat_map(Configurations::all).map(|(module, _)| module).collect()
     }
 
     /// Whether every webhook carries `bundle`.
     pub(crate) fn trusts(&self, bundle: &str) -> bool {
         let bundle = STANDARD.encode(bundle);
-        let carries = |found: Arc<DynamicObject>| {
-            webhooks(&found).iter().all(|webhook| webhook["clientConfig"]["caBundle"] == *bundle)
-        };
-        let trusts = |phase: &Configurations| {
-            phase.modules().iter().filter_map(|m| phase.of(m)).all(carries)
-        };
-        self.is_synced() && self.phases.iter().all(trusts)
+        let carries = |webhook: &Value| webhook["clientConfig"]["caBundle"] == *bundle;
+        let mut all = self.phases.iter().flat_map(Configurations::all);
+        self.is_synced() && all.all(|(_, found)| webhooks(&found).iter().all(carries))
     }
 
-    /// The webhooks that the API server calls for a module's decisions.
-    pub(crate) fn registered(&self, module: &str) -> Vec<Hook> {
-        self.phases.iter().flat_map(|phase| phase.registered(module)).collect()
+    /// Whether the API server would accept a certificate of `authority` for each of the
+    /// operator's webhooks, as they are registered now.
+    pub(crate) fn accepts(&self, authority: &str) -> bool {
+        let labels = api::labels();
+        let accepts = |webhook: &Value| {
+            let bundle = STANDARD.decode(text(&webhook["clientConfig"]["caBundle"]));
+            String::from_utf8_lossy(&bundle.unwrap_or_default()).contains(authority)
+        };
+        self.phases.iter().all(|phase| {
+            let all = phase.mirror.borrow();
+            let all = all.iter().flat_map(|all| all.values());
+            all.filter(|it| labels.iter().all(|(key, value)| it.labels().get(key) == Some(value)))
+                .all(|found| webhooks(found).iter().all(accepts))
+        })
+    }
+
+    /// Those of `hooks` that want a request which the API server does not send yet.
+    fn uncovered<'a>(&self, module: &str, hooks: &'a [Hook]) -> Vec<&'a Hook> {
+        let mut registered = HashMap::<_, Vec<_>>::new();
+        for hook in self.phases.iter().flat_map(|phase| phase.registered(module)) {
+            registered.entry(hook.id.clone()).or_default().push(hook);
+        }
+        let is_covered = |hook: &Hook| {
+            let mut same = registered.get(&hook.id).into_iter().flatten();
+            same.any(|it| it.includes(hook) && it.timeout_seconds >= hook.timeout_seconds)
+        };
+        hooks.iter().filter(|hook| !is_covered(hook)).collect()
     }
 
     /// Whether the API server already sends every request that `hooks` want.
     pub(crate) fn covers(&self, module: &str, hooks: &[Hook]) -> bool {
-        let registered = self.registered(module);
-        hooks.iter().all(|hook| {
-            registered.iter().any(|r| r.includes(hook) && r.timeout_seconds >= hook.timeout_seconds)
-        })
+        self.uncovered(module, hooks).is_empty()
     }
 
     pub(crate) async fn until_covered(&self, module: &str, hooks: &[Hook]) {
@@ -173,20 +141,11 @@ impl Registrar {
 
     /// Fails if the API server would refuse `hooks`. Any other trouble is the leader's to report.
     pub(crate) async fn rehearse(&self, module: &str, hooks: &[Hook]) -> Result<(), ApiError> {
-        if self.covers(module, hooks) {
-            return Ok(());
-        }
-        let dry_run = PostParams { dry_run: true, ..api::post_params() };
+        let new = self.uncovered(module, hooks);
         for phase in &self.phases {
-            let webhooks = self.webhooks(phase.phase, module, hooks.iter(), Mode::Enforce, "");
-            if !webhooks.is_empty() {
-                let trial = DynamicObject::new(&configuration_name(module), &phase.resource);
-                let trial = trial.data(json!({"webhooks": webhooks}));
-                match api::call(phase.api.create(&dry_run, &trial)).await {
-                    Err(error) if error.is_invalid() => return Err(error),
-                    _ => {}
-                }
-            }
+            let webhooks =
+                self.webhooks(phase.phase, module, new.iter().copied(), Mode::Enforce, "");
+            phase.rehearse(module, webhooks).await?;
         }
         Ok(())
     }
@@ -214,10 +173,7 @@ impl Registrar {
                 let hooks = active.iter().chain(staged).chain(&slot.retired).chain(&shadow);
                 self.webhooks(phase.phase, module, hooks, slot.mode(), bundle)
             });
-            changed |= match slot.filter(|_| !webhooks.is_empty()) {
-                Some(slot) => write(phase, module, &slot.uid, webhooks).await?,
-                None => delete(phase, module).await?,
-            };
+            changed |= phase.sync(module, slot.map_or("", |slot| &slot.uid), webhooks).await?;
         }
         Ok(changed)
     }
@@ -232,11 +188,14 @@ impl Registrar {
         bundle: &str,
     ) -> Vec<Value> {
         // Two with one id become one, in the place of the first: mutations run in order.
-        let mut distinct: Vec<Hook> = Vec::new();
+        let (mut distinct, mut places) = (Vec::<Hook>::new(), HashMap::<&str, usize>::new());
         for hook in hooks.filter(|hook| hook.route.phase == phase) {
-            match distinct.iter_mut().find(|known| known.id == hook.id) {
-                Some(known) => known.widen(hook),
-                None => distinct.push(hook.clone()),
+            match places.entry(&hook.id) {
+                Entry::Occupied(place) => distinct[*place.get()].widen(hook),
+                Entry::Vacant(place) => {
+                    place.insert(distinct.len());
+                    distinct.push(hook.clone());
+                }
             }
         }
         let bundle = STANDARD.encode(bundle);
@@ -261,59 +220,4 @@ impl Registrar {
         };
         distinct.iter().map(webhook).collect()
     }
-}
-
-async fn write(
-    phase: &Configurations,
-    module: &str,
-    uid: &str,
-    wanted: Vec<Value>,
-) -> Result<bool, ApiError> {
-    let name = configuration_name(module);
-    let found = phase.of(module);
-    let mut next =
-        found.as_deref().cloned().unwrap_or_else(|| DynamicObject::new(&name, &phase.resource));
-    next.labels_mut().extend(api::labels());
-    // AKS rewrites the selectors of webhooks without this, and would be undone for ever.
-    next.annotations_mut().insert("admissions.enforcer/disabled".into(), "true".into());
-    next.metadata.owner_references = Some(vec![OwnerReference {
-        api_version: "plimsoll.dev/v1alpha1".into(),
-        kind: "Module".into(),
-        name: module.into(),
-        uid: uid.into(),
-        ..OwnerReference::default()
-    }]);
-    // A field that only a later Kubernetes knows is none of the operator's business.
-    let agrees = |(wanted, found): (&Value, &Value)| {
-        wanted.as_object().into_iter().flatten().all(|(field, value)| found[field] == *value)
-    };
-    if let Some(found) = &found
-        && found.metadata == next.metadata
-        && webhooks(found).len() == wanted.len()
-        && wanted.iter().zip(webhooks(found)).all(agrees)
-    {
-        return Ok(false);
-    }
-
-    let count = wanted.len();
-    next.types = DynamicObject::new(&name, &phase.resource).types;
-    next.data = json!({"webhooks": wanted});
-    let stored = match found {
-        Some(_) => api::call(phase.api.replace(&name, &api::post_params(), &next)).await?,
-        None => api::call(phase.api.create(&api::post_params(), &next)).await?,
-    };
-    tracing::info!(module, phase = phase_name(phase.phase), webhooks = count, "registered");
-    Ok(stored.metadata.resource_version != next.metadata.resource_version)
-}
-
-async fn delete(phase: &Configurations, module: &str) -> Result<bool, ApiError> {
-    let Some(found) = phase.of(module).filter(|found| found.metadata.deletion_timestamp.is_none())
-    else {
-        return Ok(false);
-    };
-    let only = Preconditions { uid: found.uid(), resource_version: None };
-    let params = DeleteParams { preconditions: Some(only), ..DeleteParams::default() };
-    api::call(phase.api.delete_opt(&found.name_any(), &params)).await?;
-    tracing::info!(module, phase = phase_name(phase.phase), "unregistered");
-    Ok(true)
 }

@@ -1,5 +1,7 @@
 //! What a module's webhooks must span while it has two versions.
 
+use std::collections::HashMap;
+
 use plimsoll_contract::admission::{FailurePolicy, MatchPolicy, Phase, Route, Rule, Scope};
 
 use super::Hook;
@@ -33,17 +35,10 @@ impl Hook {
     }
 
     /// The hooks of `old` that must stay registered for a while after `new` has replaced it.
-    ///
-    /// Each names the policies that may have taken its work over.
     pub(crate) fn retired(old: &[Self], new: &[Self]) -> Vec<Self> {
-        let added = || new.iter().filter(|hook| old.iter().all(|old| old.id != hook.id));
-        let gone = old.iter().filter(|old| !new.iter().any(|hook| hook.includes(old)));
-        let retire = |old: &Self| {
-            let heirs = added().filter(|hook| hook.route.phase == old.route.phase);
-            let policies = heirs.flat_map(|hook| hook.route.policies.clone()).collect();
-            Self { route: Route { policies, ..old.route.clone() }, ..old.clone() }
-        };
-        gone.map(retire).collect()
+        let new: HashMap<_, _> = new.iter().map(|hook| (&hook.id, hook)).collect();
+        let stays = |old: &Self| new.get(&old.id).is_some_and(|hook| hook.includes(old));
+        old.iter().filter(|old| !stays(old)).cloned().collect()
     }
 
     /// The one webhook for the requests that only a candidate wants, if there are any.
@@ -54,7 +49,10 @@ impl Hook {
             failure_policy: FailurePolicy::Ignore,
             ..Route::default()
         };
-        for Self { route, .. } in candidate.iter().filter(|hook| hook.route.phase == phase) {
+        // Most of a candidate's hooks are the active version's too, which spares comparing rules.
+        for Self { route, .. } in
+            Self::retired(candidate, active).iter().filter(|hook| hook.route.phase == phase)
+        {
             let sent = active.iter().map(|hook| &hook.route);
             let sent = sent.filter(|sent| sent.phase == phase && reaches_as_far(sent, route));
             let sent: Vec<_> = sent.flat_map(|sent| &sent.rules).collect();
@@ -129,13 +127,12 @@ mod tests {
     }
 
     #[test]
-    fn a_hook_that_narrows_or_goes_is_retired_in_favour_of_what_is_new() {
+    fn a_hook_that_narrows_or_goes_is_retired() {
         let (pods, secrets) = (hook("a", "*", &["pods"]), hook("a", "*", &["secrets"]));
         let kept = hook("kept", "*", &["pods"]);
         let new = [kept.clone(), secrets.clone(), hook("added", "*", &["pods"])];
         let retired = Hook::retired(&[kept, pods.clone(), hook("gone", "*", &["pods"])], &new);
         assert_eq!(retired.iter().map(|hook| &hook.id).collect::<Vec<_>>(), ["a", "gone"]);
-        assert_eq!(retired[1].route.policies, ["added"]);
 
         let mut both = pods.clone();
         both.widen(&secrets);

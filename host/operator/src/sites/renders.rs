@@ -15,10 +15,12 @@ use super::{
     outcome::{Outcome, Reason},
     plan::{Component, Objects, Place, Plan, Refusal, Site},
 };
-use crate::modules::Version;
+use crate::{facts::Turns, modules::Version};
 
 /// Renders of one component at once. The sandboxes are shared with admission, which matters more.
-const CONCURRENCY: usize = 2;
+const TURNS: usize = 2;
+/// The same, with those that wait for a fact.
+const CONCURRENCY: usize = 16;
 /// How long a render stands that read facts, or ran into a limit.
 pub(super) const SHELF_LIFE: Duration = Duration::from_secs(30);
 
@@ -33,6 +35,7 @@ pub(super) struct Renders {
     /// By the Site's name, which is empty for a singleton.
     done: HashMap<String, (Input, Rendered, Instant)>,
     warned: HashSet<String>,
+    turns: Turns,
 }
 
 fn name(input: &Input) -> &str {
@@ -42,6 +45,7 @@ fn name(input: &Input) -> &str {
 async fn call<T: Send + 'static>(
     version: Arc<Version>,
     place: Place,
+    turns: Turns,
     job: impl FnOnce(Component<'_>) -> Result<T, Refusal> + Send + 'static,
 ) -> Result<T, Outcome> {
     let run = move || {
@@ -50,13 +54,15 @@ async fn call<T: Send + 'static>(
     };
     let crashed =
         |_| Err(Reason::RenderFault.because("the module could not be run: the host crashed"));
-    tokio::task::spawn_blocking(run).await.unwrap_or_else(crashed)
+    turns.run(run).await.unwrap_or_else(crashed)
 }
 
 impl Renders {
     pub(super) async fn new(version: Arc<Version>, place: Place) -> Self {
-        let definitions = call(version.clone(), place.clone(), |it| it.definitions()).await;
-        Self { version, place, definitions, done: HashMap::new(), warned: HashSet::new() }
+        let turns = Turns::new(TURNS);
+        let definitions =
+            call(version.clone(), place.clone(), turns.clone(), |it| it.definitions()).await;
+        Self { version, place, definitions, done: HashMap::new(), warned: HashSet::new(), turns }
     }
 
     /// Brings the renders up to `inputs`, and forgets all others.
@@ -74,11 +80,13 @@ impl Renders {
                 None => missing.push(input),
             }
         }
-        let (version, place) = (self.version.clone(), self.place.clone());
+        let (version, place, turns) =
+            (self.version.clone(), self.place.clone(), self.turns.clone());
         let render = move |input: Input| {
             let (site, values) = input.clone();
-            let call =
-                call(version.clone(), place.clone(), move |it| it.plan(site.as_ref(), &values));
+            let call = call(version.clone(), place.clone(), turns.clone(), move |it| {
+                it.plan(site.as_ref(), &values)
+            });
             async move { (input, call.await) }
         };
         let mut finished = stream::iter(missing).map(render).buffer_unordered(CONCURRENCY);

@@ -61,7 +61,7 @@ impl Pair {
         Self::parse(leaf.pem() + &authority.pem(), key.serialize_pem())
     }
 
-    fn authority(&self) -> &str {
+    pub(super) fn authority(&self) -> &str {
         self.chain.rfind(BEGIN).and_then(|start| self.chain.get(start..)).unwrap_or_default()
     }
 
@@ -130,12 +130,16 @@ impl Keyring {
         now: Timestamp,
         lifetime: Duration,
     ) -> anyhow::Result<Self> {
-        let fresh = Self::new(host, now, lifetime)?;
-        Ok(Self {
-            bundle: format!("{}{}", self.current.authority(), fresh.bundle),
+        Ok(self.followed_by(Self::new(host, now, lifetime)?))
+    }
+
+    /// The first step of a rotation to the current certificate of `other`.
+    pub(super) fn followed_by(&self, other: Self) -> Self {
+        Self {
+            bundle: format!("{}{}", self.current.authority(), other.current.authority()),
             current: self.current.clone(),
-            next: Some(fresh.current),
-        })
+            next: Some(other.current),
+        }
     }
 
     /// The second step of a rotation.

@@ -28,12 +28,14 @@ pub(crate) struct Certificates {
 }
 
 impl Certificates {
-    /// Reads or creates the Secret, and presents its certificate from then on.
+    /// Reads or creates the Secret, and presents its certificate from then on. `is_accepted` says
+    /// whether every webhook trusts a CA.
     pub(crate) async fn start(
         secrets: Api<Secret>,
         host: String,
         lifetime: Duration,
         presented: Arc<Presented>,
+        is_accepted: impl Fn(&str) -> bool + Send + Sync + 'static,
     ) -> anyhow::Result<Self> {
         let mut backoff = Backoff::default();
         let keyring = loop {
@@ -55,18 +57,47 @@ impl Certificates {
         let only = watcher::Config::default().fields(&format!("metadata.name={SECRET}"));
         let stored = api::mirror(secrets.clone(), only);
         let (sender, last_good) = watch::channel(Arc::new(keyring));
-        let mut changes = stored.clone();
-        tokio::spawn(async move {
-            loop {
-                api::changed(&mut changes).await;
-                let keyring = changes.borrow().as_ref().and_then(|all| read(all.get(SECRET)?));
-                if let Some(keyring) = keyring {
-                    presented.set(&keyring.current.identity);
-                    sender.send_replace(Arc::new(keyring));
+        let this = Self { secrets, host, lifetime, stored, last_good };
+        tokio::spawn(this.clone().follow(presented, sender, is_accepted));
+        Ok(this)
+    }
+
+    /// Every replica's work: to present what the Secret holds, unless that would lose its trust.
+    ///
+    /// A replica that starts while the Secret is lost issues a certificate that no webhook knows,
+    /// and there may be no leader to tell them. One that still has the trusted certificate puts it
+    /// back, with the new one as the next of an ordinary rotation.
+    async fn follow(
+        mut self,
+        presented: Arc<Presented>,
+        last_good: watch::Sender<Arc<Keyring>>,
+        is_accepted: impl Fn(&str) -> bool,
+    ) {
+        let mut backoff = Backoff::default();
+        loop {
+            let secret =
+                self.stored.borrow_and_update().as_ref().and_then(|all| all.get(SECRET).cloned());
+            if let Some(found) = secret.as_deref().and_then(read) {
+                let (own, now) = (last_good.borrow().clone(), Timestamp::now());
+                let would_lose_trust = !found.bundle.contains(own.current.authority())
+                    && [&*own, &found].iter().all(|it| it.serves(&self.host, now))
+                    && is_accepted(own.current.authority())
+                    && !is_accepted(found.current.authority());
+                if !would_lose_trust {
+                    presented.set(&found.current.identity);
+                    last_good.send_replace(Arc::new(found));
+                } else if let Err(error) =
+                    write(&self.secrets, secret.as_deref(), &own.followed_by(found)).await
+                {
+                    if !error.is_conflict() {
+                        tracing::warn!(%error, "cannot restore the trusted certificate");
+                    }
+                    backoff.pause().await;
+                    continue;
                 }
             }
-        });
-        Ok(Self { secrets, host, lifetime, stored, last_good })
+            api::changed(&mut self.stored).await;
+        }
     }
 
     /// The CAs that the API server is to trust, in PEM.

@@ -103,8 +103,8 @@ impl Sandbox {
         self.snapshot().is_some()
     }
 
-    /// The same as [`Self::call`], if that is an answer and comes at once.
-    pub(crate) fn call_briefly<P, A>(&self, arguments: P) -> Option<A>
+    /// The same as [`Self::call`], if that is no error and comes at once.
+    pub(crate) fn call_briefly<P, A>(&self, arguments: P) -> Option<Outcome<A>>
     where
         P: ComponentNamedList + Lower,
         A: Lift + Size + 'static,
@@ -112,10 +112,8 @@ impl Sandbox {
         let start = self.snapshot.get()?.as_ref()?;
         let limits = Limits { fuel: self.limits.fuel.min(BRIEF_FUEL), ..self.limits };
         let session = Session::start(&self.runtime, start, limits, Instant::now() + BRIEF_TIME);
-        match session.ok()?.call(&self.guest.job, arguments) {
-            Ok(Outcome::Answer(answer)) => Some(answer),
-            _ => None,
-        }
+        let outcome = session.ok()?.call(&self.guest.job, arguments).ok();
+        outcome.filter(|outcome| !matches!(outcome, Outcome::Error(_)))
     }
 
     /// Calls the world's job in a new instance.

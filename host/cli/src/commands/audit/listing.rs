@@ -9,7 +9,7 @@ use plimsoll_contract::{
     admission::{Phase, Route, Target},
     facts::split_api_version,
 };
-use plimsoll_manifests::Object;
+use plimsoll_operator::{RawObject, raw_api};
 use serde_json::{Value, json};
 
 use super::report;
@@ -26,29 +26,10 @@ pub(super) struct Resource {
     namespaced: bool,
 }
 
+/// An object, or why it cannot be read.
+pub(super) type Listed = std::result::Result<Value, Diagnostic>;
 /// Some objects, and about how many follow.
-type Page = std::result::Result<(Vec<Value>, usize), Diagnostic>;
-
-/// The cluster's admission Modules.
-pub(super) fn modules(live: &Live) -> Result<Vec<Object>> {
-    let help = "name the modules to audit by with `-m`";
-    let (api_version, kind, plural) =
-        ("plimsoll.dev/v1alpha1".into(), "Module".into(), "modules".into());
-    let mut found = Vec::new();
-    for page in (Resource { api_version, kind, plural, namespaced: false }).pages(live, None, 500) {
-        for module in page.map_err(|problem| problem.with_help(help))?.0 {
-            if module["status"]["active"]["kind"] == "admission" {
-                found.push(Object::new("the cluster".into(), 0, &module).map_err(Failure::new)?);
-            }
-        }
-    }
-    match found.is_empty() {
-        true => {
-            Err(Failure::with_help("the cluster has no admission Module that is serving", help))
-        }
-        false => Ok(found),
-    }
-}
+type Page = std::result::Result<(Vec<Listed>, usize), Diagnostic>;
 
 /// Each resource whose creation some module validates, and the groups that could not be read.
 pub(super) fn resources(
@@ -132,6 +113,7 @@ impl Resource {
             Some(namespace) => Api::namespaced_with(live.client.clone(), namespace, &resource),
             None => Api::all_with(live.client.clone(), &resource),
         };
+        let api = raw_api(&api);
         let mut next = Some(ListParams::default().limit(size.into()));
         std::iter::from_fn(move || {
             let params = next.take()?;
@@ -144,8 +126,9 @@ impl Resource {
                 Ok(list) => {
                     go_on(list.metadata.continue_);
                     let remaining = list.metadata.remaining_item_count.unwrap_or_default();
-                    let objects = list.items.into_iter().map(|object| self.complete(object));
-                    let objects = objects.filter(|object| !report::is_own(object)).collect();
+                    let objects = list.items.iter().map(|object| self.complete(object));
+                    let objects =
+                        objects.filter(|it| !it.as_ref().is_ok_and(report::is_own)).collect();
                     return Some(Ok((objects, remaining.try_into().unwrap_or_default())));
                 }
                 Err(error) => error,
@@ -162,9 +145,12 @@ impl Resource {
     }
 
     /// A list leaves the type out of its items.
-    fn complete(&self, object: DynamicObject) -> Value {
-        let mut object = json!(object);
+    fn complete(&self, listed: &RawObject<DynamicObject>) -> Listed {
+        let mut object = json!(listed.parse().ok_or_else(|| {
+            let name = listed.metadata.name.as_deref().unwrap_or_default();
+            Diagnostic::new(format!("cannot judge {} `{name}`: it nests too deeply", self.kind))
+        })?);
         (object["apiVersion"], object["kind"]) = (json!(self.api_version), json!(self.kind));
-        object
+        Ok(object)
     }
 }

@@ -1,5 +1,6 @@
 //! `plimsoll audit`.
 
+mod deployed;
 mod listing;
 mod report;
 
@@ -9,10 +10,9 @@ use plimsoll_contract::Diagnostic;
 use plimsoll_manifests::{Cluster, Object};
 use plimsoll_runtime::Kind;
 use rayon::prelude::*;
-use serde_json::Value;
 
 use self::{
-    listing::Resource,
+    listing::{Listed, Resource},
     report::{Format, Printer},
 };
 use super::{
@@ -79,7 +79,7 @@ impl Audit {
         let (runtime, settings) = (modules::runtime()?, self.settings.read()?);
         let live = Live::connect(&self.kube)?;
         let loaded = match self.modules.is_empty() {
-            true => modules::load_deployed(&runtime, listing::modules(&live)?, &settings)?,
+            true => deployed::load(&live, &runtime, &settings)?,
             false => modules::load_all(&runtime, &self.modules, Kind::Admission, &settings)?,
         };
         let (resources, mut problems) =
@@ -138,12 +138,13 @@ impl Run<'_> {
     fn page(
         &mut self,
         resource: &Resource,
-        page: Vec<Value>,
+        page: Vec<Listed>,
         progress: &Progress,
     ) -> Result<Vec<Diagnostic>> {
         let (stage, modules) = (&self.stage, &self.modules);
-        let judge = |value: Value| {
+        let judge = |listed: Listed| {
             progress.step();
+            let value = listed?;
             let place = |problem: String| {
                 let name = value["metadata"]["name"].as_str().unwrap_or_default();
                 Diagnostic::new(format!("cannot judge {} `{name}`: {problem}", resource.kind))

@@ -40,6 +40,11 @@ impl Live {
         Ok(live)
     }
 
+    /// Waits for `work`, which sets its own time limits.
+    pub(crate) fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
+        self.threads.block_on(work)
+    }
+
     /// Waits for one request, but not for ever.
     pub(crate) fn call<T>(
         &self,

@@ -16,7 +16,7 @@ use std::{
 
 use plimsoll_contract::{Diagnostic, Position, facts::Want, render};
 use plimsoll_runtime::{
-    Facts, Fault, Loaded, Manifest, RenderError, Scope, Witness, settings::Settings,
+    Facts, Fault, Grants, Loaded, Manifest, RenderError, Scope, Witness, settings::Settings,
 };
 use serde_json::Value;
 
@@ -338,15 +338,15 @@ impl Component<'_> {
     }
 
     fn lacks_grant(&self, Desired { key, options, .. }: &Desired) -> Option<Diagnostic> {
-        let grants = &self.loaded.setup().grants;
         let home = &self.place.namespace;
-        if let Some(grant) = grants.lacks_apply(&key.group, &key.kind, key.namespace(), home) {
+        let lacking = |it: &Grants| it.lacks_apply(&key.group, &key.kind, key.namespace(), home);
+        if let Some(grant) = self.loaded.grants().find_map(lacking) {
             let help = format!("add `{grant}` to the Module's `spec.grants.apply`");
             return Some(Diagnostic::new(format!("{key} is not granted")).with_help(help));
         }
         let (Key { kind, namespace, .. }, _) = options.ca_from.clone()?;
         let want = Want::Objects { api_version: "v1".into(), kind, namespace: Some(namespace) };
-        grants.lacks(&want).map(|problem| about(key, problem))
+        self.loaded.grants().find_map(|it| it.lacks(&want)).map(|problem| about(key, problem))
     }
 }
 

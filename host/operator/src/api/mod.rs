@@ -1,15 +1,20 @@
 //! Habits shared by everything that talks to the API server.
 
-use std::{collections::BTreeMap, fmt::Debug, pin::pin, sync::Arc, time::Duration};
+mod mirror;
+mod raw;
+mod watching;
 
-use futures::StreamExt;
-use kube::{
-    Api, Resource, ResourceExt,
-    api::PostParams,
-    runtime::watcher::{self, Event},
+use std::{collections::BTreeMap, time::Duration};
+
+use kube::{api::PostParams, runtime::watcher};
+use tokio::{sync::watch::Receiver, time::Instant};
+
+pub use self::raw::{RawObject, raw};
+pub(crate) use self::{
+    mirror::{Mirror, Objects, mirror, mirror_with},
+    raw::{UNREADABLE, raw_metadata},
+    watching::watch,
 };
-use serde::de::DeserializeOwned;
-use tokio::{sync::watch, time::Instant};
 
 /// The operator's name in `managedFields`.
 pub(crate) const FIELD_MANAGER: &str = "plimsoll";
@@ -55,6 +60,11 @@ impl ApiError {
 
     pub(crate) fn is_invalid(&self) -> bool {
         self.code == Some(422)
+    }
+
+    /// Whether the same request may well succeed in a moment.
+    pub(crate) fn is_transient(&self) -> bool {
+        matches!(self.code, None | Some(429 | 500..))
     }
 }
 
@@ -123,69 +133,15 @@ impl Backoff {
     }
 }
 
-/// Objects by name.
-pub(crate) type Objects<K> = BTreeMap<String, Arc<K>>;
-
-/// A live copy of a few objects with distinct names; `None` until they are first listed.
-pub(crate) type Mirror<K> = watch::Receiver<Option<Objects<K>>>;
-
-/// Keeps a copy of what `api` and `config` select, for as long as anyone holds it.
-pub(crate) fn mirror<K>(api: Api<K>, config: watcher::Config) -> Mirror<K>
-where
-    K: Resource + Clone + DeserializeOwned + Debug + Send + Sync + 'static,
-{
-    let (sender, receiver) = watch::channel(None);
-    tokio::spawn(async move {
-        tokio::select! {
-            () = sender.closed() => {}
-            () = follow(api, config, &sender) => {}
-        }
-    });
-    receiver
-}
-
-async fn follow<K>(api: Api<K>, config: watcher::Config, copy: &watch::Sender<Option<Objects<K>>>)
-where
-    K: Resource + Clone + DeserializeOwned + Debug + Send + Sync + 'static,
-{
-    let url = api.resource_url().to_owned();
-    let mut events = pin!(watcher::watcher(api, config));
-    let mut listed = Objects::new();
-    let mut backoff = Backoff::default();
-    while let Some(event) = events.next().await {
-        match event {
-            Ok(Event::Init) => listed.clear(),
-            Ok(Event::InitApply(object)) => {
-                listed.insert(object.name_any(), Arc::new(object));
-            }
-            Ok(Event::InitDone) => {
-                backoff.reset();
-                copy.send_replace(Some(std::mem::take(&mut listed)));
-            }
-            Ok(Event::Apply(object)) => copy.send_modify(|objects| {
-                backoff.reset();
-                objects.get_or_insert_default().insert(object.name_any(), Arc::new(object));
-            }),
-            Ok(Event::Delete(object)) => copy.send_modify(|objects| {
-                objects.get_or_insert_default().remove(&object.name_any());
-            }),
-            Err(error) => {
-                tracing::warn!(url, error = %ApiError::from(error), "cannot watch");
-                backoff.pause().await;
-            }
-        }
-    }
-}
-
 /// Waits for the next change. A value that can no longer change never wakes anyone.
-pub(crate) async fn changed<T>(receiver: &mut watch::Receiver<T>) {
+pub(crate) async fn changed<T>(receiver: &mut Receiver<T>) {
     if receiver.changed().await.is_err() {
         std::future::pending().await
     }
 }
 
 /// Waits until `holds` is true of the value.
-pub(crate) async fn until<T>(receiver: &mut watch::Receiver<T>, holds: impl FnMut(&T) -> bool) {
+pub(crate) async fn until<T>(receiver: &mut Receiver<T>, holds: impl FnMut(&T) -> bool) {
     let closed = receiver.wait_for(holds).await.is_err();
     if closed {
         std::future::pending().await

@@ -1,0 +1,73 @@
+//! The admission modules that a cluster is enforcing, which are not always those that its Modules'
+//! specs name.
+
+use kube::{
+    ResourceExt,
+    api::{DynamicObject, ListParams},
+};
+use plimsoll_manifests::Object;
+use plimsoll_operator::{ModuleStatus, Serving, VersionStatus, module_api, raw_api};
+use plimsoll_runtime::{Grants, Runtime, settings::Settings};
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::{
+    commands::check::live::{Live, explain},
+    failure::{Failure, Result},
+    modules::{Named, Running, registry, resource},
+};
+
+const HELP: &str = "name the modules to audit by with `-m`";
+
+pub(super) fn load(live: &Live, runtime: &Runtime, settings: &Settings) -> Result<Vec<Running>> {
+    let listed = live.call(raw_api(&module_api(live.client.clone())).list(&ListParams::default()));
+    let listed = listed.map_err(|error| {
+        Failure::with_help(format!("cannot list `modules`: {}", explain(error)), HELP)
+    })?;
+    let mut running = Vec::new();
+    for module in listed.iter().filter_map(|module| module.outline()) {
+        let status = ModuleStatus::of(&module);
+        let Some(active) = status.active.as_ref().filter(|it| it.kind == "admission") else {
+            continue;
+        };
+        let mut named = open(live, &module, &status, active)?;
+        named.mode = active.mode;
+        let loaded = named.load(runtime, settings).map_err(|it| named.explain(it.diagnostics))?;
+        let grants = Grants::deserialize(&module.data["spec"]["grants"]).unwrap_or_default();
+        running.push(Running { named, loaded: loaded.restricted_to(&grants) });
+    }
+    if running.is_empty() {
+        return Err(Failure::with_help(
+            "the cluster has no admission Module that is serving",
+            HELP,
+        ));
+    }
+    Ok(running)
+}
+
+fn open(
+    live: &Live,
+    module: &DynamicObject,
+    status: &ModuleStatus,
+    active: &VersionStatus,
+) -> Result<Named> {
+    let is_current = status.observed_generation == module.metadata.generation
+        && status.condition("Serving").is_some_and(|it| it.reason == "Current");
+    // A file is in the operator's Pod, and what has that path here may be anything.
+    let is_file = module.data["spec"]["source"]["file"].is_string();
+    if is_current {
+        let object = Object::new("the cluster".into(), 0, &json!(module)).map_err(Failure::new)?;
+        match resource::open_module(&object) {
+            Ok(named) if named.module.digest().to_string() == active.digest => return Ok(named),
+            opened if !is_file => return opened,
+            _ => {}
+        }
+    }
+    let (name, client) = (module.name_any(), live.client.clone());
+    let Serving { module, spec } =
+        live.block_on(Serving::read(client, registry::client()?, active)).map_err(|error| {
+            let message = format!("cannot read the version that Module `{name}` serves: {error}");
+            Failure::with_help(message, HELP)
+        })?;
+    Named::archived(name, module, &spec)
+}

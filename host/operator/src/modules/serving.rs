@@ -1,0 +1,33 @@
+//! The version that a Module is serving, for commands that must agree with the webhook.
+
+use std::sync::Arc;
+
+use kube::{Api, Client};
+use plimsoll_runtime::{Module, ModuleSpec};
+
+use super::{Sources, archive::Archive};
+use crate::resource::VersionStatus;
+
+/// A version as the cluster has it archived. After a rollback or a failed change, that is not
+/// what the Module's spec names.
+pub struct Serving {
+    /// The module.
+    pub module: Module,
+    /// The spec that it was loaded for.
+    pub spec: ModuleSpec,
+}
+
+impl Serving {
+    /// Reads `version` from the cluster's Blobs, and verifies it by the keys of `registry`.
+    pub async fn read(
+        client: Client,
+        registry: plimsoll_registry::Client,
+        version: &VersionStatus,
+    ) -> anyhow::Result<Self> {
+        let (registry, archive) = (Arc::new(registry), Archive::new(client.clone()));
+        let sources = Sources { registry, archive, secrets: Api::default_namespaced(client) };
+        let opened = sources.open_archived(version).await;
+        let (spec, opened) = opened.map_err(|problem| anyhow::anyhow!(problem.message))?;
+        Ok(Self { module: opened.module, spec })
+    }
+}
