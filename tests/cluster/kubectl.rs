@@ -42,7 +42,7 @@ fn checked(folder: &Path) -> (Names, Vec<Value>) {
 
 /// Each form takes a prefix for its objects' names.
 const FORMS: &[fn(&str) -> String] = &[
-    |p| block(p),
+    block,
     |p| format!("{}items: [{}]\n", block(p), flow(&format!("{p}-in"))),
     |p| format!("{}items: [{{metadata: {{name: {p}-in}}}}]\n", block(p)),
     |p| format!("{}items: []\n", block(p)),
