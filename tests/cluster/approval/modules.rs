@@ -145,3 +145,21 @@ fn a_decision_is_logged_and_put_to_the_candidate() {
     let (code, changes, _) = office.run("replay decisions -m strict");
     assert!(code == Some(1) && changes.contains("approve → deny"), "{changes}");
 }
+
+#[test]
+fn a_revoked_signer_binds_the_last_good_version() {
+    let office = Office::new();
+    let _operator = office.operator(&[]);
+    office.give_roles("kubelet-serving");
+    office.appoint(&office.author("kept", SERVING, by_name(&[("other", "approve")])));
+    let mut revoked = office.author("revoked", SERVING, by_name(&[("own", "approve")]));
+    office.appoint(&revoked);
+    revoked["spec"]["grants"] = json!({});
+    office.apply(&revoked);
+    office.await_ready("revoked", "NotGranted");
+
+    let node = office.node("n1");
+    let [own, other] = ["own", "other"].map(|name| submit(&node, &Request::serving("n1", &[name])));
+    office.await_verdict(&other, "Approved", "other");
+    office.assert_pending(&own);
+}

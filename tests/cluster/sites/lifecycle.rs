@@ -270,3 +270,21 @@ fn values_are_checked_at_admission_but_never_block_recovery() {
         Option::is_none,
     );
 }
+
+#[test]
+fn a_revoked_grant_binds_the_last_good_version_of_a_component() {
+    let platform = Platform::new("sites-revoked");
+    let _operator = platform.start(&[]);
+    platform.publish("app", &[config("app-SITE", json!({}))]);
+    platform.enable("oslo", &["app"]);
+    platform.await_rollout("oslo", "app");
+
+    let broken = json!({"source": {"file": "/absent"}, "grants": {"apply": [{"kind": "ConfigMap", "namespaces": []}]}});
+    platform.patch(&module_path("app"), &json!({"spec": broken})).success();
+    platform.await_ready("app", "SourceUnreadable");
+    platform.enable("rome", &["app"]);
+    for site in ["oslo", "rome"] {
+        platform.await_state(site, "app", "NotGranted", "is not granted");
+    }
+    assert!(platform.has("configmaps/app-oslo") && !platform.has("configmaps/app-rome"));
+}
