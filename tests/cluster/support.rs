@@ -381,3 +381,20 @@ pub(crate) fn mutation_binding(policy: &str) -> Value {
         "spec": {"policyName": policy},
     })
 }
+
+/// A map that the API server stores, and that is too deep for the JSON parser.
+pub(crate) fn too_deep() -> Value {
+    (0..200).fold(json!(1), |inner, _| json!({"a": inner}))
+}
+
+/// `managedFields` that are too deep, as an object of any kind can have them.
+pub(crate) fn too_deep_managers(api_version: &str) -> Value {
+    let fields = (0..200).fold(json!({}), |inner, _| json!({"f:a": inner}));
+    json!([{"manager": "deep", "operation": "Apply", "apiVersion": api_version, "fieldsType": "FieldsV1", "fieldsV1": fields}])
+}
+
+/// Waits until the object at `path`, which may be too deep to parse, has all of `words` in it.
+#[track_caller]
+pub(crate) fn await_words(plane: &ControlPlane, path: &str, words: &[&str]) {
+    await_value(path, || plane.get(path).text, |text| words.iter().all(|it| text.contains(it)));
+}

@@ -4,10 +4,6 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-fn deep() -> Value {
-    (0..200).fold(json!(1), |inner, _| json!({"a": inner}))
-}
-
 #[test]
 fn a_deep_module_harms_only_itself_and_can_be_rolled_back() {
     let stage = Stage::new();
@@ -22,9 +18,9 @@ fn a_deep_module_harms_only_itself_and_can_be_rolled_back() {
         assert!(stage.patch(&module_path("deep"), &json!({"spec": spec})).is_success())
     };
 
-    change(json!({"candidate": {"settings": deep()}}));
+    change(json!({"candidate": {"settings": too_deep()}}));
     assert!(status("InvalidSpec: `spec.candidate` nests too deeply").contains("deep: Active"));
-    change(json!({"candidate": null, "settings": deep()}));
+    change(json!({"candidate": null, "settings": too_deep()}));
     assert!(
         status("deep: InvalidSpec: `spec.settings` nests too deeply").contains("rules: Active")
     );
@@ -50,7 +46,7 @@ fn a_deep_object_spoils_no_parameter_and_no_audit() {
         let reply = stage.create(&json!({"apiVersion": "tests.example/v1", "kind": "Nest", "metadata": metadata, "spec": spec}));
         assert!(reply.is_success(), "{}", reply.code);
     };
-    create("listed", "no", deep());
+    create("listed", "no", too_deep());
     create("flat", "yes", json!(1));
     let _operator = stage.operator(&[]);
     let keys = policy(
@@ -69,7 +65,7 @@ fn a_deep_object_spoils_no_parameter_and_no_audit() {
     assert_refused(&stage.dry_run(&config_map(&["flat"])), "listed key");
 
     // One that is selected is a parameter like any other.
-    create("watched", "yes", deep());
+    create("watched", "yes", too_deep());
     stage.await_refusal(&config_map(&["watched"]), "listed key");
     stage.dry_run(&config_map(&["listed"])).success();
 

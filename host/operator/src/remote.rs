@@ -18,7 +18,7 @@ use plimsoll_runtime::redact::Redactor;
 use serde_json::{Value, json};
 
 use crate::{
-    api::{self, ApiError},
+    api::{self, ApiError, RawObject},
     json::{items, items_mut, remove, text},
     sites::{Key, locked},
 };
@@ -192,11 +192,7 @@ impl Handle<'_> {
         // As text, since the client logs a body that it cannot parse.
         let mut error = match api::call(self.remote.client.request_text(request)).await {
             Ok(body) => {
-                let unreadable = |_| ApiError {
-                    code: None,
-                    message: "the API server's answer is not JSON".into(),
-                };
-                let answer = serde_json::from_str(&body).map_err(unreadable);
+                let answer = read(&body).ok_or_else(ApiError::unreadable);
                 *locked(&self.seen) = body;
                 return answer;
             }
@@ -339,6 +335,22 @@ impl Handle<'_> {
             answer => Ok(answer?["kind"] == "Status" || self.get().await?.is_none()),
         }
     }
+}
+
+/// An object or a list. What nests too deeply is outlined, so that it spoils nothing beside it.
+fn read(body: &str) -> Option<Value> {
+    serde_json::from_str(body).ok().or_else(|| {
+        let answer: RawObject<Value> = serde_json::from_str(body).ok()?;
+        let members = answer.members();
+        // Only an object has a name, and may have `items` of its own.
+        let Some(listed) = members.get("items").filter(|_| answer.metadata.name.is_none()) else {
+            return answer.detailed_outline();
+        };
+        let listed: Vec<RawObject<Value>> = serde_json::from_str(listed.get()).ok()?;
+        let listed: Option<Vec<_>> = listed.iter().map(RawObject::detailed_outline).collect();
+        let metadata: Value = serde_json::from_str(members.get("metadata")?.get()).ok()?;
+        Some(json!({"metadata": metadata, "items": listed?}))
+    })
 }
 
 fn guarded(live: &Value, mut patch: Value) -> Patch<Value> {

@@ -9,3 +9,4 @@ mod resolver;
 mod secrets;
 mod serving;
 mod support;
+mod unreadable;

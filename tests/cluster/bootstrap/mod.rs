@@ -6,3 +6,4 @@ mod reports;
 mod rights;
 mod standalone;
 mod support;
+mod unreadable;

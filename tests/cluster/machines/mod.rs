@@ -7,3 +7,4 @@ pub(crate) mod proxy;
 mod status;
 mod support;
 mod tokens;
+mod unreadable;

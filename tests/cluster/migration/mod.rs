@@ -6,4 +6,5 @@ mod references;
 mod rights;
 mod shop;
 mod stages;
+mod unreadable;
 mod world;

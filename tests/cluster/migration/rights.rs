@@ -177,3 +177,30 @@ fn a_guard_that_is_handed_over_limits_the_old_accounts_until_they_stop_running()
         await_value("the copies to go", || old.dry_run(probe), |it| it.is_success());
     }
 }
+
+#[test]
+fn an_old_account_may_get_the_copies_that_its_references_now_name_and_no_others() {
+    let shop = Shop::new();
+    shop.define("Till");
+    shop.add(&objects(
+        r#"
+- {apiVersion: v1, kind: Secret, metadata: {namespace: old, name: stage}}
+- {apiVersion: v1, kind: Secret, metadata: {namespace: old, name: publish}}
+- {apiVersion: v1, kind: Secret, metadata: {namespace: old, name: unnamed}}
+- {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: &keys {namespace: old, name: keys}, rules: [{apiGroups: [""], resources: [secrets], verbs: [get]}]}
+- {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: *keys, roleRef: {kind: Role, name: keys}, subjects: [{kind: ServiceAccount, name: shop}]}
+- {apiVersion: shop.example/v1, kind: Till, metadata: {name: a}, first: {namespace: old, name: stage}, second: {namespace: old, name: publish}}
+"#,
+    ));
+    let references = ["first", "second"].map(|field| json!({"apiVersion": "shop.example/v1", "kind": "Till", "field": field, "to": "Secret"}));
+    shop.plan(json!([]), json!({"repoint": references}));
+    shop.migrate("--stop-after=repoint", 0, "keeps the old `shop` reading its data");
+    let old = shop.login(OLD, "system:serviceaccounts");
+    let code = |name: &str| old.get(&format!("/api/v1/namespaces/new/secrets/{name}")).code;
+    let codes = || ["stage", "publish", "unnamed"].map(code);
+    await_value("the rights", codes, |it| *it == [200, 200, 403]);
+
+    shop.open_gate();
+    shop.migrate("--timeout=2m", 0, "the legacy installation is gone");
+    assert!(items(&shop, &format!("{RBAC}/namespaces/new/rolebindings")).is_empty());
+}

@@ -43,6 +43,19 @@ impl Shop {
         objects.iter().for_each(|it| drop(self.create(it).success()));
     }
 
+    /// A cluster-scoped kind of `shop.example/v1` that takes any field.
+    pub(super) fn define(&self, kind: &str) {
+        let plural = kind.to_lowercase() + "s";
+        let schema = json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true});
+        let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}});
+        self.add(&[json!({
+            "apiVersion": "apiextensions.k8s.io/v1",
+            "kind": "CustomResourceDefinition",
+            "metadata": {"name": format!("{plural}.shop.example")},
+            "spec": {"group": "shop.example", "scope": "Cluster", "names": {"kind": kind, "plural": plural}, "versions": [version]},
+        })]);
+    }
+
     pub(super) fn plan(&self, hand_over: Value, mut spec: Value) {
         spec["namespace"] = "new".into();
         spec["legacy"]["namespaces"] = json!(["old"]);

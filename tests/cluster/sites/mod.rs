@@ -12,3 +12,4 @@ mod pruning;
 mod races;
 mod secrets;
 mod support;
+mod unreadable;

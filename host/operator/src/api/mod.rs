@@ -12,7 +12,7 @@ use tokio::{sync::watch::Receiver, time::Instant};
 pub use self::raw::{RawObject, raw};
 pub(crate) use self::{
     mirror::{Mirror, Objects, mirror, mirror_with},
-    raw::{UNREADABLE, raw_metadata},
+    raw::{UNREADABLE, raw_metadata, unreadable_part},
     watching::watch,
 };
 
@@ -45,6 +45,10 @@ impl ApiError {
         Self { code: None, message: "the API server did not answer in time".into() }
     }
 
+    pub(crate) fn unreadable() -> Self {
+        Self { code: None, message: "the API server's answer has an unexpected shape".into() }
+    }
+
     pub(crate) fn is_forbidden(&self) -> bool {
         self.code == Some(403)
     }
@@ -75,7 +79,7 @@ impl From<kube::Error> for ApiError {
                 return Self { code: Some(status.code), message: status.message };
             }
             // The parser's message may quote a Secret.
-            kube::Error::SerdeError(_) => "the API server's answer has an unexpected shape".into(),
+            kube::Error::SerdeError(_) => return Self::unreadable(),
             other => {
                 format!("cannot reach the API server: {}", anyhow::Error::new(other).root_cause())
             }

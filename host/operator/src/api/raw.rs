@@ -56,12 +56,38 @@ impl<K: DeserializeOwned> RawObject<K> {
     /// The object as far as it can be read. A field such as `spec.settings` that nests too
     /// deeply is replaced by a string, so the result must not be written back.
     pub fn outline(&self) -> Option<K> {
+        self.outline_to(2)
+    }
+
+    /// An [outline](Self::outline) that keeps the readable neighbours of a deep field, as far
+    /// down as anything looks for one.
+    pub(crate) fn detailed_outline(&self) -> Option<K> {
+        self.outline_to(12)
+    }
+
+    fn outline_to(&self, levels: u8) -> Option<K> {
         self.parse().or_else(|| {
-            let mut object = outline(&self.json, 2);
+            let mut object = outline(&self.json, levels);
             object["metadata"] = serde_json::to_value(&self.metadata).ok()?;
             serde_json::from_value(object).ok()
         })
     }
+}
+
+/// The start of the path to a part of an outline that was left out, as in `spec.settings`.
+pub(crate) fn unreadable_part(outline: &Value) -> Option<String> {
+    let path = path_to_unreadable(outline)?;
+    Some(path.into_iter().rev().take(4).collect::<Vec<_>>().join("."))
+}
+
+/// From the inside out. An outline goes into no list.
+fn path_to_unreadable(value: &Value) -> Option<Vec<&str>> {
+    let Some(fields) = value.as_object() else { return (value == UNREADABLE).then(Vec::new) };
+    fields.iter().find_map(|(name, inner)| {
+        let mut path = path_to_unreadable(inner)?;
+        path.push(name);
+        Some(path)
+    })
 }
 
 fn members(json: &RawValue) -> Members<'_> {

@@ -172,7 +172,7 @@ impl Case<'_> {
         if !roll_call.confirms(signer, panel, since).await? {
             return Ok(false);
         }
-        let (name, params) = (request.name_any(), api::post_params());
+        let (api, name, params) = (api::raw(api), request.name_any(), api::post_params());
         let decided = outcome::decided(request, verdict);
         let refusal =
             match api::call(api.replace_subresource("approval", &name, &params, &decided)).await {
@@ -184,7 +184,7 @@ impl Case<'_> {
                 Err(error) if error.is_conflict() || error.is_invalid() => error,
                 Err(error) => return Err(error),
             };
-        let found = api::call(api.get_opt(&name)).await?;
+        let found = api::call(api.get_opt(&name)).await?.and_then(|found| found.outline());
         let Some(found) = found.filter(|found| found.uid() == request.uid()) else {
             return Ok(true);
         };

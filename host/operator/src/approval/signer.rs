@@ -19,7 +19,7 @@ use super::{
     report::Reporter,
 };
 use crate::{
-    api::{ApiError, Backoff},
+    api::{self, Backoff},
     context::Context,
 };
 
@@ -40,7 +40,7 @@ pub(super) async fn run(
 async fn follow(api: Api<Request>, desk: Arc<Desk>) {
     let escaped = desk.signer.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
     let config = watcher::Config::default().fields(&format!("spec.signerName={escaped}"));
-    let mut events = pin!(watcher::watcher(api, config));
+    let mut events = pin!(api::watch(&api, config));
     let mut docket = Docket { desk, open: HashMap::new(), tasks: JoinSet::new() };
     let mut backoff = Backoff::default();
     loop {
@@ -56,7 +56,10 @@ async fn follow(api: Api<Request>, desk: Arc<Desk>) {
             Some(Ok(Event::Init)) => docket.open.values_mut().for_each(|case| case.listed = false),
             Some(Ok(Event::InitApply(request) | Event::Apply(request))) => {
                 backoff.reset();
-                docket.file(request);
+                match request.outline() {
+                    Some(request) => docket.file(request),
+                    None => tracing::warn!(request = request.name_any(), "cannot read a request"),
+                }
             }
             Some(Ok(Event::InitDone)) => {
                 let deleted = docket.open.extract_if(|_, case| !case.listed);
@@ -66,7 +69,7 @@ async fn follow(api: Api<Request>, desk: Arc<Desk>) {
                 docket.open.remove(&request.uid()).inspect(|case| case.task.abort());
             }
             Some(Err(error)) => {
-                let (signer, error) = (&docket.desk.signer, ApiError::from(error));
+                let signer = &docket.desk.signer;
                 // The API server ends an old watch like this as a matter of course.
                 if error.code != Some(410) {
                     tracing::warn!(signer, %error, "cannot watch certificate requests");

@@ -27,18 +27,22 @@ mod workload;
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use anyhow::Context as _;
-use futures::StreamExt;
+use futures::{Stream, StreamExt, stream};
 use kube::{
     Api,
     api::DynamicObject,
-    runtime::{Controller, controller, watcher},
+    runtime::{
+        controller,
+        reflector::{ObjectRef, store::Writer},
+        watcher::{self, Event},
+    },
 };
 use prometheus_client::metrics::counter::Counter;
 use tokio::{sync::OnceCell, task::JoinSet};
 
 pub(crate) use self::resource::definitions;
 use crate::{
-    api::ApiError,
+    api::{self, Backoff},
     context::Context,
     facts::Turns,
     metrics::Family,
@@ -116,13 +120,43 @@ async fn run(provider: Arc<Provider>) {
         let pause = pass::run(&provider, DynamicObject::clone(&object)).await;
         Ok::<_, Infallible>(controller::Action::requeue(pause))
     };
-    Controller::new_with(all, watcher::Config::default(), kind)
-        .with_config(controller::Config::default().concurrency(CONCURRENCY))
-        .run(reconcile, |_, never, _| match *never {}, provider)
-        .for_each(|outcome| async {
-            if let Err(controller::Error::QueueError(error)) = outcome {
-                tracing::warn!(error = %ApiError::from(error), "cannot watch NodeConfigs");
-            }
-        })
+    let mut writer = Writer::new(kind.clone());
+    let store = writer.as_reader();
+    let due = follow(&all).flat_map(move |event| {
+        writer.apply_watcher_event(&event);
+        let changed = match event {
+            Event::Apply(object) => vec![Arc::new(object)],
+            Event::InitDone => writer.as_reader().state(),
+            _ => Vec::new(),
+        };
+        let keys = changed.iter().map(|it| ObjectRef::from_obj_with(&**it, kind.clone()));
+        stream::iter(keys.map(Ok::<_, Infallible>).collect::<Vec<_>>())
+    });
+    let config = controller::Config::default().concurrency(CONCURRENCY);
+    let reconcile = |object, provider| Box::pin(reconcile(object, provider));
+    controller::applier(reconcile, |_, never, _| match *never {}, provider, store, due, config)
+        .for_each(|_| async {})
         .await;
+}
+
+/// The NodeConfigs as far as each can be read. It pauses after an error, and goes on.
+fn follow(all: &Api<DynamicObject>) -> impl Stream<Item = Event<DynamicObject>> + use<> {
+    let mut backoff = Backoff::default();
+    api::watch(all, watcher::Config::default()).filter_map(move |event| {
+        let pause = if event.is_err() { backoff.next() } else { Duration::ZERO };
+        async move {
+            match event {
+                Ok(Event::Init) => Some(Event::Init),
+                Ok(Event::InitDone) => Some(Event::InitDone),
+                Ok(Event::InitApply(object)) => object.outline().map(Event::InitApply),
+                Ok(Event::Apply(object)) => object.outline().map(Event::Apply),
+                Ok(Event::Delete(object)) => object.outline().map(Event::Delete),
+                Err(error) => {
+                    tracing::warn!(%error, "cannot watch NodeConfigs");
+                    tokio::time::sleep(pause).await;
+                    None
+                }
+            }
+        }
+    })
 }

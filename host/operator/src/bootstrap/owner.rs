@@ -125,8 +125,8 @@ async fn read(
     }
     let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(GROUP, version, kind));
     let objects = Api::<DynamicObject>::namespaced_with(client.clone(), namespace, &resource);
-    match api::call(objects.get(name)).await {
-        Ok(object) => Ok(Some(object)),
+    match api::call(api::raw(&objects).get(name)).await {
+        Ok(object) => Ok(object.outline()),
         Err(error) if error.is_not_found() => Ok(None),
         Err(error) => Err(failed(&format!("read the {kind} `{name}`"), &error)),
     }

@@ -27,7 +27,7 @@ use super::{
     workload::{Target, Upkeep, Workload},
 };
 use crate::{
-    api,
+    api::{self, ApiError},
     events::Event,
     token::{Token, is_node_name},
 };
@@ -105,6 +105,11 @@ impl Pass<'_> {
         })?;
         if let Some(Time(deleted)) = self.config.metadata.deletion_timestamp {
             return self.finish(&spec, deleted).await;
+        }
+        if let Some(path) = api::unreadable_part(&self.config.data) {
+            return Err(
+                Reason::InvalidSpec.because(format!("`{path}` nests deeper than 128 levels"))
+            );
         }
         self.find_owner(&spec).await?;
         self.data = Data::read(&self.secrets, &self.config).await?;
@@ -318,7 +323,9 @@ impl Pass<'_> {
         let params =
             PatchParams { field_manager: Some(api::FIELD_MANAGER.into()), ..Default::default() };
         let name = self.config.name_any();
-        match api::call(self.configs.patch(&name, &params, &Patch::Merge(&patch))).await {
+        let patched =
+            api::call(api::raw(&self.configs).patch(&name, &params, &Patch::Merge(&patch))).await;
+        match patched.and_then(|it| it.outline().ok_or_else(ApiError::unreadable)) {
             Ok(config) => self.config = config,
             Err(error) if error.is_not_found() => return Err(Stop::Stale),
             Err(error) => return Err(failed("change the finalizers", &error)),
@@ -354,8 +361,10 @@ impl Pass<'_> {
     async fn report(&mut self, old: &Status, outcome: &Result<(), Stop>) -> bool {
         self.config.data["status"] = json!(self.status);
         let (name, params) = (self.config.name_any(), api::post_params());
+        // The API server takes only the status from it, so the rest may be an outline.
+        let configs = api::raw(&self.configs);
         if let Err(error) =
-            api::call(self.configs.replace_status(&name, &params, &self.config)).await
+            api::call(configs.replace_subresource("status", &name, &params, &self.config)).await
         {
             if !error.is_conflict() && !error.is_not_found() {
                 tracing::warn!(node_config = self.name(), %error, "cannot write a status");

@@ -116,7 +116,8 @@ impl Statuses {
 
     /// Deletes the status of each Machine that the endpoint would answer with 404.
     pub(super) async fn prune(self, store: Arc<Store>) {
-        let mut statuses = api::mirror(self.0.clone(), watcher::Config::default());
+        let mut statuses =
+            api::mirror_with(self.0.clone(), watcher::Config::default(), api::RawObject::outline);
         loop {
             let changed = store.changed();
             let unseen: Vec<_> = (statuses.borrow_and_update().iter().flatten())

@@ -18,7 +18,7 @@ use tokio::{
 };
 
 use super::shard::{Keys, Lookup, Shard, Shards};
-use crate::api::{self, ApiError, Backoff};
+use crate::api::{self, ApiError, Backoff, RawObject};
 
 const LABELLED: &str = "plimsoll.dev/machines=true";
 /// Between live reads. The requests that arrive meanwhile share the next one.
@@ -103,14 +103,14 @@ impl Store {
         config: watcher::Config,
         feed: &watch::Sender<Feed>,
     ) -> Result<(), ApiError> {
-        let mut events = pin!(watcher::watcher(self.api.clone(), config));
+        let mut events = pin!(api::watch(&self.api, config));
         let mut shards = Shards::new();
         while let Some(event) = events.try_next().await? {
             let complete = !matches!(event, Event::Init | Event::InitApply(_));
             match event {
                 Event::Init => shards.clear(),
                 Event::InitApply(object) | Event::Apply(object) => {
-                    shards.insert(object.name_any(), Arc::new(object.into()));
+                    shards.insert(object.name_any(), shard(&object)?);
                 }
                 Event::Delete(object) => drop(shards.remove(&object.name_any())),
                 Event::InitDone => {}
@@ -231,29 +231,35 @@ impl Store {
     }
 
     async fn read_named(&self, known: &[Arc<Shard>]) -> Result<Option<Arc<Shard>>, ApiError> {
-        let Some(found) = api::call(self.api.get_metadata_opt(&self.name)).await? else {
+        let Some(found) = api::call(api::raw_metadata(&self.api).get_opt(&self.name)).await? else {
             return Ok(None);
         };
         if let Some(shard) = recall(known, &found) {
             return Ok(Some(shard));
         }
-        let object = api::call(self.api.get_opt(&self.name)).await?;
-        Ok(object.map(|object| Arc::new(object.into())))
+        let object = api::call(api::raw(&self.api).get_opt(&self.name)).await?;
+        object.as_ref().map(shard).transpose()
     }
 
     /// Fetches their data only if one has changed, and then all in one list.
     async fn read_labelled(&self, known: &[Arc<Shard>]) -> Result<Shards, ApiError> {
         let params = ListParams::default().labels(LABELLED);
-        let listed = api::call(self.api.list_metadata(&params)).await?;
+        let listed = api::call(api::raw_metadata(&self.api).list(&params)).await?;
         let shards = match listed.iter().map(|found| recall(known, found)).collect() {
             Some(shards) => shards,
             None => {
-                let objects = api::call(self.api.list(&params)).await?.into_iter();
-                objects.map(|object| Arc::new(Shard::from(object))).collect::<Vec<_>>()
+                let objects = api::call(api::raw(&self.api).list(&params)).await?;
+                objects.iter().map(shard).collect::<Result<Vec<_>, _>>()?
             }
         };
         Ok(shards.into_iter().map(|shard| (shard.name.clone(), shard)).collect())
     }
+}
+
+/// Only its `managedFields` can nest deeply, and an outline does without them. To pass over a
+/// ConfigMap would say that its Machines are absent.
+fn shard(object: &RawObject<ConfigMap>) -> Result<Arc<Shard>, ApiError> {
+    Ok(Arc::new(object.outline().ok_or_else(ApiError::unreadable)?.into()))
 }
 
 fn recall(known: &[Arc<Shard>], found: &impl ResourceExt) -> Option<Arc<Shard>> {

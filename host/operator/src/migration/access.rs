@@ -1,14 +1,14 @@
 //! The rights of the legacy accounts: kept while they run, and taken away with their namespace.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
 use super::{
-    bridge::{is_bridge, rights_name},
+    bridge::{is_bridge, is_used, rights_name},
     hand_over::{Handed, awaits_adoption},
     pass::Pass,
-    plan::Kind,
+    plan::{Carried, Kind},
     report::Result,
 };
 use crate::{
@@ -27,6 +27,33 @@ fn depends_on(role: &Value, handed: &Value) -> bool {
         || (role["aggregationRule"].is_object()
             && handed["kind"] == "ClusterRole"
             && items(&handed["rules"]).iter().any(is_included))
+}
+
+/// Whether `role` lets one get the object of this resource and name, of the core group.
+fn lets_get(role: &Value, resource: &str, name: &str) -> bool {
+    items(&role["rules"]).iter().any(|rule| {
+        let has =
+            |list: &str, word: &str| items(&rule[list]).iter().any(|it| it == word || it == "*");
+        let names = items(&rule["resourceNames"]);
+        has("apiGroups", "")
+            && has("resources", resource)
+            && has("verbs", "get")
+            && (names.is_empty() || names.iter().any(|it| it == name))
+    })
+}
+
+/// A role and a binding to it, of one name. They are the whole cluster's without a `namespace`.
+fn pair(namespace: Option<&str>, name: &str, rules: Value, subjects: &[Value]) -> [Value; 2] {
+    let kind = namespace.map_or("ClusterRole", |_| "Role");
+    let metadata = json!({"name": name, "namespace": namespace});
+    let binding = json!({
+        "apiVersion": RBAC,
+        "kind": format!("{kind}Binding"),
+        "metadata": metadata,
+        "roleRef": {"apiGroup": "rbac.authorization.k8s.io", "kind": kind, "name": name},
+        "subjects": subjects,
+    });
+    [json!({"apiVersion": RBAC, "kind": kind, "metadata": metadata, "rules": rules}), binding]
 }
 
 impl Pass<'_> {
@@ -62,28 +89,64 @@ impl Pass<'_> {
                 false => cluster_roles.get(name).copied().cloned(),
             };
             let Some(role) = role else { continue };
-            let (name, kind) =
-                (rights_name(&key.namespace, &key.name), key.kind.trim_end_matches("Binding"));
-            let metadata = json!({"name": name, "namespace": key.namespace()});
-            let copy = json!({
-                "apiVersion": RBAC,
-                "kind": key.kind,
-                "metadata": metadata,
-                "roleRef": {"apiGroup": key.group, "kind": kind, "name": name},
-                "subjects": subjects,
-            });
-            let mut causes =
-                own.into_iter().chain(handed.iter().filter(|it| depends_on(&role, &it.1)));
-            let Some((component, _)) = causes.find(|it| it.0.needs(&copy, running)) else {
+            // A Role cannot have these, and a RoleBinding never gave them.
+            let is_given =
+                |rule: &&Value| key.namespace.is_empty() || rule["nonResourceURLs"].is_null();
+            let rules = items(&role["rules"]).iter().filter(is_given).cloned().collect();
+            let name = rights_name(&key.namespace, &key.name);
+            let [role_copy, copy] = pair(key.namespace(), &name, rules, &subjects);
+            let by_role = handed.iter().filter(|it| depends_on(&role, &it.1));
+            let cause = own.into_iter().chain(by_role).find(|it| it.0.needs(&copy, running));
+            if let Some((component, _)) = cause {
+                self.add_bridge(component, role_copy, "working").await?;
+                self.add_bridge(component, copy, "working").await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Lets the old Pods get the copies of those of `moved` that they may get now, before
+    /// references lead them there.
+    pub(super) async fn bridge_reads(&mut self, kind: Carried, moved: &BTreeSet<Key>) -> Result {
+        if moved.is_empty() {
+            return Ok(());
+        }
+        let (running, resource) = (self.running().await?, kind.as_str().to_lowercase() + "s");
+        for home in self.namespaces() {
+            let Some(component) = self.components().find(|it| it.namespace == *home) else {
                 continue;
             };
-            // A Role cannot have these, and a RoleBinding never gave them.
-            let is_given = |rule: &&Value| kind != "Role" || rule["nonResourceURLs"].is_null();
-            let rules: Vec<_> = items(&role["rules"]).iter().filter(is_given).collect();
-            let role =
-                json!({"apiVersion": RBAC, "kind": kind, "metadata": metadata, "rules": rules});
-            self.add_bridge(component, role, "working").await?;
-            self.add_bridge(component, copy, "working").await?;
+            for binding in self.cluster.list(&Kind::new(RBAC, "RoleBinding"), home).await? {
+                if !is_used(&binding, &running) {
+                    continue;
+                }
+                let [kind, name] = ["kind", "name"].map(|it| text(&binding["roleRef"][it]));
+                let role = self.cluster.get(&Kind::new(RBAC, kind), home, name).await?;
+                let role = role.unwrap_or_default();
+                let is_readable =
+                    |it: &&Key| it.namespace == *home && lets_get(&role, &resource, &it.name);
+                let names: Vec<_> = moved.iter().filter(is_readable).map(|it| &it.name).collect();
+                if names.is_empty() {
+                    continue;
+                }
+                let rule = json!({"apiGroups": [""], "resources": [resource], "resourceNames": names, "verbs": ["get"]});
+                let name = rights_name(home, text(&binding["metadata"]["name"]));
+                let (target, subjects) =
+                    (&self.plan.namespace, self.legacy_subjects(&binding, false));
+                for copy in pair(Some(target), &name, json!([rule]), &subjects) {
+                    self.add_bridge(component, copy, "reading its data").await?;
+                }
+                // An earlier reference has made it, for other objects.
+                if let Some(live) =
+                    self.cluster.get(&Kind::new(RBAC, "Role"), target, &name).await?
+                    && !names.iter().all(|it| lets_get(&live, &resource, it))
+                {
+                    let mut after = live.clone();
+                    after["rules"] = items(&live["rules"]).iter().cloned().chain([rule]).collect();
+                    let purpose = format!("keeps the old `{}` reading its data", component.name);
+                    self.update(&live, &after, &purpose).await?;
+                }
+            }
         }
         Ok(())
     }
@@ -94,7 +157,14 @@ impl Pass<'_> {
         for subject in items(&binding["subjects"]) {
             match accounts(subject, binding) {
                 Some(accounts) if !self.is_legacy(accounts.namespace) => {}
-                Some(_) => found.push(subject.clone()),
+                Some(accounts) => {
+                    let mut subject = subject.clone();
+                    // The copy may be in another namespace than the binding.
+                    if subject["kind"] == "ServiceAccount" {
+                        subject["namespace"] = accounts.namespace.into();
+                    }
+                    found.push(subject);
+                }
                 None if subject["kind"] == "Group"
                     && EVERY_ACCOUNT.contains(&text(&subject["name"])) =>
                 {

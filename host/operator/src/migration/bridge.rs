@@ -120,7 +120,9 @@ impl Pass<'_> {
                     && (other.kind == WEBHOOKS) == (kind.kind == WEBHOOKS)
                     && KINDS.iter().any(|it| it.1 == other.kind)
             };
-            if component.hand_over.iter().any(|it| is_related(&it.kind)) {
+            let is_for_reads = ["Role", "RoleBinding"].contains(&kind.kind.as_str())
+                && !self.plan.repoint.is_empty();
+            if is_for_reads || component.hand_over.iter().any(|it| is_related(&it.kind)) {
                 let (served, listing) = (self.cluster.served(&kind).await?, Listing::With(LABEL));
                 let is_its = |it: &Value| component.owns_bridge(it);
                 all.extend(self.cluster.select(&served, "", listing, &is_its).await?);

@@ -11,6 +11,7 @@ use super::{
     report::{Obstacle, Result},
 };
 use crate::{
+    api::unreadable_part,
     json::text,
     remote::{Listing, Remote, Run, Served},
     sites::Key,
@@ -41,6 +42,16 @@ impl Kind {
 
     pub(super) fn key(&self, namespace: &str, name: &str) -> Key {
         Key::new(self.group(), &self.kind, namespace, name)
+    }
+}
+
+/// An obstacle if `part` of `object` is needed, and only an outline of it could be read.
+pub(super) fn check_readable(object: &Value, part: &Value) -> Result {
+    match unreadable_part(part) {
+        Some(_) => {
+            Err(Obstacle::blocked(format!("{} nests deeper than 128 levels", Key::of(object))))
+        }
+        None => Ok(()),
     }
 }
 

@@ -140,7 +140,8 @@ fn is_complete(migration: &DynamicObject) -> bool {
 impl Controller {
     /// One Migration at a time, since two may be about the same objects.
     async fn lead(self) {
-        let mut mirror = api::mirror(self.api.clone(), watcher::Config::default());
+        let mut mirror =
+            api::mirror_with(self.api.clone(), watcher::Config::default(), api::RawObject::outline);
         let mut due = HashMap::new();
         loop {
             let mut all = mirror.borrow_and_update().clone().unwrap_or_default();
@@ -195,7 +196,8 @@ impl Controller {
             let metadata = json!({"resourceVersion": migration.metadata.resource_version});
             let patch = Patch::Merge(json!({"metadata": metadata, "status": new}));
             if let Err(error) =
-                api::call(self.api.patch_status(&name, &PatchParams::default(), &patch)).await
+                api::call(api::raw(&self.api).patch_status(&name, &PatchParams::default(), &patch))
+                    .await
             {
                 tracing::warn!(migration = name, %error, "cannot report on a migration");
             }
@@ -205,6 +207,9 @@ impl Controller {
 
     /// The job, or the reason and the message that say why there is none.
     async fn job(&self, migration: &DynamicObject) -> Result<Job, (&'static str, String)> {
+        if let Some(path) = api::unreadable_part(&migration.data) {
+            return Err(("InvalidPlan", format!("`{path}` nests deeper than 128 levels")));
+        }
         // The parser's message could quote the settings.
         let plan = Plan::deserialize(&migration.data["spec"])
             .map_err(|_| ("InvalidPlan", "this version of Plimsoll cannot read the spec".into()))?;

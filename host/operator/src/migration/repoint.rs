@@ -1,8 +1,11 @@
 //! The third stage: references to the legacy namespaces.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::{
+    cluster::check_readable,
     pass::Pass,
     plan::{Kind, Reference},
     report::{Obstacle, Result},
@@ -24,17 +27,39 @@ fn maps_at<'a>(value: &'a mut Value, path: &[&str]) -> Vec<&'a mut Value> {
 impl Pass<'_> {
     pub(super) async fn repoint_all(&mut self) -> Result {
         for reference in &self.plan.repoint {
+            let (mut changes, mut moved) = (Vec::new(), BTreeSet::new());
             for holder in self.cluster.list(&reference.holder, "").await? {
-                let repointed = self.repoint(reference, &holder).await;
-                self.note(repointed)?;
+                match self.repointed(reference, &holder, &mut moved).await {
+                    Ok(after) if after == holder => {}
+                    Ok(after) => changes.push((holder, after)),
+                    Err(obstacle) => drop(self.note(Err(obstacle))?),
+                }
+            }
+            self.bridge_reads(reference.to, &moved).await?;
+            for (holder, after) in changes {
+                let purpose = format!("repoints `{}`", reference.field);
+                let updated = self.update(&holder, &after, &purpose).await;
+                self.note(updated)?;
             }
         }
         Ok(())
     }
 
-    async fn repoint(&mut self, reference: &Reference, holder: &Value) -> Result {
+    /// Copies what `holder` refers to, adds that to `moved`, and returns what it is to become.
+    async fn repointed(
+        &mut self,
+        reference: &Reference,
+        holder: &Value,
+        moved: &mut BTreeSet<Key>,
+    ) -> Result<Value> {
         let Reference { field, to, optional, .. } = reference;
         let (kind, target) = (Kind::new("v1", to.as_str()), &self.plan.namespace);
+        // An outline may have left out a list on the way to the field, but no other neighbour.
+        let on_the_way = field.split('.').scan(holder, |part, step| {
+            *part = &part[step];
+            Some(*part)
+        });
+        on_the_way.filter(|it| it.is_string()).try_for_each(|it| check_readable(holder, it))?;
         let mut after = holder.clone();
         for found in maps_at(&mut after, &field.split('.').collect::<Vec<_>>()) {
             let Some(legacy) = self.namespaces().find(|it| found["namespace"] == **it) else {
@@ -47,7 +72,10 @@ impl Pass<'_> {
             let source = if is_name { self.cluster.get(&kind, legacy, name).await? } else { None };
             match source {
                 // Even one that the plan skips: something uses it.
-                Some(source) => self.copy(&source).await?,
+                Some(source) => {
+                    self.copy(&source).await?;
+                    moved.insert(Key::of(&source));
+                }
                 None if *optional => {}
                 None if is_name && self.cluster.get(&kind, target, name).await?.is_some() => {}
                 None => {
@@ -60,6 +88,6 @@ impl Pass<'_> {
             }
             found["namespace"] = target.as_str().into();
         }
-        self.update(holder, &after, &format!("repoints `{field}`")).await
+        Ok(after)
     }
 }

@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 
 use super::{
     State,
+    cluster::check_readable,
     pass::Pass,
     plan::{Kind, Translation, field},
     report::{Obstacle, Result, some_of},
@@ -61,6 +62,7 @@ impl Pass<'_> {
                 }
                 _ => objects = self.cluster.list(&input.kind, "").await?,
             }
+            objects.iter().try_for_each(|it| check_readable(it, it))?;
             all.insert(input.name.clone(), objects.into());
         }
         Ok(all)

@@ -149,8 +149,9 @@ impl Task {
         let report = |site: &Site, common: &Track, own: &Track| {
             let is_wanted = site.wants(name, scope);
             if let Some(outcome) = combined(is_wanted, common, own, &version) {
-                let kept = kept.clone().filter(|_| is_wanted);
-                shared.reports.set(name, site, kept.into_iter().fold(outcome, Outcome::and));
+                let unreadable = site.check_readable().err().map(|it| it.outcome());
+                let more = kept.clone().into_iter().chain(unreadable).filter(|_| is_wanted);
+                shared.reports.set(name, site, more.fold(outcome, Outcome::and));
             }
         };
         let report_settled = |task: &Self| {

@@ -29,7 +29,7 @@ use super::{
     webhook,
 };
 use crate::{
-    api::{self, Backoff, Mirror},
+    api::{self, Backoff, Mirror, RawObject},
     context::Context,
     modules::{Progress, Slots, Version},
 };
@@ -179,7 +179,7 @@ async fn follow_sites(shared: &Shared, sites: &watch::Sender<Option<api::Objects
     };
     let api = Api::all_with(shared.remote.client.clone(), &served.resource);
     shared.served.send_replace(Some(served));
-    let mut mirror = api::mirror(api, watcher::Config::default());
+    let mut mirror = api::mirror_with(api, watcher::Config::default(), RawObject::detailed_outline);
     loop {
         sites.send_replace(mirror.borrow_and_update().clone());
         api::changed(&mut mirror).await;

@@ -1,27 +1,22 @@
 //! What the operator would change, found by the dry runs that it makes itself.
 
 use anyhow::{Context, anyhow};
-use kube::{
-    Api,
-    api::{DynamicObject, ListParams},
-};
 use plimsoll_runtime::redact::{Marks, Redactor};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::{
     SiteKind,
     change::{self, Action, Additions},
     endpoint, gates,
     inventory::Inventory,
-    json::remove,
+    json::{is_terminating, remove},
     outcome::Stop,
     ownership::{self, Fate, Title},
     plan::{Deployment, Desired, Hashes, Key, Objects, Secrets, SetName, Site, payload_hash},
-    remote::Remote,
+    remote::{Listing, Remote},
     set,
     watch::essence,
 };
-use crate::api;
 
 /// One object that would change.
 #[derive(Debug)]
@@ -73,14 +68,14 @@ impl LiveCluster {
             let kind = SiteKind::of(first)
                 .map_err(|problem| anyhow!("a Site's kind cannot be that: {problem}"))?;
             if let Some(served) = self.0.find(&kind.api_version(), &kind.kind).await? {
-                let api = Api::<DynamicObject>::all_with(self.0.client.clone(), &served.resource);
-                let mut live = api::call(api.list(&ListParams::default()))
-                    .await
-                    .context("cannot list the Sites")?
-                    .items;
-                live.retain(|site| site.metadata.deletion_timestamp.is_none());
-                live.sort_by_key(|site| site.metadata.creation_timestamp.clone());
-                all.extend(live.iter().map(|site| json!(site)));
+                let mut note = |site: Value| {
+                    let is_rendered =
+                        !is_terminating(&site) && Site::new(&site).check_readable().is_ok();
+                    all.extend(is_rendered.then_some(site));
+                };
+                let listed = self.0.each(&served, "", Listing::All, &mut note).await;
+                listed.context("cannot list the Sites")?;
+                all.sort_by_cached_key(|site| site["metadata"]["creationTimestamp"].to_string());
             }
         }
         for mut site in given.iter().cloned() {

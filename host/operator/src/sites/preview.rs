@@ -47,10 +47,12 @@ pub(super) async fn run(shared: &Shared, context: &Context) {
 }
 
 fn compare(versions: &[Arc<Version>; 2], world: &World, mut score: Score) -> Score {
+    let mut sites = world.sites.clone().unwrap_or_default();
+    sites.retain(|site| site.check_readable().is_ok());
     let [old, new] = versions.each_ref().map(|version| {
         let Version { name, loaded, facts, .. } = &**version;
         let component = Component { name, loaded, facts: &**facts, place: &world.place };
-        match component.deploy(world.sites.as_deref().unwrap_or_default()) {
+        match component.deploy(&sites) {
             Ok(deployment) => {
                 Output::Render(Answer { objects: deployment.objects(), warnings: Vec::new() })
             }

@@ -24,7 +24,7 @@ use super::{
     locked,
     plan::{COMPONENT_LABEL, ID_LABEL, Key, PART_OF_LABEL, payload_hash},
 };
-use crate::api::{ApiError, Backoff};
+use crate::api::{self, Backoff, RawObject};
 
 /// The little that is kept of a live object.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -149,9 +149,9 @@ async fn follow(client: Client, resource: ApiResource, watched: Arc<Watched>, in
             inbox.arrived.notify_one();
         }
     };
-    let read = |mut object: DynamicObject| {
-        object.metadata.managed_fields = None;
-        let mut object = json!(object);
+    let read = |raw: RawObject<DynamicObject>| {
+        let mut object = raw.detailed_outline().map_or_else(|| json!({}), |it| json!(it));
+        object["metadata"] = json!(raw.metadata);
         // The items of a list do not say what they are.
         object["apiVersion"] = resource.api_version.as_str().into();
         object["kind"] = resource.kind.as_str().into();
@@ -161,8 +161,7 @@ async fn follow(client: Client, resource: ApiResource, watched: Arc<Watched>, in
     let (mut backoff, mut complained) = (Backoff::default(), false);
     loop {
         let config = watcher::Config::default().labels(COMPONENT_LABEL).page_size(100);
-        let (mut events, mut listed) =
-            (pin!(watcher::watcher(api.clone(), config)), HashMap::new());
+        let (mut events, mut listed) = (pin!(api::watch(&api, config)), HashMap::new());
         while let Some(event) = events.next().await {
             let (key, new) = match event {
                 Ok(Event::Init) => {
@@ -186,7 +185,6 @@ async fn follow(client: Client, resource: ApiResource, watched: Arc<Watched>, in
                 }
                 Ok(Event::Delete(object)) => (read(object).0, None),
                 Err(error) => {
-                    let error = ApiError::from(error);
                     let is_lasting = error.is_forbidden();
                     if is_lasting && !std::mem::replace(&mut complained, true) {
                         tracing::warn!(kind = resource.kind, %error, "cannot watch, so polling instead");

@@ -252,6 +252,7 @@ impl Component<'_> {
 
     /// Renders once: for `site`, or without one for a singleton.
     pub(crate) fn plan(&self, site: Option<&Site>, values: &Settings) -> Result<Plan, Refusal> {
+        site.map_or(Ok(()), Site::check_readable)?;
         let Place { namespace, cluster } = self.place;
         let facts = Witness::new(self.facts);
         let answer =

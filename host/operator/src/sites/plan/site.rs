@@ -4,12 +4,16 @@ use std::sync::Arc;
 
 use plimsoll_contract::Diagnostic;
 use plimsoll_runtime::{Scope, settings::Settings};
+use plimsoll_yaml::MAX_DEPTH;
 use serde_json::{Value, json};
 
 use super::Refusal;
-use crate::sites::{
-    json::{items, items_mut, text},
-    outcome::Reason,
+use crate::{
+    api::UNREADABLE,
+    sites::{
+        json::{items, items_mut, text},
+        outcome::Reason,
+    },
 };
 
 /// A Site without its status, so that writing one changes no render.
@@ -48,6 +52,15 @@ impl Site {
         &self.view
     }
 
+    /// Refuses a Site that no file could hold, or of which only an outline could be read.
+    pub(crate) fn check_readable(&self) -> Result<(), Refusal> {
+        let mut fields = self.view["spec"].as_object().into_iter().flatten();
+        let Some((name, _)) = fields.find(|it| is_too_deep(it.1, 2)) else { return Ok(()) };
+        let problem =
+            Diagnostic::new(format!("`spec.{name}` nests deeper than {MAX_DEPTH} levels"));
+        Err(Refusal::new(Reason::InvalidValues, problem))
+    }
+
     /// The names under `spec.components`, and what it says of each.
     pub(crate) fn components(&self) -> impl Iterator<Item = (&String, &Value)> {
         self.view["spec"]["components"].as_object().into_iter().flatten()
@@ -57,7 +70,8 @@ impl Site {
     pub fn overrides(&self, component: &str) -> Settings {
         let entry = self.view["spec"]["components"][component].as_object();
         let mut values = entry.cloned().unwrap_or_default();
-        values.remove("enabled");
+        // A singleton goes on for the other Sites without a value that cannot be read.
+        values.retain(|name, value| name != "enabled" && !is_too_deep(value, 4));
         values
     }
 
@@ -77,6 +91,16 @@ impl Site {
         (!self.uid.is_empty()).then(
             || json!({"apiVersion": version, "kind": kind, "name": self.name(), "uid": self.uid}),
         )
+    }
+}
+
+/// For a `value` that is inside of `depth` maps and lists.
+fn is_too_deep(value: &Value, depth: usize) -> bool {
+    match value {
+        Value::Array(_) | Value::Object(_) if depth >= MAX_DEPTH => true,
+        Value::Array(all) => all.iter().any(|it| is_too_deep(it, depth + 1)),
+        Value::Object(all) => all.values().any(|it| is_too_deep(it, depth + 1)),
+        _ => value == UNREADABLE,
     }
 }
 
