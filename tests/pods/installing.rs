@@ -16,6 +16,7 @@ fn assert_unhindered(cluster: &PodCluster, replicas: usize) {
     let logs = cluster.logs();
     assert_eq!(logs.len(), replicas);
     for (path, log) in logs {
+        assert_says(&log, "activated");
         let signs = [" ERROR ", "is forbidden", "Permission denied", "Read-only file system"];
         assert!(!signs.iter().any(|sign| log.contains(sign)), "{path}:\n{log}");
     }

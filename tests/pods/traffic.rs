@@ -116,6 +116,8 @@ pub(crate) fn misses_during(
             scope.spawn(move || client(first));
         }
         await_streak();
+        // Until now, one replica may have been behind the test's own set-up.
+        tally.lock().unwrap().misses.clear();
         work();
         await_streak();
     });
