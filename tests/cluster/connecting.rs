@@ -1,12 +1,6 @@
 //! Reaching a real API server in the ways that kubectl does.
 
-use std::{
-    fs,
-    net::SocketAddr,
-    path::{Path, PathBuf},
-    process::Command,
-    time::Duration,
-};
+use std::{fs, net::SocketAddr, path::PathBuf, process::Command, time::Duration};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use kube::{
@@ -37,10 +31,8 @@ struct Access {
 impl Access {
     fn new() -> Self {
         let stage = Stage::new();
-        let kubectl = stage.kubectl();
-        let (_, path) = kubectl.get_envs().find(|(name, _)| *name == "KUBECONFIG").unwrap();
-        let path = Path::new(path.unwrap());
-        let admin: Value = serde_json::from_slice(&fs::read(path).unwrap()).unwrap();
+        let path = stage.kubeconfig("admin");
+        let admin: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
         let url = admin["clusters"][0]["cluster"]["server"].as_str().unwrap();
         let server = url.trim_start_matches("https://").parse().unwrap();
         stage.mount("rules", &[forbid("key")]);
@@ -159,6 +151,9 @@ fn the_proxy_variables_choose_the_route_that_they_choose_for_kubectl() {
             assert_eq!(proxy.tunnels().len() > before, is_proxied, "{name} and `{exempt}`");
         }
     }
+    let before = proxy.tunnels().len();
+    let in_a_pod = [("HTTPS_PROXY", url.as_str()), ("KUBERNETES_SERVICE_HOST", "0.0.0.0")];
+    assert_eq!((access.plimsoll(&in_a_pod), proxy.tunnels().len()), (Ok(()), before));
 }
 
 #[test]

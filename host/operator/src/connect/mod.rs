@@ -118,6 +118,14 @@ fn server(config: &Config) -> Result<Uri, Error> {
 fn proxy(config: &Config) -> Result<Option<Proxy>, Error> {
     Ok(match &config.proxy_url {
         Some(url) => Some(Proxy::parse(&url.to_string()).ok_or(InvalidProxy::new("proxy-url"))?),
+        None if is_own_cluster(config) => None,
         None => Proxies::from_env().for_url(&server(config)?)?,
     })
+}
+
+/// Whether this is a Pod's way to its own API server, which no proxy outside the cluster has.
+/// An operator that is given a proxy for its registries must still start.
+fn is_own_cluster(config: &Config) -> bool {
+    let host = config.cluster_url.host().map(|host| host.trim_matches(['[', ']']));
+    std::env::var("KUBERNETES_SERVICE_HOST").is_ok_and(|own| host == Some(&own))
 }
