@@ -125,7 +125,8 @@ fn check_judges_the_objects_that_kubectl_creates() {
 #[test]
 fn what_only_kubectl_can_read_is_an_error_even_when_hidden() {
     let (cluster, scratch) = (Cluster::borrow(), tempfile::tempdir().unwrap());
-    let forms: [(fn(&str) -> Vec<u8>, &str); 8] = [
+    type Form = fn(&str) -> Vec<u8>;
+    let forms: [(Form, &str); 8] = [
         (|p| format!("{}kind: ConfigMap\n", block(p)).into(), "duplicate key"),
         (
             |p| {

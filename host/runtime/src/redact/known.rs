@@ -161,11 +161,11 @@ impl Known {
 
             let (part, is_start) = (&text[start..end], behind == offset);
             // What goes on as a word is another value that merely looks alike.
-            let stands_alone = !(start > 0 && is_word(text, start - 1)) && !is_word(text, end);
+            let is_inside_a_word = is_word(text, end) || (start > 0 && is_word(text, start - 1));
             let is_telling = (is_start && (is_cut(&text[end..]) || 2 * part.len() >= value.len()))
                 || 3 * part.len() >= 2 * value.len()
                 || (!is_text && (part.len() >= 20 || !is_ordinary(part)));
-            if part.len() >= CERTAIN || (stands_alone && is_telling && !self.is_public(part)) {
+            if part.len() >= CERTAIN || (!is_inside_a_word && is_telling && !self.is_public(part)) {
                 places.push(start..end);
             }
             at += ahead + 1 - WINDOW;
