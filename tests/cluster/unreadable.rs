@@ -69,6 +69,17 @@ fn a_deep_object_spoils_no_parameter_and_no_audit() {
     stage.await_refusal(&config_map(&["watched"]), "listed key");
     stage.dry_run(&config_map(&["listed"])).success();
 
+    // So it is for `check`, where files are laid over the cluster.
+    let metadata = json!({"namespace": "deep", "name": "filed", "labels": {"used": "yes"}});
+    let filed = json!({"apiVersion": "tests.example/v1", "kind": "Nest", "metadata": metadata, "spec": {"key": "filed"}});
+    stage.files.write("filed.json", filed.to_string());
+    for key in ["watched", "filed"] {
+        stage.files.write("object.json", config_map(&[key]).to_string());
+        let (code, findings, errors) =
+            stage.run("check -m rules --live --facts filed.json object.json");
+        assert!(code == Some(1) && findings.contains("listed key"), "{findings}{errors}");
+    }
+
     stage.mount(
         "none",
         &[policy("none", &[rule("tests.example", "nests", "CREATE")], "false", "never")],

@@ -6,9 +6,9 @@ use anyhow::Context;
 use kube::Client;
 use plimsoll_contract::facts::Query;
 use plimsoll_manifests::Cluster;
-use plimsoll_operator::facts::LiveFacts;
+use plimsoll_operator::{RawObject, facts::LiveFacts};
 use plimsoll_runtime::{Facts, LookupError};
-use serde_json::Value;
+use serde_json::value::RawValue;
 use tokio::runtime::{Builder, Runtime};
 
 use crate::{
@@ -83,15 +83,15 @@ impl Live {
     }
 }
 
+/// Leaves each object as text, since one that nests too deeply to parse is still a fact.
 fn overlay(live: Option<&str>, supplied: &str) -> Arc<str> {
-    let parse = |list| serde_json::from_str::<Vec<Value>>(list).unwrap_or_default();
-    let keyed = |object: Value| {
-        let text = |key| object["metadata"][key].as_str().unwrap_or_default().to_owned();
-        (["namespace", "name"].map(text), object)
-    };
+    let parse = |list| serde_json::from_str::<Vec<&RawValue>>(list).unwrap_or_default();
     let mut objects = BTreeMap::new();
-    objects.extend(live.into_iter().chain([supplied]).flat_map(parse).map(keyed));
-    objects.into_values().collect::<Value>().to_string().into()
+    for json in live.into_iter().chain([supplied]).flat_map(parse).map(RawValue::get) {
+        let metadata = serde_json::from_str::<RawObject<()>>(json).map(|it| it.metadata);
+        objects.insert(metadata.map(|it| (it.namespace, it.name)).unwrap_or_default(), json);
+    }
+    format!("[{}]", Vec::from_iter(objects.into_values()).join(",")).into()
 }
 
 /// One line that quotes no object.
