@@ -151,13 +151,10 @@ fn the_proxy_variables_choose_the_route_that_they_choose_for_kubectl() {
             assert_eq!(proxy.tunnels().len() > before, is_proxied, "{name} and `{exempt}`");
         }
     }
-    let before = proxy.tunnels().len();
-    let in_a_pod = [("HTTPS_PROXY", url.as_str()), ("KUBERNETES_SERVICE_HOST", "0.0.0.0")];
-    assert_eq!((access.plimsoll(&in_a_pod), proxy.tunnels().len()), (Ok(()), before));
 }
 
 #[test]
-fn a_pods_own_account_goes_through_the_proxy_too() {
+fn a_pod_reaches_its_own_api_server_beside_any_proxy() {
     let access = Access::new();
     let proxy = Proxy::start(access.server, None);
     let account = "/var/run/secrets/kubernetes.io/serviceaccount";
@@ -169,14 +166,15 @@ fn a_pods_own_account_goes_through_the_proxy_too() {
     in_pod.args(["--map-root-user", "--mount", "sh", "-c", &script, "sh"]);
     in_pod.arg(plimsoll().get_program());
     let variables = [
-        ("KUBERNETES_SERVICE_HOST", "cluster.invalid"),
-        ("KUBERNETES_SERVICE_PORT", "443"),
+        // It leads to this machine, but is not loopback, which is never proxied.
+        ("KUBERNETES_SERVICE_HOST", "0.0.0.0"),
+        ("KUBERNETES_SERVICE_PORT", &access.server.port().to_string()),
         ("HTTPS_PROXY", &proxy.url("http")),
     ];
     let error = access.run(in_pod, "module status", &variables).unwrap_err();
     // The server was reached, and has a certificate for its address alone.
-    assert!(error.contains("not valid for name \"cluster.invalid\""), "{error}");
-    assert_eq!(proxy.tunnels(), ["cluster.invalid:443"]);
+    assert!(error.contains("not valid for name \"0.0.0.0\""), "{error}");
+    assert_eq!(proxy.tunnels(), [""; 0]);
 }
 
 #[test]
