@@ -5,7 +5,7 @@ use std::{fs, net::SocketAddr, path::PathBuf, process::Command, time::Duration};
 use base64::{Engine, prelude::BASE64_STANDARD};
 use kube::{
     Client,
-    api::{PostParams, WatchParams},
+    api::{ListParams, PostParams, WatchParams},
     client::Body,
     config::Kubeconfig,
     core::Request,
@@ -94,7 +94,11 @@ impl Access {
 
 /// Starts a watch, and returns its body.
 async fn watch(client: Client) -> Body {
-    let request = Request::new(CONFIG_MAPS).watch(&WatchParams::default(), "0").unwrap();
+    // From version "0" the server would stream a list first, which this etcd cannot.
+    let list = Request::new(CONFIG_MAPS).list(&ListParams::default()).unwrap();
+    let list: Value = client.request(list).await.unwrap();
+    let version = list["metadata"]["resourceVersion"].as_str().unwrap();
+    let request = Request::new(CONFIG_MAPS).watch(&WatchParams::default(), version).unwrap();
     let response = client.send(request.map(Body::from)).await.unwrap();
     assert!(response.status().is_success());
     response.into_body()

@@ -276,8 +276,14 @@ fn the_last_good_version_outlives_the_registry_and_every_replicas_disk() {
         port.stage.service.route_to(&[replica.address]);
         assert_refused(&port.stage.dry_run(&config_map(&["c"])), "`c` is forbidden");
     }
-    assert!(port.module("rollback").contains("active     2.0.0"));
+    assert!(port.module("rollback").contains("active     3.0.0"));
+    let previous =
+        port.stage.get(&module_path("rules")).json()["status"]["previous"]["digest"].take();
+    let annotation = json!({"metadata": {"annotations": {"plimsoll.dev/rollback": previous}}});
+    port.stage.patch(&module_path("rules"), &annotation).success();
     port.stage.await_refusal(&config_map(&["b"]), "`b` is forbidden");
+    port.stage
+        .await_object(&module_path("rules"), |it| it["status"]["active"]["version"] == "2.0.0");
     replicas.into_iter().for_each(|(replica, _)| replica.stop());
 
     // The archive is no way round the keys.
