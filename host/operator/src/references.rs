@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{
     json::{is_terminating, items, text},
-    sites::Key,
+    sites::ObjectKey,
 };
 
 pub(crate) const ADMISSION: &str = "admissionregistration.k8s.io/v1";
@@ -82,12 +82,12 @@ pub(crate) const HOLDERS: [Holder; 15] = [
 
 impl Holder {
     /// Whether an object of this kind could point at `key`.
-    pub(crate) fn may_point_at(&self, key: &Key) -> bool {
+    pub(crate) fn may_point_at(&self, key: &ObjectKey) -> bool {
         key.is_namespace() || self.targets.iter().any(|kind| is_of_kind(key, kind))
     }
 }
 
-fn is_of_kind(key: &Key, kind: &str) -> bool {
+fn is_of_kind(key: &ObjectKey, kind: &str) -> bool {
     if kind == DATA { key.is_config() || key.is_custom() } else { key.kind == kind }
 }
 
@@ -117,7 +117,7 @@ impl Target {
 
     /// Whether deleting `object` takes it away.
     pub(crate) fn goes_with(&self, object: &Value) -> bool {
-        let (key, spec) = (Key::of(object), &object["spec"]);
+        let (key, spec) = (ObjectKey::of(object), &object["spec"]);
         if key.is_namespace() {
             return self.namespace == key.name;
         }
@@ -135,7 +135,7 @@ impl Target {
 
 /// Everything that `object`, of a built-in kind, points at.
 pub(crate) fn targets(object: &Value) -> Vec<Target> {
-    let (key, spec) = (Key::of(object), &object["spec"]);
+    let (key, spec) = (ObjectKey::of(object), &object["spec"]);
     let local = |kind: &str, name: &Value| Some(Target::new(kind, &key.namespace, name.as_str()?));
     let called = services(object).into_iter();
     let mut found: Vec<_> =
@@ -216,8 +216,8 @@ pub(crate) fn custom_targets(object: &Value) -> Vec<Target> {
 }
 
 /// The Services that a webhook configuration, an APIService or a CRD has the API server call.
-pub(crate) fn services(object: &Value) -> BTreeSet<Key> {
-    let (key, spec) = (Key::of(object), &object["spec"]);
+pub(crate) fn services(object: &Value) -> BTreeSet<ObjectKey> {
+    let (key, spec) = (ObjectKey::of(object), &object["spec"]);
     if !key.is_registration() && !key.is_definition() {
         return BTreeSet::new();
     }
@@ -226,18 +226,18 @@ pub(crate) fn services(object: &Value) -> BTreeSet<Key> {
         Some(url) => service_called(url.strip_prefix("https://")?.split([':', '/']).next()?),
         None => {
             let [namespace, name] = ["namespace", "name"].map(|it| config["service"][it].as_str());
-            Some(Key::new("", "Service", namespace?, name?))
+            Some(ObjectKey::new("", "Service", namespace?, name?))
         }
     };
     hooks.map(|it| &it["clientConfig"]).chain([spec]).filter_map(called).collect()
 }
 
 /// The Service that the cluster's DNS knows by this name, in any cluster domain.
-fn service_called(host: &str) -> Option<Key> {
+fn service_called(host: &str) -> Option<ObjectKey> {
     let host = host.to_lowercase();
     match host.split('.').collect::<Vec<_>>()[..] {
         [name, namespace] | [name, namespace, "svc", ..] | [_, name, namespace, "svc", ..] => {
-            Some(Key::new("", "Service", namespace, name))
+            Some(ObjectKey::new("", "Service", namespace, name))
         }
         _ => None,
     }

@@ -20,7 +20,7 @@ use serde_json::{Value, json};
 use crate::{
     api::{self, ApiError, RawObject},
     json::{items, items_mut, remove, text},
-    sites::{Key, locked},
+    sites::{ObjectKey, locked},
 };
 
 /// The components' name in `managedFields`. It is not the operator's own, so that a
@@ -111,7 +111,7 @@ impl Remote {
     pub(crate) async fn find_any(
         &self,
         api_version: &str,
-        key: &Key,
+        key: &ObjectKey,
     ) -> Result<Option<Served>, ApiError> {
         if let Some(served) = self.find(api_version, &key.kind).await? {
             return Ok(Some(served));
@@ -134,7 +134,7 @@ impl Remote {
         visit: &mut (dyn FnMut(Value) + Send),
     ) -> Result<(), ApiError> {
         let ApiResource { group, api_version, kind, .. } = &served.resource;
-        let all = Key::new(group, kind, if served.namespaced { namespace } else { "" }, "");
+        let all = ObjectKey::new(group, kind, if served.namespaced { namespace } else { "" }, "");
         let (handle, mut params) = (self.at(served, &all), ListParams::default().limit(PAGE));
         if let Listing::With(label) = listing {
             params = params.labels(label);
@@ -160,7 +160,12 @@ impl Remote {
     }
 
     /// An object of a kind whose plural is known without asking.
-    pub(crate) fn known<'a>(&'a self, api_version: &str, plural: &str, key: &'a Key) -> Handle<'a> {
+    pub(crate) fn known<'a>(
+        &'a self,
+        api_version: &str,
+        plural: &str,
+        key: &'a ObjectKey,
+    ) -> Handle<'a> {
         let root = if api_version.contains('/') { "apis" } else { "api" };
         let namespace =
             key.namespace().map(|name| format!("namespaces/{name}/")).unwrap_or_default();
@@ -168,7 +173,7 @@ impl Remote {
         Handle { remote: self, request, key, seen: Mutex::default() }
     }
 
-    pub(crate) fn at<'a>(&'a self, served: &Served, key: &'a Key) -> Handle<'a> {
+    pub(crate) fn at<'a>(&'a self, served: &Served, key: &'a ObjectKey) -> Handle<'a> {
         self.known(&served.resource.api_version, &served.resource.plural, key)
     }
 }
@@ -177,7 +182,7 @@ impl Remote {
 pub(crate) struct Handle<'a> {
     pub(crate) remote: &'a Remote,
     request: Request,
-    key: &'a Key,
+    key: &'a ObjectKey,
     /// The latest answer, which is the old object of the next write.
     seen: Mutex<String>,
 }

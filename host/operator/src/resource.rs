@@ -215,3 +215,14 @@ pub(crate) fn use_known_formats(schema: &mut Value) {
     }
     schema.as_object_mut().into_iter().flat_map(|map| map.values_mut()).for_each(use_known_formats);
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_definition_of_the_operator_is_exempt() {
+        let all = crate::definitions();
+        let names: std::collections::BTreeSet<_> =
+            all.iter().filter_map(|it| it["metadata"]["name"].as_str()).collect();
+        assert_eq!(names, plimsoll_engine::exemptions::DEFINITIONS.into());
+    }
+}

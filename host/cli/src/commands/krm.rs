@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use plimsoll_contract::Diagnostic;
+use plimsoll_engine::site::Destination;
 use plimsoll_manifests::{Manifests, Object, STDIN, read_file};
-use plimsoll_operator::sites::Place;
 use plimsoll_runtime::Kind;
 use serde_json::{Value, json};
 
@@ -60,7 +60,8 @@ impl Krm {
             Some(Kind::Admission) => (list["results"], status) = self.judge(&loaded, &items)?,
             Some(Kind::Render) => {
                 let world = self.request.world(&Vec::from_iter(&loaded), &[])?;
-                let place = Place { namespace: world.namespace.clone(), ..Place::default() };
+                let place =
+                    Destination { namespace: world.namespace.clone(), ..Destination::default() };
                 items.extend(render_alone(&loaded, &place, &world.cluster)?);
             }
             _ => return Err(Failure::new("a KRM function runs an admission or a render module")),

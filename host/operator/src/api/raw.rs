@@ -9,14 +9,12 @@ use kube::{
     api::{DynamicObject, ObjectMeta},
     core::{DynamicResourceScope, PartialObjectMeta},
 };
+pub(crate) use plimsoll_engine::json::UNREADABLE;
 use serde::{
     Deserialize, Deserializer,
     de::{DeserializeOwned, Error},
 };
 use serde_json::{Value, value::RawValue};
-
-/// Stands for a part of an [outline](RawObject::outline) that nests too deeply.
-pub(crate) const UNREADABLE: &str = "(nested too deeply)";
 
 type Members<'a> = BTreeMap<String, &'a RawValue>;
 

@@ -12,7 +12,7 @@ pub(crate) use self::{
 use crate::{
     json::{items, text},
     remote::{Remote, Served},
-    sites::Key,
+    sites::ObjectKey,
 };
 
 /// How its objects are read: in the stored version if that is served, which needs no conversion.
@@ -34,6 +34,6 @@ pub(crate) fn served(definition: &Value) -> Option<Served> {
 /// False only if the API server says that it has no object.
 pub(crate) async fn may_hold_objects(remote: &Remote, definition: &Value) -> bool {
     let Some(served) = served(definition) else { return true };
-    let all = Key::new(&served.resource.group, &served.resource.kind, "", "");
+    let all = ObjectKey::new(&served.resource.group, &served.resource.kind, "", "");
     remote.at(&served, &all).is_empty().await != Ok(true)
 }

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     json::{items, text},
     references::{RBAC, accounts},
-    sites::Key,
+    sites::ObjectKey,
 };
 
 /// The groups that every ServiceAccount is in.
@@ -23,7 +23,7 @@ const EVERY_ACCOUNT: [&str; 2] = ["system:serviceaccounts", "system:authenticate
 /// Whether `role` changes when `handed` does. Aggregation copies rules as they are, at any depth.
 fn depends_on(role: &Value, handed: &Value) -> bool {
     let is_included = |rule: &Value| items(&role["rules"]).contains(rule);
-    Key::of(role) == Key::of(handed)
+    ObjectKey::of(role) == ObjectKey::of(handed)
         || (role["aggregationRule"].is_object()
             && handed["kind"] == "ClusterRole"
             && items(&handed["rules"]).iter().any(is_included))
@@ -77,8 +77,8 @@ impl Pass<'_> {
         let cluster_roles: BTreeMap<_, _> =
             cluster_roles.iter().map(|it| (text(&it["metadata"]["name"]), it)).collect();
         for binding in self.bindings().await?.iter().filter(|it| !is_bridge(it)) {
-            let key = Key::of(binding);
-            let own = handed.iter().find(|it| Key::of(&it.1) == key);
+            let key = ObjectKey::of(binding);
+            let own = handed.iter().find(|it| ObjectKey::of(&it.1) == key);
             let subjects = self.legacy_subjects(binding, own.is_some());
             if subjects.is_empty() {
                 continue;
@@ -107,7 +107,11 @@ impl Pass<'_> {
 
     /// Lets the old Pods get the copies of those of `moved` that they may get now, before
     /// references lead them there.
-    pub(super) async fn bridge_reads(&mut self, kind: Carried, moved: &BTreeSet<Key>) -> Result {
+    pub(super) async fn bridge_reads(
+        &mut self,
+        kind: Carried,
+        moved: &BTreeSet<ObjectKey>,
+    ) -> Result {
         if moved.is_empty() {
             return Ok(());
         }
@@ -124,7 +128,7 @@ impl Pass<'_> {
                 let role = self.cluster.get(&Kind::new(RBAC, kind), home, name).await?;
                 let role = role.unwrap_or_default();
                 let is_readable =
-                    |it: &&Key| it.namespace == *home && lets_get(&role, &resource, &it.name);
+                    |it: &&ObjectKey| it.namespace == *home && lets_get(&role, &resource, &it.name);
                 let names: Vec<_> = moved.iter().filter(is_readable).map(|it| &it.name).collect();
                 if names.is_empty() {
                     continue;

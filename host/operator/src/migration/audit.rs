@@ -10,7 +10,7 @@ use super::{
 use crate::{
     json::{is_terminating, text},
     references::{WORKLOADS, is_descendant},
-    sites::{Key, sha256},
+    sites::{ObjectKey, sha256},
 };
 
 impl Pass<'_> {
@@ -28,7 +28,7 @@ impl Pass<'_> {
                 let is_leftover =
                     is_terminating(&object) && self.components().any(|it| it.selects(&object));
                 if !(index < WORKLOADS.len() && (is_leftover || is_descendant(&object))) {
-                    let found = format!("{} `{}`", kind.kind, Key::of(&object).name);
+                    let found = format!("{} `{}`", kind.kind, ObjectKey::of(&object).name);
                     if may_go { given_up.push(found) } else { kept.push(found) }
                 }
             }

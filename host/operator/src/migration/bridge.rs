@@ -11,7 +11,7 @@ use crate::{
     json::{items, label, text},
     references::{self, ADMISSION, RBAC, WORKLOADS, has_ended, is_descendant},
     remote::Listing,
-    sites::Key,
+    sites::ObjectKey,
 };
 
 const LABEL: &str = "plimsoll.dev/legacy-access";
@@ -95,7 +95,7 @@ impl Pass<'_> {
         mut copy: Value,
         effect: &str,
     ) -> Result {
-        let key = Key::of(&copy);
+        let key = ObjectKey::of(&copy);
         match self.cluster.get(&Kind::of(&copy), &key.namespace, &key.name).await? {
             Some(live) if is_bridge(&live) => Ok(()),
             Some(_) => Err(Obstacle::blocked(format!(
@@ -154,11 +154,12 @@ impl Pass<'_> {
         if running.iter().any(|it| component.selects(it)) {
             return Ok(());
         }
-        let used: Vec<_> = bridges.iter().filter(|it| is_used(it, &running)).map(Key::of).collect();
+        let used: Vec<_> =
+            bridges.iter().filter(|it| is_used(it, &running)).map(ObjectKey::of).collect();
         for bridge in &bridges {
-            let key = Key::of(bridge);
+            let key = ObjectKey::of(bridge);
             // A binding and its role have one name.
-            let is_pair = |it: &Key| (&it.namespace, &it.name) == (&key.namespace, &key.name);
+            let is_pair = |it: &ObjectKey| (&it.namespace, &it.name) == (&key.namespace, &key.name);
             let is_needed = match bridge["apiVersion"] == RBAC {
                 true => used.iter().any(is_pair),
                 false => !used.is_empty() && key.kind != WEBHOOKS,

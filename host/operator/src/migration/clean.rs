@@ -11,7 +11,7 @@ use super::{
 use crate::{
     crd,
     json::{is_terminating, items, items_mut, text},
-    sites::Key,
+    sites::ObjectKey,
 };
 
 /// Kubernetes' own.
@@ -57,7 +57,7 @@ impl Pass<'_> {
 
     /// Deletes a definition, and says whether to go on.
     async fn retire(&mut self, definition: &Value) -> Result<bool> {
-        let (key, kind) = (Key::of(definition), kind_of(definition));
+        let (key, kind) = (ObjectKey::of(definition), kind_of(definition));
         let mut objects = Vec::new();
         if !is_terminating(definition) {
             for dependents in &self.plan.clean_up.dependents {
@@ -91,7 +91,9 @@ impl Pass<'_> {
                 after["metadata"]["finalizers"] = left.as_slice().into();
                 self.update(live, &after, "clears its finalizer").await?;
             }
-            held.extend(left.first().map(|it| format!("`{}` of {}", text(it), Key::of(live))));
+            held.extend(
+                left.first().map(|it| format!("`{}` of {}", text(it), ObjectKey::of(live))),
+            );
         }
         self.delete(definition, "with its objects").await?;
         let why = if held.is_empty() {
@@ -104,7 +106,7 @@ impl Pass<'_> {
     }
 
     async fn check_unused(&self, definition: &Value) -> Result {
-        let (what, referrers) = (Key::of(definition).to_string(), self.referrers().await?);
+        let (what, referrers) = (ObjectKey::of(definition).to_string(), self.referrers().await?);
         keep_for(&what, "named by", referrers.iter().filter(|it| it.points_at(definition)))?;
         keep_for(&what, "the kind that owns", &self.dependents(definition).await?)
     }
@@ -123,7 +125,7 @@ impl Pass<'_> {
     async fn check_translated(&self, objects: &[Value]) -> Result {
         let verified = self.verified_inputs().await?;
         for object in objects {
-            let (key, metadata) = (Key::of(object), &object["metadata"]);
+            let (key, metadata) = (ObjectKey::of(object), &object["metadata"]);
             let Some(input) = verified.iter().find(|it| it["metadata"]["uid"] == metadata["uid"])
             else {
                 return Err(Obstacle::blocked(format!(
@@ -150,7 +152,7 @@ impl Pass<'_> {
                     && reference["blockOwnerDeletion"] != true
             };
             if !matches!(items(&object["metadata"]["ownerReferences"]), [only] if is_new(only)) {
-                odd.push(Key::of(&object).to_string());
+                odd.push(ObjectKey::of(&object).to_string());
             }
         }
         if odd.is_empty() {

@@ -14,7 +14,7 @@ use crate::{
     api::unreadable_part,
     json::text,
     remote::{Listing, Remote, Run, Served},
-    sites::Key,
+    sites::ObjectKey,
 };
 
 const MANAGER: &str = "plimsoll-migration";
@@ -24,7 +24,7 @@ pub(super) const DEFINITIONS: &str = "apiextensions.k8s.io/v1";
 pub(super) struct Cluster {
     remote: Remote,
     /// In a rehearsal, what has been written; `None` for what has been deleted.
-    rehearsed: Option<BTreeMap<Key, Option<Value>>>,
+    rehearsed: Option<BTreeMap<ObjectKey, Option<Value>>>,
 }
 
 impl Kind {
@@ -40,17 +40,18 @@ impl Kind {
         group(&self.api_version)
     }
 
-    pub(super) fn key(&self, namespace: &str, name: &str) -> Key {
-        Key::new(self.group(), &self.kind, namespace, name)
+    pub(super) fn key(&self, namespace: &str, name: &str) -> ObjectKey {
+        ObjectKey::new(self.group(), &self.kind, namespace, name)
     }
 }
 
 /// An obstacle if `part` of `object` is needed, and only an outline of it could be read.
 pub(super) fn check_readable(object: &Value, part: &Value) -> Result {
     match unreadable_part(part) {
-        Some(_) => {
-            Err(Obstacle::blocked(format!("{} nests deeper than 128 levels", Key::of(object))))
-        }
+        Some(_) => Err(Obstacle::blocked(format!(
+            "{} nests deeper than 128 levels",
+            ObjectKey::of(object)
+        ))),
         None => Ok(()),
     }
 }
@@ -114,7 +115,7 @@ impl Cluster {
         let mut all = BTreeMap::new();
         let mut note = |object: Value| {
             if keep(&object) {
-                all.insert(Key::of(&object), Some(object));
+                all.insert(ObjectKey::of(&object), Some(object));
             }
         };
         self.each(served, namespace, listing, &mut note).await?;
@@ -142,7 +143,7 @@ impl Cluster {
 
     /// Has the server judge the creation of `object`.
     pub(super) async fn try_create(&self, object: &Value) -> Result {
-        let (served, key) = (self.served(&Kind::of(object)).await?, Key::of(object));
+        let (served, key) = (self.served(&Kind::of(object)).await?, ObjectKey::of(object));
         match self.remote.at(&served, &key).create_strictly(object, Run::Dry).await {
             // A rehearsal has not made its namespace.
             Err(error) if !error.is_not_found() => {
@@ -154,7 +155,7 @@ impl Cluster {
 
     /// What the server would store if `live` were changed to `after`.
     pub(super) async fn try_update(&self, live: &Value, after: &Value) -> Result<Value> {
-        let (served, key) = (self.served(&Kind::of(live)).await?, Key::of(live));
+        let (served, key) = (self.served(&Kind::of(live)).await?, ObjectKey::of(live));
         let tried = self.remote.at(&served, &key).edit(live, after, Run::Dry).await;
         tried.map_err(|error| Obstacle::trying(format_args!("compare {key}"), &error))
     }
@@ -167,7 +168,7 @@ impl Cluster {
         after: Option<&Value>,
     ) -> Result {
         let Some(object) = before.or(after) else { return Ok(()) };
-        let key = Key::of(object);
+        let key = ObjectKey::of(object);
         if let Some(rehearsed) = &mut self.rehearsed {
             rehearsed.insert(key, after.cloned());
             return Ok(());

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     json::{is_terminating, remove},
-    sites::{Key, payload_hash, preserve},
+    sites::{ObjectKey, payload_hash, preserve},
 };
 
 /// On the new ConfigMap: the [`Config::fingerprint`] of what was last put into it.
@@ -34,7 +34,7 @@ impl Config {
                 _ => preserve::set(file, inside, value).map(Value::from),
             };
             merged["data"][key] = changed.ok_or_else(|| {
-                let source = Key::of(source);
+                let source = ObjectKey::of(source);
                 Obstacle::blocked(format!("`{key}` of {source} is not a YAML or JSON map"))
             })?;
         }
@@ -60,10 +60,10 @@ impl Pass<'_> {
 
     /// Says whether `source` is a component's ConfigMap that has somewhere to go.
     pub(super) async fn carry_config(&mut self, source: &Value) -> Result<bool> {
-        let (key, mut is_carried) = (Key::of(source), false);
+        let (key, mut is_carried) = (ObjectKey::of(source), false);
         for component in self.components() {
             let is_it = |config: &&Config| {
-                key == Key::new("", "ConfigMap", &component.namespace, &config.name)
+                key == ObjectKey::new("", "ConfigMap", &component.namespace, &config.name)
             };
             let Some(config) = component.config.as_ref().filter(is_it) else { continue };
             for instance in self.instances(component).await? {
@@ -75,11 +75,11 @@ impl Pass<'_> {
     }
 
     async fn configure(&mut self, config: &Config, source: &Value, name: &str) -> Result {
-        let (from, namespace) = (Key::of(source), &self.plan.namespace);
+        let (from, namespace) = (ObjectKey::of(source), &self.plan.namespace);
         let live = self.cluster.get(&Kind::of(source), namespace, name).await?;
         let fresh = || json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": namespace, "name": name}});
         let mut after = live.clone().unwrap_or_else(fresh);
-        let (to, wanted) = (Key::of(&after), config.fingerprint(source)?);
+        let (to, wanted) = (ObjectKey::of(&after), config.fingerprint(source)?);
         if is_terminating(&after) {
             return Err(Obstacle::waiting(format!("{to} is being deleted")));
         }
@@ -93,7 +93,8 @@ impl Pass<'_> {
                 )));
             }
             _ => {
-                let merged = config.merged(source, |path| preserve::rendered(&after, path))?;
+                let merged = config
+                    .merged(source, |path| plimsoll_engine::site::managed_value(&after, path))?;
                 for part in ["data", "binaryData"] {
                     remove(&mut after, part);
                     if !merged[part].is_null() {

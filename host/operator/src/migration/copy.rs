@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     json::{is_terminating, label, remove, text},
-    sites::Key,
+    sites::ObjectKey,
 };
 
 /// What Kubernetes or the operator makes for one namespace, and would not keep in another.
@@ -60,7 +60,8 @@ impl Pass<'_> {
     }
 
     pub(super) async fn copy(&mut self, source: &Value) -> Result {
-        let (from, kind, name) = (Key::of(source), Kind::of(source), &source["metadata"]["name"]);
+        let (from, kind, name) =
+            (ObjectKey::of(source), Kind::of(source), &source["metadata"]["name"]);
         let to = kind.key(&self.plan.namespace, text(name));
         match self.cluster.get(&kind, &to.namespace, &to.name).await? {
             Some(target) if is_terminating(&target) => {

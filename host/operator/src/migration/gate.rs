@@ -13,7 +13,7 @@ use super::{
 use crate::{
     json::{is_terminating, items, text},
     sites::{
-        HASH_ANNOTATION, Key,
+        HASH_ANNOTATION, ObjectKey,
         health::{self, Health},
         payload_hash,
     },
@@ -45,8 +45,8 @@ impl Pass<'_> {
                 {
                     return closed(format!(
                         "{} differs from {}",
-                        Key::of(&target),
-                        Key::of(source)
+                        ObjectKey::of(&target),
+                        ObjectKey::of(source)
                     ));
                 }
                 hash = Some(payload_hash(&target));
@@ -58,7 +58,7 @@ impl Pass<'_> {
         }
         // What was found of the workloads holds only for the configuration that was read first.
         for earlier in &read {
-            let key = Key::of(earlier);
+            let key = ObjectKey::of(earlier);
             let now = self.cluster.get(&Kind::of(earlier), &key.namespace, &key.name).await?;
             if now.is_none_or(|it| {
                 it["metadata"]["resourceVersion"] != earlier["metadata"]["resourceVersion"]
@@ -99,8 +99,10 @@ impl Pass<'_> {
     ) -> Result {
         let name = instance_name(&wanted.name, instance);
         let live = self.existing("apps/v1", wanted.kind.as_str(), &name).await?;
-        let (key, carried) =
-            (Key::of(&live), &live["spec"]["template"]["metadata"]["annotations"][HASH_ANNOTATION]);
+        let (key, carried) = (
+            ObjectKey::of(&live),
+            &live["spec"]["template"]["metadata"]["annotations"][HASH_ANNOTATION],
+        );
         if !wanted.unconfigured && hash.is_some_and(|hash| carried != hash) {
             return closed(format!(
                 "{key} does not have the hash of the migrated configuration yet"
@@ -125,17 +127,20 @@ impl Pass<'_> {
                 None => Ok(()),
                 Some(node) => closed(format!(
                     "{key} wants no Pods, but {node} is within `{path}` of {}",
-                    Key::of(instance)
+                    ObjectKey::of(instance)
                 )),
             },
         }
     }
 
     /// A Node with an internal address in one of the networks at `path`.
-    async fn node_within(&self, instance: &Value, path: &str) -> Result<Option<Key>> {
+    async fn node_within(&self, instance: &Value, path: &str) -> Result<Option<ObjectKey>> {
         let parse = |all: &Vec<Value>| all.iter().map(|it| text(it).parse().ok()).collect();
         let Some::<Vec<IpNet>>(networks) = field(instance, path).as_array().and_then(parse) else {
-            return closed(format!("`{path}` of {} is not a list of networks", Key::of(instance)));
+            return closed(format!(
+                "`{path}` of {} is not a list of networks",
+                ObjectKey::of(instance)
+            ));
         };
         let is_within = |address: &Value| {
             address["type"] == "InternalIP"
@@ -147,6 +152,6 @@ impl Pass<'_> {
         Ok(nodes
             .iter()
             .find(|node| items(&node["status"]["addresses"]).iter().any(is_within))
-            .map(Key::of))
+            .map(ObjectKey::of))
     }
 }

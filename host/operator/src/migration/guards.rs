@@ -12,7 +12,7 @@ use super::{
 use crate::{
     json::{items, items_mut, text},
     references::ADMISSION,
-    sites::{Key, sha256},
+    sites::{ObjectKey, sha256},
 };
 
 /// These kinds take no colon in a name, and at most 253 characters.
@@ -45,7 +45,7 @@ impl Pass<'_> {
             } else if (live["kind"] == POLICY || live["kind"] == POLICY_BINDING)
                 && (is_running || !self.bridges(component).await?.is_empty())
             {
-                guards.push((*component, Key::of(live)));
+                guards.push((*component, ObjectKey::of(live)));
             }
         }
         if guards.is_empty() {
@@ -55,7 +55,7 @@ impl Pass<'_> {
             (Kind::new(ADMISSION, POLICY), Kind::new(ADMISSION, POLICY_BINDING));
         for binding in self.cluster.list(&bindings, "").await?.iter().filter(|it| !is_bridge(it)) {
             let name = text(&binding["spec"]["policyName"]);
-            let keys = [Key::of(binding), policies.key("", name)];
+            let keys = [ObjectKey::of(binding), policies.key("", name)];
             if let Some((component, _)) = guards.iter().find(|it| keys.contains(&it.1))
                 && let Some(policy) = self.cluster.get(&policies, "", name).await?
             {

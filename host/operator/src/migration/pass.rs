@@ -12,7 +12,7 @@ use super::{
     plan::{Component, Kind},
     report::{Obstacle, Result},
 };
-use crate::{json::is_terminating, sites::Key};
+use crate::{json::is_terminating, sites::ObjectKey};
 
 /// A plan, and all that a pass needs beside it.
 pub struct Job {
@@ -233,7 +233,7 @@ impl<'a> Pass<'a> {
     }
 
     fn record(&mut self, verb: &'static str, object: &Value, purpose: &str) {
-        let (object, purpose) = (Key::of(object).to_string(), purpose.into());
+        let (object, purpose) = (ObjectKey::of(object).to_string(), purpose.into());
         let write = Write { verb, object, purpose, held: self.is_held };
         self.listener.inspect(|listener| listener(self.stage, &write));
         self.entries.push(Entry::Write(write));
@@ -242,7 +242,7 @@ impl<'a> Pass<'a> {
     /// In a rehearsal, what is deleted is gone at once.
     pub(super) fn await_deletion(&mut self, live: &Value, why: &str) -> Result {
         if is_terminating(live) || !self.is_rehearsal() {
-            let message = format!("{} is being deleted{why}", Key::of(live));
+            let message = format!("{} is being deleted{why}", ObjectKey::of(live));
             self.note(Err(Obstacle::waiting(message)))?;
         }
         Ok(())

@@ -13,7 +13,7 @@ use super::{
 use crate::{
     json::is_terminating,
     references::{self, RBAC, is_behind},
-    sites::Key,
+    sites::ObjectKey,
 };
 
 const WORKLOADS: [&str; 2] = ["Deployment", "DaemonSet"];
@@ -111,7 +111,7 @@ impl Pass<'_> {
                     needed.extend(references::targets(&object));
                     continue;
                 }
-                let carries = Key::of(&object).is_config() && !is_terminating(&object);
+                let carries = ObjectKey::of(&object).is_config() && !is_terminating(&object);
                 let carried = if carries { self.carry(&object).await } else { Ok(()) };
                 if self.note(carried)? {
                     self.delete(&object, purpose).await?;

@@ -16,7 +16,7 @@ use crate::{
     json::{is_terminating, items, label, text},
     references::{self, HOLDERS, RBAC, Target, WORKLOADS},
     remote::{Listing, Served},
-    sites::{COMPONENT_LABEL, Key},
+    sites::{COMPONENT_LABEL, ObjectKey},
 };
 
 /// The built-in kinds, beside workloads, that are searched for objects which a legacy one owns.
@@ -60,7 +60,7 @@ pub(super) fn keep_for<'a>(
     referrers: impl IntoIterator<Item = &'a Referrer>,
 ) -> Result {
     let objects: Vec<_> = referrers.into_iter().map(|it| &it.object).collect();
-    let names: Vec<_> = objects.iter().map(|it| Key::of(it).to_string()).collect();
+    let names: Vec<_> = objects.iter().map(|it| ObjectKey::of(it).to_string()).collect();
     let message = format!("{what} is kept, since it is {relation} {}", some_of(&names));
     let is_passing = |it: &&Value| is_terminating(it) || awaits_adoption(it) || is_bridge(it);
     match objects.as_slice() {
@@ -78,7 +78,7 @@ impl Pass<'_> {
     }
 
     fn is_outside(&self, object: &Value) -> bool {
-        let key = Key::of(object);
+        let key = ObjectKey::of(object);
         !self.is_legacy(&key.namespace) && !self.is_ignored(&key.kind, Some(&key.name))
     }
 

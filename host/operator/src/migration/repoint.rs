@@ -10,7 +10,7 @@ use super::{
     plan::{Kind, Reference},
     report::{Obstacle, Result},
 };
-use crate::{json::text, sites::Key};
+use crate::{json::text, sites::ObjectKey};
 
 /// The maps at a dotted path, through any lists on the way.
 fn maps_at<'a>(value: &'a mut Value, path: &[&str]) -> Vec<&'a mut Value> {
@@ -50,7 +50,7 @@ impl Pass<'_> {
         &mut self,
         reference: &Reference,
         holder: &Value,
-        moved: &mut BTreeSet<Key>,
+        moved: &mut BTreeSet<ObjectKey>,
     ) -> Result<Value> {
         let Reference { field, to, optional, .. } = reference;
         let (kind, target) = (Kind::new("v1", to.as_str()), &self.plan.namespace);
@@ -74,14 +74,14 @@ impl Pass<'_> {
                 // Even one that the plan skips: something uses it.
                 Some(source) => {
                     self.copy(&source).await?;
-                    moved.insert(Key::of(&source));
+                    moved.insert(ObjectKey::of(&source));
                 }
                 None if *optional => {}
                 None if is_name && self.cluster.get(&kind, target, name).await?.is_some() => {}
                 None => {
                     return Err(Obstacle::blocked(format!(
                         "`{field}` of {} names {}, which is neither there nor in `{target}`",
-                        Key::of(holder),
+                        ObjectKey::of(holder),
                         kind.key(legacy, name),
                     )));
                 }

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     json::{is_terminating, remove},
-    sites::Key,
+    sites::ObjectKey,
 };
 
 impl Pass<'_> {
@@ -43,7 +43,10 @@ impl Pass<'_> {
         let legacy = self.inputs(translation).await?;
         for object in self.render(legacy.clone()).await? {
             if !self.is_translated(translation, &object).await? {
-                return Err(Obstacle::waiting(format!("{} does not exist", Key::of(&object))));
+                return Err(Obstacle::waiting(format!(
+                    "{} does not exist",
+                    ObjectKey::of(&object)
+                )));
             }
         }
         Ok(legacy.values().filter_map(Value::as_array).flatten().cloned().collect())
@@ -99,7 +102,7 @@ impl Pass<'_> {
             if is_namespaced {
                 let namespace = own.as_str().unwrap_or(&self.plan.namespace);
                 if self.namespaces().any(|legacy| legacy == namespace) {
-                    let key = Key::of(object);
+                    let key = ObjectKey::of(object);
                     return Err(Obstacle::blocked(format!(
                         "{key} is rendered into a legacy namespace"
                     )));
@@ -112,7 +115,7 @@ impl Pass<'_> {
 
     /// False if `wanted` does not exist, and an obstacle if it exists in another form.
     async fn is_translated(&self, translation: &Translation, wanted: &Value) -> Result<bool> {
-        let key = Key::of(wanted);
+        let key = ObjectKey::of(wanted);
         let Some(live) = self.cluster.get(&Kind::of(wanted), &key.namespace, &key.name).await?
         else {
             return Ok(false);

@@ -5,7 +5,6 @@
 //! even while the operator is down.
 
 mod configurations;
-mod exemptions;
 mod hook;
 mod span;
 
@@ -25,10 +24,9 @@ use serde_json::{Value, json};
 
 use self::configurations::{Configurations, webhooks};
 pub(crate) use self::hook::{Hook, named_phase, phase_name};
-pub use self::{
-    exemptions::{Exemption, Exemptions},
-    hook::{Endpoint, WebhookUrl},
-};
+pub use plimsoll_engine::exemptions::{Exemption, Exemptions};
+
+pub use self::hook::{Endpoint, WebhookUrl};
 use crate::{
     api::{self, ApiError},
     json::text,

@@ -8,7 +8,7 @@ use super::{
     narrowing,
     outcome::{Reason, Stop},
     ownership::{self, Title},
-    plan::{Desired, Key, is_prunable, stamp},
+    plan::{DesiredObject, ObjectKey, is_prunable, set_config_hash},
     preserve,
     remote::{Handle, Run, is_immutable},
     watch::essence,
@@ -44,14 +44,14 @@ pub(super) struct Change {
     pub(super) after: Value,
 }
 
-fn refused(key: &Key, error: &ApiError) -> Stop {
+fn refused(key: &ObjectKey, error: &ApiError) -> Stop {
     Stop::trying(format_args!("apply {key}"), error)
 }
 
 /// Decides, and writes nothing. `live` comes with the set's title to it.
 pub(super) async fn examine(
     handle: &Handle<'_>,
-    desired: &Desired,
+    desired: &DesiredObject,
     additions: &Additions,
     live: Option<(Value, Title)>,
 ) -> Result<Change, Stop> {
@@ -139,10 +139,10 @@ pub(super) async fn examine(
     Ok(Change { action, before: Some(live), after })
 }
 
-fn complete(desired: &Desired, additions: &Additions) -> Value {
+fn complete(desired: &DesiredObject, additions: &Additions) -> Value {
     let mut object = desired.object();
     if let Some(hash) = &additions.config_hash {
-        stamp(&mut object, hash);
+        set_config_hash(&mut object, hash);
     }
     if let Some(bundle) = &additions.ca_bundle {
         let trust = |config: Option<&mut Value>| {
@@ -159,7 +159,7 @@ fn complete(desired: &Desired, additions: &Additions) -> Value {
 }
 
 /// Adapts `object` to the one that it is about to change, and to no other.
-fn fit(object: &mut Value, desired: &Desired, live: &Value, title: &Title) {
+fn fit(object: &mut Value, desired: &DesiredObject, live: &Value, title: &Title) {
     // A CRD is replaced only in the form that it was compared in.
     let mut pinned = *title != Title::Ours || desired.key.is_definition();
     let scales = matches!(desired.key.group_kind(), ("apps", "Deployment" | "StatefulSet"));
@@ -190,7 +190,7 @@ fn fit(object: &mut Value, desired: &Desired, live: &Value, title: &Title) {
 fn blocked_strategy<'a>(object: &'a Value, live: &Value) -> Option<(&'static str, &'a Value)> {
     ["strategy", "updateStrategy"].into_iter().find_map(|field| {
         let wanted = &object["spec"][field]["type"];
-        let is_blocked = Key::of(live).group == "apps"
+        let is_blocked = ObjectKey::of(live).group == "apps"
             && (wanted == "Recreate" || wanted == "OnDelete")
             && live["spec"][field]["type"] == "RollingUpdate";
         is_blocked.then_some((field, wanted))
@@ -204,7 +204,7 @@ fn is_same(after: &Value, live: &Value) -> bool {
 /// Nothing is deleted unless that was asked for, and the server would take what replaces it.
 async fn check_replacement(
     handle: &Handle<'_>,
-    desired: &Desired,
+    desired: &DesiredObject,
     object: &Value,
     live: &Value,
     refusal: &ApiError,
@@ -242,7 +242,7 @@ impl Change {
     pub(super) async fn perform(
         self,
         handle: &Handle<'_>,
-        key: &Key,
+        key: &ObjectKey,
     ) -> Result<Option<Value>, Stop> {
         let (mut live, refused) = (self.before.unwrap_or_default(), |error| refused(key, &error));
         let written = match self.action {

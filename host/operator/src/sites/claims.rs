@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::plan::{Key, Objects};
+use super::plan::{ObjectKey, Objects};
 
 /// One component's claims.
 #[derive(Debug, Default)]
@@ -10,7 +10,7 @@ pub(super) struct Claims {
     /// The state of the Sites and Modules that they were rendered from.
     pub(super) epoch: u64,
     /// The ids of the sets that render each object.
-    wanted: HashMap<Key, Vec<String>>,
+    wanted: HashMap<ObjectKey, Vec<String>>,
     /// Sets whose render failed. They give up nothing.
     undecided: HashSet<String>,
     /// Whether that goes for all of its sets.
@@ -33,11 +33,11 @@ impl Claims {
     }
 
     /// Whether the set `id` keeps `key`, if it has it.
-    pub(super) fn holds(&self, id: &str, key: &Key) -> bool {
+    pub(super) fn holds(&self, id: &str, key: &ObjectKey) -> bool {
         self.frozen || self.undecided.contains(id) || self.wanting(key).any(|set| set == id)
     }
 
-    pub(super) fn wanting(&self, key: &Key) -> impl Iterator<Item = &str> {
+    pub(super) fn wanting(&self, key: &ObjectKey) -> impl Iterator<Item = &str> {
         self.wanted.get(key).into_iter().flatten().map(String::as_str)
     }
 }

@@ -149,7 +149,7 @@ impl Task {
         let report = |site: &Site, common: &Track, own: &Track| {
             let is_wanted = site.wants(name, scope);
             if let Some(outcome) = combined(is_wanted, common, own, &version) {
-                let unreadable = site.check_readable().err().map(|it| it.outcome());
+                let unreadable = site.check_readable().err().map(Outcome::from);
                 let more = kept.clone().into_iter().chain(unreadable).filter(|_| is_wanted);
                 shared.reports.set(name, site, more.fold(outcome, Outcome::and));
             }
@@ -220,12 +220,12 @@ impl Task {
         let input =
             |site: &Site| Some((Some(site.clone()), site.values(&self.name, Scope::PerSite)?));
         renders.update(sites.iter().filter_map(input).collect()).await;
-        let mut shared = plan::Shared::default();
+        let mut shared = plan::SharedObjects::default();
         let aim = |site| match renders.get(Some(site)).cloned() {
             None => Ok(Goal { disabled: true, ..Goal::default() }),
             Some(rendered) => {
                 let plan = rendered?;
-                shared.add(site, &plan).map_err(|refusal| refusal.outcome())?;
+                shared.add(site, &plan).map_err(Outcome::from)?;
                 Ok(only(plan.own.clone()))
             }
         };
@@ -244,7 +244,7 @@ impl Task {
         let values = match singleton_values(&self.name, scope, sites) {
             Ok(Some(values)) => Ok(values),
             Ok(None) => self.retained().await,
-            Err(refusal) => Err(refusal.outcome()),
+            Err(refusal) => Err(refusal.into()),
         };
         renders.update(values.iter().map(|values| (None, values.clone())).collect()).await;
         let common = values.and_then(|values| {

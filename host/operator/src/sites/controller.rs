@@ -22,7 +22,7 @@ use super::{
     locked,
     metrics::Meters,
     outcome::Stop,
-    plan::{Key, Place, Site},
+    plan::{Destination, ObjectKey, Site},
     remote::{Remote, Served},
     status::{self, Reports},
     watch::Watches,
@@ -72,7 +72,7 @@ pub(super) struct World {
     pub(super) modules: BTreeMap<String, Module>,
     /// Whether a component may be about to get a new version.
     loading: bool,
-    pub(super) place: Place,
+    pub(super) place: Destination,
 }
 
 /// What the tasks of one term of leadership have in common.
@@ -95,7 +95,7 @@ impl Shared {
         world: &World,
         component: &str,
         id: &str,
-        key: &Key,
+        key: &ObjectKey,
     ) -> Option<bool> {
         match world.modules.get(component) {
             None => Some(false),
@@ -109,7 +109,7 @@ impl Shared {
     }
 
     /// Whether any set renders `key`; `None` unless `world` is the latest, and all have rendered for it.
-    pub(super) fn is_wanted(&self, world: &World, key: &Key) -> Option<bool> {
+    pub(super) fn is_wanted(&self, world: &World, key: &ObjectKey) -> Option<bool> {
         if world.loading || self.world.borrow().epoch != world.epoch {
             return None;
         }
@@ -202,7 +202,7 @@ async fn survey(
         if let Some(slots) = registry.snapshot() {
             let known = endpoint.borrow_and_update().clone();
             let sites = objects.borrow_and_update().as_ref().map(|all| views.of(&shared.kind, all));
-            let mut place = Place { namespace: namespace.clone(), ..Place::default() };
+            let mut place = Destination { namespace: namespace.clone(), ..Destination::default() };
             place.cluster.api_server_endpoint = known.clone().flatten();
             let (modules, loading) = modules(&slots);
             let sites = sites.filter(|_| known.is_some());

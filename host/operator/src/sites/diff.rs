@@ -12,7 +12,7 @@ use super::{
     json::{is_terminating, remove},
     outcome::Stop,
     ownership::{self, Fate, Title},
-    plan::{Deployment, Desired, Hashes, Key, Objects, Secrets, SetName, Site, payload_hash},
+    plan::{ComponentPlan, DesiredObject, Hashes, ObjectKey, Objects, SetName, Site, payload_hash},
     remote::{Listing, Remote},
     set,
     watch::essence,
@@ -22,7 +22,7 @@ use super::{
 #[derive(Debug)]
 pub struct Difference {
     /// Which.
-    pub key: Key,
+    pub key: ObjectKey,
     /// As it is; `None` if it would be created. Secrets are hidden.
     pub before: Option<Value>,
     /// As it would be; `None` if it would be deleted.
@@ -94,11 +94,11 @@ impl LiveCluster {
     /// Compares the components' common objects, and those of the Sites that `shown` accepts.
     pub async fn compare(
         &self,
-        deployments: &[Deployment],
+        deployments: &[ComponentPlan],
         shown: impl Fn(&Site) -> bool,
     ) -> Comparison {
         let mut sets = Vec::new();
-        for Deployment { name, definitions, common, sites, .. } in deployments {
+        for ComponentPlan { name, definitions, common, sites, .. } in deployments {
             sets.push((SetName::Definitions(name.clone()), None, definitions));
             sets.extend(
                 common.iter().map(|objects| (SetName::Common(name.clone()), None, objects)),
@@ -112,7 +112,7 @@ impl LiveCluster {
             remote: &self.0,
             sets: &sets,
             hashes: Hashes::new(),
-            redactor: Secrets::behind(sets.iter().flat_map(|(.., objects)| *objects)),
+            redactor: DesiredObject::redactor(sets.iter().flat_map(|(.., objects)| *objects)),
             found: Comparison::default(),
         };
         for (name, site, objects) in sets.iter().filter(|(_, site, _)| site.is_none_or(&shown)) {
@@ -137,13 +137,13 @@ struct Run<'a> {
 }
 
 impl Run<'_> {
-    fn rendering(&self, key: &Key) -> impl Iterator<Item = &SetName> {
+    fn rendering(&self, key: &ObjectKey) -> impl Iterator<Item = &SetName> {
         let sets =
             self.sets.iter().filter(move |(.., objects)| objects.iter().any(|it| it.key == *key));
         sets.map(|(name, ..)| name)
     }
 
-    async fn object(&mut self, set: &SetName, desired: &Desired) -> Result<(), Stop> {
+    async fn object(&mut self, set: &SetName, desired: &DesiredObject) -> Result<(), Stop> {
         let key = &desired.key;
         let served = match set::served(self.remote, desired).await {
             // Its CRD comes with it, so there is nothing to try it against yet.
@@ -212,7 +212,13 @@ impl Run<'_> {
         Ok(())
     }
 
-    fn differs(&mut self, key: &Key, before: Option<Value>, after: Option<Value>, recreated: bool) {
+    fn differs(
+        &mut self,
+        key: &ObjectKey,
+        before: Option<Value>,
+        after: Option<Value>,
+        recreated: bool,
+    ) {
         let [before, after] = [before, after].map(|side| {
             let mut object = essence(&side?);
             for field in ["uid", "creationTimestamp"] {
@@ -231,7 +237,7 @@ impl Run<'_> {
     }
 }
 
-fn defines(definition: Option<&Value>, key: &Key) -> bool {
+fn defines(definition: Option<&Value>, key: &ObjectKey) -> bool {
     definition.is_some_and(|it| {
         it["spec"]["group"] == key.group && it["spec"]["names"]["kind"] == key.kind
     })

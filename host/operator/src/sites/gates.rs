@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::{
     json::items,
     outcome::Stop,
-    plan::{Desired, Key},
+    plan::{DesiredObject, ObjectKey},
     remote::Remote,
 };
 use crate::references;
@@ -16,7 +16,7 @@ use crate::references;
 /// The CA that `desired` names, in base64; or what it is waiting for.
 pub(super) async fn ca_bundle(
     remote: &Remote,
-    desired: &Desired,
+    desired: &DesiredObject,
 ) -> Result<Result<Option<String>, String>, Stop> {
     let Some((key, entry)) = &desired.options.ca_from else { return Ok(Ok(None)) };
     let plural = if key.is_secret() { "secrets" } else { "configmaps" };
@@ -36,7 +36,7 @@ pub(super) async fn ca_bundle(
 }
 
 /// The Services that the API server would begin to call, in place of those that `live` names.
-pub(super) fn new_services(desired: &Desired, live: &Value) -> BTreeSet<Key> {
+pub(super) fn new_services(desired: &DesiredObject, live: &Value) -> BTreeSet<ObjectKey> {
     let called = references::services(live);
     if !desired.key.is_definition() {
         return &desired.options.services - &called;
@@ -51,8 +51,8 @@ pub(super) fn new_services(desired: &Desired, live: &Value) -> BTreeSet<Key> {
 /// The first of `services` that has no ready endpoint.
 pub(super) async fn unserved<'a>(
     remote: &Remote,
-    services: &'a BTreeSet<Key>,
-) -> Result<Option<&'a Key>, Stop> {
+    services: &'a BTreeSet<ObjectKey>,
+) -> Result<Option<&'a ObjectKey>, Stop> {
     for service in services {
         let slices = remote.known("discovery.k8s.io/v1", "endpointslices", service);
         let slices = slices.list(&format!("kubernetes.io/service-name={}", service.name)).await;

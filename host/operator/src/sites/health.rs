@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{
     json::{is_terminating, items, text},
-    plan::Key,
+    plan::ObjectKey,
 };
 
 /// An object's state. The text completes a sentence that starts with its name.
@@ -35,7 +35,7 @@ fn until(holds: bool, otherwise: impl FnOnce() -> String) -> Judged {
 }
 
 fn judge(object: &Value) -> Judged {
-    let (key, spec, status) = (Key::of(object), &object["spec"], &object["status"]);
+    let (key, spec, status) = (ObjectKey::of(object), &object["spec"], &object["status"]);
     let generation = object["metadata"]["generation"].as_i64();
     let is_recent =
         |holder: &Value| holder["observedGeneration"].as_i64().map(|seen| Some(seen) >= generation);

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use super::{
     json::{items, remove, text},
     outcome::{Reason, Stop},
-    plan::{ID_LABEL, Key, PART_OF_LABEL, SetName, Site},
+    plan::{ID_LABEL, ObjectKey, PART_OF_LABEL, SetName, Site},
     remote::{Handle, Remote, Run},
     watch::{Seen, Watched},
 };
@@ -32,7 +32,7 @@ pub(super) fn resource() -> ApiResource {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Record {
     /// With the `apiVersion` that each was last applied in.
-    pub(super) members: BTreeMap<Key, String>,
+    pub(super) members: BTreeMap<ObjectKey, String>,
     /// What the Sites last gave a singleton.
     pub(super) values: Option<Settings>,
     /// The UID of its Site.
@@ -48,14 +48,14 @@ struct Stored {
 
 pub(super) struct Inventory {
     name: SetName,
-    key: Key,
+    key: ObjectKey,
     stored: Option<Stored>,
 }
 
 impl Inventory {
     pub(super) fn new(name: SetName) -> Self {
         Self {
-            key: Key::new("plimsoll.dev", "Inventory", "", &name.inventory()),
+            key: ObjectKey::new("plimsoll.dev", "Inventory", "", &name.inventory()),
             name,
             stored: None,
         }
@@ -143,9 +143,10 @@ impl Inventory {
     fn object(&self, record: &Record, site: Option<&Site>) -> Value {
         let list = |all: BTreeSet<String>| Vec::from_iter(all).join(",");
         let keys = || record.members.keys();
-        let group_kind =
-            |key: &Key| format!("{}.{}", key.kind, key.group).trim_end_matches('.').to_owned();
-        let member = |(key, api_version): (&Key, &String)| {
+        let group_kind = |key: &ObjectKey| {
+            format!("{}.{}", key.kind, key.group).trim_end_matches('.').to_owned()
+        };
+        let member = |(key, api_version): (&ObjectKey, &String)| {
             let mut member = json!({"apiVersion": api_version, "kind": key.kind, "name": key.name});
             if let Some(namespace) = key.namespace() {
                 member["namespace"] = namespace.into();
@@ -160,7 +161,7 @@ impl Inventory {
                 "annotations": {
                     "applyset.kubernetes.io/tooling": "plimsoll/v1",
                     "applyset.kubernetes.io/contains-group-kinds": list(keys().map(group_kind).collect()),
-                    "applyset.kubernetes.io/additional-namespaces": list(keys().filter_map(Key::namespace).map(Into::into).collect()),
+                    "applyset.kubernetes.io/additional-namespaces": list(keys().filter_map(ObjectKey::namespace).map(Into::into).collect()),
                 },
             },
             "spec": {"objects": record.members.iter().map(member).collect::<Value>()},
@@ -184,7 +185,7 @@ fn read(live: &Value) -> Stored {
     let member = |it: &Value| {
         let [version, kind, namespace, name] =
             ["apiVersion", "kind", "namespace", "name"].map(|field| text(&it[field]));
-        (Key::new(group(version), kind, namespace, name), version.to_owned())
+        (ObjectKey::new(group(version), kind, namespace, name), version.to_owned())
     };
     Stored {
         record: Record {

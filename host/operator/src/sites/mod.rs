@@ -26,7 +26,6 @@ mod metrics;
 mod narrowing;
 mod outcome;
 mod ownership;
-mod plan;
 pub(crate) mod preserve;
 mod preview;
 mod renders;
@@ -43,19 +42,33 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
+use plimsoll_engine::site as plan;
+pub(crate) use plimsoll_engine::site::{
+    COMPONENT_LABEL, HASH_ANNOTATION, ObjectKey, payload_hash, sha256,
+};
+pub use plimsoll_engine::site::{Component, Site};
 use serde_json::Value;
 use tokio::task::JoinSet;
 
+pub(crate) use self::resource::definitions;
 pub use self::{
     diff::{Comparison, Difference, LiveCluster},
     endpoint::parse_endpoint,
-    plan::{Component, Deployment, Key, Place, Refusal, Site},
-};
-pub(crate) use self::{
-    plan::{COMPONENT_LABEL, HASH_ANNOTATION, payload_hash, sha256},
-    resource::definitions,
 };
 use crate::{context::Context, json, remote};
+
+/// The old name of [`plimsoll_engine::site::ComponentPlan`].
+#[deprecated(note = "use `plimsoll_engine::site::ComponentPlan`")]
+pub type Deployment = plan::ComponentPlan;
+/// The old name of [`plimsoll_engine::site::ObjectKey`].
+#[deprecated(note = "use `plimsoll_engine::site::ObjectKey`")]
+pub type Key = plan::ObjectKey;
+/// The old name of [`plimsoll_engine::site::Destination`].
+#[deprecated(note = "use `plimsoll_engine::site::Destination`")]
+pub type Place = plan::Destination;
+/// The old name of [`plimsoll_engine::site::PlanError`].
+#[deprecated(note = "use `plimsoll_engine::site::PlanError`")]
+pub type Refusal = plan::PlanError;
 
 /// How to run this controller.
 #[derive(Clone, Debug, Default)]
@@ -89,8 +102,8 @@ impl SiteKind {
         format!("{}/{}", self.group, self.version)
     }
 
-    fn key(&self, name: &str) -> Key {
-        Key::new(&self.group, &self.kind, "", name)
+    fn key(&self, name: &str) -> ObjectKey {
+        ObjectKey::new(&self.group, &self.kind, "", name)
     }
 }
 

@@ -6,7 +6,7 @@ use super::{
     json::{items, text},
     outcome::{Reason, Stop},
     ownership::{self, Title},
-    plan::Desired,
+    plan::DesiredObject,
     remote::Remote,
 };
 use crate::crd::{self, Harm, Loss};
@@ -26,7 +26,7 @@ fn listed(losses: &[Loss]) -> String {
 /// with `live`, as the version before one that added a field can.
 pub(super) async fn objection(
     remote: &Remote,
-    desired: &Desired,
+    desired: &DesiredObject,
     title: &Title,
     live: &Value,
     after: &Value,
@@ -64,7 +64,7 @@ pub(super) async fn objection(
 }
 
 /// A preserved CRD may have any schema, but must serve the versions of its template.
-pub(super) fn check_preserved(desired: &Desired, live: &Value) -> Result<(), Stop> {
+pub(super) fn check_preserved(desired: &DesiredObject, live: &Value) -> Result<(), Stop> {
     let served = |definition: &Value| -> Vec<String> {
         let versions = items(&definition["spec"]["versions"]).iter();
         versions.filter(|it| it["served"] == true).map(|it| text(&it["name"]).into()).collect()

@@ -1,5 +1,7 @@
 //! How a component stands, in the terms of its condition.
 
+use plimsoll_engine::site::{PlanError, PlanErrorKind};
+
 use crate::api::ApiError;
 
 /// The reason of a condition, from best to worst.
@@ -69,6 +71,21 @@ impl Outcome {
     /// The worse of two, or the first if they are alike.
     pub(crate) fn and(self, other: Self) -> Self {
         if other.reason > self.reason { other } else { self }
+    }
+}
+
+impl From<PlanError> for Outcome {
+    fn from(error: PlanError) -> Self {
+        let reason = match error.kind() {
+            PlanErrorKind::InvalidValues => Reason::InvalidValues,
+            PlanErrorKind::RenderFailed => Reason::RenderFailed,
+            PlanErrorKind::RenderFault => Reason::RenderFault,
+            PlanErrorKind::EmptyRender => Reason::EmptyRender,
+            PlanErrorKind::InvalidObject => Reason::InvalidObject,
+            PlanErrorKind::NotGranted => Reason::NotGranted,
+            PlanErrorKind::Conflict => Reason::Conflict,
+        };
+        reason.because(error.to_string())
     }
 }
 

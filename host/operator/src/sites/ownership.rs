@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{
     json::{items, label, text},
-    plan::{COMPONENT_LABEL, Desired, PART_OF_LABEL, SITE_LABEL, is_preserved, is_prunable},
+    plan::{COMPONENT_LABEL, DesiredObject, PART_OF_LABEL, SITE_LABEL, is_preserved, is_prunable},
     remote::MANAGER,
 };
 
@@ -39,12 +39,12 @@ fn controller(live: &Value) -> Option<&Value> {
 }
 
 /// Whether the template or the object itself says that it may be taken over.
-pub(super) fn is_offered(desired: &Desired, live: &Value) -> bool {
+pub(super) fn is_offered(desired: &DesiredObject, live: &Value) -> bool {
     desired.options.adopt || live["metadata"]["annotations"]["plimsoll.dev/adopt"] == "true"
 }
 
 /// What stands in the way is said so as to follow the object's name.
-pub(super) fn title(desired: &Desired, live: &Value, id: &str) -> Result<Title, String> {
+pub(super) fn title(desired: &DesiredObject, live: &Value, id: &str) -> Result<Title, String> {
     let (set, component) = (label(live, PART_OF_LABEL), label(live, COMPONENT_LABEL));
     // It is never written, so it does not matter whose it is.
     if desired.options.preserve && desired.key.is_definition() {

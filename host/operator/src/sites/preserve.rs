@@ -3,27 +3,18 @@
 use serde_json::{Value, json};
 
 use super::{
-    json::{items, text},
-    plan::{Desired, PART_OF_LABEL, SITE_LABEL, is_prunable},
+    json::items,
+    plan::{
+        DesiredObject, PART_OF_LABEL, SITE_LABEL, is_prunable, managed_value, parse_config_file,
+    },
 };
 
-fn tree(file: &str) -> Option<Value> {
-    let document = plimsoll_yaml::read_one(file.as_bytes()).ok()?;
-    Some(document.map_or_else(|| json!({}), |document| document.value))
-}
-
-/// What the template gives a managed key.
-pub(crate) fn rendered(object: &Value, path: &[String]) -> Option<Value> {
-    let (key, inside) = path.split_first()?;
-    let file = object["data"].get(key)?;
-    if inside.is_empty() {
-        return Some(file.clone());
-    }
-    inside.iter().try_fold(&tree(text(file))?, |tree, step| tree.get(step)).cloned()
-}
-
 /// `live` with our marks and managed keys, and everything else as it is.
-pub(super) fn merged(desired: &Desired, object: &Value, live: &Value) -> Result<Value, String> {
+pub(super) fn merged(
+    desired: &DesiredObject,
+    object: &Value,
+    live: &Value,
+) -> Result<Value, String> {
     let mut merged = live.clone();
     if let Some(labels) = merged["metadata"]["labels"].as_object_mut() {
         labels.remove(SITE_LABEL);
@@ -51,7 +42,7 @@ pub(super) fn merged(desired: &Desired, object: &Value, live: &Value) -> Result<
     }
 
     for path in &desired.options.managed_keys {
-        let (Some((key, inside)), Some(value)) = (path.split_first(), rendered(object, path))
+        let (Some((key, inside)), Some(value)) = (path.split_first(), managed_value(object, path))
         else {
             continue;
         };
@@ -72,7 +63,7 @@ pub(super) fn merged(desired: &Desired, object: &Value, live: &Value) -> Result<
 
 /// `file` with `value` at `path`. Comments and layout stay wherever one line can make the change.
 pub(crate) fn set(file: &str, path: &[String], value: Value) -> Option<String> {
-    let before = tree(file)?;
+    let before = parse_config_file(file)?;
     let mut after = before.clone();
     let mut place = &mut after;
     for step in path {
@@ -104,7 +95,7 @@ pub(crate) fn set(file: &str, path: &[String], value: Value) -> Option<String> {
         .map(|(from, to)| format!("{}{entry}{}", &file[..from], &file[to..]));
     let gap = if file.is_empty() || file.ends_with('\n') { "" } else { ending };
     let mut attempts = replaced.chain([format!("{file}{gap}{entry}{ending}")]);
-    let edited = attempts.find(|attempt| tree(attempt).as_ref() == Some(&after));
+    let edited = attempts.find(|attempt| parse_config_file(attempt).as_ref() == Some(&after));
     Some(edited.unwrap_or_else(|| plimsoll_yaml::to_string(&after)))
 }
 

@@ -13,7 +13,7 @@ use tokio::time::Instant;
 
 use super::{
     outcome::{Outcome, Reason},
-    plan::{Component, Objects, Place, Plan, Refusal, Site},
+    plan::{Component, Destination, Objects, Plan, PlanError, Site},
 };
 use crate::{facts::Turns, modules::Version};
 
@@ -30,7 +30,7 @@ pub(super) type Input = (Option<Site>, Settings);
 
 pub(super) struct Renders {
     pub(super) version: Arc<Version>,
-    pub(super) place: Place,
+    pub(super) place: Destination,
     pub(super) definitions: Result<Objects, Outcome>,
     /// By the Site's name, which is empty for a singleton.
     done: HashMap<String, (Input, Rendered, Instant)>,
@@ -44,13 +44,13 @@ fn name(input: &Input) -> &str {
 
 async fn call<T: Send + 'static>(
     version: Arc<Version>,
-    place: Place,
+    place: Destination,
     turns: Turns,
-    job: impl FnOnce(Component<'_>) -> Result<T, Refusal> + Send + 'static,
+    job: impl FnOnce(Component<'_>) -> Result<T, PlanError> + Send + 'static,
 ) -> Result<T, Outcome> {
     let run = move || {
         let Version { name, loaded, facts, .. } = &*version;
-        job(Component { name, loaded, facts: &**facts, place: &place }).map_err(|it| it.outcome())
+        job(Component { name, loaded, facts: &**facts, place: &place }).map_err(Outcome::from)
     };
     let crashed =
         |_| Err(Reason::RenderFault.because("the module could not be run: the host crashed"));
@@ -58,7 +58,7 @@ async fn call<T: Send + 'static>(
 }
 
 impl Renders {
-    pub(super) async fn new(version: Arc<Version>, place: Place) -> Self {
+    pub(super) async fn new(version: Arc<Version>, place: Destination) -> Self {
         let turns = Turns::new(TURNS);
         let definitions =
             call(version.clone(), place.clone(), turns.clone(), |it| it.definitions()).await;

@@ -7,7 +7,7 @@ use tokio::time::Instant;
 use super::{
     controller::{Shared, World},
     outcome::{Outcome, Reason, Stop},
-    plan::{Secrets, SetName, Site},
+    plan::{DesiredObject, SetName, Site},
     set::{Goal, Set},
 };
 
@@ -106,7 +106,7 @@ impl Track {
         self.due = Instant::now() + again;
         if let Some(mut outcome) = outcome {
             if outcome.reason.is_failure() {
-                let mut redactor = Secrets::behind(&goal.objects);
+                let mut redactor = DesiredObject::redactor(&goal.objects);
                 goal.objects.iter().for_each(|desired| redactor.learn_text(&desired.json));
                 redactor.redact(&mut outcome.message);
             }

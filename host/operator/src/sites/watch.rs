@@ -22,7 +22,7 @@ use super::{
     health::{self, Health},
     json::{label, remove},
     locked,
-    plan::{COMPONENT_LABEL, ID_LABEL, Key, PART_OF_LABEL, payload_hash},
+    plan::{COMPONENT_LABEL, ID_LABEL, ObjectKey, PART_OF_LABEL, payload_hash},
 };
 use crate::api::{self, Backoff, RawObject};
 
@@ -44,7 +44,7 @@ impl Seen {
         Self {
             fingerprint: digest(&(essence(object), &object["metadata"]["generation"])),
             health: health::of(object),
-            payload: Key::of(object).is_config().then(|| payload_hash(object)),
+            payload: ObjectKey::of(object).is_config().then(|| payload_hash(object)),
             component: label(object, COMPONENT_LABEL).unwrap_or_default().into(),
             set: set.unwrap_or_default().into(),
         }
@@ -96,18 +96,18 @@ type Inboxes = Arc<Mutex<HashMap<String, Arc<Inbox>>>>;
 
 /// The objects of one kind; `None` while they cannot be watched.
 #[derive(Default)]
-pub(super) struct Watched(Mutex<Option<HashMap<Key, Seen>>>);
+pub(super) struct Watched(Mutex<Option<HashMap<ObjectKey, Seen>>>);
 
 impl Watched {
     pub(super) fn is_live(&self) -> bool {
         locked(&self.0).is_some()
     }
 
-    pub(super) fn get(&self, key: &Key) -> Option<Seen> {
+    pub(super) fn get(&self, key: &ObjectKey) -> Option<Seen> {
         locked(&self.0).as_ref()?.get(key).cloned()
     }
 
-    pub(super) fn lacks(&self, key: &Key) -> bool {
+    pub(super) fn lacks(&self, key: &ObjectKey) -> bool {
         locked(&self.0).as_ref().is_some_and(|all| !all.contains_key(key))
     }
 }
@@ -155,7 +155,7 @@ async fn follow(client: Client, resource: ApiResource, watched: Arc<Watched>, in
         // The items of a list do not say what they are.
         object["apiVersion"] = resource.api_version.as_str().into();
         object["kind"] = resource.kind.as_str().into();
-        (Key::of(&object), Seen::of(&object))
+        (ObjectKey::of(&object), Seen::of(&object))
     };
     let api = Api::<DynamicObject>::all_with(client, &resource);
     let (mut backoff, mut complained) = (Backoff::default(), false);

@@ -26,7 +26,7 @@ use tokio::sync::Semaphore;
 use super::{
     controller::{GATHER, Module, Shared},
     json::is_terminating,
-    plan::{Refusal, Site},
+    plan::{PlanError, Site},
     resource::covers,
 };
 use crate::{
@@ -89,8 +89,8 @@ fn respond(request: &Value, slots: &Slots) -> Value {
         if let Some(Err(found)) =
             values.filter(|_| manifest.kind == Kind::Render).map(|it| loaded.values(&it))
         {
-            let refusal = Refusal::from(plimsoll_runtime::RenderError::Values(found));
-            problems.push(format!("component `{name}`: {}", refusal.outcome().message));
+            let refusal = PlanError::from(plimsoll_runtime::RenderError::Values(found));
+            problems.push(format!("component `{name}`: {refusal}"));
         }
     }
     let mut response =

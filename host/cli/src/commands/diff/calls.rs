@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 use plimsoll_contract::{node, render};
 use plimsoll_decisions::{Finding, claims};
+use plimsoll_engine::site::{Component, Destination, Site};
 use plimsoll_manifests::Object;
-use plimsoll_operator::sites::{Component, Place, Site};
 use plimsoll_runtime::{
     Facts, Fault, Input, Output, Scope, Witness, redact::Redactor, settings::Settings,
 };
@@ -120,10 +120,10 @@ pub(super) fn renders(
     pair: &Pair,
     world: &World,
     sites: &[&Object],
-    place: &Place,
+    place: &Destination,
 ) -> Vec<Finding> {
     let Some(first) = sites.first() else {
-        let Place { namespace, cluster } = place.clone();
+        let Destination { namespace, cluster } = place.clone();
         let label = (String::new(), 0, format!("namespace {namespace}"));
         let input = Input::Render { namespace, cluster, site: None, overrides: Settings::new() };
         let ask = |module: &Running, input: &Input, facts: &dyn Facts| {

@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use plimsoll_contract::{Diagnostic, node, render};
+use plimsoll_engine::site::Destination;
 use plimsoll_manifests::{Manifests, Object};
-use plimsoll_operator::sites::{Place, parse_endpoint};
+use plimsoll_operator::sites::parse_endpoint;
 use plimsoll_runtime::Kind;
 
 use self::pair::Pair;
@@ -152,9 +153,9 @@ impl Diff {
     }
 
     /// As `render` has it.
-    fn place(&self, sites: &[&Object]) -> Place {
+    fn place(&self, sites: &[&Object]) -> Destination {
         let home = if sites.is_empty() { "default" } else { "plimsoll-system" };
-        Place {
+        Destination {
             namespace: self.request.namespace.as_deref().unwrap_or(home).into(),
             cluster: render::Cluster { api_server_endpoint: self.api_server_endpoint.clone() },
         }

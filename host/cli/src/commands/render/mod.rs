@@ -6,8 +6,9 @@ mod site;
 use std::path::{Path, PathBuf};
 
 use plimsoll_contract::{Diagnostic, render};
+use plimsoll_engine::site::Destination;
 use plimsoll_manifests::Cluster;
-use plimsoll_operator::sites::{Place, parse_endpoint};
+use plimsoll_operator::sites::parse_endpoint;
 use plimsoll_runtime::{Fault, Kind, RenderError, settings::Settings};
 use serde_json::{Value, json};
 
@@ -74,7 +75,7 @@ impl Render {
             modules::load_all(&runtime, &self.modules, Kind::Render, &self.settings.read()?)?;
         let cluster = self.facts.cluster(&modules, Vec::new())?;
         let home = if self.site.is_some() { "plimsoll-system" } else { "default" };
-        let place = Place {
+        let place = Destination {
             namespace: self.namespace.unwrap_or_else(|| home.into()),
             cluster: render::Cluster { api_server_endpoint: self.api_server_endpoint },
         };
@@ -104,7 +105,7 @@ impl Render {
 /// What the templates yield, with nothing added.
 pub(super) fn render_alone(
     modules: &[Running],
-    place: &Place,
+    place: &Destination,
     facts: &Cluster,
 ) -> Result<Vec<Value>> {
     let mut objects = Vec::new();

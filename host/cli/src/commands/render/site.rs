@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use plimsoll_contract::Diagnostic;
+use plimsoll_engine::site::{Component, ComponentPlan, Destination, Site};
 use plimsoll_manifests::{Cluster, Manifests};
-use plimsoll_operator::sites::{Component, Deployment, Place, Site};
 use plimsoll_runtime::Mode;
 use serde_json::Value;
 
@@ -18,7 +18,7 @@ use crate::{
 pub(super) struct Job<'a> {
     modules: &'a [Running],
     facts: &'a Cluster,
-    pub(super) place: Place,
+    pub(super) place: Destination,
     pub(super) sites: Vec<Value>,
 }
 
@@ -27,7 +27,7 @@ impl<'a> Job<'a> {
         path: &Path,
         modules: &'a [Running],
         facts: &'a Cluster,
-        place: Place,
+        place: Destination,
     ) -> Result<Self> {
         let objects = Manifests::read(&[path]).into_objects()?;
         let refuse = |what: String| {
@@ -59,7 +59,7 @@ impl<'a> Job<'a> {
     }
 
     /// Plans each component for a cluster that has `sites`.
-    pub(super) fn deploy(&self, sites: &[Site]) -> Result<Vec<Deployment>> {
+    pub(super) fn deploy(&self, sites: &[Site]) -> Result<Vec<ComponentPlan>> {
         let (mut deployments, mut failure) = (Vec::new(), Failure::default());
         let warn = |message: String| output::note(Level::Warning, Diagnostic::new(message));
         for module in self.modules {
@@ -85,6 +85,6 @@ impl<'a> Job<'a> {
 
     pub(super) fn objects(&self) -> Result<Vec<Value>> {
         let sites: Vec<_> = self.sites.iter().map(Site::new).collect();
-        Ok(self.deploy(&sites)?.iter().flat_map(Deployment::objects).collect())
+        Ok(self.deploy(&sites)?.iter().flat_map(ComponentPlan::objects).collect())
     }
 }

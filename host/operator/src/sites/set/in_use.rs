@@ -12,14 +12,14 @@ use crate::{
         health::Health,
         json::{is_terminating, items},
         outcome::Stop,
-        plan::Key,
+        plan::ObjectKey,
         remote::Listing,
     },
 };
 
 const IGNORE: &str = "plimsoll.dev/ignore-references";
 
-fn is_rbac(key: &Key) -> bool {
+fn is_rbac(key: &ObjectKey) -> bool {
     key.group == group(references::RBAC)
 }
 
@@ -27,7 +27,7 @@ fn is_rbac(key: &Key) -> bool {
 #[derive(Default)]
 struct Surroundings {
     /// Each object that has references, unless it is stale itself.
-    holders: Vec<(Key, Vec<Target>)>,
+    holders: Vec<(ObjectKey, Vec<Target>)>,
     services: Vec<Value>,
 }
 
@@ -35,22 +35,22 @@ impl Pass<'_> {
     /// For each of `stale` that must stay, a reason that follows "is kept, since".
     pub(super) async fn in_use(
         &self,
-        stale: &BTreeMap<Key, Value>,
-    ) -> Result<BTreeMap<Key, String>, Stop> {
+        stale: &BTreeMap<ObjectKey, Value>,
+    ) -> Result<BTreeMap<ObjectKey, String>, Stop> {
         let Surroundings { mut holders, services } = self.surroundings(stale).await?;
-        let is_healthy = |key: &Key| self.health.get(key) == Some(&Health::Current);
+        let is_healthy = |key: &ObjectKey| self.health.get(key) == Some(&Health::Current);
         let workloads = || self.goal.objects.iter().filter(|it| it.key.group == "apps");
         let rolling = workloads().find(|it| !is_healthy(&it.key));
         let successors: Vec<_> =
             workloads().filter(|it| is_healthy(&it.key)).map(|it| it.object()).collect();
-        let mut kept = BTreeMap::<Key, String>::new();
+        let mut kept = BTreeMap::<ObjectKey, String>::new();
         // What is kept goes on needing what it points at, so this runs until nothing is added.
         loop {
             let pointing_at = |object: &Value| {
                 let points = |targets: &[Target]| targets.iter().any(|it| it.goes_with(object));
                 holders.iter().find(|it| points(&it.1)).map(|it| &it.0)
             };
-            let reason = |key: &Key, live: &Value| {
+            let reason = |key: &ObjectKey, live: &Value| {
                 if let Some(holder) = pointing_at(live) {
                     return Some(format!("{holder} points at it"));
                 }
@@ -61,14 +61,14 @@ impl Pass<'_> {
                     });
                     return served.find_map(|service| {
                         let holder = pointing_at(service)?;
-                        Some(format!("{holder} reaches it through {}", Key::of(service)))
+                        Some(format!("{holder} reaches it through {}", ObjectKey::of(service)))
                     });
                 }
                 let subjects = items(&live["subjects"]).iter().filter(|_| is_rbac(key));
                 let mut accounts = subjects.filter_map(|it| references::accounts(it, live));
                 let bound = accounts.find_map(|it| {
-                    let account = Key::new("", "ServiceAccount", it.namespace, it.name?);
-                    let runs = |key: &Key| key.is_workload() && it.run(&stale[key]);
+                    let account = ObjectKey::new("", "ServiceAccount", it.namespace, it.name?);
+                    let runs = |key: &ObjectKey| key.is_workload() && it.run(&stale[key]);
                     // Another binding needs only the account, and not these rights.
                     let is_used = holders.iter().filter(|it| it.0.is_workload()).any(|holder| {
                         stale.get(&account).is_some_and(|account| {
@@ -96,9 +96,9 @@ impl Pass<'_> {
     }
 
     /// Reads only the kinds that can point at one of `stale`.
-    async fn surroundings(&self, stale: &BTreeMap<Key, Value>) -> Result<Surroundings, Stop> {
+    async fn surroundings(&self, stale: &BTreeMap<ObjectKey, Value>) -> Result<Surroundings, Stop> {
         // A workload is reached through a Service.
-        let service = Key::new("", "Service", "", "");
+        let service = ObjectKey::new("", "Service", "", "");
         let reached = || stale.keys().map(|key| if key.is_workload() { &service } else { key });
         let holders = HOLDERS.iter().filter(|it| reached().any(|key| it.may_point_at(key)));
         let mut lists: Vec<_> = holders.map(|it| (it.api_version, it.kind, "")).collect();
@@ -109,13 +109,13 @@ impl Pass<'_> {
             lists.extend(kinds.map(|(version, kind)| (version, kind, namespace)));
         }
         let homes: BTreeSet<_> = stale.keys().map(|key| key.namespace.as_str()).collect();
-        let is_doomed = |key: &Key| {
+        let is_doomed = |key: &ObjectKey| {
             stale.contains_key(key)
-                || stale.contains_key(&Key::new("", "Namespace", "", &key.namespace))
+                || stale.contains_key(&ObjectKey::new("", "Namespace", "", &key.namespace))
         };
         let (remote, mut found) = (&self.shared.remote, Surroundings::default());
         let mut visit = |object: Value| {
-            let key = Key::of(&object);
+            let key = ObjectKey::of(&object);
             let is_over = if key.is_workload() { has_ended } else { is_terminating };
             if !is_doomed(&key) && !is_over(&object) {
                 found.holders.push((key.clone(), references::targets(&object)));
@@ -125,7 +125,7 @@ impl Pass<'_> {
             }
         };
         for (version, kind, namespace) in lists {
-            let all = Key::new(group(version), kind, namespace, "");
+            let all = ObjectKey::new(group(version), kind, namespace, "");
             let listed = match remote.find_any(version, &all).await {
                 Ok(Some(served)) => remote.each(&served, namespace, Listing::All, &mut visit).await,
                 other => other.map(drop),

@@ -21,7 +21,7 @@ use super::{
     json::is_terminating,
     outcome::{Outcome, Reason, Stop},
     ownership::{self, Title},
-    plan::{Desired, Hashes, Key, Objects, SetName, Site, payload_hash},
+    plan::{DesiredObject, Hashes, ObjectKey, Objects, SetName, Site, payload_hash},
     remote::{Remote, Served},
     watch::{Seen, digest},
 };
@@ -54,7 +54,7 @@ pub(super) struct Set {
     pub(super) id: String,
     pub(super) inventory: Inventory,
     /// For each object, digests of a goal and of a live state that was found to meet it.
-    settled: HashMap<Key, (u64, u64)>,
+    settled: HashMap<ObjectKey, (u64, u64)>,
     /// Since when there has been something to prune.
     stale_since: Option<Instant>,
     /// The payloads of its ConfigMaps and Secrets.
@@ -126,11 +126,11 @@ impl Set {
 }
 
 /// `why` follows the object's name.
-pub(super) fn conflict(key: &Key, why: &str) -> Stop {
+pub(super) fn conflict(key: &ObjectKey, why: &str) -> Stop {
     Reason::Conflict.because(format!("{key} {why}")).into()
 }
 
-pub(super) fn unreadable(key: &Key) -> impl Fn(ApiError) -> Stop {
+pub(super) fn unreadable(key: &ObjectKey) -> impl Fn(ApiError) -> Stop {
     move |error| Stop::trying(format_args!("read {key}"), &error)
 }
 
@@ -140,7 +140,7 @@ struct Pass<'a> {
     world: &'a World,
     goal: &'a Goal,
     hashes: Hashes,
-    health: BTreeMap<&'a Key, Health>,
+    health: BTreeMap<&'a ObjectKey, Health>,
     outcome: Outcome,
     again: Duration,
     /// Whether the Site has been checked.
@@ -153,7 +153,7 @@ struct Pass<'a> {
 
 /// An object that needs a write.
 struct Pending<'a> {
-    desired: &'a Desired,
+    desired: &'a DesiredObject,
     served: Served,
     wanted: u64,
     change: Change,
@@ -191,8 +191,9 @@ impl<'a> Pass<'a> {
             for one in pending {
                 self.perform(one).await?;
             }
-            let is_unmet =
-                |(key, health): (&&Key, &Health)| key.stage() == 0 && *health != Health::Current;
+            let is_unmet = |(key, health): (&&ObjectKey, &Health)| {
+                key.stage() == 0 && *health != Health::Current
+            };
             if self.health.iter().any(is_unmet) {
                 // What is still awaited comes first, since only that holds the component up.
                 (self.complete, self.kept) = (false, None);
@@ -220,7 +221,12 @@ impl<'a> Pass<'a> {
     }
 
     /// Leaves `key` unapplied for now.
-    fn defer<T>(&mut self, key: &'a Key, what: &str, again: Duration) -> Result<Option<T>, Stop> {
+    fn defer<T>(
+        &mut self,
+        key: &'a ObjectKey,
+        what: &str,
+        again: Duration,
+    ) -> Result<Option<T>, Stop> {
         self.health.insert(key, Health::InProgress(format!("waits for {what}")));
         (self.complete, self.again) = (false, self.again.min(again));
         Ok(None)
@@ -229,7 +235,7 @@ impl<'a> Pass<'a> {
     /// Leaves a CRD as it is, and goes on with the rest.
     fn keep<T>(
         &mut self,
-        key: &'a Key,
+        key: &'a ObjectKey,
         live: &Value,
         why: String,
         again: Duration,
@@ -240,12 +246,12 @@ impl<'a> Pass<'a> {
         Ok(None)
     }
 
-    fn saw(&mut self, key: &'a Key, seen: Seen) {
+    fn saw(&mut self, key: &'a ObjectKey, seen: Seen) {
         self.hashes.extend(seen.payload.map(|hash| (key.clone(), hash)));
         self.health.insert(key, seen.health);
     }
 
-    async fn examine(&mut self, desired: &'a Desired) -> Result<Option<Pending<'a>>, Stop> {
+    async fn examine(&mut self, desired: &'a DesiredObject) -> Result<Option<Pending<'a>>, Stop> {
         let (key, remote) = (&desired.key, &self.shared.remote);
         let served = served(remote, desired).await?;
         let watched = self.shared.watches.of(&served.resource);
@@ -291,7 +297,7 @@ impl<'a> Pass<'a> {
         };
         // A registration that moves to another Service waits for it as a new one does.
         if live.is_none() || (key.is_registration() && !services.is_empty()) {
-            let is_unmet = |it: &&Key| self.health.get(*it) != Some(&Health::Current);
+            let is_unmet = |it: &&ObjectKey| self.health.get(*it) != Some(&Health::Current);
             if let Some(unmet) = desired.options.wait_for.iter().find(is_unmet) {
                 return self.defer(key, &unmet.to_string(), RESYNC);
             }
@@ -323,7 +329,7 @@ impl<'a> Pass<'a> {
         Ok(Some(Pending { desired, served, wanted, change }))
     }
 
-    fn title(&self, desired: &Desired, live: &Value) -> Result<Title, Stop> {
+    fn title(&self, desired: &DesiredObject, live: &Value) -> Result<Title, Stop> {
         let conflict = |why: String| conflict(&desired.key, &why);
         let title = ownership::title(desired, live, &self.set.id).map_err(conflict)?;
         if let Title::From { component, id } = &title {
@@ -336,7 +342,7 @@ impl<'a> Pass<'a> {
         Ok(title)
     }
 
-    fn settle(&mut self, key: &'a Key, wanted: u64, live: &Value) {
+    fn settle(&mut self, key: &'a ObjectKey, wanted: u64, live: &Value) {
         let seen = Seen::of(live);
         self.set.settled.insert(key.clone(), (wanted, seen.fingerprint));
         self.saw(key, seen);
@@ -379,7 +385,7 @@ impl<'a> Pass<'a> {
         }
     }
 
-    fn log(&self, action: &'static str, key: &Key) {
+    fn log(&self, action: &'static str, key: &ObjectKey) {
         let (component, site) =
             (self.set.name.component(), self.goal.site.as_ref().map(Site::name));
         tracing::info!(component, site, object = key.path(), action, "changed an object");
@@ -405,7 +411,7 @@ impl<'a> Pass<'a> {
 }
 
 /// How the API server serves the kind of `desired`.
-pub(super) async fn served(remote: &Remote, desired: &Desired) -> Result<Served, Stop> {
+pub(super) async fn served(remote: &Remote, desired: &DesiredObject) -> Result<Served, Stop> {
     let (key, version) = (&desired.key, &desired.api_version);
     let refuse = |why: String| {
         Err(Reason::ReconcileError.because(format!("cannot apply {key}: {why}")).into())

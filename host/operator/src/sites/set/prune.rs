@@ -12,7 +12,7 @@ use crate::sites::{
     json::is_terminating,
     outcome::Stop,
     ownership::{self, Fate},
-    plan::Key,
+    plan::ObjectKey,
     remote::Handle,
 };
 
@@ -100,7 +100,12 @@ impl Pass<'_> {
     }
 
     /// An object that is to be kept must not go with the Site later.
-    async fn disown(&mut self, handle: &Handle<'_>, key: &Key, live: &Value) -> Result<(), Stop> {
+    async fn disown(
+        &mut self,
+        handle: &Handle<'_>,
+        key: &ObjectKey,
+        live: &Value,
+    ) -> Result<(), Stop> {
         let Some(site) = &self.goal.site else { return Ok(()) };
         if let Some(patch) = ownership::disowned(live, &self.set.id, &site.uid) {
             self.guard().await?;

@@ -1,28 +1,24 @@
-//! A Site, as far as a render depends on it.
+//! The parts of a Site that a render depends on.
 
 use std::sync::Arc;
 
 use plimsoll_contract::Diagnostic;
+use plimsoll_defaults::Schema;
 use plimsoll_runtime::{Scope, settings::Settings};
 use plimsoll_yaml::MAX_DEPTH;
 use serde_json::{Value, json};
 
-use super::Refusal;
-use crate::{
-    api::UNREADABLE,
-    sites::{
-        json::{items, items_mut, text},
-        outcome::Reason,
-    },
-};
+use super::error::{PlanError, PlanErrorKind};
+use crate::json::{UNREADABLE, items, text};
 
-/// A Site without its status, so that writing one changes no render.
+/// A Site without its status, so that a status update causes no new render.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Site {
     view: Arc<Value>,
-    /// Empty for one that is only a file.
-    pub(crate) uid: String,
-    pub(crate) generation: i64,
+    /// The `metadata.uid`; empty for a Site from a file.
+    pub uid: String,
+    /// The `metadata.generation`.
+    pub generation: i64,
 }
 
 impl Site {
@@ -42,51 +38,52 @@ impl Site {
         Self { view: Arc::new(view), uid: text(&metadata["uid"]).into(), generation }
     }
 
-    /// Its name.
+    /// The Site's name.
     pub fn name(&self) -> &str {
         text(&self.view["metadata"]["name"])
     }
 
-    /// What templates see.
+    /// The `site` variable of templates.
     pub fn view(&self) -> &Value {
         &self.view
     }
 
-    /// Refuses a Site that no file could hold, or of which only an outline could be read.
-    pub(crate) fn check_readable(&self) -> Result<(), Refusal> {
+    /// Refuses a Site whose spec nests too deeply to have been read whole.
+    pub fn check_readable(&self) -> Result<(), PlanError> {
         let mut fields = self.view["spec"].as_object().into_iter().flatten();
         let Some((name, _)) = fields.find(|it| is_too_deep(it.1, 2)) else { return Ok(()) };
         let problem =
             Diagnostic::new(format!("`spec.{name}` nests deeper than {MAX_DEPTH} levels"));
-        Err(Refusal::new(Reason::InvalidValues, problem))
+        Err(PlanError::new(PlanErrorKind::InvalidValues, problem))
     }
 
-    /// The names under `spec.components`, and what it says of each.
-    pub(crate) fn components(&self) -> impl Iterator<Item = (&String, &Value)> {
+    /// The entries of `spec.components`.
+    pub fn components(&self) -> impl Iterator<Item = (&String, &Value)> {
         self.view["spec"]["components"].as_object().into_iter().flatten()
     }
 
-    /// What it gives `component`, whether or not it wants it.
+    /// The values that the Site sets for `component`, even if it does not enable it.
     pub fn overrides(&self, component: &str) -> Settings {
         let entry = self.view["spec"]["components"][component].as_object();
         let mut values = entry.cloned().unwrap_or_default();
-        // A singleton goes on for the other Sites without a value that cannot be read.
+        // Skip unreadable values, so that a singleton still renders for the other Sites.
         values.retain(|name, value| name != "enabled" && !is_too_deep(value, 4));
         values
     }
 
-    pub(crate) fn wants(&self, component: &str, scope: Scope) -> bool {
+    /// Whether the Site enables `component`.
+    pub fn wants(&self, component: &str, scope: Scope) -> bool {
         scope == Scope::AlwaysSingleton
             || self.view["spec"]["components"][component]["enabled"] == true
     }
 
-    /// What it gives `component`, if it wants it.
-    pub(crate) fn values(&self, component: &str, scope: Scope) -> Option<Settings> {
+    /// The values that the Site sets for `component`, if it enables it.
+    pub fn values(&self, component: &str, scope: Scope) -> Option<Settings> {
         self.wants(component, scope).then(|| self.overrides(component))
     }
 
-    /// An owner reference. It does not block deletion, which would take rights on finalizers.
-    pub(crate) fn reference(&self) -> Option<Value> {
+    /// An owner reference, without `blockOwnerDeletion`: that needs rights on finalizers.
+    pub fn reference(&self) -> Option<Value> {
         let (version, kind) = (&self.view["apiVersion"], &self.view["kind"]);
         (!self.uid.is_empty()).then(
             || json!({"apiVersion": version, "kind": kind, "name": self.name(), "uid": self.uid}),
@@ -94,7 +91,7 @@ impl Site {
     }
 }
 
-/// For a `value` that is inside of `depth` maps and lists.
+/// `depth` is the number of maps and lists around `value`.
 fn is_too_deep(value: &Value, depth: usize) -> bool {
     match value {
         Value::Array(_) | Value::Object(_) if depth >= MAX_DEPTH => true,
@@ -104,12 +101,12 @@ fn is_too_deep(value: &Value, depth: usize) -> bool {
     }
 }
 
-/// The values of all Sites that want a singleton; `None` if none does.
-pub(crate) fn singleton_values(
+/// The merged values of all Sites that enable a singleton; `None` if none does.
+pub fn singleton_values(
     component: &str,
     scope: Scope,
     sites: &[Site],
-) -> Result<Option<Settings>, Refusal> {
+) -> Result<Option<Settings>, PlanError> {
     let mut merged = None::<Settings>;
     for (index, site) in sites.iter().enumerate() {
         let Some(values) = site.values(component, scope) else { continue };
@@ -123,7 +120,10 @@ pub(crate) fn singleton_values(
             let message =
                 format!("Sites `{other}` and `{}` disagree on `values.{path}`", site.name());
             let help = "a singleton has one set of values: give them in one Site, or in the Module";
-            return Err(Refusal::new(Reason::Conflict, Diagnostic::new(message).with_help(help)));
+            return Err(PlanError::new(
+                PlanErrorKind::Conflict,
+                Diagnostic::new(message).with_help(help),
+            ));
         }
         plimsoll_runtime::settings::stack(merged, &values);
     }
@@ -139,30 +139,14 @@ fn disagreement(one: &Settings, other: &Settings) -> Option<String> {
     })
 }
 
-/// Does to `object` what the API server does with the defaults of `definition`, if that is its own.
+/// Prunes and defaults `object` as the API server would, if `definition` is its CRD.
 pub(super) fn fill_defaults(object: &mut Value, definition: &Value) {
     let spec = &definition["spec"];
     for version in items(&spec["versions"]) {
         let api_version = format!("{}/{}", text(&spec["group"]), text(&version["name"]));
         if object["apiVersion"] == api_version && object["kind"] == spec["names"]["kind"] {
-            fill(object, &version["schema"]["openAPIV3Schema"]);
+            // Only `metadata` can be malformed, and the rest is defaulted all the same.
+            _ = Schema::Custom(&version["schema"]["openAPIV3Schema"]).apply(object);
         }
-    }
-}
-
-fn fill(value: &mut Value, schema: &Value) {
-    let Some(fields) = value.as_object_mut() else {
-        return items_mut(Some(value)).iter_mut().for_each(|item| fill(item, &schema["items"]));
-    };
-    for (name, property) in schema["properties"].as_object().into_iter().flatten() {
-        if fields.get(name).is_some_and(Value::is_null) && property["nullable"] != true {
-            fields.remove(name);
-        }
-        if let Some(default) = property.get("default") {
-            fields.entry(name).or_insert_with(|| default.clone());
-        }
-    }
-    for (name, field) in fields {
-        fill(field, schema["properties"].get(name).unwrap_or(&schema["additionalProperties"]));
     }
 }

@@ -1,13 +1,16 @@
-//! What a template asks for by annotation.
+//! The `plimsoll.dev/` annotations, with which a template says how an object is applied.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
 
 use plimsoll_contract::Diagnostic;
 use plimsoll_runtime::suggest;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::{Desired, Hashes, Key, hash::template_pointer, sha256};
-use crate::sites::json::{items, text};
+use super::{
+    hash::{Hashes, template_pointer},
+    key::{ObjectKey, sha256},
+};
+use crate::json::{items, text};
 
 const PREFIX: &str = "plimsoll.dev/";
 const NAMES: [&str; 13] = [
@@ -26,23 +29,33 @@ const NAMES: [&str; 13] = [
     "wait-for",
 ];
 
+/// How to apply one object. Most fields are the annotation of the same name.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Options {
-    pub(crate) shared: bool,
-    pub(crate) preserve: bool,
-    pub(crate) recreate: bool,
-    pub(crate) adopt: bool,
-    pub(crate) allow_narrowing: bool,
-    pub(crate) autoscaled: bool,
-    /// Each is a key of the data, and the way into the file under it.
-    pub(crate) managed_keys: Vec<Vec<String>>,
-    pub(crate) take_over: Vec<String>,
-    pub(crate) roll_on: Vec<Key>,
-    pub(crate) wait_for: Vec<Key>,
-    /// A ConfigMap or Secret, and its key.
-    pub(crate) ca_from: Option<(Key, String)>,
-    /// The Services that a registration makes the API server call.
-    pub(crate) services: BTreeSet<Key>,
+pub struct ApplyOptions {
+    /// One copy serves all Sites.
+    pub shared: bool,
+    /// Users may edit the data, and their edits stay.
+    pub preserve: bool,
+    /// Delete and create the object when an immutable field changes.
+    pub recreate: bool,
+    /// Take over an existing object that Plimsoll did not create.
+    pub adopt: bool,
+    /// Apply a CRD even if stored objects may no longer fit it.
+    pub allow_narrowing: bool,
+    /// Leave `replicas` to an autoscaler.
+    pub autoscaled: bool,
+    /// Paths that stay managed in a preserved ConfigMap: a data key, then fields in that file.
+    pub managed_keys: Vec<Vec<String>>,
+    /// The field managers whose fields an adoption takes.
+    pub take_over: Vec<String>,
+    /// The ConfigMaps and Secrets whose changes restart the workload.
+    pub roll_on: Vec<ObjectKey>,
+    /// The objects that must be healthy before this one is applied.
+    pub wait_for: Vec<ObjectKey>,
+    /// The ConfigMap or Secret, and the key in it, that holds the `caBundle`.
+    pub ca_from: Option<(ObjectKey, String)>,
+    /// The Services that a webhook configuration or an APIService points at.
+    pub services: BTreeSet<ObjectKey>,
 }
 
 fn annotation<'a>(object: &'a Value, name: &str) -> &'a Value {
@@ -50,9 +63,9 @@ fn annotation<'a>(object: &'a Value, name: &str) -> &'a Value {
 }
 
 /// Whether an object, rendered or live, may ever be deleted.
-pub(crate) fn is_prunable(object: &Value) -> bool {
-    // Deleting one of these takes other things with it.
-    let key = Key::of(object);
+pub fn is_prunable(object: &Value) -> bool {
+    // Deleting one of these kinds also deletes other objects or data.
+    let key = ObjectKey::of(object);
     let holds_more = key.is_definition()
         || matches!(
             key.group_kind(),
@@ -61,16 +74,33 @@ pub(crate) fn is_prunable(object: &Value) -> bool {
     annotation(object, "prune").as_str().map_or(!holds_more, |value| value == "true")
 }
 
-pub(crate) fn is_preserved(object: &Value) -> bool {
+/// Whether an object has the `preserve` annotation.
+pub fn is_preserved(object: &Value) -> bool {
     annotation(object, "preserve") == "true"
+}
+
+/// Parses a YAML or JSON file in a ConfigMap. An empty file is an empty map.
+pub fn parse_config_file(file: &str) -> Option<Value> {
+    let document = plimsoll_yaml::read_one(file.as_bytes()).ok()?;
+    Some(document.map_or_else(|| json!({}), |document| document.value))
+}
+
+/// The value of the managed key at `path` in a rendered ConfigMap.
+pub fn managed_value(object: &Value, path: &[String]) -> Option<Value> {
+    let (key, inside) = path.split_first()?;
+    let file = object["data"].get(key)?;
+    if inside.is_empty() {
+        return Some(file.clone());
+    }
+    inside.iter().try_fold(&parse_config_file(text(file))?, |tree, step| tree.get(step)).cloned()
 }
 
 fn problem(name: &str, what: &str) -> Diagnostic {
     Diagnostic::new(format!("`{PREFIX}{name}` {what}"))
 }
 
-impl Options {
-    pub(super) fn read(key: &Key, object: &Value) -> Result<Self, Diagnostic> {
+impl ApplyOptions {
+    pub(super) fn read(key: &ObjectKey, object: &Value) -> Result<Self, Diagnostic> {
         let all = object["metadata"]["annotations"].as_object().into_iter().flatten();
         let mut names = all.filter_map(|(name, _)| name.strip_prefix(PREFIX));
         // Plimsoll's own resources have annotations of their own.
@@ -89,7 +119,7 @@ impl Options {
         };
         let reference = |entry: &str| {
             let (kind, name) = entry.split_once('/').unwrap_or(("ConfigMap", entry));
-            Key::new("", kind, &key.namespace, name)
+            ObjectKey::new("", kind, &key.namespace, name)
         };
         switch("prune")?;
         switch("ignore-references")?;
@@ -124,13 +154,14 @@ impl Options {
                     "must be `ConfigMap/NAME/KEY` or `Secret/NAME/KEY`",
                 ));
             };
-            options.ca_from = Some((Key::new("", kind, &service.namespace, name), entry.into()));
+            options.ca_from =
+                Some((ObjectKey::new("", kind, &service.namespace, name), entry.into()));
         }
         options.check(key, object)?;
         Ok(options)
     }
 
-    fn check(&self, key: &Key, object: &Value) -> Result<(), Diagnostic> {
+    fn check(&self, key: &ObjectKey, object: &Value) -> Result<(), Diagnostic> {
         let scales = matches!(key.group_kind(), ("apps", "Deployment" | "StatefulSet"));
         let rolls = (scales
             || matches!(key.group_kind(), ("apps", "DaemonSet") | ("batch", "CronJob")))
@@ -150,7 +181,7 @@ impl Options {
             ),
             (!self.roll_on.is_empty() && !rolls, "roll-on", "needs a workload with a Pod template"),
             (
-                !self.roll_on.iter().all(Key::is_config),
+                !self.roll_on.iter().all(ObjectKey::is_config),
                 "roll-on",
                 "takes only ConfigMaps and Secrets",
             ),
@@ -170,7 +201,7 @@ impl Options {
             return Err(Diagnostic::new("a `service` needs a valid `namespace` and `name`"));
         }
         for path in &self.managed_keys {
-            if crate::sites::preserve::rendered(object, path).is_none() {
+            if managed_value(object, path).is_none() {
                 let what = format!("names `{}`, which the template does not set", path.join("/"));
                 return Err(problem("managed-keys", &what));
             }
@@ -181,18 +212,18 @@ impl Options {
     /// Checks references against the earlier objects of the same set, and the shared ones.
     pub(super) fn resolve(
         &mut self,
-        key: &Key,
-        peers: &[Arc<Desired>],
-        common: &[Arc<Desired>],
+        key: &ObjectKey,
+        peers: &[&ObjectKey],
+        common: &[&ObjectKey],
     ) -> Result<(), Diagnostic> {
-        let unknown = |name, wanted: &Key, rule| {
+        let unknown = |name, wanted: &ObjectKey, rule| {
             problem(name, &format!("names {} `{}`, which is not {rule}", wanted.kind, wanted.name))
         };
-        let is_rendered = |wanted: &&Key| peers.iter().chain(common).any(|it| it.key == **wanted);
+        let is_rendered = |wanted: &&ObjectKey| peers.iter().chain(common).any(|it| it == wanted);
         if let Some(wanted) = self.roll_on.iter().find(|wanted| !is_rendered(wanted)) {
             return Err(unknown("roll-on", wanted, "rendered with it"));
         }
-        let peers = || peers.iter().map(|peer| &peer.key);
+        let peers = || peers.iter().copied();
         for wanted in &mut self.wait_for {
             let named = || peers().filter(|it| it.kind == wanted.kind && it.name == wanted.name);
             let found = named().find(|it| it.namespace == key.namespace).or_else(|| named().next());
@@ -206,8 +237,8 @@ impl Options {
         Ok(())
     }
 
-    /// The hash for its Pod template, or the source whose data is not known.
-    pub(crate) fn config_hash(&self, known: &Hashes) -> Result<Option<String>, &Key> {
+    /// The hash for the Pod template. Fails with the first `roll-on` source that `known` lacks.
+    pub fn config_hash(&self, known: &Hashes) -> Result<Option<String>, &ObjectKey> {
         let hashes = self.roll_on.iter().map(|key| known.get(key).map(String::as_str).ok_or(key));
         Ok(match hashes.collect::<Result<Vec<_>, _>>()?[..] {
             [] => None,
@@ -217,10 +248,12 @@ impl Options {
     }
 }
 
-fn services(key: &Key, object: &Value) -> BTreeSet<Key> {
+fn services(key: &ObjectKey, object: &Value) -> BTreeSet<ObjectKey> {
     let hooks = items(&object["webhooks"]).iter().map(|hook| &hook["clientConfig"]);
     (hooks.chain([&object["spec"]]).map(|config| &config["service"]))
         .filter(|service| key.is_registration() && service.is_object())
-        .map(|service| Key::new("", "Service", text(&service["namespace"]), text(&service["name"])))
+        .map(|service| {
+            ObjectKey::new("", "Service", text(&service["namespace"]), text(&service["name"]))
+        })
         .collect()
 }

@@ -1,4 +1,4 @@
-//! Takes out of a rendered object what trips server-side apply.
+//! Rewrites a rendered object so that server-side apply accepts it, and a repeat changes nothing.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -6,22 +6,22 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use plimsoll_contract::Diagnostic;
 use serde_json::{Value, json};
 
-use super::{Key, hash::template_pointer};
-use crate::sites::json::{items_mut, remove, text};
+use super::{hash::template_pointer, key::ObjectKey};
+use crate::json::{items_mut, remove, text};
 
 /// Whether a custom kind is namespaced, by group and kind.
 pub(super) type Scopes = BTreeMap<(String, String), bool>;
 
 type Checked = Result<(), Diagnostic>;
 
-/// What the server sets. Sent along, it would act as a precondition or be refused.
+/// Fields that the server sets. In an apply they would be preconditions, or be refused.
 const SERVER_FIELDS: [&str; 6] =
     ["uid", "resourceVersion", "generation", "creationTimestamp", "managedFields", "selfLink"];
 
-pub(super) fn tidy(object: &mut Value, namespace: &str, scopes: &Scopes) -> Checked {
-    let key = Key::of(object);
+pub(super) fn normalize(object: &mut Value, namespace: &str, scopes: &Scopes) -> Checked {
+    let key = ObjectKey::of(object);
     remove(object, "status");
-    tidy_metadata(object)?;
+    normalize_metadata(object)?;
     let builtin = plimsoll_manifests::builtin_kind(&key.group, &key.kind).map(|it| it.namespaced);
     match builtin.or_else(|| scopes.get(&(key.group.clone(), key.kind.clone())).copied()) {
         Some(true) if key.namespace.is_empty() => {
@@ -30,7 +30,7 @@ pub(super) fn tidy(object: &mut Value, namespace: &str, scopes: &Scopes) -> Chec
         Some(false) => drop(remove(&mut object["metadata"], "namespace")),
         _ => {}
     }
-    // Each becomes a part of a URL.
+    // The group, version, namespace and name become parts of a URL.
     let (group, version) =
         text(&object["apiVersion"]).rsplit_once('/').unwrap_or(("", text(&object["apiVersion"])));
     let is_plain =
@@ -44,21 +44,21 @@ pub(super) fn tidy(object: &mut Value, namespace: &str, scopes: &Scopes) -> Chec
 
     match key.group_kind() {
         ("", "Secret") => encode_strings(object)?,
-        ("", "Service") => tidy_ports(object.pointer_mut("/spec/ports"), "port")?,
+        ("", "Service") => normalize_ports(object.pointer_mut("/spec/ports"), "port")?,
         ("rbac.authorization.k8s.io", "ClusterRole") if object["aggregationRule"].is_object() => {
             remove(object, "rules");
         }
-        ("apps", "Deployment") => spare_host_ports(object),
+        ("apps", "Deployment") => avoid_surge_on_host_network(object),
         _ => {}
     }
     match object.pointer_mut(template_pointer(&key)) {
-        Some(template) if key.is_workload() => tidy_pod(template),
+        Some(template) if key.is_workload() => normalize_pod(template),
         _ => Ok(()),
     }
 }
 
-/// An empty map in an apply is stored as none, and so counts as a change every time.
-fn tidy_metadata(holder: &mut Value) -> Checked {
+/// Drops empty fields too: the server does not store them, so every apply would be a change.
+fn normalize_metadata(holder: &mut Value) -> Checked {
     let Some(metadata) = holder.get_mut("metadata").filter(|it| !it.is_null()) else {
         return Ok(());
     };
@@ -94,8 +94,8 @@ fn encode_strings(secret: &mut Value) -> Checked {
     Ok(())
 }
 
-/// A surge Pod could never start beside the one that holds its ports.
-fn spare_host_ports(deployment: &mut Value) {
+/// On the host network a surge Pod cannot start, because the old Pod holds its ports.
+fn avoid_surge_on_host_network(deployment: &mut Value) {
     let spec = &deployment["spec"];
     if spec["template"]["spec"]["hostNetwork"] == true && spec["strategy"].is_null() {
         deployment["spec"]["strategy"] =
@@ -103,11 +103,11 @@ fn spare_host_ports(deployment: &mut Value) {
     }
 }
 
-fn tidy_pod(pod: &mut Value) -> Checked {
-    tidy_metadata(pod)?;
+fn normalize_pod(pod: &mut Value) -> Checked {
+    normalize_metadata(pod)?;
     for list in ["/spec/initContainers", "/spec/containers"] {
         for container in items_mut(pod.pointer_mut(list)) {
-            tidy_ports(container.get_mut("ports"), "containerPort")?;
+            normalize_ports(container.get_mut("ports"), "containerPort")?;
             let mut names = BTreeSet::new();
             for variable in items_mut(container.get_mut("env")) {
                 let name = text(&variable["name"]);
@@ -122,7 +122,7 @@ fn tidy_pod(pod: &mut Value) -> Checked {
     Ok(())
 }
 
-fn tidy_ports(ports: Option<&mut Value>, number: &str) -> Checked {
+fn normalize_ports(ports: Option<&mut Value>, number: &str) -> Checked {
     let mut seen = BTreeSet::new();
     for port in items_mut(ports).iter_mut().filter(|port| port.is_object()) {
         if port["protocol"].is_null() {

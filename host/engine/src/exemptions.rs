@@ -1,23 +1,23 @@
-//! What a cluster needs in order to recover, which no webhook may stand in the way of.
+//! The requests that no webhook receives, so that a cluster can always recover.
 //!
-//! All of it is part of the registration: an exemption inside the operator is of
-//! no use while the operator is down. The offline commands read the same tests.
+//! Exemptions are part of the webhook configurations, because they must also hold while the
+//! operator is down. The offline commands evaluate the same conditions.
 
 use std::collections::BTreeSet;
 
 use plimsoll_contract::admission::{Rule, Target};
 use serde_json::{Value, json};
 
-/// Namespaced resources, by group, that no condition below is about. The API server
-/// converts a whole object to evaluate any condition, so the busiest requests are spared.
-const ORDINARY: [(&str, &[&str]); 3] = [
+/// Busy namespaced resources, by group, that no condition below exempts. Their webhooks get no
+/// `matchConditions`, because the API server converts the whole object to evaluate one.
+const NEVER_EXEMPT: [(&str, &[&str]); 3] = [
     ("", &["pods", "podtemplates", "replicationcontrollers", "secrets", "configmaps"]),
     ("apps", &["*", "daemonsets", "deployments", "replicasets", "statefulsets"]),
     ("batch", &["*", "cronjobs", "jobs"]),
 ];
 
 /// The CustomResourceDefinitions that the operator applies when it starts.
-const DEFINITIONS: [&str; 8] = [
+pub const DEFINITIONS: [&str; 8] = [
     "modules.plimsoll.dev",
     "blobs.plimsoll.dev",
     "inventories.plimsoll.dev",
@@ -33,29 +33,29 @@ const DEFINITIONS: [&str; 8] = [
 pub struct Exemption {
     /// One of a closed set, such as `namespace` or `leases`.
     pub name: &'static str,
-    /// It continues the words "the operator exempts".
+    /// An explanation that continues the words "the operator exempts".
     pub why: &'static str,
 }
 
 const NAMESPACE: Exemption =
     Exemption { name: "namespace", why: "this namespace, so that the cluster can recover" };
-/// The API server's own doing.
+/// The API server itself applies this exemption.
 const CONFIGURATION: Exemption = Exemption {
     name: "admission-configuration",
     why: "webhook configurations and admission policies, which no webhook is sent",
 };
 
-/// A test of a request, which both the API server and this process can make.
+/// A condition on a request. The API server evaluates it as CEL, and this process directly.
 #[derive(Clone, Debug)]
-enum Test {
+enum Condition {
     Group(&'static [&'static str]),
     Resource(&'static [&'static str]),
     Name(&'static [&'static str]),
     User(&'static str),
     MemberOf(Vec<String>),
     NoNamespace,
-    All(Vec<Test>),
-    Any(Vec<Test>),
+    All(Vec<Condition>),
+    Any(Vec<Condition>),
 }
 
 struct Request<'a> {
@@ -65,10 +65,14 @@ struct Request<'a> {
     groups: &'a [String],
 }
 
-impl Test {
+impl Condition {
     fn cel(&self) -> String {
-        let joined = |tests: &[Self], operator| {
-            tests.iter().map(|test| format!("({})", test.cel())).collect::<Vec<_>>().join(operator)
+        let joined = |conditions: &[Self], operator| {
+            conditions
+                .iter()
+                .map(|condition| format!("({})", condition.cel()))
+                .collect::<Vec<_>>()
+                .join(operator)
         };
         match self {
             Self::Group(names) => format!("request.resource.group in {}", json!(names)),
@@ -82,12 +86,12 @@ impl Test {
                 json!(groups)
             ),
             Self::NoNamespace => "!has(request.namespace) || request.namespace == ''".into(),
-            Self::All(tests) => joined(tests, " && "),
-            Self::Any(tests) => joined(tests, " || "),
+            Self::All(conditions) => joined(conditions, " && "),
+            Self::Any(conditions) => joined(conditions, " || "),
         }
     }
 
-    /// Whether it can hold for any request that `rule` matches.
+    /// Whether the condition can hold for any request that `rule` matches.
     fn may_hold(&self, rule: &Rule) -> bool {
         let overlaps = |entries: &[String], names: &[&str]| {
             let mut firsts = entries.iter().filter_map(|entry| entry.split('/').next());
@@ -96,8 +100,8 @@ impl Test {
         match self {
             Self::Group(names) => overlaps(&rule.api_groups, names),
             Self::Resource(names) => overlaps(&rule.resources, names),
-            Self::All(tests) => tests.iter().all(|test| test.may_hold(rule)),
-            Self::Any(tests) => tests.iter().any(|test| test.may_hold(rule)),
+            Self::All(conditions) => conditions.iter().all(|condition| condition.may_hold(rule)),
+            Self::Any(conditions) => conditions.iter().any(|condition| condition.may_hold(rule)),
             Self::Name(_) | Self::User(_) | Self::MemberOf(_) | Self::NoNamespace => true,
         }
     }
@@ -113,8 +117,8 @@ impl Test {
             Self::NoNamespace => {
                 request.target.namespace.is_empty() && !request.target.is_namespace()
             }
-            Self::All(tests) => tests.iter().all(|test| test.holds(request)),
-            Self::Any(tests) => tests.iter().any(|test| test.holds(request)),
+            Self::All(conditions) => conditions.iter().all(|condition| condition.holds(request)),
+            Self::Any(conditions) => conditions.iter().any(|condition| condition.holds(request)),
         }
     }
 }
@@ -123,7 +127,7 @@ impl Test {
 #[derive(Clone, Debug)]
 pub struct Exemptions {
     namespaces: BTreeSet<String>,
-    tests: Vec<(Exemption, Test)>,
+    conditions: Vec<(Exemption, Condition)>,
 }
 
 impl Default for Exemptions {
@@ -133,15 +137,15 @@ impl Default for Exemptions {
 }
 
 impl Exemptions {
-    /// What is exempt under an operator that is installed without options.
+    /// The exempt namespaces of a default installation.
     pub const DEFAULT_NAMESPACES: [&str; 2] = ["kube-system", "plimsoll-system"];
 
     /// `namespaces` are the operator's own and those of `--exempt-namespace`.
     pub fn new(namespaces: &BTreeSet<String>) -> Self {
-        use Test::{All, Any, Group, MemberOf, Name, NoNamespace, Resource, User};
+        use Condition::{All, Any, Group, MemberOf, Name, NoNamespace, Resource, User};
         let accounts =
             namespaces.iter().map(|name| format!("system:serviceaccounts:{name}")).collect();
-        let tests = [
+        let conditions = [
             (
                 "leases",
                 "Leases, for leader elections and node heartbeats",
@@ -175,7 +179,7 @@ impl Exemptions {
                     MemberOf(vec!["system:nodes".into(), "system:bootstrappers".into()]),
                 ]),
             ),
-            // They sign certificates, lift taints and keep a network's own resources.
+            // These controllers sign certificates, remove taints and manage the network's resources.
             (
                 "system-controllers",
                 "cluster-scoped requests by the controller manager and from exempt namespaces",
@@ -185,12 +189,12 @@ impl Exemptions {
                 ]),
             ),
         ];
-        let tests = tests.map(|(name, why, test)| (Exemption { name, why }, test)).into();
-        Self { namespaces: namespaces.clone(), tests }
+        let conditions =
+            conditions.map(|(name, why, condition)| (Exemption { name, why }, condition)).into();
+        Self { namespaces: namespaces.clone(), conditions }
     }
 
-    /// Why no webhook of the operator gets a request by `user` about the object called `name`,
-    /// whatever the webhook's rules are.
+    /// The exemption, if any, that covers a request by `user` for the object called `name`.
     pub fn reason(
         &self,
         target: &Target<'_>,
@@ -204,35 +208,43 @@ impl Exemptions {
         if self.namespaces.contains(if target.is_namespace() { name } else { target.namespace }) {
             return Some(NAMESPACE);
         }
-        if is_ordinary(target.group, target.resource) {
+        if is_never_exempt(target.group, target.resource) {
             return None;
         }
         let request = Request { target, name, user, groups };
-        self.tests.iter().find(|(_, test)| test.holds(&request)).map(|(exemption, _)| *exemption)
+        self.conditions
+            .iter()
+            .find(|(_, condition)| condition.holds(&request))
+            .map(|(exemption, _)| *exemption)
     }
 
-    pub(super) fn namespace_selector(&self) -> Value {
+    /// The `namespaceSelector` of every webhook.
+    pub fn namespace_selector(&self) -> Value {
         json!({"matchExpressions": [
             {"key": "kubernetes.io/metadata.name", "operator": "NotIn", "values": self.namespaces},
         ]})
     }
 
     /// The `matchConditions` of a webhook with `rules`; null if it needs none.
-    pub(super) fn conditions(&self, rules: &[Rule]) -> Value {
-        let all_ordinary = rules.iter().all(|rule| {
-            rule.api_groups.iter().all(|group| rule.resources.iter().all(|r| is_ordinary(group, r)))
+    pub fn conditions(&self, rules: &[Rule]) -> Value {
+        let none_exempt = rules.iter().all(|rule| {
+            rule.api_groups
+                .iter()
+                .all(|group| rule.resources.iter().all(|r| is_never_exempt(group, r)))
         });
-        let condition = |(Exemption { name, .. }, test): &(Exemption, Test)| json!({"name": format!("exempt-{name}"), "expression": format!("!({})", test.cel())});
+        let to_json = |(Exemption { name, .. }, condition): &(Exemption, Condition)| json!({"name": format!("exempt-{name}"), "expression": format!("!({})", condition.cel())});
         // The API server compiles each condition of each webhook.
-        let needed =
-            self.tests.iter().filter(|(_, test)| rules.iter().any(|rule| test.may_hold(rule)));
-        if all_ordinary { Value::Null } else { needed.map(condition).collect() }
+        let needed = self
+            .conditions
+            .iter()
+            .filter(|(_, condition)| rules.iter().any(|rule| condition.may_hold(rule)));
+        if none_exempt { Value::Null } else { needed.map(to_json).collect() }
     }
 }
 
-fn is_ordinary(group: &str, resource: &str) -> bool {
+fn is_never_exempt(group: &str, resource: &str) -> bool {
     let resource = resource.split_once('/').map_or(resource, |(resource, _)| resource);
-    ORDINARY.iter().any(|(known, resources)| *known == group && resources.contains(&resource))
+    NEVER_EXEMPT.iter().any(|(known, resources)| *known == group && resources.contains(&resource))
 }
 
 #[cfg(test)]
@@ -240,7 +252,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_rules_about_ordinary_resources_go_without_conditions() {
+    fn only_rules_for_never_exempt_resources_have_no_conditions() {
         let exemptions = Exemptions::default();
         for (group, resource, conditions) in [
             ("", "pods/exec", false),
@@ -257,14 +269,6 @@ mod tests {
             };
             assert_eq!(exemptions.conditions(&[rule]).is_array(), conditions, "{group}/{resource}");
         }
-    }
-
-    #[test]
-    fn every_definition_of_the_operator_is_exempt() {
-        let all = crate::definitions();
-        let names: BTreeSet<_> =
-            all.iter().filter_map(|it| it["metadata"]["name"].as_str()).collect();
-        assert_eq!(names, DEFINITIONS.into());
     }
 
     #[test]

@@ -7,32 +7,39 @@ use plimsoll_contract::facts::group;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::sha256;
-use crate::sites::json::text;
+use crate::json::text;
 
-pub(crate) const COMPONENT_LABEL: &str = "plimsoll.dev/component";
-pub(crate) const SITE_LABEL: &str = "plimsoll.dev/site";
-/// On the members of an ApplySet, and on its parent.
-pub(crate) const PART_OF_LABEL: &str = "applyset.kubernetes.io/part-of";
-pub(crate) const ID_LABEL: &str = "applyset.kubernetes.io/id";
+/// Names the component that an object belongs to.
+pub const COMPONENT_LABEL: &str = "plimsoll.dev/component";
+/// Names the Site that an object belongs to.
+pub const SITE_LABEL: &str = "plimsoll.dev/site";
+/// Names the ApplySet that an object is a member of.
+pub const PART_OF_LABEL: &str = "applyset.kubernetes.io/part-of";
+/// Identifies an ApplySet, on its parent object.
+pub const ID_LABEL: &str = "applyset.kubernetes.io/id";
 
-/// An object's identity. The version is no part of it: it is only a way to look at one.
+/// An object's identity. It has no version, since every version shows the same object.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Key {
-    pub(crate) group: String,
-    pub(crate) kind: String,
+pub struct ObjectKey {
+    /// The API group; empty for the core group.
+    pub group: String,
+    /// Such as `Deployment`.
+    pub kind: String,
     /// Empty for a cluster-scoped object.
-    pub(crate) namespace: String,
-    pub(crate) name: String,
+    pub namespace: String,
+    /// The `metadata.name`.
+    pub name: String,
 }
 
-impl Key {
-    pub(crate) fn new(group: &str, kind: &str, namespace: &str, name: &str) -> Self {
+impl ObjectKey {
+    /// The key with these parts.
+    pub fn new(group: &str, kind: &str, namespace: &str, name: &str) -> Self {
         let [group, kind, namespace, name] = [group, kind, namespace, name].map(String::from);
         Self { group, kind, namespace, name }
     }
 
-    pub(crate) fn of(object: &Value) -> Self {
+    /// The key of `object`.
+    pub fn of(object: &Value) -> Self {
         let (metadata, group) = (&object["metadata"], group(text(&object["apiVersion"])));
         Self::new(
             group,
@@ -48,46 +55,53 @@ impl Key {
         parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("/")
     }
 
-    pub(crate) fn namespace(&self) -> Option<&str> {
+    /// The namespace, unless the object is cluster-scoped.
+    pub fn namespace(&self) -> Option<&str> {
         Some(self.namespace.as_str()).filter(|name| !name.is_empty())
     }
 
-    pub(crate) fn group_kind(&self) -> (&str, &str) {
+    /// The group and the kind, for matching on both.
+    pub fn group_kind(&self) -> (&str, &str) {
         (&self.group, &self.kind)
     }
 
-    pub(crate) fn is_definition(&self) -> bool {
+    /// Whether the object is a CustomResourceDefinition.
+    pub fn is_definition(&self) -> bool {
         self.group_kind() == ("apiextensions.k8s.io", "CustomResourceDefinition")
     }
 
-    pub(crate) fn is_namespace(&self) -> bool {
+    /// Whether the object is a Namespace.
+    pub fn is_namespace(&self) -> bool {
         self.group_kind() == ("", "Namespace")
     }
 
-    /// Whether Kubernetes itself has no such kind.
-    pub(crate) fn is_custom(&self) -> bool {
+    /// Whether the kind is a custom resource.
+    pub fn is_custom(&self) -> bool {
         plimsoll_manifests::builtin_kind(&self.group, &self.kind).is_none()
     }
 
-    pub(crate) fn is_config(&self) -> bool {
+    /// Whether the object is a ConfigMap or a Secret.
+    pub fn is_config(&self) -> bool {
         matches!(self.group_kind(), ("", "ConfigMap" | "Secret"))
     }
 
-    pub(crate) fn is_secret(&self) -> bool {
+    /// Whether the object is a Secret.
+    pub fn is_secret(&self) -> bool {
         self.group_kind() == ("", "Secret")
     }
 
-    pub(crate) fn is_workload(&self) -> bool {
+    /// Whether the object is a Pod or runs Pods.
+    pub fn is_workload(&self) -> bool {
         self.stage() == 4
     }
 
-    /// Whether it makes the API server call a backend.
-    pub(crate) fn is_registration(&self) -> bool {
+    /// Whether the object is a webhook configuration or an APIService.
+    pub fn is_registration(&self) -> bool {
         self.stage() == 6 && (self.kind == "APIService" || self.kind.ends_with("Configuration"))
     }
 
-    /// Its place in the order of applying.
-    pub(crate) fn stage(&self) -> u8 {
+    /// Objects are applied in ascending order of their stage.
+    pub fn stage(&self) -> u8 {
         const RBAC: &str = "rbac.authorization.k8s.io";
         match self.group_kind() {
             _ if self.is_definition() => 0,
@@ -102,7 +116,7 @@ impl Key {
     }
 }
 
-impl fmt::Display for Key {
+impl fmt::Display for ObjectKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.namespace() {
             Some(namespace) => write!(f, "{} `{namespace}/{}`", self.kind, self.name),
@@ -113,7 +127,7 @@ impl fmt::Display for Key {
 
 /// Objects that are applied and pruned together.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum SetName {
+pub enum SetName {
     /// A component's `crds/`. They are never pruned, and so have no inventory.
     Definitions(String),
     /// A singleton, or what the Sites of a component share.
@@ -123,13 +137,14 @@ pub(crate) enum SetName {
 }
 
 impl SetName {
-    pub(crate) fn component(&self) -> &str {
+    /// The component that the set belongs to.
+    pub fn component(&self) -> &str {
         let (Self::Definitions(name) | Self::Common(name) | Self::Site(name, _)) = self;
         name
     }
 
-    /// The name of its Inventory. A component's name has no dot, so no two are alike.
-    pub(crate) fn inventory(&self) -> String {
+    /// The name of the Inventory. Names are unique because a component's name has no dot.
+    pub fn inventory(&self) -> String {
         match self {
             Self::Definitions(component) => format!("{component}/crds"),
             Self::Common(component) => component.clone(),
@@ -137,12 +152,13 @@ impl SetName {
         }
     }
 
-    pub(crate) fn id(&self) -> String {
+    /// The set's ApplySet id.
+    pub fn id(&self) -> String {
         apply_set_id(&self.inventory(), "", "Inventory", "plimsoll.dev")
     }
 
     /// Marks `object` as a member.
-    pub(crate) fn label(&self, object: &mut Value) {
+    pub fn label(&self, object: &mut Value) {
         let labels = &mut object["metadata"]["labels"];
         labels[COMPONENT_LABEL] = self.component().into();
         labels[PART_OF_LABEL] = self.id().into();
@@ -155,6 +171,11 @@ impl SetName {
 fn apply_set_id(name: &str, namespace: &str, kind: &str, group: &str) -> String {
     let hash = Sha256::digest(format!("{name}.{namespace}.{kind}.{group}"));
     format!("applyset-{}-v1", URL_SAFE_NO_PAD.encode(hash))
+}
+
+/// The SHA-256 of `bytes`, in hexadecimal.
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    plimsoll_runtime::Digest::of(bytes.as_ref()).hex()
 }
 
 /// `name`, or its start and a hash of the whole if it is longer than `most`.

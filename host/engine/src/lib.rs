@@ -1,0 +1,5 @@
+//! Loads Plimsoll modules and answers with them, without a cluster.
+
+pub mod exemptions;
+pub mod json;
+pub mod site;

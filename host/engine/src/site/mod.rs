@@ -1,0 +1,21 @@
+//! Decides, without a cluster, which objects a render module has for a set of Sites.
+//!
+//! The Site controller, `plimsoll render --site` and test cases all start from [`Component`].
+
+mod annotations;
+mod component;
+mod error;
+mod hash;
+mod key;
+mod normalize;
+mod plan;
+mod resource;
+mod secrets;
+
+pub use annotations::{ApplyOptions, is_preserved, is_prunable, managed_value, parse_config_file};
+pub use component::{Component, Destination};
+pub use error::{PlanError, PlanErrorKind};
+pub use hash::{HASH_ANNOTATION, Hashes, payload_hash, set_config_hash};
+pub use key::{COMPONENT_LABEL, ID_LABEL, ObjectKey, PART_OF_LABEL, SITE_LABEL, SetName, sha256};
+pub use plan::{ComponentPlan, DesiredObject, Objects, Plan, SharedObjects};
+pub use resource::{Site, singleton_values};
