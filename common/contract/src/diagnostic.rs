@@ -1,24 +1,24 @@
-//! A problem, and where it is.
+//! Errors and warnings for users, with their positions.
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// A place in a file.
+/// A position in a file.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Position {
-    /// Inside a module, relative to the source's folder.
+    /// The file's path. Inside a module it is relative to the source's folder.
     pub file: String,
-    /// From 1, or 0 when only the file is known.
+    /// The line, from 1, or 0 when only the file is known.
     #[serde(default)]
     pub line: u32,
-    /// In characters from 1, or 0 when only the line is known.
+    /// The column, in characters from 1, or 0 when only the line is known.
     #[serde(default)]
     pub column: u32,
 }
 
 impl Position {
-    /// The place at `line` and `column` of `file`.
+    /// The position at `line` and `column` of `file`.
     pub fn new(file: impl Into<String>, line: u32, column: u32) -> Self {
         Self { file: file.into(), line, column }
     }
@@ -34,7 +34,7 @@ impl fmt::Display for Position {
     }
 }
 
-/// A problem, for the person who can fix it.
+/// An error or a warning to show to the user.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Diagnostic {
     /// One lowercase line, with the user's own text in backticks.
@@ -42,25 +42,25 @@ pub struct Diagnostic {
     /// Where the problem is.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub position: Option<Position>,
-    /// What to do about it.
+    /// Advice on how to fix it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub help: Option<String>,
 }
 
 impl Diagnostic {
-    /// A problem with no place and no advice.
+    /// A diagnostic with no position and no advice.
     pub fn new(message: impl Into<String>) -> Self {
         Self { message: message.into(), position: None, help: None }
     }
 
-    /// Says where the problem is.
+    /// Sets the position.
     #[must_use]
     pub fn at(mut self, position: Position) -> Self {
         self.position = Some(position);
         self
     }
 
-    /// Says what to do about the problem.
+    /// Adds advice on how to fix the problem.
     #[must_use]
     pub fn with_help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());

@@ -1,4 +1,4 @@
-//! What a module can ask about the world.
+//! Facts: the data outside its input that a module can ask the host for.
 
 use std::{collections::BTreeMap, fmt};
 
@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::selector::LabelSelector;
 
-/// A question for the host.
+/// A request to the host for one fact.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Query {
@@ -52,13 +52,13 @@ pub enum Query {
     },
     /// Whether a user may do something, as an [`Access`]. Never absent.
     AccessReview {
-        /// Who, and what.
+        /// The user and the action.
         spec: Box<AccessReview>,
     },
     /// A name's IPv4 and IPv6 addresses, as a sorted array of strings. Absent if there is
     /// no such name or it has no address; any other failure is unknown.
     Dns {
-        /// As a resolver takes it.
+        /// The name to resolve.
         name: String,
     },
 }
@@ -114,16 +114,16 @@ pub struct AccessReview {
     /// The user's UID.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub uid: String,
-    /// All of the user's groups: none is implied.
+    /// All of the user's groups. None is added implicitly.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub groups: Vec<String>,
-    /// What else the authenticator said.
+    /// Extra attributes from the authenticator.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub extra: BTreeMap<String, Vec<String>>,
     /// A request for a resource. Exactly one of the two kinds of attributes is set.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resource_attributes: Option<ResourceAttributes>,
-    /// A request for another path.
+    /// A request for a non-resource URL.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub non_resource_attributes: Option<NonResourceAttributes>,
 }
@@ -154,7 +154,7 @@ pub struct ResourceAttributes {
     pub label_selector: Option<RawSelector>,
 }
 
-/// A selector as a URL has it.
+/// A selector in the syntax of a URL's query.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct RawSelector {
@@ -162,7 +162,7 @@ pub struct RawSelector {
     pub raw_selector: String,
 }
 
-/// A request for a path that is not a resource's.
+/// A request for a non-resource URL.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct NonResourceAttributes {
@@ -180,9 +180,9 @@ pub struct Access {
     pub allowed: bool,
 }
 
-/// A kind of fact that a module says, at load, that it may ask for.
+/// A kind of fact that a module declares, at load, that it may ask for.
 ///
-/// The host checks it against the grants then, rather than at the first request.
+/// The host checks it against the grants at load, rather than at the first request.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Want {

@@ -1,7 +1,7 @@
 //! The JSON that crosses between the host and a guest, as Rust types.
 //!
-//! Modules outlive hosts and hosts outlive modules, so no type here refuses an
-//! unknown field, and a new field always has a default.
+//! A module and its host can be of different releases, so no type here refuses an unknown field,
+//! and a new field always has a default.
 
 pub mod admission;
 pub mod csr;
@@ -10,5 +10,6 @@ pub mod facts;
 pub mod node;
 pub mod render;
 pub mod selector;
+pub mod suggest;
 
 pub use diagnostic::{Diagnostic, Position};

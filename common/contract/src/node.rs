@@ -20,12 +20,12 @@ use crate::{Diagnostic, Position, facts::Want};
 pub struct Description {
     /// The kinds of fact that the module may ask for.
     pub facts: Vec<Want>,
-    /// What loads, but is probably not what the author meant.
+    /// Warnings about source that loads but is probably a mistake.
     pub warnings: Vec<Diagnostic>,
     /// The oldest Kubernetes release that the rules cover, such as `1.24`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub oldest_version: Option<String>,
-    /// The newest one.
+    /// The newest Kubernetes release that the rules cover.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub newest_version: Option<String>,
 }
@@ -37,15 +37,15 @@ pub struct Request {
     /// The version to configure for, if not the one in the inputs.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kubernetes_version: Option<String>,
-    /// Normalize, then produce something else from the result.
+    /// Normalize, then render the result in another format.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub render: Option<Render>,
-    /// Compare instead.
+    /// Compare the inputs instead of normalizing them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<Diff>,
 }
 
-/// What to produce.
+/// The options of a render.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Render {
@@ -55,10 +55,10 @@ pub struct Render {
     /// The cloud whose size limit the data must meet: `azure`, `aws` or `gcp`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cloud: Option<String>,
-    /// Whether the caller can deliver a second file by the cloud's second route.
+    /// Whether the caller can deliver a second file through the cloud's fallback channel.
     pub allow_fallback: bool,
-    /// Keep the data text, for a consumer that cannot carry gzip. Files inside it
-    /// are still compressed.
+    /// Do not gzip the data as a whole, for a consumer that takes only text. Files inside it are
+    /// still compressed.
     pub text_only: bool,
     /// How the node finds and trusts its cluster. It replaces the input's own discovery.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -92,7 +92,7 @@ impl fmt::Debug for Join {
     }
 }
 
-/// A module, as the node will name it.
+/// The module with which a node verifies its configuration.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Verify {
@@ -106,7 +106,7 @@ pub struct Verify {
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ExtraFile {
-    /// Absolute.
+    /// The absolute path.
     pub path: String,
     /// Text, unless `encoding` says otherwise.
     pub content: String,
@@ -129,7 +129,7 @@ impl fmt::Debug for ExtraFile {
     }
 }
 
-/// What to compare.
+/// The options of a diff.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Diff {
@@ -138,10 +138,10 @@ pub struct Diff {
     pub to_version: Option<String>,
 }
 
-/// An input as it was saved, or a product.
+/// An input or output file.
 #[derive(Clone, PartialEq, Eq)]
 pub struct File {
-    /// What diagnostics call it.
+    /// The file's name in diagnostics.
     pub path: String,
     /// Its bytes.
     pub content: Vec<u8>,
@@ -158,7 +158,7 @@ impl fmt::Debug for File {
 pub struct Answer {
     /// What was done, and why.
     pub details: Details,
-    /// What was made.
+    /// The output files.
     pub files: Vec<File>,
 }
 
@@ -168,7 +168,7 @@ pub struct Answer {
 pub struct Details {
     /// Why the configuration cannot be used.
     pub refusals: Vec<Diagnostic>,
-    /// What is accepted, but is probably not what its author meant.
+    /// Warnings about configuration that is accepted but is probably a mistake.
     pub warnings: Vec<Diagnostic>,
     /// What normalizing changed, or what an upgrade would.
     pub changes: Vec<Change>,
@@ -183,13 +183,13 @@ pub struct Details {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Change {
-    /// The rule or table that asked for it.
+    /// The rule or table that caused the change.
     pub rule: String,
     /// What was done, such as "removed flag `--network-plugin`".
     pub action: String,
-    /// Why.
+    /// The reason for the change.
     pub reason: String,
-    /// Where in the input.
+    /// The position in the input.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub position: Option<Position>,
 }
@@ -215,25 +215,25 @@ pub struct Difference {
     /// Its value in the first input, where that is known not to be secret.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first: Option<String>,
-    /// The same for the second.
+    /// Its value in the second input, on the same condition.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub second: Option<String>,
 }
 
-/// About the first file of a render.
+/// Describes the first file of a render.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Rendered {
     /// The format that was chosen.
     pub format: String,
-    /// In bytes, before the base64 that a cloud's API may want.
+    /// The size in bytes, before any base64 encoding that the cloud's API requires.
     pub size: u64,
     /// The cloud's limit on `size`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limit: Option<u64>,
     /// Whether the data, or the files inside it, had to be compressed.
     pub compressed: bool,
-    /// The second route, if the second file has to take it.
+    /// The cloud's fallback channel, if a second file must be delivered through it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fallback: Option<String>,
 }

@@ -11,7 +11,7 @@ use crate::{Diagnostic, facts::Want};
 pub struct Description {
     /// The kinds of fact that the module may ask for.
     pub facts: Vec<Want>,
-    /// What loads, but is probably not what the author meant.
+    /// Warnings about source that loads but is probably a mistake.
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -19,7 +19,7 @@ pub struct Description {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Request {
-    /// Merged, and checked against the schema.
+    /// The values, merged and checked against the schema.
     pub values: Value,
     /// The namespace to render for.
     pub namespace: String,
@@ -32,7 +32,7 @@ pub struct Request {
     pub cluster: Cluster,
 }
 
-/// What a host knows of a cluster without being asked.
+/// The cluster's details that the host supplies without a fact query.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Cluster {
@@ -41,22 +41,22 @@ pub struct Cluster {
     pub api_server_endpoint: Option<String>,
 }
 
-/// What `module.yaml` calls a module.
+/// A module's name and version, from `module.yaml`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Identity {
-    /// Its `name`.
+    /// The module's `name`.
     pub name: String,
-    /// Its `version`.
+    /// The module's `version`.
     pub version: String,
 }
 
 /// What `render` answers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Answer {
-    /// Each has an `apiVersion`, a `kind` and a `metadata.name`.
+    /// The rendered objects. Each has an `apiVersion`, a `kind` and a `metadata.name`.
     pub objects: Vec<Value>,
-    /// What renders, but is probably not what the author meant.
+    /// Warnings about output that is valid but is probably a mistake.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<Diagnostic>,
 }

@@ -82,7 +82,7 @@ fn visit(
         if result.is_ok() {
             result = visited;
         }
-        // `additionalProperties: true` is no schema, and so has nothing against `null`.
+        // `additionalProperties: true` is not a schema, so it allows `null`.
         keep.all
             || !value.is_null()
             || property.is_some_and(|p| !p.is_object() || p["nullable"] == true)

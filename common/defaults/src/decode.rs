@@ -1,4 +1,4 @@
-//! The trip through Go's types and back, taken in place.
+//! Applies, in place, the effect of decoding into Go's types and encoding again.
 
 use std::fmt;
 
@@ -14,11 +14,11 @@ use crate::{
     types::{self, Field, Struct, Type},
 };
 
-/// Go does not mind stray bits in the last character.
+/// Go accepts stray bits in the last character.
 pub(crate) const BASE64: GeneralPurpose =
     GeneralPurpose::new(&alphabet::STANDARD, PAD.with_decode_allow_trailing_bits(true));
 
-/// Where a value is. It lives on the stack, and is spelled out only when something is wrong.
+/// The path to a value. It lives on the stack, and is formatted only for an error.
 pub(crate) enum Path<'a> {
     Root,
     Key(&'a Path<'a>, &'a str),
@@ -100,7 +100,7 @@ impl Decoder {
     }
 }
 
-/// How the server spells `value`, if it is of the type.
+/// The canonical form of `value`, if it has the type `of`.
 fn scalar(of: &Type, value: &Value) -> Option<Value> {
     let integer = || {
         // kubectl writes `1.0` as `1`.
@@ -111,11 +111,11 @@ fn scalar(of: &Type, value: &Value) -> Option<Value> {
     Some(match of {
         Type::Int64 => integer()?.into(),
         Type::Int32 | Type::IntOrString => i32::try_from(integer()?).ok()?.into(),
-        Type::Quantity => Quantity::respell(value, false)?.into(),
-        Type::Resource => Quantity::respell(value, true)?.into(),
+        Type::Quantity => Quantity::canonicalize(value, false)?.into(),
+        Type::Resource => Quantity::canonicalize(value, true)?.into(),
         Type::Time => format!("{:.0}", time()?).into(),
         Type::MicroTime => format!("{:.6}", time()?).into(),
-        // Go's decoder skips line breaks, which a wrapped block has.
+        // Go's decoder skips line breaks, so wrapped base64 is valid.
         Type::Bytes => {
             BASE64.encode(BASE64.decode(value.as_str()?.replace(['\r', '\n'], "")).ok()?).into()
         }

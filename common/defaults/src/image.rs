@@ -8,7 +8,7 @@ pub(crate) fn pull_policy(image: &str) -> &'static str {
     let (tagged, digest) = image.split_once('@').map_or((image, None), |(a, b)| (a, Some(b)));
     let is_latest = match tagged.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')) {
         Some((name, tag)) => tag == "latest" && is_name(name) && digest.is_none_or(is_digest),
-        // Such a name would be taken for an image's ID.
+        // A name of 64 hexadecimal digits is read as an image ID.
         None => digest.is_none() && is_name(tagged) && !is_hex(tagged, 64),
     };
     if is_latest { "Always" } else { "IfNotPresent" }

@@ -1,8 +1,8 @@
-//! What kube-apiserver 1.34 makes of an object as it decodes it.
+//! Decodes and defaults an object as kube-apiserver 1.34 does.
 //!
-//! The server reads JSON into Go structs, fills in defaults, and writes JSON again for policies.
-//! So unknown fields and most zero values vanish, some empty structs appear, and quantities and
-//! times are respelled. That is a pure function of the object, which host and guests share.
+//! The server reads JSON into Go structs, fills in defaults, and writes JSON again for policies. So
+//! unknown fields and most zero values are dropped, some empty structs appear, and quantities and
+//! times take their canonical form. This is a pure function, which host and guests share.
 //!
 //! No error quotes a value, since any value may be a secret.
 
@@ -11,6 +11,7 @@ mod decode;
 mod image;
 mod merge;
 mod quantity;
+mod quantity_syntax;
 mod rules;
 pub mod tree;
 mod types;
@@ -18,6 +19,7 @@ mod types;
 use std::fmt;
 
 pub use quantity::Quantity;
+pub use quantity_syntax::{Notation, QuantityError, QuantityParts};
 use serde_json::Value;
 
 use crate::{
@@ -25,18 +27,18 @@ use crate::{
     types::Struct,
 };
 
-/// A type of Kubernetes' own, in a stable version.
+/// A built-in Kubernetes type, in a stable version.
 #[derive(Clone, Copy, Debug)]
 pub struct Builtin(&'static Struct);
 
-/// What is known of a kind's fields.
+/// The schema of a kind.
 #[derive(Clone, Copy, Debug)]
 pub enum Schema<'a> {
-    /// It is Kubernetes' own.
+    /// A built-in kind.
     Builtin(Builtin),
     /// The `openAPIV3Schema` of its CustomResourceDefinition.
     Custom(&'a Value),
-    /// Nothing.
+    /// No schema is known.
     Unknown,
 }
 

@@ -11,20 +11,20 @@ use crate::{
     types::{self, Struct, Type},
 };
 
-/// What a schema says of one value.
+/// The schema of one value.
 #[derive(Clone, Copy)]
 enum Shape<'a> {
     Struct(&'static Struct),
-    /// With the field's word on merging.
+    /// A Go type, and the field's merge strategy from `merging.txt`.
     Go(&'static Type, &'static str),
-    /// With whether it is a whole object, which has `metadata`.
+    /// An OpenAPI schema, and whether it describes a whole object, which has `metadata`.
     Custom(&'a Value, bool),
     Any,
 }
 
-/// What tells the items of a list apart.
+/// What identifies the items of a list.
 enum Keys<'a> {
-    /// Nothing: it is replaced as a whole.
+    /// Nothing: the list is replaced as a whole.
     Atomic,
     Set,
     Fields(Vec<&'a str>),
@@ -52,7 +52,7 @@ pub(crate) fn merge(
             "may not mutate atomic arrays, maps or structs: {paths}; use a JSONPatch"
         ));
     }
-    if let Some(at) = shape.repeat(object, &Path::Root) {
+    if let Some(at) = shape.find_duplicate(object, &Path::Root) {
         return Err(format!("two items of the object's `{at}` have the same key"));
     }
     shape.merge(object, given);
@@ -133,7 +133,7 @@ impl<'a> Shape<'a> {
         }
     }
 
-    /// What a key stands for in an item that leaves it out.
+    /// The default of the list key `key`, for an item that omits it.
     fn default(self, key: &str) -> Value {
         match self {
             Self::Struct(of) => (of.field(key).filter(|it| it.always || it.default.is_some()))
@@ -143,7 +143,7 @@ impl<'a> Shape<'a> {
         }
     }
 
-    /// What tells each of `list`'s items from the others; `None` if it is atomic.
+    /// The identity of each item of `list`, or `None` if the list is atomic.
     fn identities(self, list: &[Value]) -> Option<Vec<Value>> {
         let Keys::Fields(keys) = self.keys() else {
             return matches!(self.keys(), Keys::Set).then(|| list.to_vec());
@@ -153,8 +153,8 @@ impl<'a> Shape<'a> {
         Some(list.iter().map(|item| keys.iter().map(|key| part(item, *key)).collect()).collect())
     }
 
-    /// Decoding checks the types of a built-in kind's values afterwards.
-    fn admits(self, value: &Value) -> bool {
+    /// Whether `value` has the schema's type. For a built-in kind, decoding checks that later.
+    fn has_type(self, value: &Value) -> bool {
         let Self::Custom(schema, _) = self else { return true };
         match text(&schema["type"]) {
             _ if value.is_null() => true,
@@ -167,14 +167,15 @@ impl<'a> Shape<'a> {
         }
     }
 
-    /// Refuses what does not fit. The API server looks for `atomic` parts only in named fields.
+    /// Checks `given` against the schema, and collects the paths of its atomic parts in `atomic`.
+    /// The API server looks for those only in named fields.
     fn check(
         self,
         given: &Value,
         at: &Path<'_>,
         mut atomic: Option<&mut Vec<String>>,
     ) -> Result<(), String> {
-        if !self.admits(given) {
+        if !self.has_type(given) {
             return Err(format!("`{at}` has the wrong type"));
         }
         let identities = given.as_array().map(|list| self.identities(list));
@@ -182,7 +183,7 @@ impl<'a> Shape<'a> {
             atomic.iter_mut().for_each(|found| found.push(format!(".{at}")));
         }
         if let Some(identities) = identities.flatten() {
-            if has_repeat(&identities) {
+            if has_duplicate(&identities) {
                 return Err(format!("two items of `{at}` have the same key"));
             }
             if identities
@@ -204,17 +205,18 @@ impl<'a> Shape<'a> {
         Ok(())
     }
 
-    /// Where a list has two items with one key, which the API server cannot merge into.
-    fn repeat(self, value: &Value, at: &Path<'_>) -> Option<String> {
-        if self.identities(items(value)).is_some_and(|identities| has_repeat(&identities)) {
+    /// The path of a list with two items of the same key, which the API server cannot merge into.
+    fn find_duplicate(self, value: &Value, at: &Path<'_>) -> Option<String> {
+        if self.identities(items(value)).is_some_and(|identities| has_duplicate(&identities)) {
             return Some(at.to_string());
         }
         let mut in_items = items(value).iter().enumerate();
         in_items
-            .find_map(|(index, item)| self.item().repeat(item, &Path::Index(at, index)))
+            .find_map(|(index, item)| self.item().find_duplicate(item, &Path::Index(at, index)))
             .or_else(|| {
-                entries(value)
-                    .find_map(|(key, value)| self.field(key)?.0.repeat(value, &Path::Key(at, key)))
+                entries(value).find_map(|(key, value)| {
+                    self.field(key)?.0.find_duplicate(value, &Path::Key(at, key))
+                })
             })
     }
 
@@ -229,46 +231,46 @@ impl<'a> Shape<'a> {
             (Value::Array(live), Value::Array(given)) => {
                 *live = self.merge_lists(std::mem::take(live), given)
             }
-            // Only what is replaced as a whole can be taken away.
+            // Null removes only an atomic value.
             (Value::Object(_), Value::Null) if !self.is_atomic_map() => {}
             (Value::Array(_), Value::Null) if !matches!(self.keys(), Keys::Atomic) => {}
             (live, given) => *live = given,
         }
     }
 
-    /// The given items keep their order. An item that only the object has keeps its place among
-    /// the shared ones, ahead of any new item there.
+    /// The items of `given` keep their order. An item that is only in `live` keeps its position
+    /// among the shared items, ahead of any new item at that position.
     fn merge_lists(self, mut live: Vec<Value>, given: Vec<Value>) -> Vec<Value> {
         let (Some(live_keys), Some(given_keys)) = (self.identities(&live), self.identities(&given))
         else {
             return given;
         };
-        let places: BTreeMap<_, _> =
+        let index_by_key: BTreeMap<_, _> =
             live_keys.iter().enumerate().rev().map(|(at, key)| (key.to_string(), at)).collect();
-        let twins: Vec<_> =
-            given_keys.iter().map(|key| places.get(&key.to_string()).copied()).collect();
-        let shared: BTreeSet<_> = twins.iter().flatten().collect();
-        let mut to_come = twins.iter().flatten().peekable();
+        let live_indexes: Vec<_> =
+            given_keys.iter().map(|key| index_by_key.get(&key.to_string()).copied()).collect();
+        let shared: BTreeSet<_> = live_indexes.iter().flatten().collect();
+        let mut remaining_shared = live_indexes.iter().flatten().peekable();
         let (mut merged, mut next) = (Vec::new(), 0);
         for (index, item) in given.into_iter().enumerate() {
-            // Up to the next shared item that is still to come, or else to the end.
-            let awaited = to_come.peek().copied().filter(|at| **at >= next);
-            to_come.next_if(|_| twins[index].is_some());
-            let end = awaited.copied().unwrap_or(live.len());
-            let own = (next..end).filter(|at| !shared.contains(&at));
-            merged.extend(own.map(|at| live[at].take()));
+            // Copy the items that are only in `live`, up to the next shared item or the end.
+            let next_shared = remaining_shared.peek().copied().filter(|at| **at >= next);
+            remaining_shared.next_if(|_| live_indexes[index].is_some());
+            let end = next_shared.copied().unwrap_or(live.len());
+            let live_only = (next..end).filter(|at| !shared.contains(&at));
+            merged.extend(live_only.map(|at| live[at].take()));
             next = end;
-            let mut base = twins[index].map_or(Value::Null, |at| live[at].take());
+            let mut base = live_indexes[index].map_or(Value::Null, |at| live[at].take());
             self.item().merge(&mut base, item);
             merged.push(base);
         }
-        let own = (next..live.len()).filter(|at| !shared.contains(&at));
-        merged.extend(own.map(|at| live[at].take()));
+        let live_only = (next..live.len()).filter(|at| !shared.contains(&at));
+        merged.extend(live_only.map(|at| live[at].take()));
         merged
     }
 }
 
-fn has_repeat(identities: &[Value]) -> bool {
+fn has_duplicate(identities: &[Value]) -> bool {
     let mut texts: Vec<_> = identities.iter().map(Value::to_string).collect();
     texts.sort_unstable();
     texts.windows(2).any(|pair| pair[0] == pair[1])

@@ -1,15 +1,14 @@
-//! Resource quantities, and the one way in which Kubernetes spells each.
+//! Resource quantities: comparing, adding, and Kubernetes' canonical form.
 
 use std::{borrow::Cow, cmp::Ordering, fmt};
 
 use serde_json::Value;
 
-const DECIMAL: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
-const BINARY: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
-const NANO: i64 = -9;
+use crate::quantity_syntax::{BINARY, DECIMAL, NANO, Notation, QuantityParts};
+
 const MILLI: i64 = -3;
 
-/// An amount such as `500m` or `1.5Gi`: `digits` times ten to the `power`. It has 38 digits.
+/// An amount such as `500m` or `1.5Gi`: `digits` times ten to the `power`. It holds up to 38 digits.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Quantity {
     digits: i128,
@@ -17,46 +16,30 @@ pub struct Quantity {
     notation: Notation,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum Notation {
-    #[default]
-    Decimal,
-    Binary,
-    Exponent,
-}
-
-/// A quantity's text, taken apart.
-struct Parts<'a> {
-    negative: bool,
-    /// Without leading zeros, but never empty.
-    whole: &'a str,
-    fraction: &'a str,
-    notation: Notation,
-    /// Of two for the binary notation, and otherwise of ten.
-    exponent: i64,
-}
-
 impl Quantity {
-    /// The amount that `value` spells, or else zero.
+    /// Parses `value`. Anything that is not a quantity gives zero.
     pub fn of(value: &Value) -> Self {
-        value.as_str().and_then(Parts::of).and_then(|parts| parts.amount()).unwrap_or_default()
+        value.as_str().and_then(parse).and_then(|parts| amount(&parts)).unwrap_or_default()
     }
 
-    /// How the server spells `value`, if that is a quantity; with `round`, in whole thousandths.
-    pub(crate) fn respell(value: &Value, round: bool) -> Option<String> {
+    /// The canonical form of `value`, if it is a quantity. With `round`, it is rounded up to
+    /// thousandths.
+    pub(crate) fn canonicalize(value: &Value, round: bool) -> Option<String> {
         let text = match value {
             Value::String(text) => Cow::Borrowed(text.trim()),
             Value::Number(number) if !number.is_f64() => number.to_string().into(),
-            // As kubectl writes a float.
+            // Format a float as kubectl does.
             _ => match value.as_f64()? {
                 n if n == 0.0 || (1e-6..1e21).contains(&n.abs()) => n.to_string().into(),
                 n if n.abs() < 1.0 => format!("{n:e}").into(),
                 n => format!("{n:e}").replace('e', "e+").into(),
             },
         };
-        let (parts, finest) = (Parts::of(&text)?, if round { MILLI } else { NANO });
-        Some(match parts.amount() {
-            Some(amount) if !parts.looks_canonical(finest) => amount.round_up(finest).to_string(),
+        let (parts, min_power) = (parse(&text)?, if round { MILLI } else { NANO });
+        Some(match amount(&parts) {
+            Some(amount) if !looks_canonical(&parts, min_power) => {
+                amount.round_up(min_power).to_string()
+            }
             _ => text.into_owned(),
         })
     }
@@ -68,7 +51,7 @@ impl Quantity {
         match sum() {
             _ if self.digits == 0 => other,
             Some(digits) => Self { digits, power, ..self },
-            // One is too small to show beside the other.
+            // The smaller term is below the precision of the larger.
             None => self.max(other),
         }
     }
@@ -97,59 +80,37 @@ impl Quantity {
     }
 }
 
-impl<'a> Parts<'a> {
-    fn of(text: &'a str) -> Option<Self> {
-        let digits = |text: &'a str| {
-            text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()))
-        };
-        let (whole, rest) = digits(text.strip_prefix(['-', '+']).unwrap_or(text));
-        let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), digits);
-        let place = |suffixes: &[&str]| suffixes.iter().position(|s| *s == suffix);
-        let (notation, exponent) = match (place(&DECIMAL), place(&BINARY)) {
-            (Some(place), _) => (Notation::Decimal, NANO + 3 * place as i64),
-            (_, Some(place)) => (Notation::Binary, 10 * place as i64),
-            _ => (Notation::Exponent, suffix.strip_prefix(['e', 'E'])?.parse::<i32>().ok()?.into()),
-        };
-        let whole = Some(whole.trim_start_matches('0')).filter(|w| !w.is_empty()).unwrap_or("0");
-        let negative = text.starts_with('-');
-        (!text.is_empty()).then_some(Self { negative, whole, fraction, notation, exponent })
-    }
+/// The parts of `text`, if it is a quantity whose exponent fits in 32 bits.
+fn parse(text: &str) -> Option<QuantityParts<'_>> {
+    QuantityParts::parse(text).ok().filter(|parts| i32::try_from(parts.exponent).is_ok())
+}
 
-    /// `None` if it has too many digits.
-    fn amount(&self) -> Option<Quantity> {
-        let fraction = self.fraction.trim_end_matches('0');
-        let digits = (self.whole.bytes().chain(fraction.bytes()))
-            .try_fold(0i128, |sum, digit| {
-                sum.checked_mul(10)?.checked_add((digit - b'0').into())
-            })?;
-        let (notation, power) = (self.notation, -(fraction.len() as i64));
-        let mut amount = Quantity { digits, power, notation };
-        if notation == Notation::Binary {
-            amount.digits = digits.checked_mul(1 << self.exponent)?;
-            amount = amount.min(Quantity { digits: i64::MAX.into(), power: 0, notation });
-        } else {
-            amount.power += self.exponent;
-        }
-        amount.digits *= if self.negative { -1 } else { 1 };
-        Some(amount.round_up(NANO))
+/// The amount that `parts` denote, or `None` if it has too many digits.
+fn amount(parts: &QuantityParts<'_>) -> Option<Quantity> {
+    let fraction = parts.fraction.trim_end_matches('0');
+    let digits = (parts.whole.bytes().chain(fraction.bytes()))
+        .try_fold(0i128, |sum, digit| sum.checked_mul(10)?.checked_add((digit - b'0').into()))?;
+    let (notation, power) = (parts.notation, -(fraction.len() as i64));
+    let mut amount = Quantity { digits, power, notation };
+    if notation == Notation::Binary {
+        amount.digits = digits.checked_mul(1 << parts.exponent)?;
+        amount = amount.min(Quantity { digits: i64::MAX.into(), power: 0, notation });
+    } else {
+        amount.power += parts.exponent;
     }
+    amount.digits *= if parts.negative { -1 } else { 1 };
+    Some(amount.round_up(NANO))
+}
 
-    /// The server keeps text that passes this quick test of its own, so `+1` and `1.500` stay.
-    fn looks_canonical(&self, finest: i64) -> bool {
-        let (whole, fraction) = (self.whole, self.fraction);
-        if self.notation == Notation::Binary {
-            return fraction.is_empty()
-                && whole.len() as i64 + self.exponent * 3 / 10 <= 14
-                && whole.parse::<u64>().is_ok_and(|number| number % 8 != 0);
-        }
-        let power = self.exponent - fraction.len() as i64;
-        let zeros = whole.bytes().chain(fraction.bytes()).rev().take_while(|d| *d == b'0').count();
-        whole.len() + fraction.len() <= 18
-            && power >= finest
-            && power % 3 == 0
-            && whole != "0"
-            && zeros < 3
+/// The API server's own quick test for text to keep as it is written, such as `+1` and `1.500`.
+fn looks_canonical(parts: &QuantityParts<'_>, min_power: i64) -> bool {
+    let (whole, fraction) = (parts.whole.trim_start_matches('0'), parts.fraction);
+    if parts.notation == Notation::Binary {
+        return parts.fits_int64() && whole.parse::<u64>().is_ok_and(|number| number % 8 != 0);
     }
+    let power = parts.exponent - fraction.len() as i64;
+    let zeros = whole.bytes().chain(fraction.bytes()).rev().take_while(|d| *d == b'0').count();
+    parts.fits_int64() && power >= min_power && power % 3 == 0 && !whole.is_empty() && zeros < 3
 }
 
 impl fmt::Display for Quantity {
@@ -165,15 +126,15 @@ impl fmt::Display for Quantity {
             && let Some(whole) = (Self { digits, power, notation }).digits_at(0)
             && whole.abs() >= 1024
         {
-            let place = (whole.trailing_zeros() as usize / 10).min(BINARY.len() - 1);
-            return write!(f, "{}{}", whole >> (10 * place), BINARY[place]);
+            let index = (whole.trailing_zeros() as usize / 10).min(BINARY.len() - 1);
+            return write!(f, "{}{}", whole >> (10 * index), BINARY[index]);
         }
         let zeros = power.rem_euclid(3);
         write!(f, "{digits}{}", "0".repeat(zeros as usize))?;
         match power - zeros {
             0 => Ok(()),
             power if notation == Notation::Exponent => write!(f, "e{power}"),
-            // Past `E` the server writes no suffix either.
+            // Above `E` the API server also writes no suffix.
             power => f.write_str(DECIMAL.get(((power - NANO) / 3) as usize).unwrap_or(&"")),
         }
     }
@@ -183,7 +144,7 @@ impl Ord for Quantity {
     fn cmp(&self, other: &Self) -> Ordering {
         let power = self.power.min(other.power);
         match (self.digits_at(power), other.digits_at(power)) {
-            (Some(ours), Some(theirs)) => ours.cmp(&theirs),
+            (Some(left), Some(right)) => left.cmp(&right),
             (None, _) => self.digits.cmp(&0),
             (_, None) => 0.cmp(&other.digits),
         }

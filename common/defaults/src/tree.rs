@@ -1,4 +1,4 @@
-//! Editing JSON objects. Nothing here minds a value of another type, or leaves a stray `null`.
+//! Helpers for editing JSON. They accept a value of any type, and never leave a stray `null`.
 
 use serde_json::{Map, Value};
 
@@ -30,7 +30,7 @@ fn slot<'a>(parent: &'a mut Value, key: &str) -> &'a mut Value {
     &mut parent[key]
 }
 
-/// The map at `key`, made if it is missing.
+/// The map at `key`, created if it is missing.
 pub fn map_at<'a>(parent: &'a mut Value, key: &str) -> &'a mut Value {
     let child = slot(parent, key);
     if !child.is_object() {
@@ -61,7 +61,7 @@ pub fn fill_map(parent: &mut Value, key: &str, defaults: &Value) {
     }
 }
 
-/// Adds `item` to the list at `key`, made if it is missing.
+/// Adds `item` to the list at `key`, created if it is missing.
 pub fn push(parent: &mut Value, key: &str, item: impl Into<Value>) {
     match slot(parent, key) {
         Value::Array(items) => items.push(item.into()),
@@ -69,12 +69,12 @@ pub fn push(parent: &mut Value, key: &str, item: impl Into<Value>) {
     }
 }
 
-/// Takes `key` out, and returns its value or else `null`.
+/// Removes `key`, and returns its value or else `null`.
 pub fn take(parent: &mut Value, key: &str) -> Value {
     parent.as_object_mut().and_then(|map| map.remove(key)).unwrap_or_default()
 }
 
-/// Takes `name` out of the map at `key`, and the map too if that leaves it empty.
+/// Removes `name` from the map at `key`, and removes the map too if that leaves it empty.
 pub fn take_entry(parent: &mut Value, key: &str, name: &str) -> Value {
     let Some(Value::Object(map)) = parent.get_mut(key) else { return Value::Null };
     let taken = map.remove(name).unwrap_or_default();
@@ -84,7 +84,7 @@ pub fn take_entry(parent: &mut Value, key: &str, name: &str) -> Value {
     taken
 }
 
-/// Makes `key` what it is in `source`, where it may be missing.
+/// Copies `key` from `source`, or removes it if `source` lacks it.
 pub fn copy(parent: &mut Value, key: &str, source: &Value) {
     match source.get(key) {
         Some(value) => set(parent, key, value.clone()),

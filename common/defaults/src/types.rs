@@ -1,5 +1,5 @@
-//! Kubernetes' Go types, from `types.txt`, with what `constants.txt`, `merging.txt` and the
-//! rules say of them.
+//! Kubernetes' Go types from `types.txt`, with their defaults from `constants.txt` and `rules/`,
+//! and their merge strategies from `merging.txt`.
 
 use std::sync::LazyLock;
 
@@ -20,12 +20,13 @@ pub(crate) struct Struct {
 pub(crate) struct Field {
     pub(crate) name: &'static str,
     pub(crate) of: Type,
-    /// A pointer tells a zero value from a missing one.
+    /// Whether the field is a pointer, which distinguishes a zero value from a missing one.
     pub(crate) pointer: bool,
     /// Whether Go writes the field even when nothing has set it.
     pub(crate) always: bool,
     pub(crate) default: Option<Value>,
-    /// `atomic` for a map; for a list, `set` or its keys with commas between. Empty if it is usual.
+    /// The merge strategy: `atomic` for a map; `set` or comma-separated keys for a list; empty for
+    /// the default.
     pub(crate) merging: &'static str,
 }
 
@@ -44,7 +45,7 @@ pub(crate) enum Type {
     Quantity,
     /// A quantity in a resource list, which is rounded up to thousandths.
     Resource,
-    /// A CRD's schema, where a boolean or a list may stand instead.
+    /// A CRD's schema, or a boolean or a list in its place.
     SchemaOrAny,
     String,
     Struct(usize),
@@ -86,7 +87,7 @@ fn rows(table: &'static str) -> impl Iterator<Item = (&'static str, &'static str
     lines.map(|line| line.split_once(' ').unwrap_or((line, "")))
 }
 
-/// Each struct, field and value.
+/// The struct, field and value of each entry in `table`.
 fn pairs(table: &'static str) -> impl Iterator<Item = (&'static str, &'static str, &'static str)> {
     rows(table).flat_map(|(name, fields)| {
         let pairs = fields.split(' ').filter_map(|field| field.split_once('='));
@@ -115,7 +116,7 @@ impl Field {
         let (pointer, of) = (of.starts_with('*'), Type::parse(of, structs)?);
         let always = match name.chars().last()? {
             '!' => false,
-            // Go never takes a struct for empty.
+            // Go's `omitempty` never omits a struct.
             '?' => !pointer && of.is_struct(),
             _ => true,
         };

@@ -1,4 +1,4 @@
-//! Cutting a file into pieces that parse independently.
+//! Splits a file into chunks that parse independently.
 
 use memchr::memchr_iter;
 
@@ -15,36 +15,36 @@ pub struct Chunk<'a> {
     file_len: usize,
 }
 
-/// Cuts text at document markers, and between JSON objects that start a line.
+/// Splits text from [`decode`](crate::decode) at document markers, and between JSON objects that
+/// start a line.
 ///
-/// A marker ends a document wherever it stands, even inside a scalar, so nothing
-/// has to be parsed to find one.
+/// A marker ends a document even inside a scalar, so finding one needs no parsing.
 pub fn split(text: &str) -> Vec<Chunk<'_>> {
     let mut chunks = Vec::new();
     let mut push = |piece: &'_ std::ops::Range<usize>, line| {
-        let piece = text[piece.clone()].trim_start_matches('\u{feff}');
+        let piece = &text[piece.clone()];
         if !piece.trim_start().is_empty() {
             chunks.push(Chunk { text: piece, line, file_len: text.len() });
         }
     };
     let (mut start, mut first_line) = (0, 1);
-    let mut opening = Opening::Nothing;
+    let mut first_token = FirstToken::Nothing;
     let mut at = 0;
     let ends = memchr_iter(b'\n', text.as_bytes()).map(|end| end + 1).chain([text.len()]);
     for (end, number) in ends.zip(1..) {
         let line = &text[at..end];
-        match (marker(line), opening) {
-            (Some(_), Opening::Directive) => opening = Opening::Other,
+        match (marker(line), first_token) {
+            (Some(_), FirstToken::Directive) => first_token = FirstToken::Other,
             (Some(Marker::Alone), _) => {
                 push(&(start..at), first_line);
-                (start, first_line, opening) = (end, number + 1, Opening::Nothing);
+                (start, first_line, first_token) = (end, number + 1, FirstToken::Nothing);
             }
             (Some(Marker::WithContent), _) => {
                 push(&(start..at), first_line);
-                (start, first_line, opening) = (at, number, Opening::Other);
+                (start, first_line, first_token) = (at, number, FirstToken::Other);
             }
-            (None, Opening::Nothing) => opening = Opening::of(line),
-            (None, Opening::Brace)
+            (None, FirstToken::Nothing) => first_token = FirstToken::of(line),
+            (None, FirstToken::Brace)
                 if line.starts_with('{') && text[start..at].trim_end().ends_with('}') =>
             {
                 push(&(start..at), first_line);
@@ -58,16 +58,16 @@ pub fn split(text: &str) -> Vec<Chunk<'_>> {
     chunks
 }
 
-/// The first thing in a chunk, comments aside.
+/// The first token of a chunk, ignoring comments.
 #[derive(Clone, Copy)]
-enum Opening {
+enum FirstToken {
     Nothing,
     Directive,
     Brace,
     Other,
 }
 
-impl Opening {
+impl FirstToken {
     fn of(line: &str) -> Self {
         match line.trim_start().bytes().next() {
             None | Some(b'#') => Self::Nothing,
@@ -109,29 +109,30 @@ impl<'a> Chunk<'a> {
         self.build(None)
     }
 
-    /// Parses the chunk, letting `substitute` put values in the place of scalars.
+    /// Parses the chunk, letting `substitute` replace scalars with values.
     pub fn parse_with(&self, substitute: &dyn Substitute) -> Result<Vec<Document>, Error> {
         self.build(Some(substitute))
     }
 
-    /// Whether kubectl might read the chunk as a map with all of `keys`, though
-    /// [`parse`](Self::parse) refuses it. In doubt, it might.
+    /// Whether kubectl might read the chunk as a map with all of `keys`, even though
+    /// [`parse`](Self::parse) refuses it. Returns true when unsure.
     pub fn may_have_keys(&self, keys: &[&str]) -> bool {
         outline::may_have_keys(self, keys)
     }
 
     fn build(&self, substitute: Option<&dyn Substitute>) -> Result<Vec<Document>, Error> {
-        let mut builder = Builder::new(self.text, self.alias_allowance(), substitute);
+        let mut builder = Builder::new(self.text, self.alias_budget(), substitute);
         match json::check(self) {
-            json::Verdict::Json => json::read(self, &mut builder)?,
-            json::Verdict::Other => yaml::read(self, &mut builder)?,
-            json::Verdict::Broken(error) => yaml::read(self, &mut builder).map_err(|_| error)?,
+            json::Syntax::Json => json::read(self, &mut builder)?,
+            json::Syntax::Other => yaml::read(self, &mut builder)?,
+            json::Syntax::Broken(error) => yaml::read(self, &mut builder).map_err(|_| error)?,
         }
         Ok(builder.finish())
     }
 
-    /// A share, so that many small documents cannot each claim the whole limit.
-    fn alias_allowance(&self) -> usize {
+    /// The chunk's share of the file's alias limit, so that many small documents cannot each use
+    /// the whole limit.
+    fn alias_budget(&self) -> usize {
         let len = self.text.len() as u64;
         let share = MAX_ALIAS_BYTES as u64 * len / self.file_len.max(1) as u64;
         (share + len * ALIAS_GROWTH as u64).min(MAX_ALIAS_BYTES as u64) as usize

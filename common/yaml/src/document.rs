@@ -1,21 +1,21 @@
-//! A parsed document, and where each of its values stood.
+//! A parsed document, and the location of each of its values.
 
 use std::{fmt, sync::Arc};
 
 use serde_json::Value;
 
-/// Up to this many keys are scanned, which spares most maps the sorting.
+/// A map with up to this many keys is searched linearly, so most maps need no sorting.
 pub(crate) const SMALL_MAP: usize = 32;
 
-/// How far before a scalar its tag is looked for. Minified JSON is one long word.
-const TAG_REACH: usize = 512;
+/// How far before a scalar to look for its tag. Minified JSON has no space to stop at.
+const TAG_SEARCH_BYTES: usize = 512;
 
-/// A place in a file.
+/// A line and column in a file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Location {
-    /// From 1.
+    /// The line, from 1.
     pub line: u32,
-    /// In characters from 1.
+    /// The column, in characters from 1.
     pub column: u32,
 }
 
@@ -35,7 +35,7 @@ impl Location {
     }
 }
 
-/// One document. Its places stay known after `value` is taken or changed.
+/// One document. Its locations stay available after `value` is taken or changed.
 #[derive(Clone)]
 pub struct Document {
     /// The content.
@@ -43,14 +43,15 @@ pub struct Document {
     /// The line of its first content, from 1.
     pub line: u32,
     pub(crate) root: Mark,
-    /// Each collection's children lie side by side, so an item is found by its index.
+    /// The children of a collection are adjacent, so an item is found by its index.
     pub(crate) marks: Vec<Mark>,
     pub(crate) text: Arc<str>,
 }
 
+/// The location of one value and of its key.
 #[derive(Clone, Copy)]
 pub(crate) struct Mark {
-    /// Stands in for the key, which would cost an allocation.
+    /// Stored instead of the key, to save an allocation.
     pub(crate) key_hash: u64,
     pub(crate) key_at: Location,
     pub(crate) at: Location,
@@ -59,12 +60,12 @@ pub(crate) struct Mark {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Shape {
-    /// A range of marks, in the order of their hashes if there are more than [`SMALL_MAP`].
-    /// Of two with one key, the later counts.
+    /// A range of marks, sorted by hash if there are more than [`SMALL_MAP`]. If two have the same
+    /// key, the later one is used.
     Map(u32, u32),
     /// A range of marks.
     List(u32, u32),
-    /// The byte of the text at which it starts.
+    /// The scalar's byte offset in the text, and its style.
     Scalar(u32, Style),
 }
 
@@ -76,7 +77,7 @@ pub(crate) enum Style {
     Block,
 }
 
-/// FNV-1a. A collision misplaces a message and nothing else.
+/// FNV-1a. A collision only gives a message the wrong location.
 pub(crate) fn hash(key: &str) -> u64 {
     key.bytes().fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
         (hash ^ u64::from(byte)).wrapping_mul(0x0100_0000_01b3)
@@ -89,13 +90,13 @@ impl Document {
         self.find(pointer).0.at
     }
 
-    /// Like [`locate`](Self::locate), but a map's entry is placed at its key.
+    /// Like [`locate`](Self::locate), but gives the location of a map entry's key.
     pub fn locate_key(&self, pointer: &str) -> Location {
         self.find(pointer).0.key_at
     }
 
-    /// Where byte `offset` of the string at `pointer` stands in the file, through
-    /// quotes, escapes, folding and indentation. The string must still be in `value`.
+    /// Where byte `offset` of the string at `pointer` is in the file, allowing for quotes, escapes,
+    /// folding and indentation. The string must still be in `value`.
     pub fn locate_offset(&self, pointer: &str, offset: usize) -> Location {
         let (mark, exact) = self.find(pointer);
         let string = self.value.pointer(pointer).and_then(Value::as_str).filter(|_| exact);
@@ -105,7 +106,7 @@ impl Document {
         let Some(source) = self.text.get(start as usize..) else { return mark.at };
         let (before, rest) = string.split_at(string.floor_char_boundary(offset));
 
-        // Folding and indentation only ever change white space, so count the rest.
+        // Folding and indentation change only white space, so count the other characters.
         let count = before.chars().filter(|c| !c.is_whitespace()).count();
         let mut visible = visible_characters(source, style);
         let byte = if rest.starts_with(|c: char| !c.is_whitespace()) {
@@ -116,14 +117,15 @@ impl Document {
         mark.at.after(&source[..byte.unwrap_or(0)])
     }
 
-    /// Whether the scalar at `pointer` lost its first words to a tag, as `!a && b` does:
-    /// unquoted, that is a tag, an anchor and the text `b`.
+    /// Whether YAML read the start of the scalar at `pointer` as a tag. For example, unquoted `!a
+    /// && b` is a tag, an anchor and the text `b`.
     pub fn has_tag(&self, pointer: &str) -> bool {
         let (&Mark { shape: Shape::Scalar(start, _), .. }, true) = self.find(pointer) else {
             return false;
         };
         let before = self.text.get(..start as usize).unwrap_or_default();
-        let before = match before.floor_char_boundary(before.len().saturating_sub(TAG_REACH)) {
+        let before = match before.floor_char_boundary(before.len().saturating_sub(TAG_SEARCH_BYTES))
+        {
             0 => before,
             cut => before[cut..].trim_start_matches(|c: char| !c.is_whitespace()),
         };
@@ -139,13 +141,13 @@ impl Document {
             let children = |start, end| &self.marks[start as usize..end as usize];
             let child = match mark.shape {
                 Shape::Map(start, end) => {
-                    let wanted = hash(&token.replace("~1", "/").replace("~0", "~"));
+                    let key_hash = hash(&token.replace("~1", "/").replace("~0", "~"));
                     let mut keys = children(start, end);
                     if keys.len() > SMALL_MAP {
-                        let past = keys.partition_point(|child| child.key_hash <= wanted);
+                        let past = keys.partition_point(|child| child.key_hash <= key_hash);
                         keys = &keys[past.saturating_sub(1)..past];
                     }
-                    keys.iter().rfind(|child| child.key_hash == wanted)
+                    keys.iter().rfind(|child| child.key_hash == key_hash)
                 }
                 Shape::List(start, end) => {
                     token.parse().ok().and_then(|index: usize| children(start, end).get(index))
@@ -161,7 +163,7 @@ impl Document {
     }
 }
 
-/// The bytes of `source` that spell each character other than white space.
+/// The byte range in `source` of each character other than white space.
 fn visible_characters(source: &str, style: Style) -> impl Iterator<Item = (usize, usize)> {
     let mut at = usize::from(matches!(style, Style::SingleQuoted | Style::DoubleQuoted));
     std::iter::from_fn(move || {
@@ -181,7 +183,7 @@ fn visible_characters(source: &str, style: Style) -> impl Iterator<Item = (usize
     })
 }
 
-/// The length of the escape that starts `text`, and whether it spells white space.
+/// The length of the escape that starts `text`, and whether it denotes white space.
 fn escape(text: &str) -> Option<(usize, bool)> {
     let len = match text.as_bytes().get(1)? {
         b'x' => 4,

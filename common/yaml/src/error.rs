@@ -1,4 +1,4 @@
-//! Why a file cannot be read.
+//! The error for a file that cannot be read.
 
 use std::fmt;
 
@@ -11,28 +11,28 @@ use crate::Location;
 pub struct Error {
     /// One lowercase line that quotes no value.
     pub message: String,
-    /// From 1, or 0 when the whole file is at fault.
+    /// The line, from 1, or 0 if the error concerns the whole file.
     pub line: u32,
-    /// In characters from 1, or 0 when the whole file is at fault.
+    /// The column, in characters from 1, or 0 if the error concerns the whole file.
     pub column: u32,
-    /// What to do about it.
+    /// Advice on how to fix it.
     pub help: Option<String>,
 }
 
 impl Error {
-    /// A problem at a place.
+    /// An error at a location.
     pub fn new(message: impl Into<String>, at: Location) -> Self {
         Self { message: message.into(), line: at.line, column: at.column, help: None }
     }
 
-    /// Says what to do about the problem.
+    /// Adds advice on how to fix the error.
     #[must_use]
     pub fn with_help(mut self, help: impl Into<String>) -> Self {
         self.help = Some(help.into());
         self
     }
 
-    /// The same problem, placed in `file`.
+    /// The error as a diagnostic in `file`.
     pub fn diagnostic(&self, file: &str) -> Diagnostic {
         Diagnostic {
             message: self.message.clone(),

@@ -12,31 +12,31 @@ use crate::{
     tree::{Builder, Scalar},
 };
 
-pub(crate) enum Verdict {
+pub(crate) enum Syntax {
     /// One or more JSON values, and nothing else.
     Json,
-    /// Good JSON and then something else, which may yet be YAML.
+    /// Valid JSON followed by something else. The whole may still be valid YAML.
     Broken(Error),
     Other,
 }
 
-pub(crate) fn check(chunk: &Chunk) -> Verdict {
+pub(crate) fn check(chunk: &Chunk) -> Syntax {
     if !chunk.text.trim_ascii_start().starts_with(['{', '[']) {
-        return Verdict::Other;
+        return Syntax::Other;
     }
     let values = serde_json::Deserializer::from_str(chunk.text).into_iter::<IgnoredAny>();
     match values.enumerate().find_map(|(index, value)| Some((index, value.err()?))) {
-        None => Verdict::Json,
-        Some((0, _)) => Verdict::Other,
+        None => Syntax::Json,
+        Some((0, _)) => Syntax::Other,
         Some((_, error)) => {
             let line = chunk.line + (error.line() as u32).saturating_sub(1);
             let at = Location { line, column: (error.column() as u32).max(1) };
-            Verdict::Broken(Error::new("what follows the JSON object is not valid JSON", at))
+            Syntax::Broken(Error::new("what follows the JSON object is not valid JSON", at))
         }
     }
 }
 
-/// Walks text that [`check`] accepted, for the places that `serde_json` does not give.
+/// Reads text that [`check`] accepted, recording the locations that `serde_json` does not give.
 pub(crate) fn read(chunk: &Chunk, builder: &mut Builder) -> Result<(), Error> {
     let (text, bytes) = (chunk.text, chunk.text.as_bytes());
     let (mut byte, mut at) = (0, chunk.start());
@@ -53,18 +53,18 @@ pub(crate) fn read(chunk: &Chunk, builder: &mut Builder) -> Result<(), Error> {
                 let text = string(text, byte, &mut end)
                     .ok_or_else(|| Error::new("a string has half of a surrogate pair", at))?;
                 let style = Style::DoubleQuoted;
-                let scalar = Scalar { text, meaning: Plain::Text, style, tagged: false, byte };
+                let scalar = Scalar { text, resolved: Plain::Text, style, tagged: false, byte };
                 builder.scalar(scalar, 0, at)?;
             }
             _ => {
                 let in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
                 end += bytes[end..].iter().take_while(in_word).count();
                 let text = Cow::Borrowed(&text[byte..end]);
-                let meaning = scalar::resolve(&text);
-                if meaning == Plain::Text {
+                let resolved = scalar::resolve(&text);
+                if resolved == Plain::Text {
                     return Err(Error::new("a number is too large", at));
                 }
-                let scalar = Scalar { text, meaning, style: Style::Plain, tagged: false, byte };
+                let scalar = Scalar { text, resolved, style: Style::Plain, tagged: false, byte };
                 builder.scalar(scalar, 0, at)?;
             }
         }

@@ -4,15 +4,16 @@
 //! bytes --decode--> text --split--> chunks --parse--> documents
 //! ```
 //!
-//! [`read_all`] and [`read_one`] take all three steps. A caller that takes them
-//! itself can parse chunks in parallel, and go on after a broken one.
+//! [`read_all`] and [`read_one`] do all three steps. A caller that does them separately can parse
+//! chunks in parallel, and continue after a broken one. [`Field`] then reads a document strictly.
 //!
-//! No error quotes a value, since any value may be a secret.
+//! No [`Error`] quotes a value, since any value may be a secret.
 
 mod chunk;
 mod document;
 mod encoding;
 mod error;
+mod field;
 mod json;
 mod lines;
 mod outline;
@@ -26,6 +27,7 @@ pub use chunk::{Chunk, split};
 pub use document::{Document, Location};
 pub use encoding::decode;
 pub use error::Error;
+pub use field::{Field, Labels};
 pub use lines::Lines;
 pub use tree::Substitute;
 pub use write::to_string;
@@ -42,7 +44,7 @@ pub const MAX_DEPTH: usize = 100;
 /// their size, on top of [`ALIAS_GROWTH`].
 pub const MAX_ALIAS_BYTES: usize = 16 << 20;
 
-/// How many times its own size a document may copy, however long its file is.
+/// A document's aliases may always copy this many times the document's own size.
 pub const ALIAS_GROWTH: usize = 64;
 
 /// Reads every document. Empty, comment-only and null documents yield nothing.

@@ -1,4 +1,4 @@
-//! Between a text's bytes and its lines and columns, in a time that no long line adds to.
+//! Converts between byte offsets and locations, in logarithmic time even on a very long line.
 
 use crate::Location;
 
@@ -6,7 +6,8 @@ use crate::Location;
 #[derive(Debug)]
 pub struct Lines {
     starts: Vec<usize>,
-    /// Each byte that continues a character, and how many characters start before it.
+    /// The offset of each UTF-8 continuation byte, and the number of characters that start before
+    /// it.
     continuations: Vec<(usize, usize)>,
     len: usize,
 }
@@ -28,7 +29,7 @@ impl Lines {
         self.starts[self.line(at) - 1]
     }
 
-    /// Where byte `at` stands.
+    /// The location of byte `at`.
     pub fn location(&self, at: usize) -> Location {
         let column = self.characters(at) - self.characters(self.start(at)) + 1;
         Location { line: self.line(at) as u32, column: column as u32 }
@@ -46,7 +47,7 @@ impl Lines {
         self.starts.partition_point(|start| *start <= at)
     }
 
-    /// How many characters stand before byte `at`.
+    /// How many characters come before byte `at`.
     fn characters(&self, at: usize) -> usize {
         at - self.continuations.partition_point(|(byte, _)| *byte < at)
     }

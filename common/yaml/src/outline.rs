@@ -1,7 +1,7 @@
-//! What can be told of a document that does not parse.
+//! Finds the top-level keys of a document that does not parse.
 //!
-//! kubectl takes some text that is refused here, such as a key that is set twice, so a refusal
-//! does not show that a file is no manifest.
+//! kubectl accepts some text that this crate refuses, such as a duplicate key, so a parse error
+//! does not prove that a file is not a manifest.
 
 use std::collections::BTreeSet;
 
@@ -18,15 +18,15 @@ enum End {
 }
 
 pub(crate) fn may_have_keys(chunk: &Chunk, keys: &[&str]) -> bool {
-    // These end a line for kubectl, and so a comment.
+    // For kubectl these characters end a line, and therefore a comment.
     let text = chunk.text.replace(['\u{85}', '\u{2028}', '\u{2029}'], "\n");
     let (top, end) = top_level_keys(&text);
     let is_found = |key: &&str| top.contains(*key);
     let is_plausible = |key: &&str| is_found(key) || is_written_as_key(&text, key);
     match end {
         End::Closed if !top.contains("<<") => keys.iter().all(is_found),
-        // kubectl takes a whole JSON object before it looks at what follows.
-        End::Template if matches!(json::check(chunk), json::Verdict::Other) => false,
+        // kubectl accepts a whole JSON object before it looks at what follows.
+        End::Template if matches!(json::check(chunk), json::Syntax::Other) => false,
         _ => keys.iter().all(is_plausible),
     }
 }
@@ -63,15 +63,16 @@ fn top_level_keys(text: &str) -> (BTreeSet<String>, End) {
     (keys, End::Closed)
 }
 
-/// A line that is only a tag is taken for a key, whose `:` is missed on a later line.
+/// The parser reads a line that holds only a template tag as a key, and reports the missing `:` on
+/// a later line.
 fn is_at_template(text: &str, error: &ScanError) -> bool {
-    let reach = if matches!(error.kind(), ErrorKind::SimpleKeyExpected) { 2 } else { 1 };
+    let lookback = if matches!(error.kind(), ErrorKind::SimpleKeyExpected) { 2 } else { 1 };
     let lines: Vec<_> = text.lines().take(error.marker().line()).collect();
     let filled = lines.iter().rev().filter(|line| !line.trim().is_empty());
-    filled.take(reach).any(|line| template_start(line).is_some())
+    filled.take(lookback).any(|line| template_start(line).is_some())
 }
 
-/// Whether `key:` or `"key":` stands anywhere, other than inside a longer word or string.
+/// Whether `key:` or `"key":` occurs anywhere, other than inside a longer word or string.
 fn is_written_as_key(text: &str, key: &str) -> bool {
     ["", "\"", "'"].iter().any(|quote| {
         text.match_indices(&format!("{quote}{key}{quote}")).any(|(at, written)| {

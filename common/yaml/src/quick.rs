@@ -1,8 +1,8 @@
 //! A quick reader for the YAML that most manifests are written in.
 //!
-//! It knows block maps and lists, literal blocks, and scalars and flow collections
-//! of one line. At anything else, valid or not, it declines and the full parser
-//! starts over, so it needs no errors of its own. A test holds the two together.
+//! It supports block maps and lists, literal blocks, and one-line scalars and flow collections. At
+//! anything else, valid or not, it stops and the full parser starts over, so it needs no errors of
+//! its own. A test checks that the two agree.
 
 use std::borrow::Cow;
 
@@ -15,11 +15,11 @@ use crate::{
     tree::{Builder, Scalar},
 };
 
-/// Below the length at which YAML no longer takes a scalar for a key.
+/// Just under YAML's limit on the length of a simple key.
 const MAX_KEY_BYTES: usize = 1000;
 
 pub(crate) enum Stop {
-    Declined,
+    Unsupported,
     Error(Error),
 }
 
@@ -32,7 +32,7 @@ impl From<Error> for Stop {
 type Result<T = ()> = std::result::Result<T, Stop>;
 
 fn require(condition: bool) -> Result {
-    if condition { Ok(()) } else { Err(Stop::Declined) }
+    if condition { Ok(()) } else { Err(Stop::Unsupported) }
 }
 
 /// The chunk must hold no control character but tabs and line feeds.
@@ -57,9 +57,9 @@ struct Reader<'a, 'b, 'c> {
     text: &'a str,
     builder: &'b mut Builder<'c>,
     byte: usize,
-    /// Of the line that was last found to have content. `None` at the end.
+    /// The indentation of the last line found to have content. `None` at the end of the text.
     indent: Option<usize>,
-    /// A byte of the current line, and its place.
+    /// A byte offset in the current line, and its location.
     counted: (usize, Location),
     ascii: bool,
 }
@@ -177,7 +177,7 @@ impl<'a> Reader<'a, '_, '_> {
         }
     }
 
-    /// What follows the `:` or `-` at the cursor, in a collection at `column`.
+    /// Reads the value after the `:` or `-` at the cursor, in a collection at `column`.
     fn value(&mut self, column: Option<usize>, in_map: bool) -> Result {
         let colon = self.token("".into(), Style::Plain);
         self.byte += 1;
@@ -199,7 +199,7 @@ impl<'a> Reader<'a, '_, '_> {
                 if !in_map && self.peek(0) == b':' {
                     return self.map(token);
                 }
-                // The scalar must be known to end here before it is given a meaning.
+                // Check that the scalar ends here before the builder converts it.
                 self.end_line()?;
                 require(self.indent <= column)?;
                 self.emit(token)
@@ -208,9 +208,9 @@ impl<'a> Reader<'a, '_, '_> {
     }
 
     fn token(&mut self, text: Cow<'a, str>, style: Style) -> Token<'a> {
-        let meaning = if style == Style::Plain { scalar::resolve(&text) } else { Plain::Text };
+        let resolved = if style == Style::Plain { scalar::resolve(&text) } else { Plain::Text };
         Token {
-            scalar: Scalar { text, meaning, style, tagged: false, byte: self.byte },
+            scalar: Scalar { text, resolved, style, tagged: false, byte: self.byte },
             at: self.here(),
         }
     }
@@ -220,10 +220,10 @@ impl<'a> Reader<'a, '_, '_> {
             b'"' => self.quoted(b'"', Style::DoubleQuoted)?,
             b'\'' => self.quoted(b'\'', Style::SingleQuoted)?,
             b'-' if matches!(self.peek(1), b' ' | b'\n' | b',' | b']' | b'}') => {
-                return Err(Stop::Declined);
+                return Err(Stop::Unsupported);
             }
             b'?' | b':' | b',' | b'[' | b']' | b'{' | b'}' | b'#' | b'&' | b'*' | b'!' | b'|'
-            | b'>' | b'%' | b'@' | b'`' | b'\n' => return Err(Stop::Declined),
+            | b'>' | b'%' | b'@' | b'`' | b'\n' => return Err(Stop::Unsupported),
             _ => {
                 let text = self.plain(in_flow)?;
                 (text.into(), text.len(), Style::Plain)
@@ -241,12 +241,12 @@ impl<'a> Reader<'a, '_, '_> {
                 b'\n' => break,
                 b':' if matches!(self.peek(len + 1), b' ' | b'\n') => break,
                 b' ' if self.peek(len + 1) == b'#' => break,
-                b'\t' => return Err(Stop::Declined),
+                b'\t' => return Err(Stop::Unsupported),
                 b',' | b']' | b'}' if in_flow => {
                     require(self.peek(len - 1) != b':')?;
                     break;
                 }
-                b'[' | b'{' | b'?' if in_flow => return Err(Stop::Declined),
+                b'[' | b'{' | b'?' if in_flow => return Err(Stop::Unsupported),
                 _ => len += 1,
             }
         }
@@ -259,7 +259,8 @@ impl<'a> Reader<'a, '_, '_> {
         let mut text = Cow::Borrowed("");
         let mut len = 1;
         loop {
-            let run = memchr3(quote, escape, b'\n', &self.rest()[len..]).ok_or(Stop::Declined)?;
+            let run =
+                memchr3(quote, escape, b'\n', &self.rest()[len..]).ok_or(Stop::Unsupported)?;
             text += &self.text[self.byte + len..][..run];
             len += run;
             let escaped = match (self.peek(len), self.peek(len + 1)) {
@@ -267,7 +268,7 @@ impl<'a> Reader<'a, '_, '_> {
                 (b'\\', b'n') => '\n',
                 (b'\\', b't') => '\t',
                 (b'\\', same @ (b'"' | b'\\')) => char::from(same),
-                (b'\\' | b'\n', _) => return Err(Stop::Declined),
+                (b'\\' | b'\n', _) => return Err(Stop::Unsupported),
                 _ => return Ok((text, len + 1, style)),
             };
             text.to_mut().push(escaped);
@@ -374,7 +375,7 @@ mod tests {
     }
 
     #[test]
-    fn agrees_with_the_full_parser_or_declines() {
+    fn agrees_with_the_full_parser_on_supported_syntax() {
         const PIECES: &[&str] = &[
             "", "", " ", "  ", "\n", "\n  ", "\t", "a", "1", "é", ":", ": ", "-", "- ", "#", " #",
             "\"", "'", "\\", "[", "]", "{", "}", ",", "|", ">", "?", "&a ", "*a", "!", "%", "---",
@@ -400,7 +401,7 @@ mod tests {
                         assert_eq!(outcome(quick), outcome(full), "{text:?}");
                         accepted += 1;
                     }
-                    (Err(Stop::Declined), _) => assert!(round >= SAMPLES.len(), "{text:?}"),
+                    (Err(Stop::Unsupported), _) => assert!(round >= SAMPLES.len(), "{text:?}"),
                     (Err(Stop::Error(_)), Err(_)) => {}
                     (Ok(()), Err(error)) | (Err(Stop::Error(error)), Ok(())) => {
                         panic!("{text:?}: only one of them says {error}")

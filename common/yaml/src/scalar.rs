@@ -1,9 +1,9 @@
-//! What a scalar means to go-yaml v2, and what kubectl then makes of it.
+//! Resolves scalars as go-yaml v2 does, and converts them to JSON as kubectl does.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::Value;
 
-/// An unquoted scalar's meaning.
+/// The resolved type and value of an unquoted scalar.
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Plain {
     Null,
@@ -39,7 +39,7 @@ fn number(text: &str) -> Plain {
     let stripped;
     let mut digits = text;
     if text.contains('_') {
-        // After a leading dot Go's own rule holds: an underscore stands between digits.
+        // After a leading dot Go's own rule applies: an underscore must be between digits.
         let between_digits = |(at, _)| {
             text[..at].ends_with(|c: char| c.is_ascii_digit())
                 && text[at + 1..].starts_with(|c: char| c.is_ascii_digit())
@@ -80,7 +80,7 @@ fn integer(text: &str) -> Option<i128> {
     }
 }
 
-/// The meaning of a scalar with the tag `!!name`. Other tags leave it text.
+/// Resolves a scalar with the tag `!!name`. With any other tag it stays text.
 pub(crate) fn tagged(name: &str, text: &str) -> Result<Plain, String> {
     match (name, resolve(text)) {
         ("null", found @ Plain::Null)

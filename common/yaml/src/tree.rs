@@ -15,9 +15,8 @@ use crate::{
 /// A substituted map under a `<<` key adds the keys that its parent lacks. A
 /// substituted list in `- <<: list` is spliced into the list around it.
 pub trait Substitute {
-    /// The value that takes the place of the scalar `text`, if any. `plain` says
-    /// that it has neither quotes nor a tag, and `key` whose value it is. An error
-    /// is placed by the caller.
+    /// The value that replaces the scalar `text`, if any. `plain` is true if the scalar has neither
+    /// quotes nor a tag, and `key` is its key in a map. The caller sets an error's location.
     fn substitute(
         &self,
         text: &str,
@@ -26,12 +25,12 @@ pub trait Substitute {
     ) -> Result<Option<Value>, Error>;
 }
 
-/// What a value counts for beside its text, when it is copied.
+/// The bytes that copying a value costs in the alias budget, in addition to its text.
 const VALUE_WEIGHT: usize = 16;
 
 pub(crate) struct Scalar<'a> {
     pub(crate) text: Cow<'a, str>,
-    pub(crate) meaning: Plain,
+    pub(crate) resolved: Plain,
     pub(crate) style: Style,
     pub(crate) tagged: bool,
     pub(crate) byte: usize,
@@ -78,14 +77,14 @@ pub(crate) struct Builder<'a> {
     pending: Vec<Mark>,
     marks: Vec<Mark>,
     anchors: BTreeMap<usize, Node>,
-    allowance: usize,
+    alias_budget: usize,
     documents: Vec<Document>,
 }
 
 impl<'a> Builder<'a> {
     pub(crate) fn new(
         text: &'a str,
-        allowance: usize,
+        alias_budget: usize,
         substitute: Option<&'a dyn Substitute>,
     ) -> Self {
         Self {
@@ -96,14 +95,14 @@ impl<'a> Builder<'a> {
             pending: Vec::with_capacity(64),
             marks: Vec::with_capacity((text.len() / 20).min(4096)),
             anchors: BTreeMap::new(),
-            allowance,
+            alias_budget,
             documents: Vec::new(),
         }
     }
 
-    /// Forgets what was built, for another parser to start over.
+    /// Discards what was built, so that another parser can start over.
     pub(crate) fn restart(&mut self) {
-        *self = Self::new(self.text, self.allowance, self.substitute);
+        *self = Self::new(self.text, self.alias_budget, self.substitute);
     }
 
     pub(crate) fn finish(self) -> Vec<Document> {
@@ -116,7 +115,7 @@ impl<'a> Builder<'a> {
         anchor: usize,
         at: Location,
     ) -> Result<(), Error> {
-        let Scalar { text, meaning, style, tagged, byte } = scalar;
+        let Scalar { text, resolved, style, tagged, byte } = scalar;
         let shape = Shape::Scalar(byte as u32, style);
         let plain = style == Style::Plain && !tagged;
         if let Some(substitute) = self.substitute {
@@ -133,11 +132,11 @@ impl<'a> Builder<'a> {
         let quote = |message| Error::new(message, at).with_help("put it in quotes if it is text");
         let is_merge = plain && text == "<<";
         if (anchor == 0 || is_merge)
-            && let Some(slot) = self.awaited_key()
+            && let Some(slot) = self.empty_key_slot()
         {
             let key = match is_merge {
                 true => Key::Merge,
-                false => Key::Name(meaning.into_key(text).map_err(quote)?),
+                false => Key::Name(resolved.into_key(text).map_err(quote)?),
             };
             *slot = Some((key, at));
             if anchor != 0 {
@@ -146,7 +145,7 @@ impl<'a> Builder<'a> {
             }
             return Ok(());
         }
-        let value = meaning.into_value(text).map_err(quote)?;
+        let value = resolved.into_value(text).map_err(quote)?;
         self.add(Node { value, at, shape, substituted: false }, anchor)
     }
 
@@ -163,7 +162,7 @@ impl<'a> Builder<'a> {
     }
 
     fn open(&mut self, collection: Collection, anchor: usize, at: Location) -> Result<(), Error> {
-        if self.awaited_key().is_some() {
+        if self.empty_key_slot().is_some() {
             return Err(collection_as_key(at));
         }
         self.check_depth(1, at)?;
@@ -209,7 +208,7 @@ impl<'a> Builder<'a> {
         self.add(Node { at, ..node }, 0)
     }
 
-    fn awaited_key(&mut self) -> Option<&mut Option<(Key, Location)>> {
+    fn empty_key_slot(&mut self) -> Option<&mut Option<(Key, Location)>> {
         match &mut self.stack.last_mut()?.collection {
             Collection::Map { key: slot @ None, .. } => Some(slot),
             _ => None,
@@ -224,7 +223,7 @@ impl<'a> Builder<'a> {
     }
 
     fn charge(&mut self, weight: usize, at: Location) -> Result<(), Error> {
-        self.allowance = self.allowance.checked_sub(weight).ok_or_else(|| {
+        self.alias_budget = self.alias_budget.checked_sub(weight).ok_or_else(|| {
             Error::new("aliases expand the document past the limit", at)
                 .with_help("look for aliases of values that are themselves made of aliases")
         })?;
@@ -299,7 +298,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    /// As in go-yaml v2, a merge overrides the keys above it and yields to those below.
+    /// As in go-yaml v2, a merge overrides the keys above it, and the keys below override it.
     fn merge(
         &mut self,
         entries: &mut Map<String, Value>,
@@ -307,10 +306,10 @@ impl<'a> Builder<'a> {
         first_child: usize,
     ) -> Result<(), Error> {
         let own = self.pending.split_off(first_child);
-        // The keys are in `entries`, and their order only in `own`.
+        // `entries` has the keys, but only `own` has their order.
         let order: BTreeMap<_, _> = own.iter().zip(0..).map(|(it, at)| (it.key_hash, at)).collect();
         let mut merged = Map::new();
-        let mut winners = Vec::new();
+        let mut overriding = Vec::new();
         for Merge { node, position } in merges {
             let overrides = |key_hash: u64| {
                 !node.substituted && order.get(&key_hash).is_some_and(|at: &usize| *at < position)
@@ -332,7 +331,7 @@ impl<'a> Builder<'a> {
                     Shape::Map(start, end) => self.marks[start as usize..end as usize].to_vec(),
                     _ => source.keys().map(|key| Mark { key_hash: hash(key), ..mark }).collect(),
                 };
-                winners.extend(marks.iter().filter(|mark| overrides(mark.key_hash)).copied());
+                overriding.extend(marks.iter().filter(|mark| overrides(mark.key_hash)).copied());
                 self.pending.extend(marks);
                 for (key, value) in source {
                     match entries.get_mut(&key) {
@@ -344,7 +343,7 @@ impl<'a> Builder<'a> {
             }
         }
         entries.append(&mut merged);
-        self.pending.extend(own.into_iter().chain(winners));
+        self.pending.extend(own.into_iter().chain(overriding));
         Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! Writing YAML that YAML 1.1 and 1.2 readers read alike.
+//! Writes YAML that means the same to YAML 1.1 and 1.2 readers.
 
 use std::fmt::Write;
 
@@ -75,7 +75,7 @@ fn pad(out: &mut String, width: usize) {
     out.extend(std::iter::repeat_n(' ', width));
 }
 
-/// YAML 1.1 wants a dot in every float, and a sign on its exponent.
+/// YAML 1.1 requires a dot in every float, and a sign on its exponent.
 fn number(out: &mut String, number: &Number) {
     let text = number.to_string();
     let Some((digits, power)) = text.split_once('e') else { return out.push_str(&text) };

@@ -1,4 +1,4 @@
-//! YAML's syntax: the parser's events, and its errors in our words.
+//! Reads YAML with the full parser, and rewords the parser's errors.
 
 use granit_parser::{
     ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, StructureStyle, Tag,
@@ -18,7 +18,7 @@ pub(crate) fn read(chunk: &Chunk, builder: &mut Builder) -> Result<(), Error> {
         match quick::read(chunk, builder) {
             Ok(()) => return Ok(()),
             Err(quick::Stop::Error(error)) => return Err(explain(chunk, error)),
-            Err(quick::Stop::Declined) => builder.restart(),
+            Err(quick::Stop::Unsupported) => builder.restart(),
         }
     }
     read_fully(chunk, builder, separators)
@@ -60,12 +60,14 @@ pub(crate) fn read_fully(
                     separators.drain(index(range.start)..index(range.end));
                 }
                 let byte = span.start.byte_offset().unwrap_or(0);
-                // The parser spells a missing value `~`, which no tag should see.
+                // The parser gives `~` for a missing value, but a tag must apply to the empty string.
                 let text = if span.is_empty() && style == Style::Plain { "".into() } else { text };
-                let mut scalar = Scalar { text, meaning: Plain::Text, style, tagged: false, byte };
+                let mut scalar = Scalar { text, resolved: Plain::Text, style, tagged: false, byte };
                 match tag {
                     Some(tag) => apply(&tag, &mut scalar).map_err(|it| Error::new(it, at))?,
-                    None if style == Style::Plain => scalar.meaning = scalar::resolve(&scalar.text),
+                    None if style == Style::Plain => {
+                        scalar.resolved = scalar::resolve(&scalar.text)
+                    }
                     None => {}
                 }
                 builder.scalar(scalar, anchor, at)
@@ -103,13 +105,13 @@ fn apply(tag: &Tag, scalar: &mut Scalar) -> Result<(), String> {
     scalar.tagged = true;
     match name.as_deref() {
         Some("binary") => scalar.text = scalar::binary(&scalar.text)?.into(),
-        Some(name) => scalar.meaning = scalar::tagged(name, &scalar.text)?,
+        Some(name) => scalar.resolved = scalar::tagged(name, &scalar.text)?,
         None => {}
     }
     Ok(())
 }
 
-/// Whether it is a lone `!`.
+/// Whether the tag is a lone `!`.
 fn is_non_specific(tag: &Tag) -> bool {
     [tag.handle(), tag.suffix()].concat() == "!"
 }
@@ -121,10 +123,10 @@ fn locate(chunk: &Chunk, marker: &Marker) -> Location {
     }
 }
 
-/// Refuses what go-yaml refuses, and returns where U+2028 and U+2029 stand.
+/// Refuses what go-yaml refuses, and returns the offsets of U+2028 and U+2029.
 ///
-/// Those two and U+0085 end a line for kubectl and not for the parser, so outside
-/// quotes they could hide a field from us in what looks like a comment.
+/// Those two and U+0085 end a line for kubectl but not for the parser. Outside quotes they could
+/// hide a field in what the parser reads as a comment.
 fn check_characters(chunk: &Chunk) -> Result<Vec<usize>, Error> {
     let mut separators = Vec::new();
     let ordinary = |byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t' | b'\r');
@@ -204,7 +206,7 @@ fn tab(at: Location) -> Error {
     Error::new("a tab is used for indentation", at).with_help("indent with spaces")
 }
 
-/// Names the slip behind an error, where the text shows one.
+/// Replaces `error` with a more specific one if the text shows a common mistake.
 fn explain(chunk: &Chunk, error: Error) -> Error {
     let lines = || chunk.text.lines().zip(chunk.line..);
     let is_conflict = |line: &str| line.starts_with("<<<<<<< ") || line.starts_with(">>>>>>> ");

@@ -1,7 +1,7 @@
 //! Reading. The expected values are what kubectl 1.34 makes of the same text.
 
 use plimsoll_yaml::{
-    Error, Location, MAX_DEPTH, MAX_INPUT_BYTES, decode, read_all, read_one, split,
+    Error, Field, Labels, Location, MAX_DEPTH, MAX_INPUT_BYTES, decode, read_all, read_one, split,
 };
 use serde_json::{Value, json};
 
@@ -11,7 +11,7 @@ fn values(bytes: impl AsRef<[u8]>) -> Vec<Value> {
 }
 
 #[cfg(test)]
-fn refusal(bytes: impl AsRef<[u8]>) -> Error {
+fn read_error(bytes: impl AsRef<[u8]>) -> Error {
     read_all(bytes.as_ref()).unwrap_err()
 }
 
@@ -73,9 +73,10 @@ fn every_encoding_gives_the_same_documents() {
     forms.push(clean.replace("b:", "\u{feff}b:").into_bytes());
     for text in [&windows, &marked] {
         forms.push(text.clone().into_bytes());
-        forms.push(text.encode_utf16().flat_map(u16::to_le_bytes).collect());
-        forms.push(text.encode_utf16().flat_map(u16::to_be_bytes).collect());
     }
+    forms.push(marked.encode_utf16().flat_map(u16::to_le_bytes).collect());
+    forms.push(marked.encode_utf16().flat_map(u16::to_be_bytes).collect());
+    forms.push(format!("\u{feff}{}", marked.replace("b:", "\u{feff}\u{feff}b:")).into_bytes());
     for form in forms {
         assert_eq!(values(form), [json!({"a": "é😀\ntwo\n"}), json!({"b": 1})]);
     }
@@ -129,7 +130,7 @@ fn errors_name_the_cause_and_the_line_but_no_value() {
         (b"{\"a\": 1} {\"b\": hunter2}", 1, "not valid JSON"),
     ];
     for (text, line, message) in cases {
-        let error = refusal(text);
+        let error = read_error(text);
         assert!(error.message.contains(message) && error.line == *line, "{message}: {error}");
         assert!(!error.to_string().contains("hunter2"), "{error}");
     }
@@ -147,7 +148,7 @@ fn depth_is_limited_however_it_is_reached() {
         "- ".repeat(100_000),
         aliased,
     ] {
-        assert_eq!(refusal(text).message, "maps and lists nest more than 100 deep");
+        assert_eq!(read_error(text).message, "maps and lists nest more than 100 deep");
     }
 }
 
@@ -159,7 +160,7 @@ fn alias_expansion_is_limited_across_a_file() {
     };
     assert_eq!(values(bomb(5)).len(), 1);
     for text in [bomb(9), format!("{}---\n", bomb(5)).repeat(100)] {
-        assert_eq!(refusal(text).message, "aliases expand the document past the limit");
+        assert_eq!(read_error(text).message, "aliases expand the document past the limit");
     }
 }
 
@@ -167,7 +168,7 @@ fn alias_expansion_is_limited_across_a_file() {
 fn size_is_limited() {
     let input = vec![b' '; MAX_INPUT_BYTES + 1];
     assert!(decode(&input[1..]).is_ok());
-    assert_eq!(refusal(input).message, "the input is larger than 64 MiB");
+    assert_eq!(read_error(input).message, "the input is larger than 64 MiB");
 }
 
 #[test]
@@ -223,4 +224,41 @@ fn each_key_of_a_large_map_has_its_place() {
         assert_eq!(document.locate_key(&format!("/k{line}")).line, expected);
     }
     assert_eq!(document.locate("/absent"), document.locate(""));
+}
+
+#[test]
+fn refuses_utf16_without_a_byte_order_mark_and_broken_utf16() {
+    let encode = |text: &str, bytes: fn(u16) -> [u8; 2]| -> Vec<u8> {
+        text.encode_utf16().flat_map(bytes).collect()
+    };
+    for bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+        assert!(read_error(encode("a: 1\n", bytes)).to_string().contains("save it as UTF-8"));
+        let error = read_error([encode("\u{feff}a: 1\nb: ", bytes), bytes(0xd800).into()].concat());
+        assert!(error.to_string().starts_with("line 2, column 4: the file is not valid UTF-16"));
+    }
+}
+
+#[test]
+fn field_errors_follow_the_label_style() {
+    let document = read_one(b"rules:\n- name: 1\n").unwrap().unwrap();
+    for (labels, item, name) in [
+        (Labels::Path, "`rules[0]`", "`rules[0].name`"),
+        (Labels::KeyOfParent, "`rules[0]`", "`name` of `rules[0]`"),
+        (Labels::Key, "an entry of `rules`", "`name`"),
+    ] {
+        let rule = &Field::root("f", &document, labels).list("rules").unwrap()[0];
+        assert_eq!(rule.required("x").unwrap_err().to_string(), format!("f:2:3: {item} needs `x`"));
+        assert_eq!(
+            rule.child("name").text().unwrap_err().to_string(),
+            format!("f:2:9: {name} must be a string (put it in quotes)")
+        );
+    }
+}
+
+#[test]
+fn an_overridden_field_has_no_position() {
+    let (defaults, merged) = (read_one(b"a: 1\nb: 2").unwrap().unwrap(), json!({"a": 1, "b": 3}));
+    let root = Field::merged(&merged, Some(("f", &defaults)), Labels::Path);
+    assert_eq!(root.child("a").position().unwrap().line, 1);
+    assert_eq!(root.child("b").position(), None);
 }

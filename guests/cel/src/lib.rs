@@ -41,7 +41,6 @@ pub mod names;
 mod node;
 mod operators;
 mod regex;
-mod suggest;
 mod syntax;
 mod value;
 
@@ -52,5 +51,5 @@ pub use error::{CompileError, Error};
 pub use eval::{Host, Scope};
 pub use map::Map;
 pub use node::Program;
-pub use suggest::{closest, did_you_mean};
+pub use plimsoll_contract::suggest::{closest, did_you_mean};
 pub use value::{Object, Outcome, Value};

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, error::Error as _};
 
 use minijinja::{Error, ErrorKind, Value, value::ValueKind};
-use plimsoll_sdk::{Diagnostic, Position};
+use plimsoll_sdk::{Diagnostic, Position, contract::suggest::did_you_mean};
 
 use crate::{
     hints,
@@ -181,7 +181,7 @@ fn advice(path: &str, context: &Value, source: &str) -> String {
         }
         names.extend(hints::declared(source).map(String::from));
     }
-    hints::closest(last, names.iter().map(String::as_str)).unwrap_or_else(|| FALLBACK.into())
+    did_you_mean(last, names.iter().map(String::as_str)).unwrap_or_else(|| FALLBACK.into())
 }
 
 fn keys(value: &Value, depth: usize, names: &mut Vec<String>) {

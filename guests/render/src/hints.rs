@@ -1,22 +1,11 @@
 //! Advice for misspelt names, and for habits brought from Helm.
 
+use plimsoll_sdk::contract::suggest::did_you_mean;
+
 pub(crate) const NO_ESCAPING: &str =
     "a value is never read as YAML; to make a tree of text, pass it through `from_yaml`";
 
 const NO_INDENT: &str = "leave it out: maps, lists, macros and includes are indented for you";
-
-/// "did you mean", if a name is close enough.
-pub(crate) fn closest<'a>(name: &str, names: impl IntoIterator<Item = &'a str>) -> Option<String> {
-    let fold = |name: &str| name.to_lowercase().replace(['_', '-'], "");
-    let wanted = fold(name);
-    let (_, best) = (names.into_iter().filter(|other| *other != name))
-        .map(|other| (strsim::osa_distance(&wanted, &fold(other)), other))
-        .filter(|(distance, _)| {
-            *distance <= (wanted.len() / 3).clamp(1, 3) && *distance < wanted.len()
-        })
-        .min()?;
-    Some(format!("did you mean `{}`?", best.escape_debug()))
-}
 
 pub(crate) fn filter(name: &str, filters: &[&str]) -> Option<String> {
     let ours = match name {
@@ -37,7 +26,7 @@ pub(crate) fn filter(name: &str, filters: &[&str]) -> Option<String> {
         "printf" => "format",
         "len" => "length",
         "mandatory" => "required",
-        _ => return closest(name, filters.iter().copied()),
+        _ => return did_you_mean(name, filters.iter().copied()),
     };
     Some(format!("use `{ours}`"))
 }
@@ -96,8 +85,11 @@ pub(crate) fn function(name: &str, source: &str) -> String {
             "a module sees no cluster, clock or randomness; pass it as a value".into()
         }
         "required" | "default" => format!("it is a filter, as in `values.name | {name}(...)`"),
-        _ => closest(name, declared(source).chain(["range", "dict", "namespace", "fail", "file"]))
-            .unwrap_or_else(|| "import a macro with `{% from \"_file\" import name %}`".into()),
+        _ => did_you_mean(
+            name,
+            declared(source).chain(["range", "dict", "namespace", "fail", "file"]),
+        )
+        .unwrap_or_else(|| "import a macro with `{% from \"_file\" import name %}`".into()),
     }
 }
 

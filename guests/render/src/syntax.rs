@@ -9,7 +9,7 @@ use minijinja::{
     },
     syntax::SyntaxConfig,
 };
-use plimsoll_sdk::Diagnostic;
+use plimsoll_sdk::{Diagnostic, contract::suggest::did_you_mean};
 
 use crate::{explain, hints, output, rewrite::File};
 
@@ -168,7 +168,7 @@ impl Walk<'_> {
             && let Some(text) = constant.value.as_str()
             && !self.known.templates.contains(&text)
         {
-            let help = hints::closest(text, self.known.templates.iter().copied())
+            let help = did_you_mean(text, self.known.templates.iter().copied())
                 .unwrap_or_else(|| "name it by its path below `templates/`".into());
             let message = format!("there is no template `{}`", text.escape_debug());
             self.refuse(name.span(), message, Some(help));
@@ -241,7 +241,7 @@ impl Walk<'_> {
             }
             Expr::Test(it) => {
                 if !self.known.tests.contains(&it.name) {
-                    let help = hints::closest(it.name, self.known.tests.iter().copied());
+                    let help = did_you_mean(it.name, self.known.tests.iter().copied());
                     self.refuse(it.span(), format!("there is no test `{}`", it.name), help);
                 }
                 self.expression(&it.expr);

@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 
 const HEADER: &str = "\
-# The Go types of Kubernetes 1.34. Generated; docs/defaults.md says how.
+# The Go types of Kubernetes 1.34. Generated; docs/developing.md says how.
 # A line is a struct and its fields. `?` marks `omitempty`, `!` `omitzero` and `*` a pointer.
 ";
 

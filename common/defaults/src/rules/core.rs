@@ -30,12 +30,12 @@ pub(super) fn node(node: &mut Value) {
     let status = map_at(node, "status");
     let capacity = status.get("capacity").cloned();
     fill(status, "allocatable", capacity);
-    pair(map_at(node, "spec"), "podCIDR", "podCIDRs", None);
+    sync_with_list(map_at(node, "spec"), "podCIDR", "podCIDRs", None);
 }
 
-/// Makes an older field agree with the list that replaced it, whose items may be maps of one
-/// `key`. Where the two differ, the older one wins.
-pub(super) fn pair(parent: &mut Value, single: &str, list: &str, key: Option<&str>) {
+/// Makes the old field `single` agree with the `list` that replaced it. With `key`, the items are
+/// maps of that one key. If the two differ, `single` wins.
+pub(super) fn sync_with_list(parent: &mut Value, single: &str, list: &str, key: Option<&str>) {
     let first = &parent[list][0];
     let first = key.map_or(first, |key| &first[key]).clone();
     match parent.get(single).cloned() {
@@ -48,7 +48,7 @@ pub(super) fn pair(parent: &mut Value, single: &str, list: &str, key: Option<&st
     }
 }
 
-/// Not a rule of the spec, which has no defaults inside a VolumeAttachment.
+/// Defaults the volume rather than its spec, since the spec gets no defaults in a VolumeAttachment.
 pub(super) fn persistent_volume(volume: &mut Value) {
     let spec = map_at(volume, "spec");
     fill(spec, "persistentVolumeReclaimPolicy", "Retain");

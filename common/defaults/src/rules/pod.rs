@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::core::pair;
+use super::core::sync_with_list;
 use crate::{
     Quantity, image,
     tree::{entries, fill, fill_map, items, items_mut, map_at, set, take_entry, text},
@@ -32,7 +32,7 @@ pub(super) fn spec(spec: &mut Value) {
     }
 }
 
-/// Init containers were once written as annotations.
+/// Removes the obsolete init container annotations, as the API server does.
 pub(super) fn drop_retired_annotations(pod: &mut Value) {
     for key in [
         "pod.alpha.kubernetes.io/init-containers",
@@ -46,10 +46,10 @@ pub(super) fn drop_retired_annotations(pod: &mut Value) {
     }
 }
 
-/// What a Pod gets and a template does not.
+/// The defaults that apply to a Pod but not to a Pod template.
 pub(super) fn pod(pod: &mut Value) {
     drop_retired_annotations(pod);
-    pair(map_at(pod, "status"), "podIP", "podIPs", Some("ip"));
+    sync_with_list(map_at(pod, "status"), "podIP", "podIPs", Some("ip"));
     let spec = map_at(pod, "spec");
     fill(spec, "enableServiceLinks", true);
     if spec["terminationGracePeriodSeconds"].as_i64().is_some_and(|seconds| seconds < 0) {
@@ -77,9 +77,9 @@ pub(super) fn pod(pod: &mut Value) {
 fn pod_resources(spec: &mut Value) {
     let (limits, requests) = (total(spec, "limits"), total(spec, "requests"));
     let resources = map_at(spec, "resources");
-    let is_pages = |name: &str| name.starts_with("hugepages-");
+    let is_hugepages = |name: &str| name.starts_with("hugepages-");
     for (name, amount) in limits {
-        if is_pages(&name) && resources["requests"].get(&name).is_none() {
+        if is_hugepages(&name) && resources["requests"].get(&name).is_none() {
             fill(map_at(resources, "limits"), &name, amount.to_string());
         }
     }
@@ -88,15 +88,17 @@ fn pod_resources(spec: &mut Value) {
     for (name, amount) in requests.iter().filter(|(name, _)| is_shared(name)) {
         fill(map_at(resources, "requests"), name, amount.to_string());
     }
-    for (name, amount) in entries(&limits).filter(|(name, _)| is_shared(name) || is_pages(name)) {
+    for (name, amount) in entries(&limits).filter(|(name, _)| is_shared(name) || is_hugepages(name))
+    {
         fill(map_at(resources, "requests"), name, amount.clone());
     }
 }
 
-/// The most that the containers need at one time. Sidecars run beside all that start later.
-fn total(spec: &Value, side: &str) -> Amounts {
+/// The peak total of the containers' `limits` or `requests`. A sidecar runs alongside every
+/// container that starts after it.
+fn total(spec: &Value, field: &str) -> Amounts {
     let add = |sum: &mut Amounts, container: &Value| {
-        for (name, amount) in entries(&container["resources"][side]) {
+        for (name, amount) in entries(&container["resources"][field]) {
             let entry = sum.entry(name.clone()).or_default();
             *entry = entry.plus(Quantity::of(amount));
         }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::tree::{fill, fill_map, items_mut, map_at, set};
 
-/// The share of their requests that an autoscaler without metrics has Pods use.
+/// The target CPU utilization of an autoscaler that has no metrics.
 const CPU_PERCENT: u8 = 80;
 
 pub(super) fn deployment_strategy(strategy: &mut Value) {
@@ -46,7 +46,7 @@ pub(super) fn replication_controller(controller: &mut Value) {
     fill(map_at(controller, "spec"), "selector", labels);
 }
 
-/// Not a rule of the spec, which has no defaults inside a CronJob.
+/// Defaults the Job rather than its spec, since the spec gets no defaults in a CronJob.
 pub(super) fn job(job: &mut Value) {
     inherit_labels(job);
     let spec = map_at(job, "spec");
@@ -63,7 +63,7 @@ pub(super) fn job(job: &mut Value) {
     fill(spec, "manualSelector", false);
 }
 
-/// Gives an object without labels those of its template, which are returned.
+/// Copies the template's labels to an object that has none, and returns the template's labels.
 fn inherit_labels(object: &mut Value) -> Value {
     let labels = object["spec"]["template"]["metadata"]["labels"].clone();
     fill(map_at(object, "metadata"), "labels", labels.clone());

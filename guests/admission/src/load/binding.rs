@@ -4,19 +4,23 @@ use plimsoll_cel::names;
 use plimsoll_sdk::admission::{Action, Phase};
 
 use super::{
-    field::{Field, distinct},
+    reader::{Reader, distinct},
     resources,
 };
 use crate::policy::{Binding, ParamRef, Params};
 
 /// The binding called `name`, and its policy's name.
-pub(super) fn read<'d>(object: &Field<'d>, name: &str, phase: Phase) -> (Binding, Option<&'d str>) {
+pub(super) fn read<'d>(
+    object: &Reader<'d>,
+    name: &str,
+    phase: Phase,
+) -> (Binding, Option<&'d str>) {
     let spec = object.get("spec");
     let fields = ["policyName", "paramRef", "matchResources", "validationActions"];
     spec.only(if phase == Phase::Mutate { &fields[..3] } else { &fields });
     let binding = Binding {
         name: Some(name.into()),
-        source: object.position(),
+        source: object.position().unwrap_or_default(),
         resources: resources::matcher(&spec.get("matchResources")),
         params: params(&spec.get("paramRef")),
         actions: match phase {
@@ -28,7 +32,7 @@ pub(super) fn read<'d>(object: &Field<'d>, name: &str, phase: Phase) -> (Binding
     (binding, spec.require("policyName").name(names::dns1123_subdomain))
 }
 
-fn actions(list: &Field<'_>) -> Vec<Action> {
+fn actions(list: &Reader<'_>) -> Vec<Action> {
     let items = list.items();
     let choices = [("Deny", Action::Deny), ("Warn", Action::Warn), ("Audit", Action::Audit)];
     let mut actions: Vec<Action> = items.iter().filter_map(|item| item.one_of(&choices)).collect();
@@ -40,7 +44,7 @@ fn actions(list: &Field<'_>) -> Vec<Action> {
     actions
 }
 
-fn params(field: &Field<'_>) -> Params {
+fn params(field: &Reader<'_>) -> Params {
     if !field.only(&["name", "namespace", "selector", "parameterNotFoundAction"]).is_set() {
         return Params::default();
     }

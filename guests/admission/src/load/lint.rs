@@ -6,10 +6,10 @@ use plimsoll_sdk::{
     admission::{Phase, Target},
 };
 
-use super::field::Field;
+use super::reader::Reader;
 use crate::policy::{Params, Policy};
 
-pub(super) fn lint(object: &Field<'_>, policy: &Policy) {
+pub(super) fn lint(object: &Reader<'_>, policy: &Policy) {
     let spec = object.get("spec");
     let name = &policy.name;
 
@@ -56,7 +56,7 @@ pub(super) fn lint(object: &Field<'_>, policy: &Policy) {
         {
             let message =
                 "the API server would refuse this expression, since a field may not be a bool";
-            object.note(
+            object.diagnostics.warnings.borrow_mut().push(
                 Diagnostic::new(message).at(expression.source.clone()).with_help("add `== true`"),
             );
         }

@@ -1,16 +1,17 @@
 //! From a source and its settings to policies, or to everything that is wrong with them.
 
 mod binding;
-mod field;
 mod lint;
 mod policy;
+mod reader;
 mod resources;
 mod settings;
 
 use plimsoll_cel::{Arena, Scope, Value, closest, did_you_mean, names};
 use plimsoll_sdk::{Diagnostic, Source, admission::Phase, contract::facts::group};
+use plimsoll_yaml::{Field, Labels};
 
-use self::field::{Field, Findings};
+use self::reader::{Diagnostics, Reader};
 use crate::policy::{Binding, Params, Policy};
 
 const GROUP: &str = "admissionregistration.k8s.io";
@@ -42,20 +43,21 @@ pub(crate) fn load(
     source: &Source,
     settings: &serde_json::Value,
 ) -> Result<(Vec<Policy>, Vec<Diagnostic>), Vec<Diagnostic>> {
-    let findings = Findings::default();
+    let diagnostics = Diagnostics::default();
     let mut documents = Vec::new();
     for (path, content) in source.iter().filter(|(path, _)| holds_manifests(path)) {
         match plimsoll_yaml::read_all(content) {
             Ok(read) => documents.extend(read.into_iter().map(|document| (path, document))),
-            Err(error) => findings.errors.borrow_mut().push(error.diagnostic(path)),
+            Err(error) => diagnostics.errors.borrow_mut().push(error.diagnostic(path)),
         }
     }
     let mut objects = Objects::default();
     for (path, document) in &documents {
-        objects.sort(Field::root(&document.value, Some((path, document)), &findings), None);
+        let field = Field::root(path, document, Labels::Path);
+        objects.add(Reader { field, diagnostics: &diagnostics }, None);
     }
     // A policy that could not be read would make every mention of it look wrong too.
-    let complete = findings.errors.borrow().is_empty();
+    let complete = diagnostics.errors.borrow().is_empty();
 
     let (env, inputs) = policy::environment();
     let fields = by_name(objects.policies);
@@ -71,18 +73,16 @@ pub(crate) fn load(
     }
     if complete && policies.is_empty() {
         let help = "an admission module needs at least one in a `.yaml`, `.yml` or `.json` file";
-        findings.errors.borrow_mut().push(
+        diagnostics.errors.borrow_mut().push(
             Diagnostic::new(format!("the source has no {POLICY} or {MUTATING_POLICY}"))
                 .with_help(help),
         );
     } else if complete {
         let defaults =
             source.get("values.yaml").and_then(|content| plimsoll_yaml::read_one(content).ok()?);
-        let settings = Field::root(
-            settings,
-            defaults.as_ref().map(|document| ("values.yaml", document)),
-            &findings,
-        );
+        let defaults = defaults.as_ref().map(|document| ("values.yaml", document));
+        let field = Field::merged(settings, defaults, Labels::Path);
+        let settings = Reader { field, diagnostics: &diagnostics };
         settings::apply(&settings, source.get("values.schema.json").is_some(), &mut policies);
     }
     for (policy, (_, object)) in policies.iter_mut().zip(&fields) {
@@ -95,7 +95,7 @@ pub(crate) fn load(
     }
     policies.retain(|policy| !policy.bindings.is_empty());
 
-    let [errors, warnings] = [&findings.errors, &findings.warnings].map(|found| {
+    let [errors, warnings] = [&diagnostics.errors, &diagnostics.warnings].map(|found| {
         let mut found = found.take();
         found.sort_by(|a, b| a.position.cmp(&b.position));
         found.dedup();
@@ -112,16 +112,16 @@ fn holds_manifests(path: &str) -> bool {
 
 #[derive(Default)]
 struct Objects<'d> {
-    policies: Vec<(Phase, Field<'d>)>,
-    bindings: Vec<(Phase, Field<'d>)>,
+    policies: Vec<(Phase, Reader<'d>)>,
+    bindings: Vec<(Phase, Reader<'d>)>,
 }
 
 impl<'d> Objects<'d> {
     /// Keeps a policy or a binding, and skips other manifests unless they could be taken for one.
     ///
     /// The items of a list such as `ValidatingAdmissionPolicyList` inherit its version and kind.
-    fn sort(&mut self, mut object: Field<'d>, inherited: Option<(&'d str, &'d str)>) {
-        object.path.clear();
+    fn add(&mut self, mut object: Reader<'d>, inherited: Option<(&'d str, &'d str)>) {
+        object.field = object.renamed(String::new());
         let version =
             object.value["apiVersion"].as_str().or(inherited.map(|i| i.0)).unwrap_or_default();
         let kind = object.value["kind"].as_str().or(inherited.map(|i| i.1)).unwrap_or_default();
@@ -132,7 +132,7 @@ impl<'d> Objects<'d> {
                 .get("items")
                 .items()
                 .into_iter()
-                .for_each(|item| self.sort(item, Some((version, item_kind))));
+                .for_each(|item| self.add(item, Some((version, item_kind))));
         }
         let group = group(version);
         let is_foreign = group.contains("kyverno")
@@ -180,7 +180,7 @@ impl<'d> Objects<'d> {
 }
 
 /// The objects with their names, sorted, so that moving one to another file changes no answer.
-fn by_name(objects: Vec<(Phase, Field<'_>)>) -> Vec<((Phase, &str), Field<'_>)> {
+fn by_name(objects: Vec<(Phase, Reader<'_>)>) -> Vec<((Phase, &str), Reader<'_>)> {
     let mut named = Vec::new();
     for (phase, object) in objects {
         let name =
@@ -190,7 +190,7 @@ fn by_name(objects: Vec<(Phase, Field<'_>)>) -> Vec<((Phase, &str), Field<'_>)> 
     named.sort_by_key(|(name, _)| *name);
     for ((key @ (_, name), first), (other, second)) in named.iter().zip(named.iter().skip(1)) {
         if key == other && !name.is_empty() {
-            let help = format!("the first is at {}", first.position());
+            let help = format!("the first is at {}", first.position().unwrap_or_default());
             second
                 .get("metadata")
                 .get("name")
@@ -209,7 +209,7 @@ fn find(policies: &[Policy], phase: Phase, name: &str) -> Option<usize> {
 /// otherwise take the default action, everywhere.
 fn attach(
     binding: Binding,
-    object: &Field<'_>,
+    object: &Reader<'_>,
     (phase, name): (Phase, &str),
     policies: &mut [Policy],
 ) {

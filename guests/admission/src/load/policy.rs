@@ -1,10 +1,13 @@
 //! Reading a policy and compiling its expressions.
 
-use plimsoll_cel::{Env, Fields, names};
-use plimsoll_sdk::admission::{FailurePolicy, Phase, ReinvocationPolicy};
+use plimsoll_cel::{CompileError, Env, Fields, names};
+use plimsoll_sdk::{
+    Diagnostic,
+    admission::{FailurePolicy, Phase, ReinvocationPolicy},
+};
 
 use super::{
-    field::{Field, distinct},
+    reader::{Reader, distinct},
     resources,
 };
 use crate::{
@@ -76,7 +79,7 @@ pub(super) fn environment() -> (Env, Inputs) {
 
 /// Reads the policy called `name`, which has no bindings or exemptions yet.
 pub(super) fn read(
-    object: &Field<'_>,
+    object: &Reader<'_>,
     name: &str,
     phase: Phase,
     mut env: Env,
@@ -108,7 +111,7 @@ pub(super) fn read(
     let mut policy = Policy {
         name: name.into(),
         phase,
-        source: object.position(),
+        source: object.position().unwrap_or_default(),
         failure_policy: spec.get("failurePolicy").one_of(&failure_policies).unwrap_or_default(),
         constraints: resources::matcher(&constraints),
         param_kind,
@@ -129,7 +132,7 @@ pub(super) fn read(
     policy
 }
 
-fn read_validating(spec: &Field<'_>, policy: &mut Policy) {
+fn read_validating(spec: &Reader<'_>, policy: &mut Policy) {
     if !spec.get("auditAnnotations").is_filled() {
         spec.require("validations");
     }
@@ -144,7 +147,7 @@ fn read_validating(spec: &Field<'_>, policy: &mut Policy) {
     policy.annotations = annotations(&spec.get("auditAnnotations"), &for_texts);
 }
 
-fn read_mutating(spec: &Field<'_>, policy: &mut Policy) {
+fn read_mutating(spec: &Reader<'_>, policy: &mut Policy) {
     let choices =
         [("Never", ReinvocationPolicy::Never), ("IfNeeded", ReinvocationPolicy::IfNeeded)];
     policy.reinvocation = spec.require("reinvocationPolicy").one_of(&choices).unwrap_or_default();
@@ -170,7 +173,7 @@ fn read_mutating(spec: &Field<'_>, policy: &mut Policy) {
         spec.require("mutations").items().iter().filter_map(|it| mutation(it, &env)).collect();
 }
 
-fn mutation(item: &Field<'_>, env: &Env) -> Option<Mutation> {
+fn mutation(item: &Reader<'_>, env: &Env) -> Option<Mutation> {
     item.only(&["patchType", "applyConfiguration", "jsonPatch"]);
     let choices = [
         ("ApplyConfiguration", PatchType::ApplyConfiguration),
@@ -185,13 +188,13 @@ fn mutation(item: &Field<'_>, env: &Env) -> Option<Mutation> {
         item.get(other).invalid("does not go with this `patchType`");
         return None;
     }
-    let field = Some(item.require(own)).filter(Field::is_set)?;
+    let field = Some(item.require(own)).filter(Reader::is_set)?;
     let expression =
         expression(&field.only(&["expression"]).require("expression"), env, &[result])?;
     Some(Mutation { patch_type, expression })
 }
 
-fn param_kind(field: &Field<'_>) -> Option<ParamKind> {
+fn param_kind(field: &Reader<'_>) -> Option<ParamKind> {
     field.only(&["apiVersion", "kind"]).is_set().then(|| {
         let text = |key| field.require(key).text().unwrap_or_default().into();
         ParamKind { api_version: text("apiVersion"), kind: text("kind") }
@@ -199,27 +202,29 @@ fn param_kind(field: &Field<'_>) -> Option<ParamKind> {
 }
 
 /// Compiles the field, whose result must be of one of `types` if any is given.
-fn expression(field: &Field<'_>, env: &Env, types: &[&str]) -> Option<Expression> {
+fn expression(field: &Reader<'_>, env: &Env, types: &[&str]) -> Option<Expression> {
     let text = field.text()?;
     // Not an error, since `kubectl` sends what is left and the API server runs it.
     if field.has_tag() {
-        let message = format!("`{}` loses its start, since YAML takes `!` as a tag", field.path);
+        let message = format!("{} loses its start, since YAML takes `!` as a tag", field.label());
         field.warn(message, "put it in quotes");
     }
     let program = env
         .compile(text)
-        .map_err(|error| field.error_inside(error.offset, error.message, error.help))
+        .map_err(|CompileError { message, offset, help }| {
+            field.report(Diagnostic { message, position: field.offset_position(offset), help })
+        })
         .ok()?;
     if let (Some(actual), Some(wanted)) = (program.result_type(), types.first())
         && !types.contains(&actual)
     {
         let help = (actual == "optional_type").then(|| "unwrap it with `.orValue(...)`".into());
-        field.error(format!("`{}` must evaluate to {wanted}, not {actual}", field.path), help);
+        field.error(format!("{} must evaluate to {wanted}, not {actual}", field.label()), help);
     }
-    Some(Expression { text: text.into(), program, source: field.position() })
+    Some(Expression { text: text.into(), program, source: field.position().unwrap_or_default() })
 }
 
-fn at_most<'d>(list: &Field<'d>, most: usize) -> Vec<Field<'d>> {
+fn at_most<'d>(list: &Reader<'d>, most: usize) -> Vec<Reader<'d>> {
     let items = list.items();
     if items.len() > most {
         list.invalid(&format!("has more than {most} items"));
@@ -227,17 +232,17 @@ fn at_most<'d>(list: &Field<'d>, most: usize) -> Vec<Field<'d>> {
     items
 }
 
-fn conditions(list: &Field<'_>, env: &Env) -> Vec<Expression> {
+fn conditions(list: &Reader<'_>, env: &Env) -> Vec<Expression> {
     let items = at_most(list, MAX_CONDITIONS);
     distinct(items.iter().map(|item| item.get("name")));
-    let condition = |item: &Field<'_>| {
+    let condition = |item: &Reader<'_>| {
         item.only(&["name", "expression"]).require("name").name(names::qualified_name);
         expression(&item.require("expression"), env, &["bool"])
     };
     items.iter().filter_map(condition).collect()
 }
 
-fn variables(list: &Field<'_>, env: &mut Env) {
+fn variables(list: &Reader<'_>, env: &mut Env) {
     let mut seen = std::collections::BTreeSet::new();
     for item in &list.items() {
         let name = item.only(&["name", "expression"]).require("name").name(identifier);
@@ -273,7 +278,7 @@ fn identifier(name: &str) -> Vec<String> {
     )
 }
 
-fn validation(item: &Field<'_>, env: &Env, for_texts: &Env) -> Option<Validation> {
+fn validation(item: &Reader<'_>, env: &Env, for_texts: &Env) -> Option<Validation> {
     item.only(&["expression", "message", "messageExpression", "reason"]);
     let test = expression(&item.require("expression"), env, &["bool"]);
     let message = item.get("message").text().map(str::trim);
@@ -295,10 +300,10 @@ fn validation(item: &Field<'_>, env: &Env, for_texts: &Env) -> Option<Validation
     })
 }
 
-fn annotations(list: &Field<'_>, env: &Env) -> Vec<(String, Expression)> {
+fn annotations(list: &Reader<'_>, env: &Env) -> Vec<(String, Expression)> {
     let items = at_most(list, MAX_ANNOTATIONS);
     distinct(items.iter().map(|item| item.get("key")));
-    let annotation = |item: &Field<'_>| {
+    let annotation = |item: &Reader<'_>| {
         item.only(&["key", "valueExpression"]);
         let key = item.require("key").name(|key| names::qualified_name(&format!("policy/{key}")));
         let field = item.require("valueExpression");

@@ -6,10 +6,10 @@ use plimsoll_sdk::{
     contract::selector::{LabelSelector, Operator, Requirement},
 };
 
-use super::field::{Field, distinct};
+use super::reader::{Reader, distinct};
 use crate::matching::{Matcher, NamedRule};
 
-pub(super) fn matcher(field: &Field<'_>) -> Matcher {
+pub(super) fn matcher(field: &Reader<'_>) -> Matcher {
     field.only(&[
         "resourceRules",
         "excludeResourceRules",
@@ -27,7 +27,7 @@ pub(super) fn matcher(field: &Field<'_>) -> Matcher {
     }
 }
 
-fn rule(field: &Field<'_>) -> NamedRule {
+fn rule(field: &Reader<'_>) -> NamedRule {
     field.only(&["apiGroups", "apiVersions", "operations", "resources", "resourceNames", "scope"]);
     let list = |key: &str| {
         let list = field.require(key);
@@ -62,7 +62,7 @@ fn rule(field: &Field<'_>) -> NamedRule {
     NamedRule { rule, names: names.texts() }
 }
 
-fn check_entry(list: &str, item: &Field<'_>) {
+fn check_entry(list: &str, item: &Reader<'_>) {
     let text = item.value.as_str().unwrap_or_default();
     let help = match list {
         "operations" => {
@@ -82,7 +82,7 @@ fn check_entry(list: &str, item: &Field<'_>) {
 }
 
 /// The API server looks only at earlier wildcards, and only at the last plain resource.
-fn check_overlap(field: &Field<'_>, resources: &[String]) {
+fn check_overlap(field: &Reader<'_>, resources: &[String]) {
     let plain = || resources.iter().filter(|resource| !resource.contains('/'));
     if plain().any(|resource| resource == "*")
         && plain().next_back().is_some_and(|last| last != "*")
@@ -100,10 +100,10 @@ fn check_overlap(field: &Field<'_>, resources: &[String]) {
     }
 }
 
-pub(super) fn selector(field: &Field<'_>) -> LabelSelector {
+pub(super) fn selector(field: &Reader<'_>) -> LabelSelector {
     field.only(&["matchLabels", "matchExpressions"]);
     let labels = field.get("matchLabels");
-    let label = |(key, value): (&str, Field<'_>)| {
+    let label = |(key, value): (&str, Reader<'_>)| {
         labels.check(key, names::qualified_name);
         (key.into(), value.name(names::label_value).unwrap_or_default().into())
     };
@@ -118,7 +118,7 @@ pub(super) fn selector(field: &Field<'_>) -> LabelSelector {
     }
 }
 
-fn requirement(field: &Field<'_>) -> Option<Requirement> {
+fn requirement(field: &Reader<'_>) -> Option<Requirement> {
     field.only(&["key", "operator", "values"]);
     let key = field.require("key").name(names::qualified_name);
     let operator = field.require("operator").one_of(&[

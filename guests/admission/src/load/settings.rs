@@ -3,7 +3,7 @@
 use plimsoll_cel::{Arena, Value, did_you_mean, json, names};
 use plimsoll_sdk::admission::{Action, Phase};
 
-use super::{field::Field, find, resources};
+use super::{find, reader::Reader, resources};
 use crate::{
     matching::Exemption,
     policy::{Binding, ParamKind, Params, Policy},
@@ -12,7 +12,7 @@ use crate::{
 const KNOWN: [&str; 3] = ["defaultAction", "policies", "exemptions"];
 
 /// Leaves a policy that is turned off without bindings.
-pub(super) fn apply(settings: &Field<'_>, has_schema: bool, policies: &mut [Policy]) {
+pub(super) fn apply(settings: &Reader<'_>, has_schema: bool, policies: &mut [Policy]) {
     let takes_settings =
         |policy: &Policy| policy.param_kind.as_ref().is_some_and(ParamKind::is_settings);
     check_names(settings, has_schema || policies.iter().any(takes_settings));
@@ -55,7 +55,7 @@ pub(super) fn apply(settings: &Field<'_>, has_schema: bool, policies: &mut [Poli
 }
 
 /// A module with settings of its own still must not mistake `exemption` for one of them.
-fn check_names(settings: &Field<'_>, has_own: bool) {
+fn check_names(settings: &Reader<'_>, has_own: bool) {
     for (key, field) in settings.entries().filter(|(key, _)| !KNOWN.contains(key)) {
         match did_you_mean(key, KNOWN) {
             Some(help) if has_own => {
@@ -77,7 +77,7 @@ fn named(policies: &[Policy], name: &str) -> Vec<usize> {
     [Phase::Mutate, Phase::Validate].iter().filter_map(|it| find(policies, *it, name)).collect()
 }
 
-fn check_policy(field: &Field<'_>, name: &str, policies: &[Policy]) {
+fn check_policy(field: &Reader<'_>, name: &str, policies: &[Policy]) {
     let names = || policies.iter().map(|policy| policy.name.as_str());
     if named(policies, name).is_empty() {
         let some = || {
@@ -92,7 +92,7 @@ fn check_policy(field: &Field<'_>, name: &str, policies: &[Policy]) {
 }
 
 /// `Some(None)` is `off`, which YAML reads as false unless it is quoted.
-fn action(field: &Field<'_>) -> Option<Option<Action>> {
+fn action(field: &Reader<'_>) -> Option<Option<Action>> {
     if field.value == false {
         return Some(None);
     }
@@ -106,7 +106,7 @@ fn action(field: &Field<'_>) -> Option<Option<Action>> {
 
 fn inline_params(
     arena: &'static Arena,
-    field: &Field<'_>,
+    field: &Reader<'_>,
     policy: &Policy,
 ) -> Option<Value<'static>> {
     if field.is_set() && policy.param_kind.is_none() {
@@ -120,14 +120,14 @@ fn inline_params(
     field.is_set().then(|| constant(arena, field))
 }
 
-fn constant(arena: &'static Arena, field: &Field<'_>) -> Value<'static> {
+fn constant(arena: &'static Arena, field: &Reader<'_>) -> Value<'static> {
     json::parse(arena, arena.alloc_str(&field.value.to_string())).unwrap_or_else(|error| {
         field.invalid(&format!("cannot be read: {error}"));
         Value::Null
     })
 }
 
-fn exempt(field: &Field<'_>, policies: &mut [Policy]) {
+fn exempt(field: &Reader<'_>, policies: &mut [Policy]) {
     field.only(&["policy", "namespaces", "selector", "reason"]);
     let name = field.require("policy").text().filter(|name| *name != "*");
     if let Some(name) = name {
@@ -148,7 +148,7 @@ fn exempt(field: &Field<'_>, policies: &mut [Policy]) {
         && (exemption.selector.is_empty() || field.get("namespaces").is_set())
     {
         let help = "list `namespaces`, give a `selector`, or set the policy's `action` to `off`";
-        field.error(format!("`{}` does not say what is exempt", field.path), Some(help.into()));
+        field.error(format!("{} does not say what is exempt", field.label()), Some(help.into()));
     }
     for at in name.map_or_else(|| (0..policies.len()).collect(), |name| named(policies, name)) {
         policies[at].exemptions.push(exemption.clone());

@@ -2,7 +2,8 @@
 
 use std::cmp::Ordering;
 
-use super::time::split_digits;
+use plimsoll_defaults::{Notation, QuantityError, QuantityParts};
+
 use crate::{Arena, Error, Outcome, Value, Value::*};
 
 const NANO: i32 = -9;
@@ -49,36 +50,17 @@ impl From<i64> for Amount {
 
 impl Amount {
     fn parse(text: &str) -> Result<Self, Error<'static>> {
-        let (whole, rest) = split_digits(text.strip_prefix(['-', '+']).unwrap_or(text));
-        let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), split_digits);
-        let exponent = suffix.trim_start_matches(|c| "eEinumkKMGTP".contains(c));
-        if text.is_empty()
-            || !split_digits(exponent.strip_prefix(['-', '+']).unwrap_or(exponent)).1.is_empty()
-        {
-            return Err(MALFORMED);
-        }
-        let position = |suffixes: &[&str]| {
-            suffixes.iter().position(|known| *known == suffix).map(|at| at as i32)
-        };
-        let (power, shift) = if let Some(at) =
-            position(&["n", "u", "m", "", "k", "M", "G", "T", "P", "E"])
-        {
-            (NANO + 3 * at, 0)
-        } else if let Some(at) = position(&["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"]) {
-            (0, 10 * (at + 1))
-        } else {
-            let power = suffix.strip_prefix(['e', 'E']).and_then(|power| power.parse::<i64>().ok());
-            (power.ok_or(Error("unable to parse quantity's suffix"))? as i32, 0)
-        };
-
-        let length = whole.trim_start_matches('0').len().max(1) + fraction.len();
+        let parts = QuantityParts::parse(text).map_err(|error| match error {
+            QuantityError::Format => MALFORMED,
+            QuantityError::Suffix => Error("unable to parse quantity's suffix"),
+        })?;
+        let QuantityParts { negative, whole, fraction, notation, exponent } = parts;
+        // Kubernetes truncates the exponent to 32 bits too.
+        let exponent = exponent as i32;
+        let (power, shift) =
+            if notation == Notation::Binary { (0, exponent) } else { (exponent, 0) };
         let mut power = power.saturating_sub(fraction.len() as i32);
-        let short = if shift == 0 {
-            length <= 18
-        } else {
-            fraction.is_empty() && length as i32 + shift * 3 / 10 <= 14
-        };
-        let compact = short && power >= NANO;
+        let compact = parts.fits_int64() && power >= NANO;
         if !compact && whole.is_empty() && fraction.is_empty() {
             return Err(Error("unable to parse numeric part of quantity"));
         }
@@ -100,10 +82,7 @@ impl Amount {
                 amount = Self { compact, ..i64::MAX.into() };
             }
         }
-        Ok(Self {
-            digits: if text.starts_with('-') { -amount.digits } else { amount.digits },
-            ..amount
-        })
+        Ok(Self { digits: if negative { -amount.digits } else { amount.digits }, ..amount })
     }
 
     /// Rounds a magnitude up to a whole number of billionths.

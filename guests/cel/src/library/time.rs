@@ -165,7 +165,7 @@ pub(super) fn parse_timestamp(text: &str) -> Option<(i128, i16)> {
 }
 
 /// The leading digits, and the rest.
-pub(super) fn split_digits(text: &str) -> (&str, &str) {
+fn split_digits(text: &str) -> (&str, &str) {
     text.split_at(text.bytes().take_while(u8::is_ascii_digit).count())
 }
 

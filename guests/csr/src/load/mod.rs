@@ -1,6 +1,6 @@
 //! Reads `rules.yaml`. One load reports every broken rule.
 
-mod field;
+mod expression;
 mod setup;
 
 use std::collections::BTreeSet;
@@ -10,10 +10,11 @@ use plimsoll_sdk::{
     Diagnostic, Position, Source,
     csr::{Decision, Description},
 };
+use plimsoll_yaml::{Field, Labels};
 use serde_json::Value;
 
 use self::{
-    field::{Field, Read},
+    expression::{Read, compile, text_or_expression},
     setup::Setup,
 };
 use crate::{
@@ -33,7 +34,7 @@ type Loading<T> = Result<T, Vec<Diagnostic>>;
 pub(crate) fn load(source: &Source, settings: &Value) -> Loading<(Rules, Description)> {
     let one = |problem| vec![problem];
     let document = read(source).map_err(one)?;
-    let file = Field::root(&document);
+    let file = Field::root(FILE, &document, Labels::KeyOfParent);
     check_outline(&file).map_err(one)?;
 
     let mut env = Env::new();
@@ -73,13 +74,13 @@ pub(crate) fn load(source: &Source, settings: &Value) -> Loading<(Rules, Descrip
     // Stops at the first broken one, since every use of it would be reported too.
     for (name, variable) in named(&file, "variables", "variable", is_identifier)? {
         variable.only(&["name", "expression"]).map_err(one)?;
-        let expression = variable.required("expression").and_then(|e| e.expression(&env, None));
+        let expression = variable.required("expression").and_then(|e| compile(&e, &env, None));
         env.define(&format!("variables.{name}"), expression.map_err(one)?.program);
     }
     let rules = named(&file, "rules", "rule", is_reason)?;
     let rules = all(rules.iter().map(|(name, rule)| read_rule(name, rule, &env)))?;
     if rules.is_empty() {
-        return Err(one(file.problem("needs at least one entry in `rules`")));
+        return Err(one(file.error("needs at least one entry in `rules`")));
     }
     if let Some([always, next]) = rules.array_windows().find(|[rule, _]| rule.condition.is_none()) {
         warnings.push(
@@ -107,7 +108,7 @@ fn check_outline(file: &Field<'_>) -> Read<()> {
     // First, since a later format may have other fields.
     if let Some(format) = file.get("format").filter(|format| *format.value != FORMAT) {
         return Err(
-            format.problem(&format!("must be the number {FORMAT} for this version of Plimsoll"))
+            format.error(&format!("must be the number {FORMAT} for this version of Plimsoll"))
         );
     }
     file.only(&["format", "signers", "signersExpression", "checks", "facts", "variables", "rules"])
@@ -143,12 +144,12 @@ fn named<'d>(
         let field = entry.required("name")?;
         let name = field.text()?;
         check(name).map_err(|help| {
-            field.problem(&format!("cannot be `{}`", name.escape_debug())).with_help(help)
+            field.error(&format!("cannot be `{}`", name.escape_debug())).with_help(help)
         })?;
         if !seen.insert(name) {
-            return Err(field.problem(&format!("repeats `{name}`")));
+            return Err(field.error(&format!("repeats `{name}`")));
         }
-        Ok((name, entry.called(format!("{noun} `{name}`"))))
+        Ok((name, entry.renamed(format!("{noun} `{name}`"))))
     }))
 }
 
@@ -179,17 +180,17 @@ fn read_rule(name: &str, rule: &Field<'_>, env: &Env) -> Read<Rule> {
         .transpose()?;
     let retry = |retry: Field<'_>| match retry.value.as_u64() {
         _ if written.is_some_and(|word| word != "wait") => {
-            Err(retry.problem("goes only with `wait`"))
+            Err(retry.error("goes only with `wait`"))
         }
         Some(seconds @ 1..=MAX_RETRY_SECONDS) => Ok(seconds as u32),
-        _ => Err(retry.problem(&format!("must be an integer from 1 to {MAX_RETRY_SECONDS}"))),
+        _ => Err(retry.error(&format!("must be an integer from 1 to {MAX_RETRY_SECONDS}"))),
     };
     Ok(Rule {
         name: name.into(),
-        position: rule.position(),
-        condition: rule.get("condition").map(|c| c.expression(env, Some("bool"))).transpose()?,
-        decision: rule.text_or_expression("decision", env)?,
-        message: rule.text_or_expression("message", env)?,
+        position: rule.position().unwrap_or_default(),
+        condition: rule.get("condition").map(|c| compile(&c, env, Some("bool"))).transpose()?,
+        decision: text_or_expression(rule, "decision", env)?,
+        message: text_or_expression(rule, "message", env)?,
         retry_after_seconds: rule.get("retryAfterSeconds").map(retry).transpose()?,
     })
 }

@@ -2,8 +2,9 @@
 
 use plimsoll_cel::{Arena, Env, Scope, Value, Variable, names};
 use plimsoll_sdk::{Diagnostic, Facts, contract::facts::Want};
+use plimsoll_yaml::Field;
 
-use super::field::{Field, Read};
+use super::expression::{Read, compile, expression_field, text_or_expression};
 use crate::functions::{Calls, Functions};
 
 const OBJECT_FIELDS: [&str; 5] =
@@ -26,7 +27,7 @@ impl Setup<'_> {
     }
 
     fn text(&self, owner: &Field<'_>, key: &str) -> Read<String> {
-        let text = owner.text_or_expression(key, &self.env)?;
+        let text = text_or_expression(owner, key, &self.env)?;
         self.with_scope(|scope| text.eval(scope))
     }
 
@@ -35,22 +36,22 @@ impl Setup<'_> {
         check.only(&["require", "message", "messageExpression", "severity"])?;
         let severity =
             check.get("severity").map(|s| s.one_of(&["error", "warning"])).transpose()?;
-        let require = check.required("require")?.expression(&self.env, Some("bool"))?;
-        let message = check.text_or_expression("message", &self.env)?;
+        let require = compile(&check.required("require")?, &self.env, Some("bool"))?;
+        let message = text_or_expression(check, "message", &self.env)?;
         let help = match self.with_scope(|scope| require.holds(scope)) {
             Ok(true) => return Ok(None),
             Ok(false) => None,
             Err(cause) => Some(cause.message),
         };
         let message = crate::rule::one_line(&self.with_scope(|scope| message.eval(scope))?);
-        let finding = Diagnostic { message, position: Some(check.position()), help };
+        let finding = Diagnostic { message, position: check.position(), help };
         if severity == Some("warning") { Ok(Some(finding)) } else { Err(finding) }
     }
 
     pub(super) fn signers(&self, file: &Field<'_>) -> Read<Vec<String>> {
-        let (field, mut signers) = match file.twin("signers")? {
-            Some(twin) => {
-                let expression = twin.expression(&self.env, Some("list"))?;
+        let (field, mut signers) = match expression_field(file, "signers")? {
+            Some(field) => {
+                let expression = compile(&field, &self.env, Some("list"))?;
                 let signers = self.with_scope(|scope| match expression.eval(scope)? {
                     Value::List(items) => (items.iter())
                         .map(|item| item.as_str().map(str::to_owned))
@@ -58,7 +59,7 @@ impl Setup<'_> {
                         .ok_or_else(|| expression.problem("must give only strings")),
                     other => Err(expression.mistyped(other.type_name(), "list")),
                 })?;
-                (twin, signers)
+                (field, signers)
             }
             None => {
                 let items = file.list("signers")?;
@@ -68,14 +69,14 @@ impl Setup<'_> {
         };
         if let Some(wrong) = signers.iter().find(|signer| !is_signer(signer)) {
             let problem = field
-                .problem(&format!("has `{}`, which is not a signer's name", wrong.escape_debug()));
+                .error(&format!("has `{}`, which is not a signer's name", wrong.escape_debug()));
             return Err(
                 problem.with_help("write `DOMAIN/NAME`, such as `kubernetes.io/kubelet-serving`")
             );
         }
         signers.sort();
         signers.dedup();
-        if signers.is_empty() { Err(field.problem("names no signer")) } else { Ok(signers) }
+        if signers.is_empty() { Err(field.error("names no signer")) } else { Ok(signers) }
     }
 
     /// What an entry of `facts` wants, and whether its condition holds.
@@ -97,7 +98,7 @@ impl Setup<'_> {
             _ => fact.only(&common).map(|()| Want::AccessReviews)?,
         };
         let Some(condition) = fact.get("condition") else { return Ok((want, true)) };
-        let condition = condition.expression(&self.env, Some("bool"))?;
+        let condition = compile(&condition, &self.env, Some("bool"))?;
         Ok((want, self.with_scope(|scope| condition.holds(scope))?))
     }
 }

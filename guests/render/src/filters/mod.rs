@@ -12,12 +12,11 @@ use minijinja::{
     Environment, Error, State, Value, filters as builtin, functions, tests,
     value::{FunctionArgs, FunctionResult, Rest, ValueOrKwargs},
 };
-use plimsoll_sdk::Source;
+use plimsoll_sdk::{Source, contract::suggest::did_you_mean};
 
 use crate::{
     convert,
     explain::{one_line, problem, raise},
-    hints,
 };
 
 macro_rules! register {
@@ -121,7 +120,7 @@ where
 
 fn file(source: &Source, path: &str) -> Result<String, Error> {
     let Some(bytes) = source.get(path) else {
-        let help = hints::closest(path, source.iter().map(|(path, _)| path));
+        let help = did_you_mean(path, source.iter().map(|(path, _)| path));
         let help =
             help.as_deref().unwrap_or("name it by its path from the folder of `module.yaml`");
         return Err(problem("the value names no file of the module", Some(help)));
