@@ -1,55 +1,41 @@
 //! Runs Plimsoll modules in a cluster.
 //!
-//! ```text
-//!                  every replica                              the lease holder
+//! Each controller is a folder, and none imports another. What two of them need is in `shared`.
+//! [`operate`] starts them all and gives each a `Context`. A controller finds its modules in the
+//! `Registry`, and writes to the cluster only inside `Leadership::run`.
 //!
-//! Module ──▶ modules::loader ──▶ modules::Registry ──┬──▶ reconcile ──▶ webhook configurations,
-//!                  │                    │            │                  each Module's status
-//!                  ▼                    ▼            │
-//! objects ──▶ facts::Cache ───────▶ admission ◀── server ◀── tls ◀── Secret ◀── rotation
-//! ```
-//!
-//! A controller for another kind of module is one more task in `operator::start`.
-//! It is given a `Context`, finds its modules, with their facts, in the `Registry`, and does its
-//! writing inside `Leadership::run`.
+//! | Controller | Job |
+//! |---|---|
+//! | `modules` | Loads each Module into the `Registry`, registers its webhooks, writes its status |
+//! | `admission` | Answers the API server's AdmissionReviews |
+//! | [`approval`] | Approves and denies CertificateSigningRequests |
+//! | [`bootstrap`] | Writes bootstrap data for NodeConfigs |
+//! | [`machines`] | Serves Machines to the agents on nodes |
+//! | [`migration`] | Retires a legacy installation |
+//! | [`sites`] | Deploys each Site's components |
+//! | [`install`] | Installs and removes the operator itself, from the command line |
 
 mod admission;
-mod api;
 pub mod approval;
 pub mod bootstrap;
-mod conditions;
-pub mod connect;
-mod context;
-mod crd;
-mod definitions;
-mod events;
-pub mod facts;
+mod deprecated;
 pub mod install;
-mod leader;
 pub mod machines;
-mod metrics;
 pub mod migration;
 mod modules;
 mod operator;
-mod overload;
-mod reconcile;
-mod references;
-pub mod registration;
-mod remote;
-mod resource;
 mod serve;
-mod server;
-mod shadow;
+mod shared;
 pub mod sites;
-mod status;
-mod tls;
-pub mod token;
 
-pub use api::{RawObject, raw as raw_api};
+pub use deprecated::{facts, registration};
 pub use modules::{rollback::ANNOTATION as ROLLBACK_ANNOTATION, serving::Serving};
-pub use operator::{OperatorConfig, POD_NAMESPACE_FILE, operate};
-use plimsoll_engine::json;
-pub use registration::{Endpoint, WebhookUrl};
-pub use resource::{ModuleStatus, VersionStatus, definitions, modules as module_api};
+pub use operator::{OperatorConfig, POD_NAMESPACE_FILE, definitions, operate};
+pub use plimsoll_kube::{api::RawObject, connect};
 pub use serve::{ServeConfig, ServedModule, serve};
-pub use tls::files::TlsFiles;
+pub use shared::{
+    endpoint::{Endpoint, WebhookUrl},
+    module_status::{ModuleStatus, VersionStatus, modules as module_api},
+    tls::files::TlsFiles,
+    token,
+};

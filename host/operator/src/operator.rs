@@ -4,29 +4,34 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::bail;
 use axum::Router;
-use kube::{Api, Client, runtime::watcher};
+use kube::{Api, Client};
+use plimsoll_kube::{
+    api::{self, RawObject},
+    facts::Cache,
+};
 use plimsoll_runtime::Runtime;
+use serde_json::Value;
 use tokio::task::{JoinHandle, JoinSet};
 
 use crate::{
-    admission::routes,
-    api::{self, RawObject},
-    approval, bootstrap,
-    context::{self, Webhooks},
-    definitions,
-    facts::Cache,
-    leader::Election,
-    machines,
-    metrics::Metrics,
-    migration,
-    modules::{Loader, Slot, Sources, archive::Archive},
-    reconcile::Reconciler,
-    registration::{Endpoint, Registrar},
-    resource,
-    server::{self, Lifecycle},
-    shadow::{Scores, Shadows},
+    admission::{routes, shadow::Shadows},
+    approval, bootstrap, machines, migration,
+    modules::{self, Loader, Reconciler, Registrar},
+    shared::{
+        archive::Archive,
+        context::{self, Webhooks},
+        crd,
+        endpoint::Endpoint,
+        leader::Election,
+        metrics::Metrics,
+        module_status,
+        registry::Slot,
+        scores::Scores,
+        server::{self, Lifecycle},
+        sources::Sources,
+        tls::{Presented, secret::Certificates},
+    },
     sites,
-    tls::{Presented, secret::Certificates},
 };
 
 /// How long a replica that is leaving tries to hand back the lease.
@@ -129,7 +134,7 @@ async fn start(
     let namespace = namespace.trim();
 
     let mut tasks = JoinSet::new();
-    definitions::install(client.clone(), &mut tasks).await?;
+    crd::install(client.clone(), definitions(), &mut tasks).await?;
     let (secrets, host) =
         (Api::namespaced(client.clone(), namespace), config.endpoint.host(namespace));
     let registrar =
@@ -142,9 +147,12 @@ async fn start(
         Certificates::start(secrets, host, config.certificate_lifetime, presented, is_accepted)
             .await?;
 
-    let api = resource::modules(client.clone());
-    let modules = api::mirror_with(api.clone(), watcher::Config::default(), RawObject::outline);
-    let facts = Cache::new(client.clone(), metrics.clone());
+    let api = module_status::modules(client.clone());
+    let modules = api::mirror(api.clone(), RawObject::outline);
+    let facts = Cache::new(client.clone(), {
+        let metrics = metrics.clone();
+        move |source| metrics.count_lookup(source)
+    });
     let election = Election::new(
         Api::namespaced(client.clone(), namespace),
         config.lease_duration,
@@ -187,7 +195,7 @@ async fn start(
         }
     }));
     let context = context::Context {
-        events: crate::events::Events::new(client.clone()),
+        events: crate::shared::events::Events::new(client.clone()),
         client,
         namespace: namespace.into(),
         registry: registry.clone(),
@@ -204,6 +212,9 @@ async fn start(
     migration::start(&context, config.migration.clone(), sources, runtime, &mut tasks);
     sites::start(&context, config.sites.clone(), &mut tasks).await?;
 
+    let client = context.client.clone();
+    tasks.spawn(election.leadership().run(move || crd::repair(client.clone(), definitions())));
+
     let events = context.events.clone();
     let reconciler =
         Reconciler { api, modules, registry, registrar, certificates, archive, events };
@@ -216,7 +227,32 @@ async fn start(
 fn connect(mut config: kube::Config) -> anyhow::Result<Client> {
     // Each caller knows better how long it can wait, and whether to try again.
     config.default_retry = false;
-    let server = crate::connect::describe(&config);
+    let server = plimsoll_kube::connect::describe(&config);
     tracing::info!(server, version = env!("CARGO_PKG_VERSION"), "starting");
-    Ok(crate::connect::client(config)?)
+    Ok(plimsoll_kube::connect::client(config)?)
+}
+
+/// The CustomResourceDefinitions that the operator applies when it starts.
+pub fn definitions() -> Vec<Value> {
+    let mut all = modules::definitions();
+    // The Blob comes last, after the kinds that users write.
+    let others = [
+        bootstrap::definitions(),
+        machines::definitions(),
+        migration::definitions(),
+        sites::definitions(),
+    ];
+    all.splice(1..1, others.concat());
+    all
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn every_definition_of_the_operator_is_exempt() {
+        let all = crate::definitions();
+        let names: std::collections::BTreeSet<_> =
+            all.iter().filter_map(|it| it["metadata"]["name"].as_str()).collect();
+        assert_eq!(names, plimsoll_engine::exemptions::DEFINITIONS.into());
+    }
 }

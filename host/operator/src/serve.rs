@@ -8,10 +8,12 @@ use plimsoll_runtime::{Facts, Kind, Loaded, Mode};
 
 use crate::{
     admission::routes,
-    metrics::Metrics,
-    modules::Version,
-    server::{self, Lifecycle},
-    tls::{Presented, files::TlsFiles},
+    shared::{
+        metrics::Metrics,
+        registry::Version,
+        server::{self, Lifecycle},
+        tls::{Presented, files::TlsFiles},
+    },
 };
 
 /// A module for [`serve`].

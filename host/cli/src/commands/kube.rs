@@ -3,11 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Context;
-use kube::{
-    Client, Config,
-    config::{Kubeconfig, KubeconfigError},
-};
-use plimsoll_operator::connect;
+use kube::{Client, Config};
+use plimsoll_kube::connect;
 
 use crate::failure::Result;
 
@@ -25,39 +22,12 @@ pub(crate) struct KubeFlags {
 
 impl KubeFlags {
     pub(crate) async fn config(&self) -> anyhow::Result<Config> {
-        let read = match &self.kubeconfig {
-            Some(path) => Kubeconfig::read_from(path),
-            None => read_listed(),
-        };
-        let kubeconfig = match read {
-            Ok(kubeconfig) => kubeconfig,
-            // The parser's message quotes the file, which holds credentials.
-            Err(KubeconfigError::Parse(_)) => {
-                anyhow::bail!("the kubeconfig is not valid; `kubectl config view` says where")
-            }
-            Err(error) if self.kubeconfig.is_none() && self.context.is_none() => {
-                return Config::incluster()
-                    .map_err(|_| anyhow::anyhow!("cannot find a cluster: {error}"));
-            }
-            Err(error) => anyhow::bail!("{error}"),
-        };
-        let config = connect::config(kubeconfig, self.context.clone()).await;
-        config.map_err(|error| anyhow::anyhow!("cannot use the kubeconfig: {error}"))
+        connect::load_config(self.kubeconfig.as_deref(), self.context.clone()).await
     }
 
     pub(crate) async fn client(&self) -> anyhow::Result<Client> {
         Ok(connect::client(self.config().await?)?)
     }
-}
-
-/// The files in `KUBECONFIG`, merged. kubectl passes over one that does not exist, and kube fails.
-fn read_listed() -> std::result::Result<Kubeconfig, KubeconfigError> {
-    let listed = std::env::var_os("KUBECONFIG").unwrap_or_default();
-    let mut files = std::env::split_paths(&listed).filter(|path| path.exists());
-    let Some(first) = files.next() else { return Kubeconfig::read() };
-    files.try_fold(Kubeconfig::read_from(first)?, |all, path| {
-        all.merge(Kubeconfig::read_from(path)?)
-    })
 }
 
 /// Runs a command that talks to a cluster.

@@ -8,13 +8,11 @@ use std::{
 };
 
 use kube::config::{AuthInfo, Kubeconfig};
+use plimsoll_kube::connect;
 use plimsoll_manifests::read_file;
-use plimsoll_operator::{
-    connect,
-    machines::{
-        self,
-        client::{self, Error, Machines},
-    },
+use plimsoll_operator::machines::{
+    self,
+    client::{self, Error, Machines},
 };
 use serde::Serialize;
 use serde_json::{Value, json};

@@ -9,9 +9,8 @@ use kube::{
     Api, ResourceExt,
     api::{DynamicObject, ListParams, Patch, PatchParams},
 };
-use plimsoll_operator::{
-    ModuleStatus, ROLLBACK_ANNOTATION, RawObject, VersionStatus, module_api, raw_api,
-};
+use plimsoll_kube::api::{RawObject, raw};
+use plimsoll_operator::{ModuleStatus, ROLLBACK_ANNOTATION, VersionStatus, module_api};
 use serde_json::{Value, json};
 
 use super::{
@@ -242,7 +241,7 @@ fn outline(module: &RawObject<DynamicObject>) -> Result<DynamicObject> {
 impl Cluster {
     fn connect(flags: &KubeFlags) -> Result<Self> {
         let live = Live::connect(flags)?;
-        Ok(Self { api: raw_api(&module_api(live.client.clone())), live })
+        Ok(Self { api: raw(&module_api(live.client.clone())), live })
     }
 
     fn get(&self, name: &str) -> Result<DynamicObject> {

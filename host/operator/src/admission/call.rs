@@ -10,11 +10,12 @@ use plimsoll_contract::{
     admission::{Answer, FailurePolicy},
     facts::Query,
 };
+use plimsoll_kube::facts::ClusterFacts;
 use plimsoll_runtime::{Admission, Fault, Step};
 use tokio::{sync::SemaphorePermit, time::Instant};
 
 use super::workers;
-use crate::{facts::ClusterFacts, metrics::Metrics, modules::Version};
+use crate::shared::{metrics::Metrics, registry::Version};
 
 /// Why a call has no answer. Each message continues the words "the module".
 #[derive(Debug, thiserror::Error)]
@@ -63,7 +64,7 @@ impl Call<'_> {
             // Most rounds take less time than handing them to another thread would.
             let brief = unanswered
                 .is_empty()
-                .then(|| version.gate.at_once(self.policy, || admission.run_briefly()));
+                .then(|| version.queue.try_inline(self.policy, || admission.run_briefly()));
             let step;
             (admission, step) = match brief.flatten() {
                 Some(step) => (admission, step),
@@ -83,7 +84,7 @@ impl Call<'_> {
     fn enqueue(&mut self) -> Result<(), Failure> {
         if self.place.is_none() {
             let version = self.version;
-            self.place = Some(version.gate.queue.place(self.size).ok_or(Failure::Overloaded)?);
+            self.place = Some(version.queue.waiting.reserve(self.size).ok_or(Failure::Overloaded)?);
         }
         Ok(())
     }
@@ -118,21 +119,21 @@ impl Call<'_> {
         self.enqueue()?;
         let version = self.version.clone();
         let turn =
-            version.gate.turn(self.policy, self.deadline).await.ok_or(Failure::Overloaded)?;
+            version.queue.acquire(self.policy, self.deadline).await.ok_or(Failure::Overloaded)?;
         let held = (turn, self.metrics.start_call(&version.name));
         let round = workers::run(move || {
             // Held for as long as the guest runs, even if the caller has hung up.
-            let (_held, gate, started) = (held, &version.gate, Instant::now());
-            if gate.ran_away.load(Relaxed) {
+            let (_held, queue, started) = (held, &version.queue, Instant::now());
+            if queue.hit_limit.load(Relaxed) {
                 workers::demote();
             }
             let supplied =
                 version.facts.resolve_all(&unanswered).try_for_each(|it| admission.supply(it));
             let step = supplied.map_or_else(|fault| Step::Done(Err(fault)), |()| admission.run());
-            let ran_away =
+            let hit_limit =
                 matches!(step, Step::Done(Err(Fault::OutOfFuel { .. } | Fault::Deadline { .. })));
-            gate.ran_away.store(ran_away, Relaxed);
-            gate.note_turn(started.elapsed());
+            queue.hit_limit.store(hit_limit, Relaxed);
+            queue.record_duration(started.elapsed());
             (admission, step)
         });
         round.await.ok_or(Failure::Crashed)

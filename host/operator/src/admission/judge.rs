@@ -11,10 +11,9 @@ use super::{
     review::Review,
     verdict::Verdict,
 };
-use crate::{
+use crate::shared::{
     metrics::Metrics,
-    modules::{Version, mode_name},
-    registration::{Hook, phase_name},
+    registry::{Hook, Version, mode_name, phase_name},
 };
 
 /// Time for the response to reach the API server before it gives up.
@@ -133,7 +132,7 @@ impl Case<'_> {
             );
         } else if !matches!(failure, Failure::Overloaded) {
             tracing::warn!(module, uid = about.uid, reason, error, "fault");
-        } else if let Some(count) = version.and_then(|it| it.gate.shed_lines.due()) {
+        } else if let Some(count) = version.and_then(|it| it.queue.shed_lines.due()) {
             tracing::warn!(module, reason, error, count, "fault");
         }
         error

@@ -1,11 +1,9 @@
 //! The admission webhook: from an AdmissionReview, through a module, to a response.
 
 mod call;
-mod gate;
 mod judge;
 mod review;
 pub(crate) mod routes;
+pub(crate) mod shadow;
 mod verdict;
 mod workers;
-
-pub(crate) use gate::Gate;

@@ -14,7 +14,7 @@ use serde::{
 };
 use tokio::sync::Semaphore;
 
-use crate::overload;
+use crate::shared::overload;
 
 /// An object and its old version at the API server's 3 MiB each, with room for
 /// what JSON adds to a request that came as protobuf.

@@ -12,22 +12,20 @@ use axum::{
 };
 use kube::{Api, api::DynamicObject};
 use plimsoll_contract::admission::{Answer, FailurePolicy, Options, Phase};
+use plimsoll_kube::api;
 use plimsoll_runtime::{Call, Input, Mode, Output};
 use tokio::time::Instant;
 
 use super::{
-    gate::Queue,
     judge::Case,
     review::{Rejection, Review},
+    shadow::Shadows,
     verdict::Verdict,
 };
-use crate::{
-    api,
+use crate::shared::{
     metrics::Metrics,
-    modules::{Progress, Registry, Slot, Version},
     overload,
-    registration::{named_phase, phase_name},
-    shadow::Shadows,
+    registry::{Progress, Registry, Slot, Version, WaitBudget, named_phase, phase_name},
 };
 
 const PHASES: [Phase; 2] = [Phase::Mutate, Phase::Validate];
@@ -70,7 +68,7 @@ struct Registered {
     shadows: Shadows,
     metrics: Metrics,
     /// For the requests that wait for a module to load.
-    queue: Queue,
+    waiting: WaitBudget,
 }
 
 /// The paths that the operator registers.
@@ -80,7 +78,7 @@ pub(crate) fn registered(
     shadows: Shadows,
     metrics: Metrics,
 ) -> Router {
-    let state = Registered { registry, modules, shadows, metrics, queue: Queue::default() };
+    let state = Registered { registry, modules, shadows, metrics, waiting: WaitBudget::default() };
     Router::new()
         .route("/{phase}/{module}/{id}/{failure}", post(admit))
         .route("/shadow/{phase}/{module}", post(shadow))
@@ -174,7 +172,7 @@ impl Registered {
     /// Waits for a module that is not settled here. The registration can be ahead of
     /// this replica or behind it, and only the API server can tell which.
     async fn is_deleted(&self, module: &str, review: &Review) -> bool {
-        let Some(_place) = self.queue.place(review.request().len()) else { return false };
+        let Some(_place) = self.waiting.reserve(review.request().len()) else { return false };
         let mut known = self.registry.read(module, |_| ()).is_some();
         if !known
             && let Ok(found) = api::call(api::raw_metadata(&self.modules).get_opt(module)).await

@@ -6,12 +6,13 @@
 use std::{
     cell::Cell,
     sync::{
-        Mutex, MutexGuard, PoisonError,
+        Mutex, MutexGuard,
         mpsc::{self, Sender},
     },
     thread,
 };
 
+use plimsoll_kube::api::locked;
 use tokio::{runtime::Handle, sync::oneshot};
 
 /// As many as the runtime has sandboxes.
@@ -27,7 +28,7 @@ thread_local! {
 }
 
 fn idle() -> MutexGuard<'static, Vec<Sender<Job>>> {
-    IDLE.lock().unwrap_or_else(PoisonError::into_inner)
+    locked(&IDLE)
 }
 
 /// Lowers the priority of the worker that calls it.

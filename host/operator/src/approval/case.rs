@@ -7,6 +7,10 @@ use futures::{
     future::{BoxFuture, select_all},
 };
 use kube::{Api, ResourceExt};
+use plimsoll_kube::{
+    api::{self, ApiError, Backoff},
+    facts::CallLimiter,
+};
 use plimsoll_runtime::Mode;
 use tokio::{
     sync::{Semaphore, watch},
@@ -19,12 +23,7 @@ use super::{
     report::Reporter,
     ruling::{Opinion, Ruling, standing},
 };
-use crate::{
-    api::{self, ApiError},
-    context::Context,
-    facts::Turns,
-    metrics::Metrics,
-};
+use crate::shared::{context::Context, metrics::Metrics};
 
 /// Requests to one signer that are being judged or written at once, mostly waiting on the network.
 const IN_PROGRESS: usize = 128;
@@ -51,8 +50,8 @@ pub(super) struct Desk {
     in_progress: Semaphore,
     later_in_progress: Semaphore,
     monitor_in_progress: Semaphore,
-    turns: Turns,
-    monitor_turns: Turns,
+    turns: CallLimiter,
+    monitor_turns: CallLimiter,
 }
 
 impl Desk {
@@ -72,8 +71,8 @@ impl Desk {
             in_progress: Semaphore::new(IN_PROGRESS),
             later_in_progress: Semaphore::new(LATER_IN_PROGRESS),
             monitor_in_progress: Semaphore::new(MONITOR_IN_PROGRESS),
-            turns: Turns::new(TURNS),
-            monitor_turns: Turns::new(MONITOR_TURNS),
+            turns: CallLimiter::new(TURNS),
+            monitor_turns: CallLimiter::new(MONITOR_TURNS),
         }
     }
 }
@@ -85,7 +84,7 @@ pub(super) async fn run(desk: Arc<Desk>, request: watch::Receiver<Arc<Request>>)
         request: request.clone(),
         panel: desk.panel.clone(),
         said: BTreeMap::new(),
-        failures: 0,
+        backoff: Backoff::between(SHORTEST_RETRY, LONGEST_RETRY),
     };
     tokio::join!(case().enforce(), case().monitor());
 }
@@ -96,8 +95,7 @@ struct Case<'a> {
     panel: watch::Receiver<Panel>,
     /// Each module's latest opinion.
     said: BTreeMap<String, (Judge, Opinion)>,
-    /// Looks in a row that went wrong.
-    failures: u32,
+    backoff: Backoff,
 }
 
 /// When to look again, besides when the request or the panel changes.
@@ -260,9 +258,10 @@ impl Case<'_> {
     }
 
     async fn wait(&mut self, Alarms { after, mut changes, failed }: Alarms) {
-        let retry = (SHORTEST_RETRY * (1 << self.failures.min(8))).min(LONGEST_RETRY);
-        self.failures = if failed { self.failures.saturating_add(1) } else { 0 };
-        let after = after.into_iter().chain(failed.then_some(retry)).min();
+        if !failed {
+            self.backoff.reset();
+        }
+        let after = after.into_iter().chain(failed.then(|| self.backoff.next_delay())).min();
         let rested = Instant::now() + REST;
         changes.push(std::future::pending().boxed());
         tokio::select! {

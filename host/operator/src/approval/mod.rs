@@ -18,19 +18,14 @@ mod signer;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::Value;
 use tokio::{sync::watch, task::JoinSet};
 
 use self::{panel::Panel, report::Reporter};
-use crate::context::Context;
+use crate::shared::{context::Context, tasks::propagate_panic};
 
 /// How to run this controller. What it does is all in the Modules.
 #[derive(Clone, Debug, Default)]
 pub struct Config {}
-
-pub(crate) fn definitions() -> Vec<Value> {
-    Vec::new()
-}
 
 pub(crate) async fn start(
     context: &Context,
@@ -67,14 +62,7 @@ async fn lead(context: Context, reporter: Reporter) {
         drop(slots);
         tokio::select! {
             () = registry.changed() => {}
-            Some(ended) = tasks.join_next() => propagate(ended),
+            Some(ended) = tasks.join_next() => propagate_panic(ended),
         }
-    }
-}
-
-/// A controller that has lost a part of itself must not look healthy.
-fn propagate(ended: Result<(), tokio::task::JoinError>) {
-    if let Some(crash) = ended.err().and_then(|error| error.try_into_panic().ok()) {
-        std::panic::resume_unwind(crash);
     }
 }

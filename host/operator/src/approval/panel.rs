@@ -6,14 +6,16 @@ use kube::{
     Api, Client, ResourceExt,
     api::{DynamicObject, ListParams},
 };
+use plimsoll_kube::{
+    api::{self, ApiError},
+    facts::RecentReads,
+};
 use plimsoll_runtime::Mode;
 use tokio::time::Instant;
 
-use crate::{
-    api::{self, ApiError},
-    facts::Recent,
-    modules::{Progress, Registry, Slots, Version},
-    resource,
+use crate::shared::{
+    module_status,
+    registry::{Progress, Registry, Slots, Version},
 };
 
 /// A loaded module. Two are equal only if they are the same load.
@@ -88,12 +90,12 @@ type Specs = BTreeMap<String, (String, Option<i64>)>;
 pub(super) struct RollCall {
     modules: Api<DynamicObject>,
     registry: Registry,
-    recent: Recent<(), Result<Arc<Specs>, ApiError>>,
+    recent: RecentReads<(), Result<Arc<Specs>, ApiError>>,
 }
 
 impl RollCall {
     pub(super) fn new(client: Client, registry: Registry) -> Self {
-        Self { modules: resource::modules(client), registry, recent: Recent::default() }
+        Self { modules: module_status::modules(client), registry, recent: RecentReads::default() }
     }
 
     /// Whether `panel` follows from the Modules as they were at some time after `since`.
@@ -126,7 +128,7 @@ impl RollCall {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::modules::{Problem, Slot};
+    use crate::shared::registry::{Problem, Slot};
 
     fn panel(grant: &str, requested_mode: Mode, progress: Progress) -> Panel {
         let slot = Slot {

@@ -6,6 +6,7 @@ use std::collections::BTreeSet;
 
 use kube::{Resource, ResourceExt};
 use plimsoll_contract::csr::Decision;
+use plimsoll_kube::api::ApiError;
 use plimsoll_runtime::Mode;
 use prometheus_client::metrics::{counter::Counter, gauge::Gauge};
 
@@ -13,12 +14,11 @@ use super::{
     outcome::{Outcome, Request},
     ruling::Opinion,
 };
-use crate::{
-    api::ApiError,
+use crate::shared::{
     context::Context,
     events::{Event, Events, shortened},
     metrics::Family,
-    modules::{Registry, mode_name},
+    registry::{Registry, mode_name},
 };
 
 /// Leaves room in a note for a second verdict.

@@ -8,16 +8,12 @@ use futures::{
 };
 use jiff::Timestamp;
 use plimsoll_contract::csr::Decision;
+use plimsoll_kube::facts::{CallLimiter, TrackedFacts};
 use serde_json::json;
 use tokio::time::Instant;
 
 use super::{outcome::Request, panel::Judge};
-use crate::{
-    events::shortened,
-    facts::{Inquiry, Turns},
-    metrics::Metrics,
-    modules::Version,
-};
+use crate::shared::{events::shortened, metrics::Metrics, registry::Version};
 
 /// A guest may answer with megabytes, and a condition is stored for good.
 const MAX_TEXT_BYTES: usize = 1000;
@@ -86,7 +82,7 @@ impl Ruling {
         judges: &[Judge],
         request: &Request,
         since: Instant,
-        turns: &Turns,
+        turns: &CallLimiter,
         metrics: &Metrics,
     ) -> Self {
         let mut pending = Request { status: Some(Default::default()), ..request.clone() };
@@ -117,10 +113,10 @@ fn deliberate(
     metrics: &Metrics,
 ) -> Ruling {
     let inquiries: Vec<_> = (versions.iter())
-        .map(|version| version.cluster.clone().map(|facts| Inquiry::new(facts, since)))
+        .map(|version| version.cluster.clone().map(|facts| TrackedFacts::new(facts, since)))
         .collect();
     let sessions = || versions.iter().zip(&inquiries);
-    let ask = |(version, inquiry): (&Arc<Version>, &Option<Inquiry>)| {
+    let ask = |(version, inquiry): (&Arc<Version>, &Option<TrackedFacts>)| {
         let _running = metrics.start_call(&version.name);
         let now = Timestamp::now().to_string();
         let answer = match inquiry {

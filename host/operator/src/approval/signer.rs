@@ -7,6 +7,7 @@ use kube::{
     Api, ResourceExt,
     runtime::watcher::{self, Event},
 };
+use plimsoll_kube::api::{self, OnError};
 use tokio::{
     sync::watch,
     task::{AbortHandle, JoinSet},
@@ -18,10 +19,7 @@ use super::{
     panel::Panel,
     report::Reporter,
 };
-use crate::{
-    api::{self, Backoff},
-    context::Context,
-};
+use crate::shared::{context::Context, tasks::propagate_panic};
 
 /// Runs until the sender of `panel` is dropped.
 pub(super) async fn run(
@@ -40,14 +38,14 @@ pub(super) async fn run(
 async fn follow(api: Api<Request>, desk: Arc<Desk>) {
     let escaped = desk.signer.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
     let config = watcher::Config::default().fields(&format!("spec.signerName={escaped}"));
-    let mut events = pin!(api::watch(&api, config));
+    let mut events = pin!(api::watch(&api, config, OnError::Resume));
     let mut docket = Docket { desk, open: HashMap::new(), tasks: JoinSet::new() };
-    let mut backoff = Backoff::default();
+
     loop {
         let event = tokio::select! {
             event = events.next() => event,
             Some(ended) = docket.tasks.join_next() => {
-                super::propagate(ended);
+                propagate_panic(ended);
                 continue;
             }
         };
@@ -55,7 +53,6 @@ async fn follow(api: Api<Request>, desk: Arc<Desk>) {
             None => return,
             Some(Ok(Event::Init)) => docket.open.values_mut().for_each(|case| case.listed = false),
             Some(Ok(Event::InitApply(request) | Event::Apply(request))) => {
-                backoff.reset();
                 match request.outline() {
                     Some(request) => docket.file(request),
                     None => tracing::warn!(request = request.name_any(), "cannot read a request"),
@@ -74,7 +71,6 @@ async fn follow(api: Api<Request>, desk: Arc<Desk>) {
                 if error.code != Some(410) {
                     tracing::warn!(signer, %error, "cannot watch certificate requests");
                 }
-                backoff.pause().await;
             }
         }
     }

@@ -6,6 +6,7 @@ use k8s_openapi::{
     ByteString, api::core::v1::Secret, apimachinery::pkg::apis::meta::v1::OwnerReference,
 };
 use kube::{ResourceExt, api::DynamicObject};
+use plimsoll_kube::api;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use sha2::{Digest, Sha256};
@@ -18,7 +19,7 @@ use super::{
     secrets::Secrets,
     status::DataStatus,
 };
-use crate::{api, token::Token};
+use crate::shared::token::Token;
 
 const TYPE: &str = "cluster.x-k8s.io/secret";
 const RECORD: &str = "plimsoll.dev/bootstrap";

@@ -27,7 +27,7 @@ mod workload;
 use std::{convert::Infallible, sync::Arc, time::Duration};
 
 use anyhow::Context as _;
-use futures::{Stream, StreamExt, stream};
+use futures::{StreamExt, stream};
 use kube::{
     Api,
     api::DynamicObject,
@@ -37,16 +37,18 @@ use kube::{
         watcher::{self, Event},
     },
 };
+use plimsoll_kube::{
+    api::{self, OnError, RawObject},
+    facts::CallLimiter,
+};
 use prometheus_client::metrics::counter::Counter;
 use tokio::{sync::OnceCell, task::JoinSet};
 
 pub(crate) use self::resource::definitions;
-use crate::{
-    api::{self, Backoff},
+use crate::shared::{
     context::Context,
-    facts::Turns,
     metrics::Family,
-    modules::Slot,
+    registry::Slot,
     token::{Terms, Token},
 };
 
@@ -83,7 +85,7 @@ impl Default for Config {
 struct Provider {
     context: Context,
     config: Config,
-    renders: Turns,
+    renders: CallLimiter,
     /// The UID of `kube-system` here, by which this cluster is known under any address.
     identity: OnceCell<Option<String>>,
     actions: Family<Counter, 1>,
@@ -101,7 +103,7 @@ pub(crate) async fn start(
     let provider = Arc::new(Provider {
         context: context.clone(),
         config,
-        renders: Turns::new(RENDERS),
+        renders: CallLimiter::new(RENDERS),
         identity: OnceCell::new(),
         actions: counter("bootstrap_actions", "Writes of bootstrap data and join tokens", "action"),
         problems: counter("bootstrap_problems", "Failed attempts at a NodeConfig", "reason"),
@@ -122,7 +124,8 @@ async fn run(provider: Arc<Provider>) {
     };
     let mut writer = Writer::new(kind.clone());
     let store = writer.as_reader();
-    let due = follow(&all).flat_map(move |event| {
+    let events = api::watch(&all, watcher::Config::default(), OnError::Resume);
+    let due = events.filter_map(readable).flat_map(move |event| {
         writer.apply_watcher_event(&event);
         let changed = match event {
             Event::Apply(object) => vec![Arc::new(object)],
@@ -139,24 +142,15 @@ async fn run(provider: Arc<Provider>) {
         .await;
 }
 
-/// The NodeConfigs as far as each can be read. It pauses after an error, and goes on.
-fn follow(all: &Api<DynamicObject>) -> impl Stream<Item = Event<DynamicObject>> + use<> {
-    let mut backoff = Backoff::default();
-    api::watch(all, watcher::Config::default()).filter_map(move |event| {
-        let pause = if event.is_err() { backoff.next() } else { Duration::ZERO };
-        async move {
-            match event {
-                Ok(Event::Init) => Some(Event::Init),
-                Ok(Event::InitDone) => Some(Event::InitDone),
-                Ok(Event::InitApply(object)) => object.outline().map(Event::InitApply),
-                Ok(Event::Apply(object)) => object.outline().map(Event::Apply),
-                Ok(Event::Delete(object)) => object.outline().map(Event::Delete),
-                Err(error) => {
-                    tracing::warn!(%error, "cannot watch NodeConfigs");
-                    tokio::time::sleep(pause).await;
-                    None
-                }
-            }
-        }
-    })
+/// The event with as much of its NodeConfig as can be read.
+async fn readable(
+    event: Result<Event<RawObject<DynamicObject>>, api::ApiError>,
+) -> Option<Event<DynamicObject>> {
+    match event.inspect_err(|error| tracing::warn!(%error, "cannot watch NodeConfigs")).ok()? {
+        Event::Init => Some(Event::Init),
+        Event::InitDone => Some(Event::InitDone),
+        Event::InitApply(object) => object.outline().map(Event::InitApply),
+        Event::Apply(object) => object.outline().map(Event::Apply),
+        Event::Delete(object) => object.outline().map(Event::Delete),
+    }
 }

@@ -6,10 +6,11 @@ use kube::{
     Api, Client, ResourceExt,
     api::{ApiResource, DynamicObject, GroupVersionKind},
 };
+use plimsoll_kube::api;
 use serde_json::Value;
 
 use super::problem::{Reason, Stop, failed};
-use crate::{api, token::is_node_name};
+use crate::shared::token::is_node_name;
 
 const GROUP: &str = "cluster.x-k8s.io";
 pub(super) const CLUSTER_LABEL: &str = "cluster.x-k8s.io/cluster-name";

@@ -12,6 +12,7 @@ use kube::{
     api::{DynamicObject, Patch, PatchParams},
 };
 use plimsoll_contract::node::Join;
+use plimsoll_kube::api::{self, ApiError};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -26,8 +27,7 @@ use super::{
     status::{READY, Status, TokenStatus},
     workload::{Target, Upkeep, Workload},
 };
-use crate::{
-    api::{self, ApiError},
+use crate::shared::{
     events::Event,
     token::{Token, is_node_name},
 };

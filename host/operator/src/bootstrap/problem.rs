@@ -1,6 +1,6 @@
 //! Why a pass ended early.
 
-use crate::api::ApiError;
+use plimsoll_kube::api::ApiError;
 
 /// The reasons of a false `Ready` condition. Their names are part of the API.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

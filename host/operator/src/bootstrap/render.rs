@@ -14,7 +14,7 @@ use super::{
     secrets::Secrets,
     status::DataStatus,
 };
-use crate::modules::{Progress, Version};
+use crate::shared::registry::{Progress, Version};
 
 const USER_DATA_KEY: &str = "userData";
 /// A status stays small however much a module has to say.

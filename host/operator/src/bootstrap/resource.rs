@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use kube::{CustomResource, CustomResourceExt, api::ApiResource};
+use plimsoll_kube::api;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{KUBEADM_GROUP, status::Status};
-use crate::{api, resource::use_known_formats};
+use crate::shared::crd::use_known_formats;
 
 /// Leaves room for the suffix of the Secret's name.
 const MAX_NAME: usize = 238;

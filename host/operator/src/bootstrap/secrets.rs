@@ -2,12 +2,12 @@
 
 use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, Client, ResourceExt};
+use plimsoll_kube::api;
 
 use super::{
     problem::{Reason, Stop, failed},
     resource::SecretKey,
 };
-use crate::api;
 
 /// By this a Secret's owner lets the authors of NodeConfigs use it.
 const CONSENT: (&str, &str) = ("plimsoll.dev/node-configs", "allowed");

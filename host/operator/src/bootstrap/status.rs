@@ -88,7 +88,12 @@ impl Status {
 
     pub(super) fn set(&mut self, type_: &str, holds: bool, reason: &str, message: &str) {
         let verdict = (holds, reason, message);
-        crate::conditions::set(&mut self.conditions, self.observed_generation, type_, verdict);
+        crate::shared::conditions::set(
+            &mut self.conditions,
+            self.observed_generation,
+            type_,
+            verdict,
+        );
     }
 
     pub(super) fn unset(&mut self, type_: &str) {

@@ -8,6 +8,10 @@ use kube::{
     Api, Client, ResourceExt,
     api::{DeleteParams, DynamicObject, ListParams},
 };
+use plimsoll_kube::{
+    api::{self, ApiError},
+    connect,
+};
 use sha2::{Digest, Sha256};
 
 use super::{
@@ -17,11 +21,7 @@ use super::{
     resource::{SecretKey, Spec},
     secrets::Secrets,
 };
-use crate::{
-    api::{self, ApiError},
-    connect,
-    token::{self, Terms, Token},
-};
+use crate::shared::token::{self, Terms, Token};
 
 /// On each token's Secret, a hash of its NodeConfig's namespace and name. A UID would
 /// not survive `clusterctl move`.

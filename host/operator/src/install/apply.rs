@@ -7,15 +7,12 @@ use kube::{
     Client,
     api::{DeleteParams, Patch},
 };
+use plimsoll_engine::json::{items, text};
+use plimsoll_kube::apply::{Objects, Reference};
 use plimsoll_runtime::settings::Settings;
 use serde_json::{Value, json};
 
-use super::{
-    CONFIG, DEFAULT_NAMESPACE, MOUNT_LABEL, NAME, Progress,
-    objects::{Objects, Reference, items, text},
-    record::Record,
-    rollout,
-};
+use super::{CONFIG, DEFAULT_NAMESPACE, MOUNT_LABEL, NAME, Progress, record::Record, rollout};
 
 /// Not the operator's own, whose fields an installation must leave alone.
 const FIELD_MANAGER: &str = "plimsoll-install";

@@ -7,7 +7,7 @@
 //! ```
 
 mod apply;
-mod objects;
+
 mod preflight;
 mod probe;
 mod record;
@@ -18,6 +18,7 @@ pub mod site;
 pub mod source;
 
 pub use apply::Installation;
+pub use plimsoll_kube::apply::Progress;
 pub use preflight::{ARCHITECTURE_LABEL, OLDEST_KUBERNETES, Release};
 pub use probe::Reach;
 
@@ -35,6 +36,3 @@ const REGISTRATION: &str = "admissionregistration.k8s.io/v1";
 const WEBHOOK_KINDS: [&str; 2] = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
 /// Selects the webhooks that the operator answers. A component's has a backend of its own.
 const OWN_WEBHOOKS: &str = "app.kubernetes.io/managed-by=plimsoll,!plimsoll.dev/component";
-
-/// Takes a line for each step.
-pub type Progress<'a> = &'a dyn Fn(&str);

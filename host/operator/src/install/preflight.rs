@@ -5,9 +5,9 @@ use std::fmt;
 use anyhow::Context;
 use k8s_openapi::{api::core::v1::Node, apimachinery::pkg::version::Info};
 use kube::{Api, ResourceExt, api::ListParams};
+use plimsoll_kube::api;
 
 use super::Installation;
-use crate::api;
 
 /// Before it, the API server drops a webhook's `matchConditions`, which keep recovery open.
 pub const OLDEST_KUBERNETES: Release = Release { major: 1, minor: 28 };

@@ -11,14 +11,13 @@ use kube::{
     Api,
     api::{DeleteParams, ObjectMeta, Patch, PostParams},
 };
+use plimsoll_engine::json::{items, text};
+use plimsoll_kube::{api, apply::Reference};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use super::{
-    CERTIFICATE, Installation, OWN_WEBHOOKS, REGISTRATION, WEBHOOK_KINDS,
-    objects::{Reference, items, text},
-};
-use crate::{Endpoint, api};
+use super::{CERTIFICATE, Installation, OWN_WEBHOOKS, REGISTRATION, WEBHOOK_KINDS};
+use crate::shared::endpoint::Endpoint;
 
 const NAME: &str = "plimsoll-install-probe";
 /// On a dry run, it names the webhook that is to be called.
@@ -120,11 +119,8 @@ impl Installation {
         let Err(error) = api::call(config_maps.create(&dry_run, &trial)).await else {
             return Ok(None);
         };
-        // Nothing but its text says which webhook an error is about.
-        match error.message.split_once(&format!("\"{webhook}\": ")) {
-            Some((_, cause)) => {
-                Ok(Some(cause.trim_start_matches("failed to call webhook: ").into()))
-            }
+        match error.webhook_failure(webhook) {
+            Some(cause) => Ok(Some(cause.into())),
             None => Err(error).context("cannot make a dry run"),
         }
     }

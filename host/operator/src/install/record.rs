@@ -1,10 +1,10 @@
 //! What `install` remembers from one run to the next.
 
 use anyhow::{Context, ensure};
+use plimsoll_engine::json::text;
+use plimsoll_kube::apply::{Objects, Reference};
 use plimsoll_runtime::settings::Settings;
 use serde_json::{Value, json};
-
-use super::objects::{Objects, Reference, text};
 
 const NAME: &str = "plimsoll-install";
 const FORMAT: &str = "1";

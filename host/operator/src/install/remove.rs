@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use kube::api::{DeleteParams, Preconditions};
+use plimsoll_engine::json::{items, text};
+use plimsoll_kube::apply::Reference;
 use serde_json::Value;
 
 use super::{
     CERTIFICATE, Installation, MOUNT_LABEL, OWN_WEBHOOKS, Progress, REGISTRATION, WEBHOOK_KINDS,
-    objects::{Reference, items, text},
-    record::Record,
-    rollout,
+    record::Record, rollout,
 };
 
 impl Installation {

@@ -10,14 +10,11 @@ use k8s_openapi::api::authorization::v1::{
     ResourceAttributes, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec,
 };
 use kube::Api;
+use plimsoll_engine::json::text;
+use plimsoll_kube::{api, apply::Reference};
 use serde_json::Value;
 
-use super::{
-    Installation,
-    objects::{Reference, text},
-    record::Record,
-};
-use crate::api;
+use super::{Installation, record::Record};
 
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 

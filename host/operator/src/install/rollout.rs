@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use anyhow::bail;
+use plimsoll_engine::json::{items, text};
+use plimsoll_kube::{
+    apply::{Objects, Reference},
+    health::{self, Health},
+};
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
-use super::{
-    NAME, Progress,
-    objects::{Objects, Reference, items, text},
-};
-use crate::sites::health::{self, Health};
+use super::{NAME, Progress};
 
 const POLL: Duration = Duration::from_millis(500);
 

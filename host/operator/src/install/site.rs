@@ -6,14 +6,12 @@ use anyhow::{Context, bail, ensure};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use jiff::Timestamp;
 use kube::Client;
+use plimsoll_engine::json::text;
+use plimsoll_kube::apply::{Objects, Reference};
 use serde_json::Value;
 
-use super::{
-    DEFAULT_NAMESPACE, Progress, apply,
-    objects::{Objects, Reference, text},
-    rollout,
-};
-use crate::token::{self, Terms, Token};
+use super::{DEFAULT_NAMESPACE, Progress, apply, rollout};
+use crate::shared::token::{self, Terms, Token};
 
 /// A cluster that is about to get a Site.
 pub struct Founding {

@@ -4,13 +4,11 @@ use kube::{
     Client,
     api::{Patch, PatchParams},
 };
+use plimsoll_kube::api::{self, Backoff};
 use serde_json::{Value, json};
 
 use super::Config;
-use crate::{
-    api::{self, Backoff},
-    resource, token,
-};
+use crate::shared::{module_status, token};
 
 const MODULE: &str = "daemon-credentials";
 
@@ -54,10 +52,10 @@ impl Approver {
 
 /// Applies `module` once. Trouble with it must not stop Machines from being served.
 pub(super) async fn declare(client: Client, module: Value) {
-    let (modules, mut backoff) = (resource::modules(client), Backoff::default());
+    let (modules, mut backoff) = (module_status::modules(client), Backoff::default());
     let params = PatchParams::apply(api::FIELD_MANAGER).force();
     while let Err(error) = api::call(modules.patch(MODULE, &params, &Patch::Apply(&module))).await {
         tracing::warn!(module = MODULE, %error, "cannot apply the approver's Module");
-        backoff.pause().await;
+        backoff.wait().await;
     }
 }

@@ -3,14 +3,12 @@
 use std::time::Duration;
 
 use axum::http::{Method, Request, header};
+use plimsoll_kube::api::{ApiError, Backoff};
 use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use super::Machine;
-use crate::{
-    api::{ApiError, Backoff},
-    token::{NODE_NAME_RULE, is_node_name},
-};
+use crate::shared::token::{NODE_NAME_RULE, is_node_name};
 
 /// The path on the API server that agents call.
 pub const DEFAULT_ENDPOINT: &str =
@@ -125,10 +123,7 @@ impl Machines {
         let exchange = async {
             let (head, body) = self.client.send(request).await?.into_parts();
             let body = axum::body::to_bytes(axum::body::Body::new(body), MAX_ANSWER_BYTES).await;
-            let broken = |error| ApiError {
-                code: None,
-                message: format!("cannot read the answer: {error}"),
-            };
+            let broken = |error| ApiError::new(format!("cannot read the answer: {error}"));
             Ok((head.status.as_u16(), body.map_err(broken)?.into()))
         };
         let outcome = tokio::time::timeout(REQUEST_TIMEOUT, exchange).await;
@@ -150,7 +145,7 @@ pub async fn retry(
     loop {
         match attempt().await {
             Err(error) if !matches!(error, Error::Invalid(_)) && Instant::now() < deadline => {
-                tokio::time::sleep_until(deadline.min(Instant::now() + backoff.next())).await;
+                tokio::time::sleep_until(deadline.min(Instant::now() + backoff.next_delay())).await;
             }
             outcome => return outcome,
         }

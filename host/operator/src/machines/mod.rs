@@ -18,21 +18,22 @@ mod store;
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context as _;
-pub use approver::Approver;
 use axum::http::StatusCode;
 use kube::{Api, Client};
-pub use model::{Machine, Malformed};
 use prometheus_client::metrics::counter::Counter;
 use serde_json::Value;
 use tokio::{net::TcpListener, task::JoinSet};
 
 use self::{reports::Inbox, status::Statuses, store::Store};
-use crate::{
+use crate::shared::{
     context::Context,
     leader::Leadership,
     metrics::{Family, Metrics},
     server::{self, Lifecycle},
 };
+
+pub use approver::Approver;
+pub use model::{Machine, Malformed};
 
 /// How to serve Machines.
 #[derive(Clone, Debug)]
@@ -71,7 +72,7 @@ pub async fn serve(
 ) -> anyhow::Result<()> {
     // An agent that is told 503 asks again by itself.
     cluster.default_retry = false;
-    let client = crate::connect::client(cluster)?;
+    let client = plimsoll_kube::connect::client(cluster)?;
     let (lifecycle, metrics, mut tasks) = (Lifecycle::default(), Metrics::new(), JoinSet::new());
     lifecycle.stop_on_signal(shutdown_delay)?;
     if let Some(address) = health_listen {

@@ -5,11 +5,12 @@
 
 use std::{
     collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, Mutex},
     time::Duration,
 };
 
 use jiff::Timestamp;
+use plimsoll_kube::api::{Backoff, locked};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use tokio::{
@@ -18,7 +19,6 @@ use tokio::{
 };
 
 use super::{Counters, status::Statuses};
-use crate::api::Backoff;
 
 pub(super) const MAX_STATE_CHARS: usize = 64;
 pub(super) const MAX_VERSION_CHARS: usize = 256;
@@ -92,12 +92,8 @@ impl Inbox {
         Self { waiting: Mutex::default(), arrived: Notify::new(), counters }
     }
 
-    fn lock(&self) -> MutexGuard<'_, BTreeMap<String, (Report, Timestamp)>> {
-        self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub(super) fn put(&self, machine: &str, mut report: Report) {
-        let mut waiting = self.lock();
+        let mut waiting = locked(&self.waiting);
         if let Some((older, _)) = waiting.remove(machine) {
             self.counters.report("superseded");
             report = report.over(older);
@@ -113,7 +109,7 @@ impl Inbox {
         let (mut pace, mut backoff) = (tokio::time::interval(WRITE_INTERVAL), Backoff::default());
         pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
-            let machines: Vec<_> = self.lock().keys().cloned().collect();
+            let machines: Vec<_> = locked(&self.waiting).keys().cloned().collect();
             if machines.is_empty() {
                 self.arrived.notified().await;
                 continue;
@@ -124,7 +120,7 @@ impl Inbox {
                 if self.write(&statuses, &machine).await {
                     backoff.reset();
                 } else {
-                    backoff.pause().await;
+                    backoff.wait().await;
                 }
             }
             tokio::time::sleep_until(next_round).await;
@@ -133,7 +129,7 @@ impl Inbox {
 
     /// A report stays in the inbox until it is stored. Says whether the API server is well.
     async fn write(&self, statuses: &Statuses, machine: &str) -> bool {
-        let Some(sent) = self.lock().get(machine).cloned() else { return true };
+        let Some(sent) = locked(&self.waiting).get(machine).cloned() else { return true };
         let result = match statuses.write(machine, sent.0.clone(), sent.1).await {
             Ok(()) => "stored",
             Err(error) if error.is_conflict() => return true,
@@ -145,7 +141,7 @@ impl Inbox {
                 "refused"
             }
         };
-        let mut waiting = self.lock();
+        let mut waiting = locked(&self.waiting);
         if waiting.get(machine) == Some(&sent) {
             waiting.remove(machine);
             self.counters.report(result);
@@ -155,7 +151,7 @@ impl Inbox {
 
     /// Waits until every report is written.
     pub(super) async fn emptied(&self) {
-        while !self.lock().is_empty() {
+        while !locked(&self.waiting).is_empty() {
             tokio::time::sleep(WRITE_INTERVAL).await;
         }
     }
@@ -166,7 +162,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::metrics::Metrics;
+    use crate::shared::metrics::Metrics;
 
     fn report(status: Value) -> Report {
         Report::parse(json!({"properties": {"status": status}}).to_string().as_bytes()).unwrap()
@@ -197,8 +193,8 @@ mod tests {
         let inbox = Inbox::new(Counters::new(&metrics));
         (0..=MAX_WAITING).for_each(|n| inbox.put(&n.to_string(), Report::default()));
         inbox.put("0", report(json!({"message": "newer"})));
-        assert_eq!(inbox.lock().len(), MAX_WAITING);
-        assert_eq!(inbox.lock()["0"].0.message.as_deref(), Some("newer"));
+        assert_eq!(locked(&inbox.waiting).len(), MAX_WAITING);
+        assert_eq!(locked(&inbox.waiting)["0"].0.message.as_deref(), Some("newer"));
         assert!(metrics.encode().unwrap().contains("{result=\"overloaded\"} 1\n"));
     }
 }

@@ -1,7 +1,7 @@
 //! The HTTP interface, which is that of aks-flex-controller.
 
 use std::{
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex},
     time::{Duration, Instant},
 };
 
@@ -13,6 +13,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures::StreamExt;
+use plimsoll_kube::api::locked;
 use serde_json::json;
 
 use super::{
@@ -159,7 +160,7 @@ impl Endpoint {
     }
 
     fn complain(&self, error: &str) {
-        let mut last = self.complained.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut last = locked(&self.complained);
         if last.is_none_or(|at| at.elapsed() >= COMPLAINT_INTERVAL) {
             *last = Some(Instant::now());
             tracing::warn!(error, "cannot tell whether a Machine exists");

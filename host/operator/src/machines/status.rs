@@ -8,8 +8,8 @@ use jiff::{SignedDuration, Timestamp};
 use kube::{
     Api, Client,
     api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, Preconditions},
-    runtime::watcher,
 };
+use plimsoll_kube::api::{self, ApiError};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -18,7 +18,6 @@ use super::{
     shard::Lookup,
     store::Store,
 };
-use crate::api::{self, ApiError};
 
 /// A stored time that is further ahead than this came from a wrong clock.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(5);
@@ -116,8 +115,7 @@ impl Statuses {
 
     /// Deletes the status of each Machine that the endpoint would answer with 404.
     pub(super) async fn prune(self, store: Arc<Store>) {
-        let mut statuses =
-            api::mirror_with(self.0.clone(), watcher::Config::default(), api::RawObject::outline);
+        let mut statuses = api::mirror(self.0.clone(), api::RawObject::outline);
         loop {
             let changed = store.changed();
             let unseen: Vec<_> = (statuses.borrow_and_update().iter().flatten())

@@ -5,20 +5,16 @@
 
 use std::{collections::BTreeMap, pin::pin, sync::Arc, time::Duration};
 
-use futures::TryStreamExt;
+use futures::StreamExt;
 use k8s_openapi::api::core::v1::ConfigMap;
-use kube::{
-    Api, ResourceExt,
-    api::ListParams,
-    runtime::watcher::{self, Event},
-};
+use kube::{Api, ResourceExt, api::ListParams, runtime::watcher};
+use plimsoll_kube::api::{self, ApiError, OnError, RawObject, Update};
 use tokio::{
     sync::{Mutex, watch},
     time::Instant,
 };
 
 use super::shard::{Keys, Lookup, Shard, Shards};
-use crate::api::{self, ApiError, Backoff, RawObject};
 
 const LABELLED: &str = "plimsoll.dev/machines=true";
 /// Between live reads. The requests that arrive meanwhile share the next one.
@@ -82,44 +78,30 @@ impl Store {
     pub(super) async fn follow(self: Arc<Self>) {
         let named = watcher::Config::default().fields(&format!("metadata.name={}", self.name));
         let labelled = watcher::Config::default().labels(LABELLED);
-        tokio::join!(self.keep(named, &self.named), self.keep(labelled, &self.labelled));
+        tokio::join!(self.watch(named, &self.named), self.watch(labelled, &self.labelled));
     }
 
-    /// Starts over after any error, since a resumed watch gives no sign that it has caught up.
-    async fn keep(&self, config: watcher::Config, feed: &watch::Sender<Feed>) {
-        let mut backoff = Backoff::default();
-        loop {
-            let ended = self.watch(config.clone(), feed).await;
-            feed.send_if_modified(|feed| std::mem::take(&mut feed.synced));
-            if let Err(error) = ended {
-                tracing::warn!(%error, "cannot watch the Machines");
-            }
-            backoff.pause().await;
-        }
-    }
-
-    async fn watch(
-        &self,
-        config: watcher::Config,
-        feed: &watch::Sender<Feed>,
-    ) -> Result<(), ApiError> {
-        let mut events = pin!(api::watch(&self.api, config));
-        let mut shards = Shards::new();
-        while let Some(event) = events.try_next().await? {
-            let complete = !matches!(event, Event::Init | Event::InitApply(_));
-            match event {
-                Event::Init => shards.clear(),
-                Event::InitApply(object) | Event::Apply(object) => {
-                    shards.insert(object.name_any(), shard(&object)?);
+    /// Keeps `feed` current. It is out of sync while the watch fails or a ConfigMap is unreadable.
+    async fn watch(&self, config: watcher::Config, feed: &watch::Sender<Feed>) {
+        let read = |object: RawObject<ConfigMap>| Some((object.name_any(), shard(&object)));
+        let mut updates = pin!(api::updates(&self.api, config, OnError::Relist, read));
+        let mut all = BTreeMap::new();
+        while let Some(update) = updates.next().await {
+            let shards = match update {
+                Update::Failed(error) => Err(error),
+                update => {
+                    update.apply(&mut all);
+                    all.iter().map(|(name, shard)| Ok((name.clone(), shard.clone()?))).collect()
                 }
-                Event::Delete(object) => drop(shards.remove(&object.name_any())),
-                Event::InitDone => {}
-            }
-            if complete {
-                feed.send_modify(|feed| feed.replace(shards.clone()));
+            };
+            match shards {
+                Ok(shards) => feed.send_modify(|feed| feed.replace(shards)),
+                Err(error) => {
+                    feed.send_if_modified(|feed| std::mem::take(&mut feed.synced));
+                    tracing::warn!(%error, "cannot watch the Machines");
+                }
             }
         }
-        Ok(())
     }
 
     /// Resolves at the first change after this call.

@@ -2,6 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use plimsoll_engine::{
+    json::{items, text},
+    site::ObjectKey,
+};
 use serde_json::{Value, json};
 
 use super::{
@@ -11,11 +15,7 @@ use super::{
     plan::{Carried, Kind},
     report::Result,
 };
-use crate::{
-    json::{items, text},
-    references::{RBAC, accounts},
-    sites::ObjectKey,
-};
+use crate::shared::references::{RBAC, accounts};
 
 /// The groups that every ServiceAccount is in.
 const EVERY_ACCOUNT: [&str; 2] = ["system:serviceaccounts", "system:authenticated"];

@@ -1,5 +1,9 @@
 //! What a legacy namespace holds that no stage has moved, and that would go with it.
 
+use plimsoll_engine::{
+    json::{is_terminating, text},
+    site::{ObjectKey, sha256},
+};
 use serde_json::{Value, json};
 
 use super::{
@@ -7,11 +11,7 @@ use super::{
     plan::Kind,
     report::{Obstacle, Result, some_of},
 };
-use crate::{
-    json::{is_terminating, text},
-    references::{WORKLOADS, is_descendant},
-    sites::{ObjectKey, sha256},
-};
+use crate::shared::references::{WORKLOADS, is_descendant};
 
 impl Pass<'_> {
     /// An obstacle unless the plan gives up all that is left in `namespace`.
@@ -61,7 +61,7 @@ impl Pass<'_> {
             "type": "Warning",
             "reason": reason,
             "action": "CleanUp",
-            "note": crate::events::note(message),
+            "note": crate::shared::events::note(message),
             "eventTime": format!("{:.6}", jiff::Timestamp::now()),
             "reportingController": "plimsoll.dev/migration",
             "reportingInstance": "plimsoll",

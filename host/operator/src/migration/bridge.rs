@@ -1,5 +1,10 @@
 //! Bridges: copies of shared objects that serve an old component for as long as it runs.
 
+use plimsoll_engine::{
+    json::{items, label, text},
+    site::ObjectKey,
+};
+use plimsoll_kube::objects::Listing;
 use serde_json::{Value, json};
 
 use super::{
@@ -7,12 +12,7 @@ use super::{
     plan::{Component, Kind},
     report::{Obstacle, Result},
 };
-use crate::{
-    json::{items, label, text},
-    references::{self, ADMISSION, RBAC, WORKLOADS, has_ended, is_descendant},
-    remote::Listing,
-    sites::ObjectKey,
-};
+use crate::shared::references::{self, ADMISSION, RBAC, WORKLOADS, has_ended, is_descendant};
 
 const LABEL: &str = "plimsoll.dev/legacy-access";
 /// The component that a bridge is for, as `NAMESPACE/NAME`.

@@ -1,5 +1,9 @@
 //! The last stage: the legacy definitions, and then the namespaces.
 
+use plimsoll_engine::{
+    json::{is_terminating, items, items_mut, text},
+    site::ObjectKey,
+};
 use serde_json::Value;
 
 use super::{
@@ -8,11 +12,7 @@ use super::{
     referrers::keep_for,
     report::{Obstacle, Result, some_of},
 };
-use crate::{
-    crd,
-    json::{is_terminating, items, items_mut, text},
-    sites::ObjectKey,
-};
+use crate::shared::crd;
 
 /// Kubernetes' own.
 const PERMANENT: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];

@@ -4,17 +4,16 @@ use std::collections::BTreeMap;
 
 use kube::{Client, api::DeleteParams};
 use plimsoll_contract::facts::group;
+use plimsoll_engine::{json::text, site::ObjectKey};
+use plimsoll_kube::{
+    api::unreadable_part,
+    objects::{Listing, Remote, Run, Served},
+};
 use serde_json::Value;
 
 use super::{
     plan::Kind,
     report::{Obstacle, Result},
-};
-use crate::{
-    api::unreadable_part,
-    json::text,
-    remote::{Listing, Remote, Run, Served},
-    sites::ObjectKey,
 };
 
 const MANAGER: &str = "plimsoll-migration";

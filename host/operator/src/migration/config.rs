@@ -1,5 +1,9 @@
 //! A component's ConfigMap, which replaces the defaults of its successor but nobody's edit.
 
+use plimsoll_engine::{
+    json::{is_terminating, remove},
+    site::{ObjectKey, payload_hash},
+};
 use serde_json::{Value, json};
 
 use super::{
@@ -7,10 +11,7 @@ use super::{
     plan::{Component, Config, Kind, field, instance_name},
     report::{Obstacle, Result},
 };
-use crate::{
-    json::{is_terminating, remove},
-    sites::{ObjectKey, payload_hash, preserve},
-};
+use crate::shared::config_file;
 
 /// On the new ConfigMap: the [`Config::fingerprint`] of what was last put into it.
 const MIGRATED: &str = "plimsoll.dev/migrated";
@@ -31,7 +32,7 @@ impl Config {
             let file = merged["data"][key].as_str().unwrap_or_default();
             let changed = match inside {
                 [] => Some(value),
-                _ => preserve::set(file, inside, value).map(Value::from),
+                _ => config_file::set(file, inside, value).map(Value::from),
             };
             merged["data"][key] = changed.ok_or_else(|| {
                 let source = ObjectKey::of(source);

@@ -6,8 +6,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::{
     Api, CustomResource, CustomResourceExt, ResourceExt,
     api::{ApiResource, DynamicObject, Patch, PatchParams},
-    runtime::watcher,
 };
+use plimsoll_kube::api;
 use plimsoll_runtime::Runtime;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use tokio::{task::JoinSet, time::Instant};
 
 use super::{Job, Plan, Report, Stage, State, Write};
-use crate::{api, conditions, context::Context, modules::Sources, resource};
+use crate::shared::{conditions, context::Context, crd, sources::Sources};
 
 /// After a pass that got somewhere, since what it wrote may open a gate.
 const SOON: Duration = Duration::from_secs(1);
@@ -99,7 +99,7 @@ impl Status {
 pub(crate) fn definitions() -> Vec<Value> {
     let mut definition = json!(Migration::crd());
     definition["metadata"]["labels"] = json!(api::labels());
-    resource::use_known_formats(&mut definition["spec"]["versions"][0]["schema"]);
+    crd::use_known_formats(&mut definition["spec"]["versions"][0]["schema"]);
     vec![definition]
 }
 
@@ -140,8 +140,7 @@ fn is_complete(migration: &DynamicObject) -> bool {
 impl Controller {
     /// One Migration at a time, since two may be about the same objects.
     async fn lead(self) {
-        let mut mirror =
-            api::mirror_with(self.api.clone(), watcher::Config::default(), api::RawObject::outline);
+        let mut mirror = api::mirror(self.api.clone(), api::RawObject::outline);
         let mut due = HashMap::new();
         loop {
             let mut all = mirror.borrow_and_update().clone().unwrap_or_default();

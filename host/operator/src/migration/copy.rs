@@ -2,16 +2,16 @@
 
 use std::collections::BTreeSet;
 
+use plimsoll_engine::{
+    json::{is_terminating, label, remove, text},
+    site::ObjectKey,
+};
 use serde_json::{Value, json};
 
 use super::{
     pass::Pass,
     plan::{Carried, Kind},
     report::{Obstacle, Result, some_of},
-};
-use crate::{
-    json::{is_terminating, label, remove, text},
-    sites::ObjectKey,
 };
 
 /// What Kubernetes or the operator makes for one namespace, and would not keep in another.

@@ -3,20 +3,17 @@
 use std::net::IpAddr;
 
 use ipnet::IpNet;
+use plimsoll_engine::{
+    json::{is_terminating, items, text},
+    site::{HASH_ANNOTATION, ObjectKey, payload_hash},
+};
+use plimsoll_kube::health::{self, Health};
 use serde_json::Value;
 
 use super::{
     pass::Pass,
     plan::{Component, Config, Kind, Wanted, Workload, WorkloadKind, field, instance_name},
     report::{Obstacle, Result},
-};
-use crate::{
-    json::{is_terminating, items, text},
-    sites::{
-        HASH_ANNOTATION, ObjectKey,
-        health::{self, Health},
-        payload_hash,
-    },
 };
 
 fn closed<T>(reason: String) -> Result<T> {

@@ -1,5 +1,9 @@
 //! The admission policies and webhooks that limit an old component, kept while it runs.
 
+use plimsoll_engine::{
+    json::{items, items_mut, text},
+    site::{ObjectKey, sha256},
+};
 use serde_json::{Value, json};
 
 use super::{
@@ -9,11 +13,7 @@ use super::{
     plan::{Component, Kind},
     report::Result,
 };
-use crate::{
-    json::{items, items_mut, text},
-    references::ADMISSION,
-    sites::{ObjectKey, sha256},
-};
+use crate::shared::references::ADMISSION;
 
 /// These kinds take no colon in a name, and at most 253 characters.
 fn copy_name(original: &Value) -> String {

@@ -3,6 +3,7 @@
 //! Once the new component has taken them, the old Pods would lack their rights, or the limits on
 //! those, for as long as their gate stays closed. So they first get bridges.
 
+use plimsoll_engine::{json::label, site::COMPONENT_LABEL};
 use serde_json::Value;
 
 use super::{
@@ -10,7 +11,6 @@ use super::{
     plan::{Component, HandOver, Kind},
     report::Result,
 };
-use crate::{json::label, sites::COMPONENT_LABEL};
 
 const ADOPT: &str = "plimsoll.dev/adopt";
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use kube::Client;
+use plimsoll_engine::{json::is_terminating, site::ObjectKey};
 use plimsoll_runtime::Loaded;
 use serde_json::{Value, json};
 
@@ -12,7 +13,6 @@ use super::{
     plan::{Component, Kind},
     report::{Obstacle, Result},
 };
-use crate::{json::is_terminating, sites::ObjectKey};
 
 /// A plan, and all that a pass needs beside it.
 pub struct Job {

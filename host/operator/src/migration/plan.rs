@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use plimsoll_engine::json::{label, text};
 use plimsoll_runtime::{Limits, ModuleSource, Setup};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
-
-use crate::json::{label, text};
 
 /// How a legacy installation is retired.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -191,7 +190,7 @@ impl Component {
             selector.iter().all(|(name, value)| label(object, name) == Some(value))
         };
         object["metadata"]["namespace"] == *self.namespace
-            && label(object, crate::sites::COMPONENT_LABEL).is_none()
+            && label(object, plimsoll_engine::site::COMPONENT_LABEL).is_none()
             && self.selectors.iter().any(has_all)
     }
 }

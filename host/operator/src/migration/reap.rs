@@ -1,5 +1,6 @@
 //! The fourth stage: each legacy component whose gate is open.
 
+use plimsoll_engine::{json::is_terminating, site::ObjectKey};
 use serde_json::Value;
 
 use super::{
@@ -10,11 +11,7 @@ use super::{
     referrers::{Referrer, keep_for},
     report::Result,
 };
-use crate::{
-    json::is_terminating,
-    references::{self, RBAC, is_behind},
-    sites::ObjectKey,
-};
+use crate::shared::references::{self, RBAC, is_behind};
 
 const WORKLOADS: [&str; 2] = ["Deployment", "DaemonSet"];
 

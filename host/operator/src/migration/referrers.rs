@@ -1,5 +1,10 @@
 //! What, from outside the legacy installation, still points at a part of it.
 
+use plimsoll_engine::{
+    json::{is_terminating, items, label, text},
+    site::{COMPONENT_LABEL, ObjectKey},
+};
+use plimsoll_kube::objects::{Listing, Served};
 use serde_json::{Value, json};
 
 use super::{
@@ -11,12 +16,9 @@ use super::{
     plan::Kind,
     report::{Obstacle, Result, some_of},
 };
-use crate::{
+use crate::shared::{
     crd,
-    json::{is_terminating, items, label, text},
     references::{self, HOLDERS, RBAC, Target, WORKLOADS},
-    remote::{Listing, Served},
-    sites::{COMPONENT_LABEL, ObjectKey},
 };
 
 /// The built-in kinds, beside workloads, that are searched for objects which a legacy one owns.

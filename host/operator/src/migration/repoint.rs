@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use plimsoll_engine::{json::text, site::ObjectKey};
 use serde_json::Value;
 
 use super::{
@@ -10,7 +11,6 @@ use super::{
     plan::{Kind, Reference},
     report::{Obstacle, Result},
 };
-use crate::{json::text, sites::ObjectKey};
 
 /// The maps at a dotted path, through any lists on the way.
 fn maps_at<'a>(value: &'a mut Value, path: &[&str]) -> Vec<&'a mut Value> {

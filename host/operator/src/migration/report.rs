@@ -2,10 +2,10 @@
 
 use std::fmt;
 
+use plimsoll_kube::api::ApiError;
 use serde::Serialize;
 
 use super::Stage;
-use crate::api::ApiError;
 
 /// How far a stage has come. Of several, the greatest stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]

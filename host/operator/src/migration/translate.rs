@@ -1,6 +1,10 @@
 //! The first stage: new objects from legacy ones. One that exists is never overwritten.
 
 use plimsoll_contract::{facts::group, render};
+use plimsoll_engine::{
+    json::{is_terminating, remove},
+    site::ObjectKey,
+};
 use plimsoll_runtime::{Fault, NoFacts, RenderError, settings::Settings};
 use serde_json::{Map, Value};
 
@@ -10,10 +14,6 @@ use super::{
     pass::Pass,
     plan::{Kind, Translation, field},
     report::{Obstacle, Result, some_of},
-};
-use crate::{
-    json::{is_terminating, remove},
-    sites::ObjectKey,
 };
 
 impl Pass<'_> {

@@ -2,7 +2,7 @@
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 
-use crate::{events::Event, resource::ModuleStatus};
+use crate::shared::{events::Event, module_status::ModuleStatus};
 
 /// Reasons that last only for moments.
 const UNDERWAY: [&str; 3] = ["Loading", "Registering", "Resolving"];

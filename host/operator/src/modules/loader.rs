@@ -1,20 +1,23 @@
-//! Turns Module resources into active versions, with a task for each, so that
+//! CallLimiter Module resources into active versions, with a task for each, so that
 //! none waits for another.
 
 use std::{collections::BTreeMap, sync::Arc};
 
 use kube::{ResourceExt, api::DynamicObject};
+use plimsoll_kube::{
+    api::{self, Mirror},
+    facts::Cache,
+};
 use plimsoll_runtime::Runtime;
 use tokio::sync::{Semaphore, watch};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{Registry, Slot, Slots, Sources, keeper::Keeper, wish::Wish};
-use crate::{
-    api::{self, Mirror},
-    facts::Cache,
+use super::{desired::Wish, registration::Registrar, task::Keeper};
+use crate::shared::{
     leader::Leadership,
     metrics::Metrics,
-    registration::Registrar,
+    registry::{Registry, Slot, Slots},
+    sources::Sources,
 };
 
 /// Loads at once. It bounds memory at start, and leaves room beside a few that hang.

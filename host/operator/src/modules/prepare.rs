@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use plimsoll_runtime::ModuleSpec;
 
-use super::{
-    Loader, Problem, Provenance, Version,
+use super::{loader::Loader, rights};
+use crate::shared::{
     archive::Record,
-    rights,
-    source::{Opened, blocking},
+    registry::{Problem, Provenance, Version},
+    sources::{Opened, blocking},
 };
 
 impl Loader {

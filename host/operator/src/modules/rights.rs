@@ -5,10 +5,10 @@
 use futures::future::join_all;
 use kube::Client;
 use plimsoll_contract::facts::{ResourceAttributes, Want};
+use plimsoll_kube::facts::operator_may;
 use plimsoll_runtime::{Loaded, Mode};
 
-use super::Problem;
-use crate::facts::operator_may;
+use crate::shared::registry::Problem;
 
 const CERTIFICATES: &str = "certificates.k8s.io";
 const REQUESTS: &str = "certificatesigningrequests";

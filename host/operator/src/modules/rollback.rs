@@ -4,7 +4,7 @@ use kube::{ResourceExt, api::DynamicObject};
 use plimsoll_runtime::Digest;
 use serde_json::json;
 
-use crate::resource::{ModuleStatus, RollbackStatus, VersionStatus};
+use crate::shared::module_status::{ModuleStatus, RollbackStatus, VersionStatus};
 
 /// On a Module: `previous`, the digest of the previous version, or `monitor`.
 pub const ANNOTATION: &str = "plimsoll.dev/rollback";
@@ -54,12 +54,6 @@ impl ModuleStatus {
         let is_behind = self.observed_generation != module.metadata.generation
             || self.condition("Serving").is_some_and(|it| it.reason != "Current");
         if is_behind { self.active.as_ref() } else { self.previous.as_ref() }
-    }
-}
-
-impl RollbackStatus {
-    pub(crate) fn monitors(&self) -> bool {
-        self.to == "monitor"
     }
 }
 

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use kube::{Api, Client};
 use plimsoll_runtime::{Module, ModuleSpec};
 
-use super::{Sources, archive::Archive};
-use crate::resource::VersionStatus;
+use crate::shared::{archive::Archive, module_status::VersionStatus, sources::Sources};
 
 /// A version as the cluster has it archived. After a rollback or a failed change, that is not
 /// what the Module's spec names.

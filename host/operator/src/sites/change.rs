@@ -1,19 +1,23 @@
 //! What one object needs, found by dry run, and then done.
 
 use kube::api::DeleteParams;
+use plimsoll_engine::{
+    json::{items_mut, remove},
+    site::{DesiredObject, ObjectKey, is_prunable, set_config_hash},
+};
+use plimsoll_kube::{
+    api::{ApiError, Cause},
+    objects::{Handle, Run},
+};
 use serde_json::{Value, json};
 
 use super::{
-    json::{items_mut, remove},
     narrowing,
     outcome::{Reason, Stop},
     ownership::{self, Title},
-    plan::{DesiredObject, ObjectKey, is_prunable, set_config_hash},
     preserve,
-    remote::{Handle, Run, is_immutable},
     watch::essence,
 };
-use crate::api::ApiError;
 
 /// What the live cluster adds to a planned object.
 #[derive(Debug, Default, Hash)]
@@ -67,10 +71,7 @@ pub(super) async fn examine(
         };
         let after = match tried {
             // It may need what comes before it, such as its namespace or its ServiceAccount.
-            Err(error)
-                if error.is_not_found()
-                    || (error.is_forbidden() && error.message.contains("not found")) =>
-            {
+            Err(error) if error.is_not_found() || error.cause == Some(Cause::MissingDependency) => {
                 object
             }
             tried => tried.map_err(|error| refused(key, &error))?,
@@ -108,14 +109,14 @@ pub(super) async fn examine(
             }
             (Action::Apply(first, object), after)
         }
-        Err(error) if is_immutable(&error) => {
+        Err(error) if error.cause == Some(Cause::ImmutableField) => {
             let object = complete(desired, additions);
             check_replacement(handle, desired, &object, &live, &error).await?;
             (Action::Recreate, object)
         }
         Err(error) => match ownership::in_current_version(&live) {
             // Fields that were recorded in a version that is gone cannot be converted.
-            Some(fields) if error.code == Some(500) && error.message.contains("version") => {
+            Some(fields) if error.cause == Some(Cause::VersionRemoved) => {
                 first.insert(0, json!({"metadata": {"managedFields": fields}}));
                 (Action::Apply(first, object.clone()), object)
             }

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::plan::{ObjectKey, Objects};
+use plimsoll_engine::site::{ObjectKey, Objects};
 
 /// One component's claims.
 #[derive(Debug, Default)]

@@ -5,21 +5,21 @@
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream::FuturesUnordered};
+use plimsoll_engine::site::{self, Objects, SetName, Site, singleton_values};
+use plimsoll_kube::api::{self, locked};
 use plimsoll_runtime::{Scope, settings::Settings};
 use tokio::time::Instant;
 
 use super::{
     claims::Claims,
     controller::{GATHER, Module, Shared, World},
-    inventory, locked,
+    inventory,
     outcome::{Outcome, Reason, Stop},
-    plan::{self, Objects, SetName, Site, singleton_values},
     renders::{Renders, SHELF_LIFE},
     set::Goal,
     track::Track,
     watch::Inbox,
 };
-use crate::api;
 
 /// Sites whose requests are in flight at once.
 const CONCURRENCY: usize = 8;
@@ -220,7 +220,7 @@ impl Task {
         let input =
             |site: &Site| Some((Some(site.clone()), site.values(&self.name, Scope::PerSite)?));
         renders.update(sites.iter().filter_map(input).collect()).await;
-        let mut shared = plan::SharedObjects::default();
+        let mut shared = site::SharedObjects::default();
         let aim = |site| match renders.get(Some(site)).cloned() {
             None => Ok(Goal { disabled: true, ..Goal::default() }),
             Some(rendered) => {

@@ -6,7 +6,15 @@ use std::{
     time::Duration,
 };
 
-use kube::{Api, api::DynamicObject, runtime::watcher};
+use kube::{Api, api::DynamicObject};
+use plimsoll_engine::{
+    json::is_terminating,
+    site::{Destination, ObjectKey, Site},
+};
+use plimsoll_kube::{
+    api::{self, Backoff, Mirror, RawObject, locked},
+    objects::{Remote, Served},
+};
 use plimsoll_runtime::{Kind, Mode};
 use serde_json::json;
 use tokio::{
@@ -18,20 +26,16 @@ use super::{
     Config, SiteKind,
     claims::Claims,
     component, endpoint,
-    json::is_terminating,
-    locked,
     metrics::Meters,
     outcome::Stop,
-    plan::{Destination, ObjectKey, Site},
-    remote::{Remote, Served},
     status::{self, Reports},
     watch::Watches,
     webhook,
 };
-use crate::{
-    api::{self, Backoff, Mirror, RawObject},
+use crate::shared::{
     context::Context,
-    modules::{Progress, Slots, Version},
+    registry::{Progress, Slots, Version},
+    tasks::propagate_panic,
 };
 
 /// Lets a burst of changes arrive together.
@@ -175,11 +179,11 @@ async fn follow_sites(shared: &Shared, sites: &watch::Sender<Option<api::Objects
             _ => {}
         }
         attempts = attempts.saturating_add(1);
-        tokio::time::sleep(if attempts < 40 { 5 * GATHER } else { backoff.next() }).await;
+        tokio::time::sleep(if attempts < 40 { 5 * GATHER } else { backoff.next_delay() }).await;
     };
     let api = Api::all_with(shared.remote.client.clone(), &served.resource);
     shared.served.send_replace(Some(served));
-    let mut mirror = api::mirror_with(api, watcher::Config::default(), RawObject::detailed_outline);
+    let mut mirror = api::mirror(api, RawObject::detailed_outline);
     loop {
         sites.send_replace(mirror.borrow_and_update().clone());
         api::changed(&mut mirror).await;
@@ -229,10 +233,7 @@ async fn survey(
             () = registry.changed() => {}
             () = api::changed(&mut objects), if world.borrow().epoch > 0 => {}
             () = api::changed(&mut endpoint) => {}
-            // A component that has stopped being reconciled must not go unnoticed.
-            Some(Err(error)) = tasks.join_next() => if let Ok(panic) = error.try_into_panic() {
-                std::panic::resume_unwind(panic);
-            }
+            Some(ended) = tasks.join_next() => propagate_panic(ended),
         }
     }
 }

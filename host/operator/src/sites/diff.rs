@@ -1,6 +1,11 @@
 //! What the operator would change, found by the dry runs that it makes itself.
 
 use anyhow::{Context, anyhow};
+use plimsoll_engine::{
+    json::{is_terminating, remove},
+    site::{ComponentPlan, DesiredObject, Hashes, ObjectKey, Objects, SetName, Site, payload_hash},
+};
+use plimsoll_kube::objects::{Listing, Remote};
 use plimsoll_runtime::redact::{Marks, Redactor};
 use serde_json::Value;
 
@@ -9,11 +14,8 @@ use super::{
     change::{self, Action, Additions},
     endpoint, gates,
     inventory::Inventory,
-    json::{is_terminating, remove},
     outcome::Stop,
     ownership::{self, Fate, Title},
-    plan::{ComponentPlan, DesiredObject, Hashes, ObjectKey, Objects, SetName, Site, payload_hash},
-    remote::{Listing, Remote},
     set,
     watch::essence,
 };

@@ -3,15 +3,17 @@
 use std::{net::IpAddr, time::Duration};
 
 use axum::http::Uri;
+use plimsoll_engine::{
+    json::{items, text},
+    site::ObjectKey,
+};
+use plimsoll_kube::{
+    api::{self, ApiError, Backoff},
+    objects::Remote,
+};
 use tokio::sync::watch;
 
-use super::{
-    controller::{Module, Shared},
-    json::{items, text},
-    plan::ObjectKey,
-    remote::Remote,
-};
-use crate::api::{self, ApiError, Backoff};
+use super::controller::{Module, Shared};
 
 const REFRESH: Duration = Duration::from_secs(60);
 
@@ -75,7 +77,7 @@ pub(super) async fn follow(
             }
             Err(error) => {
                 tracing::warn!(%error, "cannot read `kube-public/cluster-info`");
-                backoff.next()
+                backoff.next_delay()
             }
         };
         tokio::time::sleep(pause).await;

@@ -3,15 +3,15 @@
 use std::collections::BTreeSet;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
+use plimsoll_engine::{
+    json::items,
+    site::{DesiredObject, ObjectKey},
+};
+use plimsoll_kube::objects::Remote;
 use serde_json::Value;
 
-use super::{
-    json::items,
-    outcome::Stop,
-    plan::{DesiredObject, ObjectKey},
-    remote::Remote,
-};
-use crate::references;
+use super::outcome::Stop;
+use crate::shared::references;
 
 /// The CA that `desired` names, in base64; or what it is waiting for.
 pub(super) async fn ca_bundle(

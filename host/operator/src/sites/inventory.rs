@@ -7,14 +7,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use kube::api::{ApiResource, DeleteParams, GroupVersionKind};
 use plimsoll_contract::facts::group;
+use plimsoll_engine::{
+    json::{items, remove, text},
+    site::{ID_LABEL, ObjectKey, PART_OF_LABEL, SetName, Site},
+};
+use plimsoll_kube::objects::{Handle, Remote, Run};
 use plimsoll_runtime::settings::Settings;
 use serde_json::{Value, json};
 
 use super::{
-    json::{items, remove, text},
     outcome::{Reason, Stop},
-    plan::{ID_LABEL, ObjectKey, PART_OF_LABEL, SetName, Site},
-    remote::{Handle, Remote, Run},
     watch::{Seen, Watched},
 };
 
@@ -86,7 +88,7 @@ impl Inventory {
             let live =
                 live.map_err(|error| Stop::trying(format_args!("read {}", self.key), &error))?;
             self.stored = live.as_ref().map(read);
-            if live.as_ref().is_some_and(super::json::is_terminating) {
+            if live.as_ref().is_some_and(plimsoll_engine::json::is_terminating) {
                 return Err(Reason::Progressing
                     .because(format!("{} is being deleted", self.key))
                     .into());

@@ -3,7 +3,7 @@
 use prometheus_client::metrics::counter::Counter;
 
 use super::outcome::Reason;
-use crate::metrics::{Family, Metrics};
+use crate::shared::metrics::{Family, Metrics};
 
 #[derive(Clone)]
 pub(super) struct Meters {

@@ -1,15 +1,17 @@
 //! Whether a component may replace a live CRD with its own.
 
+use plimsoll_engine::{
+    json::{items, text},
+    site::DesiredObject,
+};
+use plimsoll_kube::objects::Remote;
 use serde_json::Value;
 
 use super::{
-    json::{items, text},
     outcome::{Reason, Stop},
     ownership::{self, Title},
-    plan::DesiredObject,
-    remote::Remote,
 };
-use crate::crd::{self, Harm, Loss};
+use crate::shared::crd::{self, Harm, Loss};
 
 /// How many losses a message names.
 const SHOWN: usize = 5;

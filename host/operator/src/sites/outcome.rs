@@ -1,8 +1,7 @@
 //! How a component stands, in the terms of its condition.
 
 use plimsoll_engine::site::{PlanError, PlanErrorKind};
-
-use crate::api::ApiError;
+use plimsoll_kube::api::ApiError;
 
 /// The reason of a condition, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,12 +1,11 @@
 //! Whose a live object is, and whose its fields are.
 
-use serde_json::{Value, json};
-
-use super::{
+use plimsoll_engine::{
     json::{items, label, text},
-    plan::{COMPONENT_LABEL, DesiredObject, PART_OF_LABEL, SITE_LABEL, is_preserved, is_prunable},
-    remote::MANAGER,
+    site::{COMPONENT_LABEL, DesiredObject, PART_OF_LABEL, SITE_LABEL, is_preserved, is_prunable},
 };
+use plimsoll_kube::objects::MANAGER;
+use serde_json::{Value, json};
 
 /// The field managers of tools that deploy manifests, by how their names start.
 const DEPLOYERS: [&str; 5] =

@@ -3,13 +3,12 @@
 use std::{collections::HashMap, sync::Arc};
 
 use plimsoll_contract::render::Answer;
+use plimsoll_engine::site::Component;
+use plimsoll_kube::api;
 use plimsoll_runtime::{Kind, Output};
 
-use super::{
-    controller::{Shared, World},
-    plan::Component,
-};
-use crate::{api, context::Context, modules::Version, resource::Score, shadow};
+use super::controller::{Shared, World};
+use crate::shared::{context::Context, module_status::Score, registry::Version, scores};
 
 pub(super) async fn run(shared: &Shared, context: &Context) {
     let (mut registry, mut worlds) = (context.registry.clone(), shared.world.clone());
@@ -21,13 +20,13 @@ pub(super) async fn run(shared: &Shared, context: &Context) {
         let earlier = std::mem::take(&mut done);
         for (name, slot) in slots {
             let is_render =
-                |pair: &shadow::Pair<'_>| pair[0].loaded.module().manifest().kind == Kind::Render;
+                |pair: &scores::Pair<'_>| pair[0].loaded.module().manifest().kind == Kind::Render;
             let Some(pair) =
-                shadow::pair(&slot).filter(|pair| is_render(pair) && world.sites.is_some())
+                scores::pair(&slot).filter(|pair| is_render(pair) && world.sites.is_some())
             else {
                 continue;
             };
-            let key = (shadow::revisions(pair), world.epoch);
+            let key = (scores::revisions(pair), world.epoch);
             if earlier.get(&name) != Some(&key) {
                 let (versions, world, score) =
                     (pair.map(Arc::clone), world.clone(), Score::new(&key.0));

@@ -8,14 +8,13 @@ use std::{
 
 use futures::{StreamExt, stream};
 use plimsoll_contract::Diagnostic;
+use plimsoll_engine::site::{Component, Destination, Objects, Plan, PlanError, Site};
+use plimsoll_kube::facts::CallLimiter;
 use plimsoll_runtime::settings::Settings;
 use tokio::time::Instant;
 
-use super::{
-    outcome::{Outcome, Reason},
-    plan::{Component, Destination, Objects, Plan, PlanError, Site},
-};
-use crate::{facts::Turns, modules::Version};
+use super::outcome::{Outcome, Reason};
+use crate::shared::registry::Version;
 
 /// Renders of one component at once. The sandboxes are shared with admission, which matters more.
 const TURNS: usize = 2;
@@ -35,7 +34,7 @@ pub(super) struct Renders {
     /// By the Site's name, which is empty for a singleton.
     done: HashMap<String, (Input, Rendered, Instant)>,
     warned: HashSet<String>,
-    turns: Turns,
+    turns: CallLimiter,
 }
 
 fn name(input: &Input) -> &str {
@@ -45,7 +44,7 @@ fn name(input: &Input) -> &str {
 async fn call<T: Send + 'static>(
     version: Arc<Version>,
     place: Destination,
-    turns: Turns,
+    turns: CallLimiter,
     job: impl FnOnce(Component<'_>) -> Result<T, PlanError> + Send + 'static,
 ) -> Result<T, Outcome> {
     let run = move || {
@@ -59,7 +58,7 @@ async fn call<T: Send + 'static>(
 
 impl Renders {
     pub(super) async fn new(version: Arc<Version>, place: Destination) -> Self {
-        let turns = Turns::new(TURNS);
+        let turns = CallLimiter::new(TURNS);
         let definitions =
             call(version.clone(), place.clone(), turns.clone(), |it| it.definitions()).await;
         Self { version, place, definitions, done: HashMap::new(), warned: HashSet::new(), turns }

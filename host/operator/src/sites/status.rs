@@ -9,22 +9,19 @@ use futures::{StreamExt, stream::FuturesUnordered};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
 use kube::api::DynamicObject;
+use plimsoll_engine::{
+    json::{items, text},
+    site::Site,
+};
+use plimsoll_kube::api::{self, Backoff, Mirror, locked};
 use serde_json::{Value, json};
 use tokio::sync::Notify;
 
 use super::{
     controller::{GATHER, Module, Shared, World},
-    json::{items, text},
-    locked,
     outcome::{Outcome, Reason},
-    plan::Site,
 };
-use crate::{
-    api::{self, Backoff, Mirror},
-    conditions,
-    context::Context,
-    events::Event,
-};
+use crate::shared::{conditions, context::Context, events::Event};
 
 const CONCURRENCY: usize = 8;
 /// In bytes.
@@ -224,7 +221,7 @@ pub(super) async fn write(shared: &Shared, context: &Context, mut objects: Mirro
             () = shared.reports.changed.notified() => {}
             () = api::changed(&mut worlds) => {}
             () = api::changed(&mut objects) => {}
-            () = backoff.pause(), if failed => {}
+            () = backoff.wait(), if failed => {}
         }
         tokio::time::sleep(2 * GATHER).await;
     }

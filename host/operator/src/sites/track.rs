@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use plimsoll_engine::site::{DesiredObject, SetName, Site};
+use plimsoll_kube::api::Backoff;
 use tokio::time::Instant;
 
 use super::{
     controller::{Shared, World},
     outcome::{Outcome, Reason, Stop},
-    plan::{DesiredObject, SetName, Site},
     set::{Goal, Set},
 };
 
@@ -24,7 +25,7 @@ pub(super) struct Track {
     /// Whether the goal's objects have been applied.
     pub(super) applied: bool,
     due: Instant,
-    failures: u32,
+    backoff: Backoff,
 }
 
 impl Track {
@@ -35,7 +36,7 @@ impl Track {
             outcome: None,
             applied: false,
             due: Instant::now(),
-            failures: 0,
+            backoff: Backoff::between(FIRST_RETRY, LONGEST_RETRY),
         }
     }
 
@@ -50,7 +51,8 @@ impl Track {
             self.outcome =
                 self.outcome.take().map(|_| Reason::Progressing.because("being applied"));
         }
-        (self.goal, self.failures) = (Some(goal), 0);
+        self.goal = Some(goal);
+        self.backoff.reset();
         self.wake();
     }
 
@@ -85,18 +87,19 @@ impl Track {
     /// Makes a pass, if one is due.
     pub(super) async fn run(&mut self, component: &str, shared: &Shared, world: &World) {
         let Some(goal) = self.goal.clone().filter(|_| self.is_due()) else { return };
-        let retry = (FIRST_RETRY * (1 << self.failures.min(7))).min(LONGEST_RETRY);
+
         let (outcome, again) = match self.set.sync(shared, world, &goal).await {
             Ok((outcome, again)) => {
-                (self.applied, self.failures) = (true, 0);
+                self.applied = true;
+                self.backoff.reset();
                 (Some(outcome), again)
             }
             Err(stop) => {
-                self.failures = self.failures.saturating_add(1);
+                let retry = self.backoff.next_delay();
                 match stop {
                     Stop::Because(outcome) => (Some(outcome), retry),
                     // Once is no news, but a set that never gets its turn is not ready.
-                    Stop::Raced if self.failures < 5 => (None, retry),
+                    Stop::Raced if self.backoff.failures() < 5 => (None, retry),
                     Stop::Raced => {
                         (Some(Reason::Progressing.because("held up by other writers")), retry)
                     }

@@ -3,7 +3,7 @@
 //! This only tells when to look. Every write is decided on a live read.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     hash::{BuildHasher, RandomState},
     pin::pin,
     sync::{Arc, LazyLock, Mutex},
@@ -13,18 +13,18 @@ use futures::StreamExt;
 use kube::{
     Api, Client,
     api::{ApiResource, DynamicObject},
-    runtime::watcher::{self, Event},
+    runtime::watcher,
+};
+use plimsoll_engine::{
+    json::{label, remove},
+    site::{COMPONENT_LABEL, ID_LABEL, ObjectKey, PART_OF_LABEL, payload_hash},
+};
+use plimsoll_kube::{
+    api::{self, OnError, RawObject, Update, locked},
+    health::{self, Health},
 };
 use serde_json::{Value, json};
 use tokio::{sync::Notify, task::JoinSet};
-
-use super::{
-    health::{self, Health},
-    json::{label, remove},
-    locked,
-    plan::{COMPONENT_LABEL, ID_LABEL, ObjectKey, PART_OF_LABEL, payload_hash},
-};
-use crate::api::{self, Backoff, RawObject};
 
 /// The little that is kept of a live object.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -96,7 +96,7 @@ type Inboxes = Arc<Mutex<HashMap<String, Arc<Inbox>>>>;
 
 /// The objects of one kind; `None` while they cannot be watched.
 #[derive(Default)]
-pub(super) struct Watched(Mutex<Option<HashMap<ObjectKey, Seen>>>);
+pub(super) struct Watched(Mutex<Option<BTreeMap<ObjectKey, Seen>>>);
 
 impl Watched {
     pub(super) fn is_live(&self) -> bool {
@@ -155,56 +155,35 @@ async fn follow(client: Client, resource: ApiResource, watched: Arc<Watched>, in
         // The items of a list do not say what they are.
         object["apiVersion"] = resource.api_version.as_str().into();
         object["kind"] = resource.kind.as_str().into();
-        (ObjectKey::of(&object), Seen::of(&object))
+        Some((ObjectKey::of(&object), Seen::of(&object)))
     };
     let api = Api::<DynamicObject>::all_with(client, &resource);
-    let (mut backoff, mut complained) = (Backoff::default(), false);
-    loop {
-        let config = watcher::Config::default().labels(COMPONENT_LABEL).page_size(100);
-        let (mut events, mut listed) = (pin!(api::watch(&api, config)), HashMap::new());
-        while let Some(event) = events.next().await {
-            let (key, new) = match event {
-                Ok(Event::Init) => {
-                    listed.clear();
-                    continue;
+    let config = watcher::Config::default().labels(COMPONENT_LABEL).page_size(100);
+    let mut updates = pin!(api::updates(&api, config, OnError::Relist, read));
+    let mut has_warned = false;
+    while let Some(update) = updates.next().await {
+        let mut all = locked(&watched.0);
+        match update {
+            Update::Listed(listed) => {
+                has_warned = false;
+                let old = all.replace(listed);
+                old.iter().chain(all.iter()).flat_map(BTreeMap::values).for_each(tell);
+            }
+            Update::Changed(key, new) => {
+                let all = all.get_or_insert_default();
+                let old = all.remove(&key);
+                if old != new {
+                    old.iter().chain(&new).for_each(tell);
                 }
-                Ok(Event::InitApply(object)) => {
-                    listed.extend([read(object)]);
-                    continue;
+                all.extend(new.map(|seen| (key, seen)));
+            }
+            Update::Failed(error) => {
+                if error.is_forbidden() && !std::mem::replace(&mut has_warned, true) {
+                    tracing::warn!(kind = resource.kind, %error, "cannot watch, so polling instead");
                 }
-                Ok(Event::InitDone) => {
-                    complained = false;
-                    let mut all = locked(&watched.0);
-                    let old = all.replace(std::mem::take(&mut listed));
-                    old.iter().chain(all.iter()).flat_map(HashMap::values).for_each(tell);
-                    continue;
-                }
-                Ok(Event::Apply(object)) => {
-                    let (key, seen) = read(object);
-                    (key, Some(seen))
-                }
-                Ok(Event::Delete(object)) => (read(object).0, None),
-                Err(error) => {
-                    let is_lasting = error.is_forbidden();
-                    if is_lasting && !std::mem::replace(&mut complained, true) {
-                        tracing::warn!(kind = resource.kind, %error, "cannot watch, so polling instead");
-                    }
-                    break;
-                }
-            };
-            let mut all = locked(&watched.0);
-            let all = all.get_or_insert_default();
-            let old = match new.clone() {
-                Some(seen) => all.insert(key, seen),
-                None => all.remove(&key),
-            };
-            if old != new {
-                old.iter().chain(&new).for_each(tell);
+                // The copy may be out of date from here on, so its sets must read the live objects.
+                all.take().iter().flat_map(BTreeMap::values).for_each(tell);
             }
         }
-        // What was seen may be out of date from here on, so its sets must look for themselves.
-        let old = locked(&watched.0).take();
-        old.iter().flat_map(HashMap::values).for_each(tell);
-        backoff.pause().await;
     }
 }

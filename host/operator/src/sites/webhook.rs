@@ -17,22 +17,21 @@ use k8s_openapi::api::admissionregistration::v1::ValidatingWebhookConfiguration;
 use kube::{
     Api,
     api::{ApiResource, DeleteParams, DynamicObject},
-    runtime::watcher,
 };
+use plimsoll_engine::{
+    json::is_terminating,
+    site::{PlanError, Site},
+};
+use plimsoll_kube::api::{self, ApiError, Backoff};
 use plimsoll_runtime::{Kind, Scope, suggest};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
-use super::{
-    controller::{GATHER, Module, Shared},
-    json::is_terminating,
-    plan::{PlanError, Site},
-    resource::covers,
-};
-use crate::{
-    api::{self, ApiError, Backoff},
+use super::controller::{GATHER, Module, Shared};
+use crate::shared::{
     context::Context,
-    modules::{Registry, Slots},
+    crd::covers,
+    registry::{Registry, Slots},
 };
 
 const NAME: &str = "sites.plimsoll.dev";
@@ -108,10 +107,7 @@ pub(super) async fn register(shared: &Shared, context: &Context) {
         context.client.clone(),
         &ApiResource::erase::<ValidatingWebhookConfiguration>(&()),
     );
-    let mut mirror = api::mirror(
-        api.clone(),
-        watcher::Config::default().fields(&format!("metadata.name={NAME}")),
-    );
+    let mut mirror = api::mirror_named(api.clone(), NAME);
     let (mut worlds, mut webhooks) = (shared.world.clone(), context.webhooks.clone());
     let mut backoff = Backoff::default();
     loop {
@@ -145,7 +141,7 @@ pub(super) async fn register(shared: &Shared, context: &Context) {
             () = api::changed(&mut worlds) => {}
             () = api::changed(&mut mirror) => {}
             () = webhooks.changed() => {}
-            () = backoff.pause(), if failed => {}
+            () = backoff.wait(), if failed => {}
         }
         tokio::time::sleep(GATHER).await;
     }

@@ -5,8 +5,9 @@ use kube::{
     ResourceExt,
     api::{DynamicObject, ListParams},
 };
+use plimsoll_kube::api::raw;
 use plimsoll_manifests::Object;
-use plimsoll_operator::{ModuleStatus, Serving, VersionStatus, module_api, raw_api};
+use plimsoll_operator::{ModuleStatus, Serving, VersionStatus, module_api};
 use plimsoll_runtime::{Grants, Runtime, settings::Settings};
 use serde::Deserialize;
 use serde_json::json;
@@ -20,7 +21,7 @@ use crate::{
 const HELP: &str = "name the modules to audit by with `-m`";
 
 pub(super) fn load(live: &Live, runtime: &Runtime, settings: &Settings) -> Result<Vec<Running>> {
-    let listed = live.call(raw_api(&module_api(live.client.clone())).list(&ListParams::default()));
+    let listed = live.call(raw(&module_api(live.client.clone())).list(&ListParams::default()));
     let listed = listed.map_err(|error| {
         Failure::with_help(format!("cannot list `modules`: {}", explain(error)), HELP)
     })?;

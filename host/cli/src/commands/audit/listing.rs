@@ -9,7 +9,7 @@ use plimsoll_contract::{
     admission::{Phase, Route, Target},
     facts::split_api_version,
 };
-use plimsoll_operator::{RawObject, raw_api};
+use plimsoll_kube::api::{RawObject, raw};
 use serde_json::{Value, json};
 
 use super::report;
@@ -113,7 +113,7 @@ impl Resource {
             Some(namespace) => Api::namespaced_with(live.client.clone(), namespace, &resource),
             None => Api::all_with(live.client.clone(), &resource),
         };
-        let api = raw_api(&api);
+        let api = raw(&api);
         let mut next = Some(ListParams::default().limit(size.into()));
         std::iter::from_fn(move || {
             let params = next.take()?;

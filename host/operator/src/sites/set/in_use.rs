@@ -3,18 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use plimsoll_contract::facts::group;
+use plimsoll_engine::{
+    json::{is_terminating, items},
+    site::ObjectKey,
+};
+use plimsoll_kube::{health::Health, objects::Listing};
 use serde_json::Value;
 
 use super::Pass;
 use crate::{
-    references::{self, HOLDERS, Target, USED_BY_PODS, WORKLOADS, has_ended, is_behind},
-    sites::{
-        health::Health,
-        json::{is_terminating, items},
-        outcome::Stop,
-        plan::ObjectKey,
-        remote::Listing,
-    },
+    shared::references::{self, HOLDERS, Target, USED_BY_PODS, WORKLOADS, has_ended, is_behind},
+    sites::outcome::Stop,
 };
 
 const IGNORE: &str = "plimsoll.dev/ignore-references";

@@ -8,6 +8,15 @@ use std::{
     time::Duration,
 };
 
+use plimsoll_engine::{
+    json::is_terminating,
+    site::{DesiredObject, Hashes, ObjectKey, Objects, SetName, Site, payload_hash},
+};
+use plimsoll_kube::{
+    api::ApiError,
+    health::Health,
+    objects::{Remote, Served},
+};
 use plimsoll_runtime::settings::Settings;
 use serde_json::Value;
 use tokio::time::Instant;
@@ -16,16 +25,11 @@ use super::{
     change::{self, Action, Additions, Change},
     controller::{Shared, World},
     gates,
-    health::Health,
     inventory::{self, Inventory, Record},
-    json::is_terminating,
     outcome::{Outcome, Reason, Stop},
     ownership::{self, Title},
-    plan::{DesiredObject, Hashes, ObjectKey, Objects, SetName, Site, payload_hash},
-    remote::{Remote, Served},
     watch::{Seen, digest},
 };
-use crate::api::ApiError;
 
 /// How soon to look again for what no watch reports.
 const SOON: Duration = Duration::from_secs(1);

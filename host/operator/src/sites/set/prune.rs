@@ -3,17 +3,16 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use kube::api::DeleteParams;
+use plimsoll_engine::{json::is_terminating, site::ObjectKey};
+use plimsoll_kube::objects::Handle;
 use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{POLL, Pass, SOON, unreadable};
 use crate::sites::{
     inventory::Record,
-    json::is_terminating,
     outcome::Stop,
     ownership::{self, Fate},
-    plan::ObjectKey,
-    remote::Handle,
 };
 
 /// How long an object is left after it was last rendered. A move between components

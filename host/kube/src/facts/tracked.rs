@@ -1,0 +1,100 @@
+//! Facts that remember being asked for, so that they can be confirmed and followed.
+
+use std::{
+    cell::{Cell, RefCell},
+    sync::Arc,
+};
+
+use futures::{
+    StreamExt,
+    future::join_all,
+    stream::{self, FuturesUnordered},
+};
+use plimsoll_contract::facts::Query;
+use plimsoll_runtime::{Facts, Replies};
+use tokio::time::Instant;
+
+use super::{
+    CONCURRENT_READS, ClusterFacts, Reply, limiter,
+    watch::{Stamp, Watch},
+};
+
+/// One module's facts for one question. It blocks, except in [`TrackedFacts::outdated`].
+pub struct TrackedFacts {
+    facts: Arc<ClusterFacts>,
+    /// No live read is older than this.
+    since: Instant,
+    trusts_watches: Cell<bool>,
+    /// The replies that came from a watch.
+    unconfirmed: RefCell<Vec<(Query, Arc<str>)>>,
+    stamps: RefCell<Vec<(Arc<Watch>, Query, Stamp)>>,
+}
+
+impl TrackedFacts {
+    /// `since` is when the question arose.
+    pub fn new(facts: Arc<ClusterFacts>, since: Instant) -> Self {
+        let (unconfirmed, stamps) = Default::default();
+        Self { facts, since, trusts_watches: Cell::new(true), unconfirmed, stamps }
+    }
+
+    /// Whether live reads bear out every reply so far. Later replies are all live.
+    pub fn confirm(&self) -> bool {
+        self.trusts_watches.set(false);
+        let unconfirmed = self.unconfirmed.take();
+        let holds = unconfirmed.iter().map(|(query, watched)| async move {
+            matches!(self.read(query).await, Ok(Some(live)) if live == *watched)
+        });
+        limiter::wait(&self.facts.runtime, join_all(holds)).into_iter().all(|holds| holds)
+    }
+
+    /// Ends once an object that was asked for may have changed. Access reviews and DNS
+    /// answers cannot be followed.
+    pub fn outdated(self) -> impl Future<Output = ()> + Send + 'static {
+        let stamps = self.stamps.into_inner().into_iter();
+        let mut changes: FuturesUnordered<_> = stamps
+            .map(|(watch, query, stamp)| async move { watch.outdates(&query, &stamp).await })
+            .collect();
+        async move {
+            if changes.next().await.is_none() {
+                std::future::pending().await
+            }
+        }
+    }
+
+    fn watches(&self, query: &Query) -> impl Iterator<Item = &Arc<Watch>> {
+        self.facts.watches.iter().filter(move |watch| watch.is_about(query))
+    }
+
+    async fn read(&self, query: &Query) -> Reply {
+        // A read from before a change that is already stamped would never be outdated.
+        let changes = self.watches(query).filter_map(|watch| watch.changed());
+        let since = changes.fold(self.since, Instant::max);
+        self.facts.cache.recent.get(query, since, self.facts.read(query)).await
+    }
+
+    async fn reply(&self, query: &Query) -> Reply {
+        // Stamped first, so that a change during the read is not missed.
+        let stamps = self.watches(query).map(|it| (it.clone(), query.clone(), it.stamp(query)));
+        self.stamps.borrow_mut().extend(stamps);
+        // An absence is always read live: what a request waits for is often created just before.
+        if self.trusts_watches.get()
+            && let Some(Some(watched)) = self.facts.watched(query)
+        {
+            self.unconfirmed.borrow_mut().push((query.clone(), watched.clone()));
+            return Ok(Some(watched));
+        }
+        self.read(query).await
+    }
+}
+
+impl Facts for TrackedFacts {
+    fn resolve(&self, query: &Query) -> Reply {
+        limiter::wait(&self.facts.runtime, self.reply(query))
+    }
+
+    fn resolve_all<'a>(&'a self, queries: &'a [Query]) -> Replies<'a> {
+        let replies = stream::iter(queries).map(|query| self.reply(query));
+        let mut replies = Box::pin(replies.buffered(CONCURRENT_READS));
+        Box::new(std::iter::from_fn(move || limiter::wait(&self.facts.runtime, replies.next())))
+    }
+}

@@ -1,0 +1,100 @@
+//! What a Module resource asks for, by its spec and its annotation.
+
+use std::sync::Arc;
+
+use kube::api::DynamicObject;
+use plimsoll_engine::json::{self, UNREADABLE};
+use plimsoll_runtime::{Candidate, Grants, Mode, ModuleSpec};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::rollback;
+use crate::shared::{
+    module_status::{ModuleStatus, RollbackStatus},
+    registry::{Problem, Progress, Slot},
+};
+
+#[derive(Clone)]
+pub(super) struct Wish {
+    object: Arc<DynamicObject>,
+    pub(super) status: ModuleStatus,
+    pub(super) rollback: Option<RollbackStatus>,
+}
+
+impl Wish {
+    pub(super) fn of(object: &Arc<DynamicObject>) -> Self {
+        let status = ModuleStatus::of(object);
+        Self { rollback: rollback::in_force(object, &status), status, object: object.clone() }
+    }
+
+    pub(super) fn asks_the_same(&self, other: &Self) -> bool {
+        self.object.metadata.generation == other.object.metadata.generation
+            && self.status.resolved == other.status.resolved
+            && self.rollback == other.rollback
+    }
+
+    /// Whether the two differ at most in their candidates.
+    pub(super) fn serves_the_same(&self, other: &Self) -> bool {
+        let digest = |wish: &Self| {
+            wish.status.resolved.get(json::text(&wish.field("source")["oci"])).cloned()
+        };
+        self.without_candidate() == other.without_candidate()
+            && digest(self) == digest(other)
+            && self.rollback == other.rollback
+    }
+
+    /// Notes the parts of it that hold even when the rest is unreadable.
+    pub(super) fn note(&self, slot: &mut Slot) {
+        slot.generation = self.object.metadata.generation;
+        slot.requested_mode = self.mode();
+        slot.granted_signers = self.grants().signers;
+        slot.rollback.clone_from(&self.rollback);
+        slot.resolved.clear();
+        slot.candidate_progress = (!self.field("candidate").is_null()).then_some(Progress::Loading);
+    }
+
+    /// They bind whichever version serves.
+    pub(super) fn grants(&self) -> Grants {
+        Grants::deserialize(self.field("grants")).unwrap_or_default()
+    }
+
+    fn field(&self, name: &str) -> &Value {
+        &self.object.data["spec"][name]
+    }
+
+    fn without_candidate(&self) -> Value {
+        let mut spec = self.object.data["spec"].clone();
+        json::remove(&mut spec, "candidate");
+        spec
+    }
+
+    fn mode(&self) -> Mode {
+        match &self.rollback {
+            Some(rollback) if rollback.monitors() => Mode::Monitor,
+            _ => Mode::deserialize(self.field("mode")).unwrap_or_default(),
+        }
+    }
+
+    /// Without its candidate, which must not be able to spoil it.
+    pub(super) fn spec(&self) -> Result<ModuleSpec, Problem> {
+        let spec = ModuleSpec::deserialize(self.without_candidate());
+        Ok(ModuleSpec { mode: self.mode(), ..spec.map_err(|_| self.unreadable("settings"))? })
+    }
+
+    /// The spec once its candidate is promoted, if it has one.
+    pub(super) fn candidate(&self) -> Result<Option<ModuleSpec>, Problem> {
+        let Ok(spec) = self.spec() else { return Ok(None) };
+        let candidate = Option::<Candidate>::deserialize(self.field("candidate"));
+        let candidate = candidate.map_err(|_| self.unreadable("candidate"))?;
+        Ok(ModuleSpec { candidate, ..spec }.promoted())
+    }
+
+    /// `field` is the one that may be of any depth. The parser's message could quote the settings.
+    fn unreadable(&self, field: &str) -> Problem {
+        let message = match self.field(field) == UNREADABLE {
+            true => format!("`spec.{field}` nests too deeply; keep it within 120 levels"),
+            false => "this version of Plimsoll cannot read the spec".into(),
+        };
+        Problem { reason: "InvalidSpec", message }
+    }
+}

@@ -1,0 +1,242 @@
+//! The leader's loop: each Module's webhooks and archive, and then its status.
+//!
+//! It compares before it writes, so a steady cluster sees no request from it.
+
+use std::time::Duration;
+
+use futures::{StreamExt, stream::FuturesUnordered};
+use kube::{
+    Api, Resource,
+    api::{ApiResource, DynamicObject, Patch, PatchParams},
+    core::Request,
+};
+use plimsoll_kube::api::{self, ApiError, Backoff, Mirror};
+use serde_json::json;
+
+use super::{
+    events,
+    registration::Registrar,
+    resource::Module,
+    rollback,
+    status::{self, Troubles},
+};
+use crate::shared::{
+    archive::{self, Archive, Stored, Unarchived},
+    events::Events,
+    module_status::ModuleStatus,
+    registry::{Progress, Registry, Slot, Slots},
+    tls::secret::Certificates,
+};
+
+/// Lets a burst of changes, or the echo of this loop's own writes, arrive together.
+const GATHER: Duration = Duration::from_millis(50);
+/// Modules whose writes are in flight at once.
+const CONCURRENCY: usize = 16;
+
+#[derive(Clone)]
+pub(crate) struct Reconciler {
+    pub(crate) api: Api<DynamicObject>,
+    pub(crate) modules: Mirror<DynamicObject>,
+    pub(crate) registry: Registry,
+    pub(crate) registrar: Registrar,
+    pub(crate) certificates: Certificates,
+    pub(crate) archive: Archive,
+    pub(crate) events: Events,
+}
+
+impl Reconciler {
+    pub(crate) async fn run(mut self) {
+        let mut backoff = Backoff::default();
+        self.archive.reset().await;
+        let mut stored = self.archive.watch();
+        loop {
+            let failed = self.pass(&stored).await;
+            if !failed {
+                backoff.reset();
+            }
+            tokio::select! {
+                () = self.registry.changed() => {}
+                () = self.registrar.changed() => {}
+                () = self.certificates.changed() => {}
+                () = api::changed(&mut self.modules) => {}
+                () = api::changed(&mut stored) => {}
+                () = backoff.wait(), if failed => {}
+                () = tokio::time::sleep(archive::RECOUNT) => {}
+            }
+            tokio::time::sleep(GATHER).await;
+        }
+    }
+
+    /// Says whether anything failed.
+    async fn pass(&mut self, stored: &Stored) -> bool {
+        let Some(slots) = self.registry.snapshot().filter(|_| self.registrar.is_synced()) else {
+            return false;
+        };
+        let bundle = self.certificates.bundle();
+        let mut names = self.registrar.modules();
+        names.extend(slots.keys().cloned());
+
+        let swept = self
+            .sweep(&slots)
+            .await
+            .inspect_err(|error| tracing::warn!(%error, "cannot sweep the archive"));
+        let (mut running, mut failed) = (FuturesUnordered::new(), swept.is_err());
+        for name in &names {
+            if running.len() == CONCURRENCY {
+                failed |= running.next().await == Some(true);
+            }
+            running.push(self.fails(name, slots.get(name), &bundle, stored));
+        }
+        while let Some(outcome) = running.next().await {
+            failed |= outcome;
+        }
+        failed
+    }
+
+    async fn sweep(&self, slots: &Slots) -> Result<(), ApiError> {
+        let Some(modules) = self.modules.borrow().clone() else { return Ok(()) };
+        let statuses = modules.values().map(|module| ModuleStatus::of(module));
+        let versions =
+            statuses.flat_map(|it| [it.active, it.previous, it.rollback.and_then(|it| it.target)]);
+        let loaded: Vec<_> = slots
+            .values()
+            .filter_map(|slot| slot.active.as_ref()?.provenance.record.as_ref())
+            .collect();
+        self.archive.sweep(versions.filter_map(|version| version?.archive).collect(), &loaded).await
+    }
+
+    async fn fails(
+        &self,
+        module: &str,
+        slot: Option<&Slot>,
+        bundle: &str,
+        stored: &Stored,
+    ) -> bool {
+        let outcome = self.reconcile(module, slot, bundle, stored).await;
+        if let Some(error) = outcome.as_ref().err().filter(|error| !error.is_conflict()) {
+            tracing::warn!(module, %error, "cannot reconcile");
+        }
+        outcome.is_err()
+    }
+
+    async fn reconcile(
+        &self,
+        module: &str,
+        slot: Option<&Slot>,
+        bundle: &str,
+        stored: &Stored,
+    ) -> Result<(), ApiError> {
+        let unregistered = match self.registrar.sync(module, slot, bundle).await {
+            // `Ready` waits for the watch to report the write, as the API server's own must.
+            Ok(true) => return Ok(()),
+            Ok(false) => None,
+            Err(error) if error.is_conflict() => return Err(error),
+            Err(error) => Some(error),
+        };
+        let mut troubles = Troubles { unregistered, unarchived: None };
+        let object = self.modules.borrow().as_ref().and_then(|all| all.get(module).cloned());
+        if let (Some(slot), Some(object)) = (slot, object)
+            && object.metadata.uid.as_ref() == Some(&slot.uid)
+        {
+            troubles.unarchived = self.store(slot, &ModuleStatus::of(&object), stored).await.err();
+            match &troubles.unarchived {
+                // Another leader has just stored it, which the watch is about to report.
+                Some(Unarchived::Failed(error)) if error.is_conflict() => return Err(error.clone()),
+                _ if object.metadata.generation != slot.generation => {}
+                _ => self.report(module, &object, slot, &troubles).await?,
+            }
+        }
+        match troubles {
+            Troubles { unregistered: Some(error), .. }
+            | Troubles { unarchived: Some(Unarchived::Failed(error)), .. } => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// Keeps the active version in the archive, and the one before it.
+    async fn store(
+        &self,
+        slot: &Slot,
+        old: &ModuleStatus,
+        stored: &Stored,
+    ) -> Result<(), Unarchived> {
+        let Some(active) = &slot.active else { return Ok(()) };
+        if let Some(record) = &active.provenance.record {
+            self.archive.keep(record, active.loaded.module(), stored).await?;
+        }
+        match status::previous(old, slot).and_then(|version| version.archive.as_ref()) {
+            Some(name) => self.archive.keep_named(name, stored).await,
+            None => Ok(()),
+        }
+    }
+
+    async fn report(
+        &self,
+        module: &str,
+        object: &DynamicObject,
+        slot: &Slot,
+        troubles: &Troubles,
+    ) -> Result<(), ApiError> {
+        let old = ModuleStatus::of(object);
+        let (recorded, in_force) =
+            (rollback::record(object, &old), rollback::in_force(object, &old));
+        if in_force != slot.rollback {
+            return Ok(());
+        }
+        if recorded != in_force {
+            let metadata = json!({"resourceVersion": object.metadata.resource_version, "annotations": {rollback::ANNOTATION: null}});
+            let patch = Patch::Merge(json!({"metadata": metadata}));
+            return api::call(api::raw(&self.api).patch(module, &PatchParams::default(), &patch))
+                .await
+                .map(drop);
+        }
+        // A new leader that is still loading knows less than its predecessor wrote.
+        let is_loading = matches!(slot.progress, Progress::Loading)
+            || matches!(slot.candidate_progress, Some(Progress::Loading))
+                && old.candidate.is_some();
+        let catching_up =
+            is_loading && old.observed_generation == slot.generation && old.rollback == recorded;
+        let mut new = if catching_up { old.clone() } else { status::next(&old, slot, troubles) };
+        let spec = &object.data["spec"];
+        new.resolved.extend(slot.resolved.clone());
+        new.resolved.retain(|tag, _| {
+            spec["source"]["oci"] == *tag || spec["candidate"]["source"]["oci"] == *tag
+        });
+        new.rollback = recorded;
+        if new == old {
+            return Ok(());
+        }
+        match self.write_status(module, object, &new).await {
+            Err(error) if error.is_not_found() => return Ok(()),
+            written => written?,
+        }
+        // Not awaited: a Module may itself deny Events, or be slow to judge them.
+        let (events, news) = (self.events.clone(), events::between(&old, &new));
+        let about = object.object_ref(&ApiResource::erase::<Module>(&()));
+        tokio::spawn(async move {
+            for event in news {
+                events.publish(&about, event).await;
+            }
+        });
+        Ok(())
+    }
+
+    /// Neither sends nor parses the spec, which may be unreadable.
+    async fn write_status(
+        &self,
+        module: &str,
+        object: &DynamicObject,
+        status: &ModuleStatus,
+    ) -> Result<(), ApiError> {
+        let body = json!({
+            "apiVersion": "plimsoll.dev/v1alpha1",
+            "kind": "Module",
+            "metadata": {"name": module, "resourceVersion": object.metadata.resource_version},
+            "status": status,
+        });
+        let request = Request::new(self.api.resource_url())
+            .replace_subresource("status", module, &api::post_params(), body.to_string().into())
+            .map_err(kube::Error::BuildRequest)?;
+        api::call(self.api.clone().into_client().request_text(request)).await.map(drop)
+    }
+}

@@ -1,0 +1,65 @@
+//! What the operator gives each of its controllers.
+
+use std::sync::{Arc, Mutex};
+
+use axum::Router;
+use base64::{Engine, engine::general_purpose::STANDARD};
+use kube::Client;
+use plimsoll_kube::api::locked;
+use serde_json::Value;
+
+use crate::shared::{
+    endpoint::Endpoint, events::Events, leader::Leadership, metrics::Metrics, registry::Registry,
+    scores::Scores, server::Lifecycle, tls::secret::Certificates,
+};
+
+/// Clones share everything.
+#[derive(Clone)]
+pub(crate) struct Context {
+    pub(crate) client: Client,
+    /// The operator's own.
+    pub(crate) namespace: String,
+    pub(crate) registry: Registry,
+    pub(crate) leadership: Leadership,
+    pub(crate) metrics: Metrics,
+    pub(crate) lifecycle: Lifecycle,
+    pub(crate) events: Events,
+    pub(crate) webhooks: Webhooks,
+    pub(crate) scores: Scores,
+}
+
+/// The TLS port, for a controller that has a webhook of its own.
+#[derive(Clone)]
+pub(crate) struct Webhooks {
+    endpoint: Endpoint,
+    namespace: String,
+    certificates: Certificates,
+    routes: Arc<Mutex<Router>>,
+}
+
+impl Webhooks {
+    pub(crate) fn new(endpoint: Endpoint, namespace: String, certificates: Certificates) -> Self {
+        Self { endpoint, namespace, certificates, routes: Arc::default() }
+    }
+
+    /// Serves `routes`, if they are added while the controllers start.
+    pub(crate) fn add(&self, routes: Router) {
+        let mut all = locked(&self.routes);
+        *all = std::mem::take(&mut *all).merge(routes);
+    }
+
+    pub(crate) fn routes(&self) -> Router {
+        locked(&self.routes).clone()
+    }
+
+    /// How the API server reaches `path`, with the CAs of the moment.
+    pub(crate) fn client_config(&self, path: &str) -> Value {
+        let bundle = STANDARD.encode(self.certificates.bundle());
+        self.endpoint.client_config(&self.namespace, path, &bundle)
+    }
+
+    /// Waits until [`Self::client_config`] may have changed.
+    pub(crate) async fn changed(&mut self) {
+        self.certificates.changed().await;
+    }
+}

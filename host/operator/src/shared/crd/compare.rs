@@ -1,0 +1,349 @@
+//! What one CustomResourceDefinition has that another lacks.
+
+use std::{borrow::Cow, cmp::Reverse, collections::BTreeSet};
+
+use plimsoll_engine::json::{items, text};
+use serde_json::{Map, Value};
+
+pub(super) const KEEP_UNKNOWN: &str = "x-kubernetes-preserve-unknown-fields";
+const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
+
+/// How much a difference matters, from least to most.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Harm {
+    /// A check or a convenience goes, and stored objects are as they were.
+    Relaxes,
+    /// A stored object may become invalid, or mean something else.
+    Restricts,
+    /// Stored data is pruned, or can no longer be reached as before.
+    Loses,
+}
+
+/// One thing that goes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Loss {
+    pub(crate) harm: Harm,
+    /// Completes "it would", and quotes names but no values.
+    pub(crate) what: String,
+}
+
+/// What goes if `old` is replaced by `new`, the worst first. Additions are no loss.
+pub(crate) fn losses(old: &Value, new: &Value) -> Vec<Loss> {
+    let mut found = Found::default();
+    found.definition(old, new);
+    let Found { mut losses, .. } = found;
+    losses.sort_by_key(|it| Reverse(it.harm));
+    losses
+}
+
+#[derive(Default)]
+struct Found {
+    losses: Vec<Loss>,
+    /// Versions mostly share their schema, and so their losses.
+    said: BTreeSet<String>,
+}
+
+/// Null stands for a place that no schema declares, below one that keeps unknown fields.
+fn keeps_unknown(schema: &Value) -> bool {
+    schema.is_null() || schema[KEEP_UNKNOWN] == true
+}
+
+/// The schema of the fields that `schema` does not name, unless they are pruned.
+fn others(schema: &Value) -> Option<&Value> {
+    match &schema["additionalProperties"] {
+        Value::Null | Value::Bool(false) => keeps_unknown(schema).then_some(&Value::Null),
+        other => Some(other),
+    }
+}
+
+/// The schema of a field, unless it is pruned.
+fn field<'a>(schema: &'a Value, name: &str, is_root: bool) -> Option<Cow<'a, Value>> {
+    let declared = schema["properties"].get(name);
+    let is_resource = is_root || schema["x-kubernetes-embedded-resource"] == true;
+    if is_resource && ["apiVersion", "kind", "metadata"].contains(&name) {
+        // The API server keeps these, and knows their types, whatever the schema says.
+        let mut open = declared.and_then(Value::as_object).cloned().unwrap_or_default();
+        open.remove("type");
+        open.insert(KEEP_UNKNOWN.into(), true.into());
+        return Some(Cow::Owned(open.into()));
+    }
+    declared.or_else(|| others(schema)).map(Cow::Borrowed)
+}
+
+/// Empty for any type.
+fn type_of(schema: &Value) -> &str {
+    if schema[INT_OR_STRING] == true { "int-or-string" } else { text(&schema["type"]) }
+}
+
+/// The API server writes `1.0` as `1`.
+fn is_same(one: &Value, other: &Value) -> bool {
+    one == other || one.as_f64().is_some_and(|it| Some(it) == other.as_f64())
+}
+
+/// The items of `list` whose `part` is in no item of `other`. An empty `part` is the whole item.
+fn lacking<'a>(list: &'a Value, other: &Value, part: &str) -> Vec<&'a Value> {
+    let known: BTreeSet<_> = items(other).iter().map(|it| part_of(it, part).to_string()).collect();
+    let all = items(list).iter().map(|it| part_of(it, part));
+    all.filter(|it| !known.contains(&it.to_string())).collect()
+}
+
+fn part_of<'a>(item: &'a Value, part: &str) -> &'a Value {
+    if part.is_empty() { item } else { &item[part] }
+}
+
+fn names(map: &Value) -> impl Iterator<Item = &String> {
+    map.as_object().into_iter().flat_map(Map::keys)
+}
+
+impl Found {
+    fn add(&mut self, harm: Harm, what: String) {
+        if self.said.insert(what.clone()) {
+            self.losses.push(Loss { harm, what });
+        }
+    }
+
+    fn definition(&mut self, old: &Value, new: &Value) {
+        let (stored, old, new) = (&old["status"]["storedVersions"], &old["spec"], &new["spec"]);
+        if old["preserveUnknownFields"] == true && new["preserveUnknownFields"] != true {
+            self.add(Harm::Loses, "prune unknown fields".into());
+        }
+        let [converted, converts] = [old, new].map(|it| it["conversion"]["strategy"] == "Webhook");
+        let [from, to] = [old, new].map(|it| &it["conversion"]["webhook"]["clientConfig"]);
+        let is_moved = from["url"] != to["url"]
+            || ["namespace", "name"].iter().any(|it| from["service"][it] != to["service"][it]);
+        if converted && !converts {
+            self.add(Harm::Loses, "drop the conversion webhook".into());
+        } else if converted && is_moved {
+            self.add(Harm::Relaxes, "call another conversion webhook".into());
+        }
+        for (list, noun) in [("shortNames", "short name"), ("categories", "category")] {
+            for name in lacking(&old["names"][list], &new["names"][list], "") {
+                self.add(Harm::Relaxes, format!("drop the {noun} `{}`", text(name)));
+            }
+        }
+        let versions = items(&new["versions"]);
+        for before in items(&old["versions"]) {
+            let name = &before["name"];
+            let after = versions.iter().find(|it| it["name"] == *name);
+            let is_stored = stored.is_null() || items(stored).contains(name);
+            if before["served"] == true && after.is_none_or(|it| it["served"] != true) {
+                // Taking a version off `storedVersions` is how its retirement is announced.
+                let harm = if is_stored { Harm::Loses } else { Harm::Relaxes };
+                self.add(harm, format!("stop serving `{}`", text(name)));
+            }
+            if let Some(after) = after {
+                self.version(before, after);
+            }
+            // Without a webhook, an object is written as it is, pruned by the stored version.
+            let storage = versions.iter().find(|it| it["storage"] == true && it["name"] != *name);
+            if let Some(storage) = storage.filter(|_| before["storage"] == true && !converts) {
+                self.schemas(before, storage);
+            }
+        }
+    }
+
+    fn version(&mut self, old: &Value, new: &Value) {
+        for name in names(&old["subresources"]).filter(|it| new["subresources"][*it].is_null()) {
+            self.add(Harm::Loses, format!("drop the subresource `{name}`"));
+        }
+        for (list, part, noun, harm) in [
+            ("additionalPrinterColumns", "name", "column", Harm::Relaxes),
+            ("selectableFields", "jsonPath", "selectable field", Harm::Restricts),
+        ] {
+            for name in lacking(&old[list], &new[list], part) {
+                self.add(harm, format!("drop the {noun} `{}`", text(name)));
+            }
+        }
+        self.schemas(old, new);
+    }
+
+    fn schemas(&mut self, old: &Value, new: &Value) {
+        self.schema(&old["schema"]["openAPIV3Schema"], &new["schema"]["openAPIV3Schema"], "");
+    }
+
+    fn schema(&mut self, old: &Value, new: &Value, path: &str) {
+        if old == new {
+            return;
+        }
+        let at = match path.strip_prefix('.') {
+            Some(path) => format!("`{path}`"),
+            None => "the object".into(),
+        };
+        match (type_of(old), type_of(new)) {
+            (before, after) if before == after || old.is_null() => {}
+            (_, "") | ("integer", "number") | ("integer" | "string", "int-or-string") => {
+                self.add(Harm::Relaxes, format!("relax the type of {at}"));
+            }
+            _ => return self.add(Harm::Loses, format!("change the type of {at}")),
+        }
+        if !old["default"].is_null() && !is_same(&old["default"], &new["default"]) {
+            let verb = if new["default"].is_null() { "drop" } else { "change" };
+            self.add(Harm::Restricts, format!("{verb} the default of {at}"));
+        }
+        if old["nullable"] == true && new["nullable"] != true && !new.is_null() {
+            self.add(Harm::Loses, format!("prune a null in {at}"));
+        }
+        for keyword in stricter(old, new) {
+            self.add(Harm::Restricts, format!("tighten `{keyword}` of {at}"));
+        }
+        for keyword in stricter(new, old) {
+            self.add(Harm::Relaxes, format!("relax `{keyword}` of {at}"));
+        }
+
+        let inner = |name: &str| format!("{path}.{name}");
+        let declared: BTreeSet<_> =
+            names(&old["properties"]).chain(names(&new["properties"])).collect();
+        for name in declared {
+            match [old, new].map(|it| field(it, name, path.is_empty())) {
+                [Some(old), Some(new)] => self.schema(&old, &new, &inner(name)),
+                [Some(_), None] => {
+                    self.add(Harm::Loses, format!("prune the field `{}`", &inner(name)[1..]));
+                }
+                [None, _] => {}
+            }
+        }
+        // On a list, the switch is about its items.
+        let has_fields = type_of(new) == "object" || (type_of(new) == "array" && !old.is_null());
+        match (others(old), others(new)) {
+            (Some(old), Some(new)) => self.schema(old, new, &inner("*")),
+            (Some(_), None) if has_fields => {
+                self.add(Harm::Loses, format!("prune the undeclared fields of {at}"));
+            }
+            _ => {}
+        }
+        self.schema(&old["items"], &new["items"], &format!("{path}[]"));
+    }
+}
+
+/// The keywords by which `new` refuses what `old` takes. One that cannot be compared, such as a
+/// pattern, counts whenever it changes.
+fn stricter(old: &Value, new: &Value) -> Vec<&'static str> {
+    let is_new = |name: &str| !new[name].is_null() && !is_same(&old[name], &new[name]);
+    let exceeds = |name: &str, sign: f64, unset: f64| {
+        let [old, new] = [old, new].map(|it| it[name].as_f64().map_or(unset, |it| sign * it));
+        new > old
+    };
+    let mut found = Vec::new();
+    let mut note = |names: &[&'static str], is_stricter: &dyn Fn(&str) -> bool| {
+        found.extend(names.iter().copied().filter(|name| is_stricter(name)));
+    };
+    note(&["minimum"], &|it| exceeds(it, 1.0, f64::NEG_INFINITY));
+    note(&["minLength", "minItems", "minProperties"], &|it| exceeds(it, 1.0, 0.0));
+    note(&["maximum", "maxLength", "maxItems", "maxProperties"], &|it| {
+        exceeds(it, -1.0, f64::NEG_INFINITY)
+    });
+    note(&["exclusiveMinimum", "exclusiveMaximum", "x-kubernetes-embedded-resource"], &|it| {
+        new[it] == true && old[it] != true
+    });
+    note(&["pattern", "multipleOf", "not", "oneOf", "x-kubernetes-list-map-keys"], &is_new);
+    // There they only spell the type out.
+    note(&["anyOf", "allOf"], &|it| is_new(it) && new[INT_OR_STRING] != true);
+    note(&["format"], &|it| is_new(it) && new[it] != "int64" && new[it] != "double");
+    note(&["x-kubernetes-list-type"], &|it| is_new(it) && new[it] != "atomic");
+    note(&["enum"], &|it| {
+        !new[it].is_null() && (old[it].is_null() || !lacking(&old[it], &new[it], "").is_empty())
+    });
+    note(&["x-kubernetes-validations"], &|it| !lacking(&new[it], &old[it], "rule").is_empty());
+    note(&["required"], &|it| {
+        let added = lacking(&new[it], &old[it], "");
+        added.into_iter().any(|name| new["properties"][text(name)]["default"].is_null())
+    });
+    found
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn version(name: &str, is_stored: bool, size: &Value) -> Value {
+        let root = json!({"type": "object", "properties": {"size": size}});
+        json!({"name": name, "served": true, "storage": is_stored, "schema": {"openAPIV3Schema": root}})
+    }
+
+    fn definition(size: &Value) -> Value {
+        json!({"spec": {"versions": [version("v1", true, size)]}})
+    }
+
+    fn worst(old: &Value, new: &Value) -> Option<(Harm, String)> {
+        losses(old, new).into_iter().next().map(|it| (it.harm, it.what))
+    }
+
+    #[test]
+    fn each_way_to_narrow_a_schema_is_named_and_its_reverse_harms_no_object() {
+        let (text, open) =
+            (json!({"type": "string"}), json!({"type": "object", KEEP_UNKNOWN: true}));
+        let object = |fields: Value| json!({"type": "object", "properties": fields});
+        let with = |schema: &Value, keyword: &str, value: Value| {
+            let mut schema = schema.clone();
+            schema[keyword] = value;
+            schema
+        };
+        let (one, list) = (object(json!({"a": text})), |it| json!({"type": "array", "items": it}));
+        let map = json!({"type": "object", "additionalProperties": text});
+        let loses = [
+            (one.clone(), object(json!({})), "prune the field `size.a`"),
+            (list(one.clone()), list(object(json!({}))), "prune the field `size[].a`"),
+            (open.clone(), one.clone(), "prune the undeclared fields of `size`"),
+            (map, one.clone(), "prune the undeclared fields of `size`"),
+            (
+                open.clone(),
+                with(&open, "properties", json!({"a": one})),
+                "prune the undeclared fields of `size.a`",
+            ),
+            (json!({"type": "number"}), json!({"type": "integer"}), "change the type of `size`"),
+            (json!({INT_OR_STRING: true}), text.clone(), "change the type of `size`"),
+            (with(&text, "nullable", json!(true)), text.clone(), "prune a null in `size`"),
+        ];
+        let loses = loses.map(|(old, new, what)| (old, new, Harm::Loses, what.to_owned()));
+        let tightened = [
+            ("enum", json!(["a", "b"]), json!(["a"])),
+            ("enum", json!(null), json!(["a"])),
+            ("maxLength", json!(9), json!(8)),
+            ("minimum", json!(null), json!(-4)),
+            ("pattern", json!(null), json!("^a")),
+            ("required", json!([]), json!(["a"])),
+            ("x-kubernetes-validations", json!(null), json!([{"rule": "self == oldSelf"}])),
+            ("x-kubernetes-list-type", json!("atomic"), json!("set")),
+        ];
+        let tightened = tightened.map(|(keyword, old, new)| {
+            let what = format!("tighten `{keyword}` of `size`");
+            (with(&one, keyword, old), with(&one, keyword, new), Harm::Restricts, what)
+        });
+        let what = "drop the default of `size`".to_owned();
+        let default = (with(&text, "default", json!("a")), text.clone(), Harm::Restricts, what);
+        for (old, new, harm, what) in loses.into_iter().chain(tightened).chain([default]) {
+            let (old, new) = (definition(&old), definition(&new));
+            assert_eq!(worst(&old, &new), Some((harm, what.clone())));
+            assert!(worst(&new, &old).is_none_or(|it| it.0 == Harm::Relaxes), "{what}");
+        }
+    }
+
+    #[test]
+    fn a_version_may_go_once_nothing_is_stored_in_it_and_its_successor_has_its_fields() {
+        let (text, number) = (json!({"type": "string"}), json!({"type": "number"}));
+        let of = |versions: Value, stored: Value| json!({"spec": {"versions": versions}, "status": {"storedVersions": stored}});
+        let both = json!([version("v0", false, &text), version("v1", true, &text)]);
+        let gone = |harm| Some((harm, "stop serving `v0`".into()));
+        let new = definition(&text);
+        assert_eq!(worst(&of(both.clone(), json!(["v0", "v1"])), &new), gone(Harm::Loses));
+        assert_eq!(worst(&of(both, json!(["v1"])), &new), gone(Harm::Relaxes));
+
+        let next = json!([version("v1", false, &text), version("v2", true, &number)]);
+        let mut next = of(next, Value::Null);
+        assert_eq!(worst(&new, &next), Some((Harm::Loses, "change the type of `size`".into())));
+        next["spec"]["conversion"] = json!({"strategy": "Webhook"});
+        assert_eq!(worst(&new, &next), None);
+    }
+
+    #[test]
+    fn what_the_api_server_keeps_anyway_is_no_loss() {
+        let mut old = definition(&json!({"type": "number", "minimum": 1.0}));
+        let fields = &mut old["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"];
+        fields["kind"] = json!({"type": "string", "description": "Its kind."});
+        fields["metadata"] = json!({"type": "object"});
+        let new = definition(&json!({"type": "number", "minimum": 1}));
+        assert_eq!((losses(&old, &new), losses(&new, &old)), (vec![], vec![]));
+    }
+}

@@ -1,0 +1,43 @@
+//! Replacing a CustomResourceDefinition without harm to the objects that it holds.
+
+mod compare;
+mod install;
+mod own;
+mod repair;
+
+use plimsoll_engine::{
+    json::{items, text},
+    site::ObjectKey,
+};
+use plimsoll_kube::objects::{Remote, Served};
+use serde_json::Value;
+
+pub(crate) use self::{
+    compare::{Harm, Loss, losses},
+    install::install,
+    own::{read_definitions, use_known_formats},
+    repair::{covers, repair},
+};
+
+/// How its objects are read: in the stored version if that is served, which needs no conversion.
+pub(crate) fn served(definition: &Value) -> Option<Served> {
+    let spec = &definition["spec"];
+    let versions = items(&spec["versions"]).iter().filter(|it| it["served"] == true);
+    let version = text(&versions.max_by_key(|it| it["storage"] == true)?["name"]);
+    let group = text(&spec["group"]);
+    let resource = kube::api::ApiResource {
+        group: group.into(),
+        version: version.into(),
+        api_version: format!("{group}/{version}"),
+        kind: text(&spec["names"]["kind"]).into(),
+        plural: text(&spec["names"]["plural"]).into(),
+    };
+    Some(Served { resource, namespaced: spec["scope"] == "Namespaced" })
+}
+
+/// False only if the API server says that it has no object.
+pub(crate) async fn may_hold_objects(remote: &Remote, definition: &Value) -> bool {
+    let Some(served) = served(definition) else { return true };
+    let all = ObjectKey::new(&served.resource.group, &served.resource.kind, "", "");
+    remote.at(&served, &all).is_empty().await != Ok(true)
+}

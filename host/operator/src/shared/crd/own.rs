@@ -1,0 +1,95 @@
+//! The operator's own definitions, which a later release may have extended.
+
+use plimsoll_engine::{json::items, site::ObjectKey};
+use plimsoll_kube::{
+    api::{self, ApiError},
+    objects::{Remote, Run},
+};
+use serde_json::{Value, json};
+
+use super::{Harm, compare::KEEP_UNKNOWN, losses};
+
+/// Applies `definition` with the fields and versions that only the live one has, so that going
+/// back a release prunes nothing. It fails with a conflict if the live one changes meanwhile.
+pub(crate) async fn apply_own(client: kube::Client, definition: &Value) -> Result<Value, ApiError> {
+    let (remote, key) =
+        (Remote::new(client).managed_by(api::FIELD_MANAGER), ObjectKey::of(definition));
+    let handle = remote.known("apiextensions.k8s.io/v1", "customresourcedefinitions", &key);
+    let mut wanted = definition.clone();
+    if let Some(live) = handle.get_by_listing().await? {
+        if let Some(loss) = losses(&live, definition).first().filter(|it| it.harm > Harm::Relaxes) {
+            let (definition, otherwise) = (&key.name, &loss.what);
+            tracing::info!(definition, otherwise, "merging a definition with the live one");
+            extend(&mut wanted["spec"], &live["spec"]);
+        }
+        wanted["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
+    }
+    handle.apply(&wanted, Run::Real).await
+}
+
+fn extend(spec: &mut Value, live: &Value) {
+    let mut versions = items(&spec["versions"]).to_vec();
+    for theirs in items(&live["versions"]) {
+        match versions.iter_mut().find(|it| it["name"] == theirs["name"]) {
+            Some(ours) => {
+                let schema = &theirs["schema"]["openAPIV3Schema"];
+                extend_schema(&mut ours["schema"]["openAPIV3Schema"], schema);
+            }
+            None => {
+                if theirs["storage"] == true {
+                    versions.iter_mut().for_each(|it| it["storage"] = false.into());
+                }
+                versions.push(theirs.clone());
+            }
+        }
+    }
+    spec["versions"] = versions.into();
+}
+
+fn extend_schema(ours: &mut Value, theirs: &Value) {
+    if !ours.is_object() || ours["type"] != theirs["type"] {
+        return;
+    }
+    for switch in [KEEP_UNKNOWN, "nullable"].into_iter().filter(|it| theirs[*it] == true) {
+        ours[switch] = true.into();
+    }
+    let known = items(&ours["enum"]).to_vec();
+    if !known.is_empty() {
+        let more = items(&theirs["enum"]).iter().filter(|it| !known.contains(it));
+        ours["enum"] = json!(known.iter().chain(more).collect::<Vec<_>>());
+    }
+    // A schema cannot have both.
+    if ours["additionalProperties"].is_null() {
+        for (name, schema) in theirs["properties"].as_object().into_iter().flatten() {
+            match &mut ours["properties"][name] {
+                absent @ Value::Null => *absent = schema.clone(),
+                present => extend_schema(present, schema),
+            }
+        }
+    }
+    for part in ["items", "additionalProperties"] {
+        if let Some(inner) = ours.get_mut(part) {
+            extend_schema(inner, &theirs[part]);
+        }
+    }
+}
+
+/// Definitions that are written in YAML, with the operator's labels.
+pub(crate) fn read_definitions(texts: &[&str]) -> Vec<Value> {
+    let read = |yaml: &&str| {
+        let mut definition = plimsoll_yaml::read_one(yaml.as_bytes()).ok()??.value;
+        for (name, value) in api::labels() {
+            definition["metadata"]["labels"][name] = value.into();
+        }
+        Some(definition)
+    };
+    texts.iter().filter_map(read).collect()
+}
+
+/// The API server warns about integer formats other than its own two.
+pub(crate) fn use_known_formats(schema: &mut Value) {
+    if schema["format"].as_str().is_some_and(|format| format.starts_with("uint")) {
+        schema["format"] = "int64".into();
+    }
+    schema.as_object_mut().into_iter().flat_map(|map| map.values_mut()).for_each(use_known_formats);
+}

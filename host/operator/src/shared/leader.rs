@@ -1,0 +1,179 @@
+//! Leader election on a Lease, compatible with client-go's.
+//!
+//! No two clocks are compared. A follower takes the Lease once it has seen it
+//! unchanged for its whole duration, and the holder steps down after two thirds
+//! of that time without a successful renewal.
+
+use std::{
+    hash::{BuildHasher, RandomState},
+    time::Duration,
+};
+
+use jiff::Timestamp;
+use k8s_openapi::{
+    api::coordination::v1::{Lease, LeaseSpec},
+    apimachinery::pkg::apis::meta::v1::MicroTime,
+};
+use kube::{Api, api::ObjectMeta};
+use plimsoll_kube::api::{self, ApiError};
+use tokio::{sync::watch, time::Instant};
+use tokio_util::sync::CancellationToken;
+
+use crate::shared::metrics::Metrics;
+
+const LEASE: &str = "plimsoll-operator";
+
+/// Whether this replica is the one that may write.
+#[derive(Clone, Debug)]
+pub(crate) struct Leadership(watch::Receiver<bool>);
+
+impl Leadership {
+    pub(crate) fn is_held(&self) -> bool {
+        *self.0.borrow()
+    }
+
+    pub(crate) async fn until_held(&self) {
+        api::until(&mut self.0.clone(), |leading| *leading).await;
+    }
+
+    /// Starts `work` whenever this replica becomes the leader, and drops it,
+    /// wherever it is waiting, when that ends.
+    pub(crate) async fn run<F: Future<Output = ()>>(mut self, mut work: impl FnMut() -> F) {
+        loop {
+            api::until(&mut self.0, |leading| *leading).await;
+            tokio::select! {
+                biased;
+                () = api::changed(&mut self.0) => {}
+                () = work() => return,
+            }
+        }
+    }
+}
+
+pub(crate) struct Election {
+    leases: Api<Lease>,
+    identity: String,
+    duration: Duration,
+    leading: watch::Sender<bool>,
+    metrics: Metrics,
+    /// The Lease as last read, and since when it has been like that.
+    seen: Option<(LeaseSpec, Instant)>,
+}
+
+impl Election {
+    pub(crate) fn new(leases: Api<Lease>, duration: Duration, metrics: Metrics) -> Self {
+        let host = std::env::var("HOSTNAME").unwrap_or_else(|_| "plimsoll".into());
+        // Replicas on the host's network, or outside a cluster, can share a name.
+        let identity = format!("{host}_{:016x}", RandomState::new().hash_one(std::process::id()));
+        let leading = watch::Sender::new(false);
+        Self { leases, identity, duration, leading, metrics, seen: None }
+    }
+
+    pub(crate) fn leadership(&self) -> Leadership {
+        Leadership(self.leading.subscribe())
+    }
+
+    /// Competes until `stop`, then hands the Lease back.
+    pub(crate) async fn run(mut self, stop: CancellationToken) {
+        stop.run_until_cancelled(self.compete()).await;
+        self.announce(false);
+        if let Err(error) = self.release().await {
+            tracing::warn!(%error, "cannot release the lease");
+        }
+    }
+
+    async fn compete(&mut self) {
+        let (term, interval) = (self.duration * 2 / 3, self.duration * 2 / 15);
+        let mut leading_until = None;
+        loop {
+            let started = Instant::now();
+            let deadline = leading_until.unwrap_or(started + term);
+            let attempt = tokio::time::timeout_at(deadline, self.claim()).await;
+            match attempt.unwrap_or_else(|_| Err(ApiError::timeout())) {
+                Ok(held) => leading_until = held.then_some(started + term),
+                Err(error) if error.is_conflict() => {}
+                Err(error) => tracing::warn!(%error, "cannot claim the lease"),
+            }
+            let next = Instant::now() + interval;
+            // Stepping down early beats sleeping through the end of the term.
+            leading_until = leading_until.filter(|end| *end > next);
+            self.announce(leading_until.is_some());
+            tokio::time::sleep_until(next).await;
+        }
+    }
+
+    fn announce(&self, leading: bool) {
+        if self.leading.send_if_modified(|was| std::mem::replace(was, leading) != leading) {
+            self.metrics.set_leader(leading);
+            tracing::info!(identity = self.identity, leading, "leadership changed");
+        }
+    }
+
+    /// Takes or renews the Lease, unless another replica holds it.
+    async fn claim(&mut self) -> Result<bool, ApiError> {
+        let Some(mut lease) = api::call(self.leases.get_opt(LEASE)).await? else {
+            // Its holder has yet to notice that the Lease was deleted.
+            if self.seen.as_ref().is_some_and(|(spec, since)| self.is_taken(spec, *since)) {
+                return Ok(false);
+            }
+            let metadata = ObjectMeta { name: Some(LEASE.into()), ..ObjectMeta::default() };
+            let lease = Lease { metadata, spec: Some(self.claimed(LeaseSpec::default())) };
+            api::call(self.leases.create(&api::post_params(), &lease)).await?;
+            return Ok(true);
+        };
+        let spec = lease.spec.take().unwrap_or_default();
+        let since = match &self.seen {
+            Some((seen, since)) if *seen == spec => *since,
+            _ => Instant::now(),
+        };
+        self.seen = Some((spec.clone(), since));
+        if self.is_taken(&spec, since) {
+            return Ok(false);
+        }
+        lease.spec = Some(self.claimed(spec));
+        api::call(self.leases.replace(LEASE, &api::post_params(), &lease)).await?;
+        Ok(true)
+    }
+
+    fn is_mine(&self, spec: &LeaseSpec) -> bool {
+        spec.holder_identity.as_ref() == Some(&self.identity)
+    }
+
+    fn is_taken(&self, spec: &LeaseSpec, since: Instant) -> bool {
+        let seconds = spec.lease_duration_seconds.and_then(|seconds| seconds.try_into().ok());
+        spec.holder_identity.as_ref().is_some_and(|holder| !holder.is_empty())
+            && !self.is_mine(spec)
+            && since.elapsed() < seconds.map_or(self.duration, Duration::from_secs)
+    }
+
+    fn claimed(&self, mut spec: LeaseSpec) -> LeaseSpec {
+        let now = MicroTime(Timestamp::now());
+        if !self.is_mine(&spec) {
+            spec.holder_identity = Some(self.identity.clone());
+            spec.acquire_time = Some(now.clone());
+            spec.lease_transitions =
+                Some(spec.lease_transitions.map_or(0, |n| n.saturating_add(1)));
+        }
+        spec.lease_duration_seconds = self.duration.as_secs().try_into().ok();
+        spec.renew_time = Some(now);
+        spec
+    }
+
+    async fn release(&self) -> Result<(), ApiError> {
+        // A renewal that was cut short may still land, once, between the read and the write.
+        match self.try_release().await {
+            Err(error) if error.is_conflict() => self.try_release().await,
+            result => result,
+        }
+    }
+
+    async fn try_release(&self) -> Result<(), ApiError> {
+        if let Some(mut lease) = api::call(self.leases.get_opt(LEASE)).await?
+            && let Some(spec) = lease.spec.as_mut().filter(|spec| self.is_mine(spec))
+        {
+            spec.holder_identity = None;
+            api::call(self.leases.replace(LEASE, &api::post_params(), &lease)).await?;
+        }
+        Ok(())
+    }
+}

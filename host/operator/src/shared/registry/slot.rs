@@ -1,0 +1,111 @@
+//! The state of each Module on this replica.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use plimsoll_kube::api;
+use plimsoll_runtime::{LoadError, Mode};
+use tokio::sync::watch;
+
+use super::version::Version;
+use crate::shared::{module_status::RollbackStatus, registry::Hook};
+
+/// Why the version that a spec asks for is not serving.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Problem {
+    /// For the condition; one of a closed set.
+    pub(crate) reason: &'static str,
+    pub(crate) message: String,
+}
+
+impl From<LoadError> for Problem {
+    fn from(error: LoadError) -> Self {
+        Self { reason: error.failure.reason(), message: error.to_string() }
+    }
+}
+
+/// How far the version that a spec asks for has come.
+#[derive(Clone, Default)]
+pub(crate) enum Progress {
+    #[default]
+    Loading,
+    /// Loaded, and waiting for its webhooks to be registered.
+    Staged(Arc<Version>),
+    /// It is the active version.
+    Current,
+    Failed(Problem),
+}
+
+/// One Module resource, as this replica has it.
+#[derive(Clone, Default)]
+pub(crate) struct Slot {
+    pub(crate) uid: String,
+    /// The generation of the spec that `progress` is about.
+    pub(crate) generation: Option<i64>,
+    pub(crate) progress: Progress,
+    /// What the spec asks for, whether or not it loads.
+    pub(crate) requested_mode: Mode,
+    /// The spec's `grants.signers`: the most that a version which is not loaded can claim.
+    pub(crate) granted_signers: Vec<String>,
+    /// The last good version.
+    pub(crate) active: Option<Arc<Version>>,
+    /// How far `spec.candidate` has come, if there is one. It is never staged.
+    pub(crate) candidate_progress: Option<Progress>,
+    /// The candidate, once it has loaded. It decides nothing.
+    pub(crate) candidate: Option<Arc<Version>>,
+    /// The rollback that `progress` is about.
+    pub(crate) rollback: Option<RollbackStatus>,
+    /// Tags that this replica has resolved as the leader, for the status.
+    pub(crate) resolved: BTreeMap<String, String>,
+    /// The webhooks of the version before, which other replicas may still be running.
+    pub(crate) retired: Vec<Hook>,
+}
+
+impl Slot {
+    /// `monitor` takes effect at once, since it is a way out of trouble. `enforce`
+    /// waits for its own version, so that a trial version is never enforced by accident.
+    pub(crate) fn mode(&self) -> Mode {
+        match (self.requested_mode, &self.active) {
+            (Mode::Enforce, Some(active)) => active.mode,
+            (mode, _) => mode,
+        }
+    }
+
+    /// Whether some version has loaded, or the first attempt has failed.
+    pub(crate) fn is_settled(&self) -> bool {
+        self.active.is_some() || matches!(self.progress, Progress::Failed(_))
+    }
+}
+
+/// Slots by the Module's name.
+pub(crate) type Slots = BTreeMap<String, Slot>;
+
+/// A live view of every Module. It is empty until they are first listed.
+#[derive(Clone)]
+pub(crate) struct Registry(pub(crate) watch::Receiver<Option<Slots>>);
+
+impl Registry {
+    /// `None` until the Modules are first listed.
+    pub(crate) fn snapshot(&mut self) -> Option<Slots> {
+        self.0.borrow_and_update().clone()
+    }
+
+    /// Waits for a change since the last snapshot.
+    pub(crate) async fn changed(&mut self) {
+        api::changed(&mut self.0).await;
+    }
+
+    /// Reads the slot called `name` without copying it.
+    pub(crate) fn read<T>(&self, name: &str, read: impl FnOnce(&Slot) -> T) -> Option<T> {
+        self.0.borrow().as_ref()?.get(name).map(read)
+    }
+
+    /// Reads every slot without copying it.
+    pub(crate) fn read_all<T>(&self, read: impl FnOnce(&Slots) -> T) -> Option<T> {
+        self.0.borrow().as_ref().map(read)
+    }
+
+    /// Waits until `holds` is true of the slots.
+    pub(crate) async fn until(&self, mut holds: impl FnMut(&Slots) -> bool) {
+        api::until(&mut self.0.clone(), |slots| slots.as_ref().is_some_and(&mut holds)).await;
+    }
+}
