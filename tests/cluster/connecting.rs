@@ -11,7 +11,7 @@ use kube::{
     core::Request,
 };
 use plimsoll_harness::{Credentials, Proxy};
-use plimsoll_operator::connect;
+use plimsoll_kube::connect;
 use serde_json::{Value, json};
 use tokio::{runtime::Runtime, task::JoinSet};
 

@@ -5,16 +5,18 @@ use std::fmt;
 use anyhow::{Context, bail};
 use kube::{
     Api, Client,
-    api::{
-        ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams,
-    },
+    api::{DeleteParams, DynamicObject, ListParams, Patch, PatchParams},
 };
-use plimsoll_engine::json::text;
+use plimsoll_contract::facts::group;
+use plimsoll_engine::{json::text, site::ObjectKey};
 use plimsoll_runtime::redact::Redactor;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::api;
+use crate::{
+    api,
+    discovery::{Discovery, Served},
+};
 
 /// Which object is meant.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -34,15 +36,13 @@ pub struct Reference {
 /// An object keeps its identity when its version changes.
 impl PartialEq for Reference {
     fn eq(&self, other: &Self) -> bool {
-        (self.group_and_version().0, &self.kind, &self.namespace, &self.name)
-            == (other.group_and_version().0, &other.kind, &other.namespace, &other.name)
+        self.key() == other.key()
     }
 }
 
 impl fmt::Display for Reference {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let slash = if self.namespace.is_empty() { "" } else { "/" };
-        write!(f, "{} `{}{slash}{}`", self.kind, self.namespace, self.name)
+        self.key().fmt(f)
     }
 }
 
@@ -52,6 +52,11 @@ impl Reference {
         let [api_version, kind, namespace, name] =
             [api_version, kind, namespace, name].map(String::from);
         Self { api_version, kind, namespace, name }
+    }
+
+    /// The object's identity, which has no version.
+    pub fn key(&self) -> ObjectKey {
+        ObjectKey::new(group(&self.api_version), &self.kind, &self.namespace, &self.name)
     }
 
     /// A reference to `object`.
@@ -64,47 +69,34 @@ impl Reference {
             text(&metadata["name"]),
         )
     }
-
-    /// The two parts of its `apiVersion`.
-    pub fn group_and_version(&self) -> (&str, &str) {
-        self.api_version.split_once('/').unwrap_or(("", &self.api_version))
-    }
 }
 
 /// A cluster, as one field manager writes to it.
 #[derive(Clone)]
-pub struct Objects {
-    /// The connection to the cluster.
-    pub client: Client,
-    /// The name in `managedFields`.
-    pub manager: &'static str,
+pub struct Applier {
+    /// The connection to the cluster, and its kinds.
+    pub discovery: Discovery,
+    manager: &'static str,
 }
 
-impl Objects {
-    /// The kind's plural and whether it is namespaced, if the cluster serves it.
-    pub async fn served(&self, at: &Reference) -> anyhow::Result<Option<(String, bool)>> {
-        if let Some(served) = plimsoll_manifests::builtin_kind(at.group_and_version().0, &at.kind) {
-            return Ok(Some((served.resource, served.namespaced)));
+impl Applier {
+    /// `manager` is the writer's name in `managedFields`.
+    pub fn new(client: Client, manager: &'static str) -> Self {
+        Self { discovery: Discovery::new(client), manager }
+    }
+
+    /// How the cluster serves the kind of `at`, if it does. A built-in kind takes no request.
+    pub async fn served(&self, at: &Reference) -> anyhow::Result<Option<Served>> {
+        let Reference { api_version, kind, .. } = at;
+        if let Some(builtin) = plimsoll_manifests::builtin_kind(group(api_version), kind) {
+            return Ok(Some(Served::new(api_version, kind, &builtin.resource, builtin.namespaced)));
         }
-        match api::call(self.client.list_api_group_resources(&at.api_version)).await {
-            Ok(list) => Ok((list.resources.into_iter())
-                .find(|resource| resource.kind == at.kind && !resource.name.contains('/'))
-                .map(|resource| (resource.name, resource.namespaced))),
-            Err(error) if error.is_not_found() => Ok(None),
-            Err(error) => bail!("cannot look up the kinds of `{}`: {error}", at.api_version),
-        }
+        let found = self.discovery.find(api_version, kind).await;
+        found.with_context(|| format!("cannot look up the kinds of `{api_version}`"))
     }
 
     async fn api(&self, at: &Reference) -> anyhow::Result<Option<Api<DynamicObject>>> {
-        let (group, version) = at.group_and_version();
-        let kind = GroupVersionKind::gvk(group, version, &at.kind);
-        Ok(self.served(at).await?.map(|(plural, namespaced)| {
-            let resource = ApiResource::from_gvk_with_plural(&kind, &plural);
-            match namespaced && !at.namespace.is_empty() {
-                true => Api::namespaced_with(self.client.clone(), &at.namespace, &resource),
-                false => Api::all_with(self.client.clone(), &resource),
-            }
-        }))
+        Ok(self.served(at).await?.map(|served| served.api(&self.discovery.client, &at.namespace)))
     }
 
     /// Reads an object. `None` if it does not exist or its kind is not served.
@@ -153,7 +145,7 @@ impl Objects {
     }
 
     /// Asks about every object first, so that one that is refused leaves none half applied.
-    pub async fn rehearse(&self, objects: &[Value]) -> anyhow::Result<()> {
+    pub async fn dry_run(&self, objects: &[Value]) -> anyhow::Result<()> {
         let is_new_namespace = |name: &str| {
             objects
                 .iter()

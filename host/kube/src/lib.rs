@@ -7,6 +7,8 @@
 //! |---|---|
 //! | [`connect`] | Reads a kubeconfig and builds the [`kube::Client`] |
 //! | [`api`] | Requests with a timeout, typed errors, backoff and watches |
+//! | [`discovery`] | Finds and caches the kinds that the API server serves |
+//! | [`listing`] | Lists the objects that a set of admission routes match |
 //! | [`objects`] | Reads and writes objects of any kind, with Secrets redacted from errors |
 //! | [`apply`] | Applies a list of manifests, as `kubectl apply --server-side` does |
 //! | [`health`] | Tells from an object's status whether it has rolled out |
@@ -27,6 +29,8 @@
 pub mod api;
 pub mod apply;
 pub mod connect;
+pub mod discovery;
 pub mod facts;
 pub mod health;
+pub mod listing;
 pub mod objects;

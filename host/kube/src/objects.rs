@@ -1,9 +1,6 @@
 //! Requests for objects of any kind.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex},
-};
+use std::sync::Mutex;
 
 use kube::{
     Client,
@@ -13,7 +10,6 @@ use kube::{
     },
     core::Request,
 };
-use plimsoll_contract::facts::group;
 use plimsoll_engine::{
     json::{items, items_mut, remove, text},
     site::ObjectKey,
@@ -21,11 +17,10 @@ use plimsoll_engine::{
 use plimsoll_runtime::redact::Redactor;
 use serde_json::{Value, json};
 
-use crate::api::{self, ApiError, Cause, RawObject, locked};
-
-/// The components' name in `managedFields`. It is not the operator's own, so that a
-/// component never takes one of the operator's objects for one that it made.
-pub const MANAGER: &str = "plimsoll-sites";
+use crate::{
+    api::{self, ApiError, Cause, RawObject, locked},
+    discovery::{Discovery, Served},
+};
 
 /// Objects in one page of a list.
 const PAGE: u32 = 250;
@@ -50,80 +45,31 @@ pub enum Listing<'a> {
     Metadata,
 }
 
-/// A kind, as the API server serves it in one version.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Served {
-    /// Its group, version, kind and plural.
-    pub resource: ApiResource,
-    /// Whether its objects are in namespaces.
-    pub namespaced: bool,
-}
-
 /// A cluster, as one field manager reads and writes it. Clones share their discovery cache.
 #[derive(Clone)]
 pub struct Remote {
-    /// The connection to the cluster.
-    pub client: Client,
+    /// The connection to the cluster, and its kinds.
+    pub discovery: Discovery,
     manager: &'static str,
-    /// Only what was found: a kind that is missing now may be there the next time.
-    kinds: Arc<Mutex<HashMap<(String, String), Served>>>,
 }
 
 impl Remote {
-    /// A writer whose field manager is [`MANAGER`].
-    pub fn new(client: Client) -> Self {
-        Self { client, manager: MANAGER, kinds: Arc::default() }
+    /// `manager` is the writer's name in `managedFields`.
+    pub fn new(client: Client, manager: &'static str) -> Self {
+        Self { discovery: Discovery::new(client), manager }
     }
 
-    /// For a writer whose objects no component may take for its own.
-    pub fn managed_by(self, manager: &'static str) -> Self {
-        Self { manager, ..self }
-    }
-
-    /// `None` only if the API server says that it does not serve the kind in this version.
-    pub async fn find(&self, api_version: &str, kind: &str) -> Result<Option<Served>, ApiError> {
-        let name = (api_version.to_owned(), kind.to_owned());
-        if let Some(served) = locked(&self.kinds).get(&name) {
-            return Ok(Some(served.clone()));
-        }
-        let listed = match group(api_version) {
-            "" => api::call(self.client.list_core_api_resources(api_version)).await,
-            _ => api::call(self.client.list_api_group_resources(api_version)).await,
-        };
-        let resources = match listed {
-            Err(error) if error.is_not_found() => return Ok(None),
-            listed => listed?.resources,
-        };
-        let found = resources.into_iter().find(|it| it.kind == kind && !it.name.contains('/'));
-        let Some(found) = found else { return Ok(None) };
-        let resource = ApiResource {
-            group: group(api_version).into(),
-            version: api_version.rsplit('/').next().unwrap_or_default().into(),
-            api_version: api_version.into(),
-            kind: kind.into(),
-            plural: found.name,
-        };
-        let served = Served { resource, namespaced: found.namespaced };
-        locked(&self.kinds).insert(name, served.clone());
-        Ok(Some(served))
-    }
-
-    /// The kind in `api_version`, or else in any version that is left.
-    pub async fn find_any(
+    /// Reads an object in `api_version`, or else in any version that is still served.
+    pub async fn get_any(
         &self,
         api_version: &str,
         key: &ObjectKey,
-    ) -> Result<Option<Served>, ApiError> {
-        if let Some(served) = self.find(api_version, &key.kind).await? {
-            return Ok(Some(served));
-        }
-        let groups = api::call(self.client.list_api_groups()).await?.groups;
-        for version in groups.iter().filter(|it| it.name == key.group).flat_map(|it| &it.versions) {
-            if let Some(served) = self.find(&version.group_version, &key.kind).await? {
-                return Ok(Some(served));
-            }
-        }
-        Ok(None)
+    ) -> Result<Option<(Served, Value)>, ApiError> {
+        let Some(served) = self.discovery.find_any(api_version, &key.kind).await? else {
+            return Ok(None);
+        };
+        let live = self.at(&served, key).get().await?;
+        Ok(live.map(|live| (served, live)))
     }
 
     /// Visits the objects of a kind, page by page. An empty `namespace` is all of them.
@@ -161,7 +107,12 @@ impl Remote {
     }
 
     /// An object of a kind whose plural is known without asking.
-    pub fn known<'a>(&'a self, api_version: &str, plural: &str, key: &'a ObjectKey) -> Handle<'a> {
+    pub fn by_plural<'a>(
+        &'a self,
+        api_version: &str,
+        plural: &str,
+        key: &'a ObjectKey,
+    ) -> Handle<'a> {
         let root = if api_version.contains('/') { "apis" } else { "api" };
         let namespace =
             key.namespace().map(|name| format!("namespaces/{name}/")).unwrap_or_default();
@@ -171,7 +122,7 @@ impl Remote {
 
     /// An object of a kind that discovery has found.
     pub fn at<'a>(&'a self, served: &Served, key: &'a ObjectKey) -> Handle<'a> {
-        self.known(&served.resource.api_version, &served.resource.plural, key)
+        self.by_plural(&served.resource.api_version, &served.resource.plural, key)
     }
 }
 
@@ -192,7 +143,7 @@ impl Handle<'_> {
         let request = request.map_err(|error| ApiError::new(error.to_string()))?;
         let sent = request.body().clone();
         // As text, since the client logs a body that it cannot parse.
-        let mut error = match api::call(self.remote.client.request_text(request)).await {
+        let mut error = match api::call(self.remote.discovery.client.request_text(request)).await {
             Ok(body) => {
                 let answer = read(&body).ok_or_else(ApiError::unreadable);
                 *locked(&self.seen) = body;
@@ -201,7 +152,7 @@ impl Handle<'_> {
             Err(error) => error,
         };
         if error.cause == Some(Cause::KindNotServed) {
-            locked(&self.remote.kinds).retain(|(_, kind), _| *kind != self.key.kind);
+            self.remote.discovery.forget(&self.key.kind);
             error = ApiError::new("the API server does not serve its kind");
         }
         if self.key.is_secret() && matches!(error.code, Some(400 | 422 | 500)) {
@@ -276,7 +227,7 @@ impl Handle<'_> {
         self.send(strict).await
     }
 
-    /// CallLimiter `live` into `after`. A real run fails if the object is no longer `live`.
+    /// Turns `live` into `after`. A real run fails if the object is no longer `live`.
     pub async fn edit(&self, live: &Value, after: &Value, run: Run) -> Result<Value, ApiError> {
         // A JSON Patch does not show which of its values are a Secret's data.
         *locked(&self.seen) = json!([live, after]).to_string();
@@ -302,12 +253,12 @@ impl Handle<'_> {
     }
 
     /// A merge patch that fails if the object is no longer `live`.
-    pub async fn amend(&self, live: &Value, patch: Value) -> Result<Value, ApiError> {
+    pub async fn merge_patch(&self, live: &Value, patch: Value) -> Result<Value, ApiError> {
         self.send(self.request.patch(&self.key.name, &self.merging(), &guarded(live, patch))).await
     }
 
     /// A merge patch of the status that fails if the object is no longer `live`.
-    pub async fn amend_status(&self, live: &Value, status: Value) -> Result<Value, ApiError> {
+    pub async fn merge_patch_status(&self, live: &Value, status: Value) -> Result<Value, ApiError> {
         let patch = guarded(live, json!({"status": status}));
         self.send(self.request.patch_subresource("status", &self.key.name, &self.merging(), &patch))
             .await

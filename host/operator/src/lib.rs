@@ -29,11 +29,14 @@ mod shared;
 pub mod sites;
 
 pub use deprecated::{facts, registration};
-pub use modules::{rollback::ANNOTATION as ROLLBACK_ANNOTATION, serving::Serving};
-pub use operator::{OperatorConfig, POD_NAMESPACE_FILE, definitions, operate};
-pub use plimsoll_kube::{api::RawObject, connect};
+pub use modules::{
+    promote::promotion_patch, rollback::ANNOTATION as ROLLBACK_ANNOTATION, serving::Serving,
+};
+pub use operator::{OperatorConfig, POD_NAMESPACE_FILE, definitions, operate, pod_namespace};
+pub use plimsoll_kube::api::RawObject;
 pub use serve::{ServeConfig, ServedModule, serve};
 pub use shared::{
+    compat,
     endpoint::{Endpoint, WebhookUrl},
     module_status::{ModuleStatus, VersionStatus, modules as module_api},
     tls::files::TlsFiles,

@@ -128,10 +128,8 @@ async fn start(
     presented: Arc<Presented>,
 ) -> anyhow::Result<Started> {
     let client = connect(cluster)?;
-    let in_pod = || std::fs::read_to_string(POD_NAMESPACE_FILE).ok();
-    let namespace =
-        config.namespace.clone().or_else(in_pod).unwrap_or_else(|| "plimsoll-system".into());
-    let namespace = namespace.trim();
+    let namespace = config.namespace.clone().or_else(pod_namespace);
+    let namespace = namespace.as_deref().unwrap_or("plimsoll-system").trim();
 
     let mut tasks = JoinSet::new();
     crd::install(client.clone(), definitions(), &mut tasks).await?;
@@ -244,6 +242,11 @@ pub fn definitions() -> Vec<Value> {
     ];
     all.splice(1..1, others.concat());
     all
+}
+
+/// The namespace of the Pod that this process runs in, if it runs in one.
+pub fn pod_namespace() -> Option<String> {
+    Some(std::fs::read_to_string(POD_NAMESPACE_FILE).ok()?.trim().into())
 }
 
 #[cfg(test)]

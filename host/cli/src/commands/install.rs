@@ -1,31 +1,23 @@
 //! `plimsoll install`.
 
-use std::{
-    path::{Path, PathBuf},
-    time::Duration,
-};
+use std::{error::Error as _, path::PathBuf, time::Duration};
 
-use base64::{Engine, engine::general_purpose::STANDARD};
-use clap::CommandFactory;
+use clap::Args as _;
 use plimsoll_contract::Diagnostic;
 use plimsoll_operator::{
     Endpoint, WebhookUrl,
+    compat::WEBHOOK_PORT_ADVICE,
     install::{
-        ARCHITECTURE_LABEL, CONFIG, DEFAULT_NAMESPACE, Installation, MOUNT_LABEL,
-        OLDEST_KUBERNETES, Reach, source,
+        CONFIG, DEFAULT_NAMESPACE, Installation, Mount, OLDEST_KUBERNETES, Overrides, ProbeResult,
+        source,
     },
 };
-use plimsoll_runtime::{
-    Digest, Manifest, NoFacts, Setup,
-    settings::{self, Settings},
-    suggest,
-};
-use serde_json::{Value, json};
+use plimsoll_runtime::{NoFacts, Setup, settings::Settings, suggest};
+use serde_json::Value;
 
 use super::{
-    Cli,
     kube::{KubeFlags, block_on},
-    operator::duration,
+    operator::{Operator, duration},
     render,
 };
 use crate::{
@@ -34,11 +26,6 @@ use crate::{
     output::{self, Level},
     progress,
 };
-
-/// What the API server lets a ConfigMap hold.
-const MAX_MOUNT_BYTES: usize = 1 << 20;
-/// A volume's name has 63, and starts with `module-`.
-const MAX_MOUNT_NAME: usize = 56;
 
 /// Install or upgrade the operator, and wait until it is ready
 ///
@@ -118,7 +105,7 @@ impl Install {
             }
             let earlier = if self.reset { Settings::new() } else { live.settings() };
             let (mut settings, mounts) = self.resolve(earlier, &given, &live.namespace)?;
-            follow_architecture(&live, &mut settings).await;
+            live.select_architecture(&mut settings, &output::say).await;
             let objects = manifests(&live.namespace, &settings)?;
             self.preflight(&live, &[&mounts[..], &objects].concat()).await?;
             let endpoint = objects.iter().find_map(endpoint);
@@ -151,6 +138,26 @@ impl Install {
         })
     }
 
+    /// The settings of this run, and the ConfigMaps that it mounts.
+    fn resolve(
+        &self,
+        earlier: Settings,
+        settings: &Settings,
+        namespace: &str,
+    ) -> Result<(Settings, Vec<Value>)> {
+        let mount = |path: &PathBuf| Ok(Mount::new(path, &Named::path(path)?.module, namespace)?);
+        let mounts = self.mounts.iter().map(mount).collect::<Result<Vec<_>>>()?;
+        let config = [
+            ("PLIMSOLL_SITE_KIND", &self.site_kind),
+            ("PLIMSOLL_API_SERVER_ENDPOINT", &self.api_server_endpoint),
+        ];
+        let config =
+            config.iter().filter_map(|(key, value)| Some((*key, value.as_deref()?))).collect();
+        let (image, roles) = (self.image.as_deref(), &self.roles);
+        let all = Overrides { settings, image, config, roles, mounts: &mounts }.apply(earlier)?;
+        Ok((all, mounts.into_iter().map(|mount| mount.config_map).collect()))
+    }
+
     /// Refuses a cluster, or a user, with which the run could not finish.
     async fn preflight(&self, live: &Installation, objects: &[Value]) -> Result<()> {
         if let Some(release) = live.release().await?.filter(|found| *found < OLDEST_KUBERNETES) {
@@ -168,76 +175,16 @@ impl Install {
             "nothing was written; ask for these rights, or give an administrator the output of `--print`",
         ))
     }
-
-    /// The settings of this run, and the ConfigMaps that it mounts.
-    fn resolve(
-        &self,
-        mut all: Settings,
-        given: &Settings,
-        namespace: &str,
-    ) -> Result<(Settings, Vec<Value>)> {
-        // A volume has one source, so a new one replaces the old instead of merging with it.
-        let replaced = given.get("modules").and_then(Value::as_object).into_iter().flatten();
-        for (name, _) in replaced {
-            all.get_mut("modules").and_then(Value::as_object_mut).map(|old| old.remove(name));
-        }
-        settings::stack(&mut all, given);
-        let mut set = |section: &str, key: &str, value: Value| {
-            let section = all.entry(section).or_insert(Value::Null);
-            if !section.is_object() {
-                *section = json!({});
-            }
-            section[key] = value;
-        };
-        if let Some(image) = &self.image {
-            let (repository, tag) = split_image(image)?;
-            set("image", "repository", repository.into());
-            set("image", "tag", tag.into());
-        }
-        for (key, value) in [
-            ("PLIMSOLL_SITE_KIND", &self.site_kind),
-            ("PLIMSOLL_API_SERVER_ENDPOINT", &self.api_server_endpoint),
-        ] {
-            value.iter().for_each(|value| set("config", key, value.as_str().into()));
-        }
-        let mut mounts: Vec<Value> = Vec::new();
-        for path in &self.mounts {
-            let (name, config_map, volume) = mount(path, namespace)?;
-            if mounts.iter().any(|other| other["metadata"]["labels"][MOUNT_LABEL] == *name) {
-                return Err(Failure::new(format!("two of the mounts are called `{name}`")));
-            }
-            set("modules", &name, volume);
-            mounts.push(config_map);
-        }
-        if !self.roles.is_empty() {
-            let mut roles = all.get("roles").and_then(Value::as_array).cloned().unwrap_or_default();
-            roles.retain(|old| !self.roles.iter().any(|new| old == new));
-            roles.extend(self.roles.iter().map(|role| json!(role)));
-            roles.sort_by_key(Value::to_string);
-            all.insert("roles".into(), roles.into());
-        }
-        Ok((all, mounts))
-    }
 }
 
-/// In a cluster of one architecture the image can only be for that one, whatever the default says.
-async fn follow_architecture(live: &Installation, settings: &mut Settings) {
-    let is_chosen =
-        |selector: &Value| !selector.is_object() || selector.get(ARCHITECTURE_LABEL).is_some();
-    if !settings.get("nodeSelector").is_some_and(is_chosen)
-        && let Some(architecture) = live.other_architecture().await
-    {
-        output::say(&format!("selecting `{architecture}` nodes, since there are no others"));
-        settings.entry("nodeSelector").or_insert(json!({}))[ARCHITECTURE_LABEL] =
-            architecture.into();
-    }
+/// The operator's flags without their environment variables, which differ between here and a Pod.
+fn operator_parser() -> clap::Command {
+    Operator::augment_args(clap::Command::new("operator")).mut_args(|flag| flag.env(None))
 }
 
 /// Where a Deployment's operator has the API server call it, if its flags can be read here.
 fn endpoint(object: &Value) -> Option<Endpoint> {
-    let operator = Cli::command().find_subcommand("operator")?.clone();
-    let flags =
-        operator.mut_args(|flag| flag.env(None)).try_get_matches_from(arguments(object)?).ok()?;
+    let flags = operator_parser().try_get_matches_from(arguments(object)?).ok()?;
     Some(match flags.get_one::<WebhookUrl>("webhook_url") {
         Some(url) => Endpoint::Url(url.clone()),
         None => Endpoint::Service {
@@ -249,15 +196,16 @@ fn endpoint(object: &Value) -> Option<Endpoint> {
 
 /// An operator that only renders or approves needs no webhook, and one that brings the network
 /// has none yet. So it is a failure only where requests are being refused.
-fn report(reach: anyhow::Result<Reach>) -> Result<()> {
-    let advice = "let the control plane through firewalls and network policies to `ports.webhook` on the Pods; \
-        a private GKE cluster allows `--set ports.webhook=10250`";
+fn report(reach: anyhow::Result<ProbeResult>) -> Result<()> {
+    let advice = format!(
+        "let the control plane through firewalls and network policies to `ports.webhook` on the Pods; {WEBHOOK_PORT_ADVICE}"
+    );
     let warning = match reach {
-        Ok(Reach::Reached) => {
+        Ok(ProbeResult::Reached) => {
             output::say("the API server reaches the webhook");
             return Ok(());
         }
-        Ok(Reach::Unreachable { cause, refuses_requests }) => {
+        Ok(ProbeResult::Unreachable { cause, refuses_requests }) => {
             let message = format!("the API server cannot reach the webhook: {cause}");
             if refuses_requests {
                 let help =
@@ -293,35 +241,27 @@ pub(super) fn manifests(namespace: &str, settings: &Settings) -> Result<Vec<Valu
 
 /// Asks the operator's own parser, so that a setting that would crash every Pod is never written.
 fn check_flags(object: &Value) -> Result<()> {
-    let command = Cli::command();
-    let Some(operator) = command.find_subcommand("operator") else { return Ok(()) };
-    // This process's environment is not the Pod's.
-    let parse = |arguments: Vec<String>| {
-        let parsed =
-            operator.clone().mut_args(|flag| flag.env(None)).try_get_matches_from(arguments);
-        parsed.map(drop).map_err(|error| {
-            let message = error.to_string();
-            message
-                .lines()
-                .next()
-                .unwrap_or_default()
-                .trim_start_matches("error: ")
-                .replace('\'', "`")
-        })
-    };
+    let parse = |arguments: Vec<String>| operator_parser().try_get_matches_from(arguments);
+    let first_line = |text: String| text.lines().next().unwrap_or_default().replace('\'', "`");
     if let Some(arguments) = arguments(object) {
-        parse(arguments)
-            .map_err(|why| Failure::new(format!("the operator would not start: {why}")))?;
+        parse(arguments).map_err(|error| {
+            let why = first_line(error.to_string());
+            Failure::new(format!(
+                "the operator would not start: {}",
+                why.trim_start_matches("error: ")
+            ))
+        })?;
     }
-    for flag in operator.get_arguments() {
+    for flag in Operator::augment_args(clap::Command::new("operator")).get_arguments() {
         let Some((key, long)) = flag.get_env().and_then(|key| key.to_str()).zip(flag.get_long())
         else {
             continue;
         };
         let Some(value) = object["data"][key].as_str() else { continue };
-        parse(vec!["operator".into(), format!("--{long}={value}")]).map_err(|why| {
-            // What comes before quotes the value, and a URL can hold a password.
-            let why = why.rsplit_once(">`: ").map_or("it is not one of the allowed values", |(_, why)| why);
+        parse(vec!["operator".into(), format!("--{long}={value}")]).map_err(|error| {
+            // Only the parser's own reason: clap's message quotes the value, which may hold a password.
+            let why = error.source().map(|why| first_line(why.to_string()));
+            let why = why.as_deref().unwrap_or("it is not one of the allowed values");
             Failure::with_help(
                 format!("the setting `{key}` is invalid: {why}"),
                 format!("it is kept in the ConfigMap `{CONFIG}`; change it with `--set-string config.{key}=VALUE`"),
@@ -336,90 +276,4 @@ fn role(name: &str) -> std::result::Result<String, String> {
         return Ok(name.into());
     }
     Err(suggest::advice(name, source::optional_roles()).unwrap_or("there is no such role".into()))
-}
-
-fn split_image(image: &str) -> Result<(&str, &str)> {
-    let name = image.split('@').next().unwrap_or_default();
-    // A colon before the last slash belongs to the registry's port.
-    match name.rfind(':').filter(|colon| !name[*colon..].contains('/')) {
-        Some(colon) => Ok((&image[..colon], &image[colon + 1..])),
-        None if name == image => Ok((image, "")),
-        None => Err(Failure::new(
-            "`--image` needs a tag before its digest, as in `REPOSITORY:TAG@sha256:…`",
-        )),
-    }
-}
-
-/// A source's name, its ConfigMap, and the volume that gives its files their paths back.
-fn mount(path: &Path, namespace: &str) -> Result<(String, Value, Value)> {
-    let module = Named::path(path)?.module;
-    let refuse = |why: &str, help: &str| {
-        Failure::with_help(format!("cannot mount `{}`: {why}", path.display()), help)
-    };
-    let elsewhere = "put it on a volume of your own, and name that in the setting `modules`";
-    if path.extension() == Some("wasm".as_ref()) || module.manifest().guest.is_some() {
-        return Err(refuse("a guest does not fit in a ConfigMap", elsewhere));
-    }
-    if module.files().values().map(Vec::len).sum::<usize>() > MAX_MOUNT_BYTES {
-        return Err(refuse("a ConfigMap holds at most 1 MiB", elsewhere));
-    }
-    let name = match module.files().contains_key("module.yaml") {
-        true => module.manifest().name.clone(),
-        false => path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
-    };
-    if !Manifest::is_name(&name) || name.len() > MAX_MOUNT_NAME {
-        let rule = format!("use at most {MAX_MOUNT_NAME} lowercase letters, digits and `-`");
-        return Err(refuse(&format!("`{name}` cannot name a volume"), &rule));
-    }
-    // A running Pod mounts only the files that it started with. Given some of a new version's,
-    // it would load half a module, so another list of files is another ConfigMap.
-    let paths = Digest::of(json!(Vec::from_iter(module.files().keys())).to_string().as_bytes());
-    let object = format!("plimsoll-module-{name}-{:.8}", paths.hex());
-    let mut config_map = json!({
-        "apiVersion": "v1",
-        "kind": "ConfigMap",
-        "metadata": {"name": object, "namespace": namespace, "labels": {MOUNT_LABEL: name}},
-    });
-    let mut items = Vec::new();
-    for (file, bytes) in module.files() {
-        let key = key_for(file);
-        match str::from_utf8(bytes) {
-            Ok(text) => config_map["data"][&key] = text.into(),
-            Err(_) => config_map["binaryData"][&key] = STANDARD.encode(bytes).into(),
-        }
-        items.push(json!({"key": key, "path": file}));
-    }
-    Ok((name, config_map, json!({"configMap": {"name": object, "items": items}})))
-}
-
-/// A ConfigMap's key for a path. No two paths share one.
-fn key_for(path: &str) -> String {
-    let escape = |byte: u8| match byte {
-        b'/' => "__".into(),
-        b'-' | b'.' | b'0'..=b'9' | b'a'..=b'z' | b'A'..=b'Z' => char::from(byte).to_string(),
-        _ => format!("_{byte:02x}"),
-    };
-    path.bytes().map(escape).collect()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_registrys_port_is_not_a_tag() {
-        let split = |image| split_image(image).ok();
-        assert_eq!(split("r.example:5000/p"), Some(("r.example:5000/p", "")));
-        assert_eq!(split("r.example:5000/p:1"), Some(("r.example:5000/p", "1")));
-        assert_eq!(split("p:1@sha256:ab"), Some(("p", "1@sha256:ab")));
-        assert_eq!(split("p@sha256:ab"), None);
-    }
-
-    #[test]
-    fn paths_that_differ_have_keys_that_differ() {
-        assert_eq!(
-            ["a/b", "a__b", "a/_b", "a b"].map(key_for),
-            ["a__b", "a_5f_5fb", "a___5fb", "a_20b"]
-        );
-    }
 }

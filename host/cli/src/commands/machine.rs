@@ -7,12 +7,15 @@ use std::{
     time::Duration,
 };
 
-use kube::config::{AuthInfo, Kubeconfig};
+use kube::config::AuthInfo;
 use plimsoll_kube::connect;
 use plimsoll_manifests::read_file;
-use plimsoll_operator::machines::{
-    self,
-    client::{self, Error, Machines},
+use plimsoll_operator::{
+    compat,
+    machines::{
+        self,
+        client::{self, Error, Machines},
+    },
 };
 use serde::Serialize;
 use serde_json::{Value, json};
@@ -75,7 +78,7 @@ struct Request {
     name: String,
 
     /// The endpoint's path on the API server
-    #[arg(long, value_name = "PATH", default_value = client::DEFAULT_ENDPOINT)]
+    #[arg(long, value_name = "PATH", default_value = compat::MACHINE_ENDPOINT)]
     endpoint: String,
 
     /// Keep trying for this long
@@ -225,7 +228,9 @@ impl Login {
     async fn client(&self) -> Result<kube::Client> {
         let credentials = self.credentials()?;
         let mut config = match &self.server {
-            Some(server) => self.direct(server).await?,
+            Some(server) => connect::server_config(server, self.certificate_authority.as_deref())
+                .await
+                .map_err(|error| Failure::new(format!("cannot use `--server`: {error}")))?,
             None => self.kube.config().await.map_err(|error| {
                 let help = "without a kubeconfig, give `--server` and `--certificate-authority`";
                 Failure::with_help(format!("{error:#}"), help)
@@ -236,20 +241,6 @@ impl Login {
         // `--wait` decides how long to go on trying.
         config.default_retry = false;
         connect::client(config).map_err(|error| Failure::new(error.to_string()))
-    }
-
-    /// By way of a kubeconfig, so that proxies and certificates are read as they are in one.
-    async fn direct(&self, server: &str) -> Result<kube::Config> {
-        let cluster =
-            json!({"server": server, "certificate-authority": self.certificate_authority});
-        let kubeconfig = serde_json::from_value::<Kubeconfig>(json!({
-            "clusters": [{"name": "given", "cluster": cluster}],
-            "contexts": [{"name": "given", "context": {"cluster": "given"}}],
-            "current-context": "given",
-        }));
-        let failure = |error: String| Failure::new(format!("cannot use `--server`: {error}"));
-        let kubeconfig = kubeconfig.map_err(|error| failure(error.to_string()))?;
-        connect::config(kubeconfig, None).await.map_err(|error| failure(error.to_string()))
     }
 
     fn credentials(&self) -> Result<Option<AuthInfo>> {
@@ -289,7 +280,7 @@ fn read_text(path: &Path) -> Result<(String, String)> {
     }
     let (name, bytes) = read_file(path)?;
     let text = plimsoll_yaml::decode(&bytes).map_err(|error| error.diagnostic(&name))?;
-    Ok((name, text.trim_start_matches('\u{feff}').into()))
+    Ok((name, text.into()))
 }
 
 fn https(url: &str) -> std::result::Result<String, &'static str> {

@@ -26,7 +26,7 @@ use crate::{
 };
 
 /// Between passes that wait.
-const PAUSE: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Failed passes in a row, with no write, after which the cluster is taken to be gone.
 const MAX_FAILURES: u32 = 30;
@@ -85,8 +85,8 @@ impl Migrate {
         match self {
             Self::Plan { target, output } => {
                 let job = target.job()?;
-                let rehearse = async { Ok(job.rehearse(target.kube.client().await?).await) };
-                show(&progress::show("reading the cluster", 0, |_| block_on(rehearse))?, output)
+                let dry_run = async { Ok(job.dry_run(target.kube.client().await?).await) };
+                show(&progress::show("reading the cluster", 0, |_| block_on(dry_run))?, output)
             }
             Self::Run { target, timeout } => {
                 let job = target.job()?;
@@ -134,8 +134,8 @@ impl Target {
             let loaded = named.load(&modules::runtime()?, &Default::default());
             translator = Some(Arc::new(loaded.map_err(|it| named.explain(it.diagnostics))?));
         }
-        let in_pod = || std::fs::read_to_string(plimsoll_operator::POD_NAMESPACE_FILE).ok();
-        let home = std::env::var("POD_NAMESPACE").ok().or_else(in_pod).map(|it| it.trim().into());
+        let home = std::env::var("POD_NAMESPACE").ok().map(|it| it.trim().into());
+        let home = home.or_else(plimsoll_operator::pod_namespace);
         Ok(Job { plan, translator, home, regarding: None })
     }
 }
@@ -194,7 +194,7 @@ async fn run(job: &Job, kube: &KubeFlags, timeout: Duration, progress: &Progress
         // A reader that has gone is no reason to stop half way.
         let _ = progress.aside(|| output::results(|out| writeln!(out, "{}", plain(&line))));
     };
-    let (mut said, mut failures) = (Vec::new(), 0);
+    let (mut printed, mut failures) = (Vec::new(), 0);
     loop {
         let reports = job.pass(client.clone(), &print).await;
         let mut lines = Vec::new();
@@ -204,14 +204,15 @@ async fn run(job: &Job, kube: &KubeFlags, timeout: Duration, progress: &Progress
             };
             lines.extend(report.obstacles().map(line));
         }
-        progress
-            .aside(|| lines.iter().filter(|it| !said.contains(*it)).for_each(|it| output::say(it)));
-        said = lines;
+        progress.aside(|| {
+            lines.iter().filter(|it| !printed.contains(*it)).for_each(|it| output::say(it))
+        });
+        printed = lines;
         let (state, first) = (worst(&reports), reports.iter().find(|it| it.state != State::Done));
         let stage = first.map_or("", |report| report.stage.as_str());
-        let has_moved = reports.iter().any(Report::has_written);
-        failures = if state == State::Failed && !has_moved { failures + 1 } else { 0 };
-        let is_late = started.elapsed() >= timeout || failures >= MAX_FAILURES;
+        let has_written = reports.iter().any(Report::has_written);
+        failures = if state == State::Failed && !has_written { failures + 1 } else { 0 };
+        let timed_out = started.elapsed() >= timeout || failures >= MAX_FAILURES;
         let again = "run this again to go on";
         let (status, summary) = match state {
             State::Done => (Status::Clean, "the legacy installation is gone".into()),
@@ -220,13 +221,15 @@ async fn run(job: &Job, kube: &KubeFlags, timeout: Duration, progress: &Progress
                 (Status::Findings, format!("`{stage}` is blocked; mend that, and {again}"))
             }
             State::Forbidden => (Status::Failed, format!("`{stage}` lacks a right; {again}")),
-            State::Failed if is_late => (Status::Failed, format!("`{stage}` has failed; {again}")),
-            _ if is_late => (Status::Findings, format!("`{stage}` is still waiting; {again}")),
+            State::Failed if timed_out => {
+                (Status::Failed, format!("`{stage}` has failed; {again}"))
+            }
+            _ if timed_out => (Status::Findings, format!("`{stage}` is still waiting; {again}")),
             _ => {
                 progress.begin(&format!("{stage}: waiting"));
                 // A first failure is most often a race with another writer.
-                let is_quick = failures == 1 || has_moved;
-                tokio::time::sleep(if is_quick { PAUSE / 10 } else { PAUSE }).await;
+                let is_quick = failures == 1 || has_written;
+                tokio::time::sleep(if is_quick { POLL_INTERVAL / 10 } else { POLL_INTERVAL }).await;
                 continue;
             }
         };

@@ -10,7 +10,9 @@ use kube::{
     api::{DynamicObject, ListParams, Patch, PatchParams},
 };
 use plimsoll_kube::api::{RawObject, raw};
-use plimsoll_operator::{ModuleStatus, ROLLBACK_ANNOTATION, VersionStatus, module_api};
+use plimsoll_operator::{
+    ModuleStatus, ROLLBACK_ANNOTATION, VersionStatus, module_api, promotion_patch,
+};
 use serde_json::{Value, json};
 
 use super::{
@@ -119,14 +121,9 @@ fn status(cluster: &Cluster, name: Option<&str>, format: Format) -> Result {
     let modules = match name {
         Some(name) => vec![cluster.get(name)?],
         None => {
-            let listed = cluster.live.call(cluster.api.list(&ListParams::default()));
-            listed
-                .map_err(|error| {
-                    Failure::new(format!("cannot list the Modules: {}", explain(error)))
-                })?
-                .iter()
-                .filter_map(RawObject::outline)
-                .collect()
+            let listed =
+                cluster.call("list the Modules", cluster.api.list(&ListParams::default()))?;
+            listed.iter().filter_map(RawObject::outline).collect()
         }
     };
     match format {
@@ -139,26 +136,15 @@ fn status(cluster: &Cluster, name: Option<&str>, format: Format) -> Result {
             output::json(&json!({"modules": modules.iter().map(entry).collect::<Value>()}))?;
         }
     }
-    let is_ready = |module| reason(module).is_some_and(|(reason, _)| reason == "Active");
+    let is_ready = |module| ModuleStatus::ready(module).is_some_and(|it| it.reason == "Active");
     Ok(if modules.iter().all(is_ready) { Status::Clean } else { Status::Findings })
-}
-
-/// The reason and the message of `Ready`, if the status is about the spec and the annotation.
-fn reason(module: &DynamicObject) -> Option<(String, String)> {
-    let status = ModuleStatus::of(module);
-    let is_current = status.observed_generation == module.metadata.generation
-        && status.rollback.as_ref().map(|rollback| &rollback.to)
-            == module.annotations().get(ROLLBACK_ANNOTATION);
-    status
-        .condition("Ready")
-        .filter(|_| is_current)
-        .map(|it| (it.reason.clone(), it.message.clone()))
 }
 
 fn describe(module: &DynamicObject, out: &mut dyn Write) -> io::Result<()> {
     let status = ModuleStatus::of(module);
+    let ready = ModuleStatus::ready(module).map(|it| (it.reason, it.message));
     let (reason, message) =
-        reason(module).unwrap_or(("Pending".into(), "the operator has not seen this yet".into()));
+        ready.unwrap_or(("Pending".into(), "the operator has not seen this yet".into()));
     writeln!(out, "{}: {}: {}", module.name_any(), plain(&reason), plain(&message))?;
     let mut line = |label: &str, text: String| writeln!(out, "  {label:<10} {}", plain(&text));
     for (label, version) in [
@@ -170,65 +156,27 @@ fn describe(module: &DynamicObject, out: &mut dyn Write) -> io::Result<()> {
             continue;
         };
         let signed = if signed_by.is_some() { ", signed" } else { "" };
-        let mode = if label == "active" && *mode == plimsoll_runtime::Mode::Monitor {
-            ", monitoring"
-        } else {
-            ""
-        };
+        let is_monitoring = label == "active" && *mode == plimsoll_runtime::Mode::Monitor;
+        let mode = if is_monitoring { ", monitoring" } else { "" };
         line(label, format!("{version} ({}{signed}{mode})", oci.as_ref().unwrap_or(digest)))?;
     }
-    for trouble in ["Archived", "Shadowing"]
-        .iter()
-        .filter_map(|it| status.condition(it))
-        .filter(|it| it.status != "True")
-    {
-        line(
-            &format!("not {}", trouble.type_.to_lowercase()),
-            format!("{}: {}", trouble.reason, trouble.message),
-        )?;
+    let conditions = ["Archived", "Shadowing"].map(|it| status.condition(it));
+    for it in conditions.into_iter().flatten().filter(|it| it.status != "True") {
+        let label = format!("not {}", it.type_.to_lowercase());
+        line(&label, format!("{}: {}", it.reason, it.message))?;
     }
     let Some(score) = &status.shadow else { return Ok(()) };
-    line(
-        "shadow",
-        format!(
-            "{} agree, {} differ, {} skipped",
-            score.agreements, score.differences, score.skipped
-        ),
-    )?;
+    let (same, different, skipped) = (score.agreements, score.differences, score.skipped);
+    line("shadow", format!("{same} agree, {different} differ, {skipped} skipped"))?;
     score.changes.iter().try_for_each(|change| {
-        let example = if change.example.is_empty() {
-            String::new()
-        } else {
-            format!(" ({})", change.example)
-        };
+        let example = Some(&change.example).filter(|it| !it.is_empty());
+        let example = example.map(|it| format!(" ({it})")).unwrap_or_default();
         line("", format!("{} {}: {}{example}", change.rule, change.effect, change.count))
     })
 }
 
 fn promote(cluster: &Cluster, target: &Target) -> Result {
-    let (module, name) = (cluster.get(&target.name)?, &target.name);
-    let (status, mut spec) = (ModuleStatus::of(&module), module.data["spec"].clone());
-    let Some(Value::Object(candidate)) =
-        spec.as_object_mut().and_then(|spec| spec.remove("candidate"))
-    else {
-        return Err(Failure::with_help(
-            format!("Module `{name}` has no candidate"),
-            "give it a `spec.candidate`",
-        ));
-    };
-    if status.candidate.is_none() || status.observed_generation != module.metadata.generation {
-        let why = status.condition("Shadowing").filter(|it| it.status != "True");
-        let why = why.map_or("the operator has not seen it yet", |it| &it.message);
-        return Err(Failure::new(format!(
-            "the candidate of Module `{name}` has not loaded: {why}"
-        )));
-    }
-    candidate.into_iter().for_each(|(field, value)| spec[field] = value);
-    // The generation, since counts in the status keep changing the resource's version.
-    let steps = json!([
-        {"op": "test", "path": "/metadata/generation", "value": module.metadata.generation},
-        {"op": "replace", "path": "/spec", "value": spec},
-    ]);
+    let steps = promotion_patch(&cluster.get(&target.name)?)?;
     let steps = serde_json::from_value(steps).map_err(anyhow::Error::from)?;
     cluster.change(target, &Patch::Json(steps), "Active")
 }
@@ -244,11 +192,13 @@ impl Cluster {
         Ok(Self { api: raw(&module_api(live.client.clone())), live })
     }
 
+    fn call<T>(&self, action: &str, request: impl Future<Output = kube::Result<T>>) -> Result<T> {
+        let answer = self.live.call(request);
+        answer.map_err(|error| Failure::new(format!("cannot {action}: {}", explain(error))))
+    }
+
     fn get(&self, name: &str) -> Result<DynamicObject> {
-        let found = self.live.call(self.api.get(name));
-        outline(&found.map_err(|error| {
-            Failure::new(format!("cannot read Module `{name}`: {}", explain(error)))
-        })?)
+        outline(&self.call(&format!("read Module `{name}`"), self.api.get(name))?)
     }
 
     /// Patches the Module, and waits until `Ready` has the reason `wanted`, or one of a failure.
@@ -258,19 +208,17 @@ impl Cluster {
         patch: &Patch<Value>,
         wanted: &str,
     ) -> Result {
-        let patched = self.live.call(self.api.patch(name, &PatchParams::default(), patch));
-        let mut module = outline(&patched.map_err(|error| {
-            Failure::new(format!("cannot change Module `{name}`: {}", explain(error)))
-        })?)?;
+        let (action, params) = (format!("change Module `{name}`"), PatchParams::default());
+        let mut module = outline(&self.call(&action, self.api.patch(name, &params, patch))?)?;
         let started = Instant::now();
         let settled = progress::show("waiting for the operator", 0, |_| {
             loop {
-                let is_settled = |reason: &str| {
-                    reason == wanted
-                        || !["Active", "RolledBack", "Loading", "Registering", "Resolving"]
-                            .contains(&reason)
+                let is_pending = |reason: &str| {
+                    ["Active", "RolledBack"].contains(&reason)
+                        || ModuleStatus::TRANSIENT_REASONS.contains(&reason)
                 };
-                match reason(&module).filter(|(reason, _)| is_settled(reason)) {
+                let ready = ModuleStatus::ready(&module);
+                match ready.filter(|it| it.reason == wanted || !is_pending(&it.reason)) {
                     None if started.elapsed() < *timeout => std::thread::sleep(POLL),
                     outcome => return Ok::<_, Failure>(outcome),
                 }
@@ -279,11 +227,12 @@ impl Cluster {
         })?;
         output::results(|out| describe(&module, out))?;
         match settled {
-            Some((reason, _)) if reason == wanted => Ok(Status::Clean),
+            Some(ready) if ready.reason == wanted => Ok(Status::Clean),
             None if timeout.is_zero() => Ok(Status::Clean),
-            Some((_, message)) => {
-                Err(Failure::new(format!("the change is made, but is not in effect: {message}")))
-            }
+            Some(ready) => Err(Failure::new(format!(
+                "the change is made, but is not in effect: {}",
+                ready.message
+            ))),
             None => Err(Failure::with_help(
                 "the change is made, but is not in effect yet",
                 "is the operator running?",

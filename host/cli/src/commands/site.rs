@@ -3,7 +3,7 @@
 use std::{net::IpAddr, path::Path, time::Duration};
 
 use plimsoll_contract::Diagnostic;
-use plimsoll_operator::install::{DEFAULT_NAMESPACE, site::Founding};
+use plimsoll_operator::install::{DEFAULT_NAMESPACE, site::SiteInit};
 use plimsoll_runtime::{Kind, NoFacts, settings::Settings};
 use serde_json::{Value, json};
 
@@ -103,12 +103,12 @@ impl Init {
             return Ok(Status::Clean);
         }
         block_on(async {
-            let cluster = Founding::new(self.kube.client().await?, self.namespace.clone()).await;
+            let cluster = SiteInit::new(self.kube.client().await?, self.namespace.clone()).await;
             let objects = self.objects(values, &cluster.namespace)?;
             let lifetime = Some(self.token_ttl).filter(|ttl| !ttl.is_zero());
             cluster.apply(objects, lifetime, &output::say).await?;
-            if let Some(doubt) = cluster.doubt().await {
-                let warning = Diagnostic::new(format!("the operator is not ready: {doubt}"));
+            if let Some(problem) = cluster.operator_problem().await {
+                let warning = Diagnostic::new(format!("the operator is not ready: {problem}"));
                 output::note(Level::Warning, warning.with_help("the Site comes up once it is"));
             }
             Ok(Status::Clean)

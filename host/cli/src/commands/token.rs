@@ -8,7 +8,10 @@ use std::{
     time::Duration,
 };
 
-use plimsoll_operator::token::{self, Terms};
+use plimsoll_operator::{
+    compat,
+    token::{self, Terms},
+};
 use serde::Serialize;
 
 use super::{
@@ -47,7 +50,7 @@ struct Create {
     ttl: Duration,
 
     /// Its groups beside system:bootstrappers; '' for none
-    #[arg(long = "group", value_name = "GROUP,...", value_delimiter = ',', default_value = token::DEFAULT_GROUP)]
+    #[arg(long = "group", value_name = "GROUP,...", value_delimiter = ',', default_value = compat::BOOTSTRAP_GROUP)]
     groups: Vec<String>,
 
     /// The one node whose certificates it may ask for
@@ -110,7 +113,7 @@ impl Create {
         };
         let client = self.kube.client().await?;
         let token = token::Token::create(&client, &terms).await?;
-        if let Err(mut failure) = self.hand_over(&token, &terms, file) {
+        if let Err(mut failure) = self.deliver(&token, &terms, file) {
             // Nobody has it, so nobody would think of deleting it.
             if let Err(error) = token.revoke(&client).await {
                 failure.0.extend(Failure::from(error).0);
@@ -120,7 +123,7 @@ impl Create {
         Ok(Status::Clean)
     }
 
-    fn hand_over(&self, token: &token::Token, terms: &Terms, file: Option<File>) -> Result<()> {
+    fn deliver(&self, token: &token::Token, terms: &Terms, file: Option<File>) -> Result<()> {
         let text = token.reveal();
         let created = Created {
             id: token.id(),

@@ -15,7 +15,7 @@ pub struct ApiError {
     pub cause: Option<Cause>,
 }
 
-/// A failure that shares its status code with others.
+/// A kind of failure that the status code alone does not identify.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     /// A 404 for a path that is not served, rather than for an absent object.
@@ -26,6 +26,8 @@ pub enum Cause {
     ImmutableField,
     /// A 500 for an API version that cannot be converted any more.
     VersionRemoved,
+    /// An access review was refused while one of the authorizers was failing.
+    AuthorizerFailed,
 }
 
 /// The causes that Kubernetes reports only in a message: their `reason` and `causes` are those of

@@ -8,6 +8,7 @@ use kube::{
     config::{KubeConfigOptions, Kubeconfig, KubeconfigError},
 };
 use plimsoll_registry::network::InvalidProxy;
+use serde_json::json;
 
 use super::Error;
 
@@ -62,4 +63,16 @@ fn read_default() -> Result<Kubeconfig, KubeconfigError> {
     files.try_fold(Kubeconfig::read_from(first)?, |all, path| {
         all.merge(Kubeconfig::read_from(path)?)
     })
+}
+
+/// The settings for `server`, without credentials. They go through a kubeconfig, so that proxies
+/// and certificates are treated as they are in one.
+pub async fn server_config(server: &str, authority: Option<&Path>) -> anyhow::Result<Config> {
+    let cluster = json!({"server": server, "certificate-authority": authority});
+    let kubeconfig = serde_json::from_value(json!({
+        "clusters": [{"name": "given", "cluster": cluster}],
+        "contexts": [{"name": "given", "context": {"cluster": "given"}}],
+        "current-context": "given",
+    }))?;
+    Ok(config(kubeconfig, None).await?)
 }

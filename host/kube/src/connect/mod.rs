@@ -26,7 +26,7 @@ use tower::{ServiceBuilder, service_fn};
 use self::{credentials::TokenFile, dial::Dialer, pool::Pool, request::Sender};
 pub use self::{
     error::Error,
-    kubeconfig::{config, load_config},
+    kubeconfig::{config, load_config, server_config},
 };
 
 /// A client, which connects when it is first used. It must be built inside a Tokio runtime.

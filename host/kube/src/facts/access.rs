@@ -11,7 +11,7 @@ use kube::{Api, Client};
 use plimsoll_contract::facts::{self, Access, AccessReview, RawSelector};
 use serde_json::json;
 
-use crate::api::{self, ApiError};
+use crate::api::{self, ApiError, Cause};
 
 /// The reply to [`facts::Query::AccessReview`].
 pub(super) async fn review(client: &Client, spec: &AccessReview) -> Result<Arc<str>, ApiError> {
@@ -32,10 +32,7 @@ pub(super) async fn review(client: &Client, spec: &AccessReview) -> Result<Arc<s
 }
 
 /// Whether the operator's own RBAC allows a request. Every user may ask that.
-pub async fn operator_may(
-    client: &Client,
-    request: facts::ResourceAttributes,
-) -> Result<bool, ApiError> {
+pub async fn can_i(client: &Client, request: facts::ResourceAttributes) -> Result<bool, ApiError> {
     let spec = SelfSubjectAccessReviewSpec {
         resource_attributes: Some(attributes(request)),
         non_resource_attributes: None,
@@ -70,9 +67,10 @@ fn is_allowed(status: Option<SubjectAccessReviewStatus>) -> Result<bool, ApiErro
     let is_harmless =
         |part: &str| part.is_empty() || part.ends_with("Selector ignored due to parse error");
     match status.evaluation_error.filter(|error| !error.split("; ").all(is_harmless)) {
-        Some(error) if !status.allowed => {
-            Err(ApiError::new(format!("an authorizer failed: {error}")))
-        }
+        Some(error) if !status.allowed => Err(ApiError {
+            cause: Some(Cause::AuthorizerFailed),
+            ..ApiError::new(format!("an authorizer failed: {error}"))
+        }),
         _ => Ok(status.allowed),
     }
 }

@@ -2,7 +2,6 @@
 
 use std::{
     collections::HashMap,
-    hash::Hash,
     sync::{Arc, Mutex, OnceLock},
 };
 
@@ -12,14 +11,14 @@ use plimsoll_runtime::{Facts, LookupError};
 use tokio::runtime::Handle;
 
 use super::{
-    READ_TIMEOUT, Reply, dns,
-    reader::{Reader, Resource, kind_of},
+    dns,
+    reader::{Found, READ_TIMEOUT, Reader, Reply},
 };
 use crate::api::{ApiError, locked};
 
 /// Every Namespace and parameter of a large cluster, several times over.
 const REPLY_BYTES: usize = 64 << 20;
-const KIND_BYTES: usize = 4 << 20;
+
 /// What a question and its place in a map count for, beside the answer.
 const ENTRY_BYTES: usize = 512;
 
@@ -29,8 +28,7 @@ const ENTRY_BYTES: usize = 512;
 pub struct LiveFacts {
     reader: Reader,
     runtime: Handle,
-    kinds: Memory<(String, String), Option<Resource>>,
-    replies: Memory<Query, Option<Arc<str>>>,
+    replies: ReplyCache,
 }
 
 impl LiveFacts {
@@ -39,19 +37,21 @@ impl LiveFacts {
         Self {
             reader: Reader::new(client),
             runtime: Handle::current(),
-            kinds: Memory::new(KIND_BYTES, |_| 0),
-            replies: Memory::new(REPLY_BYTES, |reply| reply.as_deref().map_or(0, str::len)),
+            replies: ReplyCache::new(REPLY_BYTES),
         }
     }
 
-    fn read(&self, query: &Query) -> Result<Option<Arc<str>>, ApiError> {
+    fn read(&self, query: &Query) -> Result<Found, ApiError> {
         let mut known = None;
-        if let Some((api_version, kind)) = kind_of(query) {
-            let discover = || self.runtime.block_on(self.reader.discover(api_version, kind));
-            known = self.kinds.get(&(api_version.into(), kind.into()), discover)?;
-            if known.is_none() {
+        if let Query::Object { api_version, kind, .. } | Query::List { api_version, kind, .. } =
+            query
+        {
+            // Cached like any reply, so that a kind that is not served is looked up only once too.
+            let served = Query::Kind { api_version: api_version.clone(), kind: kind.clone() };
+            if self.replies.get(&served, || self.read(&served))?.is_none() {
                 return Ok(None);
             }
+            known = self.runtime.block_on(self.reader.discovery.find(api_version, kind))?;
         }
         self.runtime.block_on(async {
             let read = self.reader.read(query, known);
@@ -74,29 +74,32 @@ impl Facts for LiveFacts {
 }
 
 /// An answer that one thread fetches while others wait for it.
-type Pending<V> = Arc<OnceLock<Result<V, ApiError>>>;
+type Pending = Arc<OnceLock<Result<Found, ApiError>>>;
 
 /// Answers up to a size. Those that have gone unused for longest are forgotten first.
-struct Memory<K, V> {
+struct ReplyCache {
     limit: usize,
-    size: fn(&V) -> usize,
-    generations: Mutex<Generations<K, V>>,
+    generations: Mutex<Generations>,
 }
 
-/// Whatever is used moves to `young`, which replaces `old` once it holds half of the limit.
-struct Generations<K, V> {
-    young: HashMap<K, Pending<V>>,
-    old: HashMap<K, Pending<V>>,
+/// A reply that is used moves to `young`, which replaces `old` once it holds half of the limit.
+#[derive(Default)]
+struct Generations {
+    young: HashMap<Query, Pending>,
+    old: HashMap<Query, Pending>,
     young_bytes: usize,
 }
 
-impl<K: Clone + Eq + Hash, V: Clone> Memory<K, V> {
-    fn new(limit: usize, size: fn(&V) -> usize) -> Self {
-        let empty = Generations { young: HashMap::new(), old: HashMap::new(), young_bytes: 0 };
-        Self { limit, size, generations: Mutex::new(empty) }
+impl ReplyCache {
+    fn new(limit: usize) -> Self {
+        Self { limit, generations: Mutex::default() }
     }
 
-    fn get(&self, key: &K, fetch: impl FnOnce() -> Result<V, ApiError>) -> Result<V, ApiError> {
+    fn get(
+        &self,
+        key: &Query,
+        fetch: impl FnOnce() -> Result<Found, ApiError>,
+    ) -> Result<Found, ApiError> {
         let (pending, is_added) = {
             let mut all = locked(&self.generations);
             match all.young.get(key) {
@@ -112,7 +115,7 @@ impl<K: Clone + Eq + Hash, V: Clone> Memory<K, V> {
         if is_added {
             let all = &mut *locked(&self.generations);
             match &answer {
-                Ok(value) => all.young_bytes += ENTRY_BYTES + (self.size)(value),
+                Ok(value) => all.young_bytes += ENTRY_BYTES + value.as_deref().map_or(0, str::len),
                 // The next attempt may do better.
                 Err(_) => drop((all.young.remove(key), all.old.remove(key))),
             }
@@ -129,16 +132,18 @@ mod tests {
     use super::*;
 
     #[test]
-    fn remembers_what_is_in_use_but_no_failure() {
-        let memory = Memory::<u32, u32>::new(8 * ENTRY_BYTES, |_| 0);
-        assert_eq!(memory.get(&0, || Err(ApiError::timeout())), Err(ApiError::timeout()));
-        assert_eq!(memory.get(&0, || Ok(7)), Ok(7));
+    fn keeps_replies_that_are_in_use_and_no_errors() {
+        let cache = ReplyCache::new(8 * ENTRY_BYTES);
+        let found = |value: u32| Ok(Some(value.to_string().into()));
+        let get = |key: u32, reply| cache.get(&Query::Dns { name: key.to_string() }, || reply);
+        assert_eq!(get(0, Err(ApiError::timeout())), Err(ApiError::timeout()));
+        assert_eq!(get(0, found(7)), found(7));
         for key in 1..100 {
-            assert_eq!(memory.get(&key, || Ok(key)), Ok(key));
-            assert_eq!(memory.get(&0, || Ok(0)), Ok(7));
-            let all = locked(&memory.generations);
+            assert_eq!(get(key, found(key)), found(key));
+            assert_eq!(get(0, found(0)), found(7));
+            let all = locked(&cache.generations);
             assert!(all.young.len() + all.old.len() <= 10);
         }
-        assert_eq!(memory.get(&1, || Ok(0)), Ok(0));
+        assert_eq!(get(1, found(0)), found(0));
     }
 }

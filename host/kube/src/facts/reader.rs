@@ -1,43 +1,44 @@
 //! Live reads of any kind of fact.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use kube::{
     Api, Client,
-    api::{ApiResource, DynamicObject, ListParams, ObjectMeta},
+    api::{DynamicObject, ListParams, ObjectMeta},
 };
 use plimsoll_contract::{
-    facts::{Query, Served, split_api_version},
+    facts::{self, Query},
     selector::LabelSelector,
 };
+use plimsoll_runtime::LookupError;
 use serde_json::{json, value::to_raw_value};
 
 use super::{access, dns::Resolver, schema::Schemas};
-use crate::api::{self, ApiError, RawObject};
+use crate::{
+    api::{self, ApiError, RawObject},
+    discovery::{Discovery, Served, is_api_version, is_segment},
+};
 
+/// Leaves time to name the failed lookup within a module's default time limit.
+pub(super) const READ_TIMEOUT: Duration = Duration::from_secs(5);
 const PAGE: u32 = 500;
 
-/// A kind that the API server serves.
-#[derive(Clone, Debug)]
-pub(super) struct Resource {
-    api: ApiResource,
-    pub(super) namespaced: bool,
-}
+/// A fact as JSON, or `None` if it is absent.
+pub(super) type Found = Option<Arc<str>>;
+/// What a module gets for a query. An error means that the fact is unknown.
+pub(super) type Reply = Result<Found, LookupError>;
 
-impl Resource {
+impl Served {
     /// The reply to [`Query::Kind`].
-    pub(super) fn served(&self) -> Arc<str> {
-        json!(Served { resource: self.api.plural.clone(), namespaced: self.namespaced })
+    pub(super) fn reply(&self) -> Arc<str> {
+        json!(facts::Served { resource: self.resource.plural.clone(), namespaced: self.namespaced })
             .to_string()
             .into()
     }
 
-    pub(super) fn is_secret(&self) -> bool {
-        self.api.group.is_empty() && self.api.kind == "Secret"
-    }
-
-    pub(super) fn is_namespace(&self) -> bool {
-        self.api.group.is_empty() && self.api.kind == "Namespace"
+    /// Whether this is the kind `kind` of the core group.
+    pub(super) fn is(&self, kind: &str) -> bool {
+        self.resource.api_version == "v1" && self.resource.kind == kind
     }
 
     /// An object as guests see it, whether it came from a list, a watch or a read. Its content
@@ -45,8 +46,8 @@ impl Resource {
     pub(super) fn entry(&self, object: RawObject<DynamicObject>) -> (Key, Entry) {
         let json = || {
             let own = [
-                ("apiVersion", to_raw_value(&self.api.api_version).ok()?),
-                ("kind", to_raw_value(&self.api.kind).ok()?),
+                ("apiVersion", to_raw_value(&self.resource.api_version).ok()?),
+                ("kind", to_raw_value(&self.resource.kind).ok()?),
                 // Without `managedFields`: often half of an object, and nothing that a rule reads.
                 ("metadata", to_raw_value(&object.metadata).ok()?),
             ];
@@ -116,89 +117,45 @@ fn narrowing(selector: &LabelSelector) -> String {
     terms.join(",")
 }
 
-/// Whether the API server could know anything by this name. A guest's text must not shape a URL.
-fn is_segment(text: &str) -> bool {
-    !matches!(text, "" | "." | "..") && !text.contains(['/', '%'])
-}
-
-fn is_api_version(text: &str) -> bool {
-    let is_name = |part: &str| {
-        is_segment(part)
-            && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b".-".contains(&byte))
-    };
-    text.splitn(2, '/').all(is_name)
-}
-
 #[derive(Clone)]
 pub(super) struct Reader {
-    pub(super) client: Client,
+    pub(super) discovery: Discovery,
     resolver: Resolver,
     schemas: Schemas,
 }
 
 impl Reader {
     pub(super) fn new(client: Client) -> Self {
-        Self { client, resolver: Resolver::default(), schemas: Schemas::default() }
-    }
-
-    /// `None` if the kind is not served.
-    pub(super) async fn discover(
-        &self,
-        api_version: &str,
-        kind: &str,
-    ) -> Result<Option<Resource>, ApiError> {
-        if !is_api_version(api_version) {
-            return Ok(None);
+        Self {
+            discovery: Discovery::new(client),
+            resolver: Resolver::default(),
+            schemas: Schemas::default(),
         }
-        let (group, version) = split_api_version(api_version);
-        let listed = match group {
-            "" => api::call(self.client.list_core_api_resources(version)).await,
-            _ => api::call(self.client.list_api_group_resources(api_version)).await,
-        };
-        let mut resources = match listed {
-            Err(error) if error.is_not_found() => return Ok(None),
-            listed => listed?.resources.into_iter(),
-        };
-        let found =
-            resources.find(|resource| resource.kind == kind && !resource.name.contains('/'));
-        Ok(found.map(|found| Resource {
-            namespaced: found.namespaced,
-            api: ApiResource {
-                group: group.into(),
-                version: version.into(),
-                api_version: api_version.into(),
-                kind: found.kind,
-                plural: found.name,
-            },
-        }))
     }
 
     /// `None` if no object of the kind can be in `namespace`.
     pub(super) fn api(
         &self,
-        resource: &Resource,
+        resource: &Served,
         namespace: Option<&str>,
     ) -> Option<Api<DynamicObject>> {
-        match namespace {
-            None => Some(Api::all_with(self.client.clone(), &resource.api)),
-            Some(namespace) => (resource.namespaced && is_segment(namespace))
-                .then(|| Api::namespaced_with(self.client.clone(), namespace, &resource.api)),
-        }
+        let is_possible = namespace.is_none_or(|name| resource.namespaced && is_segment(name));
+        is_possible.then(|| resource.api(&self.discovery.client, namespace.unwrap_or_default()))
     }
 
     /// `known` saves asking how the query's kind is served.
     pub(super) async fn read(
         &self,
         query: &Query,
-        known: Option<Resource>,
-    ) -> Result<Option<Arc<str>>, ApiError> {
+        known: Option<Served>,
+    ) -> Result<Found, ApiError> {
         let (api_version, kind) = match query {
             Query::AccessReview { spec } => {
-                return access::review(&self.client, spec).await.map(Some);
+                return access::review(&self.discovery.client, spec).await.map(Some);
             }
             Query::Schema { api_version, .. } if !is_api_version(api_version) => return Ok(None),
             Query::Schema { api_version, kind } => {
-                return self.schemas.get(&self.client, api_version, kind).await;
+                return self.schemas.get(&self.discovery.client, api_version, kind).await;
             }
             Query::Dns { name } => return self.resolver.resolve(name).await,
             Query::Object { api_version, kind, .. }
@@ -207,7 +164,7 @@ impl Reader {
         };
         let resource = match known {
             Some(known) => Some(known),
-            None => self.discover(api_version, kind).await?,
+            None => self.discovery.refresh(api_version, kind).await?,
         };
         let Some(resource) = resource else { return Ok(None) };
         match query {
@@ -217,16 +174,16 @@ impl Reader {
             Query::List { namespace, label_selector, .. } => {
                 self.list(&resource, namespace.as_deref(), label_selector).await
             }
-            _ => Ok(Some(resource.served())),
+            _ => Ok(Some(resource.reply())),
         }
     }
 
     async fn get(
         &self,
-        resource: &Resource,
+        resource: &Served,
         namespace: Option<&str>,
         name: &str,
-    ) -> Result<Option<Arc<str>>, ApiError> {
+    ) -> Result<Found, ApiError> {
         let possible = is_segment(name) && namespace.is_some() == resource.namespaced;
         let Some(api) = self.api(resource, namespace).filter(|_| possible) else {
             return Ok(None);
@@ -239,10 +196,10 @@ impl Reader {
 
     async fn list(
         &self,
-        resource: &Resource,
+        resource: &Served,
         namespace: Option<&str>,
         selector: &LabelSelector,
-    ) -> Result<Option<Arc<str>>, ApiError> {
+    ) -> Result<Found, ApiError> {
         let mut entries = BTreeMap::new();
         if let Some(api) = self.api(resource, namespace).as_ref().map(api::raw) {
             let mut params = ListParams::default().limit(PAGE);

@@ -15,7 +15,9 @@ use plimsoll_runtime::{Facts, Replies};
 use tokio::time::Instant;
 
 use super::{
-    CONCURRENT_READS, ClusterFacts, Reply, limiter,
+    cluster::{CONCURRENT_READS, ClusterFacts},
+    limiter,
+    reader::Reply,
     watch::{Stamp, Watch},
 };
 

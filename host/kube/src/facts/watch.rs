@@ -15,11 +15,11 @@ use serde_json::Value;
 use tokio::{sync::watch, time::Instant};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{
-    Found,
-    reader::{Entry, Key, Reader, Resource, kind_of, select},
+use super::reader::{Entry, Found, Key, Reader, kind_of, select};
+use crate::{
+    api::{self, ApiError, Backoff, OnError, RawObject, Update},
+    discovery::Served,
 };
-use crate::api::{self, ApiError, Backoff, OnError, RawObject, Update};
 
 /// Requests choose the names, so there is a bound. At it, all are forgotten and read again.
 const MAX_ABSENCES: usize = 10_000;
@@ -39,7 +39,7 @@ enum State {
     Unserved,
     Broken(ApiError),
     Synced {
-        resource: Resource,
+        resource: Served,
         objects: BTreeMap<Key, Entry>,
         /// What a live read has found to be absent, and the watch has not seen since.
         absent: HashSet<Key>,
@@ -86,7 +86,7 @@ impl Watch {
     }
 
     /// How the query's kind is served, if this watch knows.
-    pub(super) fn resource(&self, query: &Query) -> Option<Resource> {
+    pub(super) fn resource(&self, query: &Query) -> Option<Served> {
         match &*self.state.borrow() {
             State::Synced { resource, .. } if self.is_about(query) => Some(resource.clone()),
             _ => None,
@@ -99,7 +99,7 @@ impl Watch {
         let State::Synced { resource, objects, absent, .. } = &*state else { return None };
         match query {
             Query::Schema { .. } | Query::AccessReview { .. } | Query::Dns { .. } => None,
-            Query::Kind { .. } => Some(Some(resource.served())),
+            Query::Kind { .. } => Some(Some(resource.reply())),
             Query::Object { namespace, name, .. } => {
                 let key = key(namespace, name);
                 match objects.get(&key) {
@@ -133,7 +133,7 @@ impl Watch {
             return;
         };
         // As the API server does: a request often follows its namespace within a millisecond.
-        if resource.is_namespace() || (found.is_some() && !resource.is_secret()) {
+        if resource.is("Namespace") || (found.is_some() && !resource.is("Secret")) {
             return;
         }
         let object: Value = found.and_then(|json| json.parse().ok()).unwrap_or_default();
@@ -211,11 +211,11 @@ async fn connect(
     scope: &Scope,
     state: &watch::Sender<State>,
 ) -> Result<(), ApiError> {
-    let Some(resource) = reader.discover(&scope.api_version, &scope.kind).await? else {
+    let Some(resource) = reader.discovery.refresh(&scope.api_version, &scope.kind).await? else {
         return Ok(());
     };
     let Some(api) = reader.api(&resource, scope.namespace.as_deref()) else { return Ok(()) };
-    if resource.is_secret() {
+    if resource.is("Secret") {
         let api = api::raw_metadata(&api);
         follow(&api, &resource, state, |object| Entry::new(object.metadata, None)).await
     } else {
@@ -225,7 +225,7 @@ async fn connect(
 
 async fn follow<K: kube::Resource + Clone + 'static>(
     api: &Api<K>,
-    resource: &Resource,
+    resource: &Served,
     state: &watch::Sender<State>,
     entry: impl Fn(RawObject<K>) -> (Key, Entry),
 ) -> Result<(), ApiError> {

@@ -8,7 +8,7 @@ use kube::{
     api::{DeleteParams, Patch},
 };
 use plimsoll_engine::json::{items, text};
-use plimsoll_kube::apply::{Objects, Reference};
+use plimsoll_kube::apply::{Applier, Reference};
 use plimsoll_runtime::settings::Settings;
 use serde_json::{Value, json};
 
@@ -22,14 +22,14 @@ const REPAIR_TOKEN: &str = "plimsoll.dev/crd-repair-token";
 pub struct Installation {
     /// Where it is, or will be.
     pub namespace: String,
-    pub(super) cluster: Objects,
+    pub(super) cluster: Applier,
     pub(super) record: Option<Record>,
     deployment: Option<Value>,
     config: Settings,
 }
 
 /// The namespace of the account that the cluster's roles are bound to.
-pub(super) async fn home(cluster: &Objects) -> anyhow::Result<Option<String>> {
+pub(super) async fn home(cluster: &Applier) -> anyhow::Result<Option<String>> {
     let at = Reference::new("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "", NAME);
     let binding = cluster.get(&at).await?.unwrap_or_default();
     Ok(items(&binding["subjects"]).iter().find_map(|it| it["namespace"].as_str()).map(String::from))
@@ -38,7 +38,7 @@ pub(super) async fn home(cluster: &Objects) -> anyhow::Result<Option<String>> {
 impl Installation {
     /// Reads the installation in `namespace`; by default, wherever there is one. It writes nothing.
     pub async fn find(client: Client, namespace: Option<String>) -> anyhow::Result<Self> {
-        let cluster = Objects { client, manager: FIELD_MANAGER };
+        let cluster = Applier::new(client, FIELD_MANAGER);
         let namespace = match (namespace, home(&cluster).await?) {
             // The two would fight over the roles and webhooks, which are the whole cluster's.
             (Some(asked), Some(home))
@@ -96,7 +96,7 @@ impl Installation {
             }
         }
         let objects = [mounts, objects].concat();
-        self.rehearse(&objects, progress).await?;
+        self.dry_run(&objects, progress).await?;
 
         // Old and new members first, so that a run that is cut short forgets neither.
         settings.remove("config");
@@ -146,20 +146,20 @@ impl Installation {
 
     /// Asks about every object, and provides the namespace. The API server cannot be asked
     /// about one in a namespace that does not exist, so that is made last, and undone on a refusal.
-    async fn rehearse(&self, objects: &[Value], progress: Progress<'_>) -> anyhow::Result<()> {
+    async fn dry_run(&self, objects: &[Value], progress: Progress<'_>) -> anyhow::Result<()> {
         let Self { cluster, namespace, .. } = self;
         let home =
             json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}});
         let at = Reference::to(&home);
         if let Some(live) = cluster.get(&at).await? {
             ensure!(live["metadata"]["deletionTimestamp"].is_null(), "{at} is being deleted");
-            return cluster.rehearse(objects).await;
+            return cluster.dry_run(objects).await;
         }
         let (inside, outside): (Vec<_>, Vec<_>) =
             objects.iter().cloned().partition(|it| it["metadata"]["namespace"] == **namespace);
-        cluster.rehearse(&outside).await?;
+        cluster.dry_run(&outside).await?;
         cluster.apply(&home, progress).await?;
-        let outcome = cluster.rehearse(&inside).await;
+        let outcome = cluster.dry_run(&inside).await;
         if outcome.is_err()
             && let Err(error) = cluster.delete(&at, &DeleteParams::background(), progress).await
         {

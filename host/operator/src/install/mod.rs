@@ -8,6 +8,8 @@
 
 mod apply;
 
+mod mount;
+mod overrides;
 mod preflight;
 mod probe;
 mod record;
@@ -18,9 +20,11 @@ pub mod site;
 pub mod source;
 
 pub use apply::Installation;
+pub use mount::Mount;
+pub use overrides::Overrides;
 pub use plimsoll_kube::apply::Progress;
-pub use preflight::{ARCHITECTURE_LABEL, OLDEST_KUBERNETES, Release};
-pub use probe::Reach;
+pub use preflight::{OLDEST_KUBERNETES, Release};
+pub use probe::ProbeResult;
 
 /// Where the operator goes unless it is told otherwise.
 pub const DEFAULT_NAMESPACE: &str = "plimsoll-system";

@@ -6,13 +6,15 @@ use anyhow::Context;
 use k8s_openapi::{api::core::v1::Node, apimachinery::pkg::version::Info};
 use kube::{Api, ResourceExt, api::ListParams};
 use plimsoll_kube::api;
+use plimsoll_runtime::settings::Settings;
+use serde_json::{Value, json};
 
-use super::Installation;
+use super::{Installation, Progress};
 
 /// Before it, the API server drops a webhook's `matchConditions`, which keep recovery open.
 pub const OLDEST_KUBERNETES: Release = Release { major: 1, minor: 28 };
 /// The label in which a kubelet gives its node's architecture.
-pub const ARCHITECTURE_LABEL: &str = "kubernetes.io/arch";
+const ARCHITECTURE_LABEL: &str = "kubernetes.io/arch";
 /// What `deploy/operator/values.yaml` selects.
 const DEFAULT_ARCHITECTURE: &str = "amd64";
 
@@ -45,14 +47,27 @@ impl Release {
 impl Installation {
     /// The API server's release, if it names one.
     pub async fn release(&self) -> anyhow::Result<Option<Release>> {
-        let info = api::call(self.cluster.client.apiserver_version()).await;
+        let info = api::call(self.cluster.discovery.client.apiserver_version()).await;
         Ok(Release::of(&info.context("cannot read the cluster's version")?))
+    }
+
+    /// Selects the cluster's only architecture, unless `settings` choose one. The image can be for no other.
+    pub async fn select_architecture(&self, settings: &mut Settings, progress: Progress<'_>) {
+        let is_chosen =
+            |selector: &Value| !selector.is_object() || selector.get(ARCHITECTURE_LABEL).is_some();
+        if !settings.get("nodeSelector").is_some_and(is_chosen)
+            && let Some(architecture) = self.other_architecture().await
+        {
+            progress(&format!("selecting `{architecture}` nodes, since there are no others"));
+            settings.entry("nodeSelector").or_insert(json!({}))[ARCHITECTURE_LABEL] =
+                architecture.into();
+        }
     }
 
     /// The architecture of every Linux node, if they can be listed and share one that is
     /// not the default.
-    pub async fn other_architecture(&self) -> Option<String> {
-        let nodes = Api::<Node>::all(self.cluster.client.clone());
+    async fn other_architecture(&self) -> Option<String> {
+        let nodes = Api::<Node>::all(self.cluster.discovery.client.clone());
         let any_but = async |architecture: &str| {
             let label = ARCHITECTURE_LABEL;
             let selector = format!("kubernetes.io/os=linux,{label},{label}!={architecture}");

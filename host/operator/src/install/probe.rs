@@ -28,12 +28,12 @@ const CALL: &str = "call.probe.plimsoll.dev";
 /// not heard of the two yet.
 const MARKER: &str = "marker.probe.plimsoll.dev";
 /// Time for the nodes' routes to follow Pods that have only just become ready.
-const PATIENCE: Duration = Duration::from_secs(15);
+const ROUTE_TIMEOUT: Duration = Duration::from_secs(15);
 const POLL: Duration = Duration::from_millis(250);
 
 /// What came of having the API server call the operator.
 #[derive(Clone, Debug)]
-pub enum Reach {
+pub enum ProbeResult {
     /// The operator answered.
     Reached,
     /// Every call failed.
@@ -47,7 +47,7 @@ pub enum Reach {
 
 impl Installation {
     /// Has the API server call the operator at `endpoint`. An error means that it is not known.
-    pub async fn probe(&self, endpoint: &Endpoint) -> anyhow::Result<Reach> {
+    pub async fn probe(&self, endpoint: &Endpoint) -> anyhow::Result<ProbeResult> {
         let Self { cluster, namespace, .. } = self;
         let secret = Reference::new("v1", "Secret", namespace, CERTIFICATE);
         let secret =
@@ -68,10 +68,10 @@ impl Installation {
         cluster.patch(&at, Patch::Apply(&registration), false).await?;
         let failure = self.call_until_answered().await;
         cluster.delete(&at, &DeleteParams::background(), &|_| {}).await?;
-        let Some(cause) = failure? else { return Ok(Reach::Reached) };
+        let Some(cause) = failure? else { return Ok(ProbeResult::Reached) };
         // The call has failed, whether or not this can be found out.
         let refuses_requests = self.is_relied_on(&client).await.unwrap_or_default();
-        Ok(Reach::Unreachable { cause, refuses_requests })
+        Ok(ProbeResult::Unreachable { cause, refuses_requests })
     }
 
     fn webhook(&self, name: &str, client: &Value) -> Value {
@@ -90,14 +90,14 @@ impl Installation {
 
     /// Why the last call failed, if none succeeded.
     async fn call_until_answered(&self) -> anyhow::Result<Option<String>> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + ROUTE_TIMEOUT;
         while self.call(MARKER).await?.is_none() {
             if Instant::now() >= deadline {
                 bail!("the API server does not call webhooks for `{}`", self.namespace);
             }
             sleep(POLL).await;
         }
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + ROUTE_TIMEOUT;
         loop {
             match self.call(CALL).await? {
                 Some(_) if Instant::now() < deadline => sleep(POLL).await,
@@ -114,7 +114,7 @@ impl Installation {
             ..ObjectMeta::default()
         };
         let trial = ConfigMap { metadata, ..ConfigMap::default() };
-        let config_maps = Api::namespaced(self.cluster.client.clone(), &self.namespace);
+        let config_maps = Api::namespaced(self.cluster.discovery.client.clone(), &self.namespace);
         let dry_run = PostParams { dry_run: true, ..PostParams::default() };
         let Err(error) = api::call(config_maps.create(&dry_run, &trial)).await else {
             return Ok(None);

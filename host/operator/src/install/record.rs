@@ -2,7 +2,7 @@
 
 use anyhow::{Context, ensure};
 use plimsoll_engine::json::text;
-use plimsoll_kube::apply::{Objects, Reference};
+use plimsoll_kube::apply::{Applier, Reference};
 use plimsoll_runtime::settings::Settings;
 use serde_json::{Value, json};
 
@@ -22,7 +22,7 @@ impl Record {
         Reference::new("v1", "ConfigMap", namespace, NAME)
     }
 
-    pub(super) async fn read(cluster: &Objects, namespace: &str) -> anyhow::Result<Option<Self>> {
+    pub(super) async fn read(cluster: &Applier, namespace: &str) -> anyhow::Result<Option<Self>> {
         let at = Self::reference(namespace);
         let Some(stored) = cluster.get(&at).await? else { return Ok(None) };
         let data = &stored["data"];

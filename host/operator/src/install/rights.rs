@@ -6,17 +6,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Context;
-use k8s_openapi::api::authorization::v1::{
-    ResourceAttributes, SelfSubjectAccessReview, SelfSubjectAccessReviewSpec,
-};
-use kube::Api;
+use plimsoll_contract::facts::ResourceAttributes;
 use plimsoll_engine::json::text;
-use plimsoll_kube::{api, apply::Reference};
+use plimsoll_kube::{api, apply::Reference, facts::can_i};
 use serde_json::Value;
 
 use super::{Installation, record::Record};
-
-const RBAC: &str = "rbac.authorization.k8s.io/v1";
+use crate::shared::references::RBAC;
 
 /// A verb, and the object that it is used on.
 type Need = (&'static str, Reference);
@@ -36,7 +32,8 @@ impl Installation {
         }
         let mut missing = BTreeMap::<_, BTreeSet<_>>::new();
         for (verb, at) in needs {
-            let Some((resource, _)) = self.cluster.served(&at).await? else { continue };
+            let Some(served) = self.cluster.served(&at).await? else { continue };
+            let resource = served.resource.plural;
             if !self.may(verb, &resource, &at).await? {
                 missing.entry((at.namespace, resource)).or_default().insert(verb);
             }
@@ -97,27 +94,19 @@ impl Installation {
     async fn may(&self, verb: &str, resource: &str, at: &Reference) -> anyhow::Result<bool> {
         // A request about a Namespace is in that namespace.
         let namespace = if at.kind == "Namespace" { &at.name } else { &at.namespace };
-        let attributes = ResourceAttributes {
-            verb: Some(verb.into()),
-            group: Some(at.group_and_version().0.into()),
-            resource: Some(resource.into()),
-            namespace: Some(namespace.clone()),
-            name: Some(at.name.clone()),
+        let request = ResourceAttributes {
+            verb: verb.into(),
+            group: at.key().group,
+            resource: resource.into(),
+            namespace: namespace.clone(),
+            name: at.name.clone(),
             ..Default::default()
         };
-        let spec = SelfSubjectAccessReviewSpec {
-            resource_attributes: Some(attributes),
-            ..Default::default()
-        };
-        let review = SelfSubjectAccessReview { spec, ..Default::default() };
-        let reviews = Api::all(self.cluster.client.clone());
-        match api::call(reviews.create(&Default::default(), &review)).await {
+        match can_i(&self.cluster.discovery.client, request).await {
             // Someone who may not ask is left to the dry run.
             Err(error) if error.is_forbidden() => Ok(true),
-            answer => {
-                let answer = answer.context("cannot ask the cluster about your rights")?;
-                Ok(answer.status.is_some_and(|status| status.allowed))
-            }
+            Err(error) if error.cause == Some(api::Cause::AuthorizerFailed) => Ok(false),
+            answer => answer.context("cannot ask the cluster about your rights"),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::bail;
 use plimsoll_engine::json::{items, text};
 use plimsoll_kube::{
-    apply::{Objects, Reference},
+    apply::{Applier, Reference},
     health::{self, Health},
 };
 use serde_json::Value;
@@ -35,7 +35,7 @@ pub(super) fn unfinished(deployment: &Value) -> Option<String> {
 }
 
 /// The first of the operator's definitions that cannot be used.
-pub(super) async fn unhealthy_definition(cluster: &Objects) -> anyhow::Result<Option<String>> {
+pub(super) async fn unhealthy_definition(cluster: &Applier) -> anyhow::Result<Option<String>> {
     for definition in crate::definitions() {
         let at = Reference::to(&definition);
         let problem = match cluster.get(&at).await? {
@@ -50,7 +50,7 @@ pub(super) async fn unhealthy_definition(cluster: &Objects) -> anyhow::Result<Op
 }
 
 /// What keeps the operator in `namespace` from being ready.
-pub(super) async fn obstacle(cluster: &Objects, namespace: &str) -> anyhow::Result<Option<String>> {
+pub(super) async fn obstacle(cluster: &Applier, namespace: &str) -> anyhow::Result<Option<String>> {
     let at = deployment(namespace);
     let Some(live) = cluster.get(&at).await? else { return Ok(Some(format!("there is no {at}"))) };
     let Some(state) = unfinished(&live) else { return unhealthy_definition(cluster).await };

@@ -7,23 +7,26 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use jiff::Timestamp;
 use kube::Client;
 use plimsoll_engine::json::text;
-use plimsoll_kube::apply::{Objects, Reference};
+use plimsoll_kube::apply::{Applier, Reference};
 use serde_json::Value;
 
 use super::{DEFAULT_NAMESPACE, Progress, apply, rollout};
 use crate::shared::token::{self, Terms, Token};
 
+#[expect(deprecated, reason = "the released name")]
+pub use crate::deprecated::Founding;
+
 /// A cluster that is about to get a Site.
-pub struct Founding {
+pub struct SiteInit {
     /// The operator's namespace.
     pub namespace: String,
-    cluster: Objects,
+    cluster: Applier,
 }
 
-impl Founding {
+impl SiteInit {
     /// Finds the operator. Someone who may write Sites need not be able to see it.
     pub async fn new(client: Client, namespace: Option<String>) -> Self {
-        let cluster = Objects { client, manager: "plimsoll-site-init" };
+        let cluster = Applier::new(client, "plimsoll-site-init");
         let namespace = match namespace {
             Some(given) => given,
             None => apply::home(&cluster).await.ok().flatten().unwrap_or(DEFAULT_NAMESPACE.into()),
@@ -32,7 +35,7 @@ impl Founding {
     }
 
     /// Why the operator may not act on the Site yet.
-    pub async fn doubt(&self) -> Option<String> {
+    pub async fn operator_problem(&self) -> Option<String> {
         let obstacle = rollout::obstacle(&self.cluster, &self.namespace).await;
         obstacle.unwrap_or_else(|error| Some(format!("{error:#}")))
     }
@@ -60,21 +63,21 @@ impl Founding {
         }
         for object in &mut objects {
             let at = Reference::to(object);
-            let Some((_, namespaced)) = self.cluster.served(&at).await? else {
+            let Some(served) = self.cluster.served(&at).await? else {
                 bail!("the cluster does not serve the kind `{}` of `{}`", at.kind, at.api_version);
             };
-            if namespaced && at.namespace.is_empty() {
+            if served.namespaced && at.namespace.is_empty() {
                 object["metadata"]["namespace"] = self.namespace.as_str().into();
             }
         }
-        self.cluster.rehearse(&objects).await?;
+        self.cluster.dry_run(&objects).await?;
         for object in &objects {
             if !self.cluster.apply(object, progress).await? {
                 progress(&format!("kept {}", Reference::to(object)));
             }
         }
         for terms in &missing {
-            let name = Token::create(&self.cluster.client, terms).await?.secret_name();
+            let name = Token::create(&self.cluster.discovery.client, terms).await?.secret_name();
             progress(&format!("created a bootstrap token in Secret `{}/{name}`", token::NAMESPACE));
         }
         Ok(())

@@ -10,9 +10,7 @@ use tokio::time::Instant;
 use super::Machine;
 use crate::shared::token::{NODE_NAME_RULE, is_node_name};
 
-/// The path on the API server that agents call.
-pub const DEFAULT_ENDPOINT: &str =
-    "/api/v1/namespaces/kube-system/services/http:aks-flex-controller:80/proxy";
+pub use crate::shared::compat::MACHINE_ENDPOINT as DEFAULT_ENDPOINT;
 
 /// An entry is at most 1 MiB, and escaping can lengthen it.
 const MAX_ANSWER_BYTES: usize = 8 << 20;

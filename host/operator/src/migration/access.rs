@@ -192,7 +192,7 @@ impl Pass<'_> {
                 |it: &&Value| accounts(it, &live).is_none_or(|it| it.namespace != namespace);
             let others: Vec<_> = items(&live["subjects"]).iter().filter(is_other).collect();
             // By then its new component has it, and has named its own accounts.
-            let is_foreseen = self.is_rehearsal() && awaits_adoption(&live);
+            let is_foreseen = self.is_dry_run() && awaits_adoption(&live);
             if others.len() < items(&live["subjects"]).len()
                 && live["metadata"]["namespace"] != namespace
                 && !is_foreseen

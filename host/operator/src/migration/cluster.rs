@@ -7,7 +7,8 @@ use plimsoll_contract::facts::group;
 use plimsoll_engine::{json::text, site::ObjectKey};
 use plimsoll_kube::{
     api::unreadable_part,
-    objects::{Listing, Remote, Run, Served},
+    discovery::Served,
+    objects::{Listing, Remote, Run},
 };
 use serde_json::Value;
 
@@ -23,7 +24,7 @@ pub(super) const DEFINITIONS: &str = "apiextensions.k8s.io/v1";
 pub(super) struct Cluster {
     remote: Remote,
     /// In a rehearsal, what has been written; `None` for what has been deleted.
-    rehearsed: Option<BTreeMap<ObjectKey, Option<Value>>>,
+    simulated: Option<BTreeMap<ObjectKey, Option<Value>>>,
 }
 
 impl Kind {
@@ -56,19 +57,19 @@ pub(super) fn check_readable(object: &Value, part: &Value) -> Result {
 }
 
 impl Cluster {
-    pub(super) fn new(client: Client, is_rehearsal: bool) -> Self {
-        let remote = Remote::new(client).managed_by(MANAGER);
-        Self { remote, rehearsed: is_rehearsal.then(BTreeMap::new) }
+    pub(super) fn new(client: Client, is_dry_run: bool) -> Self {
+        let remote = Remote::new(client, MANAGER);
+        Self { remote, simulated: is_dry_run.then(BTreeMap::new) }
     }
 
     pub(super) async fn find(&self, Kind { api_version, kind }: &Kind) -> Result<Option<Served>> {
-        let found = self.remote.find(api_version, kind).await;
+        let found = self.remote.discovery.find(api_version, kind).await;
         found.map_err(|error| Obstacle::trying(format_args!("look up `{api_version}`"), &error))
     }
 
     /// In whichever version the cluster has.
     pub(super) async fn find_any(&self, kind: &Kind) -> Result<Option<Served>> {
-        let found = self.remote.find_any(&kind.api_version, &kind.key("", "")).await;
+        let found = self.remote.discovery.find_any(&kind.api_version, &kind.kind).await;
         found.map_err(|error| Obstacle::trying(format_args!("look up `{}`", kind.kind), &error))
     }
 
@@ -91,7 +92,7 @@ impl Cluster {
     ) -> Result<Option<Value>> {
         let served = self.served(kind).await?;
         let key = kind.key(if served.namespaced { namespace } else { "" }, name);
-        if let Some(written) = self.rehearsed.as_ref().and_then(|all| all.get(&key)) {
+        if let Some(written) = self.simulated.as_ref().and_then(|all| all.get(&key)) {
             return Ok(written.clone());
         }
         let found = self.remote.at(&served, &key).get().await;
@@ -118,7 +119,7 @@ impl Cluster {
             }
         };
         self.each(served, namespace, listing, &mut note).await?;
-        for (key, written) in self.rehearsed.iter().flatten() {
+        for (key, written) in self.simulated.iter().flatten() {
             if key.group_kind() == (served.resource.group.as_str(), served.resource.kind.as_str())
                 && (!served.namespaced || namespace.is_empty() || namespace == key.namespace)
             {
@@ -168,8 +169,8 @@ impl Cluster {
     ) -> Result {
         let Some(object) = before.or(after) else { return Ok(()) };
         let key = ObjectKey::of(object);
-        if let Some(rehearsed) = &mut self.rehearsed {
-            rehearsed.insert(key, after.cloned());
+        if let Some(simulated) = &mut self.simulated {
+            simulated.insert(key, after.cloned());
             return Ok(());
         }
         let handle = self.remote.at(&self.served(&Kind::of(object)).await?, &key);

@@ -36,7 +36,7 @@ impl Job {
     }
 
     /// Changes nothing, and goes on past each obstacle to show what would follow it.
-    pub async fn rehearse(&self, client: Client) -> Vec<Report> {
+    pub async fn dry_run(&self, client: Client) -> Vec<Report> {
         Pass::new(self, client, None).run().await
     }
 }
@@ -69,7 +69,7 @@ impl<'a> Pass<'a> {
             let state = match &remains {
                 Ok(false) => State::Done,
                 _ if self.plan.stop_after.is_some_and(|last| last < stage) => State::Stopped,
-                _ if has_failed || (self.is_held && !self.is_rehearsal()) => State::Pending,
+                _ if has_failed || (self.is_held && !self.is_dry_run()) => State::Pending,
                 _ => {
                     let outcome = match remains.clone() {
                         Ok(_) => self.run_stage().await,
@@ -114,7 +114,7 @@ impl<'a> Pass<'a> {
         Ok(!self.definitions().await?.is_empty())
     }
 
-    pub(super) fn is_rehearsal(&self) -> bool {
+    pub(super) fn is_dry_run(&self) -> bool {
         self.listener.is_none()
     }
 
@@ -129,7 +129,7 @@ impl<'a> Pass<'a> {
     /// Whether to go on to what needs all of this stage so far to have gone well.
     pub(super) fn goes_on(&mut self) -> bool {
         self.is_held |= self.worst() != State::Done;
-        self.is_rehearsal() || !self.is_held
+        self.is_dry_run() || !self.is_held
     }
 
     /// Records an obstacle to one of several independent things, and says whether there was none.
@@ -149,7 +149,7 @@ impl<'a> Pass<'a> {
     pub(super) fn passes(&mut self, outcome: Result) -> Result<bool> {
         let is_clear = self.note(outcome)?;
         self.is_held |= !is_clear;
-        Ok(is_clear || self.is_rehearsal())
+        Ok(is_clear || self.is_dry_run())
     }
 
     /// Copies and repoints once more, and says whether to go on.
@@ -163,7 +163,7 @@ impl<'a> Pass<'a> {
         let is_clear = self.worst() == State::Done;
         self.entries.splice(..0, earlier);
         self.is_held |= !is_clear;
-        outcome.map(|()| is_clear || self.is_rehearsal())
+        outcome.map(|()| is_clear || self.is_dry_run())
     }
 
     /// The legacy namespaces.
@@ -241,7 +241,7 @@ impl<'a> Pass<'a> {
 
     /// In a rehearsal, what is deleted is gone at once.
     pub(super) fn await_deletion(&mut self, live: &Value, why: &str) -> Result {
-        if is_terminating(live) || !self.is_rehearsal() {
+        if is_terminating(live) || !self.is_dry_run() {
             let message = format!("{} is being deleted{why}", ObjectKey::of(live));
             self.note(Err(Obstacle::waiting(message)))?;
         }

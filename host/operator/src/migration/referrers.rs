@@ -4,7 +4,7 @@ use plimsoll_engine::{
     json::{is_terminating, items, label, text},
     site::{COMPONENT_LABEL, ObjectKey},
 };
-use plimsoll_kube::objects::{Listing, Served};
+use plimsoll_kube::{discovery::Served, objects::Listing};
 use serde_json::{Value, json};
 
 use super::{

@@ -4,9 +4,6 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 
 use crate::shared::{events::Event, module_status::ModuleStatus};
 
-/// Reasons that last only for moments.
-const UNDERWAY: [&str; 3] = ["Loading", "Registering", "Resolving"];
-
 /// What is news in `new`.
 pub(crate) fn between(old: &ModuleStatus, new: &ModuleStatus) -> Vec<Event> {
     let revision = |status: &ModuleStatus| status.active.as_ref().map(|it| it.revision.clone());
@@ -28,7 +25,7 @@ pub(crate) fn between(old: &ModuleStatus, new: &ModuleStatus) -> Vec<Event> {
             None => condition.message.clone(),
         };
         let (reason, action) = (condition.reason.clone(), action.into());
-        (is_news && !UNDERWAY.contains(&reason.as_str())).then_some(Event {
+        (is_news && !ModuleStatus::TRANSIENT_REASONS.contains(&reason.as_str())).then_some(Event {
             is_warning: !holds,
             reason,
             action,

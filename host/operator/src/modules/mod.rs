@@ -6,6 +6,7 @@ mod events;
 mod fingerprint;
 mod loader;
 mod prepare;
+pub(crate) mod promote;
 mod reconcile;
 mod registration;
 mod resource;

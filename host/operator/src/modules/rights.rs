@@ -5,7 +5,7 @@
 use futures::future::join_all;
 use kube::Client;
 use plimsoll_contract::facts::{ResourceAttributes, Want};
-use plimsoll_kube::facts::operator_may;
+use plimsoll_kube::facts::can_i;
 use plimsoll_runtime::{Loaded, Mode};
 
 use crate::shared::registry::Problem;
@@ -82,7 +82,7 @@ impl Right {
             name: name.into(),
             ..ResourceAttributes::default()
         };
-        operator_may(client, request).await == Ok(false)
+        can_i(client, request).await == Ok(false)
     }
 
     fn describe(&self) -> String {

@@ -10,14 +10,14 @@ use k8s_openapi::{ByteString, api::core::v1::Secret};
 use kube::{Api, Client, api::ObjectMeta};
 use plimsoll_kube::api;
 
+pub use super::compat::BOOTSTRAP_GROUP as DEFAULT_GROUP;
+
 /// The only namespace in which the API server looks for tokens.
 pub const NAMESPACE: &str = "kube-system";
 /// The type of a token's Secret.
 pub const SECRET_TYPE: &str = "bootstrap.kubernetes.io/token";
 /// The annotation that ties a token to one node, for the built-in `csr` modules.
 pub const NODE_ANNOTATION: &str = "plimsoll.dev/node";
-/// The group that `daemon-credentials` and the agents' role expect by default.
-pub const DEFAULT_GROUP: &str = "system:bootstrappers:aks-flex-node";
 
 const ALPHABET: &[u8; 36] = b"abcdefghijklmnopqrstuvwxyz0123456789";
 const ID_LENGTH: usize = 6;

@@ -34,7 +34,7 @@ pub(super) enum Action {
     /// A preserved object that is absent.
     Create(Value),
     /// A merge patch of a preserved object.
-    Amend(Value),
+    Patch(Value),
     /// An apply, after the merge patches that clear its way.
     Apply(Vec<Value>, Value),
     /// A deletion, after which the object is absent like any other.
@@ -86,7 +86,7 @@ pub(super) async fn examine(
         let after = preserve::merged(desired, &object, &live)
             .map_err(|why| Reason::ReconcileError.because(format!("cannot update {key}: {why}")))?;
         let action =
-            if after == live { Action::Nothing } else { Action::Amend(difference(&live, &after)) };
+            if after == live { Action::Nothing } else { Action::Patch(difference(&live, &after)) };
         return Ok(Change { action, before: Some(live), after });
     }
 
@@ -249,10 +249,10 @@ impl Change {
         let written = match self.action {
             Action::Nothing | Action::Keep(_) => Ok(live),
             Action::Create(object) => handle.create(&object, Run::Real).await,
-            Action::Amend(patch) => handle.amend(&live, patch).await,
+            Action::Patch(patch) => handle.merge_patch(&live, patch).await,
             Action::Apply(first, mut object) => {
                 for patch in first {
-                    live = handle.amend(&live, patch).await.map_err(refused)?;
+                    live = handle.merge_patch(&live, patch).await.map_err(refused)?;
                     if let Some(version) = object["metadata"].get_mut("resourceVersion") {
                         *version = live["metadata"]["resourceVersion"].clone();
                     }

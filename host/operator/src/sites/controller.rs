@@ -13,7 +13,8 @@ use plimsoll_engine::{
 };
 use plimsoll_kube::{
     api::{self, Backoff, Mirror, RawObject, locked},
-    objects::{Remote, Served},
+    discovery::Served,
+    objects::Remote,
 };
 use plimsoll_runtime::{Kind, Mode};
 use serde_json::json;
@@ -28,6 +29,7 @@ use super::{
     component, endpoint,
     metrics::Meters,
     outcome::Stop,
+    ownership::MANAGER,
     status::{self, Reports},
     watch::Watches,
     webhook,
@@ -140,7 +142,7 @@ impl Shared {
 pub(super) async fn lead(context: Context, config: Config, meters: Meters) {
     let (world, receiver) = watch::channel(Arc::default());
     let shared = Arc::new(Shared {
-        remote: Remote::new(context.client.clone()),
+        remote: Remote::new(context.client.clone(), MANAGER),
         watches: Watches::new(context.client.clone()),
         world: receiver,
         claims: Mutex::default(),
@@ -167,7 +169,7 @@ async fn follow_sites(shared: &Shared, sites: &watch::Sender<Option<api::Objects
     let (kind, mut backoff) = (&shared.kind, Backoff::default());
     let mut attempts = 0_u32;
     let served = loop {
-        match shared.remote.find(&kind.api_version(), &kind.kind).await {
+        match shared.remote.discovery.find(&kind.api_version(), &kind.kind).await {
             Ok(Some(served)) if !served.namespaced => break served,
             found if attempts == 40 => {
                 let error = found.map_or_else(
@@ -181,7 +183,7 @@ async fn follow_sites(shared: &Shared, sites: &watch::Sender<Option<api::Objects
         attempts = attempts.saturating_add(1);
         tokio::time::sleep(if attempts < 40 { 5 * GATHER } else { backoff.next_delay() }).await;
     };
-    let api = Api::all_with(shared.remote.client.clone(), &served.resource);
+    let api = Api::all_with(shared.remote.discovery.client.clone(), &served.resource);
     shared.served.send_replace(Some(served));
     let mut mirror = api::mirror(api, RawObject::detailed_outline);
     loop {

@@ -55,7 +55,7 @@ fn explained(stop: Stop) -> String {
 impl LiveCluster {
     /// The cluster that `client` reaches.
     pub fn new(client: kube::Client) -> Self {
-        Self(Remote::new(client))
+        Self(Remote::new(client, ownership::MANAGER))
     }
 
     /// The endpoint in `cluster-info`.
@@ -69,7 +69,7 @@ impl LiveCluster {
         if let Some(first) = given.first() {
             let kind = SiteKind::of(first)
                 .map_err(|problem| anyhow!("a Site's kind cannot be that: {problem}"))?;
-            if let Some(served) = self.0.find(&kind.api_version(), &kind.kind).await? {
+            if let Some(served) = self.0.discovery.find(&kind.api_version(), &kind.kind).await? {
                 let mut note = |site: Value| {
                     let is_rendered =
                         !is_terminating(&site) && Site::new(&site).check_readable().is_ok();
@@ -191,7 +191,7 @@ impl Run<'_> {
 
     async fn stale(&mut self, set: &SetName, site: Option<&Site>) -> Result<(), Stop> {
         if matches!(set, SetName::Definitions(_))
-            || self.remote.find("plimsoll.dev/v1alpha1", "Inventory").await == Ok(None)
+            || self.remote.discovery.find("plimsoll.dev/v1alpha1", "Inventory").await == Ok(None)
         {
             return Ok(());
         }
@@ -202,10 +202,8 @@ impl Run<'_> {
             site.is_some_and(|site| !site.wants(set.component(), plimsoll_runtime::Scope::PerSite));
         for (key, version) in record.iter().flat_map(|record| &record.members) {
             if self.rendering(key).next().is_none()
-                && let Some(served) =
-                    self.remote.find_any(version, key).await.map_err(set::unreadable(key))?
-                && let Some(live) =
-                    self.remote.at(&served, key).get().await.map_err(set::unreadable(key))?
+                && let Some((_, live)) =
+                    self.remote.get_any(version, key).await.map_err(set::unreadable(key))?
                 && ownership::fate(&live, &set.id(), disabled) == Fate::Delete
             {
                 self.differs(key, Some(live), None, false);

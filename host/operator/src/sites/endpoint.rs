@@ -31,7 +31,7 @@ pub fn parse_endpoint(url: &str) -> Result<String, &'static str> {
 /// What the cluster says of itself.
 pub(super) async fn discover(remote: &Remote) -> Result<Option<String>, ApiError> {
     let key = ObjectKey::new("", "ConfigMap", "kube-public", "cluster-info");
-    let info = remote.known("v1", "configmaps", &key).get().await?.unwrap_or_default();
+    let info = remote.by_plural("v1", "configmaps", &key).get().await?.unwrap_or_default();
     let Ok(Some(kubeconfig)) =
         plimsoll_yaml::read_one(text(&info["data"]["kubeconfig"]).as_bytes())
     else {

@@ -20,7 +20,7 @@ pub(super) async fn ca_bundle(
 ) -> Result<Result<Option<String>, String>, Stop> {
     let Some((key, entry)) = &desired.options.ca_from else { return Ok(Ok(None)) };
     let plural = if key.is_secret() { "secrets" } else { "configmaps" };
-    let source = remote.known("v1", plural, key).get().await;
+    let source = remote.by_plural("v1", plural, key).get().await;
     let source = source
         .map_err(|error| Stop::trying(format_args!("read {key}"), &error))?
         .unwrap_or_default();
@@ -54,7 +54,7 @@ pub(super) async fn unserved<'a>(
     services: &'a BTreeSet<ObjectKey>,
 ) -> Result<Option<&'a ObjectKey>, Stop> {
     for service in services {
-        let slices = remote.known("discovery.k8s.io/v1", "endpointslices", service);
+        let slices = remote.by_plural("discovery.k8s.io/v1", "endpointslices", service);
         let slices = slices.list(&format!("kubernetes.io/service-name={}", service.name)).await;
         let slices = slices.map_err(|error| {
             Stop::trying(format_args!("read the endpoints of {service}"), &error)

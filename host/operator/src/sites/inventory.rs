@@ -64,7 +64,7 @@ impl Inventory {
     }
 
     fn handle<'a>(&'a self, remote: &'a Remote) -> Handle<'a> {
-        remote.known(API_VERSION, PLURAL, &self.key)
+        remote.by_plural(API_VERSION, PLURAL, &self.key)
     }
 
     pub(super) fn record(&self) -> Option<&Record> {
@@ -118,7 +118,7 @@ impl Inventory {
             Some(stored) => {
                 // A merge patch removes only what it gives as null.
                 object["spec"]["values"] = object["spec"]["values"].clone();
-                handle.amend(&stored.version, object).await.map(Some)
+                handle.merge_patch(&stored.version, object).await.map(Some)
             }
             None => handle.create(&object, Run::Real).await.map(Some),
         };

@@ -4,9 +4,11 @@ use plimsoll_engine::{
     json::{items, label, text},
     site::{COMPONENT_LABEL, DesiredObject, PART_OF_LABEL, SITE_LABEL, is_preserved, is_prunable},
 };
-use plimsoll_kube::objects::MANAGER;
 use serde_json::{Value, json};
 
+/// The components' name in `managedFields`. It differs from the operator's own, so that a
+/// component never mistakes one of the operator's objects for its own.
+pub(super) const MANAGER: &str = "plimsoll-sites";
 /// The field managers of tools that deploy manifests, by how their names start.
 const DEPLOYERS: [&str; 5] =
     ["kubectl", "before-first-apply", "helm", "kustomize-controller", "argocd"];

@@ -237,17 +237,20 @@ async fn publish(
 ) -> Option<(String, Written)> {
     let (served, key) = (shared.served.borrow().clone()?, shared.kind.key(site.name()));
     let live = json!({"metadata": {"resourceVersion": version}});
-    let stored =
-        match shared.remote.at(&served, &key).amend_status(&live, json!({"conditions": new})).await
-        {
-            Ok(stored) => stored,
-            Err(error) => {
-                if !error.is_conflict() {
-                    tracing::warn!(site = site.name(), %error, "cannot write a Site's status");
-                }
-                return None;
+    let stored = match shared
+        .remote
+        .at(&served, &key)
+        .merge_patch_status(&live, json!({"conditions": new}))
+        .await
+    {
+        Ok(stored) => stored,
+        Err(error) => {
+            if !error.is_conflict() {
+                tracing::warn!(site = site.name(), %error, "cannot write a Site's status");
             }
-        };
+            return None;
+        }
+    };
     let reference = ObjectReference {
         api_version: Some(shared.kind.api_version()),
         kind: Some(key.kind),

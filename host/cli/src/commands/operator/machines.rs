@@ -6,6 +6,7 @@ use std::{
 };
 
 use plimsoll_operator::{
+    compat,
     machines::{Approver, Config},
     token,
 };
@@ -30,7 +31,7 @@ pub(crate) struct Flags {
     machine_configmap_namespace: String,
 
     /// The ConfigMap that holds Machines, before those labelled plimsoll.dev/machines=true
-    #[arg(long, value_name = "NAME", default_value = "aks-flex-machines", value_parser = object_name)]
+    #[arg(long, value_name = "NAME", default_value = compat::MACHINE_CONFIG_MAP, value_parser = object_name)]
     machine_configmap_name: String,
 
     /// Apply the Module daemon-credentials, with the next three flags as its settings
@@ -38,11 +39,11 @@ pub(crate) struct Flags {
     enable_csr_approver: bool,
 
     /// The group of the tokens that may ask for a daemon's first certificate
-    #[arg(long, value_name = "GROUP", default_value = token::DEFAULT_GROUP)]
+    #[arg(long, value_name = "GROUP", default_value = compat::BOOTSTRAP_GROUP)]
     bootstrap_group: String,
 
     /// The group in a daemon's certificate
-    #[arg(long, value_name = "GROUP", default_value = "aks-flex-node-daemons")]
+    #[arg(long, value_name = "GROUP", default_value = compat::DAEMON_GROUP)]
     daemon_group: String,
 
     /// The longest lifetime of a daemon's certificate; 0 for a year

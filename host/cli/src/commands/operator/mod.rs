@@ -1,8 +1,8 @@
 //! `plimsoll operator`, and what it shares with `plimsoll serve`.
 
-mod approval;
 mod bootstrap;
 pub(super) mod decisions;
+mod duration;
 pub(super) mod machines;
 mod migration;
 mod sites;
@@ -13,6 +13,7 @@ use plimsoll_operator::{Endpoint, OperatorConfig, WebhookUrl};
 use plimsoll_runtime::{Config, Runtime};
 use tracing::level_filters::LevelFilter;
 
+pub(super) use self::duration::duration;
 use crate::{
     failure::{Result, Status},
     modules::namespace,
@@ -62,9 +63,6 @@ pub(crate) struct Operator {
     shutdown_delay: Duration,
 
     #[command(flatten)]
-    approval: approval::Flags,
-
-    #[command(flatten)]
     bootstrap: bootstrap::Flags,
 
     #[command(flatten)]
@@ -101,7 +99,7 @@ impl Operator {
             lease_duration: self.lease_duration,
             shutdown_delay: self.shutdown_delay,
             registry: crate::modules::registry::config()?,
-            approval: self.approval.config(),
+            approval: Default::default(),
             bootstrap: self.bootstrap.config(),
             machines: self.machines.config(),
             migration: self.migration.config(),
@@ -160,34 +158,4 @@ impl LogFlags {
 
 fn namespace_or_none(name: &str) -> std::result::Result<String, &'static str> {
     if name.is_empty() { Ok(String::new()) } else { namespace(name) }
-}
-
-/// Parses a duration such as `90s`, `1h30m` or `365d`, within bounds.
-pub(super) fn duration(
-    least: &'static str,
-    most: &'static str,
-) -> impl Fn(&str) -> std::result::Result<Duration, String> + Clone {
-    let parse = |text: &str| {
-        let span: jiff::Span = text.parse().ok()?;
-        Duration::try_from(span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok()?).ok()
-    };
-    move |text| {
-        parse(text)
-            .filter(|found| (parse(least)..=parse(most)).contains(&Some(*found)))
-            .ok_or_else(|| format!("expected a duration from `{least}` to `{most}`"))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_duration_has_a_unit_and_stays_within_its_bounds() {
-        let seconds = |text| duration("10s", "2d")(text).map(|found| found.as_secs());
-        assert_eq!(["10s", "1h30m", "2d"].map(seconds), [Ok(10), Ok(5400), Ok(172_800)]);
-        for wrong in ["9s", "2d1s", "60", "-1h", ""] {
-            assert_eq!(seconds(wrong), Err("expected a duration from `10s` to `2d`".into()));
-        }
-    }
 }

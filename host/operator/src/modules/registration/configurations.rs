@@ -17,7 +17,10 @@ use plimsoll_engine::json::{items, text};
 use plimsoll_kube::api::{self, ApiError, Mirror};
 use serde_json::{Value, json};
 
-use crate::shared::registry::{Hook, phase_name};
+use crate::shared::{
+    compat::KEEP_SELECTORS_ANNOTATION,
+    registry::{Hook, phase_name},
+};
 
 /// Follows the Module's name in that of every configuration that is the operator's to keep.
 const SUFFIX: &str = ".modules.plimsoll.dev";
@@ -140,8 +143,8 @@ impl Configurations {
             next.metadata = found.metadata.clone();
         }
         next.labels_mut().extend(api::labels());
-        // AKS rewrites the selectors of webhooks without this, and would be undone for ever.
-        next.annotations_mut().insert("admissions.enforcer/disabled".into(), "true".into());
+
+        next.annotations_mut().insert(KEEP_SELECTORS_ANNOTATION.into(), "true".into());
         next.metadata.owner_references = Some(vec![OwnerReference {
             api_version: "plimsoll.dev/v1alpha1".into(),
             kind: "Module".into(),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Context;
 use kube::Client;
 use plimsoll_engine::json::text;
-use plimsoll_kube::api::{self, Backoff};
+use plimsoll_kube::{api::Backoff, discovery::Discovery};
 use serde_json::Value;
 use tokio::task::JoinSet;
 
@@ -60,8 +60,8 @@ async fn apply(client: Client, definitions: Vec<Value>) -> anyhow::Result<()> {
 }
 
 async fn are_served(client: &Client, definitions: &[Value]) -> bool {
-    let served = api::call(client.list_api_group_resources("plimsoll.dev/v1alpha1")).await;
-    let served = served.map(|list| list.resources).unwrap_or_default();
+    let served = Discovery::new(client.clone()).resources("plimsoll.dev/v1alpha1").await;
+    let served = served.unwrap_or_default();
     let is_served =
         |it: &Value| served.iter().any(|found| it["spec"]["names"]["plural"] == *found.name);
     definitions.iter().all(is_served)

@@ -9,7 +9,7 @@ use plimsoll_engine::{
     json::{items, text},
     site::ObjectKey,
 };
-use plimsoll_kube::objects::{Remote, Served};
+use plimsoll_kube::{discovery::Served, objects::Remote};
 use serde_json::Value;
 
 pub(crate) use self::{
@@ -24,15 +24,9 @@ pub(crate) fn served(definition: &Value) -> Option<Served> {
     let spec = &definition["spec"];
     let versions = items(&spec["versions"]).iter().filter(|it| it["served"] == true);
     let version = text(&versions.max_by_key(|it| it["storage"] == true)?["name"]);
-    let group = text(&spec["group"]);
-    let resource = kube::api::ApiResource {
-        group: group.into(),
-        version: version.into(),
-        api_version: format!("{group}/{version}"),
-        kind: text(&spec["names"]["kind"]).into(),
-        plural: text(&spec["names"]["plural"]).into(),
-    };
-    Some(Served { resource, namespaced: spec["scope"] == "Namespaced" })
+    let [kind, plural] = ["kind", "plural"].map(|name| text(&spec["names"][name]));
+    let api_version = format!("{}/{version}", text(&spec["group"]));
+    Some(Served::new(&api_version, kind, plural, spec["scope"] == "Namespaced"))
 }
 
 /// False only if the API server says that it has no object.

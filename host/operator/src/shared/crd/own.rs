@@ -12,9 +12,8 @@ use super::{Harm, compare::KEEP_UNKNOWN, losses};
 /// Applies `definition` with the fields and versions that only the live one has, so that going
 /// back a release prunes nothing. It fails with a conflict if the live one changes meanwhile.
 pub(crate) async fn apply_own(client: kube::Client, definition: &Value) -> Result<Value, ApiError> {
-    let (remote, key) =
-        (Remote::new(client).managed_by(api::FIELD_MANAGER), ObjectKey::of(definition));
-    let handle = remote.known("apiextensions.k8s.io/v1", "customresourcedefinitions", &key);
+    let (remote, key) = (Remote::new(client, api::FIELD_MANAGER), ObjectKey::of(definition));
+    let handle = remote.by_plural("apiextensions.k8s.io/v1", "customresourcedefinitions", &key);
     let mut wanted = definition.clone();
     if let Some(live) = handle.get_by_listing().await? {
         if let Some(loss) = losses(&live, definition).first().filter(|it| it.harm > Harm::Relaxes) {

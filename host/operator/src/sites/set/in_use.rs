@@ -124,8 +124,7 @@ impl Pass<'_> {
             }
         };
         for (version, kind, namespace) in lists {
-            let all = ObjectKey::new(group(version), kind, namespace, "");
-            let listed = match remote.find_any(version, &all).await {
+            let listed = match remote.discovery.find_any(version, kind).await {
                 Ok(Some(served)) => remote.each(&served, namespace, Listing::All, &mut visit).await,
                 other => other.map(drop),
             };

@@ -12,11 +12,7 @@ use plimsoll_engine::{
     json::is_terminating,
     site::{DesiredObject, Hashes, ObjectKey, Objects, SetName, Site, payload_hash},
 };
-use plimsoll_kube::{
-    api::ApiError,
-    health::Health,
-    objects::{Remote, Served},
-};
+use plimsoll_kube::{api::ApiError, discovery::Served, health::Health, objects::Remote};
 use plimsoll_runtime::settings::Settings;
 use serde_json::Value;
 use tokio::time::Instant;
@@ -89,10 +85,8 @@ impl Set {
         for (key, version) in
             members.filter(|(key, _)| key.is_workload() || key.kind == "ConfigMap")
         {
-            let served = shared.remote.find_any(version, key).await.map_err(unreadable(key))?;
-            let Some(served) = served else { continue };
-            let live = shared.remote.at(&served, key).get().await.map_err(unreadable(key))?;
-            if live.is_some_and(|live| !is_terminating(&live)) {
+            let found = shared.remote.get_any(version, key).await.map_err(unreadable(key))?;
+            if found.is_some_and(|(_, live)| !is_terminating(&live)) {
                 return Ok(true);
             }
         }
@@ -420,7 +414,7 @@ pub(super) async fn served(remote: &Remote, desired: &DesiredObject) -> Result<S
     let refuse = |why: String| {
         Err(Reason::ReconcileError.because(format!("cannot apply {key}: {why}")).into())
     };
-    match remote.find(version, &key.kind).await.map_err(unreadable(key))? {
+    match remote.discovery.find(version, &key.kind).await.map_err(unreadable(key))? {
         None => refuse(format!("the API server does not serve its kind in `{version}`")),
         Some(served) if served.namespaced == key.namespace().is_some() => Ok(served),
         Some(served) if served.namespaced => refuse("its kind needs a `metadata.namespace`".into()),

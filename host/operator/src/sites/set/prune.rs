@@ -31,12 +31,9 @@ impl Pass<'_> {
         let since = self.set.stale_since.take().unwrap_or_else(Instant::now);
         let (mut doomed, mut kinds) = (BTreeMap::new(), Vec::new());
         for (key, version) in &stale {
-            let served = remote.find_any(version, key).await.map_err(unreadable(key))?;
-            let live = match &served {
-                Some(served) => remote.at(served, key).get().await.map_err(unreadable(key))?,
-                None => None,
-            };
-            let (Some(served), Some(live)) = (served, live) else {
+            let Some((served, live)) =
+                remote.get_any(version, key).await.map_err(unreadable(key))?
+            else {
                 record.members.remove(key);
                 continue;
             };
@@ -109,7 +106,7 @@ impl Pass<'_> {
         if let Some(patch) = ownership::disowned(live, &self.set.id, &site.uid) {
             self.guard().await?;
             handle
-                .amend(live, patch)
+                .merge_patch(live, patch)
                 .await
                 .map_err(|error| Stop::trying(format_args!("release {key}"), &error))?;
         }
