@@ -20,7 +20,7 @@ struct UniqueHosts {
     shared_hosts: Vec<String>,
 }
 
-// Only what the rule reads is declared. Unknown fields must be ignored, since the JSON grows.
+// Only what the rule reads is declared. Unknown fields must be ignored, since later hosts may add some.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Request {
@@ -89,7 +89,7 @@ impl Admitter for UniqueHosts {
 
     fn admit(&self, request: &str, _: Phase, _: &Options, facts: &Facts) -> Result<Answer, Stop> {
         let Request { namespace, object, old_object } = read("the request", request)?;
-        // An update that adds no host goes through, so that an old clash blocks no repair.
+        // Allow an update that adds no host, so that an existing conflict does not block a fix.
         let is_new = |host: &&String| !old_object.as_ref().is_some_and(|old| old.serves(host));
         let mut claimed: Vec<_> = object
             .hosts()
@@ -112,9 +112,9 @@ impl Admitter for UniqueHosts {
         })?;
         let all: Vec<Ingress> = read("the list of Ingresses", all.unwrap_or("[]"))?;
         for host in claimed {
-            let is_rival = |it: &&Ingress| it.metadata.namespace != namespace && it.serves(host);
-            if let Some(Ingress { metadata: rival, .. }) = all.iter().find(is_rival) {
-                let message = format!("`{host}` belongs to `{}/{}`", rival.namespace, rival.name);
+            let conflicts = |it: &&Ingress| it.metadata.namespace != namespace && it.serves(host);
+            if let Some(Ingress { metadata: owner, .. }) = all.iter().find(conflicts) {
+                let message = format!("`{host}` belongs to `{}/{}`", owner.namespace, owner.name);
                 answer.violations.push(Violation::new(POLICY, Action::Deny, message));
             }
         }

@@ -1,7 +1,7 @@
 //! Kubernetes' authorizer library, whose checks are facts.
 //!
 //! Each step of `authorizer.group('').resource('pods').check('get')` gives an object that holds
-//! what has been said so far.
+//! the attributes given so far.
 
 use plimsoll_cel::{Arena, Env, Error, Function, Map, Object, Outcome, Value, names};
 use plimsoll_sdk::contract::facts::{
@@ -16,7 +16,7 @@ const GROUP: &str = "kubernetes.authorization.GroupCheck";
 const RESOURCE: &str = "kubernetes.authorization.ResourceCheck";
 const DECISION: &str = "kubernetes.authorization.Decision";
 
-/// Each with the number of its arguments.
+/// The name of each method, and its number of arguments.
 const METHODS: [(&str, usize); 14] = [
     ("allowed", 0),
     ("check", 1),
@@ -91,17 +91,17 @@ impl Library {
 pub(crate) fn variables<'a>(request: &Request<'a>) -> [Value<'a>; 2] {
     let user = ("user", request.value.field("userInfo").unwrap_or(Value::Null));
     let target = &request.original;
-    let about = [
+    let fields = [
         ("group", target.group),
         ("resource", target.resource),
         ("subresource", target.subresource),
         ("namespace", target.namespace),
         ("name", request.name),
     ];
-    let about = about.into_iter().map(|(key, text)| (key, Value::Str(text)));
+    let fields = fields.into_iter().map(|(key, text)| (key, Value::Str(text)));
     [
         object(request.arena, AUTHORIZER, [user]),
-        object(request.arena, RESOURCE, about.chain([user])),
+        object(request.arena, RESOURCE, fields.chain([user])),
     ]
 }
 
@@ -129,14 +129,14 @@ fn service_account<'a>(arena: &'a Arena, namespace: &str, name: &str) -> Outcome
     Ok(object(arena, AUTHORIZER, [("user", user)]))
 }
 
-fn check<'a>(request: &Request<'a>, asked: Value<'a>, verb: &str) -> Outcome<'a> {
+fn check<'a>(request: &Request<'a>, attributes: Value<'a>, verb: &str) -> Outcome<'a> {
     let texts = |list: Option<Value<'_>>| match list {
         Some(Value::List(items)) => {
             items.iter().filter_map(Value::as_str).map(String::from).collect()
         }
         _ => Vec::new(),
     };
-    let user = asked.field("user").unwrap_or(Value::Null);
+    let user = attributes.field("user").unwrap_or(Value::Null);
     let mut review = AccessReview {
         user: text_of(user, "username").into(),
         uid: text_of(user, "uid").into(),
@@ -148,11 +148,11 @@ fn check<'a>(request: &Request<'a>, asked: Value<'a>, verb: &str) -> Outcome<'a>
             review.extra.insert(key.as_str().unwrap_or_default().into(), texts(Some(*values)));
         }
     }
-    let text = |key| text_of(asked, key).to_owned();
+    let text = |key| text_of(attributes, key).to_owned();
     let selector = |key| {
         Some(RawSelector { raw_selector: text(key) }).filter(|it| !it.raw_selector.is_empty())
     };
-    if asked.type_name() == PATH {
+    if attributes.type_name() == PATH {
         if verb.trim().is_empty() {
             return Err(Error("must specify a verb"));
         }

@@ -1,4 +1,4 @@
-//! What the module tells the host that it wants.
+//! Builds the description that `load` returns: routes, policies and required facts.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -12,39 +12,39 @@ use plimsoll_sdk::{
 
 use crate::policy::{Expression, Params, Policy};
 
-/// How much of an expression stands for a rule that has no message.
+/// A rule without a message is summarized by this many characters of its expression.
 const SUMMARY_CHARS: usize = 100;
 
 pub(crate) fn describe(policies: &[Policy], warnings: Vec<Diagnostic>) -> Description {
     let mut routes = Vec::<Route>::new();
-    // Where in `routes` the latest of each sort is.
+    // The index in `routes` of the latest route with each key.
     let mut latest = BTreeMap::new();
     for phase in [Phase::Mutate, Phase::Validate] {
         for policy in policies.iter().filter(|policy| policy.phase == phase) {
             let own = route(policy);
-            // Mutations keep their order, and only a webhook of its own is called again for one.
+            // Mutations must keep their order, and a reinvoked policy needs a webhook of its own.
             let first = match (phase, policy.reinvocation) {
                 (Phase::Validate, _) => 0,
                 (_, ReinvocationPolicy::Never) => routes.len().saturating_sub(1),
                 (_, ReinvocationPolicy::IfNeeded) => routes.len(),
             };
-            let sort = (
+            let key = (
                 phase,
                 own.rules.clone(),
                 own.match_policy,
                 own.failure_policy,
                 own.reinvocation_policy,
             );
-            match latest.get(&sort).copied().filter(|at: &usize| *at >= first) {
+            match latest.get(&key).copied().filter(|at: &usize| *at >= first) {
                 Some(at) => routes[at].policies.extend(own.policies),
                 None => {
-                    latest.insert(sort, routes.len());
+                    latest.insert(key, routes.len());
                     routes.push(own);
                 }
             }
         }
     }
-    let facts: BTreeSet<Want> = policies.iter().flat_map(wants).collect();
+    let facts: BTreeSet<Want> = policies.iter().flat_map(required_facts).collect();
     let policies = policies.iter().map(info).collect();
     Description { routes, policies, facts: Vec::from_iter(facts), warnings }
 }
@@ -85,12 +85,12 @@ fn failure_policy(policy: &Policy) -> FailurePolicy {
     if denies { policy.failure_policy } else { FailurePolicy::Ignore }
 }
 
-fn wants(policy: &Policy) -> Vec<Want> {
-    let mut wants = Vec::from_iter(policy.reads_authorizer().then_some(Want::AccessReviews));
+fn required_facts(policy: &Policy) -> Vec<Want> {
+    let mut facts = Vec::from_iter(policy.reads_authorizer().then_some(Want::AccessReviews));
     let mut matchers =
         policy.bindings.iter().map(|binding| &binding.resources).chain([&policy.constraints]);
     if matchers.any(|matcher| matcher.needs_namespace()) || policy.reads_namespace() {
-        wants.push(Want::Objects {
+        facts.push(Want::Objects {
             api_version: "v1".into(),
             kind: "Namespace".into(),
             namespace: None,
@@ -98,12 +98,12 @@ fn wants(policy: &Policy) -> Vec<Want> {
     }
     for binding in &policy.bindings {
         if let (Some(kind), Params::Referenced(reference)) = (&policy.param_kind, &binding.params) {
-            wants.push(Want::Objects {
+            facts.push(Want::Objects {
                 api_version: kind.api_version.clone(),
                 kind: kind.kind.clone(),
                 namespace: reference.namespace.clone(),
             });
         }
     }
-    wants
+    facts
 }

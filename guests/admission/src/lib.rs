@@ -1,14 +1,14 @@
 //! The stock admission guest: Kubernetes' own validating and mutating policies, unchanged.
 //!
 //! ```text
-//! source files, settings --load--> policies --describe--> routes, wanted facts
+//! source files, settings --load--> policies --describe--> routes, required facts
 //!                                      |
-//!                  request, facts --judge--> every violation, or a patch
+//!               request, facts --evaluate--> every violation, or a patch
 //! ```
 
 mod authorizer;
 mod describe;
-mod judge;
+mod evaluator;
 mod load;
 mod matching;
 mod mutate;
@@ -22,12 +22,12 @@ use plimsoll_sdk::{
     admission::{Admitter, Answer, Description, Options, Phase},
 };
 
-use crate::{judge::Judge, policy::Policy, request::Request};
+use crate::{evaluator::Evaluator, policy::Policy, request::Request};
 
 /// A loaded module of kind `admission`.
 #[derive(Debug)]
 pub struct Admission {
-    /// Those that can have an effect, sorted by phase and name.
+    /// The policies that can have an effect, sorted by phase and name.
     policies: Vec<Policy>,
 }
 
@@ -38,7 +38,7 @@ impl Admitter for Admission {
     ) -> Result<(Self, Description), Vec<Diagnostic>> {
         let (policies, warnings) = load::load(&source, &settings)?;
         if policies.iter().any(|policy| policy.phase == Phase::Mutate) {
-            // The table of types is then in the snapshot, rather than read by every call.
+            // Parse the table of types now, so that it is in the snapshot and no call has to.
             plimsoll_defaults::Builtin::find("v1", "Pod");
         }
         let description = describe::describe(&policies, warnings);
@@ -52,21 +52,21 @@ impl Admitter for Admission {
         options: &Options,
         facts: &Facts,
     ) -> Result<Answer, Stop> {
-        // The values of a typical request take about twice the room of its text.
+        // The values of a typical request take about twice the memory of its text.
         let arena = Arena::with_capacity(request.len().min(1 << 20) * 3);
         let request = Request::read(&arena, request, facts)?;
-        let mut judge = Judge::new(&request, options.trace);
-        if !request.is_beyond_policies() {
+        let mut evaluator = Evaluator::new(&request, options.trace);
+        if !request.is_exempt_resource() {
             let mut names = options.policies.as_ref().map(Vec::from_iter);
             names.iter_mut().for_each(|names| names.sort_unstable());
-            let wanted = |policy: &&Policy| {
+            let is_selected = |policy: &&Policy| {
                 policy.phase == phase
                     && names.as_ref().is_none_or(|names| names.binary_search(&&policy.name).is_ok())
             };
-            self.policies.iter().filter(wanted).for_each(|policy| judge.policy(policy));
+            self.policies.iter().filter(is_selected).for_each(|policy| evaluator.evaluate(policy));
         }
-        let answer = judge.finish();
-        request.stopped().map_or(Ok(answer), Err)
+        let answer = evaluator.finish();
+        request.take_stop().map_or(Ok(answer), Err)
     }
 }
 

@@ -7,7 +7,7 @@ use plimsoll_sdk::{
     contract::{facts::Query, selector::LabelSelector},
 };
 
-use crate::request::{NAME_LABEL, Request, text_of};
+use crate::request::{NAME_LABEL, Request, api_version, text_of};
 
 /// Kubernetes' `MatchResources`. The default one matches everything.
 #[derive(Debug, Default)]
@@ -26,7 +26,7 @@ pub(crate) struct NamedRule {
     pub(crate) names: Vec<String>,
 }
 
-/// Requests that the settings keep from a policy.
+/// Requests that the settings exempt from a policy.
 #[derive(Clone, Debug)]
 pub(crate) struct Exemption {
     /// Empty for every namespace.
@@ -36,14 +36,14 @@ pub(crate) struct Exemption {
 }
 
 impl Matcher {
-    /// Everything but the namespace selector, which is dearer and so goes last.
+    /// Checks all but the namespace selector, which may need a fact and so is checked last.
     pub(crate) fn matches_object(&self, request: &Request<'_>) -> Result<bool, Missing> {
         let selected = self.objects.is_empty()
             || selects(&self.objects, request.object)
             || selects(&self.objects, request.old_object);
         Ok(selected
-            && (self.rules.is_empty() || self.any(&self.rules, request)?)
-            && !self.any(&self.excluded, request)?)
+            && (self.rules.is_empty() || self.matches_any(&self.rules, request)?)
+            && !self.matches_any(&self.excluded, request)?)
     }
 
     pub(crate) fn matches_namespace(&self, request: &Request<'_>) -> Result<bool, Missing> {
@@ -53,7 +53,7 @@ impl Matcher {
         let (name, namespace) = match request.target {
             target if target.is_namespace() => {
                 let object = if target.subresource.is_empty() {
-                    request.subject()
+                    request.current_object()
                 } else {
                     request.old_object
                 };
@@ -68,13 +68,13 @@ impl Matcher {
             .matches(|key| if key == NAME_LABEL { Some(name) } else { label(namespace, key) }))
     }
 
-    /// A selector that looks only at the name needs no fact.
+    /// Whether the Namespace must be fetched. A selector on the name label alone does not need it.
     pub(crate) fn needs_namespace(&self) -> bool {
         let required = self.namespaces.match_expressions.iter().map(|requirement| &requirement.key);
         self.namespaces.match_labels.keys().chain(required).any(|key| key != NAME_LABEL)
     }
 
-    fn any(&self, rules: &[NamedRule], request: &Request<'_>) -> Result<bool, Missing> {
+    fn matches_any(&self, rules: &[NamedRule], request: &Request<'_>) -> Result<bool, Missing> {
         let named = || {
             let has_name = |named: &&NamedRule| {
                 named.names.is_empty() || named.names.iter().any(|n| n == request.name)
@@ -99,8 +99,8 @@ impl Matcher {
     }
 }
 
-/// Whether the request's resource is also served in one of `versions`. Where the host does not
-/// know the kind at all it is assumed to be, so that a policy is never skipped on a guess.
+/// Whether the request's resource is also served in one of `versions`. True if the host does not
+/// know the kind at all, so that a policy is never skipped on a guess.
 fn has_equivalent<'v>(
     request: &Request<'_>,
     versions: impl Iterator<Item = &'v String>,
@@ -111,11 +111,7 @@ fn has_equivalent<'v>(
     }
     let kind = request.value.field("kind").map_or("", |kind| text_of(kind, "kind"));
     let served = |version: &str| {
-        let api_version = if target.group.is_empty() {
-            version.into()
-        } else {
-            format!("{}/{version}", target.group)
-        };
+        let api_version = api_version(target.group, version);
         request.fact(&Query::Kind { api_version, kind: kind.into() }).map(|served| served.is_some())
     };
     let others: Vec<_> = versions.map(|version| served(version)).collect();
@@ -127,11 +123,11 @@ impl Exemption {
     pub(crate) fn covers(&self, request: &Request<'_>) -> bool {
         (self.namespaces.is_empty()
             || self.namespaces.iter().any(|name| name == request.target.namespace))
-            && (self.selector.is_empty() || selects(&self.selector, request.subject()))
+            && (self.selector.is_empty() || selects(&self.selector, request.current_object()))
     }
 }
 
-/// What has no metadata, such as the options of an `exec`, is never selected.
+/// An object without metadata, such as the options of an `exec`, is never selected.
 fn selects(selector: &LabelSelector, object: Value<'_>) -> bool {
     object.field("metadata").is_some() && selector.matches(|key| label(object, key))
 }

@@ -14,7 +14,7 @@ use crate::{
 /// Why a binding has no parameters to run with.
 pub(crate) enum Unresolved {
     Missing,
-    /// The API server's message.
+    /// A configuration error, with the API server's message.
     Misconfigured(&'static str),
 }
 
@@ -27,7 +27,7 @@ impl From<Missing> for Unresolved {
 impl ParamKind {
     /// Whether its objects live in namespaces, or `None` if the kind is not served.
     pub(crate) fn is_namespaced(&self, request: &Request<'_>) -> Result<Option<bool>, Missing> {
-        // The commonest kind is the same in every cluster, which saves a round.
+        // ConfigMaps are namespaced in every cluster, so not asking saves a round.
         if self.api_version == "v1" && self.kind == "ConfigMap" {
             return Ok(Some(true));
         }

@@ -28,7 +28,7 @@ pub(crate) struct Policy {
     pub(crate) annotations: Vec<(String, Expression)>,
     pub(crate) mutations: Vec<Mutation>,
     pub(crate) reinvocation: ReinvocationPolicy,
-    /// Sorted by name. A policy that was given none has one without a name.
+    /// Sorted by name. If the source has no binding for the policy, this holds one unnamed default.
     pub(crate) bindings: Vec<Binding>,
     pub(crate) exemptions: Vec<Exemption>,
 }
@@ -94,13 +94,14 @@ pub(crate) struct Binding {
     pub(crate) resources: Matcher,
     pub(crate) params: Params,
     pub(crate) actions: Vec<Action>,
-    /// Whether the settings chose the actions. Then nothing denies that they did not ask to.
+    /// Whether the settings chose the actions. If so, configuration errors use those actions too.
     pub(crate) set_by_settings: bool,
 }
 
 impl Binding {
-    /// Whether the policy's `paramKind` must be served: not if the settings stand in for it.
-    pub(crate) fn uses_the_cluster(&self) -> bool {
+    /// Whether the policy's `paramKind` must be served. It need not if the settings give the
+    /// params.
+    pub(crate) fn needs_param_kind(&self) -> bool {
         self.name.is_some() && !matches!(self.params, Params::Fixed(Value::Map(_)))
     }
 }
@@ -129,16 +130,17 @@ pub(crate) struct ParamRef {
 }
 
 impl Policy {
-    /// Whether anything but a match condition, where it is always null, reads `namespaceObject`.
+    /// Whether an expression reads `namespaceObject`. Match conditions do not count: there it is
+    /// null.
     pub(crate) fn reads_namespace(&self) -> bool {
         self.expressions().any(|expression| expression.program.reads(self.inputs.namespace))
     }
 
     pub(crate) fn reads_authorizer(&self) -> bool {
-        self.expressions().chain(&self.conditions).any(|it| self.inputs.is_authorizing(it))
+        self.expressions().chain(&self.conditions).any(|it| self.inputs.uses_authorizer(it))
     }
 
-    /// All but the match conditions.
+    /// Every expression except the match conditions.
     fn expressions(&self) -> impl Iterator<Item = &Expression> {
         let validations =
             self.validations.iter().flat_map(|v| [Some(&v.test), v.message_expression.as_ref()]);
@@ -149,7 +151,7 @@ impl Policy {
 }
 
 impl Inputs {
-    pub(crate) fn is_authorizing(&self, expression: &Expression) -> bool {
+    pub(crate) fn uses_authorizer(&self, expression: &Expression) -> bool {
         self.authorizers.iter().any(|variable| expression.program.reads(*variable))
     }
 }

@@ -1,4 +1,4 @@
-//! One request, and the facts that judging it takes.
+//! An admission request, and the facts needed to evaluate it.
 
 use std::cell::{OnceCell, RefCell};
 
@@ -14,13 +14,13 @@ pub(crate) struct Request<'a> {
     pub(crate) object: Value<'a>,
     pub(crate) old_object: Value<'a>,
     pub(crate) name: &'a str,
-    /// As the object is presented, perhaps converted.
+    /// The resource as the webhook received it, possibly converted to another version.
     pub(crate) target: Target<'a>,
-    /// As the client sent it.
+    /// The resource as the client sent it.
     pub(crate) original: Target<'a>,
     facts: &'a Facts,
     namespace: OnceCell<Result<Value<'a>, Missing>>,
-    /// Each fact is parsed once, however many policies share it. Its text's address names it.
+    /// Parsed facts by the address of their text, so that policies that share a fact parse it once.
     parsed: RefCell<Vec<(*const u8, Value<'a>)>>,
     stop: RefCell<Option<Stop>>,
 }
@@ -47,19 +47,19 @@ impl<'a> Request<'a> {
                 namespace,
             })
         };
-        // Such a request would match no rule, and so pass unseen.
-        let presented = target("resource", "subResource").filter(|_| !operation.is_empty());
-        let presented = presented.ok_or_else(|| {
+        // A request without these fields would match no rule, and so be allowed unchecked.
+        let received = target("resource", "subResource").filter(|_| !operation.is_empty());
+        let received = received.ok_or_else(|| {
             Diagnostic::new("the request lacks its `resource` or its `operation`")
         })?;
-        let original = target("requestResource", "subResource").unwrap_or(presented);
+        let original = target("requestResource", "subResource").unwrap_or(received);
         Ok(Self {
             arena,
             value,
             object: value.field("object").unwrap_or(Value::Null),
             old_object: value.field("oldObject").unwrap_or(Value::Null),
             name: text_of(value, "name"),
-            target: presented,
+            target: received,
             original,
             facts,
             namespace: OnceCell::new(),
@@ -68,8 +68,8 @@ impl<'a> Request<'a> {
         })
     }
 
-    /// Whether the API server keeps this resource from every policy.
-    pub(crate) fn is_beyond_policies(&self) -> bool {
+    /// Whether the API server exempts this resource from all policies.
+    pub(crate) fn is_exempt_resource(&self) -> bool {
         let resource = self.target.resource;
         match self.target.group {
             "admissionregistration.k8s.io" => resource.contains("admissionpolic"),
@@ -78,51 +78,59 @@ impl<'a> Request<'a> {
         }
     }
 
-    /// The object as it will be, or as it was if it is being deleted.
-    pub(crate) fn subject(&self) -> Value<'a> {
+    /// The new object, or the old one for a DELETE.
+    pub(crate) fn current_object(&self) -> Value<'a> {
         if let Value::Null = self.object { self.old_object } else { self.object }
     }
 
     /// The fact that answers `query`, or `None` if the thing is absent.
     ///
-    /// A miss is remembered, so callers carry on and the host hears of all misses at once.
+    /// A missing fact is recorded, so callers can continue and the host fetches all of them at
+    /// once.
     pub(crate) fn fact(&self, query: &Query) -> Result<Option<Value<'a>>, Missing> {
-        let Some(text) = self.facts.get(query).map_err(|missing| self.halt(missing.into()))? else {
+        let Some(text) =
+            self.facts.get(query).map_err(|missing| self.record_stop(missing.into()))?
+        else {
             return Ok(None);
         };
         let mut parsed = self.parsed.borrow_mut();
         if let Some((_, value)) = parsed.iter().find(|(address, _)| *address == text.as_ptr()) {
             return Ok(Some(*value));
         }
-        let unreadable =
-            |error| self.halt(Diagnostic::new(format!("{query} cannot be read: {error}")).into());
+        let unreadable = |error| {
+            self.record_stop(Diagnostic::new(format!("{query} cannot be read: {error}")).into())
+        };
         let value = json::parse(self.arena, text).map_err(unreadable)?;
         parsed.push((text.as_ptr(), value));
         Ok(Some(value))
     }
 
-    /// The request's Namespace. One that does not exist yet is taken to be new and bare.
+    /// The request's Namespace. If it does not exist yet, one with only a name is assumed.
     pub(crate) fn namespace(&self) -> Result<Value<'a>, Missing> {
         *self.namespace.get_or_init(|| {
             let name = Value::Str(self.target.namespace);
-            let bare = || {
+            let minimal = || {
                 let labels = Value::record(self.arena, [(NAME_LABEL, name)]);
                 let metadata = Value::record(self.arena, [("name", name), ("labels", labels)]);
                 Value::record(self.arena, [("metadata", metadata)])
             };
-            Ok(self.fact(&Query::namespace(self.target.namespace))?.unwrap_or_else(bare))
+            Ok(self.fact(&Query::namespace(self.target.namespace))?.unwrap_or_else(minimal))
         })
     }
 
-    /// Why no answer counts, if a fact was missing or unreadable.
-    pub(crate) fn stopped(&self) -> Option<Stop> {
+    /// The reason to discard the answer, if a fact was missing or unreadable.
+    pub(crate) fn take_stop(&self) -> Option<Stop> {
         self.stop.take()
     }
 
-    fn halt(&self, stop: Stop) -> Missing {
+    fn record_stop(&self, stop: Stop) -> Missing {
         self.stop.borrow_mut().get_or_insert(stop);
         Missing
     }
+}
+
+pub(crate) fn api_version(group: &str, version: &str) -> String {
+    if group.is_empty() { version.into() } else { format!("{group}/{version}") }
 }
 
 /// A string field, which is empty if it is missing.

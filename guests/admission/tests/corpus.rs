@@ -1,4 +1,4 @@
-//! Outside policies and Pods, with the verdicts that Kubernetes gave them.
+//! Third-party policies and Pods, with the verdicts that Kubernetes gave them.
 
 #![cfg(test)]
 
@@ -32,8 +32,8 @@ fn every_case_gets_its_recorded_verdict_and_message() {
         for (index, (object, expected)) in objects.iter().zip(expected).enumerate() {
             let (answer, _) = admit(&module, &create(object), &cluster);
             let message = answer.violations.first().map(|violation| violation.message.as_str());
-            let wanted = (expected["allowed"] == true, expected["message"].as_str());
-            assert_eq!((answer.allowed, message), wanted, "{} object {index}", folder.display());
+            let expected = (expected["allowed"] == true, expected["message"].as_str());
+            assert_eq!((answer.allowed, message), expected, "{} object {index}", folder.display());
             count += 1;
         }
     }

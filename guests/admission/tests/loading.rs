@@ -1,4 +1,4 @@
-//! What loading refuses, warns about and tells the host.
+//! Loading: errors, warnings and the description.
 
 #![cfg(test)]
 
@@ -47,7 +47,7 @@ fn warnings(text: &str) -> Vec<String> {
 }
 
 #[test]
-fn reports_every_error_with_its_place_and_a_suggestion() {
+fn reports_every_error_with_its_position_and_a_suggestion() {
     let text = format!(
         "{POLICY}    mesage: a\n  - expression: |\n      true &&\n        objet.a\n  failurePolicy: fail\n"
     );
@@ -117,7 +117,7 @@ fn limits_match_conditions_as_the_api_server_does() {
 }
 
 #[test]
-fn warns_when_yaml_swallows_a_negation() {
+fn warns_when_yaml_reads_a_negation_as_a_tag() {
     let with = |expression: &str| warnings(&POLICY.replace("object.spec.replicas < 5", expression));
     assert_eq!(with("'!has(object.spec.paused) && true'"), [""; 0]);
     assert_eq!(with("!!str true == true"), [""; 0]);
@@ -152,7 +152,7 @@ fn skips_other_files_and_manifests() {
 }
 
 #[test]
-fn warns_of_what_would_mislead() {
+fn warns_about_likely_mistakes() {
     let pods = |resources: &str| {
         let rule = format!("[''], apiVersions: [v1], operations: ['*'], resources: [{resources}]");
         POLICY
@@ -230,7 +230,7 @@ fn checks_settings_strictly() {
 }
 
 #[test]
-fn describes_one_route_for_each_way_of_matching_and_failing() {
+fn describes_one_route_per_set_of_rules_and_failure_policy() {
     let named = |name: &str| POLICY.replace("name: replicas", &format!("name: {name}"));
     let ignoring = named("c") + "  failurePolicy: Ignore";
     let dormant = named("g") + "  matchConditions: [{name: a, expression: 'false'}]";

@@ -12,7 +12,7 @@ pub struct Variable(pub(crate) usize);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Function(usize);
 
-/// The fields of a variable, and theirs, so that a misspelt one is refused at load.
+/// The nested fields of a variable, so that a misspelt one is refused at load.
 #[derive(Clone, Copy, Debug)]
 pub struct Fields(pub &'static [(&'static str, Fields)]);
 
@@ -25,7 +25,7 @@ impl Fields {
 pub(crate) enum Name {
     Variable(Variable, Fields),
     Defined(Variable, Rc<Program>),
-    /// Known, but an error to use: the message and the advice.
+    /// A name that is an error to use, with the error's message and help.
     Unavailable(String, String),
 }
 
@@ -33,7 +33,7 @@ pub(crate) enum Name {
 pub(crate) struct Signature {
     pub(crate) name: String,
     pub(crate) method: bool,
-    /// Counts a method's receiver.
+    /// The number of arguments, including a method's receiver.
     pub(crate) arity: usize,
 }
 
@@ -57,7 +57,7 @@ impl Default for Env {
 }
 
 impl Env {
-    /// The libraries, and no variable.
+    /// An environment with the libraries and no variables.
     pub fn new() -> Self {
         Self {
             constants: Box::leak(Box::default()),
@@ -89,14 +89,14 @@ impl Env {
         self.names.insert(name.into(), Name::Defined(variable, Rc::new(program)));
     }
 
-    /// Refuses a name, and its fields, with a better explanation than that it is undeclared.
+    /// Makes any use of `name` or its fields an error with this message and help.
     pub fn unavailable(&mut self, name: &str, message: &str, help: &str) {
         self.names.insert(name.into(), Name::Unavailable(message.into(), help.into()));
     }
 
     /// Declares `name(a, b, ...)`. The name may have dots.
     ///
-    /// A library function of the same name goes first, if it takes the arguments' types.
+    /// A library function of the same name takes precedence, if it accepts the arguments' types.
     pub fn function(&mut self, name: &str, arguments: usize) -> Function {
         self.signature(Signature { name: name.into(), method: false, arity: arguments })
     }
@@ -117,8 +117,8 @@ impl Env {
     }
 
     pub(crate) fn find_function(&self, name: &str, method: bool, arity: usize) -> Option<Function> {
-        let is_it = |s: &Signature| s.name == name && s.method == method && s.arity == arity;
-        self.functions.iter().position(is_it).map(Function)
+        let matches = |s: &Signature| s.name == name && s.method == method && s.arity == arity;
+        self.functions.iter().position(matches).map(Function)
     }
 
     fn signature(&mut self, signature: Signature) -> Function {

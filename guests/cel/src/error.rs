@@ -1,4 +1,4 @@
-//! What can go wrong, at load and in a call.
+//! Compile errors and evaluation errors.
 
 use std::{fmt, fmt::Write};
 
@@ -38,7 +38,7 @@ pub struct CompileError {
     pub message: String,
     /// In bytes from the start of the expression.
     pub offset: usize,
-    /// What to do about it.
+    /// Advice on how to fix it.
     pub help: Option<String>,
 }
 

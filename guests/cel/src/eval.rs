@@ -11,8 +11,8 @@ use crate::{
 
 /// What a guest supplies while an expression is evaluated.
 ///
-/// `||`, `&&` and `?:` can swallow an error, so a host that lacks a fact must also
-/// remember that itself.
+/// `||`, `&&` and `?:` can discard an error, so a host that lacks a fact must also record that
+/// itself.
 pub trait Host<'a> {
     /// The value of a variable that was not set. Each scope asks at most once.
     fn variable(&self, _variable: Variable, _arena: &'a Arena) -> Outcome<'a> {
@@ -54,7 +54,7 @@ impl<'a, 'h> Scope<'a, 'h> {
         Self { arena, host, variables, locals: ArenaVec::new_in(arena), frame: 0 }
     }
 
-    /// A scope with no room for variables, which would stay in `arena` for each folded constant.
+    /// A scope without variable slots, which would stay in `arena` for each folded constant.
     pub(crate) fn for_constants(arena: &'a Arena) -> Self {
         let variables = arena.alloc_slice_fill_copy(0, None);
         Self { arena, host: &(), variables, locals: ArenaVec::new_in(arena), frame: 0 }
@@ -84,7 +84,7 @@ impl<'a, 'h> Scope<'a, 'h> {
             Node::Path(root, steps) => self.path(root, steps),
             Node::Has(operand, field) => has(self.operand(operand)?, field),
             Node::Not(operand) => Ok(Value::Bool(!self.test(operand)?)),
-            Node::Logic(decisive, operands) => self.logic(*decisive, operands),
+            Node::Logic(short_circuit, operands) => self.logic(*short_circuit, operands),
             Node::Conditional(parts) => {
                 let branch = if self.test(&parts[0])? { &parts[1] } else { &parts[2] };
                 self.node(branch)
@@ -102,12 +102,12 @@ impl<'a, 'h> Scope<'a, 'h> {
             Node::Search(search, regex, arguments) => self.search(*search, regex, arguments),
             Node::List(items) => self.list(items),
             Node::Map(type_name, entries) => self.map(*type_name, entries),
-            Node::Loop(each) => self.each(each),
+            Node::Loop(each) => self.comprehension(each),
             Node::OptMap(operands, flat) => self.opt_map(operands, *flat),
         }
     }
 
-    /// Saves a call for the commonest nodes.
+    /// [`Self::node`], with the most common nodes inlined.
     #[inline(always)]
     fn operand(&mut self, node: &Node) -> Outcome<'a> {
         match node {
@@ -151,17 +151,17 @@ impl<'a, 'h> Scope<'a, 'h> {
         )
     }
 
-    /// The first error counts only if no operand decides the result.
-    fn logic(&mut self, decisive: bool, operands: &[Node]) -> Outcome<'a> {
+    /// `&&` or `||`. The first error is returned only if no operand decides the result.
+    fn logic(&mut self, short_circuit: bool, operands: &[Node]) -> Outcome<'a> {
         let mut failure = None;
         for operand in operands {
             match self.test(operand) {
-                Ok(value) if value == decisive => return Ok(Value::Bool(decisive)),
+                Ok(value) if value == short_circuit => return Ok(Value::Bool(short_circuit)),
                 Ok(_) => {}
                 Err(error) => failure = failure.or(Some(error)),
             }
         }
-        failure.map_or(Ok(Value::Bool(!decisive)), Err)
+        failure.map_or(Ok(Value::Bool(!short_circuit)), Err)
     }
 
     /// From the first optional on, a missing key gives an empty optional instead of an error.
@@ -188,7 +188,7 @@ impl<'a, 'h> Scope<'a, 'h> {
         Ok(if optional { Value::optional(self.arena, Some(value)) } else { value })
     }
 
-    /// Names a key only if the expression spells it: a computed one may come from a Secret.
+    /// The error for a missing key. It quotes only a literal key: a computed one may be secret.
     #[cold]
     #[inline(never)]
     fn missing(&self, container: Value<'a>, key: &Key) -> Error<'a> {
@@ -208,9 +208,9 @@ impl<'a, 'h> Scope<'a, 'h> {
 
     #[inline(never)]
     fn call(&mut self, call: &Call) -> Outcome<'a> {
-        let mut few = [Value::Null; 4];
-        let arguments = match few.get_mut(..call.arguments.len()) {
-            Some(few) => few,
+        let mut inline_arguments = [Value::Null; 4];
+        let arguments = match inline_arguments.get_mut(..call.arguments.len()) {
+            Some(inline_arguments) => inline_arguments,
             None => self.arena.alloc_slice_fill_copy(call.arguments.len(), Value::Null),
         };
         for (value, argument) in arguments.iter_mut().zip(&call.arguments) {
@@ -281,7 +281,7 @@ impl<'a, 'h> Scope<'a, 'h> {
     }
 
     #[inline(never)]
-    fn each(&mut self, each: &Loop) -> Outcome<'a> {
+    fn comprehension(&mut self, each: &Loop) -> Outcome<'a> {
         let range = match self.node(&each.range)? {
             Value::List(items) => Range::List(items),
             Value::Map(map) if each.fold != Fold::SortBy => Range::Map(map.sorted(self.arena)),
@@ -290,8 +290,8 @@ impl<'a, 'h> Scope<'a, 'h> {
         let first = self.locals.len();
         self.locals.resize(first + 1 + usize::from(each.pairs), Value::Null);
         let outcome = match each.fold {
-            Fold::All | Fold::Exists => self.quantify(each, range, first),
-            _ => self.gather(each, range, first),
+            Fold::All | Fold::Exists => self.all_or_exists(each, range, first),
+            _ => self.collect_results(each, range, first),
         };
         self.locals.truncate(first);
         outcome
@@ -317,22 +317,22 @@ impl<'a, 'h> Scope<'a, 'h> {
         Some(key)
     }
 
-    fn quantify(&mut self, each: &Loop, range: Range<'a>, first: usize) -> Outcome<'a> {
-        let decisive = each.fold == Fold::Exists;
+    fn all_or_exists(&mut self, each: &Loop, range: Range<'a>, first: usize) -> Outcome<'a> {
+        let short_circuit = each.fold == Fold::Exists;
         let (mut failure, mut index) = (None, 0);
         while self.bind(each, range, first, index).is_some() {
             index += 1;
             match self.test(&each.body) {
-                Ok(value) if value == decisive => return Ok(Value::Bool(decisive)),
+                Ok(value) if value == short_circuit => return Ok(Value::Bool(short_circuit)),
                 Ok(_) => {}
                 Err(error) => failure = failure.or(Some(error)),
             }
         }
-        failure.map_or(Ok(Value::Bool(!decisive)), Err)
+        failure.map_or(Ok(Value::Bool(!short_circuit)), Err)
     }
 
     #[inline(never)]
-    fn gather(&mut self, each: &Loop, range: Range<'a>, first: usize) -> Outcome<'a> {
+    fn collect_results(&mut self, each: &Loop, range: Range<'a>, first: usize) -> Outcome<'a> {
         let mut items = ArenaVec::new_in(self.arena);
         let mut entries = ArenaVec::new_in(self.arena);
         let (mut matches, mut index, mut failure) = (0, 0, None);
@@ -344,7 +344,7 @@ impl<'a, 'h> Scope<'a, 'h> {
                 Err(error) => Err(error),
             };
             match (each.fold, value) {
-                // Going on lets a host hear of every fact that the loop lacks at once.
+                // Continue, so that the host learns of all the loop's missing facts in one round.
                 (_, Err(error)) => failure = failure.or(Some(error)),
                 (Fold::ExistsOne, Ok(Value::Bool(holds))) => matches += usize::from(holds),
                 (Fold::List, Ok(value)) => items.push(value),
@@ -401,7 +401,7 @@ fn has<'a>(operand: Value<'a>, field: &'a str) -> Outcome<'a> {
     Ok(Value::Bool(found.is_some()))
 }
 
-/// `container[key]`. Whatever is not a container simply lacks the key.
+/// `container[key]`. A value that is not a container has no keys.
 #[inline(never)]
 fn index<'a>(container: Value<'a>, key: Value<'a>) -> Result<Option<Value<'a>>, Error<'a>> {
     let position = match (container, key) {

@@ -94,10 +94,10 @@ pub fn parse<'a>(arena: &'a Arena, text: &'a str) -> Result<Value<'a>, Error> {
     }
 }
 
-/// Stands for the end of the text. It is no byte of UTF-8.
+/// Marks the end of the text. This byte never occurs in UTF-8.
 const END: u8 = 0xff;
 
-/// Its rare paths take a copy, which lets the compiler keep the original out of memory.
+/// The slow paths take `self` by value, so that the compiler can keep the reader in registers.
 #[derive(Clone, Copy)]
 struct Reader<'a> {
     arena: &'a Arena,

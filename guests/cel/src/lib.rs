@@ -21,7 +21,7 @@
 //!
 //! A guest extends the language in four ways:
 //!
-//! | It wants | It declares | It supplies |
+//! | To add | Declare it with | Supply it with |
 //! |---|---|---|
 //! | a variable | [`Env::variable`] | [`Scope::set`], or [`Host::variable`] on first use |
 //! | a lazy variable written in CEL | [`Env::define`] | nothing |

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::{Arena, Value, value::same};
+use crate::{Arena, Value, value::bytes_equal};
 
 /// Up to this size a scan beats a binary search, since most keys differ in length.
 /// So a small map stays as it was written, and is sorted only if it is iterated.
@@ -10,7 +10,7 @@ const SMALL: usize = 24;
 
 pub(crate) type Entry<'a> = (Value<'a>, Value<'a>);
 
-/// A CEL map. Of two entries with one key, the later counts.
+/// A CEL map. If two entries have the same key, the later one wins.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Map<'a>(&'a [Entry<'a>], bool);
 
@@ -34,8 +34,8 @@ impl<'a> Map<'a> {
         }
     }
 
-    /// Spares the search for repeated keys, which Kubernetes never sends. If a small map has
-    /// one, the later entry still counts, but both add to its length.
+    /// Skips the check for repeated keys, which Kubernetes never sends. If a small map has one, the
+    /// later entry still wins, but both add to its length.
     #[inline]
     pub(crate) fn from_json(entries: &'a mut [Entry<'a>]) -> Self {
         if entries.len() > SMALL { Self(sort(entries), true) } else { Self(entries, true) }
@@ -67,7 +67,7 @@ impl<'a> Map<'a> {
         if self.0.len() > SMALL {
             return self.search(&Value::Str(name));
         }
-        let is_name = |key: &Value<'_>| matches!(key, Value::Str(key) if same(key.as_bytes(), name.as_bytes()));
+        let is_name = |key: &Value<'_>| matches!(key, Value::Str(key) if bytes_equal(key.as_bytes(), name.as_bytes()));
         self.0.iter().rfind(|(key, _)| is_name(key)).map(|entry| entry.1)
     }
 
@@ -114,7 +114,7 @@ fn sort<'a>(entries: &'a mut [Entry<'a>]) -> &'a [Entry<'a>] {
     &entries[..kept]
 }
 
-/// A total order, in which keys of other types than CEL specifies all tie.
+/// A total order of keys. Keys of types that CEL does not allow all compare equal.
 fn key_order(a: &Value<'_>, b: &Value<'_>) -> Ordering {
     let rank = |key: &Value<'_>| match key {
         Value::Bool(_) => 0,

@@ -1,4 +1,4 @@
-//! A compiled expression: a tree in which nothing is left to look up by name.
+//! A compiled expression: a tree in which every name is already resolved.
 
 use std::rc::Rc;
 
@@ -13,7 +13,7 @@ use crate::{
 #[derive(Debug)]
 pub struct Program {
     pub(crate) root: Node,
-    /// What errors call it, once it defines a variable.
+    /// The variable that it defines, if any, for error messages.
     pub(crate) name: String,
     /// How deep evaluation recurses, defined variables included.
     pub(crate) depth: usize,
@@ -55,7 +55,8 @@ pub(crate) enum Node {
     /// `has(operand.field)`.
     Has(Box<Node>, &'static str),
     Not(Box<Node>),
-    /// `||` when the first value to decide it is true, `&&` when false.
+    /// `||` if the flag is true, and `&&` if it is false: the flag is the value that
+    /// short-circuits.
     Logic(bool, Vec<Node>),
     Conditional(Box<[Node; 3]>),
     Binary(Operator, Box<[Node; 2]>),
@@ -110,7 +111,7 @@ pub(crate) struct Loop {
     pub(crate) body: Node,
 }
 
-/// What a loop makes of its body's values.
+/// How a loop combines its body's values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Fold {
     All,
@@ -132,7 +133,7 @@ impl Node {
             Self::Constant(value) => Some(value.type_name()),
             Self::Defined(_, program) => program.result_type(),
             Self::Has(..) | Self::Not(_) | Self::Logic(..) => Some("bool"),
-            Self::Binary(operator, _) if operator.is_test() => Some("bool"),
+            Self::Binary(operator, _) if operator.returns_bool() => Some("bool"),
             Self::Path(_, steps) if steps.iter().any(|step| step.optional) => Some("optional_type"),
             Self::List(_) => Some("list"),
             Self::Map(type_name, _) => Some(type_name.unwrap_or("map")),

@@ -44,7 +44,7 @@ impl Operator {
         })
     }
 
-    pub(crate) fn is_test(self) -> bool {
+    pub(crate) fn returns_bool(self) -> bool {
         !matches!(
             self,
             Self::Add | Self::Subtract | Self::Multiply | Self::Divide | Self::Remainder

@@ -23,8 +23,8 @@ type Reason = &'static str;
 
 #[derive(Debug)]
 pub(crate) struct Regex {
-    short: BoundedBacktracker,
-    long: PikeVM,
+    backtracker: BoundedBacktracker,
+    pike_vm: PikeVM,
 }
 
 impl Regex {
@@ -38,11 +38,11 @@ impl Regex {
             None => "invalid or unsupported syntax",
         };
         let nfa = thompson::Compiler::new().configure(config).build(&pattern).map_err(explain)?;
-        let short = BoundedBacktracker::new_from_nfa(nfa.clone()).map_err(explain)?;
-        Ok(Self { short, long: PikeVM::new_from_nfa(nfa).map_err(explain)? })
+        let backtracker = BoundedBacktracker::new_from_nfa(nfa.clone()).map_err(explain)?;
+        Ok(Self { backtracker, pike_vm: PikeVM::new_from_nfa(nfa).map_err(explain)? })
     }
 
-    /// For patterns that come from parameters, which a loop would compile again and again.
+    /// Compiles through a cache, since a loop would recompile a pattern from parameters every time.
     pub(crate) fn cached(pattern: &str) -> Result<Rc<Self>, Reason> {
         thread_local! {
             static CACHE: RefCell<BTreeMap<String, Rc<Regex>>> = const { RefCell::new(BTreeMap::new()) };
@@ -62,15 +62,15 @@ impl Regex {
 
     pub(crate) fn is_match(&self, text: &str) -> bool {
         let input = Input::new(text).earliest(true);
-        self.short
-            .try_is_match(&mut self.short.create_cache(), input.clone())
-            .unwrap_or_else(|_| self.long.is_match(&mut self.long.create_cache(), input))
+        self.backtracker
+            .try_is_match(&mut self.backtracker.create_cache(), input.clone())
+            .unwrap_or_else(|_| self.pike_vm.is_match(&mut self.pike_vm.create_cache(), input))
     }
 
     /// The first `limit` matches.
     pub(crate) fn find<'t>(&self, text: &'t str, limit: usize) -> Vec<&'t str> {
-        let mut cache = self.long.create_cache();
-        self.long
+        let mut cache = self.pike_vm.create_cache();
+        self.pike_vm
             .find_iter(&mut cache, text)
             .take(limit)
             .filter_map(|found| text.get(found.range()))
@@ -139,13 +139,13 @@ impl Rewriter<'_> {
             Some(b'*' | b'+' | b'?') => 1,
             Some(b'{') => {
                 let Some((counts, _)) = self.rest[1..].split_once('}') else { return Ok(false) };
-                let (least, most) = counts.split_once(',').unwrap_or((counts, counts));
-                let (Some(least), Some(most)) =
-                    (count(least), count(if most.is_empty() { least } else { most }))
+                let (min, max) = counts.split_once(',').unwrap_or((counts, counts));
+                let (Some(min), Some(max)) =
+                    (count(min), count(if max.is_empty() { min } else { max }))
                 else {
                     return Ok(false);
                 };
-                if least > most || most > MAX_REPEAT {
+                if min > max || max > MAX_REPEAT {
                     return Err("invalid repeat count");
                 }
                 counts.len() + 2
@@ -161,7 +161,7 @@ impl Rewriter<'_> {
         Ok(true)
     }
 
-    /// What follows `(`. Returns whether it opens a group, rather than only setting flags.
+    /// Rewrites what follows `(`. Returns whether it opens a group, rather than only setting flags.
     fn group(&mut self) -> Result<bool, Reason> {
         const UNSUPPORTED: Reason = "invalid or unsupported Perl syntax";
         let is_name = |name: &str| {
@@ -194,7 +194,7 @@ impl Rewriter<'_> {
         Ok(true)
     }
 
-    /// Rewrites `\d`, `\p{Greek}` and their like, which mean the same inside brackets.
+    /// Rewrites `\d`, `\p{Greek}` and similar classes, which mean the same inside brackets.
     fn named_class(&mut self) -> Result<bool, Reason> {
         let [b'\\', letter, ..] = *self.rest.as_bytes() else { return Ok(false) };
         let members = match letter.to_ascii_lowercase() {
@@ -220,7 +220,7 @@ impl Rewriter<'_> {
         Ok(true)
     }
 
-    /// What follows `[`.
+    /// Rewrites a character class, after its `[`.
     fn class(&mut self) -> Result<(), Reason> {
         let opening = if self.eat("^") { "[^" } else { "[" };
         self.out.push_str(opening);
@@ -256,7 +256,7 @@ impl Rewriter<'_> {
         }
     }
 
-    /// The character that a backslash and what follows it stand for.
+    /// Reads an escape sequence, after its backslash.
     fn escape(&mut self) -> Result<char, Reason> {
         const INVALID: Reason = "invalid escape sequence";
         let octal =

@@ -32,7 +32,7 @@ pub(crate) fn parse(source: &str) -> Result<IdedExpr, CompileError> {
 
 /// Where the node `id` of a source that parses starts.
 ///
-/// The parser hands out positions only with an error, so this gives it one, at the end.
+/// The parser gives positions only with an error, so this appends a `)` to cause one.
 pub(crate) fn offset_of(source: &str, id: u64) -> usize {
     let errors = parser().parse(&format!("{source}\n)")).err();
     let positions = errors.and_then(|errors| errors.errors.into_iter().find_map(|e| e.source_info));

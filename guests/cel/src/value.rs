@@ -7,7 +7,7 @@ use crate::{
     library::{Amount, Parts, Prefix, Version},
 };
 
-/// What evaluating an expression gives.
+/// The result of evaluating an expression.
 pub type Outcome<'a> = Result<Value<'a>, Error<'a>>;
 
 /// A CEL value. `==` is CEL's: numbers of different types can be equal.
@@ -33,10 +33,10 @@ pub enum Value<'a> {
     Map(Map<'a>),
     /// `optional_type`.
     Optional(Option<&'a Value<'a>>),
-    /// Nanoseconds.
+    /// A duration in nanoseconds.
     Duration(i64),
-    /// Seconds since 1970 and nanoseconds, in the years 1 to 9999, and the minutes
-    /// east of UTC in which it prints.
+    /// A time in the years 1 to 9999: seconds since 1970, nanoseconds, and the offset in minutes
+    /// east of UTC with which it prints.
     Timestamp(i64, u32, i16),
     /// A type, by name.
     Type(&'a str),
@@ -61,7 +61,7 @@ pub enum Value<'a> {
 pub struct Object<'a> {
     /// Such as `JSONPatch` or `Object.spec`.
     pub type_name: &'a str,
-    /// Its content.
+    /// The object's fields.
     pub fields: Map<'a>,
 }
 
@@ -130,7 +130,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// The order of `<`, or `None` for values that it does not take.
+    /// The ordering that `<` uses, or `None` for values that it cannot compare.
     pub(crate) fn order(&self, other: &Value<'_>) -> Option<Ordering> {
         use Value::*;
         match (*self, *other) {
@@ -161,7 +161,7 @@ impl PartialEq for Value<'_> {
         use Value::*;
         match (*self, *other) {
             (Str(a), Str(b)) | (Type(a), Type(b)) | (Format(a), Format(b)) => {
-                same(a.as_bytes(), b.as_bytes())
+                bytes_equal(a.as_bytes(), b.as_bytes())
             }
             (Bool(a), Bool(b)) => a == b,
             (Null, Null) => true,
@@ -181,7 +181,7 @@ impl PartialEq for Value<'_> {
 
 /// `a == b`, a word at a time: WebAssembly's `memcmp` is a loop over bytes.
 #[inline]
-pub(crate) fn same(a: &[u8], b: &[u8]) -> bool {
+pub(crate) fn bytes_equal(a: &[u8], b: &[u8]) -> bool {
     fn same_words(a: &[u8], b: &[u8]) -> bool {
         let word = |chunk: &[u8; 4]| u32::from_ne_bytes(*chunk);
         match (a.last_chunk(), b.last_chunk()) {

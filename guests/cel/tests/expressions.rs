@@ -12,7 +12,7 @@ const OBJECT: &str = r#"{"apiVersion": "v1", "kind": "ConfigMap", "data": {"n": 
     "metadata": {"name": "a", "namespace": "default", "labels": {"app.kubernetes.io/name": "web"}}}"#;
 const REQUEST: &str = r#"{"userInfo": {"groups": ["system:authenticated"]}}"#;
 
-fn outcome_over(object: &str, expression: &str) -> String {
+fn evaluate(object: &str, expression: &str) -> String {
     let (mut env, arena) = (Env::new(), Arena::new());
     let inputs = [("object", object), ("oldObject", "null"), ("request", REQUEST)]
         .map(|(name, text)| (env.variable(name), text));
@@ -27,7 +27,7 @@ fn outcome_over(object: &str, expression: &str) -> String {
     }
 }
 
-fn refusal(expression: &str) -> CompileError {
+fn compile_error(expression: &str) -> CompileError {
     let mut env = Env::new();
     env.variable("object");
     env.variable_with_fields(
@@ -44,21 +44,21 @@ fn agrees_with_the_api_server() {
     let mut lines = lines.filter(|line| !line.is_empty() && !line.starts_with('#')).peekable();
     let mut wrong = Vec::new();
     while let Some(expression) = lines.next() {
-        let wanted = lines.next_if(|line| line.starts_with(' ')).map_or("true", str::trim);
-        let got = outcome_over(OBJECT, expression);
-        let agrees = match wanted.strip_prefix("refused: ") {
+        let expected = lines.next_if(|line| line.starts_with(' ')).map_or("true", str::trim);
+        let got = evaluate(OBJECT, expression);
+        let agrees = match expected.strip_prefix("refused: ") {
             Some(reason) => got.starts_with("refused: ") && got.contains(reason),
-            None => got == wanted,
+            None => got == expected,
         };
         if !agrees {
-            wrong.push(format!("{expression}\n    wanted {wanted}\n    got    {got}"));
+            wrong.push(format!("{expression}\n    expected {expected}\n    got    {got}"));
         }
     }
     assert!(wrong.is_empty(), "\n{}", wrong.join("\n"));
 }
 
 #[test]
-fn places_a_refusal_and_suggests_the_name() {
+fn a_compile_error_has_an_offset_and_a_suggestion() {
     for (expression, at, message, help) in [
         ("'é' == objet.a", "objet", "undeclared name `objet`", "did you mean `object`?"),
         (
@@ -96,7 +96,7 @@ fn places_a_refusal_and_suggests_the_name() {
         ("'é' + object.a = 1", "= 1", "syntax error", "compare with `==`"),
         ("true\n and false", "and", "syntax error", "write `&&`"),
     ] {
-        let error = refusal(expression);
+        let error = compile_error(expression);
         assert!(error.message.starts_with(message), "{expression}: {error}");
         assert!(expression[error.offset..].starts_with(at), "{expression}: at {}", error.offset);
         assert_eq!(error.help.as_deref(), Some(help), "{expression}");
@@ -121,7 +121,7 @@ fn no_error_quotes_the_input() {
         "object.s.format([1])",
         "object.s.all(x, x)",
     ] {
-        let outcome = outcome_over(r#"{"s": "hunter2(%h"}"#, expression);
+        let outcome = evaluate(r#"{"s": "hunter2(%h"}"#, expression);
         assert!(
             outcome.starts_with("error: ") && !outcome.contains("hunter"),
             "{expression}: {outcome}"
@@ -135,7 +135,7 @@ fn maps_iterate_in_key_order_whatever_their_size() {
         let entries: Vec<_> = (0..size).rev().map(|n| format!(r#""k{n:03}": {n}"#)).collect();
         let object = format!(r#"{{"k001": -1, {}}}"#, entries.join(","));
         let test = format!("object.map(k, object[k]) == lists.range({size}) && !('k' in object)");
-        assert_eq!(outcome_over(&object, &test), "true", "{size}");
+        assert_eq!(evaluate(&object, &test), "true", "{size}");
     }
 }
 
@@ -147,7 +147,7 @@ fn with_a_large_stack(test: fn()) {
 #[test]
 fn takes_what_the_api_server_takes_and_refuses_what_would_overflow() {
     with_a_large_stack(|| {
-        let outcome = |expression: String| outcome_over("1", &expression);
+        let outcome = |expression: String| evaluate("1", &expression);
         let nested = |depth| format!("{}true{}", "(".repeat(depth), ")".repeat(depth));
         assert_eq!(outcome(nested(240)), "true");
         assert_eq!(outcome(format!("{}true", "object == 2 ? false : ".repeat(240))), "true");
@@ -187,7 +187,7 @@ fn reads_json_as_kubernetes_does() {
         "s": "a\"\\\/\n\u00e9\ud83d\ude00\ud83d and a long tail é"} "#;
     let test = r#"type(object.i) == int && type(object.d) == double && type(object.big) == double
         && object.e == [{}, []] && object.s == 'a"\\/\né😀\ufffd and a long tail é'"#;
-    assert_eq!(outcome_over(text, test), "true");
+    assert_eq!(evaluate(text, test), "true");
 
     let arena = Arena::new();
     for broken in [

@@ -1,4 +1,4 @@
-//! What rules can call beyond Kubernetes' CEL: declared facts, and a few decoders.
+//! The functions that rules have beyond Kubernetes' CEL: declared facts, and a few decoders.
 
 use std::{cell::Cell, net::IpAddr};
 
@@ -17,12 +17,12 @@ use crate::pkcs10::pem;
 
 /// The declared functions, and what each does.
 pub(crate) struct Functions {
-    all: Vec<(Function, Job)>,
-    /// CEL's own `timestamp(text)`, so that one parser reads every time.
+    all: Vec<(Function, FunctionKind)>,
+    /// CEL's own `timestamp(text)`, so that all times go through one parser.
     timestamp: (Env, Variable, Program),
 }
 
-enum Job {
+enum FunctionKind {
     Base64,
     IsJson,
     Json,
@@ -42,21 +42,27 @@ enum Method {
 impl Functions {
     pub(crate) fn declare(env: &mut Env) -> Result<Self, CompileError> {
         let all = [
-            ("base64.decode", Job::Base64),
-            ("isJSON", Job::IsJson),
-            ("parseJSON", Job::Json),
-            ("isTimestamp", Job::IsTimestamp),
+            ("base64.decode", FunctionKind::Base64),
+            ("isJSON", FunctionKind::IsJson),
+            ("parseJSON", FunctionKind::Json),
+            ("isTimestamp", FunctionKind::IsTimestamp),
         ];
         let mut own = Env::new();
         let text = own.variable("text");
         let program = own.compile("timestamp(text)")?;
-        let all = all.into_iter().map(|(name, job)| (env.function(name, 1), job)).collect();
+        let all = all.into_iter().map(|(name, kind)| (env.function(name, 1), kind)).collect();
         Ok(Self { all, timestamp: (own, text, program) })
     }
 
     /// Declares the functions of the fact called `name`.
-    pub(crate) fn declare_fact(&mut self, env: &mut Env, name: &str, want: &Want, enabled: bool) {
-        let (methods, usage): (&[_], _) = match want {
+    pub(crate) fn declare_fact(
+        &mut self,
+        env: &mut Env,
+        name: &str,
+        fact_kind: &Want,
+        enabled: bool,
+    ) {
+        let (methods, usage): (&[_], _) = match fact_kind {
             Want::Objects { .. } => (
                 &[("get", 1, Method::Get), ("list", 0, Method::List), ("list", 1, Method::List)],
                 "`get(name)`, `list()` or `list(labels)`",
@@ -70,9 +76,10 @@ impl Functions {
             &format!("`{name}` cannot be used in this way"),
             &format!("call its {usage}"),
         );
-        for (method, arguments, job) in methods {
+        for (method, arguments, kind) in methods {
             let function = env.function(&format!("{name}.{method}"), *arguments);
-            self.all.push((function, Job::Fact(enabled.then(|| want.clone()), *job)));
+            self.all
+                .push((function, FunctionKind::Fact(enabled.then(|| fact_kind.clone()), *kind)));
         }
     }
 
@@ -84,24 +91,24 @@ impl Functions {
     }
 }
 
-/// The functions, during one call.
-pub(crate) struct Calls<'a> {
+/// Runs the functions during one call, and records whether a fact was missing.
+pub(crate) struct FunctionHost<'a> {
     functions: &'a Functions,
     facts: &'a Facts,
     missed: Cell<bool>,
 }
 
-impl<'a> Calls<'a> {
+impl<'a> FunctionHost<'a> {
     pub(crate) fn new(functions: &'a Functions, facts: &'a Facts) -> Self {
         Self { functions, facts, missed: Cell::new(false) }
     }
 
-    /// Whether every fact so far was at hand. If not, no result means anything.
+    /// Fails if a fact has been missing, in which case no result so far is valid.
     pub(crate) fn check(&self) -> Result<(), Missing> {
         if self.missed.get() { Err(Missing) } else { Ok(()) }
     }
 
-    fn ask(&self, query: &Query, arena: &'a Arena) -> Result<Option<Value<'a>>, Error<'a>> {
+    fn query_fact(&self, query: &Query, arena: &'a Arena) -> Result<Option<Value<'a>>, Error<'a>> {
         let reply = self.facts.get(query).map_err(|Missing| {
             self.missed.set(true);
             Error("a fact is missing")
@@ -113,21 +120,21 @@ impl<'a> Calls<'a> {
 
     fn fact(
         &self,
-        want: Want,
+        fact_kind: Want,
         method: Method,
         arguments: &[Value<'a>],
         arena: &'a Arena,
     ) -> Outcome<'a> {
         let none = Value::List(&[]);
-        match (want, method, arguments) {
+        match (fact_kind, method, arguments) {
             (Want::Objects { api_version, kind, namespace }, Method::Get, [Value::Str(name)]) => {
-                // Names come from requesters, and one that no object can have is no error.
+                // Requesters choose the names, so an invalid name means absent, not an error.
                 if matches!(*name, "" | "." | "..") || name.len() > 253 || name.contains(['/', '%'])
                 {
                     return Ok(Value::Optional(None));
                 }
                 let query = Query::Object { api_version, kind, namespace, name: (*name).into() };
-                Ok(Value::optional(arena, self.ask(&query, arena)?))
+                Ok(Value::optional(arena, self.query_fact(&query, arena)?))
             }
             (Want::Objects { api_version, kind, namespace }, Method::List, labels) => {
                 let mut label_selector = LabelSelector::default();
@@ -135,19 +142,20 @@ impl<'a> Calls<'a> {
                     label_selector.match_labels.extend(entries(*labels, arena, text)?);
                 }
                 let query = Query::List { api_version, kind, namespace, label_selector };
-                Ok(self.ask(&query, arena)?.unwrap_or(none))
+                Ok(self.query_fact(&query, arena)?.unwrap_or(none))
             }
             (_, Method::Allows, [user, attributes]) => {
                 let spec = access_review(*user, *attributes, arena)?.into();
-                let reply = self.ask(&Query::AccessReview { spec }, arena)?;
+                let reply = self.query_fact(&Query::AccessReview { spec }, arena)?;
                 reply
                     .and_then(|reply| reply.field("allowed"))
                     .ok_or(Error("an access review has no answer"))
             }
             (_, Method::Lookup, [Value::Str(name)]) if !is_host_name(name) => Ok(none),
             (_, Method::Lookup, [Value::Str(name)]) => {
-                match self.ask(&Query::Dns { name: (*name).into() }, arena) {
-                    // A comprehension would stop at an error, and ask for one name a round.
+                match self.query_fact(&Query::Dns { name: (*name).into() }, arena) {
+                    // Not an error, at which a comprehension would stop and query_fact for one name per
+                    // round.
                     Err(_) if self.missed.get() => Ok(none),
                     reply => Ok(reply?.unwrap_or(none)),
                 }
@@ -157,37 +165,40 @@ impl<'a> Calls<'a> {
     }
 }
 
-impl<'a> Host<'a> for Calls<'a> {
+impl<'a> Host<'a> for FunctionHost<'a> {
     fn call(&self, function: Function, arguments: &[Value<'a>], arena: &'a Arena) -> Outcome<'a> {
-        let job = self.functions.all.iter().find(|(known, _)| *known == function);
-        match (&job.ok_or(Error::NO_OVERLOAD)?.1, arguments) {
-            (Job::Base64, [Value::Str(text)]) => {
+        let kind = self.functions.all.iter().find(|(known, _)| *known == function);
+        match (&kind.ok_or(Error::NO_OVERLOAD)?.1, arguments) {
+            (FunctionKind::Base64, [Value::Str(text)]) => {
                 let bytes = pem::base64(text).ok_or(Error("the text is not base64"))?;
                 Ok(Value::Bytes(arena.alloc_slice_copy(&bytes)))
             }
-            (Job::IsJson, [Value::Str(text)]) => Ok(Value::Bool(is_json(text))),
-            (Job::Json, [Value::Str(text)]) => json::parse(arena, text)
+            (FunctionKind::IsJson, [Value::Str(text)]) => Ok(Value::Bool(is_json(text))),
+            (FunctionKind::Json, [Value::Str(text)]) => json::parse(arena, text)
                 .ok()
                 .filter(|_| is_json(text))
                 .ok_or(Error("the text is not JSON")),
-            (Job::IsTimestamp, [Value::Str(text)]) => {
+            (FunctionKind::IsTimestamp, [Value::Str(text)]) => {
                 Ok(Value::Bool(self.functions.timestamp(arena, text).is_ok()))
             }
-            (Job::Fact(Some(want), method), _) => {
-                self.fact(want.clone(), *method, arguments, arena)
+            (FunctionKind::Fact(Some(fact_kind), method), _) => {
+                self.fact(fact_kind.clone(), *method, arguments, arena)
             }
-            (Job::Fact(None, _), _) => Err(Error("it uses a fact whose `condition` is false")),
+            (FunctionKind::Fact(None, _), _) => {
+                Err(Error("it uses a fact whose `condition` is false"))
+            }
             _ => Err(Error::NO_OVERLOAD),
         }
     }
 }
 
-/// The evaluator's reader trusts its input to be well formed in the details; this does not.
+/// Validates `text` strictly. CEL's JSON reader assumes that its input is mostly well formed.
 fn is_json(text: &str) -> bool {
     serde_json::from_str::<serde_json::Value>(text).is_ok()
 }
 
-/// A resolver would answer an address with itself, and fail on other punctuation.
+/// Whether `name` is worth resolving. A resolver would return an IP address unchanged, and fail on
+/// other punctuation.
 fn is_host_name(name: &str) -> bool {
     let is_label = |label: &str| {
         (1..=63).contains(&label.len())
@@ -217,7 +228,7 @@ fn entries<'a, T>(
     map.sorted(arena).iter().map(|(key, value)| Ok((text(*key)?, read(*value)?))).collect()
 }
 
-/// A misspelt key is an error, since leaving it out would ask another question.
+/// An unknown key is an error, since ignoring it would review a different permission.
 fn access_review<'a>(
     user: Value<'a>,
     attributes: Value<'a>,
@@ -234,27 +245,27 @@ fn access_review<'a>(
             other => return Err(unknown(other)),
         }
     }
-    let (mut asked, mut path) = (ResourceAttributes::default(), String::new());
+    let (mut resource, mut path) = (ResourceAttributes::default(), String::new());
     for (key, value) in entries(attributes, arena, text)? {
         *match key.as_str() {
-            "verb" => &mut asked.verb,
-            "group" => &mut asked.group,
-            "version" => &mut asked.version,
-            "resource" => &mut asked.resource,
-            "subresource" => &mut asked.subresource,
-            "namespace" => &mut asked.namespace,
-            "name" => &mut asked.name,
+            "verb" => &mut resource.verb,
+            "group" => &mut resource.group,
+            "version" => &mut resource.version,
+            "resource" => &mut resource.resource,
+            "subresource" => &mut resource.subresource,
+            "namespace" => &mut resource.namespace,
+            "name" => &mut resource.name,
             "path" => &mut path,
             other => return Err(unknown(other)),
         } = value;
     }
-    if asked.verb.is_empty() || asked.resource.is_empty() == path.is_empty() {
+    if resource.verb.is_empty() || resource.resource.is_empty() == path.is_empty() {
         return Err(Error("an access review needs a `verb`, and a `resource` or a `path`"));
     }
     if path.is_empty() {
-        review.resource_attributes = Some(asked);
+        review.resource_attributes = Some(resource);
     } else {
-        review.non_resource_attributes = Some(NonResourceAttributes { verb: asked.verb, path });
+        review.non_resource_attributes = Some(NonResourceAttributes { verb: resource.verb, path });
     }
     Ok(review)
 }

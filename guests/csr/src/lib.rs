@@ -13,7 +13,7 @@ use plimsoll_sdk::{
 };
 
 use crate::{
-    functions::{Calls, Functions},
+    functions::{FunctionHost, Functions},
     pkcs10::Pkcs10,
     request::Object,
     rule::Rule,
@@ -24,14 +24,14 @@ plimsoll_sdk::export_csr!(Rules);
 /// A loaded `rules.yaml`.
 pub struct Rules {
     env: Env,
-    names: Names,
+    variables: Variables,
     functions: Functions,
     settings: Value<'static>,
     signers: Vec<String>,
     rules: Vec<Rule>,
 }
 
-struct Names {
+struct Variables {
     settings: Variable,
     object: Variable,
     request: Variable,
@@ -65,29 +65,30 @@ impl Approver for Rules {
                 &format!("the module does not claim `{signer}`"),
             ));
         }
-        if let Some(state) = object.settled() {
+        if let Some(state) = object.final_state() {
             return Ok(ignore("already-decided", &format!("the request is already {state}")));
         }
         let now = (self.functions.timestamp(&arena, now))
             .map_err(|_| Diagnostic::new("the time is not in RFC 3339 form"))?;
         let parsed = Pkcs10::read(&arena, object.text("spec.request")?);
-        let judge = |signature_valid| {
-            let calls = Calls::new(&self.functions, facts);
-            let mut scope = Scope::with_host(&self.env, &arena, &calls);
-            scope.set(self.names.settings, self.settings);
-            scope.set(self.names.object, object.0);
-            scope.set(self.names.request, object.request(&arena, &parsed, signature_valid)?);
-            scope.set(self.names.requester, object.requester(&arena)?);
-            scope.set(self.names.now, now);
-            self.first_match(&mut scope, &calls, parsed.is_ok())
+        let evaluate = |signature_valid| {
+            let host = FunctionHost::new(&self.functions, facts);
+            let mut scope = Scope::with_host(&self.env, &arena, &host);
+            scope.set(self.variables.settings, self.settings);
+            scope.set(self.variables.object, object.0);
+            scope.set(self.variables.request, object.request(&arena, &parsed, signature_valid)?);
+            scope.set(self.variables.requester, object.requester(&arena)?);
+            scope.set(self.variables.now, now);
+            self.first_match(&mut scope, &host, parsed.is_ok())
         };
-        // Verifying costs far more than the rules, and the API server stores no bad signature.
-        // So the rounds that only gather facts assume a good one, and the last makes sure.
-        let Ok(pkcs10) = &parsed else { return judge(false) };
-        match judge(true) {
+        // Verifying the signature costs far more than the rules, and the API server never stores a
+        // bad one. So rounds that only gather facts assume it is valid, and the last round checks
+        // it.
+        let Ok(pkcs10) = &parsed else { return evaluate(false) };
+        match evaluate(true) {
             Err(Stop::Missing) => Err(Stop::Missing),
             outcome if pkcs10.verify() => outcome,
-            _ => judge(false),
+            _ => evaluate(false),
         }
     }
 }
@@ -96,15 +97,16 @@ impl Rules {
     fn first_match(
         &self,
         scope: &mut Scope<'_, '_>,
-        calls: &Calls<'_>,
+        host: &FunctionHost<'_>,
         parsed: bool,
     ) -> Result<Verdict, Stop> {
         for rule in &self.rules {
             let outcome = rule.apply(scope);
             // No later rule runs, so a request that this one refuses causes no further lookup.
-            calls.check()?;
+            host.check()?;
             let Some(verdict) = outcome? else { continue };
-            // Its lists are empty, so it would pass any check of the form "all names are ...".
+            // An unparsed request has empty lists, so it would pass any check like "all names are
+            // ...".
             if verdict.decision == Decision::Approve && !parsed {
                 let problem = rule.problem("approves a request that cannot be parsed");
                 return Err(problem

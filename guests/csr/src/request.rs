@@ -53,13 +53,13 @@ impl<'a> Object<'a> {
         self.typed(path, Value::List(&[]), "a list of strings")
     }
 
-    /// How the request has already been settled, if it has.
-    pub(crate) fn settled(self) -> Option<&'static str> {
+    /// The request's state, if it is already denied, failed, approved or issued.
+    pub(crate) fn final_state(self) -> Option<&'static str> {
         let conditions = match self.get("status.conditions") {
             Some(Value::List(conditions)) => conditions,
             _ => &[],
         };
-        let holds = |kind: &str| {
+        let is_true = |kind: &str| {
             conditions.iter().any(|condition| {
                 let text = |name| Object(*condition).text(name).unwrap_or_default();
                 // The API server fills in a missing status with `True`.
@@ -68,7 +68,7 @@ impl<'a> Object<'a> {
         };
         let states =
             [("Denied", "denied"), ("Failed", "marked as failed"), ("Approved", "approved")];
-        let state = states.into_iter().find(|(kind, _)| holds(kind)).map(|(_, state)| state);
+        let state = states.into_iter().find(|(kind, _)| is_true(kind)).map(|(_, state)| state);
         state.or(self
             .get("status.certificate")
             .filter(|pem| *pem != Value::Str(""))
@@ -88,7 +88,7 @@ impl<'a> Object<'a> {
         ))
     }
 
-    /// The variable `request`. What cannot be parsed has every field, empty.
+    /// The variable `request`. If it cannot be parsed, the PKCS#10 fields are empty.
     pub(crate) fn request(
         self,
         arena: &'a Arena,
@@ -143,12 +143,12 @@ impl<'a> Object<'a> {
 }
 
 fn subject<'a>(arena: &'a Arena, attributes: &[(String, Option<String>)]) -> Value<'a> {
-    let values = |wanted: &'static str| {
-        let of_type = attributes.iter().filter(move |(oid, _)| oid == wanted);
+    let values = |expected_oid: &'static str| {
+        let of_type = attributes.iter().filter(move |(oid, _)| oid == expected_oid);
         of_type.filter_map(|(_, value)| Some(Value::string(arena, value.as_deref()?)))
     };
     let all = |oid| Value::list(arena, values(oid));
-    // Of several, the signer keeps the last.
+    // If an attribute is repeated, the signer keeps the last.
     let last = |oid| values(oid).next_back().unwrap_or(Value::Str(""));
     let attributes = attributes.iter().map(|(oid, value)| {
         let value = value.as_deref().map_or(Value::Null, |text| Value::string(arena, text));

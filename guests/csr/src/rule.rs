@@ -1,4 +1,4 @@
-//! One rule, and what it says about a request.
+//! One rule, and its evaluation on a request.
 
 use plimsoll_cel::{Program, Scope, Value};
 use plimsoll_sdk::{
@@ -29,9 +29,9 @@ pub(crate) struct Expression {
     pub(crate) position: Position,
 }
 
-/// A field `x`, or its twin `xExpression`.
+/// A literal field `x`, or the field `xExpression` that computes it.
 pub(crate) enum Text {
-    Written(String),
+    Literal(String),
     Computed(Expression),
 }
 
@@ -44,36 +44,36 @@ impl Expression {
         scope.eval(&self.program).map_err(|error| self.problem(&format!("failed: {error}")))
     }
 
-    pub(crate) fn holds(&self, scope: &mut Scope<'_, '_>) -> Result<bool, Diagnostic> {
+    pub(crate) fn is_true(&self, scope: &mut Scope<'_, '_>) -> Result<bool, Diagnostic> {
         match self.eval(scope)? {
-            Value::Bool(holds) => Ok(holds),
-            other => Err(self.mistyped(other.type_name(), "bool")),
+            Value::Bool(value) => Ok(value),
+            other => Err(self.type_error(other.type_name(), "bool")),
         }
     }
 
-    pub(crate) fn mistyped(&self, found: &str, wanted: &str) -> Diagnostic {
-        self.problem(&format!("must be of type `{wanted}`, but is of type `{found}`"))
+    pub(crate) fn type_error(&self, found: &str, expected: &str) -> Diagnostic {
+        self.problem(&format!("must be of type `{expected}`, but is of type `{found}`"))
     }
 }
 
 impl Text {
     pub(crate) fn eval(&self, scope: &mut Scope<'_, '_>) -> Result<String, Diagnostic> {
         match self {
-            Self::Written(text) => Ok(text.clone()),
+            Self::Literal(text) => Ok(text.clone()),
             Self::Computed(expression) => match expression.eval(scope)? {
                 Value::Str(text) => Ok(text.into()),
-                other => Err(expression.mistyped(other.type_name(), "string")),
+                other => Err(expression.type_error(other.type_name(), "string")),
             },
         }
     }
 }
 
 impl Rule {
-    /// The verdict, if the rule matches. An error never passes for "does not match",
-    /// or a broken denial would let a later rule approve.
+    /// The verdict, if the rule matches. An error is never treated as "no match", or a broken deny
+    /// rule would let a later rule approve.
     pub(crate) fn apply(&self, scope: &mut Scope<'_, '_>) -> Result<Option<Verdict>, Diagnostic> {
         if let Some(condition) = &self.condition
-            && !condition.holds(scope)?
+            && !condition.is_true(scope)?
         {
             return Ok(None);
         }

@@ -16,7 +16,7 @@ pub trait Admitter: Sized + 'static {
     /// Reads the source and its merged settings.
     fn load(source: Source, settings: Value) -> Result<(Self, Description), Vec<Diagnostic>>;
 
-    /// Judges `request`, the JSON of an `admission.k8s.io/v1` AdmissionRequest.
+    /// Evaluates `request`, the JSON of an `admission.k8s.io/v1` AdmissionRequest.
     fn admit(
         &self,
         request: &str,

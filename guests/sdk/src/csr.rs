@@ -16,7 +16,7 @@ pub trait Approver: Sized + 'static {
     /// Reads the source and its merged settings.
     fn load(source: Source, settings: Value) -> Result<(Self, Description), Vec<Diagnostic>>;
 
-    /// Judges `request`, the JSON of a CertificateSigningRequest, at `now`, an RFC 3339 time.
+    /// Decides on `request`, the JSON of a CertificateSigningRequest, at `now`, an RFC 3339 time.
     fn decide(
         &self,
         request: &str,

@@ -11,11 +11,11 @@ use plimsoll_contract::facts::Query;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Missing;
 
-/// What the host has said about the world.
+/// The facts that the host has supplied for this call.
 ///
-/// A miss is remembered here, where no rule language can swallow it: a call that
-/// missed anything asks for all of it, and its answer is discarded. Carrying on
-/// after a miss therefore saves rounds.
+/// A missing fact is recorded here, so that a rule language that discards errors cannot hide it.
+/// The answer of a call that missed any fact is discarded, and the host is asked for all of them.
+/// Continuing after a miss therefore saves rounds.
 #[derive(Debug, Default)]
 pub struct Facts {
     known: BTreeMap<String, Option<String>>,

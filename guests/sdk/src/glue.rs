@@ -1,4 +1,4 @@
-//! What every world's exports have in common.
+//! The code that the exports of all worlds share.
 
 use std::{any::Any, cell::Cell};
 
@@ -10,7 +10,7 @@ thread_local! {
     static LOADED: Cell<Option<&'static dyn Any>> = const { Cell::new(None) };
 }
 
-/// A job's result, before it becomes its world's `outcome`.
+/// A call's result, before it becomes its world's `outcome`.
 pub(crate) enum Outcome<A> {
     Answer(A),
     Need(Vec<String>),
@@ -22,26 +22,26 @@ pub(crate) fn load<G: 'static, D: Serialize>(
     load: impl FnOnce(Source) -> Result<(G, D), Vec<Diagnostic>>,
 ) -> Result<String, Vec<types::Diagnostic>> {
     let source = files.into_iter().map(|file| (file.path, file.content)).collect();
-    let (guest, description) = load(source).map_err(lower)?;
+    let (guest, description) = load(source).map_err(to_wit)?;
     LOADED.set(Some(Box::leak(Box::new(guest))));
     Ok(to_json(&description))
 }
 
 pub(crate) fn call<G: 'static, A>(
     facts: Vec<types::Fact>,
-    job: impl FnOnce(&'static G, &Facts) -> Result<A, Stop>,
+    run: impl FnOnce(&'static G, &Facts) -> Result<A, Stop>,
 ) -> Outcome<A> {
-    let error = |message| Outcome::Error(lower(vec![Diagnostic::new(message)]));
+    let error = |message| Outcome::Error(to_wit(vec![Diagnostic::new(message)]));
     let Some(guest) = LOADED.get().and_then(<dyn Any>::downcast_ref) else {
         return error("the guest was called before it was loaded");
     };
     let facts = Facts::from_host(facts.into_iter().map(|fact| (fact.query, fact.value)));
-    let result = job(guest, &facts);
+    let result = run(guest, &facts);
     let missed = facts.take_missed();
     match result {
         _ if !missed.is_empty() => Outcome::Need(missed),
         Ok(answer) => Outcome::Answer(answer),
-        Err(Stop::Error(diagnostics)) => Outcome::Error(lower(diagnostics)),
+        Err(Stop::Error(diagnostics)) => Outcome::Error(to_wit(diagnostics)),
         Err(Stop::Missing) => error("the guest stopped for a fact that it never asked for"),
     }
 }
@@ -58,8 +58,8 @@ pub(crate) fn from_json<T: DeserializeOwned>(what: &str, json: &str) -> Result<T
     })
 }
 
-fn lower(diagnostics: Vec<Diagnostic>) -> Vec<types::Diagnostic> {
-    let lower = |diagnostic: Diagnostic| types::Diagnostic {
+fn to_wit(diagnostics: Vec<Diagnostic>) -> Vec<types::Diagnostic> {
+    let convert = |diagnostic: Diagnostic| types::Diagnostic {
         message: diagnostic.message,
         position: diagnostic.position.map(|position| types::Position {
             file: position.file,
@@ -68,5 +68,5 @@ fn lower(diagnostics: Vec<Diagnostic>) -> Vec<types::Diagnostic> {
         }),
         help: diagnostic.help,
     };
-    diagnostics.into_iter().map(lower).collect()
+    diagnostics.into_iter().map(convert).collect()
 }

@@ -16,7 +16,8 @@ pub trait Configurator: Sized + 'static {
     /// Reads the source and its settings.
     fn load(source: Source, settings: Value) -> Result<(Self, Description), Vec<Diagnostic>>;
 
-    /// Does what `request` says with `inputs`. A refusal is an answer, not an error.
+    /// Normalizes, renders or compares `inputs`, by `request`. A refusal is an answer, not an
+    /// error.
     fn configure(&self, request: Request, inputs: Vec<File>, facts: &Facts)
     -> Result<Answer, Stop>;
 }
@@ -48,16 +49,16 @@ impl<G: Configurator> wit::Guest for Export<G> {
         inputs: Vec<types::File>,
         facts: Vec<types::Fact>,
     ) -> wit::Outcome {
-        let lift = |types::File { path, content }| File { path, content };
-        let lower = |File { path, content }| types::File { path, content };
+        let from_wit = |types::File { path, content }| File { path, content };
+        let to_wit = |File { path, content }| types::File { path, content };
         let configure = |guest: &G, facts: &Facts| {
-            let inputs = inputs.into_iter().map(lift).collect();
+            let inputs = inputs.into_iter().map(from_wit).collect();
             guest.configure(glue::from_json("request", &request)?, inputs, facts)
         };
         match glue::call(facts, configure) {
             Outcome::Answer(Answer { details, files }) => wit::Outcome::Answer(wit::Product {
                 details: glue::to_json(&details),
-                files: files.into_iter().map(lower).collect(),
+                files: files.into_iter().map(to_wit).collect(),
             }),
             Outcome::Need(queries) => wit::Outcome::Need(queries),
             Outcome::Error(diagnostics) => wit::Outcome::Error(diagnostics),

@@ -1,4 +1,4 @@
-//! From a source and its settings to policies, or to everything that is wrong with them.
+//! Loads a source and its settings into policies, or reports every error in them.
 
 mod binding;
 mod lint;
@@ -45,7 +45,7 @@ pub(crate) fn load(
 ) -> Result<(Vec<Policy>, Vec<Diagnostic>), Vec<Diagnostic>> {
     let diagnostics = Diagnostics::default();
     let mut documents = Vec::new();
-    for (path, content) in source.iter().filter(|(path, _)| holds_manifests(path)) {
+    for (path, content) in source.iter().filter(|(path, _)| is_manifest_file(path)) {
         match plimsoll_yaml::read_all(content) {
             Ok(read) => documents.extend(read.into_iter().map(|document| (path, document))),
             Err(error) => diagnostics.errors.borrow_mut().push(error.diagnostic(path)),
@@ -56,7 +56,7 @@ pub(crate) fn load(
         let field = Field::root(path, document, Labels::Path);
         objects.add(Reader { field, diagnostics: &diagnostics }, None);
     }
-    // A policy that could not be read would make every mention of it look wrong too.
+    // If a policy could not be read, every reference to it would be reported as an error too.
     let complete = diagnostics.errors.borrow().is_empty();
 
     let (env, inputs) = policy::environment();
@@ -88,7 +88,7 @@ pub(crate) fn load(
     for (policy, (_, object)) in policies.iter_mut().zip(&fields) {
         let bindings = std::mem::take(&mut policy.bindings);
         policy.bindings =
-            bindings.into_iter().filter(|binding| !is_dormant(policy, binding)).collect();
+            bindings.into_iter().filter(|binding| !never_matches(policy, binding)).collect();
         if !policy.bindings.is_empty() {
             lint::lint(object, policy);
         }
@@ -104,7 +104,7 @@ pub(crate) fn load(
     if errors.is_empty() { Ok((policies, warnings)) } else { Err(errors) }
 }
 
-fn holds_manifests(path: &str) -> bool {
+fn is_manifest_file(path: &str) -> bool {
     let extension = path.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
     matches!(extension.as_deref(), Some("yaml" | "yml" | "json"))
         && !matches!(path, "module.yaml" | "values.yaml" | "values.schema.json")
@@ -117,7 +117,8 @@ struct Objects<'d> {
 }
 
 impl<'d> Objects<'d> {
-    /// Keeps a policy or a binding, and skips other manifests unless they could be taken for one.
+    /// Adds a policy or a binding. Other manifests are skipped, with a diagnostic if they resemble
+    /// one.
     ///
     /// The items of a list such as `ValidatingAdmissionPolicyList` inherit its version and kind.
     fn add(&mut self, mut object: Reader<'d>, inherited: Option<(&'d str, &'d str)>) {
@@ -125,7 +126,7 @@ impl<'d> Objects<'d> {
         let version =
             object.value["apiVersion"].as_str().or(inherited.map(|i| i.0)).unwrap_or_default();
         let kind = object.value["kind"].as_str().or(inherited.map(|i| i.1)).unwrap_or_default();
-        // kubectl takes whatever has `items` for a list, of any kind.
+        // kubectl treats any object with `items` as a list, whatever its kind.
         if object.value["items"].is_array() {
             let item_kind = kind.strip_suffix("List").unwrap_or(kind);
             return object
@@ -135,7 +136,7 @@ impl<'d> Objects<'d> {
                 .for_each(|item| self.add(item, Some((version, item_kind))));
         }
         let group = group(version);
-        let is_foreign = group.contains("kyverno")
+        let is_other_engine = group.contains("kyverno")
             || group.contains("gatekeeper")
             || group.contains("kubewarden");
         let spec = &object.value["spec"];
@@ -156,7 +157,7 @@ impl<'d> Objects<'d> {
                     if kind.ends_with("Binding") { &mut self.bindings } else { &mut self.policies };
                 list.push((if is_mutating { Phase::Mutate } else { Phase::Validate }, object));
             }
-            _ if is_foreign || kind.ends_with("WebhookConfiguration") => {
+            _ if is_other_engine || kind.ends_with("WebhookConfiguration") => {
                 let help = format!("only {POLICY}, {MUTATING_POLICY} and their bindings run");
                 object
                     .get("kind")
@@ -200,13 +201,13 @@ fn by_name(objects: Vec<(Phase, Reader<'_>)>) -> Vec<((Phase, &str), Reader<'_>)
     named
 }
 
-/// Where a policy is among `policies`, which are sorted by phase and name.
+/// The index of a policy in `policies`, which are sorted by phase and name.
 fn find(policies: &[Policy], phase: Phase, name: &str) -> Option<usize> {
     policies.binary_search_by(|it| (it.phase, it.name.as_str()).cmp(&(phase, name))).ok()
 }
 
-/// A binding without its policy is an error, since the policy that it was meant for would
-/// otherwise take the default action, everywhere.
+/// Adds `binding` to its policy. An unknown policy name is an error: otherwise the intended policy
+/// would have no binding, and would apply the default action everywhere.
 fn attach(
     binding: Binding,
     object: &Reader<'_>,
@@ -227,11 +228,11 @@ fn attach(
 }
 
 /// Whether a match condition is false for every request, given parameters that are known now.
-fn is_dormant(policy: &Policy, binding: &Binding) -> bool {
+fn never_matches(policy: &Policy, binding: &Binding) -> bool {
     let Params::Fixed(params) = binding.params else { return false };
     let arena = Arena::new();
     let mut scope = Scope::new(&policy.env, &arena);
-    // Every other variable is an error here, and no value could change a result that survives one.
+    // Reading any other variable is an error here, so a result of false holds for every request.
     scope.set(policy.inputs.params, params);
     policy
         .conditions

@@ -60,7 +60,7 @@ const NAMESPACE: Fields = Fields(&[
     ("status", Fields(&[("conditions", ANY), ("phase", ANY)])),
 ]);
 
-/// What every policy's expressions may use.
+/// Declares the variables and functions that every policy's expressions may use.
 pub(super) fn environment() -> (Env, Inputs) {
     let mut env = Env::new();
     let inputs = Inputs {
@@ -71,7 +71,7 @@ pub(super) fn environment() -> (Env, Inputs) {
         params: env.variable("params"),
         authorizers: AUTHORIZERS.map(|name| env.variable(name)),
         authorizer: authorizer::Library::declare(&mut env),
-        // Last, so that it has this place in the mutations' own copy, and is in no other.
+        // Declared last and on a clone: only mutations declare it, and they get this same index.
         escape_key: env.clone().function(ESCAPE_KEY, 1),
     };
     (env, inputs)
@@ -136,15 +136,15 @@ fn read_validating(spec: &Reader<'_>, policy: &mut Policy) {
     if !spec.get("auditAnnotations").is_filled() {
         spec.require("validations");
     }
-    let mut for_texts = policy.env.clone();
+    let mut message_env = policy.env.clone();
     for name in AUTHORIZERS {
         let help = "messages and audit annotations cannot use it";
-        for_texts.unavailable(name, "undeclared name `authorizer`", help);
+        message_env.unavailable(name, "undeclared name `authorizer`", help);
     }
     let items = spec.get("validations").items();
     policy.validations =
-        items.iter().filter_map(|it| validation(it, &policy.env, &for_texts)).collect();
-    policy.annotations = annotations(&spec.get("auditAnnotations"), &for_texts);
+        items.iter().filter_map(|it| validation(it, &policy.env, &message_env)).collect();
+    policy.annotations = annotations(&spec.get("auditAnnotations"), &message_env);
 }
 
 fn read_mutating(spec: &Reader<'_>, policy: &mut Policy) {
@@ -204,7 +204,7 @@ fn param_kind(field: &Reader<'_>) -> Option<ParamKind> {
 /// Compiles the field, whose result must be of one of `types` if any is given.
 fn expression(field: &Reader<'_>, env: &Env, types: &[&str]) -> Option<Expression> {
     let text = field.text()?;
-    // Not an error, since `kubectl` sends what is left and the API server runs it.
+    // Only a warning, since `kubectl` sends the rest of the expression and the API server runs it.
     if field.has_tag() {
         let message = format!("{} loses its start, since YAML takes `!` as a tag", field.label());
         field.warn(message, "put it in quotes");
@@ -215,11 +215,11 @@ fn expression(field: &Reader<'_>, env: &Env, types: &[&str]) -> Option<Expressio
             field.report(Diagnostic { message, position: field.offset_position(offset), help })
         })
         .ok()?;
-    if let (Some(actual), Some(wanted)) = (program.result_type(), types.first())
+    if let (Some(actual), Some(expected)) = (program.result_type(), types.first())
         && !types.contains(&actual)
     {
         let help = (actual == "optional_type").then(|| "unwrap it with `.orValue(...)`".into());
-        field.error(format!("{} must evaluate to {wanted}, not {actual}", field.label()), help);
+        field.error(format!("{} must evaluate to {expected}, not {actual}", field.label()), help);
     }
     Some(Expression { text: text.into(), program, source: field.position().unwrap_or_default() })
 }
@@ -257,7 +257,7 @@ fn variables(list: &Reader<'_>, env: &mut Env) {
         let Some(name) = name.map(|name| format!("variables.{name}")) else { continue };
         match value {
             Some(value) => env.define(&name, value.program),
-            // Declared all the same, so that its uses are not reported too.
+            // Declare the broken variable anyway, so that its uses are not reported too.
             None => _ = env.variable(&name),
         }
     }
@@ -278,7 +278,7 @@ fn identifier(name: &str) -> Vec<String> {
     )
 }
 
-fn validation(item: &Reader<'_>, env: &Env, for_texts: &Env) -> Option<Validation> {
+fn validation(item: &Reader<'_>, env: &Env, message_env: &Env) -> Option<Validation> {
     item.only(&["expression", "message", "messageExpression", "reason"]);
     let test = expression(&item.require("expression"), env, &["bool"]);
     let message = item.get("message").text().map(str::trim);
@@ -289,7 +289,7 @@ fn validation(item: &Reader<'_>, env: &Env, for_texts: &Env) -> Option<Validatio
         }
         _ => {}
     }
-    let message_expression = expression(&item.get("messageExpression"), for_texts, &["string"]);
+    let message_expression = expression(&item.get("messageExpression"), message_env, &["string"]);
     let reasons = ["Forbidden", "Invalid", "RequestEntityTooLarge"].map(|reason| (reason, reason));
     let reason = item.get("reason").one_of(&reasons).map(str::to_owned);
     Some(Validation {

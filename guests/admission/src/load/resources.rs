@@ -81,7 +81,8 @@ fn check_entry(list: &str, item: &Reader<'_>) {
     item.warn(format!("`{}` in `{list}` matches nothing", text.escape_debug()), help);
 }
 
-/// The API server looks only at earlier wildcards, and only at the last plain resource.
+/// Reports resources that a wildcard already covers. Like the API server, this checks only earlier
+/// wildcards and only the last plain resource.
 fn check_overlap(field: &Reader<'_>, resources: &[String]) {
     let plain = || resources.iter().filter(|resource| !resource.contains('/'));
     if plain().any(|resource| resource == "*")

@@ -11,7 +11,7 @@ use crate::{
 
 const KNOWN: [&str; 3] = ["defaultAction", "policies", "exemptions"];
 
-/// Leaves a policy that is turned off without bindings.
+/// Applies the settings. A policy that they turn off is left without bindings.
 pub(super) fn apply(settings: &Reader<'_>, has_schema: bool, policies: &mut [Policy]) {
     let takes_settings =
         |policy: &Policy| policy.param_kind.as_ref().is_some_and(ParamKind::is_settings);
@@ -54,7 +54,8 @@ pub(super) fn apply(settings: &Reader<'_>, has_schema: bool, policies: &mut [Pol
     }
 }
 
-/// A module with settings of its own still must not mistake `exemption` for one of them.
+/// Reports unknown settings. If the module has settings of its own, only a near miss of a standard
+/// one, such as `exemption`, is reported.
 fn check_names(settings: &Reader<'_>, has_own: bool) {
     for (key, field) in settings.entries().filter(|(key, _)| !KNOWN.contains(key)) {
         match did_you_mean(key, KNOWN) {
@@ -72,7 +73,7 @@ fn check_names(settings: &Reader<'_>, has_own: bool) {
     }
 }
 
-/// A mutating and a validating policy may share a name.
+/// The indexes of the policies called `name`. A mutating and a validating one may share it.
 fn named(policies: &[Policy], name: &str) -> Vec<usize> {
     [Phase::Mutate, Phase::Validate].iter().filter_map(|it| find(policies, *it, name)).collect()
 }
@@ -80,14 +81,14 @@ fn named(policies: &[Policy], name: &str) -> Vec<usize> {
 fn check_policy(field: &Reader<'_>, name: &str, policies: &[Policy]) {
     let names = || policies.iter().map(|policy| policy.name.as_str());
     if named(policies, name).is_empty() {
-        let some = || {
+        let examples = || {
             format!("its policies include `{}`", names().take(5).collect::<Vec<_>>().join("`, `"))
         };
         let message = format!(
             "the settings name policy `{}`, which this module does not have",
             name.escape_debug()
         );
-        field.error_at_key(message, Some(field.suggest(name, names()).unwrap_or_else(some)));
+        field.error_at_key(message, Some(field.suggest(name, names()).unwrap_or_else(examples)));
     }
 }
 

@@ -1,4 +1,4 @@
-//! From what a mutation's expression gives to JSON, and back.
+//! Converts between CEL values and JSON for mutations.
 
 use plimsoll_cel::{Arena, Map, Value, json};
 use serde_json::Value as Json;
@@ -30,9 +30,9 @@ pub(super) fn to_json<'a>(arena: &'a Arena, value: Value<'a>) -> Result<Json, St
     }
 }
 
-/// `after` for expressions. It shares what has not changed with `old`, which stands for `before`,
-/// since the arena frees nothing: a copy for each mutation would use up a call's memory.
-pub(super) fn revise<'a>(
+/// Converts `after` to a CEL value that shares its unchanged parts with `old`, the CEL value of
+/// `before`. The arena frees nothing, so a full copy per mutation would use up a call's memory.
+pub(super) fn from_json_sharing<'a>(
     arena: &'a Arena,
     old: Option<Value<'a>>,
     before: &Json,
@@ -43,14 +43,15 @@ pub(super) fn revise<'a>(
         (Some(Value::Map(old)), Json::Object(fields)) => {
             let mut entries = Vec::with_capacity(fields.len());
             for (key, value) in fields {
-                let value = revise(arena, old.field(key), &before[key], value)?;
+                let value = from_json_sharing(arena, old.field(key), &before[key], value)?;
                 entries.push((Value::Str(arena.alloc_str(key)), value));
             }
             Ok(Value::Map(Map::like_json(arena, &entries)))
         }
         (Some(Value::List(old)), Json::Array(items)) => {
-            let item =
-                |(at, item): (usize, _)| revise(arena, old.get(at).copied(), &before[at], item);
+            let item = |(at, item): (usize, _)| {
+                from_json_sharing(arena, old.get(at).copied(), &before[at], item)
+            };
             let items: Vec<_> = items.iter().enumerate().map(item).collect::<Result<_, _>>()?;
             Ok(Value::list(arena, items))
         }
@@ -65,7 +66,7 @@ pub(super) fn configuration<'a>(arena: &'a Arena, value: Value<'a>) -> Result<Js
         return Err(format!("unsupported return type from ApplyConfiguration expression: {found}"));
     }
     check_names(arena, value, "Object")?;
-    check_forms(arena, value, "Object", true)?;
+    check_literals(arena, value, "Object", true)?;
     to_json(arena, value)
 }
 
@@ -99,21 +100,21 @@ pub(super) fn operations<'a>(
     items.iter().map(operation).collect()
 }
 
-/// The type of each `Object.a.b{...}` must spell the fields that lead to it.
+/// The type of each `Object.a.b{...}` must name the fields that lead to it.
 fn check_names<'a>(arena: &'a Arena, value: Value<'a>, path: &str) -> Result<(), String> {
     match value {
         Value::Object(object) if object.type_name != path => Err(format!(
             "type mismatch: unexpected type name \"{}\", expected \"{path}\", which matches field name path from root Object type",
             object.type_name
         )),
-        _ => parts(arena, value, path)
+        _ => children(arena, value, path)
             .iter()
-            .try_for_each(|(path, part)| check_names(arena, *part, path)),
+            .try_for_each(|(path, child)| check_names(arena, *child, path)),
     }
 }
 
-/// The API server reads a map literal only as the value of a field, and a null not at all.
-fn check_forms<'a>(
+/// The API server accepts a map literal only as the value of a field, and never accepts null.
+fn check_literals<'a>(
     arena: &'a Arena,
     value: Value<'a>,
     path: &str,
@@ -129,20 +130,22 @@ fn check_forms<'a>(
         }
         _ => {
             let are_fields = matches!(value, Value::Object(_));
-            parts(arena, value, path)
+            children(arena, value, path)
                 .iter()
-                .try_for_each(|(path, part)| check_forms(arena, *part, path, are_fields))
+                .try_for_each(|(path, child)| check_literals(arena, *child, path, are_fields))
         }
     }
 }
 
-/// What `value` holds, each with the type that it would have.
-fn parts<'a>(arena: &'a Arena, value: Value<'a>, path: &str) -> Vec<(String, Value<'a>)> {
+/// The children of `value`, each with the type name that it must have.
+fn children<'a>(arena: &'a Arena, value: Value<'a>, path: &str) -> Vec<(String, Value<'a>)> {
     match value {
         Value::Object(object) => (object.fields.sorted(arena).iter())
-            .map(|(key, part)| (format!("{path}.{}", key.as_str().unwrap_or_default()), *part))
+            .map(|(key, child)| (format!("{path}.{}", key.as_str().unwrap_or_default()), *child))
             .collect(),
-        Value::Map(map) => map.sorted(arena).iter().map(|(_, part)| (path.into(), *part)).collect(),
+        Value::Map(map) => {
+            map.sorted(arena).iter().map(|(_, child)| (path.into(), *child)).collect()
+        }
         Value::List(items) => items.iter().map(|item| (path.into(), *item)).collect(),
         _ => Vec::new(),
     }

@@ -10,9 +10,9 @@ pub(super) struct Operation<'a> {
     pub(super) value: Option<Json>,
 }
 
-/// Says whether every `test` held. If not, or on an error, `document` is half patched.
+/// Returns whether every `test` passed. If not, or on an error, `document` is partly patched.
 ///
-/// An error quotes no path, which an expression may have made of a secret.
+/// An error quotes no path, since an expression may have built the path from a secret.
 pub(super) fn apply(document: &mut Json, operations: Vec<Operation<'_>>) -> Result<bool, String> {
     for (index, Operation { op, path, from, value }) in operations.into_iter().enumerate() {
         let failed = |why: &str| format!("JSON Patch: operation {index} does not apply: {why}");
@@ -28,20 +28,20 @@ pub(super) fn apply(document: &mut Json, operations: Vec<Operation<'_>>) -> Resu
                 Some(())
             }
             "test"
-                if Place::find(document, path).and_then(|at| at.get()).ok_or_else(missing)?
+                if Slot::find(document, path).and_then(|at| at.get()).ok_or_else(missing)?
                     != value =>
             {
                 return Ok(false);
             }
             "test" => Some(()),
-            "add" => Place::find(document, path).and_then(|at| at.add(value)),
-            "remove" => Place::find(document, path).and_then(Place::remove).map(drop),
-            "replace" => Place::find(document, path).and_then(|at| at.replace(value)),
+            "add" => Slot::find(document, path).and_then(|at| at.add(value)),
+            "remove" => Slot::find(document, path).and_then(Slot::remove).map(drop),
+            "replace" => Slot::find(document, path).and_then(|at| at.replace(value)),
             "move" | "copy" => {
-                let source = Place::find(document, from);
+                let source = Slot::find(document, from);
                 let value = source.and_then(|at| if op == "move" { at.remove() } else { at.get() });
                 let value = value.ok_or_else(|| failed("its `from` is missing"))?;
-                Place::find(document, path).and_then(|at| at.add(value))
+                Slot::find(document, path).and_then(|at| at.add(value))
             }
             _ => return Err(failed("`op` must be add, remove, replace, move, copy or test")),
         };
@@ -50,27 +50,27 @@ pub(super) fn apply(document: &mut Json, operations: Vec<Operation<'_>>) -> Resu
     Ok(true)
 }
 
-/// A key of a map or a list that exists.
-struct Place<'d> {
+/// A key or index in an existing map or list. The entry itself need not exist.
+struct Slot<'d> {
     parent: &'d mut Json,
     key: String,
 }
 
-impl<'d> Place<'d> {
+impl<'d> Slot<'d> {
     fn find(document: &'d mut Json, path: &str) -> Option<Self> {
         let mut keys = path.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~"));
-        let mut place = Self { parent: document, key: keys.next()? };
+        let mut slot = Self { parent: document, key: keys.next()? };
         for key in keys {
-            let parent = match place.parent {
+            let parent = match slot.parent {
                 Json::Array(items) => {
-                    let index = index(&place.key, items.len())?;
+                    let index = index(&slot.key, items.len())?;
                     items.get_mut(index)?
                 }
-                other => other.get_mut(&place.key)?,
+                other => other.get_mut(&slot.key)?,
             };
-            place = Self { parent, key };
+            slot = Self { parent, key };
         }
-        (place.parent.is_object() || place.parent.is_array()).then_some(place)
+        (slot.parent.is_object() || slot.parent.is_array()).then_some(slot)
     }
 
     fn get(&self) -> Option<Json> {
@@ -108,7 +108,7 @@ impl<'d> Place<'d> {
     }
 }
 
-/// One of `length` positions.
+/// Parses an index below `length`. A negative index counts from the end.
 fn index(key: &str, length: usize) -> Option<usize> {
     let index: isize = key.parse().ok()?;
     let index = if index < 0 { length.checked_add_signed(index)? } else { index.unsigned_abs() };

@@ -1,4 +1,4 @@
-//! The object, as one mutation after another leaves it.
+//! Applies mutations to the request's object, one after another.
 
 mod convert;
 mod json_patch;
@@ -6,20 +6,20 @@ mod json_patch;
 use std::collections::BTreeSet;
 
 use plimsoll_cel::Value;
-use plimsoll_defaults::{Builtin, Malformed, Schema};
+use plimsoll_defaults::{Builtin, Malformed, Schema, tree::items};
 use plimsoll_sdk::{Missing, contract::facts::Query};
 use serde_json::Value as Json;
 
 use crate::{
     policy::PatchType,
-    request::{Request, text_of},
+    request::{Request, api_version, text_of},
 };
 
 const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 
 /// Why a mutation changed nothing.
 pub(crate) enum Failure {
-    /// The failure policy says what follows.
+    /// An error to which the failure policy applies.
     Error(String),
     /// The API server refuses the request whatever the failure policy is.
     Fatal(String),
@@ -39,19 +39,19 @@ impl From<Missing> for Failure {
 }
 
 #[derive(Clone)]
-pub(crate) struct Draft<'a> {
+pub(crate) struct MutatedObject<'a> {
     /// What expressions see as `object`.
     pub(crate) value: Value<'a>,
-    /// The same, once a mutation has changed it.
+    /// The object as JSON, once a mutation has changed it.
     changed: Option<Json>,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> MutatedObject<'a> {
     pub(crate) fn new(request: &Request<'a>) -> Self {
         Self { value: request.object, changed: None }
     }
 
-    /// Applies what a mutation's expression gave, and says whether that changed the object.
+    /// Applies the result of a mutation's expression, and returns whether the object changed.
     pub(crate) fn apply(
         &mut self,
         request: &Request<'a>,
@@ -78,7 +78,8 @@ impl<'a> Draft<'a> {
             }
             PatchType::ApplyConfiguration => {
                 let configuration = convert::configuration(request.arena, patch)?;
-                // An earlier JSON Patch can have left one, since a custom resource is pruned last.
+                // An earlier JSON Patch can leave an unknown field: custom resources are pruned
+                // last.
                 if let (Schema::Custom(_), Some(_)) = (schema, &self.changed)
                     && let Some(path) =
                         schema.apply(&mut before.clone()).unwrap_or_default().first()
@@ -96,7 +97,7 @@ impl<'a> Draft<'a> {
         if after == before {
             return Ok(false);
         }
-        let after = settle(schema, &before, after).map_err(|problem| match patch_type {
+        let after = apply_defaults(schema, &before, after).map_err(|problem| match patch_type {
             PatchType::JsonPatch => {
                 Failure::Fatal(format!("the patched object is invalid: {problem}"))
             }
@@ -104,16 +105,13 @@ impl<'a> Draft<'a> {
                 Failure::Error(format!("error applying patch: {problem}"))
             }
         })?;
-        self.value = convert::revise(request.arena, Some(self.value), &before, &after)
+        self.value = convert::from_json_sharing(request.arena, Some(self.value), &before, &after)
             .map_err(|error| error.to_string())?;
         Ok(*self.changed.insert(after) != before)
     }
 
-    /// Whether it is a new Pod in which the ServiceAccount plugin has yet to mount the token.
-    pub(crate) fn awaits_a_token(&self, request: &Request<'a>) -> bool {
-        fn items(list: &Json) -> impl Iterator<Item = &Json> {
-            list.as_array().into_iter().flatten()
-        }
+    /// Whether this is a new Pod in which the ServiceAccount plugin has yet to mount the token.
+    pub(crate) fn needs_token_mount(&self, request: &Request<'a>) -> bool {
         let Some(spec) =
             self.changed.as_ref().filter(|it| it["kind"] == "Pod").map(|it| &it["spec"])
         else {
@@ -122,13 +120,16 @@ impl<'a> Draft<'a> {
         let is_token = |volume: &Json| {
             volume["name"].as_str().is_some_and(|it| it.starts_with("kube-api-access-"))
         };
-        let lacks_it = |container: &Json| {
-            items(&container["volumeMounts"]).all(|it| it["mountPath"] != TOKEN_PATH)
+        let lacks_mount = |container: &Json| {
+            items(&container["volumeMounts"]).iter().all(|it| it["mountPath"] != TOKEN_PATH)
         };
         request.target.operation == "CREATE"
             && spec["automountServiceAccountToken"] != false
-            && items(&spec["volumes"]).any(is_token)
-            && items(&spec["containers"]).chain(items(&spec["initContainers"])).any(lacks_it)
+            && items(&spec["volumes"]).iter().any(is_token)
+            && items(&spec["containers"])
+                .iter()
+                .chain(items(&spec["initContainers"]))
+                .any(lacks_mount)
     }
 
     fn json(&self, request: &Request<'a>) -> Result<Json, String> {
@@ -147,18 +148,14 @@ impl<'a> Draft<'a> {
 
 fn type_of(request: &Request<'_>) -> (String, String) {
     let kind = request.value.field("kind").unwrap_or(Value::Null);
-    let api_version = match (text_of(kind, "group"), text_of(kind, "version")) {
-        ("", version) => version.into(),
-        (group, version) => format!("{group}/{version}"),
-    };
-    (api_version, text_of(kind, "kind").into())
+    (api_version(text_of(kind, "group"), text_of(kind, "version")), text_of(kind, "kind").into())
 }
 
 /// Decodes and defaults a mutated object, as the API server does before the next mutation.
 ///
-/// An object that decoding would already have changed is from another version of Kubernetes, or
-/// was never defaulted. That one is only checked, so that the patch drops and adds nothing more.
-fn settle(schema: Schema<'_>, before: &Json, after: Json) -> Result<Json, String> {
+/// If decoding would also change `before`, the object is from another version of Kubernetes or was
+/// never defaulted. It is then only checked, so that the patch holds only the mutation.
+fn apply_defaults(schema: Schema<'_>, before: &Json, after: Json) -> Result<Json, String> {
     let decode = |object: &Json| {
         let mut decoded = object.clone();
         let unknown = schema.reapply(&mut decoded)?;
@@ -166,10 +163,10 @@ fn settle(schema: Schema<'_>, before: &Json, after: Json) -> Result<Json, String
     };
     let Ok((decoded_before, unknown_before)) = decode(before) else { return Ok(after) };
     let (decoded, unknown) = decode(&after).map_err(|problem| problem.message)?;
-    // A mutation may move an item within its list.
-    let anywhere = |path: &String| path.replace(|c: char| c.is_ascii_digit(), "");
-    let known: BTreeSet<_> = unknown_before.iter().map(anywhere).collect();
-    match unknown.iter().find(|path| !known.contains(&anywhere(path))) {
+    // Ignore list indexes, since a mutation may move an item within its list.
+    let without_indexes = |path: &String| path.replace(|c: char| c.is_ascii_digit(), "");
+    let known: BTreeSet<_> = unknown_before.iter().map(without_indexes).collect();
+    match unknown.iter().find(|path| !known.contains(&without_indexes(path))) {
         Some(path) if matches!(schema, Schema::Builtin(_)) => {
             Err(format!("unknown field `{path}`"))
         }

@@ -1,4 +1,4 @@
-//! A stand-in for the host: it builds requests and answers queries from a list of objects.
+//! A fake host, which builds requests and answers queries from a list of objects.
 
 use plimsoll_admission::Admission;
 use plimsoll_sdk::{
@@ -34,7 +34,8 @@ pub(crate) fn create(object: &Value) -> Value {
         _ if lower.ends_with('s') => lower + "es",
         _ => lower + "s",
     };
-    let home = if kind.starts_with("Cluster") || kind == "Node" { "" } else { "default" };
+    let default_namespace =
+        if kind.starts_with("Cluster") || kind == "Node" { "" } else { "default" };
     let name = &object["metadata"]["name"];
     let namespace =
         if kind == "Namespace" { name.as_str() } else { object["metadata"]["namespace"].as_str() };
@@ -42,7 +43,7 @@ pub(crate) fn create(object: &Value) -> Value {
         "kind": {"group": group, "version": version, "kind": kind},
         "resource": {"group": group, "version": version, "resource": resource},
         "name": name,
-        "namespace": namespace.unwrap_or(home),
+        "namespace": namespace.unwrap_or(default_namespace),
         "operation": "CREATE",
         "userInfo": {"username": "admin"},
         "object": object,

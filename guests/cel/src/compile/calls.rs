@@ -49,15 +49,15 @@ impl Compiler<'_> {
     }
 
     #[inline(never)]
-    fn logic(&mut self, decisive: bool, operands: &[IdedExpr]) -> Compiled {
+    fn logic(&mut self, short_circuit: bool, operands: &[IdedExpr]) -> Compiled {
         let mut flat = Vec::with_capacity(operands.len());
         for operand in operands {
             match self.node(operand)? {
-                Node::Logic(same, inner) if same == decisive => flat.extend(inner),
+                Node::Logic(same, inner) if same == short_circuit => flat.extend(inner),
                 node => flat.push(node),
             }
         }
-        Ok(Node::Logic(decisive, flat))
+        Ok(Node::Logic(short_circuit, flat))
     }
 
     #[inline(never)]
@@ -97,7 +97,7 @@ impl Compiler<'_> {
         }
     }
 
-    /// The whole name, if `target.name(...)` calls a function such as `sets.contains`.
+    /// The qualified name, if `target.name(...)` calls a function such as `sets.contains`.
     #[inline(never)]
     fn qualified(&self, target: &IdedExpr, name: &str) -> Option<String> {
         let (root, fields) = split(target);
@@ -109,8 +109,9 @@ impl Compiler<'_> {
             self.locals.iter().any(|local| local == root) || self.env.names.contains_key(root);
         let means_function =
             |known: &str| known == full || !is_variable && known.starts_with(&prefix);
-        let is_foreign = !is_variable && FOREIGN.contains(&root);
-        (is_foreign || self.signatures().any(|(known, ..)| means_function(known))).then_some(full)
+        let is_other_extension = !is_variable && OTHER_EXTENSIONS.contains(&root);
+        (is_other_extension || self.signatures().any(|(known, ..)| means_function(known)))
+            .then_some(full)
     }
 
     fn signatures(&self) -> impl Iterator<Item = (&str, bool, usize)> {
@@ -126,16 +127,16 @@ impl Compiler<'_> {
         target: Option<&IdedExpr>,
         arguments: &[IdedExpr],
     ) -> Compiled {
-        let written: Vec<_> = target.into_iter().chain(arguments).collect();
-        // Before the arguments, which in a misspelt macro name a variable that does not exist.
-        let signature = (name, target.is_some(), written.len());
+        let operands: Vec<_> = target.into_iter().chain(arguments).collect();
+        // Check the name first: the arguments of a misspelt macro use an undeclared variable.
+        let signature = (name, target.is_some(), operands.len());
         if !self.signatures().any(|known| known == signature) {
-            // A fault in the receiver comes first in the text, and may be the cause.
+            // An error in the receiver comes first in the text, and may be the cause.
             self.nodes(target)?;
-            return self.unknown_function(tree, name, target.is_some(), written.len());
+            return self.unknown_function(tree, name, target.is_some(), operands.len());
         }
-        let nodes = self.nodes(written.iter().copied())?;
-        self.bind(tree, name, target.is_some(), nodes, &written)
+        let nodes = self.nodes(operands.iter().copied())?;
+        self.bind(tree, name, target.is_some(), nodes, &operands)
     }
 
     #[inline(never)]
@@ -145,7 +146,7 @@ impl Compiler<'_> {
         name: &str,
         method: bool,
         mut nodes: Vec<Node>,
-        written: &[&IdedExpr],
+        operands: &[&IdedExpr],
     ) -> Compiled {
         let arity = nodes.len();
         let overloads: Vec<_> = library::overloads()
@@ -153,9 +154,9 @@ impl Compiler<'_> {
             .collect();
         let host = self.env.find_function(name, method, arity);
 
-        // The API server checks literals at load, and whatever is computed only in a call.
+        // The API server checks literal arguments at load, and computed ones only at run time.
         let literal = |index: usize| {
-            written.get(index).copied().filter(|at| matches!(at.expr, Expr::Literal(_)))
+            operands.get(index).copied().filter(|at| matches!(at.expr, Expr::Literal(_)))
         };
         let values = nodes.iter().enumerate().map(|(index, node)| match node {
             Node::Constant(value) if *value != Value::Null => literal(index).map(|_| *value),
@@ -224,18 +225,18 @@ impl Compiler<'_> {
     ) -> Compiled {
         let word = name.rsplit('.').next().unwrap_or(name);
         let known = || self.signatures().chain(super::macros::SIGNATURES.iter().copied());
-        let mut forms: Vec<String> = known()
+        let mut signatures: Vec<String> = known()
             .filter(|known| known.0 == name)
-            .map(|(_, method, arity)| form(name, method, arity))
+            .map(|(_, method, arity)| signature_text(name, method, arity))
             .collect();
-        forms.sort();
-        forms.dedup();
-        if !forms.is_empty() {
-            let message = format!("there is no function {}", form(name, method, arity));
-            return refuse(tree, word, message, Some(format!("write {}", forms.join(" or "))));
+        signatures.sort();
+        signatures.dedup();
+        if !signatures.is_empty() {
+            let message = format!("there is no function {}", signature_text(name, method, arity));
+            return refuse(tree, word, message, Some(format!("write {}", signatures.join(" or "))));
         }
         let help = match name.split_once('.') {
-            Some((library, _)) if FOREIGN.contains(&library) => {
+            Some((library, _)) if OTHER_EXTENSIONS.contains(&library) => {
                 Some(format!("Kubernetes does not have CEL's `{library}` extension"))
             }
             _ => did_you_mean(name, known().map(|known| known.0)),
@@ -278,11 +279,11 @@ fn is_optional(mut tree: &IdedExpr) -> bool {
     }
 }
 
-/// Extensions that other users of CEL have.
-const FOREIGN: &[&str] = &["base64", "cel", "math", "regex"];
+/// CEL extensions that Kubernetes does not enable.
+const OTHER_EXTENSIONS: &[&str] = &["base64", "cel", "math", "regex"];
 
-/// Such as `_.split(_)`.
-fn form(name: &str, method: bool, arity: usize) -> String {
+/// A signature for messages, such as `_.split(_)`.
+fn signature_text(name: &str, method: bool, arity: usize) -> String {
     let arguments = vec!["_"; arity - usize::from(method)].join(", ");
     format!("`{}{name}({arguments})`", if method { "_." } else { "" })
 }

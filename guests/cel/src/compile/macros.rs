@@ -50,10 +50,10 @@ impl Compiler<'_> {
         let Some((fold, filter, body)) = parts else {
             return refuse(tree, "", "this macro is not supported".into(), None);
         };
-        self.each(fold, &expansion.iter_range, &[&expansion.iter_var], filter, body)
+        self.comprehension(fold, &expansion.iter_range, &[&expansion.iter_var], filter, body)
     }
 
-    /// The macros that the parser leaves as calls.
+    /// Compiles the macros that the parser leaves as calls.
     #[inline(never)]
     pub(super) fn extended_macro(
         &mut self,
@@ -71,7 +71,7 @@ impl Compiler<'_> {
             }
             ("sortBy", [variable, key]) => {
                 return self
-                    .each(Fold::SortBy, target, &[identifier(variable)?], None, key)
+                    .comprehension(Fold::SortBy, target, &[identifier(variable)?], None, key)
                     .map(Some);
             }
             ("all", [_, _, _]) => Fold::All,
@@ -92,10 +92,10 @@ impl Compiler<'_> {
                 None,
             );
         }
-        self.each(fold, target, &variables, filter.first(), body).map(Some)
+        self.comprehension(fold, target, &variables, filter.first(), body).map(Some)
     }
 
-    fn each(
+    fn comprehension(
         &mut self,
         fold: Fold,
         range: &IdedExpr,

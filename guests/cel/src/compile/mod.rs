@@ -1,4 +1,4 @@
-//! From the parser's tree to a [`Program`].
+//! Compiles the parser's tree to a [`Program`].
 
 mod calls;
 mod macros;
@@ -26,36 +26,36 @@ pub(crate) fn compile(env: &Env, source: &str) -> Result<Program, CompileError> 
         Ok(root) => {
             Ok(Program { root, name: String::new(), depth: compiler.depth, reads: compiler.reads })
         }
-        Err(refusal) => {
-            let mut offset = refusal.id.map_or(0, |id| syntax::offset_of(source, id));
+        Err(failure) => {
+            let mut offset = failure.id.map_or(0, |id| syntax::offset_of(source, id));
             // The parser places a call at its bracket, and a field at its dot.
-            if !refusal.word.is_empty() && source[..offset].ends_with(&refusal.word) {
-                offset -= refusal.word.len();
+            if !failure.word.is_empty() && source[..offset].ends_with(&failure.word) {
+                offset -= failure.word.len();
             } else if source[offset..].starts_with('.') {
                 offset += 1;
             }
-            if refusal.id.is_none() {
-                // Dropping recurses too.
+            if failure.id.is_none() {
+                // Dropping a tree this deep would overflow the stack.
                 std::mem::forget(tree);
             }
-            Err(CompileError { message: refusal.message, offset, help: refusal.help })
+            Err(CompileError { message: failure.message, offset, help: failure.help })
         }
     }
 }
 
-struct Refusal {
-    /// The node at fault, or `None` when the tree is too deep.
+struct Failure {
+    /// The node that caused the error, or `None` when the tree is too deep.
     id: Option<u64>,
-    /// The name at fault, if any.
+    /// The name that caused the error, if any.
     word: String,
     message: String,
     help: Option<String>,
 }
 
-type Compiled<T = Node> = Result<T, Box<Refusal>>;
+type Compiled<T = Node> = Result<T, Box<Failure>>;
 
 fn refuse<T>(at: &IdedExpr, word: &str, message: String, help: Option<String>) -> Compiled<T> {
-    Err(Box::new(Refusal { id: Some(at.id), word: word.into(), message, help }))
+    Err(Box::new(Failure { id: Some(at.id), word: word.into(), message, help }))
 }
 
 struct Compiler<'e> {
@@ -69,7 +69,7 @@ struct Compiler<'e> {
 impl Compiler<'_> {
     fn node(&mut self, tree: &IdedExpr) -> Compiled {
         self.level += 1;
-        self.reach(0)?;
+        self.check_depth(0)?;
         let node = match &tree.expr {
             Expr::Literal(literal) => Ok(Node::Constant(self.literal(literal))),
             Expr::Ident(_) | Expr::Select(_) => self.name(tree),
@@ -93,13 +93,13 @@ impl Compiler<'_> {
         Ok(nodes)
     }
 
-    /// Notes that evaluation goes `further` levels below the current one.
-    fn reach(&mut self, further: usize) -> Compiled<()> {
+    /// Records that evaluation goes `further` levels below the current one, and checks the limit.
+    fn check_depth(&mut self, further: usize) -> Compiled<()> {
         self.depth = self.depth.max(self.level + further);
         if self.depth <= MAX_DEPTH {
             return Ok(());
         }
-        Err(Box::new(Refusal {
+        Err(Box::new(Failure {
             id: None,
             word: String::new(),
             message: format!(
@@ -183,7 +183,7 @@ impl Compiler<'_> {
         self.map(Some(self.text(name)), entries)
     }
 
-    /// Evaluates now what cannot differ between calls. An error is left for the call to find.
+    /// Folds a constant expression. One that fails is left to fail at run time.
     #[inline(never)]
     fn fold(&self, node: Node) -> Node {
         let constant = |nodes: &[Node]| nodes.iter().all(Node::is_constant);

@@ -9,10 +9,11 @@ use crate::{
     node::{Item, Key, Node},
 };
 
-/// How many names an error looks through for a suggestion, since there may be as many errors.
+/// How many names to search for a suggestion. There may be as many errors as names.
 const MAX_CANDIDATES: usize = 200;
 
-/// A chain of fields is evaluated in a loop, but the parser's tree of it is freed recursively.
+/// Fields beyond this many in one chain count towards the depth limit. A chain is evaluated in a
+/// loop, but the parser's tree of it is dropped recursively.
 const MAX_FREE_FIELDS: usize = 250;
 
 const TYPES: &[&str] = &[
@@ -56,7 +57,7 @@ impl Compiler<'_> {
             return Ok(Node::Has(Box::new(operand), self.text(&test.field)));
         }
         let (root, fields) = split(tree);
-        self.reach(fields.len().saturating_sub(MAX_FREE_FIELDS))?;
+        self.check_depth(fields.len().saturating_sub(MAX_FREE_FIELDS))?;
         let (mut node, used) = match &root.expr {
             Expr::Ident(name) => self.resolve(root, name, &fields)?,
             _ => (self.node(root)?, 0),
@@ -69,7 +70,7 @@ impl Compiler<'_> {
 
     /// The operand of `has(operand.field)` or `operand.?field`.
     ///
-    /// Of a group such as `variables`, it holds only that field, so the rest stay lazy.
+    /// For a group such as `variables`, the operand holds only that field, so the others stay lazy.
     pub(super) fn operand_for(&mut self, operand: &IdedExpr, field: &str) -> Compiled {
         match &operand.expr {
             Expr::Ident(group)
@@ -82,7 +83,7 @@ impl Compiler<'_> {
         }
     }
 
-    /// What `name` and as many of `fields` as possible stand for, and how many those are.
+    /// Resolves `name` with as many of `fields` as possible, and returns how many it used.
     #[inline(never)]
     fn resolve(
         &mut self,
@@ -108,8 +109,8 @@ impl Compiler<'_> {
                 return Ok((Node::Constant(Value::Type(name)), used));
             }
         }
-        let most = if fields.is_empty() { usize::MAX } else { MAX_CANDIDATES };
-        let members: Vec<String> = self.members(name).take(most).map(str::to_owned).collect();
+        let limit = if fields.is_empty() { usize::MAX } else { MAX_CANDIDATES };
+        let members: Vec<String> = self.members(name).take(limit).map(str::to_owned).collect();
         match fields.first() {
             _ if members.is_empty() => {
                 let roots =
@@ -148,12 +149,12 @@ impl Compiler<'_> {
             }
             Name::Variable(variable, known) => {
                 check_fields(name, *known, fields)?;
-                self.note_reads(&[*variable]);
+                self.record_reads(&[*variable]);
                 Ok(Node::Variable(*variable))
             }
             Name::Defined(variable, program) => {
-                self.reach(program.depth)?;
-                self.note_reads(&program.reads);
+                self.check_depth(program.depth)?;
+                self.record_reads(&program.reads);
                 Ok(match program.root {
                     Node::Constant(value) => Node::Constant(value),
                     _ => Node::Defined(*variable, program.clone()),
@@ -162,7 +163,7 @@ impl Compiler<'_> {
         }
     }
 
-    fn note_reads(&mut self, variables: &[crate::Variable]) {
+    fn record_reads(&mut self, variables: &[crate::Variable]) {
         for variable in variables {
             if !self.reads.contains(variable) {
                 self.reads.push(*variable);

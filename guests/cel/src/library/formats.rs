@@ -55,7 +55,7 @@ fn problems(arena: &Arena, format: &str, text: &str) -> Option<Vec<String>> {
     })
 }
 
-/// Each dash is optional.
+/// Whether `text` is a UUID, in which each dash is optional.
 fn is_uuid(text: &str) -> bool {
     let rest = [8, 4, 4, 4, 12].into_iter().try_fold(text, |rest, length| {
         let rest = if length == 8 { rest } else { rest.strip_prefix('-').unwrap_or(rest) };

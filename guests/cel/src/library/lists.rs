@@ -10,7 +10,7 @@ use crate::{Arena, Error, Outcome, Value, Value::*, map::Entry, operators::Opera
 const MAX_RANGE: i64 = 1_000_000;
 
 overloads! { arena;
-    // Like `min` and `max`, this passes over a pair that has no order.
+    // Like `min` and `max`, this ignores a pair that has no order.
     method "isSorted"(List(items)) => Ok(Bool(items.is_sorted_by(|a, b| a.order(b) != Some(Ordering::Greater))));
     method "sum"(List(items)) => match items {
         [] => Ok(Int(0)),
@@ -18,10 +18,10 @@ overloads! { arena;
             rest.iter().try_fold(*first, |sum, item| Operator::Add.apply(arena, sum, *item)),
         _ => Err(Error("no such overload: sum(list)")),
     };
-    method "min"(List(items)) => extreme(items, Ordering::Less, Error("min called on empty list"));
-    method "max"(List(items)) => extreme(items, Ordering::Greater, Error("max called on empty list"));
-    method "indexOf"(List(items), wanted) => Ok(index(items.iter().position(|item| *item == wanted)));
-    method "lastIndexOf"(List(items), wanted) => Ok(index(items.iter().rposition(|item| *item == wanted)));
+    method "min"(List(items)) => min_or_max(items, Ordering::Less, Error("min called on empty list"));
+    method "max"(List(items)) => min_or_max(items, Ordering::Greater, Error("max called on empty list"));
+    method "indexOf"(List(items), target) => Ok(index(items.iter().position(|item| *item == target)));
+    method "lastIndexOf"(List(items), target) => Ok(index(items.iter().rposition(|item| *item == target)));
 
     method "slice"(List(items), Int(start), Int(end)) => slice(arena, items, start, end);
     method "flatten"(List(items)) => flatten(arena, items, 1);
@@ -55,7 +55,7 @@ fn index<'a>(found: Option<usize>) -> Value<'a> {
     Int(found.map_or(-1, |index| index as i64))
 }
 
-fn extreme<'a>(items: &[Value<'a>], better: Ordering, empty: Error<'a>) -> Outcome<'a> {
+fn min_or_max<'a>(items: &[Value<'a>], better: Ordering, empty: Error<'a>) -> Outcome<'a> {
     let pick = |best: Value<'a>, item: Value<'a>| {
         if item.order(&best) == Some(better) { item } else { best }
     };

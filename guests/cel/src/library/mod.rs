@@ -40,7 +40,7 @@ pub(crate) use self::{net::Prefix, quantity::Amount, semver::Version, url::Parts
 pub(crate) struct Overload {
     pub(crate) name: &'static str,
     pub(crate) method: bool,
-    /// Counts a method's receiver.
+    /// The number of arguments, including a method's receiver.
     pub(crate) arity: usize,
     /// Gives `None` for arguments of other types.
     pub(crate) run: for<'a> fn(&'a Arena, &[Value<'a>]) -> Option<Outcome<'a>>,

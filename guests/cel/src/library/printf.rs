@@ -125,7 +125,7 @@ fn literal<'a>(arena: &'a Arena, value: Value<'a>) -> Printed<'a> {
     })
 }
 
-/// `text` in double quotes. Go's `%q` also escapes the controls that have no letter.
+/// `text` in double quotes. Go's `%q` also escapes control characters that have no letter escape.
 pub(super) fn quote(text: &str, every_control: bool) -> String {
     let mut out = String::from('"');
     for c in text.chars() {

@@ -38,7 +38,7 @@ fn wrap(arena: &Arena, amount: Amount) -> Outcome<'_> {
 pub struct Amount {
     digits: i128,
     power: i32,
-    /// Whether Kubernetes would hold it in 64 bits. If not, it never calls it an integer.
+    /// Whether Kubernetes would store it in 64 bits. If not, `isInteger` is always false.
     compact: bool,
 }
 

@@ -1,14 +1,14 @@
 //! Strings, whose positions count characters, and searches in them.
 
 use super::{count, print, printf};
-use crate::{Arena, Error, Outcome, Value, Value::*, regex::Regex, value::same};
+use crate::{Arena, Error, Outcome, Value, Value::*, regex::Regex, value::bytes_equal};
 
 overloads! { arena;
     method "contains"(Str(text), Str(part)) => Ok(Bool(text.contains(part)));
     method "startsWith"(Str(text), Str(part)) =>
-        Ok(Bool(same(&text.as_bytes()[..part.len().min(text.len())], part.as_bytes())));
+        Ok(Bool(bytes_equal(&text.as_bytes()[..part.len().min(text.len())], part.as_bytes())));
     method "endsWith"(Str(text), Str(part)) =>
-        Ok(Bool(same(&text.as_bytes()[text.len().saturating_sub(part.len())..], part.as_bytes())));
+        Ok(Bool(bytes_equal(&text.as_bytes()[text.len().saturating_sub(part.len())..], part.as_bytes())));
     method "charAt"(Str(text), Int(index)) => {
         let rest = &text[offset(arena, text, index)?..];
         Ok(Str(&rest[..rest.chars().next().map_or(0, char::len_utf8)]))
@@ -20,10 +20,10 @@ overloads! { arena;
     method "lowerAscii"(Str(text)) => Ok(changed(arena, text, str::make_ascii_lowercase));
     method "upperAscii"(Str(text)) => Ok(changed(arena, text, str::make_ascii_uppercase));
     method "replace"(Str(text), Str(old), Str(new)) => Ok(Value::string(arena, &text.replace(old, new)));
-    method "replace"(Str(text), Str(old), Str(new), Int(most)) =>
-        Ok(Value::string(arena, &text.replacen(old, new, limit(most))));
+    method "replace"(Str(text), Str(old), Str(new), Int(max_count)) =>
+        Ok(Value::string(arena, &text.replacen(old, new, limit(max_count))));
     method "split"(Str(text), Str(separator)) => Ok(split(arena, text, separator, usize::MAX));
-    method "split"(Str(text), Str(separator), Int(most)) => Ok(split(arena, text, separator, limit(most)));
+    method "split"(Str(text), Str(separator), Int(max_count)) => Ok(split(arena, text, separator, limit(max_count)));
     method "substring"(Str(text), Int(start)) => Ok(Str(&text[offset(arena, text, start)?..]));
     method "substring"(Str(text), Int(start), Int(end)) => {
         if start > end {
@@ -37,12 +37,12 @@ overloads! { arena;
     method "format"(Str(template), List(arguments)) => printf::format(arena, template, arguments);
     function "strings.quote"(Str(text)) => Ok(print(arena, printf::quote(text, false)));
 
-    // Only a pattern that is computed in a call gets here.
+    // These overloads run only for a pattern that is computed at run time.
     function "matches"(Str(text), Str(pattern)) => Search::Matches.compile_and_run(arena, pattern, text, -1);
     method "matches"(Str(text), Str(pattern)) => Search::Matches.compile_and_run(arena, pattern, text, -1);
     method "find"(Str(text), Str(pattern)) => Search::Find.compile_and_run(arena, pattern, text, -1);
     method "findAll"(Str(text), Str(pattern)) => Search::FindAll.compile_and_run(arena, pattern, text, -1);
-    method "findAll"(Str(text), Str(pattern), Int(most)) => Search::FindAll.compile_and_run(arena, pattern, text, most);
+    method "findAll"(Str(text), Str(pattern), Int(max_count)) => Search::FindAll.compile_and_run(arena, pattern, text, max_count);
 }
 
 /// A function whose second argument is a regular expression.
@@ -68,12 +68,14 @@ impl Search {
         arena: &'a Arena,
         regex: &Regex,
         text: &'a str,
-        most: i64,
+        max_count: i64,
     ) -> Value<'a> {
         match self {
             Self::Matches => Bool(regex.is_match(text)),
             Self::Find => Str(regex.find(text, 1).pop().unwrap_or_default()),
-            Self::FindAll => Value::list(arena, regex.find(text, limit(most)).into_iter().map(Str)),
+            Self::FindAll => {
+                Value::list(arena, regex.find(text, limit(max_count)).into_iter().map(Str))
+            }
         }
     }
 
@@ -82,10 +84,10 @@ impl Search {
         arena: &'a Arena,
         pattern: &str,
         text: &'a str,
-        most: i64,
+        max_count: i64,
     ) -> Outcome<'a> {
         match Regex::cached(pattern) {
-            Ok(regex) => Ok(self.run(arena, &regex, text, most)),
+            Ok(regex) => Ok(self.run(arena, &regex, text, max_count)),
             Err(reason) => {
                 Err(Error::format(arena, format_args!("error parsing regexp: {reason}")))
             }
@@ -93,9 +95,9 @@ impl Search {
     }
 }
 
-/// A negative limit is none.
-fn limit(most: i64) -> usize {
-    usize::try_from(most).unwrap_or(usize::MAX)
+/// A negative limit means no limit.
+fn limit(max_count: i64) -> usize {
+    usize::try_from(max_count).unwrap_or(usize::MAX)
 }
 
 /// The byte at which character `index` starts, or the length for the index after the last.
@@ -135,19 +137,20 @@ fn changed<'a>(arena: &'a Arena, text: &str, change: fn(&mut str)) -> Value<'a> 
     Str(copy)
 }
 
-fn split<'a>(arena: &'a Arena, text: &'a str, separator: &str, most: usize) -> Value<'a> {
+fn split<'a>(arena: &'a Arena, text: &'a str, separator: &str, max_count: usize) -> Value<'a> {
     match *separator.as_bytes() {
         [] => {
-            let end = |index: usize, next: usize| if index + 1 == most { text.len() } else { next };
-            let characters = text.char_indices().take(most).enumerate();
+            let end =
+                |index: usize, next: usize| if index + 1 == max_count { text.len() } else { next };
+            let characters = text.char_indices().take(max_count).enumerate();
             Value::list(
                 arena,
                 characters.map(|(index, (at, c))| Str(&text[at..end(index, at + c.len_utf8())])),
             )
         }
-        // Searching for a character needs no preparation.
-        [byte] => Value::list(arena, text.splitn(most, char::from(byte)).map(Str)),
-        _ => Value::list(arena, text.splitn(most, separator).map(Str)),
+        // Splitting at a character avoids the setup cost of a substring search.
+        [byte] => Value::list(arena, text.splitn(max_count, char::from(byte)).map(Str)),
+        _ => Value::list(arena, text.splitn(max_count, separator).map(Str)),
     }
 }
 

@@ -83,7 +83,7 @@ fn utc(seconds: i64) -> DateTime {
     EPOCH.saturating_add(SignedDuration::from_secs(seconds))
 }
 
-/// The clock in `zone`, which is an IANA name or an offset such as `-08:00`.
+/// The local time in `zone`, which is an IANA name or an offset such as `-08:00`.
 fn local<'a>(seconds: i64, zone: &str) -> Result<DateTime, Error<'a>> {
     let east = || match zone.split_once(':') {
         None if matches!(zone, "" | "Local") => Some(0),
@@ -121,8 +121,8 @@ pub(super) fn rfc3339(seconds: i64, nanos: u32, zone: i16) -> String {
 
 /// The numbers of `text`, which must have a digit wherever `layout` has `0`.
 pub(super) fn numbers<const N: usize>(text: &str, layout: &str) -> Option<[i16; N]> {
-    let fits = |(byte, wanted): (u8, u8)| {
-        if wanted == b'0' { byte.is_ascii_digit() } else { byte == wanted }
+    let fits = |(byte, expected): (u8, u8)| {
+        if expected == b'0' { byte.is_ascii_digit() } else { byte == expected }
     };
     (text.len() == layout.len() && text.bytes().zip(layout.bytes()).all(fits)).then_some(())?;
     let numbers: Vec<i16> = text
@@ -140,7 +140,7 @@ pub(super) fn parse_date(text: &str) -> Option<civil::Date> {
 /// Nanoseconds since 1970, and minutes east of UTC.
 pub(super) fn parse_timestamp(text: &str) -> Option<(i128, i16)> {
     let (date, rest) = text.split_once('T')?;
-    // Go lets the hour alone have one digit.
+    // Go allows a single digit for the hour only.
     let layout = if rest.find(':') == Some(1) { "0:00:00" } else { "00:00:00" };
     let (clock, rest) = rest.split_at_checked(layout.len())?;
     let [hour, minute, second] = numbers(clock, layout)?;

@@ -118,7 +118,7 @@ fn unescape(text: &str) -> Option<Vec<u8>> {
     Some(bytes)
 }
 
-/// The path as written if that is a valid encoding, and otherwise encoded afresh.
+/// The path as written if that is a valid encoding, and otherwise encoded again.
 fn escaped_path(path: &str) -> String {
     if path.bytes().all(|byte| is_among(byte, "-._~$&+,/:;=@!'()*[]%")) {
         return path.into();

@@ -28,7 +28,7 @@ pub(super) fn compile(field: &Field<'_>, env: &Env, expected: Option<&str>) -> R
     let position = field.position().unwrap_or_default();
     let expression = Expression { program, label: field.label(), position };
     match expression.program.result_type().zip(expected) {
-        Some((found, expected)) if found != expected => Err(expression.mistyped(found, expected)),
+        Some((found, expected)) if found != expected => Err(expression.type_error(found, expected)),
         _ => Ok(expression),
     }
 }
@@ -47,6 +47,6 @@ pub(super) fn expression_field<'d>(parent: &Field<'d>, key: &str) -> Read<Option
 pub(super) fn text_or_expression(parent: &Field<'_>, key: &str, env: &Env) -> Read<Text> {
     Ok(match expression_field(parent, key)? {
         Some(field) => Text::Computed(compile(&field, env, Some("string"))?),
-        None => Text::Written(parent.required(key)?.text()?.into()),
+        None => Text::Literal(parent.required(key)?.text()?.into()),
     })
 }

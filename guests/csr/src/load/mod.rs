@@ -1,7 +1,7 @@
 //! Reads `rules.yaml`. One load reports every broken rule.
 
 mod expression;
-mod setup;
+mod settings;
 
 use std::collections::BTreeSet;
 
@@ -15,10 +15,10 @@ use serde_json::Value;
 
 use self::{
     expression::{Read, compile, text_or_expression},
-    setup::Setup,
+    settings::SettingsEvaluator,
 };
 use crate::{
-    Names, Rules,
+    Rules, Variables,
     functions::Functions,
     request::{REQUEST, REQUESTER},
     rule::{DECISIONS, Rule},
@@ -29,58 +29,64 @@ const FORMAT: u64 = 1;
 /// The cluster removes a request that has been pending for this long.
 const MAX_RETRY_SECONDS: u64 = 24 * 3600;
 
-type Loading<T> = Result<T, Vec<Diagnostic>>;
+type LoadResult<T> = Result<T, Vec<Diagnostic>>;
 
-pub(crate) fn load(source: &Source, settings: &Value) -> Loading<(Rules, Description)> {
-    let one = |problem| vec![problem];
-    let document = read(source).map_err(one)?;
+pub(crate) fn load(source: &Source, settings: &Value) -> LoadResult<(Rules, Description)> {
+    let single = |problem| vec![problem];
+    let document = read(source).map_err(single)?;
     let file = Field::root(FILE, &document, Labels::KeyOfParent);
-    check_outline(&file).map_err(one)?;
+    check_top_level(&file).map_err(single)?;
 
     let mut env = Env::new();
     let mut functions =
-        Functions::declare(&mut env).map_err(|error| one(Diagnostic::new(error.message)))?;
+        Functions::declare(&mut env).map_err(|error| single(Diagnostic::new(error.message)))?;
     let settings_name = env.variable_with_fields("settings", settings_fields(source, settings));
     let arena: &'static Arena = Box::leak(Box::default());
-    let settings = json::parse(arena, settings.to_string().leak())
-        .map_err(|error| one(Diagnostic::new(format!("the settings cannot be read: {error}"))))?;
+    let settings = json::parse(arena, settings.to_string().leak()).map_err(|error| {
+        single(Diagnostic::new(format!("the settings cannot be read: {error}")))
+    })?;
 
-    let mut setup =
-        Setup { env: env.clone(), functions: &functions, settings: (settings_name, settings) };
+    let mut evaluator = SettingsEvaluator {
+        env: env.clone(),
+        functions: &functions,
+        settings: (settings_name, settings),
+    };
     for name in ["object", "request", "requester", "now", "variables", "facts"] {
         let message = format!("`{name}` is not known at load");
-        setup.env.unavailable(name, &message, "only `settings` can be used here");
+        evaluator.env.unavailable(name, &message, "only `settings` can be used here");
     }
-    let checks = file.list("checks").map_err(one)?;
-    let mut warnings: Vec<_> =
-        all(checks.iter().map(|check| setup.check(check)))?.into_iter().flatten().collect();
-    let signers = setup.signers(&file).map_err(one)?;
-    let declared = named(&file, "facts", "fact", is_identifier)?;
-    let wants = all(declared.iter().map(|(_, fact)| setup.fact(fact)))?;
-    for ((name, _), (want, enabled)) in declared.iter().zip(&wants) {
-        functions.declare_fact(&mut env, name, want, *enabled);
+    let checks = file.list("checks").map_err(single)?;
+    let mut warnings: Vec<_> = collect_all(checks.iter().map(|check| evaluator.check(check)))?
+        .into_iter()
+        .flatten()
+        .collect();
+    let signers = evaluator.signers(&file).map_err(single)?;
+    let declared = named_entries(&file, "facts", "fact", check_identifier)?;
+    let declared_facts = collect_all(declared.iter().map(|(_, fact)| evaluator.fact(fact)))?;
+    for ((name, _), (kind, enabled)) in declared.iter().zip(&declared_facts) {
+        functions.declare_fact(&mut env, name, kind, *enabled);
     }
     if declared.is_empty() {
         env.unavailable("facts", "no fact is declared", "add one to the list `facts`");
     }
 
-    let names = Names {
+    let variables = Variables {
         settings: settings_name,
         object: env.variable("object"),
         request: env.variable_with_fields("request", REQUEST),
         requester: env.variable_with_fields("requester", REQUESTER),
         now: env.variable("now"),
     };
-    // Stops at the first broken one, since every use of it would be reported too.
-    for (name, variable) in named(&file, "variables", "variable", is_identifier)? {
-        variable.only(&["name", "expression"]).map_err(one)?;
+    // Stops at the first broken variable, since every use of it would be reported too.
+    for (name, variable) in named_entries(&file, "variables", "variable", check_identifier)? {
+        variable.only(&["name", "expression"]).map_err(single)?;
         let expression = variable.required("expression").and_then(|e| compile(&e, &env, None));
-        env.define(&format!("variables.{name}"), expression.map_err(one)?.program);
+        env.define(&format!("variables.{name}"), expression.map_err(single)?.program);
     }
-    let rules = named(&file, "rules", "rule", is_reason)?;
-    let rules = all(rules.iter().map(|(name, rule)| read_rule(name, rule, &env)))?;
+    let rules = named_entries(&file, "rules", "rule", check_rule_name)?;
+    let rules = collect_all(rules.iter().map(|(name, rule)| read_rule(name, rule, &env)))?;
     if rules.is_empty() {
-        return Err(one(file.error("needs at least one entry in `rules`")));
+        return Err(single(file.error("needs at least one entry in `rules`")));
     }
     if let Some([always, next]) = rules.array_windows().find(|[rule, _]| rule.condition.is_none()) {
         warnings.push(
@@ -89,10 +95,10 @@ pub(crate) fn load(source: &Source, settings: &Value) -> Loading<(Rules, Descrip
     }
 
     let facts: BTreeSet<_> =
-        wants.into_iter().filter_map(|(want, on)| on.then_some(want)).collect();
+        declared_facts.into_iter().filter_map(|(kind, on)| on.then_some(kind)).collect();
     let description =
         Description { signers: signers.clone(), facts: facts.into_iter().collect(), warnings };
-    Ok((Rules { env, names, functions, settings, signers, rules }, description))
+    Ok((Rules { env, variables, functions, settings, signers, rules }, description))
 }
 
 fn read(source: &Source) -> Read<plimsoll_yaml::Document> {
@@ -104,8 +110,8 @@ fn read(source: &Source) -> Read<plimsoll_yaml::Document> {
     document.ok_or_else(|| Diagnostic::new("the file is empty").at(Position::new(FILE, 0, 0)))
 }
 
-fn check_outline(file: &Field<'_>) -> Read<()> {
-    // First, since a later format may have other fields.
+fn check_top_level(file: &Field<'_>) -> Read<()> {
+    // Check the format first, since a later format may have other fields.
     if let Some(format) = file.get("format").filter(|format| *format.value != FORMAT) {
         return Err(
             format.error(&format!("must be the number {FORMAT} for this version of Plimsoll"))
@@ -124,7 +130,7 @@ fn settings_fields(source: &Source, settings: &Value) -> Fields {
     Fields(keys.map(|key| (&*key.clone().leak(), Fields::ANY)).collect::<Vec<_>>().leak())
 }
 
-fn all<T>(results: impl Iterator<Item = Read<T>>) -> Loading<Vec<T>> {
+fn collect_all<T>(results: impl Iterator<Item = Read<T>>) -> LoadResult<Vec<T>> {
     let mut problems = Vec::new();
     let read = results
         .filter_map(|result| result.map_err(|problem| problems.push(problem)).ok())
@@ -132,15 +138,15 @@ fn all<T>(results: impl Iterator<Item = Read<T>>) -> Loading<Vec<T>> {
     if problems.is_empty() { Ok(read) } else { Err(problems) }
 }
 
-/// The entries of a list, each with a name of its own.
-fn named<'d>(
+/// The entries of the list at `key`, each with its name, which must be unique and pass `check`.
+fn named_entries<'d>(
     file: &Field<'d>,
     key: &str,
     noun: &str,
     check: fn(&str) -> Result<(), &'static str>,
-) -> Loading<Vec<(&'d str, Field<'d>)>> {
+) -> LoadResult<Vec<(&'d str, Field<'d>)>> {
     let mut seen = BTreeSet::new();
-    all(file.list(key).map_err(|problem| vec![problem])?.iter().map(|entry| {
+    collect_all(file.list(key).map_err(|problem| vec![problem])?.iter().map(|entry| {
         let field = entry.required("name")?;
         let name = field.text()?;
         check(name).map_err(|help| {
@@ -153,13 +159,13 @@ fn named<'d>(
     }))
 }
 
-fn is_identifier(name: &str) -> Result<(), &'static str> {
+fn check_identifier(name: &str) -> Result<(), &'static str> {
     let fits = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
         && !name.starts_with(|first: char| first.is_ascii_digit());
     fits.then_some(()).ok_or("use letters, digits and `_`, and do not start with a digit")
 }
 
-fn is_reason(name: &str) -> Result<(), &'static str> {
+fn check_rule_name(name: &str) -> Result<(), &'static str> {
     (names::dns1123_label(name).is_empty().then_some(()))
         .ok_or("use up to 63 lowercase letters, digits and `-`, with a letter or digit at each end")
 }

@@ -14,14 +14,14 @@ pub(super) const SEQUENCE: u8 = 0x30;
 pub(super) const SET: u8 = 0x31;
 /// `[0]`, constructed.
 pub(super) const CONTEXT: u8 = 0xa0;
-/// A whole element.
+/// An encoded NULL, with its tag and length.
 pub(super) const NULL: &[u8] = &[0x05, 0x00];
 
 #[derive(Clone, Copy)]
 pub(super) struct Element<'a> {
     pub(super) tag: u8,
     pub(super) content: &'a [u8],
-    /// With its tag and length.
+    /// The element with its tag and length.
     pub(super) whole: &'a [u8],
 }
 
@@ -32,7 +32,7 @@ pub(super) struct Elements<'a>(pub(super) &'a [u8]);
 /// An AlgorithmIdentifier.
 pub(super) struct Algorithm<'a> {
     pub(super) oid: String,
-    /// A whole element, or nothing.
+    /// The encoded parameters with their tag and length, or empty if there are none.
     pub(super) parameters: &'a [u8],
 }
 

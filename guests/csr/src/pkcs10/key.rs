@@ -1,4 +1,4 @@
-//! The public key, and the signature that proves its possession.
+//! The request's public key, and verification of its self-signature.
 
 use p256::ecdsa::signature::{Verifier, hazmat::PrehashVerifier};
 use rsa::BoxedUint;
@@ -7,7 +7,7 @@ use sha2::{Digest, Sha256, Sha384, Sha512};
 
 use super::asn1::{Algorithm, CONTEXT, Elements, NULL, SEQUENCE};
 
-/// Go refuses less, and its TLS refuses more. The upper bound also bounds the work.
+/// Go refuses smaller keys, and its TLS refuses larger ones. The maximum also bounds the work.
 const RSA_BITS: std::ops::RangeInclusive<usize> = 1024..=8192;
 const ED25519: &str = "1.3.101.112";
 
@@ -20,7 +20,7 @@ pub(crate) enum Key<'a> {
     P384(p384::ecdsa::VerifyingKey),
     P521(p521::ecdsa::VerifyingKey),
     Ed25519(&'a [u8; 32]),
-    /// No signature of it is valid.
+    /// An unsupported key, for which no signature verifies.
     Unknown,
 }
 
@@ -53,7 +53,7 @@ impl<'a> Key<'a> {
                 let mut positive = || numbers.unsigned().filter(|digits| !digits.is_empty());
                 Some(Self::Rsa { modulus: positive()?, exponent: positive()? })
             }
-            // Go takes no compressed point.
+            // Go refuses a compressed point.
             "1.2.840.10045.2.1" if bytes.first() != Some(&4) => None,
             "1.2.840.10045.2.1" => match Elements(parameters).oid()?.as_str() {
                 "1.2.840.10045.3.1.7" => bytes.try_into().ok().map(Self::P256),
@@ -159,7 +159,7 @@ impl Scheme {
         })
     }
 
-    /// As Go names it.
+    /// The scheme's name in Go.
     pub(crate) fn name(self) -> String {
         let hash = match self.1 {
             Hash::Sha1 => "SHA1",
@@ -176,7 +176,7 @@ impl Scheme {
     }
 }
 
-/// Go takes PSS only with one hash for message and mask, and a salt of that hash's size.
+/// Go accepts PSS only with one hash for message and mask, and a salt of that hash's size.
 fn pss_hash(parameters: &[u8]) -> Option<Hash> {
     let mut fields = Elements(parameters).enter(SEQUENCE)?;
     let hash = fields.enter(CONTEXT)?.algorithm()?;

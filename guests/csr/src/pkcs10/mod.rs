@@ -1,7 +1,7 @@
-//! PKCS#10, read as Go's `crypto/x509` reads it, since that is what signs.
+//! PKCS#10, read as Go's `crypto/x509` reads it, since the signer uses that.
 //!
-//! Where the two differ on malformed input, this refuses: it never shows rules less than
-//! the signer would put in the certificate.
+//! Where the two would differ on malformed input, this parser refuses it, so rules never see less
+//! than the signer would put in the certificate.
 
 mod asn1;
 mod key;
@@ -36,10 +36,10 @@ pub(crate) struct Pkcs10<'a> {
     pub(crate) key_bits: usize,
     pub(crate) signature_algorithm: String,
     /// `None` for an unknown scheme.
-    proof: Option<Proof<'a>>,
+    signed_data: Option<SignedData<'a>>,
 }
 
-struct Proof<'a> {
+struct SignedData<'a> {
     key: Key<'a>,
     scheme: Scheme,
     message: &'a [u8],
@@ -79,14 +79,15 @@ impl<'a> Pkcs10<'a> {
         (request.key_algorithm, request.key_bits) = key.describe();
         if let Some(scheme) = Scheme::of(&algorithm) {
             request.signature_algorithm = scheme.name();
-            request.proof = Some(Proof { key, scheme, message: signed.whole, signature });
+            request.signed_data =
+                Some(SignedData { key, scheme, message: signed.whole, signature });
         }
         Ok(request)
     }
 
-    /// Whether it is signed by its own key.
+    /// Whether the request is signed by its own key.
     pub(crate) fn verify(&self) -> bool {
-        self.proof.as_ref().is_some_and(|Proof { key, scheme, message, signature }| {
+        self.signed_data.as_ref().is_some_and(|SignedData { key, scheme, message, signature }| {
             key.verify(*scheme, message, signature).is_some()
         })
     }

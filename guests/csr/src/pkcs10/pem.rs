@@ -16,7 +16,7 @@ pub(crate) fn base64(text: &str) -> Option<Vec<u8>> {
 }
 
 /// Go skips a damaged block and takes a later one, by rules that change between its
-/// releases. Refusing damage means that the block judged is always the block signed.
+/// releases. Refusing damage means that the rules always see the block that is signed.
 pub(super) fn decode(pem: &[u8]) -> Result<Vec<u8>, &'static str> {
     let pem = String::from_utf8_lossy(pem);
     let mut lines = (pem.lines().map(|line| line.trim_end_matches([' ', '\t'])))

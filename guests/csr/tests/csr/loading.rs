@@ -1,4 +1,4 @@
-//! What loads, and what is said about the rest.
+//! Loading `rules.yaml`: the description, errors and warnings.
 
 use plimsoll_sdk::contract::facts::Want;
 use serde_json::json;
@@ -8,9 +8,9 @@ use crate::{lines, load, load_file};
 const RULE: &str = "rules: [{name: all, decision: deny, message: m}]";
 
 #[track_caller]
-fn refuses(rest: &str, wanted: &str) {
+fn refuses(rest: &str, expected: &str) {
     let found = load(rest).err().unwrap_or_default();
-    assert!(found.contains(wanted), "`{wanted}` is not in `{found}`");
+    assert!(found.contains(expected), "`{expected}` is not in `{found}`");
 }
 
 fn rule(field: &str) -> String {
@@ -28,10 +28,13 @@ facts:
     );
     let settings =
         json!({"signers": ["b.io/x", "a.io/x", "a.io/x"], "resolve": false, "ns": "ops"});
-    let (_, wants) = load_file(&file, settings).unwrap();
-    assert_eq!(wants.signers, ["a.io/x", "b.io/x"]);
+    let (_, description) = load_file(&file, settings).unwrap();
+    assert_eq!(description.signers, ["a.io/x", "b.io/x"]);
     let (api_version, kind) = ("v1".into(), "ConfigMap".into());
-    assert_eq!(wants.facts, [Want::Objects { api_version, kind, namespace: Some("ops".into()) }]);
+    assert_eq!(
+        description.facts,
+        [Want::Objects { api_version, kind, namespace: Some("ops".into()) }]
+    );
 }
 
 #[test]
@@ -44,12 +47,12 @@ fn checks_refuse_or_warn_of_settings() {
         "too low (`require` of `checks[0]` failed",
     );
     refuses(&check("require: request.parsed"), "`request` is not known at load");
-    let (_, wants) = load(&check("require: false, severity: warning")).unwrap();
-    assert_eq!(lines(&wants.warnings), "rules.yaml:2:10: too low");
+    let (_, description) = load(&check("require: false, severity: warning")).unwrap();
+    assert_eq!(lines(&description.warnings), "rules.yaml:2:10: too low");
 }
 
 #[test]
-fn refuses_a_slip_at_its_place() {
+fn reports_a_mistake_at_its_position() {
     refuses(&rule("conditon: 'true'"), "6:3: unknown field `conditon` (did you mean `condition`?)");
     refuses(&rule("condition:"), "`condition` of rule `r` is empty");
     refuses(
@@ -95,10 +98,10 @@ fn refuses_signers_that_match_nothing() {
 #[test]
 fn reports_every_broken_rule_and_warns_of_an_unreachable_one() {
     assert_eq!(load("rules: [{name: a}, {name: b}]").err().unwrap().lines().count(), 2);
-    let (_, wants) =
+    let (_, description) =
         load(&RULE.replace("}]", "}, {name: late, decision: deny, message: m}]")).unwrap();
     assert!(
-        lines(&wants.warnings)
+        lines(&description.warnings)
             .ends_with("rule `late` is never reached, since `all` has no condition")
     );
 }

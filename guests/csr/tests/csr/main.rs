@@ -19,7 +19,7 @@ fn load_file(file: &str, settings: Value) -> Result<(Rules, Description), String
     Rules::load([("rules.yaml", file)].into_iter().collect(), settings).map_err(|all| lines(&all))
 }
 
-/// `rest` starts on the second line.
+/// Loads a file whose first line names the test signer, followed by `rest`.
 fn load(rest: &str) -> Result<(Rules, Description), String> {
     load_file(&format!("signers: [example.com/test]\n{rest}"), json!({"limit": 2}))
 }

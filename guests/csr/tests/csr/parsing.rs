@@ -1,4 +1,4 @@
-//! What parses and what verifies.
+//! Parsing requests and verifying their signatures.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use plimsoll_sdk::Facts;
@@ -32,7 +32,7 @@ fn wrap(der: &[u8]) -> String {
 }
 
 #[test]
-fn verifies_each_kind_of_signature_and_notices_another_subject() {
+fn verifies_each_kind_of_signature_and_detects_a_changed_subject() {
     for (name, key) in VALID {
         assert_eq!(show(KEY, &pem(name)), key);
         assert_eq!(show("request.signatureValid", &pem(name)), "true", "{name}");
@@ -74,7 +74,7 @@ fn shows_the_subject_and_names_as_the_signer_reads_them() {
 }
 
 #[test]
-fn says_why_a_request_cannot_be_parsed() {
+fn reports_why_a_request_cannot_be_parsed() {
     let good = pem("p256");
     let key = "the public key is malformed, or on an unsupported curve";
     let extensions = "the requested extensions are malformed or repeated";
@@ -117,7 +117,7 @@ fn reads_the_first_block_however_it_was_saved() {
 }
 
 #[test]
-fn no_damaged_byte_goes_unnoticed_or_stops_the_guest() {
+fn any_damaged_byte_is_detected_without_a_panic() {
     let (rules, whole) = (showing("", "request.signatureValid"), der("ed25519"));
     let flipped = (0..whole.len()).map(|at| {
         let mut damaged = whole.clone();

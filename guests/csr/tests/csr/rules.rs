@@ -101,7 +101,7 @@ fn a_message_is_one_short_line() {
 }
 
 #[test]
-fn a_missing_fact_cannot_be_swallowed() {
+fn a_missing_fact_is_requested_even_if_its_error_is_discarded() {
     let asked = with_facts("facts.nodes.get('n1').hasValue() || true", &Facts::default());
     assert_eq!(
         asked.unwrap_err(),

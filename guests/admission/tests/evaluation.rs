@@ -1,4 +1,4 @@
-//! Verdicts. The messages of errors are those of kube-apiserver 1.34.
+//! Evaluating requests. The error messages are those of kube-apiserver 1.34.
 
 #![cfg(test)]
 
@@ -58,12 +58,12 @@ fn lines(answer: &Answer) -> Vec<String> {
     answer.violations.iter().map(|v| format!("{}: {}", v.action.as_str(), v.message)).collect()
 }
 
-fn verdict(module: &Admission, request: &Value, cluster: &[Value]) -> Vec<String> {
+fn violations(module: &Admission, request: &Value, cluster: &[Value]) -> Vec<String> {
     lines(&admit(module, request, cluster).0)
 }
 
 fn matches(resources: &str, request: &Value, cluster: &[Value]) -> bool {
-    verdict(&module(NEVER, &[&format!("matchResources: {{{resources}}}")]), request, cluster)
+    violations(&module(NEVER, &[&format!("matchResources: {{{resources}}}")]), request, cluster)
         == ["deny: never"]
 }
 
@@ -93,7 +93,7 @@ fn reports_every_violation_for_every_binding_and_action() {
 }
 
 #[test]
-fn an_unusable_message_expression_gives_way_to_the_message() {
+fn an_unusable_message_expression_falls_back_to_the_message() {
     let long = |length| format!("'{}'", "a".repeat(length));
     for (expression, wanted) in [
         ("' hello ' + object.metadata.name".into(), "hello web".into()),
@@ -106,7 +106,7 @@ fn an_unusable_message_expression_gives_way_to_the_message() {
         let spec = format!(
             r#"validations: [{{expression: 'false', message: plain, messageExpression: "{expression}"}}]"#
         );
-        assert_eq!(verdict(&module(&spec, &[""]), &pod(), &[]), [format!("deny: {wanted}")]);
+        assert_eq!(violations(&module(&spec, &[""]), &pod(), &[]), [format!("deny: {wanted}")]);
     }
 }
 
@@ -116,13 +116,13 @@ fn a_delete_has_a_null_object_and_reading_it_follows_the_failure_policy() {
     for old in [pod()["object"].clone(), Value::Null] {
         let delete = with(pod(), json!({"operation": "DELETE", "object": null, "oldObject": old}));
         let error = "expression 'object.spec == 1' resulted in error: no such key: spec";
-        assert_eq!(verdict(&module(spec, &[""]), &delete, &[]), [format!("deny: {error}")]);
+        assert_eq!(violations(&module(spec, &[""]), &delete, &[]), [format!("deny: {error}")]);
         assert_eq!(
-            verdict(&module(spec, &["validationActions: [Warn]"]), &delete, &[]),
+            violations(&module(spec, &["validationActions: [Warn]"]), &delete, &[]),
             [format!("warn: {error}")]
         );
         assert!(
-            verdict(&module(&format!("failurePolicy: Ignore, {spec}"), &[""]), &delete, &[])
+            violations(&module(&format!("failurePolicy: Ignore, {spec}"), &[""]), &delete, &[])
                 .is_empty()
         );
         assert!(!matches(
@@ -141,7 +141,7 @@ fn a_false_condition_wins_over_a_failing_one() {
             .enumerate()
             .map(|(i, c)| format!("{{name: c{i}, expression: '{c}'}}"))
             .collect();
-        verdict(
+        violations(
             &module(&format!("{NEVER}, matchConditions: [{}]", conditions.join(",")), &[""]),
             &pod(),
             &[],
@@ -161,7 +161,7 @@ fn a_false_condition_wins_over_a_failing_one() {
 fn a_variable_fails_only_where_it_is_read() {
     let spec = "variables: [{name: a, expression: object.x}], validations: [{expression: 'true'}, {expression: variables.a == 1}]";
     assert_eq!(
-        verdict(&module(spec, &[""]), &pod(), &[]),
+        violations(&module(spec, &[""]), &pod(), &[]),
         [
             r#"deny: expression 'variables.a == 1' resulted in error: composited variable "a" fails to evaluate: no such key: x"#
         ]
@@ -205,7 +205,7 @@ fn another_version_matches_only_if_it_is_equivalent_and_served() {
 }
 
 #[test]
-fn policies_never_see_policies_or_reviews() {
+fn policies_and_reviews_are_exempt() {
     let everything = "matchConstraints: {resourceRules: [{apiGroups: ['*'], apiVersions: ['*'], operations: ['*'], resources: ['*']}]}";
     let module = module(&format!("{everything}, {NEVER}"), &[""]);
     for (group, resource, seen) in [
@@ -218,7 +218,7 @@ fn policies_never_see_policies_or_reviews() {
             pod(),
             json!({"resource": {"group": group, "version": "v1", "resource": resource}}),
         );
-        assert_eq!(verdict(&module, &request, &[]).len(), usize::from(seen), "{resource}");
+        assert_eq!(violations(&module, &request, &[]).len(), usize::from(seen), "{resource}");
     }
 }
 
@@ -242,7 +242,7 @@ fn selectors_look_at_both_objects_and_at_the_right_namespace() {
 }
 
 #[test]
-fn asks_only_for_what_it_needs_and_for_all_of_it_at_once() {
+fn requests_only_needed_facts_and_in_one_round() {
     let rounds = |spec: &str, binding: &str| admit(&module(spec, &[binding]), &pod(), &[]).1;
     assert!(rounds(NEVER, "matchResources: {namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: shop}}}").is_empty());
     assert!(rounds(NEVER, "matchResources: {namespaceSelector: {matchLabels: {a: b}}, objectSelector: {matchLabels: {a: b}}}").is_empty());
@@ -278,7 +278,7 @@ fn runs_once_for_each_parameter_object() {
         let binding = format!(
             "validationActions: [Warn], paramRef: {{{reference}, parameterNotFoundAction: {action}}}"
         );
-        verdict(&module(&spec, &[&binding]), request, &cluster)
+        violations(&module(&spec, &[&binding]), request, &cluster)
     };
     assert_eq!(run("name: a", "Deny", &pod()), ["warn: shop/a"]);
     assert_eq!(run("name: a, namespace: ops", "Deny", &pod()), ["warn: ops/a"]);
@@ -297,22 +297,23 @@ fn runs_once_for_each_parameter_object() {
             "deny: failed to configure binding: cannot use namespaced paramRef in policy binding that matches cluster-scoped resources"
         ]
     );
-    assert_eq!(verdict(&module(&spec, &[""]), &pod(), &cluster), ["deny: null"]);
+    assert_eq!(violations(&module(&spec, &[""]), &pod(), &cluster), ["deny: null"]);
 }
 
 #[test]
 fn a_parameter_kind_must_be_served_and_used_in_its_scope() {
     let spec = format!("paramKind: {{apiVersion: a.example/v1, kind: A}}, {NEVER}");
     let unserved = "failed to configure policy: failed to find resource referenced by paramKind: 'a.example/v1, Kind=A'";
-    assert_eq!(verdict(&module(&spec, &["", ""]), &pod(), &[]), [format!("deny: {unserved}")]);
+    assert_eq!(violations(&module(&spec, &["", ""]), &pod(), &[]), [format!("deny: {unserved}")]);
     assert!(
-        verdict(&module(&format!("{spec}, failurePolicy: Ignore"), &[""]), &pod(), &[]).is_empty()
+        violations(&module(&format!("{spec}, failurePolicy: Ignore"), &[""]), &pod(), &[])
+            .is_empty()
     );
     let warning = module_with(&spec, &[""], json!({"policies": {"p": {"action": "warn"}}}));
-    assert_eq!(verdict(&warning, &pod(), &[]), [format!("warn: {unserved}")]);
+    assert_eq!(violations(&warning, &pod(), &[]), [format!("warn: {unserved}")]);
     let cluster = [json!({"apiVersion": "a.example/v1", "kind": "A", "metadata": {"name": "a"}})];
     assert_eq!(
-        verdict(
+        violations(
             &module(&spec, &["paramRef: {name: a, namespace: a, parameterNotFoundAction: Allow}"]),
             &pod(),
             &cluster
@@ -337,7 +338,7 @@ fn audit_annotations_are_merged_cut_and_deny_when_they_fail() {
         &["validationActions: [Warn]"],
     );
     assert_eq!(
-        verdict(&failing, &pod(), &[]),
+        violations(&failing, &pod(), &[]),
         ["deny: expression 'string(object.x)' resulted in error: no such key: x"]
     );
 }
@@ -345,7 +346,7 @@ fn audit_annotations_are_merged_cut_and_deny_when_they_fail() {
 #[test]
 fn settings_choose_actions() {
     let run = |bindings: &[&str], settings: &str| {
-        verdict(&module_with(NEVER, bindings, documents(settings).remove(0)), &pod(), &[])
+        violations(&module_with(NEVER, bindings, documents(settings).remove(0)), &pod(), &[])
     };
     assert_eq!(run(&[], "{}"), ["deny: never"]);
     assert_eq!(run(&[], "defaultAction: audit"), ["audit: never"]);
@@ -357,10 +358,10 @@ fn settings_choose_actions() {
 }
 
 #[test]
-fn an_exemption_needs_all_that_it_names() {
+fn an_exemption_needs_both_its_namespaces_and_its_selector_to_match() {
     let exempt = |exemption: &str, request: &Value| {
         let settings = documents(format!("exemptions: [{{reason: a, {exemption}}}]")).remove(0);
-        verdict(&module_with(NEVER, &[""], settings), request, &[]).is_empty()
+        violations(&module_with(NEVER, &[""], settings), request, &[]).is_empty()
     };
     assert!(exempt("policy: p, namespaces: [ops, shop]", &pod()));
     assert!(!exempt("policy: p, namespaces: [ops]", &pod()));
@@ -371,7 +372,7 @@ fn an_exemption_needs_all_that_it_names() {
 }
 
 #[test]
-fn settings_stand_in_for_parameters() {
+fn settings_can_supply_parameters() {
     let test = "validations: [{expression: 'false', messageExpression: string(params.size)}]";
     let binding = "paramRef: {name: a, parameterNotFoundAction: Deny}";
     let inline = module_with(

@@ -1,4 +1,4 @@
-//! Running policies over a request, in the API server's order and with its messages.
+//! Evaluates policies on a request, in the API server's order and with its messages.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -13,7 +13,7 @@ use plimsoll_sdk::{
 
 use crate::{
     authorizer,
-    mutate::{Draft, Failure},
+    mutate::{Failure, MutatedObject},
     params::Unresolved,
     policy::{Binding, Expression, Mutation, Params, Policy, Validation},
     request::Request,
@@ -24,30 +24,30 @@ const MAX_MESSAGE: usize = 5 << 10;
 /// A longer audit annotation is cut.
 const MAX_ANNOTATION: usize = 10 << 10;
 
-pub(crate) struct Judge<'r, 'a> {
+pub(crate) struct Evaluator<'r, 'a> {
     request: &'r Request<'a>,
     violations: Vec<Violation>,
     annotations: BTreeMap<String, Vec<&'a str>>,
-    draft: Draft<'a>,
+    mutated: MutatedObject<'a>,
     mutations: Vec<Mutated>,
     exemptions: Vec<Exempted>,
     trace: Option<BTreeSet<Evaluated>>,
 }
 
-/// What one policy's expressions get from outside.
-struct Outside<'r, 'a> {
+/// Supplies lazy variables and functions to one policy's expressions.
+struct PolicyHost<'r, 'a> {
     request: &'r Request<'a>,
     policy: &'r Policy,
-    /// The API server keeps the authorizer from messages and audit annotations.
-    authorizes: bool,
+    /// False for messages and audit annotations, where the API server has no authorizer.
+    has_authorizer: bool,
 }
 
-/// A variable is made, or fetched, only when an expression gets to it.
-impl<'a> Host<'a> for Outside<'_, 'a> {
+/// A variable is built or fetched only when an expression reads it.
+impl<'a> Host<'a> for PolicyHost<'_, 'a> {
     fn variable(&self, variable: Variable, _: &'a Arena) -> Outcome<'a> {
         let request = self.request;
         match self.policy.inputs.authorizers.iter().position(|known| *known == variable) {
-            Some(index) if self.authorizes => Ok(authorizer::variables(request)[index]),
+            Some(index) if self.has_authorizer => Ok(authorizer::variables(request)[index]),
             Some(_) => Err(Error("no such attribute(s): authorizer")),
             None if !request.target.is_namespaced() => Ok(Value::Null),
             None => request.namespace().or(Err(Error("the namespace is not known yet"))),
@@ -64,7 +64,7 @@ impl<'a> Host<'a> for Outside<'_, 'a> {
     }
 }
 
-impl<'a> Outside<'_, 'a> {
+impl<'a> PolicyHost<'_, 'a> {
     fn scope(&self, object: Value<'a>, params: Value<'a>) -> Scope<'a, '_> {
         let (request, inputs) = (self.request, &self.policy.inputs);
         let mut scope = Scope::with_host(&self.policy.env, request.arena, self);
@@ -76,13 +76,13 @@ impl<'a> Outside<'_, 'a> {
     }
 }
 
-impl<'r, 'a> Judge<'r, 'a> {
+impl<'r, 'a> Evaluator<'r, 'a> {
     pub(crate) fn new(request: &'r Request<'a>, trace: bool) -> Self {
         Self {
             request,
             violations: Vec::new(),
             annotations: BTreeMap::new(),
-            draft: Draft::new(request),
+            mutated: MutatedObject::new(request),
             mutations: Vec::new(),
             exemptions: Vec::new(),
             trace: trace.then(BTreeSet::new),
@@ -102,7 +102,7 @@ impl<'r, 'a> Judge<'r, 'a> {
                     (key, values.join(", "))
                 })
                 .collect(),
-            patch: self.draft.patch_since(&Draft::new(self.request), self.request),
+            patch: self.mutated.patch_since(&MutatedObject::new(self.request), self.request),
             mutations: self.mutations,
             exemptions: self.exemptions,
             trace: self.trace.into_iter().flatten().collect(),
@@ -110,21 +110,23 @@ impl<'r, 'a> Judge<'r, 'a> {
         }
     }
 
-    /// The API server reinvokes a policy for its own change too, which it does for no webhook.
-    /// Where its plugins are sure to change the object again, it does call again, and after them.
-    pub(crate) fn policy(&mut self, policy: &Policy) {
+    /// Runs `policy`, and again if it is `IfNeeded` and changed the object: the API server
+    /// reinvokes a policy for its own change, but not a webhook. If a built-in plugin is sure to
+    /// change the object next, the API server calls the webhook again anyway, so the second run
+    /// waits for that.
+    pub(crate) fn evaluate(&mut self, policy: &Policy) {
         let earlier = self.mutations.len();
         self.invoke(policy);
         if policy.reinvocation == ReinvocationPolicy::IfNeeded
             && self.mutations.len() > earlier
-            && !self.draft.awaits_a_token(self.request)
+            && !self.mutated.needs_token_mount(self.request)
         {
             self.invoke(policy);
         }
     }
 
-    /// A test that lacks a fact counts as passed. The answer is then discarded, and what the
-    /// policy needs next is asked for in the same round.
+    /// A match that lacks a fact counts as a match. The answer is then discarded, and the facts
+    /// that the policy needs next are requested in the same round.
     fn invoke(&mut self, policy: &Policy) {
         let request = self.request;
         if policy.constraints.matches_object(request) == Ok(false) {
@@ -137,10 +139,11 @@ impl<'r, 'a> Judge<'r, 'a> {
         if policy.constraints.matches_namespace(request) == Ok(false) {
             return;
         }
-        // The API server faults the whole policy for this, before it looks at any binding.
+        // If `paramKind` is not served, the API server fails the policy before it reads any
+        // binding.
         let mut namespaced = Ok(true);
         if let (Some(kind), Some(binding)) =
-            (&policy.param_kind, policy.bindings.iter().find(|b| b.uses_the_cluster()))
+            (&policy.param_kind, policy.bindings.iter().find(|b| b.needs_param_kind()))
         {
             let Some(served) = kind.is_namespaced(request).transpose() else {
                 let message = format!("failed to configure policy: {}", kind.not_served());
@@ -148,7 +151,7 @@ impl<'r, 'a> Judge<'r, 'a> {
                     binding: None,
                     ..violation(policy, binding, message, &policy.source)
                 };
-                return self.misconfigured(policy, binding, whole);
+                return self.report_misconfigured(policy, binding, whole);
             };
             namespaced = served;
         }
@@ -170,7 +173,7 @@ impl<'r, 'a> Judge<'r, 'a> {
                 Ok(objects) => objects.iter().for_each(|params| self.run(policy, binding, *params)),
                 Err(Unresolved::Misconfigured(problem)) => {
                     let message = format!("failed to configure binding: {problem}");
-                    self.misconfigured(
+                    self.report_misconfigured(
                         policy,
                         binding,
                         violation(policy, binding, message, &binding.source),
@@ -179,7 +182,7 @@ impl<'r, 'a> Judge<'r, 'a> {
                 Err(Unresolved::Missing)
                     if request.target.is_namespaced() && policy.reads_namespace() =>
                 {
-                    // Only the asking matters.
+                    // Request the Namespace now, to save a round.
                     let _ = request.namespace();
                 }
                 Err(Unresolved::Missing) => {}
@@ -188,40 +191,42 @@ impl<'r, 'a> Judge<'r, 'a> {
     }
 
     fn run(&mut self, policy: &Policy, binding: &Binding, params: Value<'a>) {
-        let outside = Outside { request: self.request, policy, authorizes: true };
-        if policy.conditions.is_empty() || self.conditions_hold(&outside, binding, params) {
+        let host = PolicyHost { request: self.request, policy, has_authorizer: true };
+        if policy.conditions.is_empty() || self.conditions_match(&host, binding, params) {
             match policy.phase {
-                Phase::Mutate => self.mutate(&outside, binding, params),
-                Phase::Validate => self.validate(&outside, binding, params),
+                Phase::Mutate => self.mutate(&host, binding, params),
+                Phase::Validate => self.validate(&host, binding, params),
             }
         }
     }
 
-    fn note(&mut self, policy: &Policy, rule: u32, outcome: RuleOutcome) {
+    fn record_trace(&mut self, policy: &Policy, rule: u32, outcome: RuleOutcome) {
         if let Some(trace) = &mut self.trace {
             trace.insert(Evaluated { policy: policy.name.clone(), rule, outcome });
         }
     }
 
-    /// Each mutation sees what the one before has left, and computes its variables anew.
-    fn mutate(&mut self, outside: &Outside<'_, 'a>, binding: &Binding, params: Value<'a>) {
-        let (request, policy) = (self.request, outside.policy);
+    /// Each mutation sees the result of the previous one, and recomputes its variables.
+    fn mutate(&mut self, host: &PolicyHost<'_, 'a>, binding: &Binding, params: Value<'a>) {
+        let (request, policy) = (self.request, host.policy);
         if request.object == Value::Null {
             return;
         }
-        // Settings that only warn or audit make it a trial.
-        let untouched = (!binding.actions.contains(&Action::Deny)).then(|| self.draft.clone());
+        // If the settings only warn or audit, this is a dry run and the object is restored after
+        // it.
+        let before_dry_run =
+            (!binding.actions.contains(&Action::Deny)).then(|| self.mutated.clone());
         for (index, Mutation { patch_type, expression }) in (0..).zip(&policy.mutations) {
-            let patch = outside.scope(self.draft.value, params).eval(&expression.program);
-            let outcome = (patch.map_err(|error| failure(expression, error).into()))
-                .and_then(|patch| self.draft.apply(request, *patch_type, patch));
-            let broken = |message| Violation {
+            let patch = host.scope(self.mutated.value, params).eval(&expression.program);
+            let outcome = (patch.map_err(|error| error_message(expression, error).into()))
+                .and_then(|patch| self.mutated.apply(request, *patch_type, patch));
+            let mutation_violation = |message| Violation {
                 mutation: Some(index),
                 ..violation(policy, binding, message, &expression.source)
             };
             let outcome = match outcome {
                 Ok(false) => RuleOutcome::Pass,
-                Ok(true) if untouched.is_some() => RuleOutcome::Fail,
+                Ok(true) if before_dry_run.is_some() => RuleOutcome::Fail,
                 Ok(true) => {
                     self.mutations.push(Mutated {
                         policy: policy.name.clone(),
@@ -233,36 +238,36 @@ impl<'r, 'a> Judge<'r, 'a> {
                 }
                 Err(Failure::Missing) => continue,
                 Err(Failure::Error(message)) => {
-                    self.misconfigured(policy, binding, broken(message));
+                    self.report_misconfigured(policy, binding, mutation_violation(message));
                     RuleOutcome::Error
                 }
                 Err(Failure::Fatal(message)) => {
-                    self.report(&binding.actions, &broken(message));
+                    self.report(&binding.actions, &mutation_violation(message));
                     RuleOutcome::Error
                 }
             };
-            self.note(policy, index, outcome);
+            self.record_trace(policy, index, outcome);
         }
-        if let Some(untouched) = untouched {
-            let patch = self.draft.patch_since(&untouched, request);
+        if let Some(before_dry_run) = before_dry_run {
+            let patch = self.mutated.patch_since(&before_dry_run, request);
             let paths: Vec<_> = patch.iter().filter_map(|step| step["path"].as_str()).collect();
             if !paths.is_empty() {
                 let message = format!("it would change {}", paths.join(", "));
                 self.report(&binding.actions, &violation(policy, binding, message, &policy.source));
             }
-            self.draft = untouched;
+            self.mutated = before_dry_run;
         }
     }
 
-    fn validate(&mut self, outside: &Outside<'_, 'a>, binding: &Binding, params: Value<'a>) {
-        let (object, policy) = (self.request.object, outside.policy);
-        let mut scope = outside.scope(object, params);
-        let bare = Outside { authorizes: false, ..*outside };
-        let describe = |scope: &mut Scope<'a, '_>, expression: &Expression| match policy
+    fn validate(&mut self, host: &PolicyHost<'_, 'a>, binding: &Binding, params: Value<'a>) {
+        let (object, policy) = (self.request.object, host.policy);
+        let mut scope = host.scope(object, params);
+        let without_authorizer = PolicyHost { has_authorizer: false, ..*host };
+        let eval_text = |scope: &mut Scope<'a, '_>, expression: &Expression| match policy
             .inputs
-            .is_authorizing(expression)
+            .uses_authorizer(expression)
         {
-            true => bare.scope(object, params).eval(&expression.program),
+            true => without_authorizer.scope(object, params).eval(&expression.program),
             false => scope.eval(&expression.program),
         };
         for (index, validation) in (0..).zip(&policy.validations) {
@@ -272,22 +277,22 @@ impl<'r, 'a> Judge<'r, 'a> {
                 Ok(_) => RuleOutcome::Fail,
                 Err(_) => RuleOutcome::Error,
             };
-            self.note(policy, index, outcome);
+            self.record_trace(policy, index, outcome);
             let (message, reason) = match result {
                 Ok(Value::Bool(true)) => continue,
                 Ok(_) => {
                     let computed = validation.message_expression.as_ref();
-                    let computed = computed.and_then(|it| describe(&mut scope, it).ok()?.as_str());
+                    let computed = computed.and_then(|it| eval_text(&mut scope, it).ok()?.as_str());
                     (message(validation, computed), validation.reason.clone())
                 }
                 Err(_) if policy.failure_policy == FailurePolicy::Ignore => continue,
-                Err(error) => (failure(&validation.test, error), None),
+                Err(error) => (error_message(&validation.test, error), None),
             };
             let found = violation(policy, binding, message, &validation.test.source);
             self.report(&binding.actions, &Violation { reason, validation: Some(index), ..found });
         }
         for (key, expression) in &policy.annotations {
-            let problem = match describe(&mut scope, expression) {
+            let problem = match eval_text(&mut scope, expression) {
                 Ok(Value::Null) => continue,
                 Ok(Value::Str(value)) => {
                     self.annotate(format!("{}/{key}", policy.name), value.trim());
@@ -298,9 +303,9 @@ impl<'r, 'a> Judge<'r, 'a> {
                     expression.text,
                     other.type_name()
                 ),
-                Err(error) => failure(expression, error),
+                Err(error) => error_message(expression, error),
             };
-            self.misconfigured(
+            self.report_misconfigured(
                 policy,
                 binding,
                 violation(policy, binding, problem, &expression.source),
@@ -308,19 +313,19 @@ impl<'r, 'a> Judge<'r, 'a> {
         }
     }
 
-    /// A false condition wins over one that fails.
-    fn conditions_hold(
+    /// Whether all match conditions are true. A false one overrides an error in another.
+    fn conditions_match(
         &mut self,
-        outside: &Outside<'_, 'a>,
+        host: &PolicyHost<'_, 'a>,
         binding: &Binding,
         params: Value<'a>,
     ) -> bool {
-        let policy = outside.policy;
-        let mut scope = outside.scope(self.draft.value, params);
+        let policy = host.policy;
+        let mut scope = host.scope(self.mutated.value, params);
         scope.set(policy.inputs.namespace, Value::Null);
         let (mut failures, mut first) = (Vec::new(), None);
         for condition in &policy.conditions {
-            match scope.eval(&condition.program).map_err(|error| failure(condition, error)) {
+            match scope.eval(&condition.program).map_err(|error| error_message(condition, error)) {
                 Ok(Value::Bool(false)) => return false,
                 Err(failure) if !failures.contains(&failure) => {
                     failures.push(failure);
@@ -348,8 +353,9 @@ impl<'r, 'a> Judge<'r, 'a> {
         }
     }
 
-    /// Under `Fail`, the API server denies for these whatever the binding's actions are.
-    fn misconfigured(&mut self, policy: &Policy, binding: &Binding, violation: Violation) {
+    /// Reports a configuration error. Under `Fail`, the API server denies the request whatever the
+    /// binding's actions are.
+    fn report_misconfigured(&mut self, policy: &Policy, binding: &Binding, violation: Violation) {
         if policy.failure_policy == FailurePolicy::Fail {
             self.report(
                 if binding.set_by_settings { &binding.actions } else { &[Action::Deny] },
@@ -372,7 +378,7 @@ fn violation(policy: &Policy, binding: &Binding, message: String, source: &Posit
     }
 }
 
-fn failure(expression: &Expression, error: Error<'_>) -> String {
+fn error_message(expression: &Expression, error: Error<'_>) -> String {
     format!("expression '{}' resulted in error: {error}", expression.text)
 }
 

@@ -1,29 +1,29 @@
-//! The parts of `rules.yaml` that are settled at load, from the settings alone.
+//! Evaluates the parts of `rules.yaml` that depend only on the settings, once at load.
 
 use plimsoll_cel::{Arena, Env, Scope, Value, Variable, names};
 use plimsoll_sdk::{Diagnostic, Facts, contract::facts::Want};
 use plimsoll_yaml::Field;
 
 use super::expression::{Read, compile, expression_field, text_or_expression};
-use crate::functions::{Calls, Functions};
+use crate::functions::{FunctionHost, Functions};
 
 const OBJECT_FIELDS: [&str; 5] =
     ["apiVersion", "apiVersionExpression", "kind", "namespace", "namespaceExpression"];
 
-pub(super) struct Setup<'s> {
-    /// Knows `settings` and the decoders, and nothing about a request.
+pub(super) struct SettingsEvaluator<'s> {
+    /// Declares `settings` and the decoding functions, but nothing about a request.
     pub(super) env: Env,
     pub(super) functions: &'s Functions,
     pub(super) settings: (Variable, Value<'static>),
 }
 
-impl Setup<'_> {
-    fn with_scope<T>(&self, job: impl FnOnce(&mut Scope<'_, '_>) -> T) -> T {
+impl SettingsEvaluator<'_> {
+    fn with_scope<T>(&self, evaluate: impl FnOnce(&mut Scope<'_, '_>) -> T) -> T {
         let (arena, facts) = (Arena::new(), Facts::default());
-        let calls = Calls::new(self.functions, &facts);
-        let mut scope = Scope::with_host(&self.env, &arena, &calls);
+        let host = FunctionHost::new(self.functions, &facts);
+        let mut scope = Scope::with_host(&self.env, &arena, &host);
         scope.set(self.settings.0, self.settings.1);
-        job(&mut scope)
+        evaluate(&mut scope)
     }
 
     fn text(&self, owner: &Field<'_>, key: &str) -> Read<String> {
@@ -38,7 +38,7 @@ impl Setup<'_> {
             check.get("severity").map(|s| s.one_of(&["error", "warning"])).transpose()?;
         let require = compile(&check.required("require")?, &self.env, Some("bool"))?;
         let message = text_or_expression(check, "message", &self.env)?;
-        let help = match self.with_scope(|scope| require.holds(scope)) {
+        let help = match self.with_scope(|scope| require.is_true(scope)) {
             Ok(true) => return Ok(None),
             Ok(false) => None,
             Err(cause) => Some(cause.message),
@@ -57,7 +57,7 @@ impl Setup<'_> {
                         .map(|item| item.as_str().map(str::to_owned))
                         .collect::<Option<Vec<_>>>()
                         .ok_or_else(|| expression.problem("must give only strings")),
-                    other => Err(expression.mistyped(other.type_name(), "list")),
+                    other => Err(expression.type_error(other.type_name(), "list")),
                 })?;
                 (field, signers)
             }
@@ -79,11 +79,11 @@ impl Setup<'_> {
         if signers.is_empty() { Err(field.error("names no signer")) } else { Ok(signers) }
     }
 
-    /// What an entry of `facts` wants, and whether its condition holds.
+    /// The kind of fact that an entry of `facts` declares, and whether its condition is true.
     pub(super) fn fact(&self, fact: &Field<'_>) -> Read<(Want, bool)> {
         let common = ["name", "type", "condition"];
         fact.only(&[&common[..], &OBJECT_FIELDS].concat())?;
-        let want = match fact.required("type")?.one_of(&["objects", "accessReviews", "dns"])? {
+        let kind = match fact.required("type")?.one_of(&["objects", "accessReviews", "dns"])? {
             "objects" => {
                 let has_namespace =
                     fact.get("namespace").or(fact.get("namespaceExpression")).is_some();
@@ -97,9 +97,9 @@ impl Setup<'_> {
             "dns" => fact.only(&common).map(|()| Want::Dns)?,
             _ => fact.only(&common).map(|()| Want::AccessReviews)?,
         };
-        let Some(condition) = fact.get("condition") else { return Ok((want, true)) };
+        let Some(condition) = fact.get("condition") else { return Ok((kind, true)) };
         let condition = compile(&condition, &self.env, Some("bool"))?;
-        Ok((want, self.with_scope(|scope| condition.holds(scope))?))
+        Ok((kind, self.with_scope(|scope| condition.is_true(scope))?))
     }
 }
 
