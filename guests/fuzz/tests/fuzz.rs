@@ -75,7 +75,7 @@ fn fuzzed_json_is_read_wherever_another_parser_reads_it() {
 }
 
 #[test]
-fn fuzzed_objects_are_refused_or_defaulted_once_and_for_all() {
+fn fuzzed_objects_are_refused_or_defaulted_idempotently() {
     let schema =
         plimsoll_defaults::Schema::Builtin(plimsoll_defaults::Builtin::find("v1", "Pod").unwrap());
     fuzz(&[POD], 5000, |input| {
@@ -149,7 +149,7 @@ fn fuzzed_certificate_requests_get_a_verdict() {
 }
 
 #[test]
-fn fuzzed_node_files_are_refused_or_normalized_once_and_for_all() {
+fn fuzzed_node_files_are_refused_or_normalized_idempotently() {
     let files = [folder("policies/node/base"), folder("policies/node-aks/rules")].concat();
     let module = plimsoll_node::Node::load(
         files.into_iter().collect(),

@@ -1,4 +1,4 @@
-//! A command line, in each of the ways that documents write one.
+//! A kubelet's command line, in each of the styles in which documents write one.
 
 use std::{collections::BTreeMap, ops::Range};
 
@@ -16,7 +16,7 @@ pub(crate) const TAINTS: &str = "register-with-taints";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Flag {
-    /// Without dashes in front, and with dashes for the underscores that the kubelet also takes.
+    /// The name without leading dashes, and with `_` replaced by `-`, as the kubelet reads it.
     pub(crate) name: String,
     pub(crate) value: String,
     /// The entries or words that it was read from.
@@ -25,10 +25,10 @@ pub(crate) struct Flag {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Flags {
-    /// In order. One that is removed leaves a gap, so that no other changes its place.
+    /// The flags in order. A removed flag leaves a `None`, so that the others keep their indexes.
     all: Vec<Option<Flag>>,
-    /// Where in `all` each name is.
-    places: BTreeMap<String, Vec<usize>>,
+    /// The indexes in `all` of each name.
+    indexes: BTreeMap<String, Vec<usize>>,
 }
 
 impl PartialEq for Flags {
@@ -40,7 +40,7 @@ impl PartialEq for Flags {
 impl Extend<Flag> for Flags {
     fn extend<I: IntoIterator<Item = Flag>>(&mut self, flags: I) {
         for flag in flags {
-            self.places.entry(flag.name.clone()).or_default().push(self.all.len());
+            self.indexes.entry(flag.name.clone()).or_default().push(self.all.len());
             self.all.push(Some(flag));
         }
     }
@@ -64,11 +64,11 @@ impl Flag {
 }
 
 impl Flags {
-    /// Takes any style that `value` could be in. An error continues the name of the place.
+    /// Reads `value` in whichever style it has. An error is a phrase to follow the field's name.
     pub(crate) fn read(rules: &Rules, style: Style, value: &Value) -> Result<Self, String> {
         let entry = |index: usize, name: &str, value: &Value| match value {
             Value::Array(_) | Value::Object(_) => Err(format!("must give `{name}` a string")),
-            // Its digits are lost by now: `1.10` is `1.1`.
+            // Parsing has already changed a float's digits: `1.10` became `1.1`.
             Value::Number(n) if n.is_f64() => {
                 Err(format!("must give `{name}` its number in quotes"))
             }
@@ -108,7 +108,7 @@ impl Flags {
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.places.is_empty()
+        self.indexes.is_empty()
     }
 
     fn from_words(rules: &Rules, words: &[&str]) -> Result<Vec<Flag>, String> {
@@ -130,7 +130,7 @@ impl Flags {
         Ok(flags)
     }
 
-    /// The flags in `style`. Whatever still stands as it did in `old` keeps its spelling.
+    /// The flags in `style`. A flag that is unchanged from `old` keeps its original text.
     pub(crate) fn write(&self, rules: &Rules, style: Style, old: &Value) -> Value {
         let before = Self::read(rules, style, old).unwrap_or_default();
         let read = before.by_origin();
@@ -193,22 +193,22 @@ impl Flags {
         out + &line[done..]
     }
 
-    /// Those that were read, by the entry or word at which they start.
+    /// The flags that came from the input, by the index of their first entry or word.
     fn by_origin(&self) -> BTreeMap<usize, &Flag> {
         self.iter().filter_map(|flag| Some((flag.origin.as_ref()?.start, flag))).collect()
     }
 
     /// One value for each flag.
     pub(crate) fn merged(&self, rules: &Rules) -> BTreeMap<String, String> {
-        self.places
+        self.indexes
             .keys()
             .filter_map(|name| Some((name.clone(), self.value(rules, name)?)))
             .collect()
     }
 
-    /// Maps and lists add up, and otherwise the last counts.
+    /// The value of a flag. Repeats of a map or list flag are joined; otherwise the last wins.
     pub(crate) fn value(&self, rules: &Rules, name: &str) -> Option<String> {
-        let flags = self.places.get(name)?.iter().filter_map(|at| self.all[*at].as_ref());
+        let flags = self.indexes.get(name)?.iter().filter_map(|at| self.all[*at].as_ref());
         let mut values = flags.map(|flag| flag.value.as_str());
         match rules.flag_type(name).is_some_and(|of| of.values.is_some() || of.items.is_some()) {
             true => Some(values.filter(|value| !value.is_empty()).collect::<Vec<_>>().join(",")),
@@ -220,22 +220,22 @@ impl Flags {
         self.extend([Flag { name: name.into(), value, origin: None }]);
     }
 
-    /// Whether anything changed.
+    /// Sets a flag, removing any repeats, and returns whether anything changed.
     pub(crate) fn set(&mut self, name: &str, value: String) -> bool {
-        let Some(places) = self.places.get_mut(name) else {
+        let Some(indexes) = self.indexes.get_mut(name) else {
             self.push(name, value);
             return true;
         };
-        let later = places.split_off(1);
+        let later = indexes.split_off(1);
         later.iter().for_each(|at| self.all[*at] = None);
         let replace = |flag: &mut Flag| std::mem::replace(&mut flag.value, value) != flag.value;
-        self.all[places[0]].as_mut().is_some_and(replace) || !later.is_empty()
+        self.all[indexes[0]].as_mut().is_some_and(replace) || !later.is_empty()
     }
 
     pub(crate) fn remove(&mut self, name: &str) -> bool {
-        let places = self.places.remove(name).unwrap_or_default();
-        places.iter().for_each(|at| self.all[*at] = None);
-        !places.is_empty()
+        let indexes = self.indexes.remove(name).unwrap_or_default();
+        indexes.iter().for_each(|at| self.all[*at] = None);
+        !indexes.is_empty()
     }
 
     /// Sets or removes one gate, and leaves the others as they were written. A malformed
@@ -270,9 +270,9 @@ fn separator<'r>(rules: &'r Rules, name: &str) -> &'r str {
     rules.flags.get(name).and_then(|flag| flag.separator.as_deref()).unwrap_or("=")
 }
 
-/// A flag's value as its field would hold it. What does not convert stays text, for the
-/// type check to refuse. An error continues the flag's name.
-pub(crate) fn typed(rules: &Rules, name: &str, text: &str) -> Result<Value, String> {
+/// Converts a flag's value to the type of its config field. A value that does not convert stays
+/// text, for the type check to refuse. An error is a phrase to follow the flag's name.
+pub(crate) fn parse_value(rules: &Rules, name: &str, text: &str) -> Result<Value, String> {
     let Some(of) = rules.flag_type(name) else { return Ok(text.into()) };
     if let Some(values) = &of.values {
         let (separator, mut map) = (separator(rules, name), Map::new());
@@ -285,7 +285,7 @@ pub(crate) fn typed(rules: &Rules, name: &str, text: &str) -> Result<Value, Stri
                 ));
             };
             let value = scalar(rules.type_named(values), value.trim());
-            // The last counts, but the kubelet has stopped at a bad one before it gets there.
+            // The last entry wins, unless an earlier one is invalid: the kubelet stops there.
             let is_bad = |earlier: &Value| earlier.is_string() && !value.is_string();
             if !map.get(key.trim()).is_some_and(is_bad) {
                 map.insert(key.trim().into(), value);
@@ -310,8 +310,8 @@ fn scalar(of: &Type, text: &str) -> Value {
     converted.unwrap_or_else(|| text.into())
 }
 
-/// The reverse of [`typed`], with a map's entries sorted.
-pub(crate) fn untyped(rules: &Rules, name: &str, value: &Value) -> String {
+/// The reverse of [`parse_value`], with a map's entries sorted.
+pub(crate) fn format_value(rules: &Rules, name: &str, value: &Value) -> String {
     let entry = |(key, value)| format!("{key}{}{}", separator(rules, name), path::text(value));
     match value {
         Value::Object(map) => map.iter().map(entry).collect::<Vec<_>>().join(","),

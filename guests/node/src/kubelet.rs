@@ -6,35 +6,35 @@ use serde_json::{Value, json};
 
 use crate::{
     flags::{self, Flags},
-    input::{Input, Place},
+    input::{Input, ObjectPath},
     path::{self, Path},
     protobuf,
-    rules::{Holds, KUBELET_TYPE, Layout, Phase, Rules, Style},
+    rules::{Content, KUBELET_TYPE, Layout, Phase, Rules, Style},
     version::Version,
 };
 
-/// Where a kubelet's settings are.
+/// Where one kubelet's settings are in the input.
 #[derive(Clone)]
-pub(crate) struct Site<'r> {
-    pub(crate) at: Place,
+pub(crate) struct KubeletLocation<'r> {
+    pub(crate) at: ObjectPath,
     pub(crate) layout: &'r Layout,
     pub(crate) phase: Option<Phase>,
-    pub(crate) flags: Option<Place>,
-    pub(crate) config: Option<Place>,
-    pub(crate) config_enabled: Option<Place>,
-    pub(crate) labels: Option<Place>,
-    pub(crate) taints: Option<Place>,
+    pub(crate) flags: Option<ObjectPath>,
+    pub(crate) config: Option<ObjectPath>,
+    pub(crate) config_enabled: Option<ObjectPath>,
+    pub(crate) labels: Option<ObjectPath>,
+    pub(crate) taints: Option<ObjectPath>,
 }
 
 /// Every kubelet that `input` configures.
-pub(crate) fn sites<'r>(rules: &Rules, input: &Input<'r>) -> Vec<Site<'r>> {
-    let (mut sites, mut sharing) = (Vec::<Site<'r>>::new(), Vec::new());
+pub(crate) fn locations<'r>(rules: &Rules, input: &Input<'r>) -> Vec<KubeletLocation<'r>> {
+    let (mut locations, mut sharing) = (Vec::<KubeletLocation<'r>>::new(), Vec::new());
     for (index, object) in input.objects.iter().enumerate() {
         let Some(layout) = object.layout else { continue };
         for it in &layout.kubelets {
-            let at = Place { object: index, path: it.at.clone() };
+            let at = ObjectPath { object: index, path: it.at.clone() };
             let place = |path: &Option<Path>| path.as_ref().map(|path| at.join(path));
-            let site = Site {
+            let location = KubeletLocation {
                 layout,
                 phase: it.kubeadm,
                 flags: place(&it.flags),
@@ -48,56 +48,62 @@ pub(crate) fn sites<'r>(rules: &Rules, input: &Input<'r>) -> Vec<Site<'r>> {
                 let holding = |what| {
                     let names =
                         rules.environment.iter().filter(move |(_, it)| it.holds == Some(what));
-                    names.map(|(name, _)| site.at.child(name)).filter(|at| input.get(at).is_some())
+                    names
+                        .map(|(name, _)| location.at.child(name))
+                        .filter(|at| input.get(at).is_some())
                 };
-                sites.extend(
-                    holding(Holds::Flags).map(|at| Site { flags: Some(at), ..site.clone() }),
+                locations.extend(
+                    holding(Content::Flags)
+                        .map(|at| KubeletLocation { flags: Some(at), ..location.clone() }),
                 );
-            } else if input.get(&site.at).is_some_and(Value::is_object) {
-                sharing.extend(it.shares_config.then_some(sites.len()));
-                sites.push(site);
+            } else if input.get(&location.at).is_some_and(Value::is_object) {
+                sharing.extend(it.shares_config.then_some(locations.len()));
+                locations.push(location);
             }
         }
     }
-    // kubeadm gives its kubelet the KubeletConfiguration that stands in the same file.
-    let alone = sites.iter().position(|site| site.flags.is_none());
-    if let Some(alone) = alone.filter(|_| !sharing.is_empty()) {
+    // kubeadm gives its kubelet the KubeletConfiguration in the same file.
+    let standalone = locations.iter().position(|location| location.flags.is_none());
+    if let Some(standalone) = standalone.filter(|_| !sharing.is_empty()) {
         for index in sharing {
-            sites[index].config = sites[alone].config.clone();
+            locations[index].config = locations[standalone].config.clone();
         }
-        sites.remove(alone);
+        locations.remove(standalone);
     }
-    sites
+    locations
 }
 
-/// Where the file states the version of each object: in it, in another for it, or alike for all.
-pub(crate) fn stated_versions(input: &Input<'_>) -> Vec<Option<Place>> {
+/// Where the input states each object's Kubernetes version: in the object itself, in another object
+/// that refers to it, or else the one version on which all objects agree.
+pub(crate) fn stated_versions(input: &Input<'_>) -> Vec<Option<ObjectPath>> {
     let stated = |object: usize| {
         let path = input.objects[object].layout?.version.clone()?;
-        Some(Place { object, path }).filter(|place| input.get(place).is_some_and(|it| it != ""))
+        Some(ObjectPath { object, path })
+            .filter(|place| input.get(place).is_some_and(|it| it != ""))
     };
     let own: Vec<_> = (0..input.objects.len()).map(stated).collect();
-    let mut lent = BTreeMap::new();
+    let mut referenced = BTreeMap::new();
     for place in own.iter().flatten() {
         let other = &input.objects[place.object];
         if let Some(name) = other.layout.and_then(|it| it.version_for.as_ref()?.get(&other.value)) {
-            lent.entry(name.to_string()).or_insert(place);
+            referenced.entry(name.to_string()).or_insert(place);
         }
     }
     let is_common =
-        |first: &&Place| own.iter().flatten().all(|it| input.get(it) == input.get(first));
+        |first: &&ObjectPath| own.iter().flatten().all(|it| input.get(it) == input.get(first));
     let common = own.iter().flatten().next().filter(is_common);
     let mut all = Vec::new();
     for (object, own) in input.objects.iter().zip(&own) {
-        let lent = || lent.get(&object.value.pointer("/metadata/name")?.to_string()).copied();
-        all.push(own.as_ref().or_else(lent).or(common).cloned());
+        let referenced =
+            || referenced.get(&object.value.pointer("/metadata/name")?.to_string()).copied();
+        all.push(own.as_ref().or_else(referenced).or(common).cloned());
     }
     all
 }
 
 /// The version of each object, unless one is `given` for all.
 pub(crate) fn versions(input: &Input<'_>, given: Option<&Version>) -> Vec<Option<Version>> {
-    let read = |at: Option<Place>| Version::parse(input.get(&at?)?.as_str()?);
+    let read = |at: Option<ObjectPath>| Version::parse(input.get(&at?)?.as_str()?);
     stated_versions(input).into_iter().map(|at| given.cloned().or_else(|| read(at))).collect()
 }
 
@@ -108,7 +114,7 @@ pub(crate) fn version(input: &Input<'_>, index: usize, given: Option<&Version>) 
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Kubelet {
     pub(crate) flags: Flags,
-    /// Spelt as the kubelet reads it.
+    /// The KubeletConfiguration, with the kubelet's field names rather than protobuf's.
     pub(crate) config: Option<Value>,
     pub(crate) config_enabled: bool,
     pub(crate) labels: Value,
@@ -117,28 +123,41 @@ pub(crate) struct Kubelet {
 }
 
 impl Kubelet {
-    /// Flags that cannot be read count as none: validation refuses them.
-    pub(crate) fn read(rules: &Rules, input: &Input<'_>, site: &Site<'_>) -> Self {
-        let get = |place: &Option<Place>| place.as_ref().and_then(|place| input.get(place));
-        let flags =
-            get(&site.flags).and_then(|it| Flags::read(rules, site.layout.arguments, it).ok());
-        let config = get(&site.config).map(|config| match site.layout.protobuf {
+    /// Flags that cannot be read count as empty here, and validation refuses them.
+    pub(crate) fn read(rules: &Rules, input: &Input<'_>, location: &KubeletLocation<'_>) -> Self {
+        let get = |place: &Option<ObjectPath>| place.as_ref().and_then(|place| input.get(place));
+        let flags = get(&location.flags)
+            .and_then(|it| Flags::read(rules, location.layout.arguments, it).ok());
+        let config = get(&location.config).map(|config| match location.layout.protobuf {
             true => protobuf::rename(rules, rules.type_named(KUBELET_TYPE), config, true),
             false => config.clone(),
         });
-        let config_enabled = match site.config_enabled {
-            Some(_) => get(&site.config_enabled).is_some_and(|enabled| enabled == true),
+        let config_enabled = match location.config_enabled {
+            Some(_) => get(&location.config_enabled).is_some_and(|enabled| enabled == true),
             // kubeadm always gives its kubelet a file.
-            None => config.is_some() || site.phase.is_some(),
+            None => config.is_some() || location.phase.is_some(),
         };
         Self {
             flags: flags.unwrap_or_default(),
             config,
             config_enabled,
-            labels: get(&site.labels).cloned().unwrap_or_default(),
-            taints: get(&site.taints).cloned().unwrap_or_default(),
-            protobuf: site.layout.protobuf,
+            labels: get(&location.labels).cloned().unwrap_or_default(),
+            taints: get(&location.taints).cloned().unwrap_or_default(),
+            protobuf: location.layout.protobuf,
         }
+    }
+
+    /// Reads the first of `locations`, and appends the flags of the others. An environment file can
+    /// spread one kubelet's flags over several variables.
+    pub(crate) fn read_combined(
+        rules: &Rules,
+        input: &Input<'_>,
+        locations: &[KubeletLocation<'_>],
+    ) -> Self {
+        let mut all = locations.iter().map(|location| Self::read(rules, input, location));
+        let mut kubelet = all.next().unwrap_or_default();
+        all.for_each(|more| kubelet.flags.extend(more.flags.iter().cloned()));
+        kubelet
     }
 
     /// Writes back what differs from `before`.
@@ -147,11 +166,11 @@ impl Kubelet {
         before: &Self,
         rules: &Rules,
         input: &mut Input<'_>,
-        site: &Site<'_>,
+        location: &KubeletLocation<'_>,
     ) {
-        if let Some(place) = site.flags.as_ref().filter(|_| self.flags != before.flags) {
+        if let Some(place) = location.flags.as_ref().filter(|_| self.flags != before.flags) {
             let (style, old) =
-                (site.layout.arguments, input.get(place).cloned().unwrap_or_default());
+                (location.layout.arguments, input.get(place).cloned().unwrap_or_default());
             // Cluster API's schema refuses an empty list of arguments.
             if self.flags.is_empty() && style == Style::List {
                 place.path.remove(&mut input.objects[place.object].value);
@@ -160,7 +179,7 @@ impl Kubelet {
             }
         }
         if let (Some(place), Some(config), true) =
-            (&site.config, &self.config, self.config != before.config)
+            (&location.config, &self.config, self.config != before.config)
         {
             let config = match self.protobuf {
                 true => protobuf::rename(rules, rules.type_named(KUBELET_TYPE), config, false),
@@ -170,7 +189,7 @@ impl Kubelet {
         }
     }
 
-    /// The file, without what only means "unset".
+    /// The KubeletConfiguration, without the empty strings that mean "unset" in protobuf.
     pub(crate) fn file(&self, rules: &Rules) -> Value {
         let mut file = self.config.clone().unwrap_or_else(|| json!({}));
         if self.protobuf {
@@ -179,11 +198,11 @@ impl Kubelet {
         file
     }
 
-    /// Every flag that the kubelet gets, with the labels and taints that stand elsewhere.
+    /// Every flag that the kubelet gets, with the labels and taints from their own fields.
     pub(crate) fn command_line(&self, rules: &Rules) -> BTreeMap<String, String> {
         let mut all = self.flags.clone();
         if self.labels.as_object().is_some_and(|labels| !labels.is_empty()) {
-            all.push(flags::LABELS, flags::untyped(rules, flags::LABELS, &self.labels));
+            all.push(flags::LABELS, flags::format_value(rules, flags::LABELS, &self.labels));
         }
         for taint in self.taints.as_array().into_iter().flatten() {
             let [key, value, effect] = ["key", "value", "effect"].map(|it| path::text(&taint[it]));
@@ -193,16 +212,19 @@ impl Kubelet {
         all.merged(rules)
     }
 
-    /// The file that the kubelet reads, if any, under its flags.
+    /// The effective configuration: the file, if the kubelet reads one, overridden by the flags.
     pub(crate) fn effective(&self, rules: &Rules) -> Value {
-        self.under_flags(rules, if self.config_enabled { self.file(rules) } else { json!({}) })
+        self.override_with_flags(
+            rules,
+            if self.config_enabled { self.file(rules) } else { json!({}) },
+        )
     }
 
-    /// Flags beat the file. Gates merge by name; other maps are replaced whole.
-    pub(crate) fn under_flags(&self, rules: &Rules, mut file: Value) -> Value {
+    /// Overrides `file` with the flags. Gates merge by name; other maps are replaced whole.
+    pub(crate) fn override_with_flags(&self, rules: &Rules, mut file: Value) -> Value {
         for (name, text) in self.flags.merged(rules) {
             let field = rules.flags.get(&name).and_then(|flag| flag.field.as_ref());
-            let (Some(field), Ok(value)) = (field, flags::typed(rules, &name, &text)) else {
+            let (Some(field), Ok(value)) = (field, flags::parse_value(rules, &name, &text)) else {
                 continue;
             };
             let mut merged =

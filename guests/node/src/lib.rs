@@ -1,5 +1,5 @@
-//! The stock node guest. It knows how configurations are spelt and how data reaches a
-//! machine; what is right for a Kubernetes release is in the module's rule files.
+//! The stock node guest. It reads and writes the configuration formats and bootstrap data. What is
+//! valid in each Kubernetes release comes from the module's rule files.
 //!
 //! ```text
 //! bytes --input--> objects --normalize--> objects --+--print---> the input's own format
@@ -26,7 +26,7 @@ use plimsoll_sdk::{
 };
 use serde_json::Value;
 
-use crate::{input::Input, normalize::Goal, report::Report, rules::Rules, version::Version};
+use crate::{input::Input, normalize::Options, report::Report, rules::Rules, version::Version};
 
 /// A module's rules.
 pub struct Node(Rules);
@@ -77,13 +77,14 @@ impl Node {
             (None, _) if request.render.is_some() => Input::empty(rules)?,
             _ => return Err(Diagnostic::new("exactly one configuration is needed")),
         };
-        let render = request.render.as_ref().map(|it| render::Job::new(rules, it)).transpose()?;
+        let render =
+            request.render.as_ref().map(|it| render::ValidRequest::new(rules, it)).transpose()?;
         let join = request.render.as_ref().and_then(|render| render.join.as_ref());
-        let goal = Goal { version, join, needs_version: true };
-        normalize::run(rules, &mut input, &goal, report)?;
+        let options = Options { version, join, needs_version: true };
+        normalize::run(rules, &mut input, &options, report)?;
         match render {
             _ if report.is_refused() => Ok(Vec::new()),
-            Some(job) => job.run(&input, goal.version.as_ref(), report),
+            Some(job) => job.run(&input, options.version.as_ref(), report),
             None => {
                 let content = input.print(report).into_bytes();
                 Ok(vec![File { path: input.name.clone(), content }])

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-/// Written `a.b[c.d]`: brackets hold a key that has dots.
+/// A path such as `a.b[c.d]`, where brackets hold a key that has dots.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(from = "String")]
 pub(crate) struct Path(pub(crate) Vec<String>);
@@ -63,7 +63,8 @@ impl Path {
         value.pointer(&self.pointer()).filter(|value| !value.is_null())
     }
 
-    /// Whether anything changed. A parent of the wrong type is left for validation to report.
+    /// Sets the value, and returns whether it changed. A parent of the wrong type is left for
+    /// validation to report.
     pub(crate) fn set(&self, mut value: &mut Value, new: Value) -> bool {
         for step in &self.0 {
             if value.is_null() {
@@ -89,7 +90,7 @@ impl Path {
     }
 }
 
-/// Lays `over` on `base`: maps merge, and anything else is replaced.
+/// Merges `over` into `base`: maps merge, and anything else is replaced.
 pub(crate) fn merge(base: &mut Value, over: &Value) {
     match (base, over) {
         (Value::Object(base), Value::Object(over)) => {
@@ -101,7 +102,7 @@ pub(crate) fn merge(base: &mut Value, over: &Value) {
     }
 }
 
-/// A scalar as a command line would have it.
+/// A scalar as command-line text.
 pub(crate) fn text(value: &Value) -> String {
     match value {
         Value::String(text) => text.clone(),

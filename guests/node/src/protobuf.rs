@@ -1,6 +1,6 @@
-//! Protobuf's JSON mapping, which has several spellings for everything.
+//! Protobuf's JSON mapping, which accepts several spellings of names, numbers and enums.
 //!
-//! A type names its fields once. Protobuf's own name is that name in snake case.
+//! A type declares one name for each field. Protobuf's own name is that name in snake case.
 
 use serde_json::{Map, Value};
 
@@ -38,28 +38,28 @@ fn camel(name: &str) -> String {
     out
 }
 
-/// What all spellings of a name have in common.
-pub(crate) fn letters(name: &str) -> impl Iterator<Item = u8> {
+/// The name in lowercase without `_` and `-`, which is equal for all its spellings.
+pub(crate) fn folded(name: &str) -> impl Iterator<Item = u8> {
     name.bytes().filter(|byte| !matches!(byte, b'_' | b'-')).map(|byte| byte.to_ascii_lowercase())
 }
 
-/// The declared name and the type of the field that `key` spells.
+/// The declared name and the type of the field that `key` names.
 pub(crate) fn field<'r>(rules: &'r Rules, of: &'r Type, key: &str) -> Option<(&'r str, &'r Type)> {
     let (name, type_name) =
-        of.fields.iter().flatten().find(|(name, _)| letters(name).eq(letters(key)))?;
+        of.fields.iter().flatten().find(|(name, _)| folded(name).eq(folded(key)))?;
     let json_name = of.json_names.get(name).cloned().unwrap_or_else(|| camel(name));
     (key == name || key == json_name || key == snake(name))
         .then(|| (&name[..], rules.type_named(type_name)))
 }
 
-/// Rewrites `value` as protobuf's writer would, and lists the fields that it has twice.
-/// What is unknown, or of the wrong type, stays as it is.
-pub(crate) fn respell(
+/// Rewrites `value` as protobuf's writer would, and adds fields that occur twice to `duplicates`.
+/// Unknown fields and values of the wrong type are left unchanged.
+pub(crate) fn canonicalize(
     rules: &Rules,
     of: &Type,
     value: &mut Value,
     at: &Path,
-    twice: &mut Vec<Path>,
+    duplicates: &mut Vec<Path>,
 ) {
     let named = |name: &Option<String>| name.as_ref().map(|name| rules.type_named(name));
     match (&mut *value, named(&of.values), named(&of.items)) {
@@ -70,20 +70,23 @@ pub(crate) fn respell(
                     if value.is_null() {
                         continue;
                     }
-                    respell(rules, of, &mut value, &at.child(&key), twice);
+                    canonicalize(rules, of, &mut value, &at.child(&key), duplicates);
                 }
                 if map.insert(key.clone(), value).is_some() {
-                    twice.push(at.child(key));
+                    duplicates.push(at.child(key));
                 }
             }
         }
         (Value::Object(map), Some(of), _) => {
-            map.iter_mut()
-                .for_each(|(key, value)| respell(rules, of, value, &at.child(key), twice));
+            map.iter_mut().for_each(|(key, value)| {
+                canonicalize(rules, of, value, &at.child(key), duplicates)
+            });
         }
         (Value::Array(items), _, Some(of)) => {
             let items = items.iter_mut().enumerate();
-            items.for_each(|(index, item)| respell(rules, of, item, &at.child(index), twice));
+            items.for_each(|(index, item)| {
+                canonicalize(rules, of, item, &at.child(index), duplicates)
+            });
         }
         (Value::Object(_) | Value::Array(_), ..) => {}
         _ => {
@@ -100,7 +103,7 @@ pub(crate) fn respell(
     }
 }
 
-/// From protobuf's names to the declared ones, or back.
+/// Renames fields from protobuf's names to the declared ones, or back.
 pub(crate) fn rename(rules: &Rules, of: &Type, value: &Value, to_declared: bool) -> Value {
     match (value, &of.items) {
         (Value::Object(map), _) if of.fields.is_some() => {
@@ -121,7 +124,7 @@ pub(crate) fn rename(rules: &Rules, of: &Type, value: &Value, to_declared: bool)
     }
 }
 
-/// Removes the empty strings that protobuf takes as unset, under declared names.
+/// Removes the empty strings that protobuf treats as unset. `value` must use the declared names.
 pub(crate) fn prune(rules: &Rules, of: &Type, value: &mut Value) {
     let (Some(fields), Some(map)) = (&of.fields, value.as_object_mut()) else { return };
     map.retain(|key, value| {

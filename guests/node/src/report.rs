@@ -1,4 +1,4 @@
-//! What a call has to say, and what it may quote.
+//! Collects a call's refusals, warnings and changes, and decides which values they may quote.
 
 use std::collections::BTreeSet;
 
@@ -13,19 +13,19 @@ const MAX_QUOTED: usize = 100;
 #[derive(Default)]
 pub(crate) struct Report {
     pub(crate) details: Details,
-    /// Kubelets that share a file would otherwise each report its faults.
-    said: BTreeSet<String>,
+    /// Diagnostics already reported. Kubelets that share a file would otherwise repeat them.
+    seen: BTreeSet<String>,
 }
 
 impl Report {
     pub(crate) fn refuse(&mut self, problem: Diagnostic) {
-        if self.said.insert(problem.to_string()) {
+        if self.seen.insert(problem.to_string()) {
             self.details.refusals.push(problem);
         }
     }
 
     pub(crate) fn warn(&mut self, problem: Diagnostic) {
-        if self.said.insert(problem.to_string()) {
+        if self.seen.insert(problem.to_string()) {
             self.details.warnings.push(problem);
         }
     }
@@ -43,7 +43,8 @@ impl Report {
     }
 }
 
-/// Whether text from a field that holds no secret may be shown: one can be pasted anywhere.
+/// Whether `text` is safe to display. Even a field that is not secret can have a token or a
+/// password pasted into it.
 pub(crate) fn may_show(text: &str) -> bool {
     let is_token = |window: &[u8]| {
         let fits = |(index, byte): (usize, &u8)| match index {

@@ -9,13 +9,13 @@ use crate::{
     rules::{Rules, Scalar, Type},
 };
 
-/// What is wrong at a place inside a value.
+/// A type error at a path inside a value.
 pub(crate) struct Problem {
     pub(crate) path: Path,
-    /// Continues the place's name.
+    /// A phrase to follow the field's name.
     pub(crate) text: String,
     pub(crate) help: Option<String>,
-    /// Not understood, rather than known to be wrong.
+    /// Whether the field is merely unknown, rather than known to be wrong.
     pub(crate) unknown: bool,
 }
 
@@ -102,7 +102,7 @@ impl Checker<'_> {
             (scalar, _) => scalar == Scalar::Any,
         };
         has_type
-            && self.rules.expressions.holds(of.check.as_deref(), &[("self", value)]) == Ok(true)
+            && self.rules.expressions.is_true(of.check.as_deref(), &[("self", value)]) == Ok(true)
     }
 
     fn add(&mut self, path: Path, text: String, help: Option<String>, unknown: bool) {
@@ -111,7 +111,11 @@ impl Checker<'_> {
 }
 
 pub(crate) fn is_text(of: &Type) -> bool {
-    of.scalar == Scalar::String && of.fields.is_none() && of.values.is_none() && of.items.is_none()
+    of.scalar == Scalar::String && is_scalar(of)
+}
+
+fn is_scalar(of: &Type) -> bool {
+    of.fields.is_none() && of.values.is_none() && of.items.is_none()
 }
 
 fn expected(of: &Type) -> String {
@@ -130,11 +134,11 @@ fn expected(of: &Type) -> String {
     }
 }
 
-/// A scalar in a collection's place may be a misplaced secret, so only its type is given.
+/// Describes the actual value. A scalar where a collection belongs may be a misplaced secret, so
+/// only its type is given.
 fn found(of: &Type, value: &Value) -> String {
-    let is_scalar = of.fields.is_none() && of.values.is_none() && of.items.is_none();
     let text = path::text(value);
-    let shown = is_scalar && !of.secret && report::may_show(&text);
+    let shown = is_scalar(of) && !of.secret && report::may_show(&text);
     let what = match value {
         Value::String(_) if shown && is_text(of) => format!("`{text}`"),
         Value::String(_) if is_text(of) => return String::new(),

@@ -1,4 +1,4 @@
-//! Kubernetes versions, and the points at which rules begin and end.
+//! Kubernetes versions, and the releases at which rules begin and end.
 
 use std::fmt;
 
@@ -10,7 +10,7 @@ use serde::Deserialize;
 pub(crate) struct Version(semver::Version);
 
 impl Version {
-    /// Semantic versions, with or without `v` and the patch, and kubeadm's `stable-1.34`.
+    /// Parses a semantic version, with or without `v` and the patch, or kubeadm's `stable-1.34`.
     pub(crate) fn parse(text: &str) -> Option<Self> {
         let text = text.trim();
         let labels = ["stable-", "latest-", "v"];
@@ -37,11 +37,12 @@ impl Version {
         self.0.minor
     }
 
-    /// `1.34` includes its release candidates, whose flags are the release's; `1.34.0` does not.
-    pub(crate) fn reaches(&self, point: &Release) -> bool {
-        match point.patch {
-            None => self.release() >= *point,
-            Some(patch) => self.0 >= semver::Version::new(point.major, point.minor, patch),
+    /// Whether this is `release` or later. A release candidate counts as `1.34`, since it has that
+    /// release's flags, but not as `1.34.0`.
+    pub(crate) fn is_at_least(&self, release: &Release) -> bool {
+        match release.patch {
+            None => self.release() >= *release,
+            Some(patch) => self.0 >= semver::Version::new(release.major, release.minor, patch),
         }
     }
 }
@@ -52,7 +53,7 @@ impl fmt::Display for Version {
     }
 }
 
-/// A point in Kubernetes' history, as a rule file names it.
+/// A Kubernetes release, as a rule file names it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
 #[serde(try_from = "serde_json::Value")]
 pub(crate) struct Release {

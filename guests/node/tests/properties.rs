@@ -1,4 +1,4 @@
-//! What holds for every configuration, tried on seeded ones against the built-in rules.
+//! Property tests of the built-in rules, on seeded random configurations.
 
 #![cfg(test)]
 

@@ -1,4 +1,4 @@
-//! Between JSON and MiniJinja's values.
+//! Converts between JSON and MiniJinja's values.
 
 use minijinja::{
     Error, State, Value,
@@ -37,8 +37,8 @@ pub(crate) fn from_json(json: &Json) -> Value {
     }
 }
 
-/// Refuses an undefined value with MiniJinja's own error, which knows its path. What
-/// is left of `x if false` passes.
+/// Refuses an undefined value with MiniJinja's own error, which names its path. The undefined
+/// result of `x if false` is allowed.
 pub(crate) fn defined(state: &State, value: &Value) -> Result<(), Error> {
     if value.is_undefined() {
         StringInput::new(state, value)?;
@@ -50,7 +50,7 @@ pub(crate) fn to_json(state: &State, value: &Value) -> Result<Json, Error> {
     nested(state, value, 0).map(Option::unwrap_or_default)
 }
 
-/// `None` for `x if false`, which a list or a map leaves out.
+/// Converts `value` at `depth`. `None` for the result of `x if false`, which a list or a map omits.
 fn nested(state: &State, value: &Value, depth: usize) -> Result<Option<Json>, Error> {
     if value.as_object().is_some() && depth == MAX_DEPTH {
         return Err(problem(format!("the value nests more than {MAX_DEPTH} deep"), None));
@@ -83,7 +83,7 @@ fn nested(state: &State, value: &Value, depth: usize) -> Result<Option<Json>, Er
     }))
 }
 
-/// A macro presents itself as a map of its own properties.
+/// Whether `value` is a macro, which otherwise looks like a map of its own properties.
 fn is_macro(value: &Value) -> bool {
     value.get_attr("caller").is_ok_and(|it| !it.is_undefined())
         && value.to_string().starts_with("<macro ")

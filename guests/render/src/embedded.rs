@@ -1,15 +1,15 @@
 //! A YAML or JSON file that is written as text under a key such as `config.yaml`.
 //!
-//! Its values must not add to its structure either. So it is parsed with its holes,
-//! which gives the tree that its author meant, and the text that is stored is the
-//! closest to the author's that reads as that tree.
+//! Values must not change that file's structure either. So it is parsed with its placeholders,
+//! which gives the intended tree. The stored text is the form closest to the author's that still
+//! parses as that tree.
 
 use plimsoll_sdk::Diagnostic;
 use serde_json::Value as Json;
 
 use crate::{
-    output::{Filling, Output, Piece},
-    tree::{Filler, hole_text, real_text},
+    output::{Content, Output, Piece},
+    tree::{Substituter, expand, placeholder_text},
 };
 
 #[derive(Clone, Copy)]
@@ -27,7 +27,7 @@ impl Format {
         }
     }
 
-    fn reads_as(self, text: &str, meant: &[Json]) -> bool {
+    fn reads_as(self, text: &str, intended: &[Json]) -> bool {
         let well_formed = match self {
             Self::Yaml => true,
             Self::Json => {
@@ -36,7 +36,7 @@ impl Format {
         };
         well_formed
             && plimsoll_yaml::read_all(text.as_bytes())
-                .is_ok_and(|documents| documents.iter().map(|it| &it.value).eq(meant))
+                .is_ok_and(|documents| documents.iter().map(|it| &it.value).eq(intended))
     }
 
     fn write(self, documents: &[Json]) -> String {
@@ -50,58 +50,59 @@ impl Format {
 }
 
 pub(crate) fn file(output: &Output, text: &str, format: Format) -> Result<String, Diagnostic> {
-    if let Some((_, hole)) = output.only_hole(text.trim()) {
-        return match &hole.filling {
-            Filling::Block(block, _) => file(output, &block.text, format),
+    if let Some((_, placeholder)) = output.only_placeholder(text.trim()) {
+        return match &placeholder.content {
+            Content::Block(block, _) => file(output, &block.text, format),
             // The whole file is one value.
-            Filling::Value(_) => real_text(output, text),
+            Content::Value(_) => expand(output, text),
         };
     }
-    if !Output::has_holes(text) {
+    if !Output::has_placeholders(text) {
         return Ok(text.into());
     }
-    let filler = Filler::new(output);
-    let Ok(documents) = filler.parse(text) else { return unparsed(output, text) };
-    let meant: Vec<_> = documents.into_iter().map(|document| document.value).collect();
-    if let [Json::String(_)] = &*meant {
-        return real_text(output, text);
+    let substituter = Substituter::new(output);
+    let Ok(documents) = substituter.parse(text) else { return fill_unparsed(output, text) };
+    let intended: Vec<_> = documents.into_iter().map(|document| document.value).collect();
+    if let [Json::String(_)] = &*intended {
+        return expand(output, text);
     }
 
-    let typed = filler.typed.take();
+    let typed = substituter.typed.take();
     let with_json_values = || {
         let piece = |piece| match piece {
             Piece::Text(text) => Some(text.to_owned()),
-            Piece::Hole(id, hole) => match &hole.filling {
-                Filling::Value(value) if typed.contains(&id) => Some(value.to_string()),
-                _ => hole_text(output, hole).ok(),
+            Piece::Placeholder(id, placeholder) => match &placeholder.content {
+                Content::Value(value) if typed.contains(&id) => Some(value.to_string()),
+                _ => placeholder_text(output, placeholder).ok(),
             },
-            Piece::Site(_) => None,
+            Piece::Location(_) => None,
         };
-        // Not every reader of the file knows merge keys.
+        // Not every reader of the file supports merge keys.
         output.pieces(text).map(piece).collect::<Option<String>>().filter(|_| !text.contains("<<:"))
     };
-    let faithful = |candidate: &String| format.reads_as(candidate, &meant);
-    Ok((real_text(output, text).ok().filter(faithful))
-        .or_else(|| with_json_values().filter(faithful))
-        .unwrap_or_else(|| format.write(&meant)))
+    let is_equivalent = |candidate: &String| format.reads_as(candidate, &intended);
+    Ok((expand(output, text).ok().filter(is_equivalent))
+        .or_else(|| with_json_values().filter(is_equivalent))
+        .unwrap_or_else(|| format.write(&intended)))
 }
 
-/// With no tree to compare with, only values that are inert anywhere may enter.
-fn unparsed(output: &Output, text: &str) -> Result<String, Diagnostic> {
+/// Fills in a file that does not parse. With no tree to compare with, only values that cannot
+/// change any YAML structure are allowed.
+fn fill_unparsed(output: &Output, text: &str) -> Result<String, Diagnostic> {
     for piece in output.pieces(text) {
-        let Piece::Hole(_, hole) = piece else { continue };
-        let value = hole_text(output, hole)?;
-        let inert = |c: char| c.is_alphanumeric() || "._-/:@=+".contains(c);
-        if !value.chars().all(inert)
+        let Piece::Placeholder(_, placeholder) = piece else { continue };
+        let value = placeholder_text(output, placeholder)?;
+        let is_safe = |c: char| c.is_alphanumeric() || "._-/:@=+".contains(c);
+        if !value.chars().all(is_safe)
             || value.ends_with(':')
             || value.chars().all(|c| c == '-') && !value.is_empty()
         {
-            return Err(output.blame(
-                hole,
+            return Err(output.error_at(
+                placeholder,
                 "could change the structure of an embedded file that does not parse",
                 "make the file valid YAML with each `{{ }}` as a value, and merge a map with `<<:`",
             ));
         }
     }
-    real_text(output, text)
+    expand(output, text)
 }

@@ -10,7 +10,7 @@ use crate::{
     rewrite::{File, Rewritten},
 };
 
-/// In a message from [`problem`], gives way to the value's path where that is known.
+/// A message from [`problem`] that starts with this has it replaced by the value's path, if known.
 const SUBJECT: &str = "the value";
 
 /// An error of our own, to be raised inside a template.
@@ -105,7 +105,7 @@ fn builtin(error: &Error, subject: Option<&str>, source: &str) -> Diagnostic {
             return Diagnostic::new("macros, includes or loops nest too deeply")
                 .with_help("look for one that uses itself without end");
         }
-        // These quote what they were given.
+        // MiniJinja's messages for the errors below would quote a value.
         ErrorKind::TemplateNotFound => ("there is no template of that name".into(), None),
         ErrorKind::UnknownFilter | ErrorKind::UnknownTest => (kind.clone(), None),
         _ if detail.starts_with("unable to calculate") => {
@@ -126,7 +126,7 @@ fn builtin(error: &Error, subject: Option<&str>, source: &str) -> Diagnostic {
 fn undefined_path(error: &Error) -> Option<String> {
     let (before, _) = error.detail()?.split_once("` is undefined")?;
     let (_, path) = before.rsplit_once('`')?;
-    Some(one_line(&path.replace(".__seal()", "").replace(".__seal(...)", "")))
+    Some(one_line(&path.replace(".__capture()", "").replace(".__capture(...)", "")))
 }
 
 fn undefined(
@@ -151,7 +151,7 @@ fn undefined(
     Diagnostic { message: format!("`{path}` is undefined"), position, help: Some(help) }
 }
 
-/// For an undefined path such as `values.imgae`.
+/// Advice for an undefined path such as `values.imgae`.
 fn advice(path: &str, context: &Value, source: &str) -> String {
     const FALLBACK: &str =
         "set it, give a fallback with `| default(...)`, or test it with `is defined`";
@@ -172,7 +172,7 @@ fn advice(path: &str, context: &Value, source: &str) -> String {
     let mut names = Vec::new();
     match steps[..steps.len() - 1].iter().try_fold(context.clone(), child) {
         Some(parent) => keys(&parent, 1, &mut names),
-        // A loop's variable, most likely, and so some part of the values.
+        // The root is probably a loop variable, so search the keys of all the values.
         None => keys(context, plimsoll_yaml::MAX_DEPTH, &mut names),
     }
     if steps.len() == 1 {
@@ -198,7 +198,7 @@ fn keys(value: &Value, depth: usize, names: &mut Vec<String>) {
     }
 }
 
-/// Text from a template, fit for a message.
+/// Shortens text from a template to one line for a message.
 pub(crate) fn one_line(text: &str) -> String {
     let words =
         text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|it| !it.is_empty());

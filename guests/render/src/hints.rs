@@ -1,4 +1,4 @@
-//! Advice for misspelt names, and for habits brought from Helm.
+//! Advice for misspelt names, and for Helm syntax used by mistake.
 
 use plimsoll_sdk::contract::suggest::did_you_mean;
 
@@ -31,7 +31,7 @@ pub(crate) fn filter(name: &str, filters: &[&str]) -> Option<String> {
     Some(format!("use `{ours}`"))
 }
 
-/// For a line that does not parse.
+/// Advice for a line that does not parse.
 pub(crate) fn syntax(line: &str) -> Option<&'static str> {
     let (_, tag) = line.split_once("{{").or_else(|| line.split_once("{%"))?;
     let bare_argument = tag.split('|').skip(1).any(|filter| {
@@ -44,7 +44,7 @@ pub(crate) fn syntax(line: &str) -> Option<&'static str> {
             .then_some("a filter's arguments go in parentheses, as in `default(\"a\")`"))
 }
 
-/// For a line with a tag of Go's templates.
+/// Advice for a line with a Go template tag.
 pub(crate) fn helm(line: &str) -> Option<&'static str> {
     let (_, tag) = line.split_once("{{").or_else(|| line.split_once("{%"))?;
     let tag = tag.trim_start_matches(['-', ' ']);

@@ -3,11 +3,11 @@
 //!
 //! ```text
 //! load:    source --rewrite--> MiniJinja template
-//! render:  template --output--> YAML text with holes --tree--> values --objects--> checked
+//! render:  template --output--> YAML with placeholders --tree--> values --objects--> checked
 //! ```
 //!
-//! Printing a value leaves a numbered hole, and the hole is filled after the text
-//! is parsed. So the parser only ever reads what the template's author wrote.
+//! Printing a value writes a numbered placeholder, which is replaced after the text is parsed. So
+//! the parser only ever reads what the template's author wrote.
 
 mod convert;
 mod embedded;
@@ -46,7 +46,7 @@ impl Renderer for Render {
                 let documents = tree::parse(&output, &block)?;
                 documents.into_iter().try_for_each(|it| objects.add(it, &output, &block))
             });
-            // A broken macro would otherwise be reported once for each of its users.
+            // A broken macro would otherwise be reported once for each template that uses it.
             problems.extend(result.err().filter(|problem| !problems.contains(problem)));
         }
         if !problems.is_empty() {

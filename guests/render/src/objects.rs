@@ -8,12 +8,12 @@ use serde_json::Value as Json;
 
 use crate::{
     convert,
-    output::{Block, Filling, Output},
+    output::{Block, Content, Output},
     tree,
 };
 
-/// Where Kubernetes takes only strings. `*` is each entry of a map, `#` each item
-/// of a list, and a final `?` allows null.
+/// Patterns for the fields that must be strings. `*` is each entry of a map, `#` each item of a
+/// list, and a final `?` allows null.
 const IN_METADATA: &[&str] = &["name?", "namespace?", "labels/*", "annotations/*"];
 const IN_CONTAINERS: &[&str] =
     &["name", "image?", "command/#", "args/#", "env/#/name", "env/#/value?"];
@@ -49,16 +49,19 @@ fn string_fields(group: &str, kind: &str) -> Vec<String> {
     fields
 }
 
-/// The first value that `pattern` finds and that is not what it should be: its path,
-/// from the end, and what it should be.
-fn mistyped<'a>(value: &'a Json, pattern: &str) -> Option<(Vec<String>, &'a Json, &'static str)> {
+/// The first value that matches `pattern` and has the wrong type: its path in reverse, the value,
+/// and the expected type.
+fn find_type_error<'a>(
+    value: &'a Json,
+    pattern: &str,
+) -> Option<(Vec<String>, &'a Json, &'static str)> {
     let Some(pattern) = pattern.strip_prefix('/') else {
         let fine = value.is_string() || (value.is_null() && pattern == "?");
         return (!fine).then(|| (Vec::new(), value, "a string"));
     };
     let (step, rest) = pattern.split_at(pattern.find(['/', '?']).unwrap_or(pattern.len()));
     let descend = |key: &dyn ToString, child| {
-        let mut found = mistyped(child, rest)?;
+        let mut found = find_type_error(child, rest)?;
         found.0.push(key.to_string());
         Some(found)
     };
@@ -81,7 +84,7 @@ pub(crate) struct Objects<'a> {
     seen: BTreeMap<[String; 4], Option<Position>>,
 }
 
-/// A document, and what it takes to trace its parts back to a template.
+/// A document, with the data that maps its parts back to a template.
 struct Origin<'a> {
     document: Document,
     output: &'a Output,
@@ -142,16 +145,16 @@ impl<'a> Objects<'a> {
             }
             Some(other) => {
                 let path: Vec<_> = field[1..].split('/').map(String::from).collect();
-                Err(origin.mistyped(pointer, &path, other, "a string"))
+                Err(origin.type_error(pointer, &path, other, "a string"))
             }
         };
         let (version, kind, name) =
             (required("/apiVersion")?, required("/kind")?, required("/metadata/name")?);
         let group = version.split_once('/').map_or("", |(group, _)| group);
         for pattern in string_fields(group, kind) {
-            if let Some((mut path, found, expected)) = mistyped(&object, &pattern) {
+            if let Some((mut path, found, expected)) = find_type_error(&object, &pattern) {
                 path.reverse();
-                return Err(origin.mistyped(pointer, &path, found, expected));
+                return Err(origin.type_error(pointer, &path, found, expected));
             }
         }
 
@@ -177,10 +180,12 @@ impl<'a> Objects<'a> {
 impl Origin<'_> {
     fn problem(&self, pointer: &str, message: String) -> Diagnostic {
         let at = self.document.locate(pointer);
-        match tree::hole_at(self.output, self.block, at).filter(|hole| hole.site.is_some()) {
-            Some(hole) => Diagnostic {
-                message: format!("{message}, from `{}`", self.output.expression(hole)),
-                position: self.output.position(hole.site),
+        match tree::placeholder_at(self.output, self.block, at)
+            .filter(|placeholder| placeholder.location.is_some())
+        {
+            Some(placeholder) => Diagnostic {
+                message: format!("{message}, from `{}`", self.output.expression(placeholder)),
+                position: self.output.position(placeholder.location),
                 help: None,
             },
             None => Diagnostic {
@@ -191,7 +196,13 @@ impl Origin<'_> {
         }
     }
 
-    fn mistyped(&self, object: &str, path: &[String], found: &Json, expected: &str) -> Diagnostic {
+    fn type_error(
+        &self,
+        object: &str,
+        path: &[String],
+        found: &Json,
+        expected: &str,
+    ) -> Diagnostic {
         let (mut pointer, mut field) = (object.to_owned(), String::new());
         for step in path {
             pointer += &format!("/{}", step.replace('~', "~0").replace('/', "~1"));
@@ -202,8 +213,9 @@ impl Origin<'_> {
         }
         let message =
             format!("`{}` must be {expected}, but is {}", &field[1..], convert::kind(found));
-        let hole = tree::hole_at(self.output, self.block, self.document.locate(&pointer));
-        let help = match (found, hole) {
+        let placeholder =
+            tree::placeholder_at(self.output, self.block, self.document.locate(&pointer));
+        let help = match (found, placeholder) {
             _ if expected != "a string" => {
                 "print the value alone and unquoted, without `to_yaml`".into()
             }
@@ -211,12 +223,12 @@ impl Origin<'_> {
             (Json::Array(_) | Json::Object(_), _) => {
                 "pass it through `to_yaml` or `to_json`, or quote it if it is text".into()
             }
-            (_, Some(hole)) => match &hole.filling {
-                Filling::Value(Json::Array(_) | Json::Object(_)) => "quote it in the values".into(),
-                Filling::Block(block, _) if block.text.contains([':', '\n']) => {
+            (_, Some(placeholder)) => match &placeholder.content {
+                Content::Value(Json::Array(_) | Json::Object(_)) => "quote it in the values".into(),
+                Content::Block(block, _) if block.text.contains([':', '\n']) => {
                     "quote it in that block".into()
                 }
-                _ => format!("quote it: `\"{{{{ {} }}}}\"`", self.output.expression(hole)),
+                _ => format!("quote it: `\"{{{{ {} }}}}\"`", self.output.expression(placeholder)),
             },
             (_, None) => String::from("quote it"),
         };

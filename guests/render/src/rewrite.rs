@@ -2,10 +2,10 @@
 //!
 //! | Written | Compiled | So that |
 //! |---|---|---|
-//! | text | a site mark on each line | errors in the output name the template's line |
+//! | text | a location mark on each line | errors in the output name the template's line |
 //! | `{{ x }}` | `{{ (x)\|__at(7) }}` | errors name the value |
-//! | `m()` | `m().__seal()` | a macro's result is real text to every operation |
-//! | `{% set x %}`, `{% filter f %}` | the same, with `__seal` first | likewise |
+//! | `m()` | `m().__capture()` | a macro's result is expanded text in every operation |
+//! | `{% set x %}`, `{% filter f %}` | the same, with `__capture` first | likewise |
 //! | `{% include t %}` | the same, in a filter block | it is indented like a macro |
 //! | `a ~ b` | `([a, b]\|__concat)` | booleans read `true`, and null is an error |
 //!
@@ -21,7 +21,7 @@ use plimsoll_sdk::Position;
 use plimsoll_yaml::Lines;
 
 use crate::{
-    output::{self, Site},
+    output::{self, TemplateLocation},
     syntax::{Outline, bytes},
 };
 
@@ -43,7 +43,7 @@ impl File {
     }
 }
 
-/// What it takes to explain an error in a rewritten template.
+/// The data needed to explain an error in a rewritten template.
 pub(crate) struct Rewritten {
     pub(crate) file: File,
     pub(crate) subjects: BTreeMap<usize, String>,
@@ -60,7 +60,7 @@ impl Rewritten {
     }
 }
 
-/// Of additions at one place, those of an inner construct go nearest to the text.
+/// The order of additions at one offset: those of an inner construct go nearest to the text.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Order {
     CallEnd,
@@ -72,7 +72,7 @@ enum Order {
 
 struct Editor<'a> {
     file: &'a File,
-    sites: &'a mut Vec<Site>,
+    locations: &'a mut Vec<TemplateLocation>,
     additions: Vec<(usize, Order, String)>,
 }
 
@@ -80,9 +80,9 @@ pub(crate) fn rewrite(
     file: File,
     outline: Outline,
     syntax: &SyntaxConfig,
-    sites: &mut Vec<Site>,
+    locations: &mut Vec<TemplateLocation>,
 ) -> (Rewritten, String) {
-    let mut editor = Editor { file: &file, sites, additions: Vec::new() };
+    let mut editor = Editor { file: &file, locations, additions: Vec::new() };
     let mut source = file.text.clone();
     let mut tag = Vec::new();
     for (token, span) in
@@ -102,7 +102,7 @@ pub(crate) fn rewrite(
         }
     }
     let mut planned = editor.additions;
-    planned.extend(outline.call_ends.iter().map(|at| (*at, Order::CallEnd, ".__seal()".into())));
+    planned.extend(outline.call_ends.iter().map(|at| (*at, Order::CallEnd, ".__capture()".into())));
     planned.extend(outline.namespace_calls.iter().map(|at| (*at, Order::Name, "__".into())));
     for (start, end) in outline.concatenations {
         planned.push((start, Order::ConcatenationStart, "([".into()));
@@ -128,16 +128,16 @@ impl Editor<'_> {
         self.additions.push((at, Order::Tag, text.into()));
     }
 
-    fn site(&mut self, range: Range<usize>) -> usize {
+    fn location(&mut self, range: Range<usize>) -> usize {
         let words: Vec<_> = self.file.text[range.clone()].split_whitespace().collect();
         let at = self.file.lines.location(range.start);
-        self.sites.push(Site {
+        self.locations.push(TemplateLocation {
             file: Arc::clone(&self.file.path),
             line: at.line,
             column: if range.is_empty() { 0 } else { at.column },
             expression: words.join(" "),
         });
-        self.sites.len() - 1
+        self.locations.len() - 1
     }
 
     /// Marks the start of `text`, and of each later line that is not blank.
@@ -146,8 +146,8 @@ impl Editor<'_> {
         let mut at = text.as_ptr().addr() - self.file.text.as_ptr().addr();
         for (index, line) in text.split_inclusive('\n').enumerate() {
             if index == 0 || !line.trim_ascii().is_empty() {
-                let site = self.site(at..at);
-                self.add(at, output::site_mark(site));
+                let location = self.location(at..at);
+                self.add(at, output::location_mark(location));
             }
             at += line.len();
         }
@@ -155,9 +155,9 @@ impl Editor<'_> {
 
     fn print(&mut self, tag: &Tag) {
         let (Some((_, first)), Some((_, last))) = (tag.first(), tag.last()) else { return };
-        let site = self.site(first.start..last.end);
+        let location = self.location(first.start..last.end);
         self.add(first.start, "(");
-        self.add(last.end, format!(")|__at({site})"));
+        self.add(last.end, format!(")|__at({location})"));
     }
 
     fn statement(&mut self, tag: &Tag) {
@@ -167,19 +167,19 @@ impl Editor<'_> {
         };
         match *keyword {
             "filter" => {
-                let site = self.site(first.start..last.end);
-                self.add(first.end, " __seal|");
-                self.add(last.end, format!("|__at({site})"));
+                let location = self.location(first.start..last.end);
+                self.add(first.end, " __capture|");
+                self.add(last.end, format!("|__at({location})"));
             }
             "include" => {
-                let site = self.site(first.start..last.end);
-                self.add(first.start, format!("filter __seal|__at({site}) %}}{{% "));
+                let location = self.location(first.start..last.end);
+                self.add(first.start, format!("filter __capture|__at({location}) %}}{{% "));
                 self.add(last.end, " %}{% endfilter");
             }
             "set" => match tag.iter().find(|(it, _)| matches!(it, Token::Assign | Token::Pipe)) {
                 Some((Token::Assign, _)) => {}
-                Some((_, pipe)) => self.add(pipe.start, "|__seal"),
-                None => self.add(last.end, "|__seal"),
+                Some((_, pipe)) => self.add(pipe.start, "|__capture"),
+                None => self.add(last.end, "|__capture"),
             },
             _ => {}
         }

@@ -24,16 +24,16 @@ pub(crate) struct Known<'a> {
     pub(crate) templates: Vec<&'a str>,
 }
 
-/// Places in a template, in bytes.
+/// The byte offsets in a template that `rewrite` and error messages need.
 #[derive(Default)]
 pub(crate) struct Outline {
     /// Where each call that may return a block ends.
     pub(crate) call_ends: Vec<usize>,
-    /// Where each call of `namespace` starts, a name that the variable hides.
+    /// Where each call of the function `namespace` starts. The variable `namespace` shadows it.
     pub(crate) namespace_calls: Vec<usize>,
     /// Each chain of `~`, from its start to its end.
     pub(crate) concatenations: BTreeMap<usize, usize>,
-    /// The path of the value that the filter at each place is applied to.
+    /// The path of the value that the filter at each offset is applied to.
     pub(crate) subjects: BTreeMap<usize, String>,
 }
 
@@ -46,10 +46,10 @@ impl Outline {
         check_tokens(file, syntax).map_err(|problem| vec![problem])?;
         let root = machinery::parse(&file.text, &file.path, syntax.clone())
             .map_err(|error| vec![explain::syntax_error(file, &error)])?;
-        let mut walk =
-            Walk { file, known, outline: Self::default(), problems: Vec::new(), depth: 0 };
-        walk.statement(&root);
-        if walk.problems.is_empty() { Ok(walk.outline) } else { Err(walk.problems) }
+        let mut visitor =
+            Visitor { file, known, outline: Self::default(), problems: Vec::new(), depth: 0 };
+        visitor.statement(&root);
+        if visitor.problems.is_empty() { Ok(visitor.outline) } else { Err(visitor.problems) }
     }
 }
 
@@ -65,7 +65,7 @@ fn check_tokens(file: &File, syntax: &SyntaxConfig) -> Result<(), Diagnostic> {
         let follows_key = after_colon;
         after_colon = matches!(token, Token::TemplateData(text) if text.ends_with(':'));
         match token {
-            // Helm's habit, where `nindent` puts the line break back.
+            // Helm charts write `{{-` here, since `nindent` puts the line break back.
             Token::VariableStart if follows_key && starts_line(&file.text[..bytes(span).start]) => {
                 return Err(Diagnostic::new("`{{-` joins the value to the key above it")
                     .at(file.position(bytes(span).start))
@@ -93,7 +93,7 @@ pub(crate) fn bytes(span: machinery::Span) -> Range<usize> {
     span.start_offset as usize..span.end_offset as usize
 }
 
-struct Walk<'a> {
+struct Visitor<'a> {
     file: &'a File,
     known: &'a Known<'a>,
     outline: Outline,
@@ -101,7 +101,7 @@ struct Walk<'a> {
     depth: usize,
 }
 
-impl Walk<'_> {
+impl Visitor<'_> {
     fn refuse(&mut self, span: machinery::Span, message: String, help: Option<String>) {
         let position = Some(self.file.position(bytes(span).start));
         self.problems.push(Diagnostic { message, position, help });
@@ -217,7 +217,8 @@ impl Walk<'_> {
             Expr::UnaryOp(it) => self.expression(&it.expr),
             Expr::BinOp(it) => {
                 if matches!(it.op, BinOpKind::Concat) {
-                    // The whole chain is met first, and its parts start where it does.
+                    // The whole chain is visited first, and its left parts start at the same
+                    // offset.
                     self.outline.concatenations.entry(span.start).or_insert(span.end);
                 }
                 self.expressions([&it.left, &it.right]);

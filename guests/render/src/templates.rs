@@ -7,7 +7,7 @@ use plimsoll_sdk::{Diagnostic, Position, Source};
 
 use crate::{
     explain, filters,
-    output::{self, Block, Output, Site},
+    output::{self, Block, Output, TemplateLocation},
     rewrite::{self, Rewritten},
     syntax::{Known, Outline},
 };
@@ -18,18 +18,18 @@ const FOLDER: &str = "templates/";
 /// 500 does not leave enough of the host's stack.
 const RECURSION_LIMIT: usize = 250;
 
-/// What editors, merges and Helm charts leave among templates.
+/// Endings of files that editors, merges and Helm charts leave among templates.
 const NOT_TEMPLATES: [&str; 7] = [".md", ".txt", "~", ".bak", ".orig", ".rej", ".swp"];
 
 pub(crate) struct Templates {
     environment: Environment<'static>,
-    /// By path below `templates/`.
+    /// The templates, by their path below `templates/`.
     files: BTreeMap<String, Rewritten>,
-    sites: Arc<[Site]>,
+    locations: Arc<[TemplateLocation]>,
 }
 
 impl Templates {
-    /// Also returns warnings.
+    /// Compiles the templates, and returns them with the warnings.
     pub(crate) fn compile(source: Source) -> Result<(Self, Vec<Diagnostic>), Vec<Diagnostic>> {
         let mut environment = Environment::empty();
         let syntax = SyntaxConfig::builder().keep_trailing_newline(true).build();
@@ -38,7 +38,7 @@ impl Templates {
         environment.set_recursion_limit(RECURSION_LIMIT);
         // Makes an undefined value remember its path.
         environment.set_debug(true);
-        // Makes MiniJinja mark what it captures as safe, which is how `output` knows it.
+        // Makes MiniJinja mark what it captures as safe, which is how `output` spots it.
         environment.set_auto_escape_callback(|_| AutoEscape::Html);
         let (filters, tests) = filters::install(&mut environment, source.clone());
 
@@ -62,14 +62,14 @@ impl Templates {
         }
 
         let known = Known { filters, tests, templates: texts.keys().copied().collect() };
-        let (mut files, mut sites, mut problems) = (BTreeMap::new(), Vec::new(), Vec::new());
+        let (mut files, mut locations, mut problems) = (BTreeMap::new(), Vec::new(), Vec::new());
         for (&name, &(path, bytes)) in &texts {
             let mut compile = || {
                 let text = plimsoll_yaml::decode(bytes).map_err(|it| vec![it.diagnostic(path)])?;
                 let file = rewrite::File::new(path, &text);
                 let outline = Outline::of(&file, environment.syntax(), &known)?;
                 let (rewritten, text) =
-                    rewrite::rewrite(file, outline, environment.syntax(), &mut sites);
+                    rewrite::rewrite(file, outline, environment.syntax(), &mut locations);
                 match environment.add_template_owned(name.to_owned(), text) {
                     Ok(()) => Ok(rewritten),
                     Err(error) => Err(vec![explain::syntax_error(&rewritten.file, &error)]),
@@ -83,9 +83,9 @@ impl Templates {
         if !problems.is_empty() {
             return Err(problems);
         }
-        let sites = Arc::from(sites);
-        output::install(&mut environment, Arc::clone(&sites));
-        Ok((Self { environment, files, sites }, warnings))
+        let locations = Arc::from(locations);
+        output::install(&mut environment, Arc::clone(&locations));
+        Ok((Self { environment, files, locations }, warnings))
     }
 
     /// The templates that yield objects, in order.
@@ -103,7 +103,7 @@ impl Templates {
             let mut captured = template.render_captured(context.clone())?;
             let output = captured
                 .with_state_mut(|state| state.get_extension_mut().map(std::mem::take))
-                .unwrap_or_else(|| Output::new(Arc::clone(&self.sites)));
+                .unwrap_or_else(|| Output::new(Arc::clone(&self.locations)));
             let block = output.lay_out(captured.output())?;
             Ok((output, block))
         };

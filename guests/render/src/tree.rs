@@ -1,4 +1,4 @@
-//! Parses printed text, and fills its holes in the tree.
+//! Parses a template's output, and replaces its placeholders in the parsed tree.
 
 use std::{cell::RefCell, collections::BTreeSet};
 
@@ -8,15 +8,15 @@ use serde_json::Value as Json;
 
 use crate::{
     convert, embedded,
-    output::{Block, Filling, Hole, Output, Piece},
+    output::{Block, Content, Output, Piece, Placeholder},
 };
 
 /// Parses a block into documents.
 pub(crate) fn parse(output: &Output, block: &Block) -> Result<Vec<Document>, Diagnostic> {
-    let filler = Filler::new(output);
-    filler
-        .parse(&block.text)
-        .map_err(|error| filler.failure.take().unwrap_or_else(|| in_template(error, output, block)))
+    let substituter = Substituter::new(output);
+    substituter.parse(&block.text).map_err(|error| {
+        substituter.failure.take().unwrap_or_else(|| in_template(error, output, block))
+    })
 }
 
 /// Parses a block of at most one document.
@@ -31,12 +31,16 @@ pub(crate) fn parse_one(output: &Output, block: &Block) -> Result<Json, Diagnost
     }
 }
 
-/// The hole that starts at a place in a block.
-pub(crate) fn hole_at<'a>(output: &'a Output, block: &'a Block, at: Location) -> Option<&'a Hole> {
+/// The placeholder that starts at a position in a block.
+pub(crate) fn placeholder_at<'a>(
+    output: &'a Output,
+    block: &'a Block,
+    at: Location,
+) -> Option<&'a Placeholder> {
     let line = block.text.lines().nth((at.line as usize).checked_sub(1)?)?;
     let (byte, _) = line.char_indices().nth((at.column as usize).checked_sub(1)?)?;
     match output.pieces(&line[byte..]).next()? {
-        Piece::Hole(_, hole) => Some(hole),
+        Piece::Placeholder(_, placeholder) => Some(placeholder),
         _ => None,
     }
 }
@@ -53,15 +57,15 @@ fn in_template(error: Error, output: &Output, block: &Block) -> Diagnostic {
             true => format!("{start}{FIRST}{}", first.line),
             false => format!("{start}, first set at {first}"),
         };
-    } else if let Some(hole) = hole_at(output, block, Location { line, column }) {
-        let expression = output.expression(hole);
+    } else if let Some(placeholder) = placeholder_at(output, block, Location { line, column }) {
+        let expression = output.expression(placeholder);
         message = format!("{message}, at `{expression}`");
-        position = output.position(hole.site).or(position);
-        help = Some(match &hole.filling {
-            Filling::Value(Json::Array(_)) => {
+        position = output.position(placeholder.location).or(position);
+        help = Some(match &placeholder.content {
+            Content::Value(Json::Array(_)) => {
                 format!("splice a list with `- <<: {{{{ {expression} }}}}`")
             }
-            Filling::Value(Json::Object(_)) => {
+            Content::Value(Json::Object(_)) => {
                 format!("merge a map with `<<: {{{{ {expression} }}}}`")
             }
             _ => "a value is one scalar, map or list, and is never read as YAML".into(),
@@ -70,15 +74,15 @@ fn in_template(error: Error, output: &Output, block: &Block) -> Diagnostic {
     Diagnostic { message, position, help }
 }
 
-pub(crate) struct Filler<'a> {
+pub(crate) struct Substituter<'a> {
     output: &'a Output,
-    /// The reader's errors cannot name a template, so the real one waits here.
+    /// The last substitution error. It is kept here because a YAML error cannot name a template.
     failure: RefCell<Option<Diagnostic>>,
-    /// The holes that were a whole unquoted scalar.
+    /// The placeholders that were a whole unquoted scalar.
     pub(crate) typed: RefCell<BTreeSet<usize>>,
 }
 
-impl<'a> Filler<'a> {
+impl<'a> Substituter<'a> {
     pub(crate) fn new(output: &'a Output) -> Self {
         Self { output, failure: RefCell::default(), typed: RefCell::default() }
     }
@@ -94,18 +98,18 @@ impl<'a> Filler<'a> {
     fn fill(&self, text: &str, plain: bool, key: Option<&str>) -> Result<Json, Diagnostic> {
         let as_text = || match key.and_then(embedded::Format::of) {
             Some(format) => embedded::file(self.output, text, format).map(Json::String),
-            None => real_text(self.output, text).map(Json::String),
+            None => expand(self.output, text).map(Json::String),
         };
-        let Some((id, hole)) = self.output.only_hole(text).filter(|_| plain) else {
+        let Some((id, placeholder)) = self.output.only_placeholder(text).filter(|_| plain) else {
             return as_text();
         };
         self.typed.borrow_mut().insert(id);
-        let block = match &hole.filling {
-            Filling::Value(value) => return Ok(value.clone()),
-            Filling::Block(block, _) => block,
+        let block = match &placeholder.content {
+            Content::Value(value) => return Ok(value.clone()),
+            Content::Block(block, _) => block,
         };
         let value = parse_one(self.output, block).map_err(|mut problem| {
-            let expression = self.output.expression(hole);
+            let expression = self.output.expression(placeholder);
             problem.help.get_or_insert_with(|| {
                 format!("if it is text, write `\"{{{{ {expression} }}}}\"`")
             });
@@ -115,19 +119,19 @@ impl<'a> Filler<'a> {
         let folded = value.is_string()
             && block.text.contains('\n')
             && !block.text.trim_start().starts_with(['"', '\'', '|', '>'])
-            && self.output.only_hole(block.text.trim()).is_none();
+            && self.output.only_placeholder(block.text.trim()).is_none();
         if folded { as_text() } else { Ok(value) }
     }
 }
 
-impl Substitute for Filler<'_> {
+impl Substitute for Substituter<'_> {
     fn substitute(
         &self,
         text: &str,
         plain: bool,
         key: Option<&str>,
     ) -> Result<Option<Json>, Error> {
-        if !Output::has_holes(text) {
+        if !Output::has_placeholders(text) {
             return Ok(None);
         }
         self.fill(text, plain, key).map(Some).map_err(|problem| {
@@ -138,24 +142,28 @@ impl Substitute for Filler<'_> {
     }
 }
 
-/// Fills the holes of one scalar.
-pub(crate) fn real_text(output: &Output, text: &str) -> Result<String, Diagnostic> {
-    let mut real = String::new();
+/// Expands the placeholders in one scalar to text.
+pub(crate) fn expand(output: &Output, text: &str) -> Result<String, Diagnostic> {
+    let mut expanded = String::new();
     for piece in output.pieces(text) {
         match piece {
-            Piece::Text(text) => real.push_str(text),
-            Piece::Hole(_, hole) => real.push_str(&hole_text(output, hole)?),
-            Piece::Site(_) => {}
+            Piece::Text(text) => expanded.push_str(text),
+            Piece::Placeholder(_, placeholder) => {
+                expanded.push_str(&placeholder_text(output, placeholder)?)
+            }
+            Piece::Location(_) => {}
         }
     }
-    Ok(real)
+    Ok(expanded)
 }
 
-pub(crate) fn hole_text(output: &Output, hole: &Hole) -> Result<String, Diagnostic> {
-    match &hole.filling {
-        Filling::Block(block, _) => real_text(output, &block.text),
-        Filling::Value(value) => {
-            convert::text(value).map_err(|(predicate, help)| output.blame(hole, &predicate, help))
-        }
+pub(crate) fn placeholder_text(
+    output: &Output,
+    placeholder: &Placeholder,
+) -> Result<String, Diagnostic> {
+    match &placeholder.content {
+        Content::Block(block, _) => expand(output, &block.text),
+        Content::Value(value) => convert::text(value)
+            .map_err(|(predicate, help)| output.error_at(placeholder, &predicate, help)),
     }
 }

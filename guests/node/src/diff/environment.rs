@@ -1,4 +1,4 @@
-//! A configuration as the variables of a legacy environment file.
+//! Compares a configuration with a legacy environment file, variable by variable.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -11,19 +11,19 @@ use crate::{
     input::Input,
     kubelet::{self, Kubelet},
     path,
-    rules::{Holds, Style},
+    rules::{Content, Style},
     version::Version,
 };
 
 impl Settings<'_> {
-    /// The variables of an environment file, or those that a configuration would give.
+    /// Adds the variables of an environment file, or those that a configuration would produce.
     pub(super) fn environment(&mut self, input: &Input<'_>, legacy: &Input<'_>) {
         let (rules, document) = (self.rules, &input.objects[0].value);
-        let sites = kubelet::sites(rules, input);
-        let mut all = sites.iter().map(|site| Kubelet::read(rules, input, site));
-        let mut kubelet = all.next().unwrap_or_default();
-        all.filter(|_| input.is_environment())
-            .for_each(|more| kubelet.flags.extend(more.flags.iter().cloned()));
+        let mut locations = kubelet::locations(rules, input);
+        if !input.is_environment() {
+            locations.truncate(1);
+        }
+        let mut kubelet = Kubelet::read_combined(rules, input, &locations);
 
         let mut variables = BTreeMap::new();
         if input.is_environment() {
@@ -36,21 +36,22 @@ impl Settings<'_> {
                 (_, Some(source)) => rules.expressions.eval(source, &[("document", document)]).ok(),
                 _ => None,
             };
-            variables.extend(value.map(|value| (name.clone(), flags::untyped(rules, "", &value))));
+            variables
+                .extend(value.map(|value| (name.clone(), flags::format_value(rules, "", &value))));
         }
         for (name, text) in variables.into_iter().filter(|(_, text)| !text.is_empty()) {
             let text = text.replace('"', "");
             let decoded = || String::from_utf8(BASE64_STANDARD.decode(&text).ok()?).ok();
             let variable = rules.environment.get(&name);
-            let meaning = match variable.and_then(|it| it.holds) {
-                Some(Holds::Flags) if Flags::read(rules, Style::Line, &json!(text)).is_ok() => {
+            let canonical = match variable.and_then(|it| it.holds) {
+                Some(Content::Flags) if Flags::read(rules, Style::Line, &json!(text)).is_ok() => {
                     continue;
                 }
-                Some(Holds::Labels) => {
+                Some(Content::Labels) => {
                     kubelet.flags.push(flags::LABELS, text);
                     continue;
                 }
-                Some(Holds::Config) => {
+                Some(Content::Config) => {
                     let file =
                         decoded().and_then(|it| plimsoll_yaml::read_one(it.as_bytes()).ok()?);
                     if let Some(file) = file {
@@ -62,28 +63,31 @@ impl Settings<'_> {
                     }
                     json!(text)
                 }
-                Some(Holds::Version) => {
+                Some(Content::Version) => {
                     json!(Version::parse(&text).map_or(text, |it| it.to_string()))
                 }
-                Some(Holds::Lines) => {
+                Some(Content::Lines) => {
                     let lines = decoded().unwrap_or_else(|| text.clone());
-                    let bare =
+                    let trim_line =
                         |line: &str| line.split('=').map(str::trim).collect::<Vec<_>>().join("=");
                     json!(
                         lines
                             .lines()
-                            .map(bare)
+                            .map(trim_line)
                             .filter(|it| !it.is_empty())
                             .collect::<BTreeSet<_>>()
                     )
                 }
                 _ => json!(text),
             };
-            self.entries.insert(name.clone(), Entry { name, meaning, shown: None, implied: false });
+            self.entries
+                .insert(name.clone(), Entry { name, canonical, shown: None, is_default: false });
         }
         for (name, it) in &rules.environment {
-            let Some(meaning) = it.default.as_ref().map(|default| json!(default)) else { continue };
-            let entry = Entry { name: name.clone(), meaning, shown: None, implied: true };
+            let Some(canonical) = it.default.as_ref().map(|default| json!(default)) else {
+                continue;
+            };
+            let entry = Entry { name: name.clone(), canonical, shown: None, is_default: true };
             self.entries.entry(name.clone()).or_insert(entry);
         }
         self.kubelet(&kubelet, |what| {

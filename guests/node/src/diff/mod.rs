@@ -1,4 +1,4 @@
-//! Comparing configurations by what a node would make of them.
+//! Compares configurations by their effect on a node.
 
 mod environment;
 
@@ -14,28 +14,29 @@ use crate::{
     flags::{self, Flags},
     input::Input,
     kubelet::{self, Kubelet},
-    normalize::{self, Goal},
+    normalize::{self, Options},
     path::Path,
     report::{self, Report},
-    rules::{Holds, KUBELET_TYPE, Rules, Type},
+    rules::{Content, KUBELET_TYPE, Rules, Type},
     version::Version,
 };
 
 /// One setting of one input.
 struct Entry {
-    /// What its author would call it.
+    /// The setting's name as the input writes it.
     name: String,
-    meaning: Value,
-    /// Only for what is known to be no secret.
+    /// The value in a form that is equal for equivalent spellings.
+    canonical: Value,
+    /// The value to display, if it is known not to be secret.
     shown: Option<String>,
-    /// Nothing says it: it is what the node assumes.
-    implied: bool,
+    /// Whether the input omits the setting, and this is the node's default.
+    is_default: bool,
 }
 
 struct Settings<'r> {
     rules: &'r Rules,
     entries: BTreeMap<String, Entry>,
-    /// Stands before the keys and names of the entries being added.
+    /// A prefix for the keys and names of the entries being added.
     prefix: String,
 }
 
@@ -46,26 +47,28 @@ pub(crate) fn run<'r>(
     diff: &Diff,
     report: &mut Report,
 ) -> Result<(), Diagnostic> {
-    let goal = |version| Goal { version, join: None, needs_version: false };
+    let options = |version| Options { version, join: None, needs_version: false };
     match (&mut inputs[..], &diff.to_version) {
         ([input], Some(to)) => {
             let to = Version::requested(to)?;
-            // What today's version already asks for is no part of the upgrade.
-            normalize::run(rules, input, &goal(version), &mut Report::default())?;
-            normalize::run(rules, input, &goal(Some(to)), report)
+            // Changes that the current version already requires are not part of the upgrade.
+            normalize::run(rules, input, &options(version), &mut Report::default())?;
+            normalize::run(rules, input, &options(Some(to)), report)
         }
         ([first, second], None) => {
             let own = |input: &Input<'_>| kubelet::version(input, 0, version.as_ref());
             // A file that states no version is compared at the other's.
-            let lent = [
+            let borrowed_versions = [
                 own(first).is_none().then(|| own(second)),
                 own(second).is_none().then(|| own(first)),
             ];
-            for (input, lent) in [&mut *first, &mut *second].into_iter().zip(lent) {
-                // A legacy command runs as it stands.
+            for (input, borrowed_version) in
+                [&mut *first, &mut *second].into_iter().zip(borrowed_versions)
+            {
+                // A legacy command runs unchanged on the node, so it is not normalized.
                 if !input.is_environment() {
-                    let version = lent.flatten().or(version.clone());
-                    normalize::run(rules, input, &goal(version), report)?;
+                    let version = borrowed_version.flatten().or(version.clone());
+                    normalize::run(rules, input, &options(version), report)?;
                 }
             }
             report.details.changes.clear();
@@ -83,12 +86,12 @@ fn compare(
     report: &mut Report,
 ) -> Vec<Difference> {
     let legacy = first.is_environment() || second.is_environment();
-    let is_single = |input| kubelet::sites(rules, input).len() <= 1;
+    let is_single = |input| kubelet::locations(rules, input).len() <= 1;
     let titled = !(is_single(first) && is_single(second));
     let kinds =
         |input: &Input<'_>| input.objects.iter().map(|it| it.kind.clone()).collect::<BTreeSet<_>>();
-    let akin = !kinds(first).is_disjoint(&kinds(second));
-    if !akin && !legacy {
+    let share_a_kind = !kinds(first).is_disjoint(&kinds(second));
+    if !share_a_kind && !legacy {
         let message = "the inputs are of different kinds, so only their kubelets are compared";
         report.warn(Diagnostic::new(message));
     }
@@ -101,7 +104,7 @@ fn compare(
             false => settings.documents(
                 input,
                 titled,
-                akin,
+                share_a_kind,
                 first.objects.len().max(second.objects.len()) > 1,
             ),
         }
@@ -112,7 +115,7 @@ fn compare(
         let lines = rules
             .environment
             .iter()
-            .filter(|(_, it)| it.holds == Some(Holds::Lines) && it.value.is_none());
+            .filter(|(_, it)| it.holds == Some(Content::Lines) && it.value.is_none());
         let skipped: Vec<_> =
             lines.map(|(name, _)| name).filter(|name| legacy.remove(*name).is_some()).collect();
         if !skipped.is_empty() {
@@ -127,10 +130,10 @@ fn compare(
     let difference = |key: &String| {
         let (in_first, in_second) = (a.get(key), b.get(key));
         let (kind, entry, holder) = match (in_first, in_second) {
-            (Some(a), Some(b)) if a.meaning == b.meaning => return None,
+            (Some(a), Some(b)) if a.canonical == b.canonical => return None,
             (Some(a), Some(b)) => ("differs", if b.name.contains("--") { b } else { a }, None),
-            (Some(a), None) if !a.implied => ("only-in-first", a, Some(first)),
-            (None, Some(b)) if !b.implied => ("only-in-second", b, Some(second)),
+            (Some(a), None) if !a.is_default => ("only-in-first", a, Some(first)),
+            (None, Some(b)) if !b.is_default => ("only-in-second", b, Some(second)),
             _ => return None,
         };
         let exempt = legacy && rules.environment.get(key).is_some_and(|it| it.exempt);
@@ -149,12 +152,13 @@ fn compare(
 }
 
 impl Settings<'_> {
-    /// `public` says that what the types describe may be shown, unless they call it secret.
+    /// Adds an entry for each leaf of `value`. With `public`, values of a known type that is not
+    /// secret may be displayed.
     fn add(&mut self, key: &Path, name: &Path, of: Option<&Type>, value: &Value, public: bool) {
         let rules = self.rules;
         let public = public && of.is_some_and(|of| !of.secret);
         if let Value::Object(map) = value {
-            // Inside a secret, even the keys are.
+            // The keys of a secret map are secret too, so it stays one entry.
             if of.is_none_or(|of| !of.secret) {
                 for (step, value) in map {
                     let field = of.and_then(|of| of.fields.as_ref()?.get(step));
@@ -170,19 +174,19 @@ impl Settings<'_> {
         if value.is_null() {
             return;
         }
-        let text = flags::untyped(rules, "", value);
+        let text = flags::format_value(rules, "", value);
         let is_flat = value.as_array().is_none_or(|items| items.iter().all(|it| !it.is_object()));
         let entry = Entry {
             name: format!("{}{name}", self.prefix),
-            meaning: of.map_or_else(|| value.clone(), |of| meaning(rules, of, value)),
+            canonical: of.map_or_else(|| value.clone(), |of| canonicalize(rules, of, value)),
             shown: (public && is_flat && report::may_show(&text)).then_some(text),
-            implied: false,
+            is_default: false,
         };
         self.entries.insert(format!("{}{key}", self.prefix), entry);
     }
 
     /// A flag and the field that it overrides are one setting.
-    fn kubelet(&mut self, kubelet: &Kubelet, name_of: impl Fn(Holds) -> String) {
+    fn kubelet(&mut self, kubelet: &Kubelet, name_of: impl Fn(Content) -> String) {
         let rules = self.rules;
         let (root, under) = (Path::from("kubelet"), |what| {
             Path(Vec::from_iter(Some(name_of(what)).filter(|it| !it.is_empty())))
@@ -192,7 +196,8 @@ impl Settings<'_> {
             Path::from(key).remove(&mut effective);
         }
         for (name, text) in kubelet.command_line(rules) {
-            let holder = name_of(if name == flags::LABELS { Holds::Labels } else { Holds::Flags });
+            let holder =
+                name_of(if name == flags::LABELS { Content::Labels } else { Content::Flags });
             let shown = Path(vec![format!("{holder} --{name}").trim_start().into()]);
             let field = rules.flags.get(&name).and_then(|flag| flag.field.as_ref());
             let (key, value) =
@@ -200,12 +205,12 @@ impl Settings<'_> {
                     Some((field, value)) => (root.join(field), value),
                     None => (
                         root.child(format!("--{name}")),
-                        flags::typed(rules, &name, &text).unwrap_or(text.into()),
+                        flags::parse_value(rules, &name, &text).unwrap_or(text.into()),
                     ),
                 };
             self.add(&key, &shown, rules.flag_type(&name), &value, true);
         }
-        self.add(&root, &under(Holds::Config), rules.types.get(KUBELET_TYPE), &effective, true);
+        self.add(&root, &under(Content::Config), rules.types.get(KUBELET_TYPE), &effective, true);
     }
 
     fn documents(&mut self, input: &Input<'_>, titled: bool, with_rest: bool, several: bool) {
@@ -223,14 +228,19 @@ impl Settings<'_> {
             })
             .collect();
         let mut rest: Vec<_> = input.objects.iter().map(|object| object.value.clone()).collect();
-        for site in kubelet::sites(rules, input) {
-            let kubelet = Kubelet::read(rules, input, &site);
-            let part = site.at.path.0.last().map(|part| format!("{part}: ")).unwrap_or_default();
-            self.prefix =
-                if titled { format!("{}{part}", titles[site.at.object]) } else { String::new() };
+        for location in kubelet::locations(rules, input) {
+            let kubelet = Kubelet::read(rules, input, &location);
+            let part =
+                location.at.path.0.last().map(|part| format!("{part}: ")).unwrap_or_default();
+            self.prefix = if titled {
+                format!("{}{part}", titles[location.at.object])
+            } else {
+                String::new()
+            };
             self.kubelet(&kubelet, |_| String::new());
-            let config = site.config.filter(|_| kubelet.config_enabled);
-            let taken = [site.flags, config, site.config_enabled, site.labels, site.taints];
+            let config = location.config.filter(|_| kubelet.config_enabled);
+            let taken =
+                [location.flags, config, location.config_enabled, location.labels, location.taints];
             for place in taken.into_iter().flatten() {
                 place.path.set(&mut rest[place.object], Value::Null);
             }
@@ -270,17 +280,18 @@ impl Settings<'_> {
     }
 }
 
-/// What two spellings of one value have in common: `1Gi` and `1024Mi`, or a set in any order.
-fn meaning(rules: &Rules, of: &Type, value: &Value) -> Value {
+/// A form of `value` that is equal for equivalent spellings, such as `1Gi` and `1024Mi`, or a set
+/// in any order.
+fn canonicalize(rules: &Rules, of: &Type, value: &Value) -> Value {
     if let (Value::Array(items), Some(name)) = (value, &of.items) {
         let mut items: Vec<_> =
-            items.iter().map(|it| meaning(rules, rules.type_named(name), it)).collect();
+            items.iter().map(|it| canonicalize(rules, rules.type_named(name), it)).collect();
         if of.unordered {
             items.sort_by_key(Value::to_string);
         }
         return items.into();
     }
-    let meant =
+    let canonical =
         of.meaning.as_ref().and_then(|it| rules.expressions.eval(it, &[("self", value)]).ok());
-    meant.unwrap_or_else(|| value.clone())
+    canonical.unwrap_or_else(|| value.clone())
 }

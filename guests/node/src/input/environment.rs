@@ -21,7 +21,7 @@ pub(super) fn assigned(word: &str) -> Option<&str> {
     is_name.then_some(name)
 }
 
-/// An error is the offset of a quote that is never closed.
+/// The assignments in `text`. An error is the offset of a quote that is never closed.
 pub(super) fn read(text: &str) -> Result<Vec<Assignment>, usize> {
     let (mut all, mut may_continue) = (Vec::<Assignment>::new(), false);
     for word in words::split(text)? {
@@ -33,7 +33,7 @@ pub(super) fn read(text: &str) -> Result<Vec<Assignment>, usize> {
                 let span = word.span.start + name.len() + 1..word.span.end;
                 all.push(Assignment { name: name.into(), value, span });
             }
-            // systemd takes the rest of the line, where a shell would want quotes.
+            // systemd takes the rest of the line, where a shell would need quotes.
             (None, Some(last)) if may_continue => {
                 last.value.extend([" ", &words::quote_if_split(&word.text)]);
                 last.span.end = word.span.end;
@@ -47,7 +47,7 @@ pub(super) fn read(text: &str) -> Result<Vec<Assignment>, usize> {
 /// `text`, with the variables that differ in `values` written again.
 pub(super) fn write(text: &str, values: &Value) -> String {
     let (mut edits, mut seen) = (Vec::new(), std::collections::BTreeSet::new());
-    // Of two assignments to a name, the last is the one that was read.
+    // If a name is assigned twice, only the last assignment was read.
     for Assignment { name, value, span } in read(text).unwrap_or_default().into_iter().rev() {
         let new = values[&name].as_str().filter(|new| *new != value);
         if let (true, Some(new)) = (seen.insert(name), new) {

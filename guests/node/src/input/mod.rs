@@ -1,7 +1,7 @@
-//! A file, the objects in it, and the way back from those objects to the file.
+//! Reads an input file into objects, and writes edited objects back in the file's own format.
 
 mod environment;
-mod place;
+mod locate;
 mod splice;
 pub(crate) mod words;
 
@@ -11,7 +11,7 @@ use plimsoll_sdk::{Diagnostic, Position, node::File};
 use plimsoll_yaml::Document;
 use serde_json::{Value, json};
 
-pub(crate) use self::place::Place;
+pub(crate) use self::locate::ObjectPath;
 use crate::{
     path::Path,
     protobuf,
@@ -19,7 +19,7 @@ use crate::{
     rules::{Layout, Rules},
 };
 
-/// The largest input, in bytes: sixteen times what any cloud carries.
+/// The largest input, in bytes: sixteen times what any cloud accepts.
 const MAX_BYTES: usize = 4 << 20;
 
 /// The kinds of the two inputs that are not YAML.
@@ -28,12 +28,12 @@ pub(crate) const ENVIRONMENT: &str = "Environment";
 
 pub(crate) struct Input<'r> {
     pub(crate) name: String,
-    /// With LF line ends.
+    /// The decoded text, with LF line ends.
     text: String,
     /// Each document of a YAML or JSON file, and where its text is.
     documents: Vec<(Range<usize>, Document)>,
     pub(crate) objects: Vec<Object<'r>>,
-    index: place::Index,
+    index: locate::Index,
 }
 
 pub(crate) struct Object<'r> {
@@ -41,15 +41,22 @@ pub(crate) struct Object<'r> {
     pub(crate) kind: String,
     /// `json`, `yaml` or `text`.
     pub(crate) syntax: &'static str,
-    /// None for what is only passed through.
+    /// `None` for an unknown kind, which is passed through unchanged.
     pub(crate) layout: Option<&'r Layout>,
     document: usize,
-    /// Empty, unless the document is a List.
+    /// The object's path in its document, which is empty unless the document is a List.
     root: Path,
 }
 
+impl Object<'_> {
+    /// Whether it is one of kubeadm's own kinds.
+    pub(crate) fn is_kubeadm(&self) -> bool {
+        self.value["apiVersion"].as_str().is_some_and(|it| it.starts_with("kubeadm.k8s.io/"))
+    }
+}
+
 impl<'r> Input<'r> {
-    /// No settings at all, for a node that only joins.
+    /// An input with no settings, for a node that only joins.
     pub(crate) fn empty(rules: &'r Rules) -> Result<Self, Diagnostic> {
         let mut input = Self::new("the configuration", "");
         input.add_text(rules, FLAGS, json!({"flags": ""}))?;
@@ -62,7 +69,7 @@ impl<'r> Input<'r> {
             text: text.into(),
             documents: Vec::new(),
             objects: Vec::new(),
-            index: place::Index::default(),
+            index: locate::Index::default(),
         }
     }
 
@@ -149,7 +156,7 @@ impl<'r> Input<'r> {
         self.objects.iter().any(|object| object.kind == ENVIRONMENT && object.syntax == "text")
     }
 
-    /// The file, as its objects now are.
+    /// The file's text, with the edits made to its objects.
     pub(crate) fn print(&self, report: &mut Report) -> String {
         match &self.objects[..] {
             [object] if self.is_environment() => environment::write(&self.text, &object.value),
@@ -167,7 +174,7 @@ impl<'r> Input<'r> {
                 object.root.set(&mut new, object.value.clone());
             }
             let is_json = objects[0].syntax == "json";
-            // Protobuf's JSON has one written form, so that equal messages are equal files.
+            // Protobuf's JSON is always rewritten canonically, so equal messages give equal files.
             let is_canonical = is_json && objects[0].layout.is_some_and(|layout| layout.protobuf);
             if (new == document.value && !is_canonical) || span.start < done {
                 continue;
@@ -207,7 +214,7 @@ fn identify<'r>(
         if map.is_empty() {
             return Err(Diagnostic::new("the configuration is empty"));
         }
-        // A protobuf message does not say what it is, but its fields do.
+        // A protobuf message has no `kind`, so recognize it by its fields.
         let layout = rules.documents.values().filter(|layout| layout.protobuf).find(|layout| {
             let of = rules.type_named(layout.type_name.as_deref().unwrap_or_default());
             map.keys().any(|key| protobuf::field(rules, of, key).is_some())
@@ -221,15 +228,20 @@ fn identify<'r>(
         if layout.api_versions.iter().any(|known| Some(&known[..]) == api_version) {
             return Ok((kind.into(), Some(layout)));
         }
-        let is_kin = |known: &&String| api_version.is_none_or(|given| group(given) == group(known));
+        let is_same_group =
+            |known: &&String| api_version.is_none_or(|given| group(given) == group(known));
         known.extend(
-            layout.api_versions.iter().filter(|_| !layout.kubelets.is_empty()).filter(is_kin),
+            layout
+                .api_versions
+                .iter()
+                .filter(|_| !layout.kubelets.is_empty())
+                .filter(is_same_group),
         );
     }
     if known.is_empty() {
         return Ok((kind.into(), None));
     }
-    // Passing it through would look like a clean result.
+    // An unknown version of a known kind is an error: passing it through would look like success.
     let message = match api_version {
         Some(given) => format!("the module does not know `{kind}` in `{given}`"),
         None => format!("the `{kind}` has no `apiVersion`"),

@@ -1,7 +1,7 @@
 //! Editing YAML and JSON in place, so that comments, order and layout survive.
 //!
 //! The edits are worked out from indentation and brackets alone. The result is parsed
-//! again, and is used only if it means exactly what it should.
+//! again, and is used only if it equals the intended value.
 
 use std::ops::Range;
 
@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 
 use crate::path::Path;
 
-/// `text`, which holds only `document`, changed to mean `new`.
+/// Edits `text`, which holds one document, so that it parses as `new`.
 pub(super) fn splice(text: &str, new: &Value) -> Option<String> {
     let document = plimsoll_yaml::read_one(text.as_bytes()).ok()??;
     let lines = Lines::of(text);
@@ -36,7 +36,7 @@ struct Editor<'a> {
     edits: Vec<(Range<usize>, String)>,
 }
 
-/// An entry of a map or a list, and what is to become of it.
+/// An entry of a map or a list, with its old value and its new one, or `None` if it is removed.
 struct Entry<'v> {
     path: Path,
     key: Option<&'v str>,
@@ -56,10 +56,10 @@ impl Editor<'_> {
     fn collection(&mut self, path: &Path, old: &Value, new: &Value, in_flow: bool) -> Option<()> {
         let start = self.start_of(path)?;
         if self.text[start..].starts_with('*') {
-            // Right if its anchor gets the same edit, which the final check finds out.
+            // An alias needs no edit if its anchor gets the same one. The final parse checks that.
             return Some(());
         }
-        let (entries, added) = self.pair(path, old, new)?;
+        let (entries, added) = self.match_entries(path, old, new)?;
         entries.iter().find(|entry| entry.new.is_some())?;
         let count = self.edits.len();
         let done = match in_flow || self.text[start..].starts_with(['{', '[']) {
@@ -72,7 +72,7 @@ impl Editor<'_> {
         done
     }
 
-    fn pair<'v>(
+    fn match_entries<'v>(
         &self,
         path: &Path,
         old: &'v Value,
@@ -242,7 +242,7 @@ fn is_same_item(old: &Value, new: &Value) -> bool {
     }
 }
 
-/// An entry in block style, without its first margin and its last newline.
+/// An entry in block style, without the first line's indentation and the last newline.
 fn yaml(key: Option<&str>, value: &Value, indent: usize) -> String {
     let entry = match key {
         Some(key) => Value::Object(Map::from_iter([(key.to_owned(), value.clone())])),

@@ -1,4 +1,4 @@
-//! Words, as a shell and systemd both cut them. Nothing is ever expanded or run.
+//! Splits and quotes words as both a shell and systemd do. Nothing is ever expanded or run.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ pub(crate) struct Word {
     pub(crate) starts_line: bool,
 }
 
-/// An error is the offset of a word whose quote is never closed.
+/// Splits `text` into words. An error is the offset of a word whose quote is never closed.
 pub(crate) fn split(text: &str) -> Result<Vec<Word>, usize> {
     let (mut words, mut open) = (Vec::new(), None::<Word>);
     let (mut quote, mut starts_line) = (None, true);
@@ -54,7 +54,8 @@ pub(crate) fn split(text: &str) -> Result<Vec<Word>, usize> {
     }
 }
 
-/// Closes the gap that a removed word leaves: shortens `before`, or says how much of `after` goes.
+/// Closes the gap that a removed word leaves. It shortens `before`, or returns how many bytes of
+/// `after` to skip.
 pub(crate) fn close_gap(before: &mut String, after: &str) -> usize {
     let is_gap = |c: char| c.is_ascii_whitespace() || c == '\\';
     let (kept, rest) = (before.trim_end_matches(is_gap).len(), after.trim_start_matches(is_gap));
@@ -65,7 +66,7 @@ pub(crate) fn close_gap(before: &mut String, after: &str) -> usize {
     0
 }
 
-/// One word for a POSIX shell, whatever it holds.
+/// Quotes any text as one word for a POSIX shell.
 pub(crate) fn quote(text: &str) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-+=,./:@%".contains(c);
     if !text.is_empty() && text.chars().all(is_plain) {
@@ -74,19 +75,19 @@ pub(crate) fn quote(text: &str) -> String {
     format!("'{}'", text.replace('\'', r"'\''"))
 }
 
-/// For a file that may be read by something that knows no quotes: only where there is no choice.
+/// Quotes `text` only if it would otherwise be split, since some readers do not support quotes.
 pub(crate) fn quote_if_split(text: &str) -> String {
     let splits = |c: char| c.is_whitespace() || "\"'\\;".contains(c);
     if text.contains(splits) { quote(text) } else { text.into() }
 }
 
-/// A value in an environment file, for a shell and for systemd's `EnvironmentFile=`.
+/// Quotes a value in an environment file, for a shell and for systemd's `EnvironmentFile=`.
 pub(crate) fn double_quote(text: &str) -> String {
     let escape = |c: char| "\"\\$`".contains(c).then_some('\\').into_iter().chain([c]);
     format!("\"{}\"", text.chars().flat_map(escape).collect::<String>())
 }
 
-/// One word of a systemd `ExecStart=`, whatever it holds.
+/// Quotes any text as one word of a systemd `ExecStart=`.
 pub(crate) fn systemd(text: &str) -> String {
     let escape = |c: char| match c {
         '%' | '$' => format!("{c}{c}"),

@@ -6,17 +6,17 @@ use serde_json::{Value, json};
 use super::Normalizer;
 use crate::{
     flags,
-    input::Place,
-    kubelet::{Kubelet, Site},
+    input::ObjectPath,
+    kubelet::{Kubelet, KubeletLocation},
     path::{self, Path},
     report,
     rules::{self, Expressions, Rule, Scope, Target},
 };
 
-/// What a rule can see, apart from the document.
-type View = Vec<(&'static str, Value)>;
+/// The CEL variables of a rule, apart from `document` and `settings`.
+type Variables = Vec<(&'static str, Value)>;
 
-/// The parts of a view that editing a kubelet can change.
+/// The variables that editing a kubelet can change.
 const EDITED: [&str; 4] = ["flags", "config", "effective", "labels"];
 
 /// The value for a target, or none to remove it.
@@ -30,15 +30,21 @@ impl<'r> Normalizer<'_, 'r> {
                 && object.layout.is_some()
                 && rule.targets().next().is_some() == edits
                 && (rule.kinds.is_empty() || rule.kinds.contains(&object.kind))
-                && rule.from.as_ref().is_none_or(|from| version.is_some_and(|it| it.reaches(from)))
-                && rule.before.as_ref().is_none_or(|end| version.is_some_and(|it| !it.reaches(end)))
+                && rule
+                    .from
+                    .as_ref()
+                    .is_none_or(|from| version.is_some_and(|it| it.is_at_least(from)))
+                && rule
+                    .before
+                    .as_ref()
+                    .is_none_or(|end| version.is_some_and(|it| !it.is_at_least(end)))
         };
         self.rules.rules.iter().filter(applies).collect()
     }
 
-    fn view(&self, object: usize, kubelet: Option<&Kubelet>) -> View {
+    fn variables(&self, object: usize, kubelet: Option<&Kubelet>) -> Variables {
         let (version, object) = (self.versions[object].as_ref(), &self.input.objects[object]);
-        let mut view = vec![
+        let mut variables = vec![
             ("kind", json!(object.kind)),
             ("syntax", json!(object.syntax)),
             ("version", json!(version.map(ToString::to_string).unwrap_or_default())),
@@ -47,16 +53,19 @@ impl<'r> Normalizer<'_, 'r> {
         ];
         if let Some(kubelet) = kubelet {
             let labels = kubelet.command_line(self.rules).remove(flags::LABELS).unwrap_or_default();
-            view.extend([
+            variables.extend([
                 ("flags", json!(kubelet.flags.merged(self.rules))),
                 ("config", kubelet.file(self.rules)),
                 ("hasConfig", json!(kubelet.config.is_some())),
                 ("configEnabled", json!(kubelet.config_enabled)),
                 ("effective", kubelet.effective(self.rules)),
-                ("labels", flags::typed(self.rules, flags::LABELS, &labels).unwrap_or(json!({}))),
+                (
+                    "labels",
+                    flags::parse_value(self.rules, flags::LABELS, &labels).unwrap_or(json!({})),
+                ),
             ]);
         }
-        view
+        variables
     }
 
     fn eval(
@@ -64,9 +73,9 @@ impl<'r> Normalizer<'_, 'r> {
         (rule, at): &(Rule, Position),
         source: &str,
         object: usize,
-        view: &View,
+        variables: &Variables,
     ) -> Option<Value> {
-        let mut bindings: Vec<_> = view.iter().map(|(name, value)| (*name, value)).collect();
+        let mut bindings: Vec<_> = variables.iter().map(|(name, value)| (*name, value)).collect();
         let document = &self.input.objects[object].value;
         bindings.extend([("document", document), ("settings", &self.rules.settings)]);
         let value = self.rules.expressions.eval(source, &bindings).and_then(|value| match value {
@@ -80,32 +89,32 @@ impl<'r> Normalizer<'_, 'r> {
         value.map_err(fail).ok()
     }
 
-    fn holds(&mut self, rule: &(Rule, Position), object: usize, view: &View) -> bool {
+    fn applies(&mut self, rule: &(Rule, Position), object: usize, variables: &Variables) -> bool {
         let when = rule.0.when.as_ref();
-        when.is_none_or(|when| self.eval(rule, when, object, view) == Some(Value::Bool(true)))
+        when.is_none_or(|when| self.eval(rule, when, object, variables) == Some(Value::Bool(true)))
     }
 
     fn edits(
         &mut self,
         entry: &'r (Rule, Position),
         object: usize,
-        view: &View,
+        variables: &Variables,
     ) -> Option<Vec<Edit<'r>>> {
-        let rule = self.holds(entry, object, view).then_some(&entry.0)?;
+        let rule = self.applies(entry, object, variables).then_some(&entry.0)?;
         let mut edits: Vec<_> = rule.remove.iter().map(|target| (target, None)).collect();
         edits.extend(rule.set.iter().map(|(target, value)| (target, Some(value.clone()))));
         for (target, source) in &rule.compute {
-            edits.push((target, Some(self.eval(entry, source, object, view)?)));
+            edits.push((target, Some(self.eval(entry, source, object, variables)?)));
         }
         Some(edits.into_iter().map(|(at, value)| (at, value.filter(|it| !it.is_null()))).collect())
     }
 
     pub(super) fn edit_document(&mut self, object: usize) {
-        let view = self.view(object, None);
+        let variables = self.variables(object, None);
         for entry in self.rules_for(Scope::Document, object, true) {
-            for (target, value) in self.edits(entry, object, &view).unwrap_or_default() {
+            for (target, value) in self.edits(entry, object, &variables).unwrap_or_default() {
                 let Target::Document(path) = target else { continue };
-                let at = Place { object, path: path[..].into() };
+                let at = ObjectPath { object, path: path[..].into() };
                 let verb = if value.is_some() { "set" } else { "removed" };
                 let changed = match value {
                     Some(value) => self.input.set(&at, value),
@@ -124,51 +133,54 @@ impl<'r> Normalizer<'_, 'r> {
         }
     }
 
-    pub(super) fn edit_kubelet(&mut self, site: &Site<'_>, kubelet: &mut Kubelet) {
-        let object = site.at.object;
-        let (mut view, mut changed) = (self.view(object, Some(kubelet)), false);
+    pub(super) fn edit_kubelet(&mut self, location: &KubeletLocation<'_>, kubelet: &mut Kubelet) {
+        let object = location.at.object;
+        let (mut variables, mut changed) = (self.variables(object, Some(kubelet)), false);
         for entry @ (rule, _) in self.rules_for(Scope::Kubelet, object, true) {
-            // A view costs as much as all the settings, so it is renewed only for a rule that looks.
+            // Building the variables copies all the settings, so do it only if this rule reads
+            // them.
             let mut sources = rule.when.iter().chain(rule.compute.values());
             if changed
                 && sources.any(|it| EDITED.iter().any(|name| Expressions::may_read(it, name)))
             {
-                (view, changed) = (self.view(object, Some(kubelet)), false);
+                (variables, changed) = (self.variables(object, Some(kubelet)), false);
             }
-            let Some(edits) = self.edits(entry, object, &view) else { continue };
+            let Some(edits) = self.edits(entry, object, &variables) else { continue };
             let reason = rule.reason.as_deref().unwrap_or_default();
             for (target, value) in edits {
-                changed |= self.edit(site, kubelet, target, value, &rule.name, reason);
+                changed |= self.edit(location, kubelet, target, value, &rule.name, reason);
             }
             for target in &rule.tidy {
                 let Target::Flag(name) = target else { continue };
                 let text = kubelet.flags.value(self.rules, name);
-                let Some(Ok(value)) = text.map(|text| flags::typed(self.rules, name, &text)) else {
+                let Some(Ok(value)) = text.map(|text| flags::parse_value(self.rules, name, &text))
+                else {
                     continue;
                 };
                 let value =
-                    Some(value).filter(|it| !flags::untyped(self.rules, name, it).is_empty());
-                changed |= self.edit(site, kubelet, target, value, &rule.name, reason);
+                    Some(value).filter(|it| !flags::format_value(self.rules, name, it).is_empty());
+                changed |= self.edit(location, kubelet, target, value, &rule.name, reason);
             }
         }
     }
 
-    /// Whether anything changed. A target that the document has no room for is left alone.
+    /// Sets or removes `target`, and returns whether anything changed. A target that this kind of
+    /// document cannot hold is skipped.
     pub(super) fn edit(
         &mut self,
-        site: &Site<'_>,
+        location: &KubeletLocation<'_>,
         kubelet: &mut Kubelet,
         target: &Target,
         value: Option<Value>,
         rule: &str,
         reason: &str,
     ) -> bool {
-        let (rules, at) = (self.rules, place(site, target));
+        let (rules, at) = (self.rules, target_path(location, target));
         let (changed, what, of) = match (target, &value, &mut kubelet.config) {
-            (Target::Flag(_) | Target::Gate(_), ..) if site.flags.is_none() => return false,
+            (Target::Flag(_) | Target::Gate(_), ..) if location.flags.is_none() => return false,
             (Target::Flag(name), ..) => {
                 let changed = match &value {
-                    Some(value) => kubelet.flags.set(name, flags::untyped(rules, name, value)),
+                    Some(value) => kubelet.flags.set(name, flags::format_value(rules, name, value)),
                     None => kubelet.flags.remove(name),
                 };
                 (changed, format!("flag `--{name}`"), rules.flag_type(name))
@@ -190,7 +202,7 @@ impl<'r> Normalizer<'_, 'r> {
         };
         if changed {
             let name = if let Target::Flag(name) = target { &name[..] } else { "" };
-            let text = value.map(|value| flags::untyped(rules, name, &value));
+            let text = value.map(|value| flags::format_value(rules, name, &value));
             let action = match text {
                 None => format!("removed {what}"),
                 Some(text) if of.is_some_and(|of| !of.secret) && report::may_show(&text) => {
@@ -204,16 +216,20 @@ impl<'r> Normalizer<'_, 'r> {
     }
 
     /// Runs the rules that refuse or warn, for a document or for one of its kubelets.
-    pub(super) fn judge(&mut self, object: usize, kubelet: Option<(&Site<'_>, &Kubelet)>) {
+    pub(super) fn run_checks(
+        &mut self,
+        object: usize,
+        kubelet: Option<(&KubeletLocation<'_>, &Kubelet)>,
+    ) {
         let scope = if kubelet.is_some() { Scope::Kubelet } else { Scope::Document };
-        let view = self.view(object, kubelet.map(|(_, kubelet)| kubelet));
+        let variables = self.variables(object, kubelet.map(|(_, kubelet)| kubelet));
         for entry @ (rule, _) in self.rules_for(scope, object, false) {
-            if !self.holds(entry, object, &view) {
+            if !self.applies(entry, object, &variables) {
                 continue;
             }
             let mut message = rule.refuse.clone().or(rule.warn.clone()).unwrap_or_default();
             if let Some(detail) =
-                rule.detail.as_ref().and_then(|it| self.eval(entry, it, object, &view))
+                rule.detail.as_ref().and_then(|it| self.eval(entry, it, object, &variables))
             {
                 let items = detail.as_array().cloned().unwrap_or_else(|| vec![detail]);
                 let items =
@@ -221,10 +237,12 @@ impl<'r> Normalizer<'_, 'r> {
                 message = format!("{message}: {}", items.collect::<Vec<_>>().join(", "));
             }
             let at = match (&rule.at, kubelet) {
-                (Some(Target::Document(path)), _) => Place { object, path: path[..].into() },
-                (Some(target), Some((site, kubelet))) => self.source_of(site, kubelet, target),
-                (_, Some((site, _))) => site.at.clone(),
-                _ => Place::root(object),
+                (Some(Target::Document(path)), _) => ObjectPath { object, path: path[..].into() },
+                (Some(target), Some((location, kubelet))) => {
+                    self.source_of(location, kubelet, target)
+                }
+                (_, Some((location, _))) => location.at.clone(),
+                _ => ObjectPath::root(object),
             };
             let position = Some(self.input.locate(&at).1);
             let problem = Diagnostic { message, position, help: rule.help.clone() };
@@ -235,25 +253,32 @@ impl<'r> Normalizer<'_, 'r> {
         }
     }
 
-    /// A field's place, or that of the flag that overrides it.
-    fn source_of(&self, site: &Site<'_>, kubelet: &Kubelet, target: &Target) -> Place {
-        let Target::Config(path) = target else { return place(site, target) };
+    /// The path of `target`, or of the flag that overrides it.
+    fn source_of(
+        &self,
+        location: &KubeletLocation<'_>,
+        kubelet: &Kubelet,
+        target: &Target,
+    ) -> ObjectPath {
+        let Target::Config(path) = target else { return target_path(location, target) };
         let field = Some(Path::from(&path[..]));
-        let sets_it =
+        let sets_field =
             |name: &&String| self.rules.flags.get(*name).is_some_and(|it| it.field == field);
-        match kubelet.flags.iter().map(|flag| &flag.name).find(sets_it) {
-            Some(name) => place(site, &Target::Flag(name.clone())),
-            None => place(site, target),
+        match kubelet.flags.iter().map(|flag| &flag.name).find(sets_field) {
+            Some(name) => target_path(location, &Target::Flag(name.clone())),
+            None => target_path(location, target),
         }
     }
 }
 
-pub(super) fn place(site: &Site<'_>, target: &Target) -> Place {
+pub(super) fn target_path(location: &KubeletLocation<'_>, target: &Target) -> ObjectPath {
     let place = match target {
-        Target::Flag(name) => site.flags.as_ref().map(|flags| flags.child(name)),
-        Target::Gate(_) => site.flags.as_ref().map(|flags| flags.child(flags::GATES)),
-        Target::Config(path) => site.config.as_ref().map(|config| config.join(&path[..].into())),
+        Target::Flag(name) => location.flags.as_ref().map(|flags| flags.child(name)),
+        Target::Gate(_) => location.flags.as_ref().map(|flags| flags.child(flags::GATES)),
+        Target::Config(path) => {
+            location.config.as_ref().map(|config| config.join(&path[..].into()))
+        }
         Target::Document(_) => None,
     };
-    place.unwrap_or_else(|| site.at.clone())
+    place.unwrap_or_else(|| location.at.clone())
 }

@@ -1,4 +1,4 @@
-//! Normalizing: edit until nothing changes, then judge the result.
+//! Normalizing: edit until nothing changes, then validate the result.
 //!
 //! Editing to a fixed point makes every module idempotent, whatever its rules do.
 
@@ -14,7 +14,7 @@ use serde_json::{Value, json};
 
 use crate::{
     flags::Flags,
-    input::{Input, Place},
+    input::{Input, ObjectPath},
     kubelet::{self, Kubelet},
     path::{self, Path},
     protobuf,
@@ -23,15 +23,15 @@ use crate::{
     version::Version,
 };
 
-/// The built-in rules settle in one pass. A few more let a rule undo an earlier one's premise.
+/// The built-in rules need one pass. More let a rule change what an earlier rule depends on.
 const MAX_PASSES: usize = 8;
 
-/// What to normalize for.
-pub(crate) struct Goal<'a> {
-    /// Overrides the input's own.
+/// The options of one normalization.
+pub(crate) struct Options<'a> {
+    /// Overrides the version that the input states.
     pub(crate) version: Option<Version>,
     pub(crate) join: Option<&'a Join>,
-    /// Otherwise the rules that need a version are skipped.
+    /// Whether a missing version is an error. If not, the rules that need one are skipped.
     pub(crate) needs_version: bool,
 }
 
@@ -39,32 +39,32 @@ struct Normalizer<'a, 'r> {
     rules: &'r Rules,
     input: &'a mut Input<'r>,
     report: &'a mut Report,
-    /// For each object.
+    /// The Kubernetes version of each object.
     versions: Vec<Option<Version>>,
     join: Value,
-    /// A rule that failed. That is the module's fault only if the input is not at fault.
+    /// The first rule that failed. It is reported only if the input is not refused anyway.
     failure: Option<Diagnostic>,
 }
 
 pub(crate) fn run<'r>(
     rules: &'r Rules,
     input: &mut Input<'r>,
-    goal: &Goal<'_>,
+    options: &Options<'_>,
     report: &mut Report,
 ) -> Result<(), Diagnostic> {
-    let join = json!(goal.join);
+    let join = json!(options.join);
     let mut it = Normalizer { rules, input, report, versions: Vec::new(), join, failure: None };
     let count = it.input.objects.len();
-    (0..count).for_each(|object| it.respell(object));
-    it.versions = kubelet::versions(it.input, goal.version.as_ref());
-    it.reshape();
+    (0..count).for_each(|object| it.canonicalize(object));
+    it.versions = kubelet::versions(it.input, options.version.as_ref());
+    it.convert_flag_styles();
     if !(0..MAX_PASSES).any(|_| it.pass()) {
         return Err(Diagnostic::new(format!(
             "the module's rules still change the configuration after {MAX_PASSES} passes"
         )));
     }
     it.validate();
-    let missing = it.check_versions(goal);
+    let missing = it.check_versions(options);
     match it.failure.or(missing) {
         Some(failure) if !it.report.is_refused() => Err(failure),
         _ => Ok(()),
@@ -72,13 +72,13 @@ pub(crate) fn run<'r>(
 }
 
 impl Normalizer<'_, '_> {
-    fn change(&mut self, at: &Place, rule: &str, action: String, reason: String) {
+    fn change(&mut self, at: &ObjectPath, rule: &str, action: String, reason: String) {
         let position = Some(self.input.locate(at).1);
         self.report.details.changes.push(Change { rule: rule.into(), action, reason, position });
     }
 
-    /// `text` continues the name of the place.
-    fn problem(&self, at: &Place, text: &str) -> Diagnostic {
+    /// A diagnostic whose message is the name of `at`, followed by `text`.
+    fn problem(&self, at: &ObjectPath, text: &str) -> Diagnostic {
         let (name, position) = self.input.locate(at);
         let name = if name.split('.').all(report::may_show) {
             format!("`{name}`")
@@ -88,38 +88,44 @@ impl Normalizer<'_, '_> {
         Diagnostic::new(format!("{name} {text}")).at(position)
     }
 
-    fn respell(&mut self, index: usize) {
+    fn canonicalize(&mut self, index: usize) {
         let object = &mut self.input.objects[index];
         let Some(name) =
             object.layout.filter(|it| it.protobuf).and_then(|it| it.type_name.as_ref())
         else {
             return;
         };
-        let (before, mut twice) = (object.value.clone(), Vec::new());
+        let (before, mut duplicates) = (object.value.clone(), Vec::new());
         let of = self.rules.type_named(name);
-        protobuf::respell(self.rules, of, &mut object.value, &Path::default(), &mut twice);
+        protobuf::canonicalize(
+            self.rules,
+            of,
+            &mut object.value,
+            &Path::default(),
+            &mut duplicates,
+        );
         if object.value != before {
             let action = "respelled names, numbers and nulls".into();
             let reason = "protobuf's writer uses snake case and enumerations' names".into();
-            self.change(&Place::root(index), "spelling", action, reason);
+            self.change(&ObjectPath::root(index), "spelling", action, reason);
         }
-        for path in twice {
-            let problem =
-                self.problem(&Place { object: index, path }, "is given twice, in two spellings");
+        for path in duplicates {
+            let problem = self
+                .problem(&ObjectPath { object: index, path }, "is given twice, in two spellings");
             self.report.refuse(problem.with_help("keep one of them"));
         }
     }
 
     /// Puts every command line in the style of its document's API version.
-    fn reshape(&mut self) {
-        let sites = kubelet::sites(self.rules, self.input);
-        let mut all: Vec<_> = sites
+    fn convert_flag_styles(&mut self) {
+        let locations = kubelet::locations(self.rules, self.input);
+        let mut all: Vec<_> = locations
             .into_iter()
-            .filter_map(|site| Some((site.flags?, site.layout.arguments)))
+            .filter_map(|location| Some((location.flags?, location.layout.arguments)))
             .collect();
         for (object, it) in self.input.objects.iter().enumerate() {
             let Some(layout) = it.layout else { continue };
-            let place = |path: &Path| (Place { object, path: path.clone() }, layout.arguments);
+            let place = |path: &Path| (ObjectPath { object, path: path.clone() }, layout.arguments);
             all.extend(layout.other_arguments.iter().map(place));
         }
         for (place, style) in all {
@@ -133,7 +139,7 @@ impl Normalizer<'_, '_> {
                 }
             };
             if self.input.set(&place, new) {
-                let wanted = match style {
+                let expected = match style {
                     Style::Map => "a map of strings, with no dashes before the names",
                     Style::DashedMap => "a map of strings, with `--` before the names",
                     Style::List => {
@@ -146,13 +152,13 @@ impl Normalizer<'_, '_> {
                     &place,
                     "arguments",
                     action,
-                    format!("this API version takes {wanted}"),
+                    format!("this API version takes {expected}"),
                 );
             }
         }
     }
 
-    /// Whether the configuration had already settled.
+    /// Runs every edit once, and returns true if nothing changed.
     fn pass(&mut self) -> bool {
         let values =
             |input: &Input<'_>| input.objects.iter().map(|it| it.value.clone()).collect::<Vec<_>>();
@@ -160,26 +166,26 @@ impl Normalizer<'_, '_> {
         for object in 0..before.len() {
             self.edit_document(object);
         }
-        for site in kubelet::sites(self.rules, self.input) {
-            let read = Kubelet::read(self.rules, self.input, &site);
+        for location in kubelet::locations(self.rules, self.input) {
+            let read = Kubelet::read(self.rules, self.input, &location);
             let mut kubelet = read.clone();
-            self.edit_kubelet(&site, &mut kubelet);
-            self.apply_tables(&site, &mut kubelet, &read);
-            kubelet.write(&read, self.rules, self.input, &site);
+            self.edit_kubelet(&location, &mut kubelet);
+            self.apply_tables(&location, &mut kubelet, &read);
+            kubelet.write(&read, self.rules, self.input, &location);
         }
-        let settled = values(self.input) == before;
-        if settled {
+        let unchanged = values(self.input) == before;
+        if unchanged {
             // Edits that cancelled out are no change.
             self.report.details.changes.truncate(changes);
         }
-        settled
+        unchanged
     }
 
-    /// Warns of versions that the rules do not cover, and returns the lack of one.
-    fn check_versions(&mut self, goal: &Goal<'_>) -> Option<Diagnostic> {
+    /// Warns of versions that the rules do not cover, and returns an error if one is missing.
+    fn check_versions(&mut self, options: &Options<'_>) -> Option<Diagnostic> {
         let (mut missing, stated) = (None, kubelet::stated_versions(self.input));
-        for site in kubelet::sites(self.rules, self.input) {
-            let object = site.at.object;
+        for location in kubelet::locations(self.rules, self.input) {
+            let object = location.at.object;
             let Some(version) = &self.versions[object] else {
                 let problem = match stated[object].clone() {
                     Some(at) => {
@@ -191,21 +197,22 @@ impl Normalizer<'_, '_> {
                             &format!("must be a Kubernetes version, and {shown} is not{hint}"),
                         )
                     }
-                    None => match &site.layout.version {
-                        Some(path) if site.layout.protobuf => self.problem(
-                            &Place { object, path: path.clone() },
+                    None => match &location.layout.version {
+                        Some(path) if location.layout.protobuf => self.problem(
+                            &ObjectPath { object, path: path.clone() },
                             "must give the Kubernetes version",
                         ),
                         _ => {
                             Diagnostic::new("the configuration does not say its Kubernetes version")
-                                .at(self.input.locate(&site.at).1)
+                                .at(self.input.locate(&location.at).1)
                         }
                     },
                 };
                 let problem = problem.with_help("or else give it with `--kubernetes-version`");
-                match goal.needs_version {
-                    // A message is complete in itself; a file may leave the version to its caller.
-                    true if site.layout.protobuf => self.report.refuse(problem),
+                match options.needs_version {
+                    // A protobuf message must state its version. Other files may get it from the
+                    // caller.
+                    true if location.layout.protobuf => self.report.refuse(problem),
                     true => {
                         missing = Some(problem.with_help("give it with `--kubernetes-version`"))
                     }

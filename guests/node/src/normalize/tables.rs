@@ -1,13 +1,13 @@
-//! What the tables of flags, gates and types ask for.
+//! Edits and checks that follow from the tables of flags, gates and types.
 
 use plimsoll_cel::did_you_mean;
 use plimsoll_sdk::Diagnostic;
 use serde_json::Value;
 
-use super::{Normalizer, apply::place};
+use super::{Normalizer, apply::target_path};
 use crate::{
     flags::{self, GATES},
-    kubelet::{Kubelet, Site},
+    kubelet::{Kubelet, KubeletLocation},
     path::Path,
     report,
     rules::{Gate, KUBELET_TYPE, Target},
@@ -15,53 +15,65 @@ use crate::{
     version::Version,
 };
 
-pub(super) const FATAL: &str = "a kubelet that does not know it either will not start";
-const REPEATS: &str = "the kubelet refuses a repeated entry";
+pub(super) const UNKNOWN_HELP: &str = "a kubelet that does not know it either will not start";
+const DUPLICATE_REASON: &str = "the kubelet refuses a repeated entry";
 
 impl<'r> Normalizer<'_, 'r> {
-    pub(super) fn apply_tables(&mut self, site: &Site<'_>, kubelet: &mut Kubelet, read: &Kubelet) {
-        self.deduplicate(site, kubelet);
-        let Some(version) = self.versions[site.at.object].clone() else { return };
+    pub(super) fn apply_tables(
+        &mut self,
+        location: &KubeletLocation<'_>,
+        kubelet: &mut Kubelet,
+        read: &Kubelet,
+    ) {
+        self.deduplicate(location, kubelet);
+        let Some(version) = self.versions[location.at.object].clone() else { return };
         for name in kubelet.flags.merged(self.rules).into_keys() {
             let Some(flag) = self.rules.flags.get(&name) else { continue };
-            if let Some(removed) = flag.removed.as_ref().filter(|it| version.reaches(it)) {
+            if let Some(removed) = flag.removed.as_ref().filter(|it| version.is_at_least(it)) {
                 let advice = flag.advice.as_ref().map(|it| format!("; {it}")).unwrap_or_default();
                 let reason = format!("the kubelet rejects it from {removed}{advice}");
-                self.edit(site, kubelet, &Target::Flag(name), None, "removed-flag", &reason);
+                self.edit(location, kubelet, &Target::Flag(name), None, "removed-flag", &reason);
             }
         }
         for (target, _, gate, value) in self.gates(kubelet) {
             let Some(gate) = gate else { continue };
-            let removed = gate.removed.as_ref().filter(|it| version.reaches(it));
+            let removed = gate.removed.as_ref().filter(|it| version.is_at_least(it));
             if let Some(removed) = removed.filter(|_| !contradicts(gate, value, &version)) {
                 let reason = format!("the kubelet does not know this gate from {removed}");
-                self.edit(site, kubelet, &target, None, "removed-gate", &reason);
+                self.edit(location, kubelet, &target, None, "removed-gate", &reason);
             }
         }
         let is_empty = |it: &Kubelet| it.flags.merged(self.rules).get(GATES).map(String::is_empty);
         if is_empty(kubelet) == Some(true) && is_empty(read) != Some(true) {
             let target = Target::Flag(GATES.into());
-            self.edit(site, kubelet, &target, None, "removed-gate", "it has no gate left");
+            self.edit(location, kubelet, &target, None, "removed-gate", "it has no gate left");
         }
     }
 
-    fn deduplicate(&mut self, site: &Site<'_>, kubelet: &mut Kubelet) {
+    fn deduplicate(&mut self, location: &KubeletLocation<'_>, kubelet: &mut Kubelet) {
         let (rules, root) = (self.rules, Path::default());
         for (name, text) in kubelet.flags.merged(rules) {
             let (Some(of), Ok(mut value)) =
-                (rules.flag_type(&name), flags::typed(rules, &name, &text))
+                (rules.flag_type(&name), flags::parse_value(rules, &name, &text))
             else {
                 continue;
             };
             if !types::deduplicate(rules, of, &mut value, &root).is_empty() {
-                self.edit(site, kubelet, &Target::Flag(name), Some(value), "duplicate", REPEATS);
+                self.edit(
+                    location,
+                    kubelet,
+                    &Target::Flag(name),
+                    Some(value),
+                    "duplicate",
+                    DUPLICATE_REASON,
+                );
             }
         }
-        if let (Some(config), Some(at)) = (&mut kubelet.config, &site.config) {
+        if let (Some(config), Some(at)) = (&mut kubelet.config, &location.config) {
             for path in types::deduplicate(rules, rules.type_named(KUBELET_TYPE), config, &root) {
                 let at = at.join(&path);
                 let action = format!("removed the duplicates from `{}`", self.input.locate(&at).0);
-                self.change(&at, "duplicate", action, REPEATS.into());
+                self.change(&at, "duplicate", action, DUPLICATE_REASON.into());
             }
         }
     }
@@ -70,7 +82,7 @@ impl<'r> Normalizer<'_, 'r> {
     fn gates(&self, kubelet: &Kubelet) -> Vec<(Target, String, Option<&'r Gate>, bool)> {
         let rules = self.rules;
         let text = kubelet.flags.value(rules, GATES).unwrap_or_default();
-        let in_flag = flags::typed(rules, GATES, &text).unwrap_or_default();
+        let in_flag = flags::parse_value(rules, GATES, &text).unwrap_or_default();
         let field = rules.flags.get(GATES).and_then(|flag| flag.field.as_ref());
         let in_file =
             field.zip(kubelet.config.as_ref()).and_then(|(field, config)| field.get(config));
@@ -88,21 +100,23 @@ impl<'r> Normalizer<'_, 'r> {
         found
     }
 
-    pub(super) fn check_gates(&mut self, site: &Site<'_>, kubelet: &Kubelet) {
-        let Some(version) = self.versions[site.at.object].clone() else { return };
+    pub(super) fn check_gates(&mut self, location: &KubeletLocation<'_>, kubelet: &Kubelet) {
+        let Some(version) = self.versions[location.at.object].clone() else { return };
         for (target, name, gate, value) in self.gates(kubelet) {
             let name_shown = report::quote(&name, "with a long name");
             let (message, help, unknown) = match gate {
                 None => {
                     let known = self.rules.gates.keys().map(String::as_str);
-                    let help = did_you_mean(&name, known).unwrap_or_else(|| FATAL.into());
+                    let help = did_you_mean(&name, known).unwrap_or_else(|| UNKNOWN_HELP.into());
                     (format!("gate {name_shown} is not a known gate"), help, true)
                 }
-                // Only probably wrong: a gate is sometimes added to older releases' patches.
-                Some(Gate { added: Some(added), .. }) if !version.reaches(added) => {
-                    (format!("gate {name_shown} is not known before {added}"), FATAL.into(), true)
-                }
-                // Dropping it would silently turn the behaviour around.
+                // Treated as unknown, not wrong: a gate is sometimes backported to patch releases.
+                Some(Gate { added: Some(added), .. }) if !version.is_at_least(added) => (
+                    format!("gate {name_shown} is not known before {added}"),
+                    UNKNOWN_HELP.into(),
+                    true,
+                ),
+                // Removing the gate would silently reverse the behaviour that the input asks for.
                 Some(gate @ Gate { locked: Some(locked), .. })
                     if contradicts(gate, value, &version) =>
                 {
@@ -112,12 +126,12 @@ impl<'r> Normalizer<'_, 'r> {
                 }
                 Some(_) => continue,
             };
-            let position = self.input.locate(&place(site, &target)).1;
-            self.file(Diagnostic::new(message).at(position).with_help(help), unknown);
+            let position = self.input.locate(&target_path(location, &target)).1;
+            self.warn_or_refuse(Diagnostic::new(message).at(position).with_help(help), unknown);
         }
     }
 }
 
 fn contradicts(gate: &Gate, value: bool, version: &Version) -> bool {
-    gate.locked.as_ref().is_some_and(|locked| version.reaches(locked)) && gate.to != Some(value)
+    gate.locked.as_ref().is_some_and(|locked| version.is_at_least(locked)) && gate.to != Some(value)
 }

@@ -1,4 +1,4 @@
-//! Writing a plan for cloud-init, Ignition or a shell.
+//! Writes a bootstrap plan for cloud-init, Ignition or a shell.
 //!
 //! A value is only ever a quoted word, a leaf of a tree, or base64.
 
@@ -13,7 +13,7 @@ use crate::input::words::quote;
 
 const SCRIPT: &str = "/etc/plimsoll/bootstrap.sh";
 
-/// Runs once: a later boot finds the marker.
+/// The systemd unit for Ignition. It runs once: a later boot finds the marker file.
 const UNIT: &str = "\
 [Unit]
 Description=Configure this machine as a Kubernetes node
@@ -32,13 +32,13 @@ WantedBy=multi-user.target
 ";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Carrier {
+pub(super) enum BootstrapFormat {
     CloudInit,
     Ignition,
     Boothook,
 }
 
-impl Carrier {
+impl BootstrapFormat {
     pub(super) fn of(format: &str) -> Option<Self> {
         match format {
             "cloud-init" => Some(Self::CloudInit),
@@ -48,17 +48,17 @@ impl Carrier {
         }
     }
 
-    /// `packed` compresses each file that gains by it.
-    pub(super) fn write(self, plan: &Plan, packed: bool) -> String {
+    /// With `compress`, each file is gzipped if that makes it smaller.
+    pub(super) fn write(self, plan: &Plan, compress: bool) -> String {
         match self {
-            Self::CloudInit => cloud_config(plan, packed),
-            Self::Ignition => ignition(plan, packed),
-            Self::Boothook => format!("#cloud-boothook\n{}", script(plan, packed)),
+            Self::CloudInit => cloud_config(plan, compress),
+            Self::Ignition => ignition(plan, compress),
+            Self::Boothook => format!("#cloud-boothook\n{}", script(plan, compress)),
         }
     }
 }
 
-/// The same bytes every time: the header has no name, time or system.
+/// Compresses reproducibly: the header has no name, time or operating system.
 pub(super) fn gzip(bytes: &[u8]) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), Compression::best());
     // Writing to memory cannot fail.
@@ -66,27 +66,29 @@ pub(super) fn gzip(bytes: &[u8]) -> Vec<u8> {
 }
 
 /// The file in base64, and whether it was compressed first.
-fn encode(file: &NodeFile, packed: bool) -> (String, bool) {
-    let smaller = packed.then(|| gzip(&file.content)).filter(|it| it.len() < file.content.len());
+fn encode(file: &NodeFile, compress: bool) -> (String, bool) {
+    let smaller = compress.then(|| gzip(&file.content)).filter(|it| it.len() < file.content.len());
     (BASE64_STANDARD.encode(smaller.as_ref().unwrap_or(&file.content)), smaller.is_some())
 }
 
 /// A POSIX script that writes the files and runs the commands.
-pub(super) fn script(plan: &Plan, packed: bool) -> String {
+pub(super) fn script(plan: &Plan, compress: bool) -> String {
     let mut lines = vec!["#!/bin/sh".to_owned(), "set -e".into()];
     for file in &plan.files {
-        let (data, is_packed) = encode(file, packed);
-        let decode =
-            format!("printf %s '{data}' | base64 -d{}", if is_packed { " | gzip -d" } else { "" });
+        let (data, is_compressed) = encode(file, compress);
+        let decode = format!(
+            "printf %s '{data}' | base64 -d{}",
+            if is_compressed { " | gzip -d" } else { "" }
+        );
         let folder = file.path.rsplit_once('/').map_or("", |(folder, _)| folder);
-        let (path, draft) = (quote(&file.path), quote(&format!("{}.new", file.path)));
+        let (path, temporary) = (quote(&file.path), quote(&format!("{}.new", file.path)));
         lines.push(format!("mkdir -p {}", quote(&format!("{folder}/"))));
-        // Nobody else can read it meanwhile, and nobody sees half of it.
-        let (redirect, written) = if file.append { (">>", &path) } else { (">", &draft) };
+        // Write under a private umask and then rename, so the file is never exposed or partial.
+        let (redirect, written) = if file.append { (">>", &path) } else { (">", &temporary) };
         lines.push(format!("(umask 077 && {decode} {redirect}{written})"));
         lines.extend(file.owner.iter().map(|owner| format!("chown -- {} {written}", quote(owner))));
         lines.push(format!("chmod {:04o} {written}", file.mode));
-        lines.extend((!file.append).then(|| format!("mv -f {draft} {path}")));
+        lines.extend((!file.append).then(|| format!("mv -f {temporary} {path}")));
     }
     let line =
         |words: &Vec<String>| words.iter().map(|word| quote(word)).collect::<Vec<_>>().join(" ");
@@ -94,7 +96,7 @@ pub(super) fn script(plan: &Plan, packed: bool) -> String {
     lines.join("\n") + "\n"
 }
 
-/// The plan's files, and its commands as one more.
+/// The plan's files, plus a script file that runs its commands.
 fn with_script(plan: &Plan) -> Vec<NodeFile> {
     let commands = Plan { files: Vec::new(), commands: plan.commands.clone() };
     let script =
@@ -102,12 +104,12 @@ fn with_script(plan: &Plan) -> Vec<NodeFile> {
     plan.files.iter().cloned().chain(script).collect()
 }
 
-fn cloud_config(plan: &Plan, packed: bool) -> String {
+fn cloud_config(plan: &Plan, compress: bool) -> String {
     let entry = |file: &NodeFile| {
         let mut entry = json!({"path": file.path, "permissions": format!("{:04o}", file.mode)});
-        // Some versions of cloud-init mangle anything else on its way through MIME.
+        // Some versions of cloud-init corrupt text that is not ASCII as it passes through MIME.
         let text = str::from_utf8(&file.content).ok().filter(|text| text.is_ascii());
-        match (encode(file, packed), text) {
+        match (encode(file, compress), text) {
             ((data, true), _) => {
                 (entry["content"], entry["encoding"]) = (json!(data), json!("gz+b64"))
             }
@@ -135,11 +137,11 @@ fn cloud_config(plan: &Plan, packed: bool) -> String {
     format!("#cloud-config\n{}", plimsoll_yaml::to_string(&config))
 }
 
-fn ignition(plan: &Plan, packed: bool) -> String {
+fn ignition(plan: &Plan, compress: bool) -> String {
     let entry = |file: &NodeFile| {
-        let (data, is_packed) = encode(file, packed);
+        let (data, is_compressed) = encode(file, compress);
         let mut contents = json!({"source": format!("data:;base64,{data}")});
-        if is_packed {
+        if is_compressed {
             contents["compression"] = json!("gzip");
         }
         let mut entry = json!({"path": file.path, "mode": file.mode});

@@ -1,4 +1,4 @@
-//! From a normalized configuration to what a kubelet, kubeadm or a new machine reads.
+//! Renders a normalized configuration for a kubelet, kubeadm or a new machine.
 
 mod formats;
 mod kubeadm;
@@ -12,10 +12,10 @@ use plimsoll_sdk::{
 };
 use serde_json::{Value, json};
 
-use self::formats::Carrier;
+use self::formats::BootstrapFormat;
 use crate::{
     input::{Input, words},
-    kubelet::{self, Kubelet, Site},
+    kubelet::{self, Kubelet, KubeletLocation},
     path,
     report::{self, Report},
     rules::{Cloud, Phase, Rules},
@@ -25,29 +25,29 @@ use crate::{
 const FORMATS: [&str; 6] =
     ["kubelet-flags", "kubelet-config", "kubeadm", "cloud-init", "ignition", "boothook"];
 
-/// A request that makes sense.
-pub(crate) struct Job<'a> {
+/// A validated render request.
+pub(crate) struct ValidRequest<'a> {
     rules: &'a Rules,
     request: &'a Render,
     format: String,
-    /// The formats that the boothook won over.
-    overruled: Vec<String>,
+    /// The other requested formats, which `boothook` overrides.
+    overridden: Vec<String>,
     cloud: Option<&'a Cloud>,
 }
 
 /// The one node that is being rendered.
-struct Subject<'a> {
+struct NodeConfig<'a> {
     rules: &'a Rules,
     request: &'a Render,
     input: &'a Input<'a>,
-    /// None for a document with no settings for its kubelet.
-    site: Option<Site<'a>>,
+    /// `None` for a document with no settings for its kubelet.
+    location: Option<KubeletLocation<'a>>,
     object: usize,
     kubelet: Kubelet,
     version: Option<Version>,
 }
 
-impl<'a> Job<'a> {
+impl<'a> ValidRequest<'a> {
     pub(crate) fn new(rules: &'a Rules, request: &'a Render) -> Result<Self, Diagnostic> {
         let mut formats = request.formats.clone();
         if formats.is_empty() {
@@ -76,13 +76,13 @@ impl<'a> Job<'a> {
             })
         });
         let cloud = cloud.transpose()?;
-        if Carrier::of(&format).is_none() && request.verify.is_some() {
+        if BootstrapFormat::of(&format).is_none() && request.verify.is_some() {
             let message = format!("`{format}` is not bootstrap data, so it cannot name a module");
             return Err(
                 Diagnostic::new(message).with_help("use `cloud-init`, `ignition` or `boothook`")
             );
         }
-        Ok(Self { rules, request, format, overruled: formats, cloud })
+        Ok(Self { rules, request, format, overridden: formats, cloud })
     }
 
     pub(crate) fn run(
@@ -91,22 +91,22 @@ impl<'a> Job<'a> {
         version: Option<&Version>,
         report: &mut Report,
     ) -> Result<Vec<File>, Diagnostic> {
-        if !self.overruled.is_empty() {
-            let message = format!("`boothook` wins over {}", report::list(&self.overruled));
+        if !self.overridden.is_empty() {
+            let message = format!("`boothook` wins over {}", report::list(&self.overridden));
             report.warn(Diagnostic::new(message));
         }
-        let subject = Subject::choose(self, input, version)?;
+        let node = NodeConfig::choose(self, input, version)?;
         let mut rendered = Rendered { format: self.format.clone(), ..Rendered::default() };
-        let contents = match (Carrier::of(&self.format), &self.format[..]) {
-            (Some(carrier), _) => {
-                let plan = plan::make(&subject, &self.format, report)?;
-                size::fit(&plan, carrier, self.cloud, self.request, &mut rendered, report)
+        let contents = match (BootstrapFormat::of(&self.format), &self.format[..]) {
+            (Some(format), _) => {
+                let plan = plan::build(&node, &self.format, report)?;
+                size::fit(&plan, format, self.cloud, self.request, &mut rendered, report)
             }
             (None, format) => {
                 let text = match format {
-                    "kubelet-flags" => subject.flags(report),
-                    "kubelet-config" => subject.config(report),
-                    _ => kubeadm::files(&subject, false, report).config,
+                    "kubelet-flags" => node.flags(report),
+                    "kubelet-config" => node.config(report),
+                    _ => kubeadm::files(&node, false, report).config,
                 };
                 size::check(text.len(), self.cloud, &mut rendered, report);
                 vec![text.into_bytes()]
@@ -119,32 +119,31 @@ impl<'a> Job<'a> {
     }
 }
 
-impl<'a> Subject<'a> {
+impl<'a> NodeConfig<'a> {
     fn choose(
-        job: &Job<'a>,
+        valid: &ValidRequest<'a>,
         input: &'a Input<'a>,
         version: Option<&Version>,
     ) -> Result<Self, Diagnostic> {
-        let rules = job.rules;
-        let mut sites = kubelet::sites(rules, input);
-        // A control plane is described twice, and all its machines but one join.
-        if sites.iter().any(|site| site.phase == Some(Phase::Join)) {
-            sites.retain(|site| site.phase != Some(Phase::Init));
+        let rules = valid.rules;
+        let mut locations = kubelet::locations(rules, input);
+        // A control plane has both `init` and `join`, and every machine but the first uses `join`.
+        if locations.iter().any(|location| location.phase == Some(Phase::Join)) {
+            locations.retain(|location| location.phase != Some(Phase::Init));
         }
-        if let ([_, second, ..], false) = (&sites[..], input.is_environment()) {
+        if let ([_, second, ..], false) = (&locations[..], input.is_environment()) {
             let message =
-                format!("the file configures {} kinds of node, but one is needed", sites.len());
+                format!("the file configures {} kinds of node, but one is needed", locations.len());
             let problem = Diagnostic::new(message).at(input.locate(&second.at).1);
             return Err(problem.with_help("give each its own file"));
         }
-        let mut all = sites.iter().map(|site| Kubelet::read(rules, input, site));
-        let mut kubelet = all.next().unwrap_or_default();
-        all.for_each(|more| kubelet.flags.extend(more.flags.iter().cloned()));
-        let site = sites.into_iter().next();
-        let understood = input.objects.iter().position(|object| object.layout.is_some());
-        let object = site.as_ref().map(|site| site.at.object).or(understood).unwrap_or(0);
+        let kubelet = Kubelet::read_combined(rules, input, &locations);
+        let location = locations.into_iter().next();
+        let first_known = input.objects.iter().position(|object| object.layout.is_some());
+        let object =
+            location.as_ref().map(|location| location.at.object).or(first_known).unwrap_or(0);
         let version = kubelet::version(input, object, version);
-        Ok(Self { rules, request: job.request, input, site, object, kubelet, version })
+        Ok(Self { rules, request: valid.request, input, location, object, kubelet, version })
     }
 
     fn warn(&self, report: &mut Report, message: String, help: &str) {
@@ -152,9 +151,9 @@ impl<'a> Subject<'a> {
         report.warn(Diagnostic::new(message).at(at).with_help(help));
     }
 
-    /// Words for a shell, sorted.
+    /// The flags as sorted words for a shell.
     fn flags(&self, report: &mut Report) -> String {
-        if self.site.as_ref().is_some_and(|site| site.flags.is_none()) {
+        if self.location.as_ref().is_some_and(|location| location.flags.is_none()) {
             let message = "the configuration is a file for `--config`, and has no flags".into();
             self.warn(report, message, "use the format `kubelet-config`");
         }
@@ -166,9 +165,9 @@ impl<'a> Subject<'a> {
         words.join(" ") + "\n"
     }
 
-    /// The file, with the flags that have a field folded in.
+    /// The KubeletConfiguration, including the flags that have a field in it.
     fn config(&self, report: &mut Report) -> String {
-        let file = self.kubelet.under_flags(self.rules, self.kubelet.file(self.rules));
+        let file = self.kubelet.override_with_flags(self.rules, self.kubelet.file(self.rules));
         let sensitive =
             ["/authentication/anonymous/enabled", "/authorization/mode", "/readOnlyPort"];
         if !self.kubelet.config_enabled && sensitive.iter().any(|it| file.pointer(it).is_none()) {

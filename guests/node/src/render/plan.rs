@@ -1,4 +1,4 @@
-//! What a new machine is to be given and to do, whatever carries it there.
+//! The files and commands for a new machine, independent of the bootstrap format.
 
 use std::io::Read;
 
@@ -7,7 +7,7 @@ use plimsoll_sdk::{Diagnostic, node::ExtraFile};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Subject, as_kubelet_file, kubeadm};
+use super::{NodeConfig, as_kubelet_file, kubeadm};
 use crate::{
     input::words,
     path,
@@ -19,8 +19,8 @@ use crate::{
 /// The most that one compressed extra file may hold, in bytes.
 const MAX_UNPACKED: u64 = 4 << 20;
 const SETTINGS: &str = "/etc/plimsoll/settings.json";
-/// Cluster API's fields that are read here, or that ask nothing of the machine.
-const UNDERSTOOD: [&str; 8] = [
+/// Cluster API's fields that are supported here, or that have no effect on the machine.
+const SUPPORTED: [&str; 8] = [
     "clusterConfiguration",
     "initConfiguration",
     "joinConfiguration",
@@ -70,9 +70,9 @@ impl NodeFile {
             None | Some("") => file.content.clone().into_bytes(),
             Some("base64") => decoded()?,
             Some("gzip+base64") => {
-                let (packed, mut content) = (decoded()?, Vec::new());
+                let (compressed, mut content) = (decoded()?, Vec::new());
                 let mut reader =
-                    flate2::read::MultiGzDecoder::new(&packed[..]).take(MAX_UNPACKED + 1);
+                    flate2::read::MultiGzDecoder::new(&compressed[..]).take(MAX_UNPACKED + 1);
                 reader
                     .read_to_end(&mut content)
                     .map_err(|_| "is not the gzip that its `encoding` says")?;
@@ -89,21 +89,21 @@ impl NodeFile {
     }
 }
 
-pub(super) fn make(
-    subject: &Subject<'_>,
+pub(super) fn build(
+    node: &NodeConfig<'_>,
     format: &str,
     report: &mut Report,
 ) -> Result<Plan, Diagnostic> {
-    let Subject { rules, input, request, .. } = subject;
-    let object = &input.objects[subject.object];
+    let NodeConfig { rules, input, request, .. } = node;
+    let object = &input.objects[node.object];
     let uses_kubeadm = request.join.is_some()
         || object.layout.is_some_and(|it| it.extras.is_some())
-        || object.value["apiVersion"].as_str().is_some_and(|it| it.starts_with("kubeadm.k8s.io/"));
-    // Whether kubeadm's complaints count depends on the template, which is chosen later.
-    let mut aside = Report::default();
-    let files = uses_kubeadm.then(|| kubeadm::files(subject, true, &mut aside));
-    let products = products(subject, files.as_ref());
-    let version = subject.version.as_ref();
+        || object.is_kubeadm();
+    // These diagnostics apply only if the template, which is chosen later, uses kubeadm's file.
+    let mut kubeadm_report = Report::default();
+    let files = uses_kubeadm.then(|| kubeadm::files(node, true, &mut kubeadm_report));
+    let products = products(node, files.as_ref());
+    let version = node.version.as_ref();
     let (kind, output) = (json!(object.kind), json!(format));
     let (text, minor) = (
         json!(version.map(ToString::to_string).unwrap_or_default()),
@@ -122,8 +122,8 @@ pub(super) fn make(
     let mut chosen = None;
     for (template, at) in &rules.templates {
         let fail = |error: String| rules::failed("template", &template.name, at, &error);
-        if rules.expressions.holds(template.when.as_deref(), &bindings).map_err(fail)? {
-            chosen = Some((template, fill(subject, template, &bindings).map_err(fail)?));
+        if rules.expressions.is_true(template.when.as_deref(), &bindings).map_err(fail)? {
+            chosen = Some((template, evaluate_template(node, template, &bindings).map_err(fail)?));
             break;
         }
     }
@@ -137,20 +137,20 @@ pub(super) fn make(
     let (mut before, mut after) = (request.pre_commands.clone(), request.post_commands.clone());
     let mut extras = request.files.clone();
     if let Some(files) = files {
-        aside.details.refusals.into_iter().for_each(|problem| report.refuse(problem));
-        aside.details.warnings.into_iter().for_each(|problem| report.warn(problem));
+        kubeadm_report.details.refusals.into_iter().for_each(|problem| report.refuse(problem));
+        kubeadm_report.details.warnings.into_iter().for_each(|problem| report.warn(problem));
         plan.files.extend(files.patch.map(|(path, content)| NodeFile::private(&path, content)));
-        cluster_api(subject, &mut extras, [&mut before, &mut after], report);
+        cluster_api(node, &mut extras, [&mut before, &mut after], report);
         if object.layout.is_some_and(|it| it.placeholders) && types::is_placeholder(&files.config) {
             let message =
                 "the configuration has `${...}` or `{{ ... }}`, which reaches the node as text";
-            subject.warn(report, message.into(), "fill the placeholders in first");
+            node.warn(report, message.into(), "fill the placeholders in first");
         }
     }
-    let holds =
+    let contains =
         |file: &NodeFile, token: &str| String::from_utf8_lossy(&file.content).contains(token);
     let token = request.join.as_ref().map(|join| join.token.as_str());
-    if token.is_some_and(|token| !plan.files.iter().any(|file| holds(file, token))) {
+    if token.is_some_and(|token| !plan.files.iter().any(|file| contains(file, token))) {
         let message = format!("a `{}` as `{format}` has no place for the join token", object.kind);
         report.refuse(Diagnostic::new(message).with_help("use `cloud-init` or `ignition`"));
     }
@@ -165,10 +165,10 @@ pub(super) fn make(
         }
     }
 
-    // `eval` keeps each command's syntax to itself, and lets them share a shell as cloud-init does.
+    // `eval` isolates each command's syntax, and lets them share a shell as cloud-init does.
     let evaluated = |command: String| vec!["eval".to_owned(), command];
     plan.commands.extend(before.into_iter().map(evaluated));
-    verify(subject, template, &products, &mut plan);
+    verify(node, template, &products, &mut plan);
     plan.commands.extend(own.commands);
     plan.commands.extend(after.into_iter().map(evaluated));
     if plan.commands.iter().flatten().any(|word| word.contains('\0')) {
@@ -177,9 +177,9 @@ pub(super) fn make(
     Ok(plan)
 }
 
-/// What templates can deliver.
-fn products(subject: &Subject<'_>, kubeadm: Option<&kubeadm::Files>) -> Value {
-    let Subject { rules, input, kubelet, .. } = subject;
+/// The `products` variable: the renderings of the configuration that a template can write.
+fn products(node: &NodeConfig<'_>, kubeadm: Option<&kubeadm::Files>) -> Value {
+    let NodeConfig { rules, input, kubelet, .. } = node;
     let json = match &input.objects[..] {
         [object] => object.value.clone(),
         all => {
@@ -198,14 +198,14 @@ fn products(subject: &Subject<'_>, kubeadm: Option<&kubeadm::Files>) -> Value {
     })
 }
 
-fn fill(
-    subject: &Subject<'_>,
+fn evaluate_template(
+    node: &NodeConfig<'_>,
     template: &Template,
     bindings: &rules::Bindings<'_>,
 ) -> Result<Plan, String> {
-    let (expressions, mut plan) = (&subject.rules.expressions, Plan::default());
+    let (expressions, mut plan) = (&node.rules.expressions, Plan::default());
     for file in &template.files {
-        if expressions.holds(file.when.as_deref(), bindings)? {
+        if expressions.is_true(file.when.as_deref(), bindings)? {
             let content = path::text(&expressions.eval(&file.content, bindings)?);
             let permissions = file.permissions.clone().or(Some("0600".into()));
             let extra =
@@ -222,32 +222,32 @@ fn fill(
     Ok(plan)
 }
 
-/// Has the node run this very module, with these settings, over what it was given.
-fn verify(subject: &Subject<'_>, template: &Template, products: &Value, plan: &mut Plan) {
-    let Some(verify) = &subject.request.verify else { return };
+/// Adds a command with which the node checks its configuration, using this module and settings.
+fn verify(node: &NodeConfig<'_>, template: &Template, products: &Value, plan: &mut Plan) {
+    let Some(verify) = &node.request.verify else { return };
     if !plan.files.iter().any(|file| file.path == template.checked) {
         plan.files.push(NodeFile::private(&template.checked, path::text(&products["input"])));
     }
-    plan.files.push(NodeFile::private(SETTINGS, format!("{:#}\n", subject.rules.settings)));
+    plan.files.push(NodeFile::private(SETTINGS, format!("{:#}\n", node.rules.settings)));
     let mut command: Vec<_> = ["plimsoll", "node", "normalize", "--check"].map(String::from).into();
     command.extend([
         format!("--module={}", verify.module),
         format!("--module-digest={}", verify.digest),
         format!("--values={SETTINGS}"),
     ]);
-    command.extend(subject.version.iter().map(|version| format!("--kubernetes-version={version}")));
+    command.extend(node.version.iter().map(|version| format!("--kubernetes-version={version}")));
     command.push(template.checked.clone());
     plan.commands.push(command);
 }
 
-/// The files and commands of a KubeadmConfig's spec.
+/// Adds the files and commands of a KubeadmConfig's spec.
 fn cluster_api(
-    subject: &Subject<'_>,
+    node: &NodeConfig<'_>,
     files: &mut Vec<ExtraFile>,
     commands: [&mut Vec<String>; 2],
     report: &mut Report,
 ) {
-    let object = &subject.input.objects[subject.object];
+    let object = &node.input.objects[node.object];
     let Some(spec) = object.layout.and_then(|layout| layout.extras.as_ref()?.get(&object.value))
     else {
         return;
@@ -271,9 +271,9 @@ fn cluster_api(
         list.extend(items(key).map(path::text));
     }
     let keys = spec.as_object().into_iter().flatten().map(|(key, _)| key);
-    let others: Vec<_> = keys.filter(|key| !UNDERSTOOD.contains(&key.as_str())).collect();
+    let others: Vec<_> = keys.filter(|key| !SUPPORTED.contains(&key.as_str())).collect();
     if !others.is_empty() {
         let message = format!("the bootstrap data leaves out {}", report::list(others));
-        subject.warn(report, message, "do that with `files` and `preKubeadmCommands`");
+        node.warn(report, message, "do that with `files` and `preKubeadmCommands`");
     }
 }

@@ -1,4 +1,4 @@
-//! Meeting a cloud's size limit: as it is, compressed, by a second route, or not at all.
+//! Fits bootstrap data into a cloud's size limit, by compressing it or using the cloud's fallback.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use plimsoll_sdk::{
@@ -7,34 +7,34 @@ use plimsoll_sdk::{
 };
 
 use super::{
-    formats::{Carrier, gzip, script},
+    formats::{BootstrapFormat, gzip, script},
     plan::Plan,
 };
 use crate::{report::Report, rules::Cloud};
 
-/// The data, and the command for the second route if that is taken. Nothing if it is refused.
+/// The data, followed by the fallback's command if that is used. Empty if the data does not fit.
 pub(super) fn fit(
     plan: &Plan,
-    carrier: Carrier,
+    format: BootstrapFormat,
     cloud: Option<&Cloud>,
     request: &Render,
     rendered: &mut Rendered,
     report: &mut Report,
 ) -> Vec<Vec<u8>> {
-    let Some(cloud) = cloud else { return vec![carrier.write(plan, false).into_bytes()] };
+    let Some(cloud) = cloud else { return vec![format.write(plan, false).into_bytes()] };
     rendered.limit = Some(cloud.limit as u64);
     // Each step is (compress the files, compress the whole). cloud-init unpacks the whole by
     // itself; a boothook stays a script for as long as it can.
-    let steps: &[_] = match carrier {
-        Carrier::CloudInit => &[(false, false), (false, true), (true, false), (true, true)],
-        Carrier::Boothook => &[(false, false), (true, false), (false, true), (true, true)],
-        Carrier::Ignition => &[(false, false), (true, false)],
+    let steps: &[_] = match format {
+        BootstrapFormat::CloudInit => &[(false, false), (false, true), (true, false), (true, true)],
+        BootstrapFormat::Boothook => &[(false, false), (true, false), (false, true), (true, true)],
+        BootstrapFormat::Ignition => &[(false, false), (true, false)],
     };
     let (mut plain, mut smallest) = (0, usize::MAX);
     for &(files, whole) in
         steps.iter().filter(|(_, whole)| !whole || (cloud.binary && !request.text_only))
     {
-        let text = carrier.write(plan, files).into_bytes();
+        let text = format.write(plan, files).into_bytes();
         rendered.compressed = files || whole;
         plain = if rendered.compressed { plain } else { text.len() };
         let data = if whole { gzip(&text) } else { text };
@@ -45,27 +45,28 @@ pub(super) fn fit(
     }
 
     let mut problem = too_large(cloud, plain, Some(smallest));
-    if let Some(route) = &cloud.fallback {
-        let packed = BASE64_STANDARD.encode(gzip(script(plan, true).as_bytes()));
+    if let Some(channel) = &cloud.fallback {
+        let encoded = BASE64_STANDARD.encode(gzip(script(plan, true).as_bytes()));
         // Not piped to the shell, whose commands would then read the rest of the script.
         let command =
-            format!("script=$(echo {packed} | base64 -d | gzip -d) && eval \"$script\"\n");
-        if command.len() > route.limit {
-            let (size, limit) = (command.len(), route.limit);
+            format!("script=$(echo {encoded} | base64 -d | gzip -d) && eval \"$script\"\n");
+        if command.len() > channel.limit {
+            let (size, limit) = (command.len(), channel.limit);
             problem.message +=
-                &format!("; as {} it is {size} bytes, and the limit {limit}", route.name);
+                &format!("; as {} it is {size} bytes, and the limit {limit}", channel.name);
         } else if request.allow_fallback {
-            rendered.fallback = Some(route.name.clone());
-            return vec![carrier.write(&Plan::default(), false).into_bytes(), command.into_bytes()];
+            rendered.fallback = Some(channel.name.clone());
+            return vec![format.write(&Plan::default(), false).into_bytes(), command.into_bytes()];
         } else {
-            problem.help = Some(format!("it fits {}, which `--fallback FILE` writes", route.name));
+            problem.help =
+                Some(format!("it fits {}, which `--fallback FILE` writes", channel.name));
         }
     }
     report.refuse(problem);
     Vec::new()
 }
 
-/// For what no consumer would decompress.
+/// Checks the size of a format that cannot be compressed.
 pub(super) fn check(
     size: usize,
     cloud: Option<&Cloud>,

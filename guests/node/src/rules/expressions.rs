@@ -1,4 +1,4 @@
-//! The CEL in rule files, and its bridge to JSON.
+//! Compiles and evaluates the CEL in rule files, with JSON values in and out.
 
 use std::collections::BTreeMap;
 
@@ -24,7 +24,7 @@ const NAMES: [&str; 16] = [
     "products",
 ];
 
-/// Values for some of the names.
+/// Values for some of the variables in [`NAMES`].
 pub(crate) type Bindings<'v> = [(&'static str, &'v Value)];
 
 pub(crate) struct Expressions {
@@ -67,14 +67,14 @@ impl Expressions {
         // A document or a command line can be large, and an expression reads few of the names.
         for (name, value) in bindings.iter().filter(|(name, _)| Self::may_read(source, name)) {
             if let Some(variable) = self.variables.get(name) {
-                scope.set(*variable, lift(&arena, value));
+                scope.set(*variable, to_cel(&arena, value));
             }
         }
-        lower(&arena, scope.eval(program).map_err(|error| error.to_string())?)
+        to_json(&arena, scope.eval(program).map_err(|error| error.to_string())?)
     }
 
-    /// An absent condition holds.
-    pub(crate) fn holds(
+    /// Evaluates a condition. An absent one is true.
+    pub(crate) fn is_true(
         &self,
         source: Option<&str>,
         bindings: &Bindings<'_>,
@@ -86,7 +86,7 @@ impl Expressions {
     }
 }
 
-fn lift<'a>(arena: &'a Arena, value: &'a Value) -> Cel<'a> {
+fn to_cel<'a>(arena: &'a Arena, value: &'a Value) -> Cel<'a> {
     match value {
         Value::Null => Cel::Null,
         Value::Bool(value) => Cel::Bool(*value),
@@ -95,33 +95,33 @@ fn lift<'a>(arena: &'a Arena, value: &'a Value) -> Cel<'a> {
             .unwrap_or(Cel::Double(number.as_f64().unwrap_or_default())),
         Value::String(text) => Cel::Str(text),
         Value::Array(items) => {
-            Cel::list(arena, items.iter().map(|item| lift(arena, item)).collect::<Vec<_>>())
+            Cel::list(arena, items.iter().map(|item| to_cel(arena, item)).collect::<Vec<_>>())
         }
         Value::Object(map) => {
-            // So that `has()` and `orValue()` take a null as absent.
+            // Drop nulls, so that `has()` and `orValue()` treat them as absent.
             let present = map.iter().filter(|(_, value)| !value.is_null());
-            let fields = present.map(|(key, value)| (key.as_str(), lift(arena, value)));
+            let fields = present.map(|(key, value)| (key.as_str(), to_cel(arena, value)));
             Cel::record(arena, fields.collect::<Vec<_>>())
         }
     }
 }
 
-fn lower<'a>(arena: &'a Arena, value: Cel<'a>) -> Result<Value, String> {
+fn to_json<'a>(arena: &'a Arena, value: Cel<'a>) -> Result<Value, String> {
     Ok(match value {
         Cel::Null | Cel::Optional(None) => Value::Null,
-        Cel::Optional(Some(value)) => lower(arena, *value)?,
+        Cel::Optional(Some(value)) => to_json(arena, *value)?,
         Cel::Bool(value) => value.into(),
         Cel::Int(number) => number.into(),
         Cel::Uint(number) => number.into(),
         Cel::Double(number) => number.into(),
         Cel::Str(text) => text.into(),
         Cel::List(items) => {
-            items.iter().map(|item| lower(arena, *item)).collect::<Result<_, _>>()?
+            items.iter().map(|item| to_json(arena, *item)).collect::<Result<_, _>>()?
         }
         Cel::Map(map) => {
             let entry = |&(key, value): &(Cel<'a>, Cel<'a>)| {
                 let key = key.as_str().ok_or("a map's keys must be strings")?;
-                Ok((key.to_owned(), lower(arena, value)?))
+                Ok((key.to_owned(), to_json(arena, value)?))
             };
             Value::Object(map.sorted(arena).iter().map(entry).collect::<Result<_, String>>()?)
         }

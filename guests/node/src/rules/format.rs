@@ -1,4 +1,4 @@
-//! The entries of a rule file, in format 1. `docs/node-rules.md` describes each field.
+//! The entries of a rule file, in format 1. `docs/reference/node-rules.md` describes each field.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,7 @@ pub(crate) struct Versions {
     pub(crate) newest: Option<Release>,
 }
 
-/// What a value may be.
+/// The schema of a value.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a map")]
 pub(crate) struct Type {
@@ -38,7 +38,7 @@ pub(crate) struct Type {
     pub(crate) max: Option<i64>,
     pub(crate) check: Option<String>,
     pub(crate) expected: Option<String>,
-    /// An empty string is a fault, rather than a field left unset.
+    /// An empty string is an error, rather than an unset field.
     pub(crate) non_empty: bool,
     pub(crate) meaning: Option<String>,
     pub(crate) secret: bool,
@@ -76,7 +76,7 @@ pub(crate) struct Gate {
     pub(crate) removed: Option<Release>,
 }
 
-/// Where a kind of document keeps what.
+/// Where a kind of document keeps its version, flags and kubelet settings.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a map")]
 pub(crate) struct Layout {
@@ -102,7 +102,7 @@ pub(crate) struct Layout {
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a map")]
 pub(crate) struct KubeletLayout {
-    /// The other paths start here. Without it, the document has no such kubelet.
+    /// The base of the other paths. If nothing is there, the document has no such kubelet.
     pub(crate) at: Path,
     pub(crate) flags: Option<Path>,
     pub(crate) config: Option<Path>,
@@ -110,7 +110,7 @@ pub(crate) struct KubeletLayout {
     pub(crate) shares_config: bool,
     pub(crate) labels: Option<Path>,
     pub(crate) taints: Option<Path>,
-    /// What `at` is to kubeadm: `init` or `join`.
+    /// The kubeadm phase that `at` configures.
     pub(crate) kubeadm: Option<Phase>,
 }
 
@@ -200,7 +200,7 @@ impl TryFrom<String> for Target {
     }
 }
 
-/// What a node is given and told to do.
+/// The files to write and the commands to run on a node.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a map")]
 pub(crate) struct Template {
@@ -224,20 +224,21 @@ pub(crate) struct TemplateFile {
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a map")]
 pub(crate) struct Cloud {
-    /// What the cloud calls the data.
+    /// The cloud's name for the bootstrap data.
     pub(crate) name: String,
     pub(crate) limit: usize,
-    /// Its errors count base64 characters, so ours give those too.
+    /// Whether the cloud's errors count base64 characters. If so, ours give that count too.
     #[serde(default)]
     pub(crate) base64: bool,
     #[serde(default)]
     pub(crate) binary: bool,
-    pub(crate) fallback: Option<Route>,
+    pub(crate) fallback: Option<Fallback>,
 }
 
+/// A second channel through which a cloud can deliver data that exceeds its limit.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a map")]
-pub(crate) struct Route {
+pub(crate) struct Fallback {
     pub(crate) name: String,
     pub(crate) limit: usize,
 }
@@ -249,16 +250,16 @@ pub(crate) struct Variable {
     pub(crate) field: Option<Path>,
     pub(crate) value: Option<String>,
     pub(crate) default: Option<String>,
-    pub(crate) holds: Option<Holds>,
+    pub(crate) holds: Option<Content>,
     /// The variable that says whether the kubelet reads the file that this one holds.
     pub(crate) enabled_by: Option<String>,
-    /// It counts only where the configuration has it and the environment does not.
+    /// Report it as a difference only if the configuration has it and the environment does not.
     pub(crate) exempt: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Holds {
+pub(crate) enum Content {
     Version,
     Flags,
     Labels,

@@ -38,8 +38,8 @@ struct Loader {
     rules: Rules,
     /// Each table's entries so far, since a later file may add to one.
     tables: Value,
-    /// Names of types, and where each is used.
-    wanted: Vec<(String, Position)>,
+    /// The type names in use and their positions, to resolve once every file is read.
+    type_references: Vec<(String, Position)>,
     rule_names: BTreeSet<String>,
     problems: Vec<Diagnostic>,
 }
@@ -88,7 +88,7 @@ impl Rules {
         let mut loader = Loader {
             rules,
             tables: Value::Null,
-            wanted: Vec::new(),
+            type_references: Vec::new(),
             rule_names: BTreeSet::new(),
             problems: Vec::new(),
         };
@@ -154,11 +154,11 @@ impl Loader {
             let fields = it.fields.iter().flat_map(BTreeMap::values);
             let used = fields.chain(&it.items).chain(&it.keys).chain(&it.values);
             let position = file.at(&at);
-            self.wanted.extend(used.map(|name| (name.clone(), position.clone())));
+            self.type_references.extend(used.map(|name| (name.clone(), position.clone())));
             self.rules.types.insert(name, it);
         }
         for (name, at, it) in self.table::<super::Flag>(file, "flags") {
-            self.wanted.extend(it.type_name.clone().map(|name| (name, file.at(&at))));
+            self.type_references.extend(it.type_name.clone().map(|name| (name, file.at(&at))));
             self.rules.flags.insert(name.trim_start_matches('-').into(), it);
         }
         for (name, at, it) in self.table::<super::Gate>(file, "gates") {
@@ -168,7 +168,7 @@ impl Loader {
             self.rules.gates.insert(name, it);
         }
         for (name, at, it) in self.table::<super::Layout>(file, "documents") {
-            self.wanted.extend(it.type_name.clone().map(|name| (name, file.at(&at))));
+            self.type_references.extend(it.type_name.clone().map(|name| (name, file.at(&at))));
             self.rules.documents.insert(name, it);
         }
         for (name, _, it) in self.table(file, "clouds") {
@@ -243,7 +243,7 @@ impl Loader {
         }
     }
 
-    /// The entry at `at`, laid over what earlier files said of it.
+    /// The entry at `at`, merged over the same entry of earlier files.
     fn merged<T: DeserializeOwned>(&mut self, file: File<'_>, at: &Path) -> Option<T> {
         let mut value = at.get(&self.tables).cloned().unwrap_or_default();
         path::merge(&mut value, at.get(&file.document.value)?);
@@ -298,16 +298,16 @@ impl Loader {
     }
 
     fn finish(mut self) -> Result<Rules, Vec<Diagnostic>> {
-        while let Some((name, at)) = self.wanted.pop() {
+        while let Some((name, at)) = self.type_references.pop() {
             if self.rules.types.contains_key(&name) {
                 continue;
             }
             if let Some(item) = name.strip_suffix(" list") {
-                self.wanted.push((item.into(), at));
+                self.type_references.push((item.into(), at));
                 let list = Type { items: Some(item.into()), ..Type::default() };
                 self.rules.types.insert(name, list);
             } else if let Some(value) = name.strip_suffix(" map") {
-                self.wanted.push((value.into(), at));
+                self.type_references.push((value.into(), at));
                 let map = Type { values: Some(value.into()), ..Type::default() };
                 self.rules.types.insert(name, map);
             } else {

@@ -23,7 +23,7 @@ static ANY: LazyLock<Type> = LazyLock::new(|| Type { scalar: Scalar::Any, ..Type
 pub(crate) struct Rules {
     pub(crate) settings: Value,
     pub(crate) versions: Versions,
-    /// An input that cannot be read is a refused configuration, rather than an error.
+    /// Whether an input that cannot be read is a refused configuration, rather than an error.
     pub(crate) refuse_unreadable: bool,
     pub(crate) types: BTreeMap<String, Type>,
     pub(crate) flags: BTreeMap<String, Flag>,
@@ -32,7 +32,7 @@ pub(crate) struct Rules {
     pub(crate) clouds: BTreeMap<String, Cloud>,
     pub(crate) environment: BTreeMap<String, Variable>,
     pub(crate) rules: Vec<(Rule, Position)>,
-    /// The first that applies is used, so a later file's come first.
+    /// The first template that applies is used, so those of a later file come first.
     pub(crate) templates: Vec<(Template, Position)>,
     pub(crate) expressions: Expressions,
 }
@@ -66,7 +66,7 @@ impl Rules {
     }
 }
 
-/// A fault of the module's own.
+/// The error for a rule or template whose own expression failed.
 pub(crate) fn failed(what: &str, name: &str, at: &Position, error: &str) -> Diagnostic {
     Diagnostic::new(format!("{what} `{name}` at {at} failed: {error}"))
 }

@@ -13,7 +13,7 @@ use crate::{
     tree,
 };
 
-/// The tree of a block, whose values must not be parsed along with its text.
+/// Parses `value` if it is a block, so that the values printed in it are never read as YAML.
 fn block_tree(state: &mut State, value: &Value) -> Result<Option<Json>, Error> {
     let output = Output::of(state);
     let block = output.block_of(value);
@@ -118,7 +118,7 @@ pub(super) fn merge(state: &mut State, value: &Value, others: Rest<Value>) -> Re
     Ok(convert::from_json(&Json::Object(merged)))
 }
 
-/// As values are merged: maps key by key, null removes, and anything else replaces.
+/// Merges as module values do: maps key by key, null removes, and anything else replaces.
 fn overlay(base: &mut Map<String, Json>, top: Map<String, Json>) {
     for (key, value) in top {
         match (base.get_mut(&key), value) {

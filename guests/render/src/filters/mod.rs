@@ -26,7 +26,7 @@ macro_rules! register {
     }};
 }
 
-/// Returns the names of the filters and of the tests.
+/// Installs everything, and returns the names of the filters and of the tests.
 pub(crate) fn install(
     environment: &mut Environment,
     source: Source,
@@ -97,7 +97,8 @@ pub(crate) fn install(
     (filters, tests)
 }
 
-/// One of MiniJinja's own, made to refuse undefined arguments as only some do.
+/// Wraps a MiniJinja built-in so that it refuses undefined arguments and never returns a safe
+/// string.
 fn strict<F, Rv, Args>(
     function: F,
 ) -> impl Fn(&mut State, Rest<ValueOrKwargs>) -> Result<Value, Error> + Send + Sync + 'static

@@ -29,7 +29,7 @@ pub(super) fn join(state: &State, list: &Value, separator: Option<&str>) -> Resu
     Ok(texts.join(separator.unwrap_or_default()))
 }
 
-/// Of text, or of a map's or a list's JSON.
+/// The SHA-256 of text, or of the JSON of a map or a list.
 pub(super) fn sha256(state: &State, value: &Value) -> Result<String, Error> {
     let text = match value.as_object() {
         Some(_) => convert::to_json(state, value)?.to_string(),

@@ -5,7 +5,7 @@ use semver::{Comparator, Prerelease, Version};
 
 use crate::{convert, explain::problem};
 
-/// Also takes `v1.34` and `1.34.2-gke.1`.
+/// Parses a semantic version, and also forms such as `v1.34` and `1.34.2-gke.1`.
 fn parse(state: &State, value: &Value) -> Result<Version, Error> {
     convert::defined(state, value)?;
     let Some(text) = value.as_str() else {
@@ -58,13 +58,13 @@ fn satisfies_all(version: &Version, mut comparisons: &str) -> Option<bool> {
 }
 
 fn satisfies(version: &Version, operator: &str, bound: &str) -> Option<bool> {
-    let (operator, wanted) = match operator {
+    let (operator, expected) = match operator {
         "" if matches!(bound, "*" | "x") => return Some(true),
         "" | "==" => ("=", true),
         "!=" => ("=", false),
         other => (other, true),
     };
-    // Helm's way to admit pre-releases, which need no asking here.
+    // Helm needs a `-0` suffix to match pre-releases. Here they match without it.
     let bound = bound.trim_start_matches('v').trim_end_matches("-0");
     let comparator = Comparator::parse(&format!("{operator}{bound}")).ok()?;
     // A vendor's suffix looks like a pre-release, so it counts only if the bound has one.
@@ -74,5 +74,5 @@ fn satisfies(version: &Version, operator: &str, bound: &str) -> Option<bool> {
     if comparator.pre.is_empty() || !same_release {
         version.pre = Prerelease::EMPTY;
     }
-    Some(comparator.matches(&version) == wanted)
+    Some(comparator.matches(&version) == expected)
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::{HEAD, evaluate, fields, render};
 
 #[test]
-fn every_operation_sees_a_blocks_real_text() {
+fn every_operation_sees_a_blocks_expanded_text() {
     let body = r#"{% macro m() %}a={{ values.x }}{% endmacro %}{% set b %}a={{ values.x }}{% endset %}
 v: {{ [b == "a=é", m() == b, "é" in m(), b | length, m()[2:], b | upper, b is endingwith("é"), {"a=é": 1}[b]] }}
 hash: {{ b | sha256 }}
@@ -61,7 +61,7 @@ args:
 }
 
 #[test]
-fn lines_of_tags_vanish_with_or_without_white_space_control() {
+fn lines_with_only_tags_are_dropped_with_or_without_white_space_control() {
     for (open, close) in [("{%", "%}"), ("{%-", "%}"), ("{%", "-%}")] {
         let body = format!(
             "v: |\n  a\n  {open} if false {close}\n  b\n  {{% endif %}}\n  {{# note #}}\n  {open} for n in [1, 2] {close}\n  {{{{ n }}}}\n  {open} endfor {close}\n  {{% if true %}}c{{% endif %}}\n\n  d\n"

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::{evaluate, refusal, render};
+use crate::{evaluate, render, render_error};
 
 /// Each case is a template, and then how its problem starts after the file's name.
 #[track_caller]
@@ -13,7 +13,7 @@ fn check(cases: &[(&str, &str)]) {
     });
     let mut wrong = Vec::new();
     for (template, expected) in cases {
-        let found = refusal(template, values.clone());
+        let found = render_error(template, values.clone());
         let leaks = ["hunter2", "4242", "\n", "__", "\u{fdd0}"].iter().any(|it| found.contains(it));
         if leaks || !found.starts_with(&format!("templates/a.yaml:{expected}")) {
             wrong.push(format!("{template:?}\n  {found}"));
@@ -125,7 +125,7 @@ fn an_error_in_an_include_names_the_included_file_once() {
 }
 
 #[test]
-fn helm_habits_get_advice() {
+fn helm_syntax_gets_advice() {
     for (template, advice) in [
         ("{{ .Values.image }}", "write `values.name`"),
         ("{{ .Release.Name }}", "`module.name`"),
@@ -140,7 +140,7 @@ fn helm_habits_get_advice() {
         ("{{ $labels.pod }}", "`{% raw %}`"),
         ("{{ values.items() }}", "use the filter `| items`"),
     ] {
-        let found = refusal(template, json!({}));
+        let found = render_error(template, json!({}));
         assert!(found.starts_with("templates/a.yaml:1:") && found.contains(advice), "{found}");
     }
 }
@@ -183,7 +183,7 @@ fn recursion_and_sizes_are_bounded() {
         (grow("{% set n.v %}[{{ n.v }}]{% endset %}"), "blocks nest more than 50 deep"),
         (grow("{% set n.v %}x{{ n.v }}{{ n.v }}{% endset %}"), "prints more than 32 MiB"),
     ] {
-        let found = refusal(&template, json!({}));
+        let found = render_error(&template, json!({}));
         assert!(found.contains(expected), "{found}");
     }
 }

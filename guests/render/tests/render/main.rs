@@ -14,7 +14,7 @@ use plimsoll_sdk::{
 };
 use serde_json::{Value, json};
 
-/// Three lines that make what follows them an object.
+/// Three lines that make the text after them part of a valid object.
 const HEAD: &str = "apiVersion: example.com/v1\nkind: Thing\nmetadata: {name: thing}\n";
 
 fn load(files: &[(&str, impl AsRef<[u8]>)]) -> Result<Render, Vec<Diagnostic>> {
@@ -62,7 +62,7 @@ fn evaluate(expression: &str, values: Value) -> Value {
 
 /// The one problem with a template, as a line.
 #[track_caller]
-fn refusal(template: &str, values: Value) -> String {
+fn render_error(template: &str, values: Value) -> String {
     let problems = render(&[("a.yaml", template)], values).expect_err(template);
     assert_eq!(problems.len(), 1, "{problems:?}");
     problems[0].to_string()
@@ -82,7 +82,9 @@ fn templates_see_the_namespace_the_module_and_the_site() {
 #[test]
 fn the_endpoint_is_undefined_until_it_is_known() {
     let template = format!("{HEAD}v: {{{{ cluster.apiServerEndpoint }}}}");
-    assert!(refusal(&template, json!({})).contains("`cluster.apiServerEndpoint` is undefined"));
+    assert!(
+        render_error(&template, json!({})).contains("`cluster.apiServerEndpoint` is undefined")
+    );
     let mut request = Request::default();
     request.cluster.api_server_endpoint = Some("https://api.example.com".into());
     let answer = load(&[("a.yaml", template)]).unwrap().render(request, &Facts::default());

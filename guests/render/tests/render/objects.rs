@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::{HEAD, refusal, render};
+use crate::{HEAD, render, render_error};
 
 #[test]
 fn lists_are_flattened_and_empty_documents_skipped() {
@@ -16,12 +16,15 @@ fn lists_are_flattened_and_empty_documents_skipped() {
 #[test]
 fn an_object_needs_an_identity() {
     assert_eq!(
-        refusal("\nkind: Pod", json!({})),
+        render_error("\nkind: Pod", json!({})),
         "templates/a.yaml:2: the object has no `apiVersion`"
     );
-    assert_eq!(refusal("- a", json!({})), "templates/a.yaml:1: expected an object, found a list");
     assert_eq!(
-        refusal(
+        render_error("- a", json!({})),
+        "templates/a.yaml:1: expected an object, found a list"
+    );
+    assert_eq!(
+        render_error(
             "apiVersion: v1\nkind: Pod\nmetadata:\n  name: {{ values.name }}",
             json!({"name": ""})
         ),
@@ -86,13 +89,13 @@ fn a_non_string_where_kubernetes_needs_one_is_refused() {
     ] {
         let (version, kind) = kind.rsplit_once('/').unwrap();
         let template = format!("apiVersion: {version}\nkind: {kind}\nmetadata:\n  name: a\n{body}");
-        let found = refusal(&template, json!({"port": 80}));
+        let found = render_error(&template, json!({"port": 80}));
         assert!(found.starts_with(&format!("templates/a.yaml:{expected}")), "{found}");
     }
 }
 
 #[test]
-fn a_custom_kinds_fields_are_its_own() {
+fn a_custom_kinds_fields_are_not_type_checked() {
     let template = "apiVersion: example.com/v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {a: 1}";
     assert_eq!(render(&[("a.yaml", template)], json!({})).unwrap()[0]["data"]["a"], 1);
 }

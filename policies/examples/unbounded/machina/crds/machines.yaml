@@ -1,4 +1,4 @@
-# Their fields are the programs' own business, so these accept any, and yield to a cluster's own.
+# These CRDs accept any field, since the programs define them. A cluster's existing CRD is kept.
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition
 metadata:

@@ -1,4 +1,4 @@
-//! Where something is in the file as its author wrote it.
+//! Finds the position in the file, and the author's spelling, of a path in an object.
 
 use std::{
     cell::{OnceCell, RefCell},
@@ -10,16 +10,16 @@ use plimsoll_yaml::Lines;
 use serde_json::Value;
 
 use super::{Input, environment};
-use crate::{path::Path, protobuf::letters};
+use crate::{path::Path, protobuf::folded};
 
 /// A path inside one of an input's objects.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Place {
+pub(crate) struct ObjectPath {
     pub(crate) object: usize,
     pub(crate) path: Path,
 }
 
-impl Place {
+impl ObjectPath {
     pub(crate) fn root(object: usize) -> Self {
         Self { object, path: Path::default() }
     }
@@ -33,45 +33,45 @@ impl Place {
     }
 }
 
-/// What spares each message a search of the whole file. A part is made when it is first needed.
+/// Lookup tables that save each message a search of the whole file. Each is built on first use.
 #[derive(Default)]
 pub(super) struct Index {
     lines: OnceCell<Lines>,
     /// Where the last value of each variable starts.
     variables: OnceCell<BTreeMap<String, usize>>,
-    /// Every place at which each flag is written.
+    /// Every offset at which each flag is written.
     flags: OnceCell<BTreeMap<String, Vec<usize>>>,
-    /// By object and path.
+    /// The keys of each collection, by object and path.
     spellings: RefCell<BTreeMap<(usize, Vec<String>), Spellings>>,
 }
 
-/// The steps into a map or a list, by the letters of their names.
+/// The keys of a map, or the indexes of a list's named items, by their [`folded`] names.
 type Spellings = BTreeMap<Vec<u8>, String>;
 
 impl Input<'_> {
-    pub(crate) fn get(&self, place: &Place) -> Option<&Value> {
+    pub(crate) fn get(&self, place: &ObjectPath) -> Option<&Value> {
         place.path.get(&self.objects[place.object].value)
     }
 
-    pub(crate) fn set(&mut self, place: &Place, value: Value) -> bool {
+    pub(crate) fn set(&mut self, place: &ObjectPath, value: Value) -> bool {
         place.path.set(&mut self.objects[place.object].value, value)
     }
 
-    /// The place's name in the author's spelling, and its position or else its parent's.
-    pub(crate) fn locate(&self, place: &Place) -> (String, Position) {
+    /// The path in the author's spelling, and its position or else its parent's.
+    pub(crate) fn locate(&self, place: &ObjectPath) -> (String, Position) {
         let object = &self.objects[place.object];
         let Some((_, document)) = self.documents.get(object.document) else {
             return (place.path.to_string(), self.locate_in_text(&place.path));
         };
         let mut value = object.root.get(&document.value);
-        let mut spelt = Path::default();
+        let mut written = Path::default();
         for step in &place.path.0 {
-            let found = value.and_then(|value| self.child((place.object, &spelt), value, step));
-            spelt.0.push(found.as_ref().map_or(step, |(step, _)| step).clone());
+            let found = value.and_then(|value| self.child((place.object, &written), value, step));
+            written.0.push(found.as_ref().map_or(step, |(step, _)| step).clone());
             value = found.map(|(_, value)| value);
         }
-        let at = document.locate_key(&object.root.join(&spelt).pointer());
-        let name = if spelt.0.is_empty() { object.kind.clone() } else { spelt.to_string() };
+        let at = document.locate_key(&object.root.join(&written).pointer());
+        let name = if written.0.is_empty() { object.kind.clone() } else { written.to_string() };
         (name, Position::new(&self.name, at.line, at.column))
     }
 
@@ -91,7 +91,7 @@ impl Input<'_> {
         }
         let mut known = self.index.spellings.borrow_mut();
         let steps = known.entry((object, path.0.clone())).or_insert_with(|| spellings(value));
-        let step = steps.get(&Vec::from_iter(letters(step)))?;
+        let step = steps.get(&Vec::from_iter(folded(step)))?;
         Some((step.clone(), entry(step)?))
     }
 
@@ -102,8 +102,8 @@ impl Input<'_> {
         });
         let start = path.0.first().and_then(|name| variables.get(name)).copied().unwrap_or(0);
         let flag = path.0.get(1).and_then(|name| {
-            let places = self.index.flags.get_or_init(|| flags_in(&self.text)).get(name)?;
-            places.get(places.partition_point(|at| *at < start)).copied()
+            let offsets = self.index.flags.get_or_init(|| flags_in(&self.text)).get(name)?;
+            offsets.get(offsets.partition_point(|at| *at < start)).copied()
         });
         self.position_of(flag.unwrap_or(start))
     }
@@ -114,15 +114,15 @@ impl Input<'_> {
     }
 }
 
-/// Of two entries with the same letters, the first counts.
+/// If two entries have the same folded name, the first wins.
 fn spellings(value: &Value) -> Spellings {
     let mut found = Spellings::new();
     for key in value.as_object().into_iter().flat_map(|map| map.keys()) {
-        found.entry(letters(key).collect()).or_insert_with(|| key.clone());
+        found.entry(folded(key).collect()).or_insert_with(|| key.clone());
     }
     for (index, item) in value.as_array().into_iter().flatten().enumerate() {
         if let Some(name) = item["name"].as_str().or_else(|| item.as_str()?.split('=').next()) {
-            found.entry(letters(name).collect()).or_insert_with(|| index.to_string());
+            found.entry(folded(name).collect()).or_insert_with(|| index.to_string());
         }
     }
     found
