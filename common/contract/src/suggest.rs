@@ -8,8 +8,16 @@ const MAX_LISTED: usize = 16;
 /// Case, `_` and `-` are ignored. One edit is allowed for every three bytes of `name`, at least
 /// one and at most four, but never so many that nothing of `name` is left.
 pub fn closest<'c>(name: &str, candidates: impl IntoIterator<Item = &'c str>) -> Option<&'c str> {
+    closest_within(name, candidates, (name.len() / 3).clamp(1, 4))
+}
+
+/// [`closest`] with the caller's limit on edits, for a caller that refuses input on a match.
+pub fn closest_within<'c>(
+    name: &str,
+    candidates: impl IntoIterator<Item = &'c str>,
+    max_distance: usize,
+) -> Option<&'c str> {
     let normalize = |name: &str| name.to_lowercase().replace(['_', '-'], "");
-    let max_distance = (name.len() / 3).clamp(1, 4);
     let name = normalize(name);
     candidates
         .into_iter()
@@ -52,6 +60,7 @@ mod tests {
         assert_eq!(closest("x", ["y"]), None);
         assert_eq!(closest("tga", ["tag"]), Some("tag"));
         assert_eq!(closest("lvl", ["level"]), None);
+        assert_eq!(closest_within("lvl", ["level"], 2), Some("level"));
         assert_eq!(closest("rplcas", ["replicas"]), Some("replicas"));
         assert!(closest("ValidatingAdmissionPo", ["ValidatingAdmissionPolicy"]).is_some());
         assert_eq!(closest("ValidatingAdmissionP", ["ValidatingAdmissionPolicy"]), None);
