@@ -73,7 +73,7 @@ fn reports_every_violation_for_every_binding_and_action() {
     let (answer, rounds) =
         admit(&module(spec, &["", "validationActions: [Audit, Warn]"]), &pod(), &[]);
     let second = "failed expression: 1 > 2";
-    let wanted = [
+    let expected = [
         "deny: a".into(),
         format!("deny: {second}"),
         "warn: a".into(),
@@ -81,7 +81,7 @@ fn reports_every_violation_for_every_binding_and_action() {
         format!("warn: {second}"),
         format!("audit: {second}"),
     ];
-    assert_eq!(lines(&answer), wanted);
+    assert_eq!(lines(&answer), expected);
     let [first, second, ..] = &answer.violations[..] else { panic!() };
     assert_eq!(
         (first.binding.as_deref(), first.reason.as_deref(), first.validation),
@@ -95,7 +95,7 @@ fn reports_every_violation_for_every_binding_and_action() {
 #[test]
 fn an_unusable_message_expression_falls_back_to_the_message() {
     let long = |length| format!("'{}'", "a".repeat(length));
-    for (expression, wanted) in [
+    for (expression, expected) in [
         ("' hello ' + object.metadata.name".into(), "hello web".into()),
         ("string(object.missing)".into(), "plain".into()),
         ("'  '".into(), "plain".into()),
@@ -106,7 +106,7 @@ fn an_unusable_message_expression_falls_back_to_the_message() {
         let spec = format!(
             r#"validations: [{{expression: 'false', message: plain, messageExpression: "{expression}"}}]"#
         );
-        assert_eq!(violations(&module(&spec, &[""]), &pod(), &[]), [format!("deny: {wanted}")]);
+        assert_eq!(violations(&module(&spec, &[""]), &pod(), &[]), [format!("deny: {expected}")]);
     }
 }
 
@@ -328,10 +328,10 @@ fn a_parameter_kind_must_be_served_and_used_in_its_scope() {
 fn audit_annotations_are_merged_cut_and_deny_when_they_fail() {
     let spec = r#"auditAnnotations: [{key: name, valueExpression: "' ' + object.metadata.name"}, {key: none, valueExpression: 'null'}]"#;
     let long = "a".repeat(10_241);
-    for (name, wanted) in [("web", "web"), (&long, &long[1..])] {
+    for (name, expected) in [("web", "web"), (&long, &long[1..])] {
         let (answer, _) =
             admit(&module(spec, &["", ""]), &create(&object("Pod", &format!("name: {name}"))), &[]);
-        assert_eq!(Vec::from_iter(answer.audit_annotations), [("p/name".into(), wanted.into())]);
+        assert_eq!(Vec::from_iter(answer.audit_annotations), [("p/name".into(), expected.into())]);
     }
     let failing = module(
         "auditAnnotations: [{key: k, valueExpression: string(object.x)}]",
@@ -405,7 +405,7 @@ fn runs_only_the_named_policies_and_only_to_validate() {
 
 #[test]
 fn a_broken_request_is_a_fault_and_not_a_pass() {
-    for (request, wanted) in
+    for (request, expected) in
         [(r#"{"secret"#, "invalid JSON at byte 1"), ("{}", "lacks its `resource`")]
     {
         let result = module(NEVER, &[]).admit(
@@ -415,7 +415,7 @@ fn a_broken_request_is_a_fault_and_not_a_pass() {
             &Facts::default(),
         );
         assert!(
-            matches!(&result, Err(Stop::Error(errors)) if errors[0].message.contains(wanted)),
+            matches!(&result, Err(Stop::Error(errors)) if errors[0].message.contains(expected)),
             "{result:?}"
         );
     }

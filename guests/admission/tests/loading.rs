@@ -69,7 +69,7 @@ fn refuses_what_the_api_server_refuses_with_one_error_each() {
     let both = format!("{POLICY}---\n{BINDING}");
     let test = "object.spec.replicas < 5";
     let spec = |extra: &str| format!("  {extra}\n  validations:");
-    for (old, new, wanted) in [
+    for (old, new, expected) in [
         ("validations:", "validatons:".into(), "did you mean `validations`?"),
         ("apiVersions: [v1], ", String::new(), "resourceRules[0].apiVersions` is required"),
         ("[deployments]", "deployments".into(), "resources` must be a list"),
@@ -101,7 +101,7 @@ fn refuses_what_the_api_server_refuses_with_one_error_each() {
         ("[Deny]", "[Deny]\n  matchResources: {objectSelector: {matchExpressions: [{key: a, operator: In}]}}".into(), "values` is required"),
     ] {
         let found = errors(&both.replacen(old, &new, 1));
-        assert!(found.len() == 1 && found[0].contains(wanted) && found[0].starts_with("p.yaml:"), "{new}: {found:?}");
+        assert!(found.len() == 1 && found[0].contains(expected) && found[0].starts_with("p.yaml:"), "{new}: {found:?}");
     }
 }
 
@@ -163,7 +163,7 @@ fn warns_about_likely_mistakes() {
             .replace("replicas < 5", "containers == []")
     };
     assert!(warnings(&pods("pods, pods/ephemeralcontainers")).is_empty());
-    for (text, wanted) in [
+    for (text, expected) in [
         (pods("pods"), "pods/ephemeralcontainers"),
         (
             POLICY.replace("deployments", "Deployment"),
@@ -186,13 +186,13 @@ fn warns_about_likely_mistakes() {
         ),
     ] {
         let found = warnings(&text);
-        assert!(found.len() == 1 && found[0].contains(wanted), "{found:?}");
+        assert!(found.len() == 1 && found[0].contains(expected), "{found:?}");
     }
 }
 
 #[test]
 fn checks_settings_strictly() {
-    for (settings, wanted) in [
+    for (settings, expected) in [
         (
             json!({"defaultActoin": "warn"}),
             "unknown setting `defaultActoin` (did you mean `defaultAction`?)",
@@ -217,7 +217,7 @@ fn checks_settings_strictly() {
         ),
     ] {
         let found = load(&[("p.yaml", POLICY)], settings).unwrap_err();
-        assert!(found.len() == 1 && found[0].contains(wanted), "{found:?}");
+        assert!(found.len() == 1 && found[0].contains(expected), "{found:?}");
     }
     assert!(
         load(&[("p.yaml", POLICY), ("values.schema.json", "{}")], json!({"level": "a"})).is_ok()

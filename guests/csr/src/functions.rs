@@ -154,8 +154,7 @@ impl<'a> FunctionHost<'a> {
             (_, Method::Lookup, [Value::Str(name)]) if !is_host_name(name) => Ok(none),
             (_, Method::Lookup, [Value::Str(name)]) => {
                 match self.query_fact(&Query::Dns { name: (*name).into() }, arena) {
-                    // Not an error, at which a comprehension would stop and query_fact for one name per
-                    // round.
+                    // An error would stop a comprehension, and cost one round per name.
                     Err(_) if self.missed.get() => Ok(none),
                     reply => Ok(reply?.unwrap_or(none)),
                 }

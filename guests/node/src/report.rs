@@ -7,7 +7,7 @@ use plimsoll_sdk::{
     node::{Answer, Details, File},
 };
 
-/// A longer value is more likely a key or a certificate than a setting.
+/// The longest value to quote. A longer one is more likely a key or a certificate than a setting.
 const MAX_QUOTED: usize = 100;
 
 #[derive(Default)]

@@ -96,7 +96,7 @@ fn number(value: &Value) -> Result<Json, Error> {
             .or_else(|_| digits.parse::<u64>().map(Json::from))
             .ok()
     } else {
-        // As when a file is read, `4 / 2` is the integer 2.
+        // A whole float becomes an integer, as in a YAML file, so `4 / 2` is 2.
         let float = f64::try_from(value.clone()).ok().filter(|float| float.is_finite());
         float.map(|float| float.to_string().parse::<i64>().map_or(float.into(), Json::from))
     };

@@ -21,7 +21,7 @@ const LOCATION: char = '\u{fdd1}';
 const END: char = '\u{fdd2}';
 pub(crate) const MARKS: [char; 3] = [PLACEHOLDER, LOCATION, END];
 
-/// Ten times what the API server takes for one object.
+/// The limit on output: ten times what the API server accepts for one object.
 const MAX_TEXT_BYTES: usize = 32 << 20;
 
 /// Each level of nesting runs a YAML parser on the stack.
@@ -80,8 +80,7 @@ pub(crate) enum Piece<'a> {
 pub(crate) struct Output {
     locations: Arc<[TemplateLocation]>,
     placeholders: Vec<Placeholder>,
-    /// Blocks by the address of their expanded text. Holding the text stops the address being
-    /// reused.
+    /// Blocks by the address of their expanded text, which is held so that no address is reused.
     blocks: BTreeMap<usize, (Arc<Block>, Arc<str>)>,
     /// The location of the value about to be printed.
     printing: Option<usize>,

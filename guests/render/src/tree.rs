@@ -115,7 +115,7 @@ impl<'a> Substituter<'a> {
             });
             problem
         })?;
-        // YAML would fold the lines of a script into one.
+        // Keep a block of several lines, such as a script, as text: YAML would fold it into one.
         let folded = value.is_string()
             && block.text.contains('\n')
             && !block.text.trim_start().starts_with(['"', '\'', '|', '>'])

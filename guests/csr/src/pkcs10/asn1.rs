@@ -105,7 +105,7 @@ impl<'a> Elements<'a> {
 }
 
 impl Element<'_> {
-    /// `Some(None)` for a value that is not a string, and `None` for a malformed one.
+    /// The element as text: `Some(None)` if it is not a string, and `None` if it is malformed.
     pub(super) fn text(&self) -> Option<Option<String>> {
         let bytes = self.content;
         let latin1 = || bytes.iter().map(|byte| char::from(*byte)).collect();

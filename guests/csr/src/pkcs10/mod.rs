@@ -16,7 +16,7 @@ use self::{
     key::{Key, Scheme},
 };
 
-/// A request for a thousand long names is a quarter of this.
+/// The size limit. A request for a thousand long names takes a quarter of it.
 const MAX_PEM_BYTES: usize = 1 << 20;
 const EXTENSION_REQUEST: &str = "1.2.840.113549.1.9.14";
 const SUBJECT_ALT_NAME: &str = "2.5.29.17";

@@ -57,7 +57,7 @@ pub(crate) fn run<'r>(
         }
         ([first, second], None) => {
             let own = |input: &Input<'_>| kubelet::version(input, 0, version.as_ref());
-            // A file that states no version is compared at the other's.
+            // A file that states no version is compared at the other file's version.
             let borrowed_versions = [
                 own(first).is_none().then(|| own(second)),
                 own(second).is_none().then(|| own(first)),
@@ -185,7 +185,7 @@ impl Settings<'_> {
         self.entries.insert(format!("{}{key}", self.prefix), entry);
     }
 
-    /// A flag and the field that it overrides are one setting.
+    /// Adds a kubelet's settings. A flag and the field that it overrides count as one setting.
     fn kubelet(&mut self, kubelet: &Kubelet, name_of: impl Fn(Content) -> String) {
         let rules = self.rules;
         let (root, under) = (Path::from("kubelet"), |what| {

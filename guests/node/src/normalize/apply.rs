@@ -137,8 +137,7 @@ impl<'r> Normalizer<'_, 'r> {
         let object = location.at.object;
         let (mut variables, mut changed) = (self.variables(object, Some(kubelet)), false);
         for entry @ (rule, _) in self.rules_for(Scope::Kubelet, object, true) {
-            // Building the variables copies all the settings, so do it only if this rule reads
-            // them.
+            // Rebuilding the variables is costly, so do it only if this rule reads them.
             let mut sources = rule.when.iter().chain(rule.compute.values());
             if changed
                 && sources.any(|it| EDITED.iter().any(|name| Expressions::may_read(it, name)))

@@ -1,6 +1,7 @@
 //! Writes a bootstrap plan for cloud-init, Ignition or a shell.
 //!
-//! A value is only ever a quoted word, a leaf of a tree, or base64.
+//! To prevent injection, a value is always written as a quoted word, a YAML or JSON scalar, or
+//! base64.
 
 use std::io::Write;
 

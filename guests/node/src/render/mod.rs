@@ -121,11 +121,11 @@ impl<'a> ValidRequest<'a> {
 
 impl<'a> NodeConfig<'a> {
     fn choose(
-        valid: &ValidRequest<'a>,
+        validated: &ValidRequest<'a>,
         input: &'a Input<'a>,
         version: Option<&Version>,
     ) -> Result<Self, Diagnostic> {
-        let rules = valid.rules;
+        let rules = validated.rules;
         let mut locations = kubelet::locations(rules, input);
         // A control plane has both `init` and `join`, and every machine but the first uses `join`.
         if locations.iter().any(|location| location.phase == Some(Phase::Join)) {
@@ -143,7 +143,7 @@ impl<'a> NodeConfig<'a> {
         let object =
             location.as_ref().map(|location| location.at.object).or(first_known).unwrap_or(0);
         let version = kubelet::version(input, object, version);
-        Ok(Self { rules, request: valid.request, input, location, object, kubelet, version })
+        Ok(Self { rules, request: validated.request, input, location, object, kubelet, version })
     }
 
     fn warn(&self, report: &mut Report, message: String, help: &str) {

@@ -43,7 +43,7 @@ pub(super) struct NodeFile {
 #[derive(Default)]
 pub(super) struct Plan {
     pub(super) files: Vec<NodeFile>,
-    /// Each is a command's words. The first to fail stops the rest.
+    /// The commands, each as a list of words. The first that fails stops the rest.
     pub(super) commands: Vec<Vec<String>>,
 }
 

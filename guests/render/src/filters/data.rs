@@ -78,7 +78,7 @@ pub(super) fn from_json(state: &mut State, value: &Value) -> Result<Value, Error
     from_yaml(state, value)
 }
 
-/// Null counts as missing, since that is what it means in values.
+/// The `default` filter. Null counts as missing, as it does in a module's values.
 pub(super) fn default(state: &State, value: Value, rest: Rest<Value>) -> Result<Value, Error> {
     let (fallback, if_empty) = match &rest[..] {
         [] => (Value::from(""), false),
