@@ -26,6 +26,8 @@ mod redactor;
 mod registry;
 mod registry_access;
 mod registry_contents;
+#[path = "../frozen/24ed525/api/mod.rs"]
+mod released_api;
 mod render;
 mod replay;
 mod reports;
