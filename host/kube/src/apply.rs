@@ -1,4 +1,4 @@
-//! Reading and writing objects of any kind.
+//! Applies and deletes manifests for a command, and reports each step.
 
 use std::fmt;
 
@@ -18,7 +18,7 @@ use crate::{
     discovery::{Discovery, Served},
 };
 
-/// Which object is meant.
+/// Names one object.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Reference {
@@ -33,7 +33,7 @@ pub struct Reference {
     pub name: String,
 }
 
-/// An object keeps its identity when its version changes.
+/// The version is not compared: an object keeps its identity across versions.
 impl PartialEq for Reference {
     fn eq(&self, other: &Self) -> bool {
         self.key() == other.key()
@@ -144,7 +144,7 @@ impl Applier {
         Ok(json!(written.with_context(|| format!("cannot apply {at}"))?))
     }
 
-    /// Asks about every object first, so that one that is refused leaves none half applied.
+    /// Applies every object as a dry run, so that a refusal is found before anything is written.
     pub async fn dry_run(&self, objects: &[Value]) -> anyhow::Result<()> {
         let is_new_namespace = |name: &str| {
             objects
@@ -165,7 +165,7 @@ impl Applier {
         let at = Reference::to(object);
         let before = self.get(&at).await?;
         let after = self.patch(&at, Patch::Apply(object), false).await?;
-        // A controller may write a status between the two.
+        // Prefer the generation: a controller may write the status between the read and the apply.
         let version = |object: &Value| match &object["metadata"]["generation"] {
             Value::Null => object["metadata"]["resourceVersion"].clone(),
             generation => json!([generation, object["metadata"]["labels"]]),

@@ -1,4 +1,4 @@
-//! Whether a live object has become what its spec says.
+//! Tells from an object's status whether it has reached the state in its spec.
 
 use plimsoll_engine::{
     json::{is_terminating, items, text},
@@ -6,39 +6,39 @@ use plimsoll_engine::{
 };
 use serde_json::Value;
 
-/// An object's state. The text completes a sentence that starts with its name.
+/// An object's health. Each text completes a sentence that starts with the object's name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Health {
-    /// Rolled out and healthy, or of a kind that has no such thing.
+    /// Rolled out and healthy, or of a kind that has no health.
     Current,
-    /// On its way.
+    /// Still rolling out.
     InProgress(String),
-    /// It will not get there by itself.
+    /// It will not become healthy without a change.
     Failed(String),
     /// Being deleted.
     Terminating,
 }
 
-/// Judges `object` by its status.
+/// The health of `object`, from its status.
 pub fn of(object: &Value) -> Health {
     if is_terminating(object) {
         return Health::Terminating;
     }
-    judge(object).err().unwrap_or(Health::Current)
+    check(object).err().unwrap_or(Health::Current)
 }
 
-type Judged = Result<(), Health>;
+type Check = Result<(), Health>;
 
-fn until(holds: bool, otherwise: impl FnOnce() -> String) -> Judged {
+fn until(holds: bool, otherwise: impl FnOnce() -> String) -> Check {
     if holds { Ok(()) } else { Err(Health::InProgress(otherwise())) }
 }
 
-fn judge(object: &Value) -> Judged {
+fn check(object: &Value) -> Check {
     let (key, spec, status) = (ObjectKey::of(object), &object["spec"], &object["status"]);
     let generation = object["metadata"]["generation"].as_i64();
     let is_recent =
         |holder: &Value| holder["observedGeneration"].as_i64().map(|seen| Some(seen) >= generation);
-    // Whatever else the status says is about an older spec.
+    // A status that lags behind the generation describes an older spec.
     let must_observe = key.group == "apps" && key.kind != "ControllerRevision";
     until(is_recent(status).unwrap_or(!must_observe), || {
         "is not yet seen by its controller".into()
@@ -46,8 +46,8 @@ fn judge(object: &Value) -> Judged {
 
     let condition = |name: &str| items(&status["conditions"]).iter().find(|it| it["type"] == name);
     let why = |found: &Value| {
-        let said = [&found["message"], &found["reason"]].map(text);
-        said.iter().find(|it| !it.is_empty()).map(|it| format!(": {it}")).unwrap_or_default()
+        let texts = [&found["message"], &found["reason"]].map(text);
+        texts.iter().find(|it| !it.is_empty()).map(|it| format!(": {it}")).unwrap_or_default()
     };
     let fails = |name, state: &str, what: &str| match condition(name) {
         Some(found) if found["status"] == state => {
@@ -121,6 +121,13 @@ fn judge(object: &Value) -> Judged {
     }
 }
 
+/// The condition of type `name` in the status of `object`, if its status is `status`.
+pub fn condition<'a>(object: &'a Value, name: &str, status: &str) -> Option<&'a Value> {
+    items(&object["status"]["conditions"])
+        .iter()
+        .find(|it| it["type"] == name && it["status"] == status)
+}
+
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -161,7 +168,7 @@ mod tests {
     }
 
     #[test]
-    fn a_custom_resource_is_judged_by_its_ready_condition_if_it_has_one() {
+    fn a_custom_resource_follows_its_ready_condition_if_it_has_one() {
         let of = |condition| health("a.example/v1", "Thing", json!({"conditions": [condition]}));
         assert_eq!(health("a.example/v1", "Thing", Value::Null), "Current");
         assert_eq!(of(json!({"type": "Ready", "status": "True"})), "Current");
@@ -177,7 +184,7 @@ mod tests {
     }
 
     #[test]
-    fn a_terminating_definition_never_counts() {
+    fn a_terminating_definition_is_never_current() {
         let mut definition = json!({"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "status": {"conditions": [{"type": "Established", "status": "True"}]}});
         assert_eq!(of(&definition), Health::Current);
         definition["metadata"]["deletionTimestamp"] = "2030-01-01T00:00:00Z".into();

@@ -1,4 +1,4 @@
-//! Requests for objects of any kind.
+//! Reads and writes objects of any kind as JSON. Errors never quote a Secret's data.
 
 use std::sync::Mutex;
 
@@ -106,7 +106,7 @@ impl Remote {
         }
     }
 
-    /// An object of a kind whose plural is known without asking.
+    /// A handle for an object whose plural is known, so that discovery is not needed.
     pub fn by_plural<'a>(
         &'a self,
         api_version: &str,
@@ -120,29 +120,29 @@ impl Remote {
         Handle { remote: self, request, key, seen: Mutex::default() }
     }
 
-    /// An object of a kind that discovery has found.
+    /// A handle for an object whose kind discovery has found.
     pub fn at<'a>(&'a self, served: &Served, key: &'a ObjectKey) -> Handle<'a> {
         self.by_plural(&served.resource.api_version, &served.resource.plural, key)
     }
 }
 
-/// One object, whether or not it exists.
+/// Requests for one object, which need not exist.
 pub struct Handle<'a> {
     /// The cluster that the object is in.
     pub remote: &'a Remote,
     request: Request,
     key: &'a ObjectKey,
-    /// The latest answer, which is the old object of the next write.
+    /// The latest response. An error of the next write may quote it, so it feeds the redactor.
     seen: Mutex<String>,
 }
 
-type Built = Result<hyper::http::Request<Vec<u8>>, kube::core::request::Error>;
+type BuiltRequest = Result<hyper::http::Request<Vec<u8>>, kube::core::request::Error>;
 
 impl Handle<'_> {
-    async fn send(&self, request: Built) -> Result<Value, ApiError> {
+    async fn send(&self, request: BuiltRequest) -> Result<Value, ApiError> {
         let request = request.map_err(|error| ApiError::new(error.to_string()))?;
         let sent = request.body().clone();
-        // As text, since the client logs a body that it cannot parse.
+        // Read the body as text, because kube logs a body that it cannot parse.
         let mut error = match api::call(self.remote.discovery.client.request_text(request)).await {
             Ok(body) => {
                 let answer = read(&body).ok_or_else(ApiError::unreadable);
@@ -166,7 +166,7 @@ impl Handle<'_> {
         Err(error)
     }
 
-    /// Validation and admission quote both what was sent and the object that it meets.
+    /// Validation and admission errors can quote both the request and the stored object.
     fn redactor(&self, sent: &[u8]) -> Redactor {
         let (mut redactor, seen) = (Redactor::default(), locked(&self.seen));
         for json in [sent, seen.as_bytes()] {
@@ -176,7 +176,7 @@ impl Handle<'_> {
         redactor
     }
 
-    /// An error never means absent.
+    /// Reads the object. `None` means that it is absent; an error means that this is unknown.
     pub async fn get(&self) -> Result<Option<Value>, ApiError> {
         match self.send(self.request.get(&self.key.name, &GetParams::default())).await {
             Err(error) if error.is_not_found() => Ok(None),
@@ -190,7 +190,7 @@ impl Handle<'_> {
         Ok(list["items"].take())
     }
 
-    /// The same as [`Self::get`], by the right to list instead.
+    /// Like [`Self::get`], for a user who may list but not get.
     pub async fn get_by_listing(&self) -> Result<Option<Value>, ApiError> {
         let params = ListParams::default().fields(&format!("metadata.name={}", self.key.name));
         let mut list = self.send(self.request.list(&params)).await?;
@@ -203,7 +203,7 @@ impl Handle<'_> {
         Ok(items(&page["items"]).is_empty() && text(&page["metadata"]["continue"]).is_empty())
     }
 
-    fn creation(&self, object: &Value, run: Run) -> Built {
+    fn creation(&self, object: &Value, run: Run) -> BuiltRequest {
         let field_manager = Some(self.remote.manager.into());
         self.request.create(
             &PostParams { dry_run: run == Run::Dry, field_manager },
@@ -216,7 +216,7 @@ impl Handle<'_> {
         self.send(self.creation(object, run)).await
     }
 
-    /// Fails rather than drop a field that the kind does not have.
+    /// Like [`Self::create`], but an unknown field is an error instead of being dropped.
     pub async fn create_strictly(&self, object: &Value, run: Run) -> Result<Value, ApiError> {
         let strict = self.creation(object, run).and_then(|request| {
             let uri = format!("{}&fieldValidation=Strict", request.uri());
@@ -227,13 +227,13 @@ impl Handle<'_> {
         self.send(strict).await
     }
 
-    /// Turns `live` into `after`. A real run fails if the object is no longer `live`.
+    /// Patches `live` into `after`. A real run fails if the object is no longer `live`.
     pub async fn edit(&self, live: &Value, after: &Value, run: Run) -> Result<Value, ApiError> {
         // A JSON Patch does not show which of its values are a Secret's data.
         *locked(&self.seen) = json!([live, after]).to_string();
-        let (mut before, mut params) = (live.clone(), self.merging().validation_strict());
+        let (mut before, mut params) = (live.clone(), self.patch_params().validation_strict());
         params.dry_run = run == Run::Dry;
-        // So the patch sets the version, which makes that a precondition.
+        // This makes the patch set `resourceVersion`, which turns it into a precondition.
         if run == Run::Real {
             before["metadata"]["resourceVersion"] = "".into();
         }
@@ -241,7 +241,7 @@ impl Handle<'_> {
         self.send(self.request.patch(&self.key.name, &params, &patch)).await
     }
 
-    fn merging(&self) -> PatchParams {
+    fn patch_params(&self) -> PatchParams {
         PatchParams { field_manager: Some(self.remote.manager.into()), ..PatchParams::default() }
     }
 
@@ -254,17 +254,27 @@ impl Handle<'_> {
 
     /// A merge patch that fails if the object is no longer `live`.
     pub async fn merge_patch(&self, live: &Value, patch: Value) -> Result<Value, ApiError> {
-        self.send(self.request.patch(&self.key.name, &self.merging(), &guarded(live, patch))).await
+        self.send(self.request.patch(
+            &self.key.name,
+            &self.patch_params(),
+            &with_precondition(live, patch),
+        ))
+        .await
     }
 
     /// A merge patch of the status that fails if the object is no longer `live`.
     pub async fn merge_patch_status(&self, live: &Value, status: Value) -> Result<Value, ApiError> {
-        let patch = guarded(live, json!({"status": status}));
-        self.send(self.request.patch_subresource("status", &self.key.name, &self.merging(), &patch))
-            .await
+        let patch = with_precondition(live, json!({"status": status}));
+        self.send(self.request.patch_subresource(
+            "status",
+            &self.key.name,
+            &self.patch_params(),
+            &patch,
+        ))
+        .await
     }
 
-    /// Deletes exactly `live`, and says whether it is gone already.
+    /// Deletes the object if it is still `live`. Returns `false` while it is terminating.
     pub async fn delete(&self, live: &Value, params: DeleteParams) -> Result<bool, ApiError> {
         *locked(&self.seen) = live.to_string();
         let field = |name: &str| Some(text(&live["metadata"][name]).to_owned());
@@ -277,12 +287,12 @@ impl Handle<'_> {
     }
 }
 
-/// An object or a list. What nests too deeply is outlined, so that it spoils nothing beside it.
+/// Parses an object or a list. A part that nests too deeply is outlined, and the rest is kept.
 fn read(body: &str) -> Option<Value> {
     serde_json::from_str(body).ok().or_else(|| {
         let answer: RawObject<Value> = serde_json::from_str(body).ok()?;
         let members = answer.members();
-        // Only an object has a name, and may have `items` of its own.
+        // A response with a name is an object, even if it has a field called `items`.
         let Some(listed) = members.get("items").filter(|_| answer.metadata.name.is_none()) else {
             return answer.detailed_outline();
         };
@@ -293,7 +303,7 @@ fn read(body: &str) -> Option<Value> {
     })
 }
 
-fn guarded(live: &Value, mut patch: Value) -> Patch<Value> {
+fn with_precondition(live: &Value, mut patch: Value) -> Patch<Value> {
     patch["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
     Patch::Merge(patch)
 }

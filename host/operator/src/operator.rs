@@ -5,27 +5,27 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 use anyhow::bail;
 use axum::Router;
 use kube::{Api, Client};
-use plimsoll_kube::{
-    api::{self, RawObject},
-    facts::Cache,
-};
 use plimsoll_runtime::Runtime;
 use serde_json::Value;
-use tokio::task::{JoinHandle, JoinSet};
+use tokio::{
+    sync::watch,
+    task::{JoinHandle, JoinSet},
+};
 
 use crate::{
     admission::{routes, shadow::Shadows},
     approval, bootstrap, machines, migration,
-    modules::{self, Loader, Reconciler, Registrar},
+    modules::{self, Registrar},
     shared::{
         archive::Archive,
-        context::{self, Webhooks},
+        context::{Context, Webhooks},
         crd,
         endpoint::Endpoint,
+        events::Events,
         leader::Election,
         metrics::Metrics,
         module_status,
-        registry::Slot,
+        registry::{Registry, Slot},
         scores::Scores,
         server::{self, Lifecycle},
         sources::Sources,
@@ -145,39 +145,23 @@ async fn start(
         Certificates::start(secrets, host, config.certificate_lifetime, presented, is_accepted)
             .await?;
 
-    let api = module_status::modules(client.clone());
-    let modules = api::mirror(api.clone(), RawObject::outline);
-    let facts = Cache::new(client.clone(), {
-        let metrics = metrics.clone();
-        move |source| metrics.count_lookup(source)
-    });
     let election = Election::new(
         Api::namespaced(client.clone(), namespace),
         config.lease_duration,
         metrics.clone(),
     );
 
-    let archive = Archive::new(client.clone());
     let sources = Sources {
         registry: Arc::new(plimsoll_registry::Client::new(config.registry.clone())),
-        archive: archive.clone(),
+        archive: Archive::new(client.clone()),
         secrets: Api::namespaced(client.clone(), namespace),
     };
-    let loader = Loader::new(
-        runtime.clone(),
-        sources.clone(),
-        facts,
-        registrar.clone(),
-        election.leadership(),
-        metrics.clone(),
-    );
-    let (registry, shadows, scores) = (loader.registry(), Shadows::default(), Scores::new(metrics));
-    let routes =
-        routes::registered(registry.clone(), api.clone(), shadows.clone(), metrics.clone());
-
+    let (slots, registry) = watch::channel(None);
+    let (registry, shadows, scores) =
+        (Registry(registry), Shadows::default(), Scores::new(metrics));
+    let api = module_status::modules(client.clone());
+    let routes = routes::registered(registry.clone(), api, shadows.clone(), metrics.clone());
     tasks.spawn(shadows.run(registry.clone(), scores.clone()));
-    tasks.spawn(scores.clone().run(api.clone()));
-    tasks.spawn(loader.run(modules.clone()));
     tasks.spawn({
         let (registry, lifecycle) = (registry.clone(), lifecycle.clone());
         async move {
@@ -192,31 +176,29 @@ async fn start(
             certificates.clone().rotate(move |bundle| registrar.trusts(bundle))
         }
     }));
-    let context = context::Context {
-        events: crate::shared::events::Events::new(client.clone()),
+    let context = Context {
+        events: Events::new(client.clone()),
         client,
         namespace: namespace.into(),
-        registry: registry.clone(),
+        registry,
         leadership: election.leadership(),
         metrics: metrics.clone(),
         lifecycle: lifecycle.clone(),
-        webhooks: Webhooks::new(config.endpoint.clone(), namespace.into(), certificates.clone()),
+        webhooks: Webhooks::new(config.endpoint.clone(), namespace.into(), certificates),
         scores,
+        runtime,
+        sources,
     };
     context.webhooks.add(routes);
+    modules::start(&context, slots, registrar, &mut tasks);
     approval::start(&context, config.approval.clone(), &mut tasks).await?;
     bootstrap::start(&context, config.bootstrap.clone(), &mut tasks).await?;
     machines::start(&context, config.machines.clone(), &mut tasks).await?;
-    migration::start(&context, config.migration.clone(), sources, runtime, &mut tasks);
+    migration::start(&context, config.migration.clone(), &mut tasks);
     sites::start(&context, config.sites.clone(), &mut tasks).await?;
 
     let client = context.client.clone();
     tasks.spawn(election.leadership().run(move || crd::repair(client.clone(), definitions())));
-
-    let events = context.events.clone();
-    let reconciler =
-        Reconciler { api, modules, registry, registrar, certificates, archive, events };
-    tasks.spawn(election.leadership().run(move || reconciler.clone().run()));
 
     let election = tokio::spawn(election.run(lifecycle.leaving.clone()));
     Ok(Started { routes: context.webhooks.routes(), tasks, election })

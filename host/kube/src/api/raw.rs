@@ -1,4 +1,4 @@
-//! Objects that are parsed one by one, so that an unreadable one spoils no list and no watch.
+//! Objects that are parsed one at a time, so that an unreadable one fails no list and no watch.
 //!
 //! The API server stores objects that nest 10,000 levels deep, and the JSON parser stops at 128.
 
@@ -20,7 +20,7 @@ type Members<'a> = BTreeMap<String, &'a RawValue>;
 
 /// An object of the type `K`, of which only the metadata has been parsed.
 pub struct RawObject<K> {
-    /// Without `managedFields`, which nest as deeply as the object.
+    /// The metadata without `managedFields`, which can nest as deeply as the object.
     pub metadata: ObjectMeta,
     json: Box<RawValue>,
     kind: PhantomData<fn() -> K>,
@@ -31,7 +31,7 @@ pub fn raw<K: Resource + Clone>(api: &Api<K>) -> Api<RawObject<K>> {
     Api::all_with(api.clone().into_client(), &api.resource_url().into())
 }
 
-/// The same collection as `api`, of which only the metadata is sent.
+/// The same collection as `api`, for which the API server sends only metadata.
 pub fn raw_metadata<K: Resource + Clone>(
     api: &Api<K>,
 ) -> Api<RawObject<PartialObjectMeta<DynamicObject>>> {
@@ -39,26 +39,26 @@ pub fn raw_metadata<K: Resource + Clone>(
 }
 
 impl<K> RawObject<K> {
-    /// The object's members, each still as text.
+    /// The object's top-level fields, each as unparsed JSON.
     pub fn members(&self) -> Members<'_> {
         members(&self.json)
     }
 }
 
 impl<K: DeserializeOwned> RawObject<K> {
-    /// `None` if it nests too deeply, or does not fit the type.
+    /// Parses the object. `None` if it nests too deeply or does not fit the type.
     pub fn parse(&self) -> Option<K> {
         serde_json::from_str(self.json.get()).ok()
     }
 
-    /// The object as far as it can be read. A field such as `spec.settings` that nests too
+    /// Parses as much of the object as it can. A field such as `spec.settings` that nests too
     /// deeply is replaced by a string, so the result must not be written back.
     pub fn outline(&self) -> Option<K> {
         self.outline_to(2)
     }
 
-    /// An [outline](Self::outline) that keeps the readable neighbours of a deep field, as far
-    /// down as anything looks for one.
+    /// An [outline](Self::outline) that keeps the readable siblings of a deep field for 12 levels,
+    /// which is as deep as any caller reads.
     pub fn detailed_outline(&self) -> Option<K> {
         self.outline_to(12)
     }
@@ -72,13 +72,13 @@ impl<K: DeserializeOwned> RawObject<K> {
     }
 }
 
-/// The start of the path to a part of an outline that was left out, as in `spec.settings`.
+/// The first four steps of the path to a field that an outline left out, such as `spec.settings`.
 pub fn unreadable_part(outline: &Value) -> Option<String> {
     let path = path_to_unreadable(outline)?;
     Some(path.into_iter().rev().take(4).collect::<Vec<_>>().join("."))
 }
 
-/// From the inside out. An outline goes into no list.
+/// Returns the path innermost step first. It skips lists, because an outline never enters one.
 fn path_to_unreadable(value: &Value) -> Option<Vec<&str>> {
     let Some(fields) = value.as_object() else { return (value == UNREADABLE).then(Vec::new) };
     fields.iter().find_map(|(name, inner)| {
@@ -123,12 +123,12 @@ impl<K> Clone for RawObject<K> {
 
 impl<K> fmt::Debug for RawObject<K> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        // Not the content, which may be a Secret's.
+        // The content is left out, because it may be a Secret's.
         write!(f, "RawObject({:?})", self.metadata.name)
     }
 }
 
-/// It is known by its collection's URL alone, which is all that an [`Api`] gives away.
+/// The dynamic type is the collection's URL, because an [`Api`] exposes nothing else.
 impl<K: Resource> Resource for RawObject<K> {
     type DynamicType = String;
     type Scope = DynamicResourceScope;

@@ -1,4 +1,4 @@
-//! Tokens and plugins, where kube's handling of them differs from kubectl's.
+//! Tokens and `exec` plugins, in the cases where kube treats them differently from kubectl.
 
 use std::{
     sync::Mutex,
@@ -16,11 +16,11 @@ use tower::BoxError;
 use super::Error;
 use crate::api::locked;
 
-/// A projected token is replaced minutes before it expires.
+/// The kubelet replaces a projected token minutes before it expires.
 const REREAD_AFTER: Duration = Duration::from_secs(50);
 
-/// Drops empty fields, which kubectl takes as absent, and refuses a token that kube panics at.
-pub(super) fn tidy(user: &mut AuthInfo) -> Result<(), Error> {
+/// Drops empty fields, which kubectl treats as absent, and refuses a token that makes kube panic.
+pub(super) fn normalize(user: &mut AuthInfo) -> Result<(), Error> {
     for text in [
         &mut user.username,
         &mut user.token_file,
@@ -57,7 +57,8 @@ pub(super) struct TokenFile {
 }
 
 impl TokenFile {
-    /// Takes the file over from kube. It wins over a `token`, which stands in while it is unreadable.
+    /// Removes the token file from `user` and reads it. An inline `token` is only the fallback for
+    /// a file that cannot be read.
     pub(super) fn take(user: &mut AuthInfo) -> Result<Option<Self>, Error> {
         let Some(path) = user.token_file.take() else { return Ok(None) };
         let given = user.token.take().and_then(|token| bearer(token.expose_secret()));
@@ -83,10 +84,10 @@ impl TokenFile {
     }
 }
 
-pub(super) fn unusable(error: kube::Error) -> Error {
+pub(super) fn credentials_error(error: kube::Error) -> Error {
     Error::Credentials(match error {
         kube::Error::Auth(error) => explain(&error),
-        // Only a plugin's certificate is read by kube.
+        // kube reads a client certificate only when a plugin provides it.
         kube::Error::RustlsTls(RustlsTlsError::InvalidPrivateKey(
             rustls::Error::InvalidCertificate(_),
         )) => "the plugin's certificate is not X.509 v3; have it issue one, or give this one as `client-certificate`".into(),
@@ -94,7 +95,7 @@ pub(super) fn unusable(error: kube::Error) -> Error {
     })
 }
 
-/// For a plugin that fails when its token is renewed.
+/// Removes a plugin's output from the error of a failed token renewal.
 pub(super) fn without_plugin_output(error: BoxError) -> BoxError {
     match error.downcast::<AuthError>() {
         Ok(error) => explain(&error).into(),
@@ -102,7 +103,7 @@ pub(super) fn without_plugin_output(error: BoxError) -> BoxError {
     }
 }
 
-/// kube quotes what a plugin printed, which is where its token is.
+/// kube's own message quotes the plugin's output, which may contain the token.
 fn explain(error: &AuthError) -> String {
     match error {
         AuthError::AuthExecRun { cmd, out } => {

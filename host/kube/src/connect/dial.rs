@@ -25,11 +25,11 @@ use tower::{ServiceExt, service_fn};
 
 use super::{Error, tls};
 
-/// For TCP and a proxy's tunnel, unless the settings say otherwise. It is client-go's.
-const CONNECT: Duration = Duration::from_secs(30);
-/// For a server to say its first words. It is client-go's for TLS.
-pub(super) const HANDSHAKE: Duration = Duration::from_secs(10);
-/// Keeps firewalls from forgetting a quiet HTTP/1.1 connection.
+/// The default timeout for TCP and a proxy's tunnel, as in client-go.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+/// The timeout for a TLS or HTTP/2 handshake, as in client-go.
+pub(super) const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+/// Keeps firewalls from dropping an idle HTTP/1.1 connection.
 const TCP_KEEPALIVE: Duration = Duration::from_secs(30);
 const HTTP2: &[u8] = b"h2";
 
@@ -39,7 +39,7 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Io for T {}
 
 pub(super) type Stream = Box<dyn Io>;
 
-/// A stream to the server, by the protocol that was agreed on.
+/// A stream to the server, with the protocol that was negotiated.
 pub(super) enum Dialed {
     Http1(Stream),
     Http2(Stream),
@@ -47,12 +47,12 @@ pub(super) enum Dialed {
 
 pub(super) struct Dialer {
     server: Uri,
-    /// None for an `http` server.
+    /// `None` for an `http` server.
     tls: Option<(TlsConnector, ServerName<'static>)>,
     proxy: Option<Proxy>,
-    /// None but for an `https` proxy.
+    /// Set only for an `https` proxy.
     proxy_tls: Option<TlsConnector>,
-    patience: Duration,
+    connect_timeout: Duration,
 }
 
 impl Dialer {
@@ -76,11 +76,11 @@ impl Dialer {
             Some("http") => None,
             _ => Some((Arc::new(tls).into(), server_name(name).ok_or(Error::Server(field))?)),
         };
-        let patience = config.connect_timeout.unwrap_or(CONNECT);
-        Ok(Self { server, tls, proxy, proxy_tls, patience })
+        let connect_timeout = config.connect_timeout.unwrap_or(CONNECT_TIMEOUT);
+        Ok(Self { server, tls, proxy, proxy_tls, connect_timeout })
     }
 
-    /// Whether requests go to a proxy whole, as those for an `http` server do, and not in a tunnel.
+    /// Whether the proxy forwards requests instead of tunnelling them, as for an `http` server.
     pub(super) fn is_forwarded(&self) -> bool {
         self.tls.is_none()
             && self.proxy.as_ref().is_some_and(|it| it.protocol() != Protocol::Socks5)
@@ -97,14 +97,14 @@ impl Dialer {
 
     pub(super) async fn dial(&self) -> anyhow::Result<Dialed> {
         let stream = match &self.proxy {
-            None => within(self.patience, tcp(self.server.clone())).await?,
+            None => within(self.connect_timeout, tcp(self.server.clone())).await?,
             // One line, because callers show only an error's root cause.
-            Some(proxy) => within(self.patience, self.through(proxy))
+            Some(proxy) => within(self.connect_timeout, self.through(proxy))
                 .await
                 .map_err(|error| anyhow!("the proxy {proxy} failed: {}", error.root_cause()))?,
         };
         let Some((tls, name)) = &self.tls else { return Ok(Dialed::Http1(stream)) };
-        let stream = within(HANDSHAKE, tls.connect(name.clone(), stream)).await?;
+        let stream = within(HANDSHAKE_TIMEOUT, tls.connect(name.clone(), stream)).await?;
         Ok(match stream.get_ref().1.alpn_protocol() {
             Some(HTTP2) => Dialed::Http2(Box::new(stream)),
             _ => Dialed::Http1(Box::new(stream)),
@@ -124,7 +124,8 @@ impl Dialer {
         Ok(self.tunnel(proxy, address, stream).await?.into_inner())
     }
 
-    /// It is no `async fn`, because the compiler cannot tell that these services are `Send` in one.
+    /// This is not an `async fn`, because the compiler could not prove those services `Send` in
+    /// one.
     fn tunnel(
         &self,
         proxy: &Proxy,
@@ -165,6 +166,6 @@ pub(super) async fn within<T, E: Into<anyhow::Error>>(
     limit: Duration,
     step: impl Future<Output = Result<T, E>>,
 ) -> anyhow::Result<T> {
-    let late = |_| anyhow!("it did not answer in {} seconds", limit.as_secs());
-    timeout(limit, step).await.map_err(late)?.map_err(Into::into)
+    let timed_out = |_| anyhow!("it did not answer in {} seconds", limit.as_secs());
+    timeout(limit, step).await.map_err(timed_out)?.map_err(Into::into)
 }

@@ -33,13 +33,14 @@ pub async fn load_config(path: Option<&Path>, context: Option<String>) -> anyhow
 
 /// The settings of a kubeconfig's `context`, or else of its current one.
 ///
-/// Their `proxy_url` is the kubeconfig's alone: [`client`] reads the environment.
+/// The result's `proxy_url` comes only from the kubeconfig. [`client`](super::client) reads the
+/// proxy variables.
 pub async fn config(mut kubeconfig: Kubeconfig, context: Option<String>) -> Result<Config, Error> {
     let name = context.as_ref().or(kubeconfig.current_context.as_ref());
     let chosen = kubeconfig.contexts.iter().find(|it| Some(&it.name) == name);
     let name = chosen.and_then(|it| it.context.as_ref()).map(|it| &it.cluster);
     let cluster = kubeconfig.clusters.iter_mut().find(|it| Some(&it.name) == name);
-    // Where there is none, kube takes `HTTPS_PROXY` and disregards `NO_PROXY`.
+    // Without a placeholder, kube would use `HTTPS_PROXY` and ignore `NO_PROXY`.
     let proxy = cluster
         .and_then(|it| it.cluster.as_mut()?.proxy_url.replace("http://unused.invalid".into()))
         .filter(|url| !url.is_empty());
@@ -49,13 +50,15 @@ pub async fn config(mut kubeconfig: Kubeconfig, context: Option<String>) -> Resu
     let mut config = config.map_err(Error::Kubeconfig)?;
     let parsed = proxy.as_deref().map(str::parse).transpose();
     config.proxy_url = parsed.map_err(|_| InvalidProxy::new("proxy-url"))?;
-    if let Some(told) = config.auth_info.exec.as_mut().and_then(|exec| exec.cluster.as_mut()) {
-        told.proxy_url = proxy;
+    if let Some(plugin_cluster) =
+        config.auth_info.exec.as_mut().and_then(|exec| exec.cluster.as_mut())
+    {
+        plugin_cluster.proxy_url = proxy;
     }
     Ok(config)
 }
 
-/// The files in `KUBECONFIG`, merged. kubectl passes over one that does not exist, and kube fails.
+/// Merges the files in `KUBECONFIG`. Like kubectl, and unlike kube, it skips a missing file.
 fn read_default() -> Result<Kubeconfig, KubeconfigError> {
     let listed = std::env::var_os("KUBECONFIG").unwrap_or_default();
     let mut files = std::env::split_paths(&listed).filter(|path| path.exists());

@@ -1,11 +1,11 @@
-//! Builds every client of a Kubernetes API server, so that all reach it as kubectl does.
+//! The one place that builds a client of the API server. It connects the way kubectl does.
 //!
 //! ```text
 //! kube::Client ──▶ credentials ──▶ request ──▶ pool ──▶ dial ──▶ [proxy] ──▶ tls ──▶ server
 //! ```
 //!
-//! kube's own client speaks only HTTP/1.1, in which a watch that has gone silent looks like one
-//! with nothing to report. No error here holds a password, a token or a key.
+//! kube's own client speaks only HTTP/1.1, which cannot tell a dead watch from an idle one. No
+//! error from this module contains a password, a token or a key.
 
 mod credentials;
 mod dial;
@@ -34,13 +34,13 @@ pub use self::{
 /// With `default_retry`, a request is sent again when the server answers with `Retry-After`.
 pub fn client(mut config: Config) -> Result<Client, Error> {
     config.cluster_url = server(&config)?;
-    credentials::tidy(&mut config.auth_info)?;
+    credentials::normalize(&mut config.auth_info)?;
     let token_file = TokenFile::take(&mut config.auth_info)?;
-    let authorization = config.auth_layer().map_err(credentials::unusable)?;
-    let headers = config.extra_headers_layer().map_err(credentials::unusable)?;
-    // A plugin that gave no token has a certificate to give.
-    let asks_plugin = config.auth_info.exec.is_some() && authorization.is_none();
-    let dialer = Dialer::new(&config, proxy(&config)?, tls::config(&config, asks_plugin)?)?;
+    let authorization = config.auth_layer().map_err(credentials::credentials_error)?;
+    let headers = config.extra_headers_layer().map_err(credentials::credentials_error)?;
+    // A plugin that returned no token provides a client certificate instead.
+    let uses_plugin = config.auth_info.exec.is_some() && authorization.is_none();
+    let dialer = Dialer::new(&config, proxy(&config)?, tls::config(&config, uses_plugin)?)?;
 
     let sender =
         Arc::new(Sender { pool: Pool::new(dialer), token_file, retries: config.default_retry });
@@ -62,7 +62,7 @@ pub fn describe(config: &Config) -> String {
     }
 }
 
-/// The server's URL with a scheme, and without the credentials that HTTP/2 forbids in one.
+/// The server's URL with a scheme, and without user information, which HTTP/2 forbids.
 fn server(config: &Config) -> Result<Uri, Error> {
     let url = &config.cluster_url;
     let has_tls = config.root_cert.is_some() || config.accept_invalid_certs;
@@ -74,7 +74,7 @@ fn server(config: &Config) -> Result<Uri, Error> {
     url.ok_or(Error::Server("server"))
 }
 
-/// A kubeconfig's own proxy counts whatever `NO_PROXY` says, and for loopback too.
+/// A kubeconfig's `proxy-url` overrides `NO_PROXY`, and applies to loopback too.
 fn proxy(config: &Config) -> Result<Option<Proxy>, Error> {
     Ok(match &config.proxy_url {
         Some(url) => Some(Proxy::parse(&url.to_string()).ok_or(InvalidProxy::new("proxy-url"))?),
@@ -83,7 +83,7 @@ fn proxy(config: &Config) -> Result<Option<Proxy>, Error> {
     })
 }
 
-/// Whether this is a Pod's way to its own API server, which no proxy outside the cluster has.
+/// Whether the server is this Pod's own API server, which a proxy outside the cluster cannot reach.
 /// An operator that is given a proxy for its registries must still start.
 fn is_own_cluster(config: &Config) -> bool {
     let host = config.cluster_url.host().map(|host| host.trim_matches(['[', ']']));

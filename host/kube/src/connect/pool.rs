@@ -20,20 +20,20 @@ use hyper::{
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
 use tokio::time::{Instant, sleep};
 
-use super::dial::{Dialed, Dialer, HANDSHAKE, Stream, within};
+use super::dial::{Dialed, Dialer, HANDSHAKE_TIMEOUT, Stream, within};
 use crate::api::locked;
 
-/// A connection that has been quiet for this long is pinged, and after as long again without an
-/// answer it is closed, with all its requests.
-const QUIET: Duration = Duration::from_secs(15);
-/// On one connection, whatever the server allows.
+/// A connection that is idle for this long is pinged. If no answer comes in as long again, the
+/// connection is closed and its requests fail.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(15);
+/// The most streams on one connection, even if the server allows more.
 const MAX_STREAMS: usize = 250;
-/// What may be received and not yet read. The connection's is more than all its streams' together,
-/// so that no unread watch holds up the others.
+/// Flow-control windows. The connection's window exceeds the sum of its streams' windows, so that
+/// an unread watch cannot block the others.
 const STREAM_WINDOW: u32 = 2 << 20;
 const CONNECTION_WINDOW: u32 = 1 << 30;
 const MAX_HEADERS: u32 = 1 << 20;
-/// hyper tells nobody when the server's settings arrive.
+/// hyper does not signal the arrival of the server's settings, so they are polled.
 const SETTINGS_POLL: Duration = Duration::from_millis(2);
 
 pub(super) type Payload = Full<Bytes>;
@@ -42,24 +42,25 @@ type Driver = http2::Connection<TokioIo<Stream>, Payload, TokioExecutor>;
 pub(super) struct Pool {
     pub(super) dialer: Dialer,
     state: Arc<Mutex<State>>,
-    /// Held while dialing, so that a burst of requests opens one connection. It holds the latest
-    /// failure, which answers for all who were waiting at that time.
+    /// Held while dialing, so that a burst of requests opens one connection. It stores the latest
+    /// failure, which is returned to every request that was already waiting.
     dialing: tokio::sync::Mutex<Option<(Instant, String)>>,
 }
 
 #[derive(Default)]
 struct State {
-    shared: Vec<Shared>,
+    shared: Vec<Http2Connection>,
     /// HTTP/1.1 connections between requests, the most recently used last.
     idle: Vec<(http1::SendRequest<Payload>, Instant)>,
-    /// Whether the latest connection was HTTP/1.1, so that there is none to wait for and share.
+    /// Whether the latest connection was HTTP/1.1. Those are not shared, so requests dial in
+    /// parallel.
     is_http1: bool,
 }
 
 /// An HTTP/2 connection.
-struct Shared {
+struct Http2Connection {
     sender: http2::SendRequest<Payload>,
-    /// It knows the server's limit, which may change. None once the connection takes no more.
+    /// Holds the server's current stream limit. `None` once the connection has ended.
     driver: Arc<Mutex<Option<Driver>>>,
     streams: Slot,
 }
@@ -67,8 +68,8 @@ struct Shared {
 /// Counts as one stream of its connection for as long as it exists.
 pub(super) type Slot = Arc<()>;
 
-/// Room for one request.
-pub(super) enum Lease {
+/// A connection with capacity for one request.
+pub(super) enum Connection {
     Http1(http1::SendRequest<Payload>),
     Http2(http2::SendRequest<Payload>, Slot),
 }
@@ -78,14 +79,14 @@ impl Pool {
         Self { dialer, state: Arc::default(), dialing: tokio::sync::Mutex::default() }
     }
 
-    pub(super) async fn lease(&self) -> anyhow::Result<Lease> {
+    pub(super) async fn connection(&self) -> anyhow::Result<Connection> {
         let asked = Instant::now();
-        if let Some(lease) = self.reuse() {
-            return Ok(lease);
+        if let Some(connection) = self.reuse() {
+            return Ok(connection);
         }
         let mut failure = self.dialing.lock().await;
-        if let Some(lease) = self.reuse() {
-            return Ok(lease);
+        if let Some(connection) = self.reuse() {
+            return Ok(connection);
         }
         if locked(&self.state).is_http1 {
             drop(failure);
@@ -100,7 +101,7 @@ impl Pool {
     }
 
     /// Takes an HTTP/1.1 connection back, once its response has been read to the end.
-    pub(super) fn give_back(&self, mut sender: http1::SendRequest<Payload>) {
+    pub(super) fn release(&self, mut sender: http1::SendRequest<Payload>) {
         let state = Arc::downgrade(&self.state);
         tokio::spawn(async move {
             if sender.ready().await.is_ok()
@@ -111,43 +112,44 @@ impl Pool {
         });
     }
 
-    fn reuse(&self) -> Option<Lease> {
+    fn reuse(&self) -> Option<Connection> {
         let mut state = locked(&self.state);
         state.shared.retain(|shared| !shared.sender.is_closed());
-        // HTTP/1.1 has no ping, so one that has been quiet is not relied on.
-        state.idle.retain(|(sender, since)| !sender.is_closed() && since.elapsed() < QUIET);
-        let shared = state.shared.iter().find(|shared| shared.has_room()).map(Shared::lease);
-        shared.or_else(|| state.idle.pop().map(|(sender, _)| Lease::Http1(sender)))
+        // HTTP/1.1 has no ping, so a connection that has been idle for long is dropped.
+        state.idle.retain(|(sender, since)| !sender.is_closed() && since.elapsed() < IDLE_TIMEOUT);
+        let shared =
+            state.shared.iter().find(|shared| shared.has_room()).map(Http2Connection::connection);
+        shared.or_else(|| state.idle.pop().map(|(sender, _)| Connection::Http1(sender)))
     }
 
-    async fn open(&self) -> anyhow::Result<Lease> {
+    async fn open(&self) -> anyhow::Result<Connection> {
         match self.dialer.dial().await? {
             Dialed::Http1(stream) => {
                 let (mut sender, driver) = http1::handshake(TokioIo::new(stream)).await?;
                 tokio::spawn(driver);
                 sender.ready().await?;
                 locked(&self.state).is_http1 = true;
-                Ok(Lease::Http1(sender))
+                Ok(Connection::Http1(sender))
             }
             Dialed::Http2(stream) => {
-                let shared = within(HANDSHAKE, Shared::start(stream)).await?;
-                let (lease, mut state) = (shared.lease(), locked(&self.state));
+                let shared = within(HANDSHAKE_TIMEOUT, Http2Connection::start(stream)).await?;
+                let (connection, mut state) = (shared.connection(), locked(&self.state));
                 state.is_http1 = false;
                 state.shared.push(shared);
-                Ok(lease)
+                Ok(connection)
             }
         }
     }
 }
 
-impl Shared {
-    /// Returns once the server has said how many streams it allows.
+impl Http2Connection {
+    /// Returns once the server has sent its stream limit.
     async fn start(stream: Stream) -> anyhow::Result<Self> {
         let mut builder = http2::Builder::new(TokioExecutor::new());
         builder
             .timer(TokioTimer::new())
-            .keep_alive_interval(QUIET)
-            .keep_alive_timeout(QUIET)
+            .keep_alive_interval(IDLE_TIMEOUT)
+            .keep_alive_timeout(IDLE_TIMEOUT)
             .keep_alive_while_idle(true)
             .initial_max_send_streams(0)
             .initial_stream_window_size(STREAM_WINDOW)
@@ -180,7 +182,7 @@ impl Shared {
         Arc::strong_count(&self.streams) - 1 < allowed.min(MAX_STREAMS)
     }
 
-    fn lease(&self) -> Lease {
-        Lease::Http2(self.sender.clone(), self.streams.clone())
+    fn connection(&self) -> Connection {
+        Connection::Http2(self.sender.clone(), self.streams.clone())
     }
 }

@@ -1,4 +1,4 @@
-//! Sends one request, and sends it again where client-go would.
+//! Sends one request, and retries it where client-go would.
 
 use std::{error::Error as _, sync::Arc, time::Duration};
 
@@ -13,16 +13,16 @@ use tower::BoxError;
 
 use super::{
     credentials::TokenFile,
-    pool::{Lease, Payload, Pool},
+    pool::{Connection, Payload, Pool},
 };
 
-/// How often a request is repeated after its connection was lost.
+/// The most retries after a lost connection.
 const MAX_RESENDS: usize = 5;
-/// How often it is repeated because the server said when to ask again.
+/// The most retries after an answer with `Retry-After`.
 const MAX_RETRIES: usize = 10;
-/// A server that asks for a longer pause is not waited for.
+/// A longer `Retry-After` is not honoured, and the answer is returned.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(32);
-/// No list that is longer can be without items.
+/// A list response above this size must have items, so it is not checked.
 const MAX_EMPTY_LIST: usize = 16 << 10;
 
 type Reply = Response<BoxBody<Bytes, hyper::Error>>;
@@ -30,7 +30,7 @@ type Reply = Response<BoxBody<Bytes, hyper::Error>>;
 pub(super) struct Sender {
     pub(super) pool: Pool,
     pub(super) token_file: Option<TokenFile>,
-    /// Whether to heed `Retry-After`.
+    /// Whether to honour `Retry-After`.
     pub(super) retries: bool,
 }
 
@@ -67,18 +67,19 @@ impl Sender {
     async fn deliver(&self, request: &Request<Payload>) -> Result<Reply, BoxError> {
         let mut resends = 0;
         loop {
-            // As one line, since callers show only the root cause and anyhow's box would hide it.
-            let lease = self.pool.lease().await.map_err(|error| error.root_cause().to_string())?;
-            let mut failure = match lease {
-                Lease::Http1(mut sender) => {
+            // Flatten the error: callers show only the root cause, and anyhow's box would hide it.
+            let connection =
+                self.pool.connection().await.map_err(|error| error.root_cause().to_string())?;
+            let mut failure = match connection {
+                Connection::Http1(mut sender) => {
                     let sent = sender.try_send_request(self.for_http1(request.clone())?).await;
-                    self.pool.give_back(sender);
+                    self.pool.release(sender);
                     match sent {
                         Ok(reply) => return Ok(reply.map(BodyExt::boxed)),
                         Err(failure) => failure,
                     }
                 }
-                Lease::Http2(mut sender, slot) => {
+                Connection::Http2(mut sender, slot) => {
                     match sender.try_send_request(request.clone()).await {
                         Ok(reply) => {
                             let hold = move |frame| {
@@ -91,12 +92,12 @@ impl Sender {
                     }
                 }
             };
-            let is_harmless = request.method() == Method::GET
+            let is_safe = request.method() == Method::GET
                 || failure.take_message().is_some()
-                // It was cancelled before its body was sent.
+                // The request was cancelled before its body was sent.
                 || (failure.error().is_canceled() && !request.body().is_end_stream())
-                || was_turned_away(failure.error());
-            if !is_harmless || resends == MAX_RESENDS {
+                || was_refused(failure.error());
+            if !is_safe || resends == MAX_RESENDS {
                 return Err(failure.into_error().into());
             }
             resends += 1;
@@ -117,9 +118,9 @@ impl Sender {
     }
 }
 
-/// Whether an HTTP/2 server said that it has not looked at the request. API servers do that when
-/// they shut down, and to spread their clients (`--goaway-chance`).
-fn was_turned_away(error: &hyper::Error) -> bool {
+/// Whether an HTTP/2 server refused the request without processing it. API servers do that when
+/// they shut down, and to rebalance their clients (`--goaway-chance`).
+fn was_refused(error: &hyper::Error) -> bool {
     let cause = error.source().and_then(|cause| cause.downcast_ref::<h2::Error>());
     cause.filter(|cause| cause.is_remote()).is_some_and(|cause| match cause.reason() {
         Some(h2::Reason::NO_ERROR) => cause.is_go_away(),
@@ -127,7 +128,7 @@ fn was_turned_away(error: &hyper::Error) -> bool {
     })
 }
 
-/// A 503 that names no pause is final: an aggregated API that is down stays so for a while.
+/// A 503 without `Retry-After` is final: an aggregated API that is down stays down for a while.
 fn retry_after(reply: &Reply) -> Option<Duration> {
     let status = reply.status();
     let is_busy = status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error();
@@ -135,7 +136,7 @@ fn retry_after(reply: &Reply) -> Option<Duration> {
     Some(Duration::from_secs(seconds)).filter(|pause| is_busy && *pause <= MAX_RETRY_AFTER)
 }
 
-/// Some servers leave `items` out of an empty list, and kube cannot read one without.
+/// Adds `items` to an empty list. Some servers leave it out, and kube requires it.
 fn with_items(body: Bytes) -> Bytes {
     let is_list = |kind: &Value| kind.as_str().is_some_and(|kind| kind.ends_with("List"));
     if body.len() <= MAX_EMPTY_LIST

@@ -1,4 +1,4 @@
-//! Whom a client trusts, and the certificate that it presents.
+//! The authorities that a client trusts, and the certificate that it presents.
 
 use std::sync::Arc;
 
@@ -14,18 +14,18 @@ use secrecy::ExposeSecret;
 
 use super::{Error, credentials};
 
-/// The settings for the API server. With `asks_plugin`, the certificate is the `exec` plugin's.
-pub(super) fn config(config: &Config, asks_plugin: bool) -> Result<ClientConfig, Error> {
+/// The settings for the API server. With `uses_plugin`, the certificate is the `exec` plugin's.
+pub(super) fn config(config: &Config, uses_plugin: bool) -> Result<ClientConfig, Error> {
     let mut bare = config.clone();
     bare.auth_info = AuthInfo::default();
-    bare.auth_info.exec = config.auth_info.exec.clone().filter(|_| asks_plugin);
-    let mut tls = bare.rustls_client_config().map_err(credentials::unusable)?;
+    bare.auth_info.exec = config.auth_info.exec.clone().filter(|_| uses_plugin);
+    let mut tls = bare.rustls_client_config().map_err(credentials::credentials_error)?;
     if !tls.client_auth_cert_resolver.has_certs()
         && let Some(identity) = identity(&config.auth_info).map_err(Error::Credentials)?
     {
         tls.client_auth_cert_resolver = Arc::new(SingleCertAndKey::from(identity));
     }
-    // In a Pod kube's verifier stays, because it follows the rotation of the authority's file.
+    // In a Pod, keep kube's verifier: it reloads the CA file when that is rotated.
     if config.root_cert.is_some() && config.root_cert_file.is_none() && !config.accept_invalid_certs
     {
         tls.dangerous().set_certificate_verifier(Arc::new(Verifier::new(authorities(config))));
@@ -33,8 +33,8 @@ pub(super) fn config(config: &Config, asks_plugin: bool) -> Result<ClientConfig,
     Ok(tls)
 }
 
-/// The settings for an `https` proxy. kubectl checks one against the cluster's authority, and a
-/// company's has a certificate that the system trusts, so both count.
+/// The settings for an `https` proxy. It trusts the cluster's CA, as kubectl does, and also the
+/// system's roots, which sign a company's proxy.
 pub(super) fn for_proxy(config: &Config, mut tls: ClientConfig) -> ClientConfig {
     if !config.accept_invalid_certs {
         let trusted = authorities(config).chain(system_roots().iter().cloned());
@@ -47,8 +47,8 @@ fn authorities(config: &Config) -> impl Iterator<Item = CertificateDer<'static>>
     config.root_cert.clone().into_iter().flatten().map(CertificateDer::from)
 }
 
-/// rustls would match the key to the certificate with a parser that knows only X.509 v3, but
-/// MicroK8s and `openssl x509 -req` issue v1, which the API server takes.
+/// Loads the client certificate without rustls's check, whose parser accepts only X.509 v3.
+/// MicroK8s and `openssl x509 -req` issue v1, which the API server accepts.
 fn identity(user: &AuthInfo) -> Result<Option<CertifiedKey>, String> {
     let key_data = user.client_key_data.as_ref().map(|data| data.expose_secret());
     let chain_data = user.client_certificate_data.as_deref();
@@ -75,7 +75,7 @@ fn identity(user: &AuthInfo) -> Result<Option<CertifiedKey>, String> {
     Ok(Some(CertifiedKey::new(chain, key)))
 }
 
-/// What a kubeconfig embeds as `FIELD-data`, or names as `FIELD`.
+/// The bytes that a kubeconfig embeds as `FIELD-data`, or else those of the file `FIELD`.
 fn read(field: &str, data: Option<&str>, path: Option<&str>) -> Result<Option<Vec<u8>>, String> {
     let embedded = data.map(|data| {
         let decoded = BASE64_STANDARD.decode(data.split_whitespace().collect::<String>());

@@ -1,4 +1,4 @@
-//! Asks the API server who may do what.
+//! Access reviews: asks the API server whether a user may make a request.
 
 use std::sync::Arc;
 
@@ -31,7 +31,7 @@ pub(super) async fn review(client: &Client, spec: &AccessReview) -> Result<Arc<s
     Ok(json!(Access { allowed: is_allowed(reviewed.status)? }).to_string().into())
 }
 
-/// Whether the operator's own RBAC allows a request. Every user may ask that.
+/// Whether the client's own user may make `request`, like `kubectl auth can-i`.
 pub async fn can_i(client: &Client, request: facts::ResourceAttributes) -> Result<bool, ApiError> {
     let spec = SelfSubjectAccessReviewSpec {
         resource_attributes: Some(attributes(request)),
@@ -60,13 +60,14 @@ fn attributes(request: facts::ResourceAttributes) -> ResourceAttributes {
     }
 }
 
-/// An authorizer that could not be reached has not said no.
+/// A refusal that comes with an authorizer's error is unknown, not a denial.
 fn is_allowed(status: Option<SubjectAccessReviewStatus>) -> Result<bool, ApiError> {
     let status = status.unwrap_or_default();
-    // A selector that does not parse is left out, here as in the API server's own policies.
-    let is_harmless =
+    // A selector that does not parse is ignored, as in the API server's own policies. Kubernetes
+    // reports that only as text.
+    let is_safe =
         |part: &str| part.is_empty() || part.ends_with("Selector ignored due to parse error");
-    match status.evaluation_error.filter(|error| !error.split("; ").all(is_harmless)) {
+    match status.evaluation_error.filter(|error| !error.split("; ").all(is_safe)) {
         Some(error) if !status.allowed => Err(ApiError {
             cause: Some(Cause::AuthorizerFailed),
             ..ApiError::new(format!("an authorizer failed: {error}"))

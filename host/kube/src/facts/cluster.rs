@@ -25,19 +25,19 @@ use crate::{
     discovery::Served,
 };
 
-/// How long a load waits for its watches. Later than that, they catch up while it serves.
+/// How long a load waits for its watches. After that, the module serves while they catch up.
 const SYNC_TIMEOUT: Duration = Duration::from_secs(5);
-/// The live reads that one module can have under way, so that it leaves the API server room.
+/// The most live reads that one module has in flight, so that it cannot overload the API server.
 pub(super) const CONCURRENT_READS: usize = 128;
-/// For how long a kind that is not served is taken to stay so. No watch tells of its arrival.
+/// How long "this kind is not served" is cached. No watch reports that a kind was installed.
 const UNSERVED_LIFETIME: Duration = Duration::from_secs(1);
 
-/// Every watch that some module holds. Clones share them.
+/// The watches and live reads that all modules share. Clones share them too.
 #[derive(Clone)]
 pub struct Cache {
     reader: Reader,
     watches: Arc<Mutex<HashMap<Scope, Weak<Watch>>>>,
-    /// The live reads of inquiries.
+    /// The live reads of [`TrackedFacts`](super::TrackedFacts).
     pub(super) recent: RecentReads<Query, Reply>,
     /// All other live reads.
     in_flight: InFlight<Query, Read>,
@@ -97,7 +97,7 @@ impl Cache {
         timeout: Duration,
     ) -> Read {
         let read = async {
-            // DNS has a bound of its own, so a dead resolver holds up no other kind of fact.
+            // DNS has its own limit, so that a dead resolver delays no other kind of fact.
             let _permit = match query {
                 Query::Dns { .. } => None,
                 _ => reads.acquire().await.ok(),
@@ -118,7 +118,7 @@ fn timeout_error(query: &Query) -> ApiError {
     }
 }
 
-/// What `loaded` wants, and no more of it than it is granted.
+/// The scopes that `loaded` declares, narrowed to its grants.
 fn scopes(loaded: &Loaded) -> Vec<Scope> {
     let is_admission = loaded.module().manifest().kind == Kind::Admission;
     let mut scopes = Vec::new();
@@ -139,7 +139,7 @@ fn scopes(loaded: &Loaded) -> Vec<Scope> {
     scopes
 }
 
-/// One module's facts. As [`Facts`] it blocks, and so is not for the async threads.
+/// One module's facts. Its [`Facts`] methods block, so do not call them on an async thread.
 pub struct ClusterFacts {
     pub(super) cache: Cache,
     pub(super) watches: Vec<Arc<Watch>>,
@@ -149,7 +149,7 @@ pub struct ClusterFacts {
 }
 
 impl ClusterFacts {
-    /// The replies to `queries`, in their order. Those that take a live read are read together.
+    /// The replies to `queries`, in order. Live reads run concurrently.
     pub fn replies<'a>(&'a self, queries: &'a [Query]) -> impl Stream<Item = Reply> + Send + 'a {
         let replies: Vec<_> = queries.iter().map(|query| self.reply(query)).collect();
         stream::iter(replies).buffered(CONCURRENT_READS)
@@ -158,7 +158,7 @@ impl ClusterFacts {
     async fn reply(&self, query: &Query) -> Reply {
         match self.watched(query) {
             Some(found) => Ok(found),
-            // Boxed, so that the usual reply does not carry the state of a request around.
+            // Boxed, so that the common reply from a watch does not carry a request's large future.
             None => Box::pin(self.read_shared(query)).await.map_err(|it| LookupError(it.message)),
         }
     }
@@ -173,13 +173,13 @@ impl ClusterFacts {
         self.watches.iter().find_map(|watch| watch.resource(query))
     }
 
-    /// A live read of this caller's own.
+    /// A live read that is not shared with other callers.
     pub(super) async fn read(&self, query: &Query) -> Reply {
         let read = self.cache.read(query, self.resource(query), &self.reads, self.timeout).await;
         read.map_err(|error| LookupError(error.message))
     }
 
-    /// A live read that is shared, and repeated for as long as the API server is only busy.
+    /// A live read that is shared with other callers, and retried after transient errors.
     async fn read_shared(&self, query: &Query) -> Read {
         let (deadline, mut backoff) = (Instant::now() + self.timeout, Backoff::default());
         let start = || {
@@ -196,13 +196,13 @@ impl ClusterFacts {
                 tokio::time::timeout_at(deadline, self.cache.in_flight.get(query, start)).await;
             let error = match read.ok().flatten().ok_or_else(|| timeout_error(query))? {
                 Ok(found) => {
-                    self.watches.iter().for_each(|watch| watch.remember(query, found.as_ref()));
+                    self.watches.iter().for_each(|watch| watch.cache_reply(query, found.as_ref()));
                     return Ok(found);
                 }
                 Err(error) => error,
             };
             let again = Instant::now() + backoff.next_delay();
-            // The resolver does its own repeating.
+            // The DNS resolver retries by itself.
             if !error.is_transient() || again >= deadline || matches!(query, Query::Dns { .. }) {
                 return Err(error);
             }

@@ -28,11 +28,11 @@ impl Resolver {
         if !is_possible(name) {
             return Ok(None);
         }
-        let turn = self.0.clone().acquire_owned().await;
+        let permit = self.0.clone().acquire_owned().await;
         let (name, (sender, answer)) = (name.to_owned(), oneshot::channel());
-        // Not one of the runtime's threads, which shutting down would wait for.
+        // A plain thread, because tokio waits for its blocking threads at shutdown.
         let thread = std::thread::Builder::new().name("dns".into()).spawn(move || {
-            let _turn = turn;
+            let _permit = permit;
             let _ = sender.send(look_up(&name));
         });
         thread.map_err(|error| failure(&format!("cannot start a lookup: {error}")))?;
@@ -40,7 +40,7 @@ impl Resolver {
     }
 }
 
-/// The C library reads `*` as this host, which no DNS server said.
+/// Whether DNS could know `name`. The C library would resolve `*` to this host by itself.
 fn is_possible(name: &str) -> bool {
     (1..=MAX_NAME_BYTES).contains(&name.len())
         && name != "*"

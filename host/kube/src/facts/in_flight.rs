@@ -13,7 +13,7 @@ use crate::api::locked;
 
 type Lookup<V> = Shared<oneshot::Receiver<V>>;
 
-/// The lookups that are under way. Clones share them.
+/// The lookups that are in flight. Clones share them.
 #[derive(Clone)]
 pub(super) struct InFlight<K, V>(Arc<Mutex<HashMap<K, Lookup<V>>>>);
 
@@ -28,9 +28,8 @@ where
     K: Clone + Eq + Hash + Send + 'static,
     V: Clone + Send + Sync + 'static,
 {
-    /// The result of the lookup of `key` that is under way, or else of a new one; `None` if that
-    /// crashed. A lookup outlives the caller that started it, and says for how long after its
-    /// end its result may still be used.
+    /// Joins the lookup of `key` that is in flight, or starts one. Returns `None` if it panicked. A
+    /// lookup outlives the caller that started it, and returns how long its result may be reused.
     pub(super) async fn get<F>(&self, key: &K, look_up: impl FnOnce() -> F) -> Option<V>
     where
         F: Future<Output = (V, Duration)> + Send + 'static,
@@ -55,7 +54,7 @@ where
                     tokio::time::sleep(lifetime).await;
                     locked(&this.0).remove(&key);
                 }
-                // Removed first, so that nobody who has had the result gets it again.
+                // Remove it first, so that a caller who asks again starts a new lookup.
                 outcome => {
                     locked(&this.0).remove(&key);
                     let _ = outcome.map(|(value, _)| sender.send(value));

@@ -1,5 +1,5 @@
-//! A bound on the calls that compute at once, against which a call does not count while it waits
-//! for a fact. It is for calls on blocking threads; admission waits without a thread.
+//! Limits how many calls compute at once. A call gives up its permit while it waits for a fact.
+//! This is for calls on blocking threads; admission waits without a thread.
 
 use std::{cell::RefCell, pin::pin, sync::Arc};
 
@@ -10,14 +10,14 @@ use tokio::{
     task::JoinError,
 };
 
-/// Each call that waits holds a thread. Beyond half of tokio's, it keeps its turn as well.
+/// Each waiting call holds a thread. Beyond half of tokio's threads, a call keeps its permit.
 static WAITING: Semaphore = Semaphore::const_new(256);
 
 thread_local! {
-    static TURN: RefCell<Option<OwnedSemaphorePermit>> = const { RefCell::new(None) };
+    static PERMIT: RefCell<Option<OwnedSemaphorePermit>> = const { RefCell::new(None) };
 }
 
-/// Clones share their turns.
+/// A semaphore for module calls. Clones share its permits.
 #[derive(Clone)]
 pub struct CallLimiter(Arc<Semaphore>);
 
@@ -27,29 +27,29 @@ impl CallLimiter {
         Self(Arc::new(Semaphore::new(count)))
     }
 
-    /// Waits for a turn, and then runs `work` on a thread that may block.
+    /// Waits for a permit, and then runs `work` on a thread that may block.
     pub async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Result<T, JoinError> {
-        /// Ends the turn after a panic too.
-        struct Ending;
-        impl Drop for Ending {
+        /// Releases the permit, even after a panic.
+        struct Release;
+        impl Drop for Release {
             fn drop(&mut self) {
-                TURN.take();
+                PERMIT.take();
             }
         }
-        let turn = self.0.clone().acquire_owned().await.ok();
+        let permit = self.0.clone().acquire_owned().await.ok();
         let work = move || {
-            let _ending = Ending;
-            TURN.set(turn);
+            let _release = Release;
+            PERMIT.set(permit);
             work()
         };
         tokio::task::spawn_blocking(work).await
     }
 }
 
-/// Blocks until `lookup` ends. If that is not at once, another call gets this thread's turn.
+/// Blocks until `lookup` ends, and releases this thread's permit while it waits.
 pub(super) fn wait<T>(runtime: &Handle, lookup: impl Future<Output = T>) -> T {
     runtime.block_on(async {
         let mut lookup = pin!(lookup);
@@ -57,10 +57,10 @@ pub(super) fn wait<T>(runtime: &Handle, lookup: impl Future<Output = T>) -> T {
             return found;
         }
         let Ok(_waiting) = WAITING.try_acquire() else { return lookup.await };
-        let turns = TURN.take().map(|turn| turn.semaphore().clone());
+        let limiter = PERMIT.take().map(|permit| permit.semaphore().clone());
         let found = lookup.await;
-        if let Some(turns) = turns {
-            TURN.set(turns.acquire_owned().await.ok());
+        if let Some(limiter) = limiter {
+            PERMIT.set(limiter.acquire_owned().await.ok());
         }
         found
     })
@@ -73,20 +73,20 @@ mod tests {
     use super::*;
 
     #[tokio::test(flavor = "multi_thread")]
-    async fn a_call_that_waits_for_a_fact_lets_another_run_and_then_needs_a_turn_again() {
-        let (turns, runtime) = (CallLimiter::new(1), Handle::current());
+    async fn a_call_releases_its_permit_while_it_waits_for_a_fact() {
+        let (limiter, runtime) = (CallLimiter::new(1), Handle::current());
         let ((reply, fact), (started, is_waiting)) = (oneshot::channel(), oneshot::channel());
-        let free = turns.0.clone();
-        let first = turns.run(move || {
+        let free = limiter.0.clone();
+        let first = limiter.run(move || {
             started.send(()).unwrap();
             (wait(&runtime, fact), free.available_permits())
         });
         let second = async {
             is_waiting.await.unwrap();
-            turns.run(move || reply.send(7)).await
+            limiter.run(move || reply.send(7)).await
         };
         let (first, _) = tokio::join!(first, second);
         assert_eq!(first.unwrap(), (Ok(7), 0));
-        assert_eq!(turns.0.available_permits(), 1);
+        assert_eq!(limiter.0.available_permits(), 1);
     }
 }

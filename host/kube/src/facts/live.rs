@@ -16,15 +16,16 @@ use super::{
 };
 use crate::api::{ApiError, locked};
 
-/// Every Namespace and parameter of a large cluster, several times over.
+/// The cache's size: enough for the Namespaces and parameters of a large cluster several times
+/// over.
 const REPLY_BYTES: usize = 64 << 20;
 
-/// What a question and its place in a map count for, beside the answer.
+/// The estimated size of a cache entry without its reply.
 const ENTRY_BYTES: usize = 512;
 
 /// Reads each fact from the API server when it is first asked for, and remembers the reply.
 ///
-/// It blocks, so it is not for the async threads.
+/// It blocks, so do not call it on an async thread.
 pub struct LiveFacts {
     reader: Reader,
     runtime: Handle,
@@ -32,7 +33,7 @@ pub struct LiveFacts {
 }
 
 impl LiveFacts {
-    /// The cluster that `client` reaches. It must be called within a runtime that has threads.
+    /// The facts of the cluster that `client` reaches. Call it inside a multi-threaded runtime.
     pub fn new(client: Client) -> Self {
         Self {
             reader: Reader::new(client),
@@ -56,7 +57,7 @@ impl LiveFacts {
         self.runtime.block_on(async {
             let read = self.reader.read(query, known);
             match query {
-                // Each request to the API server has a limit of its own.
+                // Only DNS needs a timeout here: each API request has its own.
                 Query::Dns { .. } => {
                     let read = tokio::time::timeout(READ_TIMEOUT, read).await;
                     read.unwrap_or_else(|_| Err(dns::timeout()))
@@ -73,10 +74,10 @@ impl Facts for LiveFacts {
     }
 }
 
-/// An answer that one thread fetches while others wait for it.
+/// A reply that one thread fetches while others wait for it.
 type Pending = Arc<OnceLock<Result<Found, ApiError>>>;
 
-/// Answers up to a size. Those that have gone unused for longest are forgotten first.
+/// A cache of limited size, which evicts the least recently used replies first.
 struct ReplyCache {
     limit: usize,
     generations: Mutex<Generations>,
@@ -116,7 +117,7 @@ impl ReplyCache {
             let all = &mut *locked(&self.generations);
             match &answer {
                 Ok(value) => all.young_bytes += ENTRY_BYTES + value.as_deref().map_or(0, str::len),
-                // The next attempt may do better.
+                // Errors are not cached.
                 Err(_) => drop((all.young.remove(key), all.old.remove(key))),
             }
             if all.young_bytes > self.limit / 2 {

@@ -42,13 +42,14 @@ impl Served {
     }
 
     /// An object as guests see it, whether it came from a list, a watch or a read. Its content
-    /// is passed on as text, so the host can hold one of any depth.
+    /// stays unparsed, so it may nest to any depth.
     pub(super) fn entry(&self, object: RawObject<DynamicObject>) -> (Key, Entry) {
         let json = || {
             let own = [
                 ("apiVersion", to_raw_value(&self.resource.api_version).ok()?),
                 ("kind", to_raw_value(&self.resource.kind).ok()?),
-                // Without `managedFields`: often half of an object, and nothing that a rule reads.
+                // This drops `managedFields`, which is often half of an object and which no rule
+                // reads.
                 ("metadata", to_raw_value(&object.metadata).ok()?),
             ];
             let mut members = object.members();
@@ -60,14 +61,14 @@ impl Served {
     }
 }
 
-/// A namespace, which is empty outside of any, and a name.
+/// An object's namespace, which is empty if it is cluster-scoped, and its name.
 pub(super) type Key = (String, String);
 
 #[derive(Debug)]
 pub(super) struct Entry {
     labels: BTreeMap<String, String>,
     pub(super) version: String,
-    /// `None` where only the object's existence is followed.
+    /// `None` if only the object's metadata is watched.
     pub(super) json: Option<Arc<str>>,
 }
 
@@ -79,7 +80,7 @@ impl Entry {
     }
 }
 
-/// The reply to [`Query::List`], unless the content of a selected entry is not at hand.
+/// The reply to [`Query::List`]. `None` if the content of a selected entry is not cached.
 pub(super) fn select<'a>(
     entries: impl Iterator<Item = &'a Entry>,
     selector: &LabelSelector,
@@ -90,8 +91,8 @@ pub(super) fn select<'a>(
     Some(format!("[{}]", objects.join(",")).into())
 }
 
-/// The part of `selector` that the API server is sure to accept, which spares it sending the rest.
-fn narrowing(selector: &LabelSelector) -> String {
+/// The terms of `selector` that the API server is sure to accept, so that it sends fewer objects.
+fn server_side_terms(selector: &LabelSelector) -> String {
     let is_word = |text: &str, allowed: fn(char) -> bool| {
         let is_edge = |c: char| c.is_ascii_alphanumeric();
         text.len() <= 63
@@ -143,7 +144,7 @@ impl Reader {
         is_possible.then(|| resource.api(&self.discovery.client, namespace.unwrap_or_default()))
     }
 
-    /// `known` saves asking how the query's kind is served.
+    /// Reads one fact. If the query's kind is `known`, discovery is skipped.
     pub(super) async fn read(
         &self,
         query: &Query,
@@ -203,7 +204,8 @@ impl Reader {
         let mut entries = BTreeMap::new();
         if let Some(api) = self.api(resource, namespace).as_ref().map(api::raw) {
             let mut params = ListParams::default().limit(PAGE);
-            params.label_selector = Some(narrowing(selector)).filter(|terms| !terms.is_empty());
+            params.label_selector =
+                Some(server_side_terms(selector)).filter(|terms| !terms.is_empty());
             loop {
                 let page = api::call(api.list(&params)).await?;
                 entries.extend(page.items.into_iter().map(|object| resource.entry(object)));
@@ -244,7 +246,7 @@ mod tests {
         ];
         let match_labels = labels.map(|(key, value)| (key.into(), value.into())).into();
         let selector = LabelSelector { match_labels, ..LabelSelector::default() };
-        assert_eq!(narrowing(&selector), "plimsoll.dev/machines=true,tier=Web_1");
+        assert_eq!(server_side_terms(&selector), "plimsoll.dev/machines=true,tier=Web_1");
     }
 
     #[test]

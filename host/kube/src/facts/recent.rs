@@ -1,4 +1,4 @@
-//! Lets a burst of callers share live reads, without any of them seeing the past.
+//! Lets a burst of callers share live reads, while each caller still gets a fresh result.
 
 use std::{
     collections::HashMap,
@@ -11,12 +11,12 @@ use tokio::{sync::OnceCell, time::Instant};
 
 use crate::api::locked;
 
-/// How long after its start a read can serve another caller.
-const SHELF_LIFE: Duration = Duration::from_secs(1);
+/// How long after its start a read may be shared with another caller.
+const MAX_AGE: Duration = Duration::from_secs(1);
 
 type Read<V> = Arc<(Instant, OnceCell<V>)>;
 
-/// The reads of the last moment. Clones share them.
+/// The reads of the last second. Clones share them.
 #[derive(Clone)]
 pub struct RecentReads<K, V>(Arc<Mutex<HashMap<K, Read<V>>>>);
 
@@ -31,14 +31,14 @@ where
     K: Clone + Eq + Hash + Send + 'static,
     V: Clone + Send + Sync + 'static,
 {
-    /// The result of a read of `key` that started after `since`: another caller's, or `read`.
+    /// Shares a read of `key` that started after `since`, or else runs `read`.
     pub async fn get(&self, key: &K, since: Instant, read: impl Future<Output = V>) -> V {
         self.join(key, since).1.get_or_init(|| read).await.clone()
     }
 
     fn join(&self, key: &K, since: Instant) -> Read<V> {
         let mut reads = locked(&self.0);
-        let is_fresh = |read: &&Read<V>| read.0 > since && read.0.elapsed() < SHELF_LIFE;
+        let is_fresh = |read: &&Read<V>| read.0 > since && read.0.elapsed() < MAX_AGE;
         if let Some(read) = reads.get(key).filter(is_fresh) {
             return read.clone();
         }
@@ -47,7 +47,7 @@ where
         reads.insert(key.clone(), read.clone());
         let (this, key) = (self.clone(), key.clone());
         tokio::spawn(async move {
-            tokio::time::sleep(SHELF_LIFE).await;
+            tokio::time::sleep(MAX_AGE).await;
             let mut reads = locked(&this.0);
             if reads.get(&key).is_some_and(|read| read.0 == started) {
                 reads.remove(&key);
@@ -67,12 +67,12 @@ mod tests {
         let early = Instant::now() - Duration::from_millis(1);
         let first = recent.join(&"a", early);
         let second = recent.join(&"a", early);
-        assert!(Arc::ptr_eq(&first, &second) || first.0.elapsed() >= SHELF_LIFE);
+        assert!(Arc::ptr_eq(&first, &second) || first.0.elapsed() >= MAX_AGE);
         assert_eq!(recent.get(&"a", early, async { 1 }).await, 1);
         assert_eq!(recent.get(&"b", early, async { 2 }).await, 2);
         assert_eq!(recent.get(&"a", Instant::now(), async { 3 }).await, 3);
         while !locked(&recent.0).is_empty() {
-            tokio::time::sleep(SHELF_LIFE / 10).await;
+            tokio::time::sleep(MAX_AGE / 10).await;
         }
     }
 }

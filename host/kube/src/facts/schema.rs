@@ -1,4 +1,4 @@
-//! The schemas that the API server publishes, which say how a kind's lists merge.
+//! The OpenAPI schemas that the API server publishes, which define how a kind's lists merge.
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -14,45 +14,46 @@ use tokio::time::Instant;
 
 use crate::api::{self, ApiError, locked};
 
-/// For how long a reply is used before the API server is asked whether its document has changed.
+/// How long a reply is cached before its document is checked for changes.
 const LIFETIME: Duration = Duration::from_secs(1);
 const MAX_KINDS: usize = 256;
 
 #[derive(Clone, Default)]
-struct Known {
+struct Cached {
     reply: Option<Arc<str>>,
-    /// Of the document, which can take megabytes and so is sent again only if it differs.
+    /// The document's ETag. A document can take megabytes, so it is fetched again only if it
+    /// changed.
     etag: Option<HeaderValue>,
 }
 
-/// A reply, and when it expires. Whoever holds the lock is reading it for all.
-type Shelf = Arc<tokio::sync::Mutex<Option<(Known, Instant)>>>;
+/// A reply and its expiry. The holder of the lock fetches it for all who wait.
+type CacheEntry = Arc<tokio::sync::Mutex<Option<(Cached, Instant)>>>;
 
-/// Clones share what they have read.
+/// A cache of schemas. Clones share it.
 #[derive(Clone, Default)]
-pub(super) struct Schemas(Arc<Mutex<HashMap<(String, String), Shelf>>>);
+pub(super) struct Schemas(Arc<Mutex<HashMap<(String, String), CacheEntry>>>);
 
 impl Schemas {
-    /// The reply to a query for a schema. `api_version` must be fit for a URL.
+    /// The reply to a schema query. The caller must check that `api_version` is safe in a URL.
     pub(super) async fn get(
         &self,
         client: &Client,
         api_version: &str,
         kind: &str,
     ) -> Result<Option<Arc<str>>, ApiError> {
-        let shelf = self.shelf(api_version, kind);
-        let mut shelf = shelf.lock().await;
-        let known = match &*shelf {
+        let entry = self.entry(api_version, kind);
+        let mut entry = entry.lock().await;
+        let known = match &*entry {
             Some((known, expiry)) if Instant::now() < *expiry => return Ok(known.reply.clone()),
             Some((known, _)) => known.clone(),
-            None => Known::default(),
+            None => Cached::default(),
         };
         let known = read(client, api_version, kind, known).await?;
-        *shelf = Some((known.clone(), Instant::now() + LIFETIME));
+        *entry = Some((known.clone(), Instant::now() + LIFETIME));
         Ok(known.reply)
     }
 
-    fn shelf(&self, api_version: &str, kind: &str) -> Shelf {
+    fn entry(&self, api_version: &str, kind: &str) -> CacheEntry {
         let mut all = locked(&self.0);
         if all.len() > MAX_KINDS {
             all.clear();
@@ -65,8 +66,8 @@ async fn read(
     client: &Client,
     api_version: &str,
     kind: &str,
-    known: Known,
-) -> Result<Known, ApiError> {
+    known: Cached,
+) -> Result<Cached, ApiError> {
     let (group, version) = split_api_version(api_version);
     let root = if group.is_empty() { "api" } else { "apis" };
     let mut request = Request::get(format!("/openapi/v3/{root}/{api_version}"))
@@ -74,12 +75,12 @@ async fn read(
     if let Some(etag) = &known.etag {
         request = request.header(header::IF_NONE_MATCH, etag);
     }
-    let Ok(request) = request.body(Body::empty()) else { return Ok(Known::default()) };
+    let Ok(request) = request.body(Body::empty()) else { return Ok(Cached::default()) };
     let (head, body) = api::call(client.send(request)).await?.into_parts();
     match head.status {
         StatusCode::OK => {}
         StatusCode::NOT_MODIFIED => return Ok(known),
-        StatusCode::NOT_FOUND => return Ok(Known::default()),
+        StatusCode::NOT_FOUND => return Ok(Cached::default()),
         other => {
             let message = format!("the API server answered {other} for its OpenAPI document");
             return Err(ApiError { code: Some(other.as_u16()), ..ApiError::new(message) });
@@ -92,10 +93,10 @@ async fn read(
         .ok()
         .and_then(Result::ok)
         .ok_or_else(|| ApiError::new("the API server's OpenAPI document is not readable"))?;
-    Ok(Known { reply, etag: head.headers.get(header::ETAG).cloned() })
+    Ok(Cached { reply, etag: head.headers.get(header::ETAG).cloned() })
 }
 
-/// Parses only the schema that is wanted, so that another one cannot nest too deeply for it.
+/// Parses only the schema of `wanted`, so that another schema that nests too deeply does no harm.
 fn find(document: &[u8], wanted: &Value) -> serde_json::Result<Option<Arc<str>>> {
     type Members<'a> = BTreeMap<String, &'a RawValue>;
     fn members(json: Option<&RawValue>) -> serde_json::Result<Members<'_>> {
@@ -107,21 +108,23 @@ fn find(document: &[u8], wanted: &Value) -> serde_json::Result<Option<Arc<str>>>
         let kinds: Vec<Value> = serde_json::from_str(kinds.map_or("[]", RawValue::get))?;
         if kinds.contains(wanted) {
             let mut schema = serde_json::from_str(schema.get())?;
-            shorten(&mut schema);
+            remove_descriptions(&mut schema);
             return Ok(Some(schema.to_string().into()));
         }
     }
     Ok(None)
 }
 
-/// Descriptions are most of a schema, and every call would have to read past them.
-fn shorten(schema: &mut Value) {
+/// Removes descriptions. They are most of a schema, and every call would have to parse them.
+fn remove_descriptions(schema: &mut Value) {
     let Some(schema) = schema.as_object_mut() else { return };
     schema.remove("description");
     for (keyword, value) in schema {
         match (keyword.as_str(), value) {
-            ("properties", Value::Object(fields)) => fields.values_mut().for_each(shorten),
-            ("items" | "additionalProperties", inner) => shorten(inner),
+            ("properties", Value::Object(fields)) => {
+                fields.values_mut().for_each(remove_descriptions)
+            }
+            ("items" | "additionalProperties", inner) => remove_descriptions(inner),
             _ => {}
         }
     }

@@ -1,4 +1,4 @@
-//! Facts that remember being asked for, so that they can be confirmed and followed.
+//! Facts that record each query, so that the replies can be confirmed and watched for changes.
 
 use std::{
     cell::{Cell, RefCell},
@@ -21,7 +21,7 @@ use super::{
     watch::{Stamp, Watch},
 };
 
-/// One module's facts for one question. It blocks, except in [`TrackedFacts::outdated`].
+/// One module's facts for one decision. Every method but [`TrackedFacts::outdated`] blocks.
 pub struct TrackedFacts {
     facts: Arc<ClusterFacts>,
     /// No live read is older than this.
@@ -33,13 +33,13 @@ pub struct TrackedFacts {
 }
 
 impl TrackedFacts {
-    /// `since` is when the question arose.
+    /// Live reads will be no older than `since`, the time at which the decision was asked for.
     pub fn new(facts: Arc<ClusterFacts>, since: Instant) -> Self {
         let (unconfirmed, stamps) = Default::default();
         Self { facts, since, trusts_watches: Cell::new(true), unconfirmed, stamps }
     }
 
-    /// Whether live reads bear out every reply so far. Later replies are all live.
+    /// Whether live reads confirm every reply so far. After this call, all replies are read live.
     pub fn confirm(&self) -> bool {
         self.trusts_watches.set(false);
         let unconfirmed = self.unconfirmed.take();
@@ -49,12 +49,11 @@ impl TrackedFacts {
         limiter::wait(&self.facts.runtime, join_all(holds)).into_iter().all(|holds| holds)
     }
 
-    /// Ends once an object that was asked for may have changed. Access reviews and DNS
-    /// answers cannot be followed.
+    /// Ends once a queried object may have changed. Access reviews and DNS answers are not watched.
     pub fn outdated(self) -> impl Future<Output = ()> + Send + 'static {
         let stamps = self.stamps.into_inner().into_iter();
         let mut changes: FuturesUnordered<_> = stamps
-            .map(|(watch, query, stamp)| async move { watch.outdates(&query, &stamp).await })
+            .map(|(watch, query, stamp)| async move { watch.until_changed(&query, &stamp).await })
             .collect();
         async move {
             if changes.next().await.is_none() {
@@ -68,7 +67,8 @@ impl TrackedFacts {
     }
 
     async fn read(&self, query: &Query) -> Reply {
-        // A read from before a change that is already stamped would never be outdated.
+        // The read must be newer than the last stamped change, or `outdated` would miss that
+        // change.
         let changes = self.watches(query).filter_map(|watch| watch.changed());
         let since = changes.fold(self.since, Instant::max);
         self.facts.cache.recent.get(query, since, self.facts.read(query)).await
@@ -78,7 +78,7 @@ impl TrackedFacts {
         // Stamped first, so that a change during the read is not missed.
         let stamps = self.watches(query).map(|it| (it.clone(), query.clone(), it.stamp(query)));
         self.stamps.borrow_mut().extend(stamps);
-        // An absence is always read live: what a request waits for is often created just before.
+        // An absence is always read live: the missing object has often been created just now.
         if self.trusts_watches.get()
             && let Some(Some(watched)) = self.facts.watched(query)
         {

@@ -1,6 +1,6 @@
-//! A copy of the objects of one kind.
+//! A watched copy of the objects of one kind.
 //!
-//! Of Secrets it follows the metadata, and keeps the content of those alone that it is handed.
+//! For Secrets it watches only metadata, and caches the content of those that were read live.
 
 use std::{
     collections::{BTreeMap, HashSet},
@@ -21,44 +21,44 @@ use crate::{
     discovery::Served,
 };
 
-/// Requests choose the names, so there is a bound. At it, all are forgotten and read again.
+/// Requests choose the names, so the cached absences are limited. At the limit all are dropped.
 const MAX_ABSENCES: usize = 10_000;
 
-/// What a watch holds.
+/// The objects that a watch covers.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Scope {
     pub(super) api_version: String,
     pub(super) kind: String,
-    /// `None` for all, or for a cluster-scoped kind.
+    /// `None` for all namespaces, or for a cluster-scoped kind.
     pub(super) namespace: Option<String>,
 }
 
 enum State {
     Starting,
-    /// The kind is not served. It may be later, when its definition is installed.
+    /// The kind is not served yet. Its CRD may be installed later.
     Unserved,
     Broken(ApiError),
     Synced {
         resource: Served,
         objects: BTreeMap<Key, Entry>,
-        /// What a live read has found to be absent, and the watch has not seen since.
+        /// Objects that a live read found absent, and that the watch has not seen since.
         absent: HashSet<Key>,
         changed: Instant,
     },
 }
 
-/// Differs whenever a watch has seen a reason for the reply to one query to differ.
+/// A value that changes whenever the watch sees a change that may affect one query's reply.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Stamp {
-    /// Nothing is known, or nothing can change.
-    Still,
+    /// The watch is not in sync, or the reply cannot change.
+    Unchanging,
     /// An object's `resourceVersion`, if it exists.
     Object(Option<String>),
     /// When any object last changed.
     List(Instant),
 }
 
-/// It stops when it is dropped.
+/// A running watch, which stops when it is dropped.
 pub(super) struct Watch {
     scope: Scope,
     state: watch::Sender<State>,
@@ -68,11 +68,11 @@ pub(super) struct Watch {
 impl Watch {
     pub(super) fn start(reader: Reader, scope: Scope) -> Self {
         let state = watch::Sender::new(State::Starting);
-        let task = tokio::spawn(keep(reader, scope.clone(), state.clone()));
+        let task = tokio::spawn(run(reader, scope.clone(), state.clone()));
         Self { scope, state, _task: AbortOnDropHandle::new(task) }
     }
 
-    /// Waits for the first attempt to end, and fails if the latest was forbidden.
+    /// Waits for the first attempt to end. Fails if RBAC forbade the latest attempt.
     pub(super) async fn started(&self) -> Result<(), ApiError> {
         api::until(&mut self.state.subscribe(), |state| !matches!(state, State::Starting)).await;
         match &*self.state.borrow() {
@@ -125,14 +125,14 @@ impl Watch {
         self.scope.namespace.is_none() || self.scope.namespace == *namespace
     }
 
-    /// Keeps a live reply to `query` if the watch can keep it true: an absence, or the content
-    /// that an entry lacks.
-    pub(super) fn remember(&self, query: &Query, found: Option<&Arc<str>>) {
+    /// Caches a live reply that the watch can invalidate: an absence, or the content of a Secret.
+    pub(super) fn cache_reply(&self, query: &Query, found: Option<&Arc<str>>) {
         let Query::Object { namespace, name, .. } = query else { return };
         let Some(resource) = self.resource(query).filter(|_| self.reaches(namespace)) else {
             return;
         };
-        // As the API server does: a request often follows its namespace within a millisecond.
+        // Like the API server, never cache an absent Namespace: a request often follows the
+        // creation of its namespace within a millisecond.
         if resource.is("Namespace") || (found.is_some() && !resource.is("Secret")) {
             return;
         }
@@ -158,7 +158,7 @@ impl Watch {
         });
     }
 
-    /// When it last saw a change, if it is in sync.
+    /// When the watch last saw a change, if it is in sync.
     pub(super) fn changed(&self) -> Option<Instant> {
         match &*self.state.borrow() {
             State::Synced { changed, .. } => Some(*changed),
@@ -171,7 +171,7 @@ impl Watch {
     }
 
     /// Waits until the stamp of `query` is no longer `old`.
-    pub(super) async fn outdates(&self, query: &Query, old: &Stamp) {
+    pub(super) async fn until_changed(&self, query: &Query, old: &Stamp) {
         api::until(&mut self.state.subscribe(), |state| stamp(state, query) != *old).await;
     }
 }
@@ -186,12 +186,13 @@ fn stamp(state: &State, query: &Query) -> Stamp {
             Stamp::Object(objects.get(&key(namespace, name)).map(|entry| entry.version.clone()))
         }
         (State::Synced { changed, .. }, Query::List { .. }) => Stamp::List(*changed),
-        _ => Stamp::Still,
+        _ => Stamp::Unchanging,
     }
 }
 
-/// Starts over after any error, since a resumed watch gives no sign that it has caught up.
-async fn keep(reader: Reader, scope: Scope, state: watch::Sender<State>) {
+/// Keeps `state` current. After an error it repeats discovery, since the kind may have been
+/// removed.
+async fn run(reader: Reader, scope: Scope, state: watch::Sender<State>) {
     let mut backoff = Backoff::default();
     loop {
         let ended = match connect(&reader, &scope, &state).await {

@@ -14,7 +14,7 @@ use sha2::{Digest, Sha256};
 use super::{
     owner::CLUSTER_LABEL,
     problem::{Reason, Stop},
-    render::Product,
+    render::RenderedData,
     resource::{self, Spec},
     secrets::Secrets,
     status::DataStatus,
@@ -78,14 +78,14 @@ impl Data {
         old: Option<&Self>,
         (config, spec): (&DynamicObject, &Spec),
         cluster: Option<String>,
-        product: Product,
+        rendered: RenderedData,
         token: Option<&Token>,
     ) -> Result<Option<Self>, Stop> {
-        let size = product.bytes.len();
+        let size = rendered.bytes.len();
         // Cluster API's names for the two programs that read the data.
         let format = if spec.format() == "ignition" { "ignition" } else { "cloud-config" };
         let values = [
-            Some(("value", product.bytes)),
+            Some(("value", rendered.bytes)),
             Some(("format", format.into())),
             token.map(|token| (TOKEN_KEY, token.reveal().into())),
         ];
@@ -100,7 +100,7 @@ impl Data {
             version: 1,
             spec_digest: digest(spec),
             joins: token.is_some(),
-            data: product.status,
+            data: rendered.status,
         };
         let mut secret = old.map(|old| old.secret.clone()).unwrap_or_default();
         if old.is_none() {

@@ -16,15 +16,16 @@
 mod data;
 mod kubeconfig;
 mod owner;
-mod pass;
 mod problem;
+mod provider;
+mod reconcile;
 mod render;
 mod resource;
 mod secrets;
 mod status;
 mod workload;
 
-use std::{convert::Infallible, sync::Arc, time::Duration};
+use std::{convert::Infallible, sync::Arc};
 
 use anyhow::Context as _;
 use futures::{StreamExt, stream};
@@ -44,53 +45,19 @@ use plimsoll_kube::{
 use prometheus_client::metrics::counter::Counter;
 use tokio::{sync::OnceCell, task::JoinSet};
 
+use self::provider::Provider;
+pub use self::provider::{Config, KUBEADM_GROUP};
 pub(crate) use self::resource::definitions;
 use crate::shared::{
     context::Context,
-    metrics::Family,
     registry::Slot,
     token::{Terms, Token},
 };
-
-/// The group whose tokens may join a cluster that kubeadm made.
-pub const KUBEADM_GROUP: &str = "system:bootstrappers:kubeadm:default-node-token";
 
 /// NodeConfigs in hand at once: enough that those of an unreachable cluster leave room.
 const CONCURRENCY: u16 = 64;
 /// Module calls at once, so that a new pool leaves the cores to the webhooks.
 const RENDERS: usize = 2;
-
-/// How to run this controller.
-#[derive(Clone, Debug)]
-pub struct Config {
-    /// How long a join token works after it was last renewed.
-    pub token_lifetime: Duration,
-    /// The groups that a NodeConfig may give its token.
-    pub token_groups: Vec<String>,
-    /// The namespaces whose NodeConfigs may have a token for the operator's own cluster.
-    pub own_cluster_namespaces: Vec<String>,
-}
-
-impl Default for Config {
-    fn default() -> Self {
-        Self {
-            token_lifetime: Duration::from_secs(15 * 60),
-            token_groups: vec![KUBEADM_GROUP.into()],
-            own_cluster_namespaces: Vec::new(),
-        }
-    }
-}
-
-/// What every pass shares.
-struct Provider {
-    context: Context,
-    config: Config,
-    renders: CallLimiter,
-    /// The UID of `kube-system` here, by which this cluster is known under any address.
-    identity: OnceCell<Option<String>>,
-    actions: Family<Counter, 1>,
-    problems: Family<Counter, 1>,
-}
 
 pub(crate) async fn start(
     context: &Context,
@@ -119,7 +86,7 @@ async fn run(provider: Arc<Provider>) {
     let kind = resource::node_configs();
     let all = Api::<DynamicObject>::all_with(provider.context.client.clone(), &kind);
     let reconcile = |object: Arc<DynamicObject>, provider: Arc<Provider>| async move {
-        let pause = pass::run(&provider, DynamicObject::clone(&object)).await;
+        let pause = reconcile::run(&provider, DynamicObject::clone(&object)).await;
         Ok::<_, Infallible>(controller::Action::requeue(pause))
     };
     let mut writer = Writer::new(kind.clone());

@@ -6,7 +6,7 @@ use kube::{
     Api, Client, ResourceExt,
     api::{ApiResource, DynamicObject, GroupVersionKind},
 };
-use plimsoll_kube::api;
+use plimsoll_kube::{api, health::condition};
 use serde_json::Value;
 
 use super::problem::{Reason, Stop, failed};
@@ -77,10 +77,9 @@ impl Owner {
             ));
         }
         let status = &self.cluster.data["status"];
-        let mut conditions = status["conditions"].as_array().into_iter().flatten();
+
         if status["initialization"]["controlPlaneInitialized"] == true
-            || conditions
-                .any(|it| it["type"] == "ControlPlaneInitialized" && it["status"] == "True")
+            || condition(&self.cluster.data, "ControlPlaneInitialized", "True").is_some()
         {
             return Ok(());
         }

@@ -3,7 +3,7 @@
 use plimsoll_kube::api::ApiError;
 
 /// The reasons of a false `Ready` condition. Their names are part of the API.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
 pub(super) enum Reason {
     WaitingForOwner,
     WaitingForCluster,
@@ -24,23 +24,7 @@ pub(super) enum Reason {
 
 impl Reason {
     pub(super) fn name(self) -> &'static str {
-        match self {
-            Self::WaitingForOwner => "WaitingForOwner",
-            Self::WaitingForCluster => "WaitingForCluster",
-            Self::WaitingForControlPlane => "WaitingForControlPlane",
-            Self::InvalidSpec => "InvalidSpec",
-            Self::NotAllowed => "NotAllowed",
-            Self::ModuleUnavailable => "ModuleUnavailable",
-            Self::ModuleFault => "ModuleFault",
-            Self::ConfigurationRefused => "ConfigurationRefused",
-            Self::SecretNotFound => "SecretNotFound",
-            Self::SecretKeyNotFound => "SecretKeyNotFound",
-            Self::SecretConflict => "SecretConflict",
-            Self::InvalidKubeconfig => "InvalidKubeconfig",
-            Self::WorkloadClusterFailed => "WorkloadClusterFailed",
-            Self::Forbidden => "Forbidden",
-            Self::RequestFailed => "RequestFailed",
-        }
+        self.into()
     }
 
     /// Whether this is an ordinary stage of making a machine.

@@ -8,20 +8,23 @@ use plimsoll_runtime::{Description, Fault, Kind, Mode};
 use serde_json::Value;
 
 use super::{
-    Provider,
     problem::{Reason, Stop},
+    provider::Provider,
     resource::Spec,
     secrets::Secrets,
     status::DataStatus,
 };
-use crate::shared::registry::{Progress, Version};
+use crate::shared::{
+    registry::{Progress, Version},
+    text::first_lines,
+};
 
 const USER_DATA_KEY: &str = "userData";
 /// A status stays small however much a module has to say.
 const MAX_LINES: usize = 20;
 const MAX_LINE_CHARS: usize = 500;
 
-pub(super) struct Product {
+pub(super) struct RenderedData {
     pub(super) bytes: Vec<u8>,
     pub(super) status: DataStatus,
 }
@@ -36,14 +39,14 @@ pub(super) struct Job<'a> {
 }
 
 impl Job<'_> {
-    pub(super) async fn run(&self) -> Result<Product, Stop> {
+    pub(super) async fn run(&self) -> Result<RenderedData, Stop> {
         match &self.spec.user_data_secret {
             Some(secret) => self.copy(&secret.name).await,
             None => self.generate().await,
         }
     }
 
-    async fn copy(&self, name: &str) -> Result<Product, Stop> {
+    async fn copy(&self, name: &str) -> Result<RenderedData, Stop> {
         let bytes = self.secrets.value(name, USER_DATA_KEY).await?;
         if bytes.is_empty() {
             return Err(Reason::SecretKeyNotFound
@@ -59,7 +62,7 @@ impl Job<'_> {
         }
         let status =
             DataStatus { size, user_data_secret: Some(name.into()), ..DataStatus::default() };
-        Ok(Product { bytes, status })
+        Ok(RenderedData { bytes, status })
     }
 
     /// Only the module knows a cloud's limit, and it tells with whatever it renders.
@@ -79,7 +82,7 @@ impl Job<'_> {
         Ok(answer.details.rendered.and_then(|rendered| rendered.limit))
     }
 
-    async fn generate(&self) -> Result<Product, Stop> {
+    async fn generate(&self) -> Result<RenderedData, Stop> {
         let (spec, module) = (self.spec, self.module()?);
         let digest = module.loaded.module().digest().to_string();
         let render = Render {
@@ -121,7 +124,7 @@ impl Job<'_> {
             changes: lines(&details.changes),
             warnings: lines(&details.warnings),
         };
-        Ok(Product { bytes, status })
+        Ok(RenderedData { bytes, status })
     }
 
     async fn files(&self) -> Result<Vec<ExtraFile>, Stop> {
@@ -202,9 +205,7 @@ fn refused(problems: &[impl Display]) -> Stop {
 }
 
 fn lines(all: &[impl Display]) -> Vec<String> {
-    let more = all.len().saturating_sub(MAX_LINES);
-    let shown = all.iter().take(MAX_LINES).map(line);
-    shown.chain((more > 0).then(|| format!("and {more} more"))).collect()
+    first_lines(all.iter().map(line), MAX_LINES)
 }
 
 fn line(said: &impl Display) -> String {

@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use kube::{CustomResource, CustomResourceExt, api::ApiResource};
-use plimsoll_kube::api;
+use kube::{CustomResource, api::ApiResource};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{KUBEADM_GROUP, status::Status};
-use crate::shared::crd::use_known_formats;
+use super::{provider::KUBEADM_GROUP, status::Status};
+use crate::shared::crd::generated;
 
 /// Leaves room for the suffix of the Secret's name.
 const MAX_NAME: usize = 238;
@@ -184,7 +183,7 @@ impl Spec {
         given.unwrap_or_else(|| vec![KUBEADM_GROUP.into()])
     }
 
-    pub(super) fn wants_token(&self) -> bool {
+    pub(super) fn needs_token(&self) -> bool {
         self.user_data_secret.is_none()
             && self.join.as_ref().map_or(!self.is_standalone(), |join| join.enabled != Some(false))
     }
@@ -242,29 +241,22 @@ pub(super) fn node_configs() -> ApiResource {
 }
 
 pub(crate) fn definitions() -> Vec<Value> {
-    let all = [
-        (NodeConfig::crd(), "/properties/spec"),
-        (NodeConfigTemplate::crd(), "/properties/spec/properties/template/properties/spec"),
-    ];
-    let finish = |(definition, spec): (_, &str)| {
-        let mut definition = json!(definition);
+    let add_rules =
+        |parent: &mut Value| parent["properties"]["spec"]["x-kubernetes-validations"] = rules();
+    let config = generated::<NodeConfig>(Some(MAX_NAME), add_rules);
+    let template = generated::<NodeConfigTemplate>(Some(MAX_NAME), |schema| {
+        add_rules(&mut schema["properties"]["spec"]["properties"]["template"]);
+    });
+    let mut all = vec![config, template];
+    for definition in &mut all {
         let labels = &mut definition["metadata"]["labels"];
-        *labels = json!(api::labels());
         // The version that meets each of Cluster API's contracts.
         labels["cluster.x-k8s.io/v1beta1"] = "v1alpha1".into();
         labels["cluster.x-k8s.io/v1beta2"] = "v1alpha1".into();
         // `clusterctl move` sees only the kinds that have this.
         labels["clusterctl.cluster.x-k8s.io"] = "".into();
-        let schema = &mut definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
-        use_known_formats(schema);
-        let name = json!({"type": "string", "maxLength": MAX_NAME});
-        schema["properties"]["metadata"] = json!({"type": "object", "properties": {"name": name}});
-        if let Some(spec) = schema.pointer_mut(spec) {
-            spec["x-kubernetes-validations"] = rules();
-        }
-        definition
-    };
-    all.map(finish).into()
+    }
+    all
 }
 
 fn rules() -> Value {

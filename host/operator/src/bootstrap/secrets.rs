@@ -10,7 +10,7 @@ use super::{
 };
 
 /// By this a Secret's owner lets the authors of NodeConfigs use it.
-const CONSENT: (&str, &str) = ("plimsoll.dev/node-configs", "allowed");
+const OPT_IN_LABEL: (&str, &str) = ("plimsoll.dev/node-configs", "allowed");
 
 pub(super) struct Secrets {
     api: Api<Secret>,
@@ -49,7 +49,7 @@ impl Secrets {
 
     /// A value that the spec is free to choose, so its Secret has to consent.
     pub(super) async fn chosen(&self, place: &SecretKey) -> Result<Vec<u8>, Stop> {
-        let (secret, (label, value)) = (self.require(&place.name).await?, CONSENT);
+        let (secret, (label, value)) = (self.require(&place.name).await?, OPT_IN_LABEL);
         if secret.labels().get(label).is_none_or(|found| found != value) {
             return Err(Reason::NotAllowed.because(format!(
                 "the Secret `{}` does not have the label `{label}={value}`",

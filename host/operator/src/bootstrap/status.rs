@@ -87,12 +87,12 @@ impl Status {
     }
 
     pub(super) fn set(&mut self, type_: &str, holds: bool, reason: &str, message: &str) {
-        let verdict = (holds, reason, message);
+        let state = (holds, reason, message);
         crate::shared::conditions::set(
             &mut self.conditions,
             self.observed_generation,
             type_,
-            verdict,
+            state,
         );
     }
 
@@ -102,7 +102,12 @@ impl Status {
 
     /// Records how a pass ended. v1beta1 never lets an owner recover from a failure, so
     /// `may_fail` is for an owner that can be replaced.
-    pub(super) fn conclude(&mut self, outcome: &Result<(), Stop>, secret: String, may_fail: bool) {
+    pub(super) fn set_outcome(
+        &mut self,
+        outcome: &Result<(), Stop>,
+        secret: String,
+        may_fail: bool,
+    ) {
         let failure = match outcome {
             Err(Stop::Stale) => return,
             Err(Stop::Paused(why)) => return self.set("Paused", true, "Paused", why),

@@ -15,9 +15,9 @@ use plimsoll_kube::{
 use sha2::{Digest, Sha256};
 
 use super::{
-    Provider,
     kubeconfig::{self, Authorities},
     problem::{Reason, Stop, describe, failed},
+    provider::Provider,
     resource::{SecretKey, Spec},
     secrets::Secrets,
 };
@@ -48,7 +48,7 @@ impl Target {
 
 /// What it took to keep a token working.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Upkeep {
+pub(super) enum TokenChange {
     None,
     Created,
     Extended,
@@ -136,12 +136,12 @@ impl Workload {
     }
 
     /// Has `token` work for at least half of `lifetime`, and says until when it does.
-    pub(super) async fn keep(
+    pub(super) async fn ensure_token(
         &self,
         token: &Token,
         spec: &Spec,
         lifetime: Duration,
-    ) -> Result<(Upkeep, Timestamp), Stop> {
+    ) -> Result<(TokenChange, Timestamp), Stop> {
         let invalid = |error: anyhow::Error| Reason::InvalidSpec.because(error.to_string());
         let (secrets, name) = (self.secrets(), token.secret_name());
         let found = api::call(secrets.get_opt(&name)).await;
@@ -157,7 +157,7 @@ impl Workload {
             }
             let due = Terms::after(lifetime / 2).map_err(invalid)?;
             if let Some(expires) = expiry(found).filter(|expires| *expires > due) {
-                return Ok((Upkeep::None, expires));
+                return Ok((TokenChange::None, expires));
             }
         }
         let expires = Terms::after(lifetime).map_err(invalid)?;
@@ -173,12 +173,14 @@ impl Workload {
         let written = match found {
             Some(found) => {
                 secret.metadata.resource_version = found.metadata.resource_version;
-                api::call(secrets.replace(&name, &params, &secret)).await.map(|_| Upkeep::Extended)
+                api::call(secrets.replace(&name, &params, &secret))
+                    .await
+                    .map(|_| TokenChange::Extended)
             }
-            None => api::call(secrets.create(&params, &secret)).await.map(|_| Upkeep::Created),
+            None => api::call(secrets.create(&params, &secret)).await.map(|_| TokenChange::Created),
         };
         match written {
-            Ok(upkeep) => Ok((upkeep, expires)),
+            Ok(change) => Ok((change, expires)),
             Err(error) if error.is_conflict() => Err(Stop::Stale),
             Err(error) => Err(remote("write the token's Secret", &error)),
         }

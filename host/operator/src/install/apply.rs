@@ -7,7 +7,7 @@ use kube::{
     Client,
     api::{DeleteParams, Patch},
 };
-use plimsoll_engine::json::{items, text};
+use plimsoll_engine::json::{is_terminating, items, text};
 use plimsoll_kube::apply::{Applier, Reference};
 use plimsoll_runtime::settings::Settings;
 use serde_json::{Value, json};
@@ -152,7 +152,7 @@ impl Installation {
             json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}});
         let at = Reference::to(&home);
         if let Some(live) = cluster.get(&at).await? {
-            ensure!(live["metadata"]["deletionTimestamp"].is_null(), "{at} is being deleted");
+            ensure!(!is_terminating(&live), "{at} is being deleted");
             return cluster.dry_run(objects).await;
         }
         let (inside, outside): (Vec<_>, Vec<_>) =

@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use kube::api::{DeleteParams, Preconditions};
-use plimsoll_engine::json::{items, text};
+use plimsoll_engine::{
+    json::{items, label, text},
+    site::{ID_LABEL, PART_OF_LABEL, is_prunable},
+};
 use plimsoll_kube::apply::Reference;
 use serde_json::Value;
 
@@ -70,17 +73,17 @@ impl Installation {
     /// Deletes what [`Self::remove`] leaves: the components, the mounts and Plimsoll's own kinds.
     pub async fn purge(&self, timeout: Duration, progress: Progress<'_>) -> anyhow::Result<()> {
         let cluster = &self.cluster;
-        let mut doomed = Vec::new();
+        let mut to_delete = Vec::new();
         for inventory in cluster.list("plimsoll.dev/v1alpha1", "Inventory", "", "").await? {
-            let set = &inventory["metadata"]["labels"]["applyset.kubernetes.io/id"];
+            let set = label(&inventory, ID_LABEL);
             for member in items(&inventory["spec"]["objects"]) {
                 let live = cluster.get(&serde_json::from_value(member.clone())?).await?;
-                doomed.extend(live.filter(|live| set.is_string() && may_delete(live, set)));
+                to_delete.extend(live.filter(|live| may_delete(live, set)));
             }
         }
-        doomed.sort_by_key(|it| it["apiVersion"] != REGISTRATION && it["kind"] != "APIService");
-        doomed.extend(cluster.list("v1", "ConfigMap", &self.namespace, MOUNT_LABEL).await?);
-        for object in &doomed {
+        to_delete.sort_by_key(|it| it["apiVersion"] != REGISTRATION && it["kind"] != "APIService");
+        to_delete.extend(cluster.list("v1", "ConfigMap", &self.namespace, MOUNT_LABEL).await?);
+        for object in &to_delete {
             let uid = Some(text(&object["metadata"]["uid"]).to_owned());
             let params = DeleteParams::background()
                 .preconditions(Preconditions { uid, resource_version: None });
@@ -104,14 +107,6 @@ impl Installation {
 }
 
 /// What the operator would never prune stays, and so does what has passed to another owner.
-fn may_delete(live: &Value, set: &Value) -> bool {
-    let metadata = &live["metadata"];
-    let holds_more = matches!(
-        text(&live["kind"]),
-        "CustomResourceDefinition" | "Namespace" | "PersistentVolume" | "PersistentVolumeClaim"
-    );
-    metadata["labels"]["applyset.kubernetes.io/part-of"] == *set
-        && metadata["annotations"]["plimsoll.dev/prune"]
-            .as_str()
-            .map_or(!holds_more, |it| it == "true")
+fn may_delete(live: &Value, set: Option<&str>) -> bool {
+    set.is_some() && label(live, PART_OF_LABEL) == set && is_prunable(live)
 }

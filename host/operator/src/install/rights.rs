@@ -15,7 +15,7 @@ use super::{Installation, record::Record};
 use crate::shared::references::RBAC;
 
 /// A verb, and the object that it is used on.
-type Need = (&'static str, Reference);
+type RequiredRight = (&'static str, Reference);
 
 impl Installation {
     /// The rights that applying `objects` takes and the user lacks, each as words such as
@@ -45,13 +45,13 @@ impl Installation {
         Ok(missing.into_iter().map(describe).collect())
     }
 
-    async fn needs(&self, objects: &[Value]) -> anyhow::Result<Vec<Need>> {
+    async fn needs(&self, objects: &[Value]) -> anyhow::Result<Vec<RequiredRight>> {
         let wanted: Vec<_> = objects.iter().map(Reference::to).collect();
         let mut needs: Vec<_> = self.stale(&wanted).into_iter().map(|at| ("delete", at)).collect();
         let home = Reference::new("v1", "Namespace", "", &self.namespace);
-        let is_homeless = self.is_absent(&home).await?;
+        let lacks_namespace = self.is_absent(&home).await?;
         needs.push(("get", home.clone()));
-        if is_homeless {
+        if lacks_namespace {
             needs.extend([("create", home.clone()), ("patch", home)]);
         }
 
@@ -75,7 +75,7 @@ impl Installation {
                 }
             } else if absent.contains(&at)
                 && (object["aggregationRule"].is_object()
-                    || is_homeless && at.namespace == self.namespace)
+                    || lacks_namespace && at.namespace == self.namespace)
             {
                 needs.push(("escalate", at));
             }

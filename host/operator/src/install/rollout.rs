@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use anyhow::bail;
-use plimsoll_engine::json::{items, text};
+use plimsoll_engine::json::{is_terminating, items, text};
 use plimsoll_kube::{
     apply::{Applier, Reference},
-    health::{self, Health},
+    health::{self, Health, condition},
 };
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
@@ -17,11 +17,6 @@ const POLL: Duration = Duration::from_millis(500);
 
 pub(super) fn deployment(namespace: &str) -> Reference {
     Reference::new("apps/v1", "Deployment", namespace, NAME)
-}
-
-fn condition<'a>(object: &'a Value, name: &str, status: &str) -> Option<&'a Value> {
-    let mut all = items(&object["status"]["conditions"]).iter();
-    all.find(|found| found["type"] == name && found["status"] == status)
 }
 
 /// What keeps a Deployment's rollout from being complete.
@@ -40,7 +35,7 @@ pub(super) async fn unhealthy_definition(cluster: &Applier) -> anyhow::Result<Op
         let at = Reference::to(&definition);
         let problem = match cluster.get(&at).await? {
             None => "is missing",
-            Some(live) if !live["metadata"]["deletionTimestamp"].is_null() => "is being deleted",
+            Some(live) if is_terminating(&live) => "is being deleted",
             Some(live) if condition(&live, "Established", "True").is_none() => "is not established",
             Some(_) => continue,
         };
@@ -56,13 +51,13 @@ pub(super) async fn obstacle(cluster: &Applier, namespace: &str) -> anyhow::Resu
     let Some(state) = unfinished(&live) else { return unhealthy_definition(cluster).await };
     let pods =
         cluster.list("v1", "Pod", namespace, &format!("app.kubernetes.io/name={NAME}")).await?;
-    Ok(Some(match pods.iter().find_map(trouble) {
+    Ok(Some(match pods.iter().find_map(pod_problem) {
         Some(cause) => format!("{state}: {cause}"),
         None => state,
     }))
 }
 
-fn trouble(pod: &Value) -> Option<String> {
+fn pod_problem(pod: &Value) -> Option<String> {
     let waiting =
         items(&pod["status"]["containerStatuses"]).iter().map(|it| &it["state"]["waiting"]);
     let cause = waiting
@@ -78,7 +73,7 @@ pub(super) async fn wait(
     progress: Progress<'_>,
     obstacle: impl AsyncFn() -> anyhow::Result<Option<String>>,
 ) -> anyhow::Result<()> {
-    let (deadline, mut told) = (Instant::now() + timeout, String::new());
+    let (deadline, mut reported) = (Instant::now() + timeout, String::new());
     loop {
         let state = match obstacle().await {
             Ok(None) => return Ok(()),
@@ -89,9 +84,9 @@ pub(super) async fn wait(
         if Instant::now() >= deadline {
             bail!("gave up after {} s: {state}", timeout.as_secs());
         }
-        if state != told {
+        if state != reported {
             progress(&format!("waiting: {state}"));
-            told = state;
+            reported = state;
         }
         sleep(POLL).await;
     }

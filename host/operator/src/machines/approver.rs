@@ -7,7 +7,6 @@ use kube::{
 use plimsoll_kube::api::{self, Backoff};
 use serde_json::{Value, json};
 
-use super::Config;
 use crate::shared::{module_status, token};
 
 const MODULE: &str = "daemon-credentials";
@@ -24,7 +23,7 @@ pub struct Approver {
 }
 
 impl Approver {
-    pub(super) fn module(&self, config: &Config) -> Value {
+    pub(super) fn module(&self, namespace: &str, config_map: &str) -> Value {
         json!({
             "apiVersion": "plimsoll.dev/v1alpha1",
             "kind": "Module",
@@ -35,14 +34,14 @@ impl Approver {
                     "bootstrapGroup": self.bootstrap_group,
                     "daemonGroup": self.daemon_group,
                     "maxExpirationSeconds": self.max_expiration_seconds,
-                    "machineConfigMapNamespace": config.namespace,
-                    "machineConfigMapName": config.name,
+                    "machineConfigMapNamespace": namespace,
+                    "machineConfigMapName": config_map,
                 },
                 "grants": {
                     "signers": ["kubernetes.io/kube-apiserver-client"],
                     "read": [
                         {"apiGroup": "", "kind": "Secret", "namespaces": [token::NAMESPACE]},
-                        {"apiGroup": "", "kind": "ConfigMap", "namespaces": [config.namespace]},
+                        {"apiGroup": "", "kind": "ConfigMap", "namespaces": [namespace]},
                     ],
                 },
             },
@@ -51,7 +50,7 @@ impl Approver {
 }
 
 /// Applies `module` once. Trouble with it must not stop Machines from being served.
-pub(super) async fn declare(client: Client, module: Value) {
+pub(super) async fn apply(client: Client, module: Value) {
     let (modules, mut backoff) = (module_status::modules(client), Backoff::default());
     let params = PatchParams::apply(api::FIELD_MANAGER).force();
     while let Err(error) = api::call(modules.patch(MODULE, &params, &Patch::Apply(&module))).await {

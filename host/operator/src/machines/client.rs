@@ -136,10 +136,10 @@ impl Machines {
 /// On a node that has just booted, even a refusal can pass: its token may be newer than
 /// the API server's cache.
 pub async fn retry(
-    patience: Duration,
+    timeout: Duration,
     attempt: impl AsyncFn() -> Result<Machine, Error>,
 ) -> Result<Machine, Error> {
-    let (deadline, mut backoff) = (Instant::now() + patience, Backoff::default());
+    let (deadline, mut backoff) = (Instant::now() + timeout, Backoff::default());
     loop {
         match attempt().await {
             Err(error) if !matches!(error, Error::Invalid(_)) && Instant::now() < deadline => {

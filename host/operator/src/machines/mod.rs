@@ -8,6 +8,7 @@
 
 mod approver;
 pub mod client;
+mod metrics;
 mod model;
 mod reports;
 mod routes;
@@ -18,17 +19,15 @@ mod store;
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context as _;
-use axum::http::StatusCode;
 use kube::{Api, Client};
-use prometheus_client::metrics::counter::Counter;
 use serde_json::Value;
 use tokio::{net::TcpListener, task::JoinSet};
 
-use self::{reports::Inbox, status::Statuses, store::Store};
+use self::{metrics::Counters, reports::Inbox, status::Statuses, store::Store};
 use crate::shared::{
     context::Context,
     leader::Leadership,
-    metrics::{Family, Metrics},
+    metrics::Metrics,
     server::{self, Lifecycle},
 };
 
@@ -101,7 +100,10 @@ async fn launch(
 ) -> anyhow::Result<()> {
     let listener = bind(&config.listen).await?;
     if let Some(approver) = &config.approver {
-        tasks.spawn(approver::declare(client.clone(), approver.module(&config)));
+        tasks.spawn(approver::apply(
+            client.clone(),
+            approver.module(&config.namespace, &config.name),
+        ));
     }
     let Some(listener) = listener else { return Ok(()) };
 
@@ -119,20 +121,20 @@ async fn launch(
         None => tasks.spawn(prune()),
     };
 
-    let life = lifecycle.clone();
+    let server_lifecycle = lifecycle.clone();
     tasks.spawn(lifecycle.draining.track_future(async move {
         let finish = async {
-            server::run(listener, None, routes, life.clone()).await;
+            server::run(listener, None, routes, server_lifecycle.clone()).await;
             inbox.emptied().await;
         };
-        let give_up = async {
-            life.closing.cancelled().await;
+        let timeout = async {
+            server_lifecycle.closing.cancelled().await;
             tokio::time::sleep(config.shutdown_timeout).await;
         };
         tokio::select! {
             biased;
             () = finish => {}
-            () = give_up => tracing::warn!("gave up on the last requests and status reports"),
+            () = timeout => tracing::warn!("gave up on the last requests and status reports"),
         }
     }));
     Ok(())
@@ -147,35 +149,4 @@ async fn bind(addresses: &[SocketAddr]) -> anyhow::Result<Option<TcpListener>> {
         }
     }
     failure
-}
-
-/// The endpoint's metrics. No label's value comes from a request.
-#[derive(Clone)]
-struct Counters {
-    requests: Family<Counter, 1>,
-    lookups: Family<Counter, 1>,
-    reports: Family<Counter, 1>,
-}
-
-impl Counters {
-    fn new(metrics: &Metrics) -> Self {
-        let family = |name, help, label| metrics.family(name, help, [label], Counter::default);
-        Self {
-            requests: family("machine_requests", "Requests to the Machine endpoint", "code"),
-            lookups: family("machine_lookups", "Machines looked up, by where", "source"),
-            reports: family("machine_reports", "Status reports, by what became of them", "result"),
-        }
-    }
-
-    fn request(&self, status: StatusCode) {
-        self.requests.with([status.as_str()]).inc();
-    }
-
-    fn lookup(&self, source: &'static str) {
-        self.lookups.with([source]).inc();
-    }
-
-    fn report(&self, result: &'static str) {
-        self.reports.with([result]).inc();
-    }
 }

@@ -11,74 +11,22 @@ use std::{
 
 use jiff::Timestamp;
 use plimsoll_kube::api::{Backoff, locked};
-use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use tokio::{
     sync::Notify,
     time::{Instant, MissedTickBehavior},
 };
 
-use super::{Counters, status::Statuses};
+use super::{
+    metrics::Counters,
+    status::{Report, Statuses},
+};
 
-pub(super) const MAX_STATE_CHARS: usize = 64;
-pub(super) const MAX_VERSION_CHARS: usize = 256;
-pub(super) const MAX_MESSAGE_CHARS: usize = 1024;
 /// Twice the nodes of the largest cluster that Kubernetes supports.
 const MAX_WAITING: usize = 10_000;
 /// Between any two writes of one replica.
 const WRITE_INTERVAL: Duration = Duration::from_millis(50);
 /// Between two writes for one Machine.
-const ROUND: Duration = Duration::from_secs(1);
-
-/// What an agent says of itself.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct Report {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    provisioning_state: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    observed_settings_version: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    message: Option<String>,
-}
-
-impl Report {
-    pub(super) fn parse(body: &[u8]) -> Option<Self> {
-        let body: Value = serde_json::from_slice(body).ok()?;
-        let status = body.pointer("/properties/status").filter(|status| status.is_object())?;
-        let report = Self::deserialize(status).ok()?;
-        Some(Self {
-            provisioning_state: tidy(report.provisioning_state, MAX_STATE_CHARS),
-            observed_settings_version: tidy(report.observed_settings_version, MAX_VERSION_CHARS),
-            message: tidy(report.message, MAX_MESSAGE_CHARS),
-        })
-    }
-
-    /// Keeps what this report leaves out, except the message of an earlier state.
-    pub(super) fn over(self, older: Self) -> Self {
-        Self {
-            message: self.message.or(older.message.filter(|_| self.provisioning_state.is_none())),
-            provisioning_state: self.provisioning_state.or(older.provisioning_state),
-            observed_settings_version: self
-                .observed_settings_version
-                .or(older.observed_settings_version),
-        }
-    }
-}
-
-/// One short line that cannot drive the terminal that shows it.
-fn tidy(text: Option<String>, limit: usize) -> Option<String> {
-    let is_unsafe =
-        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let text = text.filter(|text| !text.is_empty())?;
-    let mut chars = text.chars().map(|c| if is_unsafe(c) { ' ' } else { c });
-    let mut kept: String = chars.by_ref().take(limit).collect();
-    if chars.next().is_some() {
-        kept.pop();
-        kept.push('…');
-    }
-    Some(kept)
-}
+const PER_MACHINE_INTERVAL: Duration = Duration::from_secs(1);
 
 /// The reports that wait to be written, with their times of arrival.
 pub(super) struct Inbox {
@@ -96,7 +44,7 @@ impl Inbox {
         let mut waiting = locked(&self.waiting);
         if let Some((older, _)) = waiting.remove(machine) {
             self.counters.report("superseded");
-            report = report.over(older);
+            report = report.merged_over(older);
         } else if waiting.len() >= MAX_WAITING {
             return self.counters.report("overloaded");
         }
@@ -114,7 +62,7 @@ impl Inbox {
                 self.arrived.notified().await;
                 continue;
             }
-            let next_round = Instant::now() + ROUND;
+            let next_round = Instant::now() + PER_MACHINE_INTERVAL;
             for machine in machines {
                 pace.tick().await;
                 if self.write(&statuses, &machine).await {
@@ -159,7 +107,7 @@ impl Inbox {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
     use crate::shared::metrics::Metrics;
@@ -172,9 +120,9 @@ mod tests {
     fn a_new_state_keeps_the_version_and_drops_the_message() {
         let failed =
             json!({"provisioningState": "Failed", "observedSettingsVersion": "1", "message": "no"});
-        assert_eq!(report(json!({})).over(report(failed.clone())), report(failed.clone()));
+        assert_eq!(report(json!({})).merged_over(report(failed.clone())), report(failed.clone()));
         assert_eq!(
-            json!(report(json!({"provisioningState": "Succeeded"})).over(report(failed))),
+            json!(report(json!({"provisioningState": "Succeeded"})).merged_over(report(failed))),
             json!({"provisioningState": "Succeeded", "observedSettingsVersion": "1"})
         );
     }

@@ -1,9 +1,6 @@
 //! The HTTP interface, which is that of aks-flex-controller.
 
-use std::{
-    sync::{Arc, Mutex},
-    time::{Duration, Instant},
-};
+use std::{sync::Arc, time::Duration};
 
 use axum::{
     Router,
@@ -13,15 +10,10 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures::StreamExt;
-use plimsoll_kube::api::locked;
 use serde_json::json;
 
-use super::{
-    Counters,
-    reports::{Inbox, Report},
-    shard::Lookup,
-    store::Store,
-};
+use super::{metrics::Counters, reports::Inbox, shard::Lookup, status::Report, store::Store};
+use crate::shared::overload::Throttle;
 
 /// Of a status report. A real one is a few hundred bytes.
 const MAX_BODY_BYTES: usize = 64 << 10;
@@ -29,17 +21,17 @@ const MAX_BODY_BYTES: usize = 64 << 10;
 const MAX_DISCARDED_BYTES: usize = 4 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 /// Between log lines about a failing store, which any caller can cause.
-const COMPLAINT_INTERVAL: Duration = Duration::from_secs(10);
+const WARNING_INTERVAL: Duration = Duration::from_secs(10);
 
 struct Endpoint {
     store: Arc<Store>,
     inbox: Arc<Inbox>,
     counters: Counters,
-    complained: Mutex<Option<Instant>>,
+    warnings: Throttle,
 }
 
 pub(super) fn routes(store: Arc<Store>, inbox: Arc<Inbox>, counters: Counters) -> Router {
-    let endpoint = Endpoint { store, inbox, counters, complained: Mutex::default() };
+    let endpoint = Endpoint { store, inbox, counters, warnings: Throttle::new() };
     Router::new().fallback(answer).with_state(Arc::new(endpoint))
 }
 
@@ -64,18 +56,7 @@ fn route(path: &str) -> Route<'_> {
 }
 
 fn percent_decoded(path: &str) -> String {
-    let mut pieces = path.split('%');
-    let mut bytes = Vec::from(pieces.next().unwrap_or_default());
-    for piece in pieces {
-        match piece
-            .split_at_checked(2)
-            .and_then(|(code, rest)| Some((hex::decode(code).ok()?, rest)))
-        {
-            Some((byte, rest)) => bytes.extend(byte.into_iter().chain(rest.bytes())),
-            None => bytes.extend([b'%'].into_iter().chain(piece.bytes())),
-        }
-    }
-    String::from_utf8_lossy(&bytes).into_owned()
+    percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned()
 }
 
 async fn answer(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Response {
@@ -127,7 +108,7 @@ impl Endpoint {
             return found;
         }
         self.counters.lookup("live");
-        self.store.judge(&*self.store.snapshot().await, name)
+        self.store.lookup_in(&*self.store.snapshot().await, name)
     }
 
     async fn machine(&self, name: &str) -> Response {
@@ -138,7 +119,11 @@ impl Endpoint {
                 return error(StatusCode::NOT_FOUND, "NotFound", &message);
             }
             Lookup::Malformed => {}
-            Lookup::Unknown(cause) => self.complain(&cause),
+            Lookup::Unknown(error) => {
+                if self.warnings.due_every(WARNING_INTERVAL).is_some() {
+                    tracing::warn!(error, "cannot tell whether a Machine exists");
+                }
+            }
         }
         let message = "cannot read the Machine; the endpoint's log says why";
         error(StatusCode::SERVICE_UNAVAILABLE, "MachineStoreUnavailable", message)
@@ -157,14 +142,6 @@ impl Endpoint {
             Some(Some(_)) => self.counters.report("unknown-machine"),
         }
         StatusCode::NO_CONTENT.into_response()
-    }
-
-    fn complain(&self, error: &str) {
-        let mut last = locked(&self.complained);
-        if last.is_none_or(|at| at.elapsed() >= COMPLAINT_INTERVAL) {
-            *last = Some(Instant::now());
-            tracing::warn!(error, "cannot tell whether a Machine exists");
-        }
     }
 }
 

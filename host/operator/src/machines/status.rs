@@ -10,20 +10,72 @@ use kube::{
     api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, Preconditions},
 };
 use plimsoll_kube::api::{self, ApiError};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{
-    reports::{MAX_MESSAGE_CHARS, MAX_STATE_CHARS, MAX_VERSION_CHARS, Report},
-    shard::Lookup,
-    store::Store,
-};
+use super::{shard::Lookup, store::Store};
 
+const MAX_STATE_CHARS: usize = 64;
+const MAX_VERSION_CHARS: usize = 256;
+const MAX_MESSAGE_CHARS: usize = 1024;
 /// A stored time that is further ahead than this came from a wrong clock.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(5);
 /// Between two looks for the statuses of deleted Machines.
 const PRUNE_INTERVAL: Duration = Duration::from_secs(1);
 const PRUNE_RETRY: Duration = Duration::from_secs(60);
+
+/// What an agent says of itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Report {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    provisioning_state: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    observed_settings_version: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) message: Option<String>,
+}
+
+impl Report {
+    pub(super) fn parse(body: &[u8]) -> Option<Self> {
+        let body: Value = serde_json::from_slice(body).ok()?;
+        let status = body.pointer("/properties/status").filter(|status| status.is_object())?;
+        let report = Self::deserialize(status).ok()?;
+        Some(Self {
+            provisioning_state: sanitize(report.provisioning_state, MAX_STATE_CHARS),
+            observed_settings_version: sanitize(
+                report.observed_settings_version,
+                MAX_VERSION_CHARS,
+            ),
+            message: sanitize(report.message, MAX_MESSAGE_CHARS),
+        })
+    }
+
+    /// Keeps what this report leaves out, except the message of an earlier state.
+    pub(super) fn merged_over(self, older: Self) -> Self {
+        Self {
+            message: self.message.or(older.message.filter(|_| self.provisioning_state.is_none())),
+            provisioning_state: self.provisioning_state.or(older.provisioning_state),
+            observed_settings_version: self
+                .observed_settings_version
+                .or(older.observed_settings_version),
+        }
+    }
+}
+
+/// One short line that cannot drive the terminal that shows it.
+fn sanitize(text: Option<String>, limit: usize) -> Option<String> {
+    let is_unsafe =
+        |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    let text = text.filter(|text| !text.is_empty())?;
+    let mut chars = text.chars().map(|c| if is_unsafe(c) { ' ' } else { c });
+    let mut kept: String = chars.by_ref().take(limit).collect();
+    if chars.next().is_some() {
+        kept.pop();
+        kept.push('…');
+    }
+    Some(kept)
+}
 
 fn resource() -> ApiResource {
     let kind = GroupVersionKind::gvk("plimsoll.dev", "v1alpha1", "MachineStatus");
@@ -99,8 +151,8 @@ impl Statuses {
         let is_later =
             |at: &Timestamp| *at > arrived && at.duration_since(Timestamp::now()) < CLOCK_SKEW;
         let (report, time) = match stored_at.filter(is_later) {
-            Some(at) => (stored.over(report), at),
-            None => (report.over(stored), arrived),
+            Some(at) => (stored.merged_over(report), at),
+            None => (report.merged_over(stored), arrived),
         };
         object.data = json!({"status": report});
         object.data["status"]["reportTime"] = format!("{time:.6}").into();
@@ -125,7 +177,7 @@ impl Statuses {
             if !unseen.is_empty() {
                 let snapshot = store.snapshot().await;
                 for (name, version) in &unseen {
-                    if store.judge(&snapshot, name) == Lookup::Absent {
+                    if store.lookup_in(&snapshot, name) == Lookup::Absent {
                         self.delete(name, version.clone()).await;
                     }
                 }

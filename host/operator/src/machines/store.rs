@@ -22,27 +22,29 @@ const READ_INTERVAL: Duration = Duration::from_millis(100);
 /// For a live read, with the wait for its turn.
 const READ_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a labelled ConfigMap that went away counts as an accident: one poll of an agent.
-const MOURNING: Duration = Duration::from_secs(600);
+const LOST_SHARD_GRACE: Duration = Duration::from_secs(600);
 
 /// What one watch has seen.
 #[derive(Debug, Default)]
-struct Feed {
+struct WatchState {
     shards: Shards,
     synced: bool,
     lost: BTreeMap<String, (Instant, Arc<Shard>)>,
 }
 
-impl Feed {
+impl WatchState {
     fn replace(&mut self, shards: Shards) {
         let (old, now) = (std::mem::replace(&mut self.shards, shards), Instant::now());
         self.lost.extend(old.into_iter().map(|(name, shard)| (name, (now, shard))));
-        self.lost.retain(|name, (at, _)| !self.shards.contains_key(name) && now < *at + MOURNING);
+        self.lost.retain(|name, (at, _)| {
+            !self.shards.contains_key(name) && now < *at + LOST_SHARD_GRACE
+        });
         self.synced = true;
     }
 
     /// Every ConfigMap that existed lately, as far as this watch knows.
-    fn remembered(&self) -> impl Iterator<Item = &Arc<Shard>> {
-        let lost = self.lost.values().filter(|(at, _)| at.elapsed() < MOURNING);
+    fn recent_shards(&self) -> impl Iterator<Item = &Arc<Shard>> {
+        let lost = self.lost.values().filter(|(at, _)| at.elapsed() < LOST_SHARD_GRACE);
         self.shards.values().chain(lost.map(|(_, shard)| shard))
     }
 }
@@ -57,8 +59,8 @@ pub(super) struct Snapshot {
 pub(super) struct Store {
     api: Api<ConfigMap>,
     name: String,
-    named: watch::Sender<Feed>,
-    labelled: watch::Sender<Feed>,
+    named: watch::Sender<WatchState>,
+    labelled: watch::Sender<WatchState>,
     reads: Mutex<Reads>,
 }
 
@@ -82,7 +84,7 @@ impl Store {
     }
 
     /// Keeps `feed` current. It is out of sync while the watch fails or a ConfigMap is unreadable.
-    async fn watch(&self, config: watcher::Config, feed: &watch::Sender<Feed>) {
+    async fn watch(&self, config: watcher::Config, state: &watch::Sender<WatchState>) {
         let read = |object: RawObject<ConfigMap>| Some((object.name_any(), shard(&object)));
         let mut updates = pin!(api::updates(&self.api, config, OnError::Relist, read));
         let mut all = BTreeMap::new();
@@ -95,9 +97,9 @@ impl Store {
                 }
             };
             match shards {
-                Ok(shards) => feed.send_modify(|feed| feed.replace(shards)),
+                Ok(shards) => state.send_modify(|state| state.replace(shards)),
                 Err(error) => {
-                    feed.send_if_modified(|feed| std::mem::take(&mut feed.synced));
+                    state.send_if_modified(|state| std::mem::take(&mut state.synced));
                     tracing::warn!(%error, "cannot watch the Machines");
                 }
             }
@@ -120,20 +122,20 @@ impl Store {
         let keys = Keys::of(machine);
         [&self.named, &self.labelled]
             .iter()
-            .any(|feed| feed.borrow().shards.values().any(|shard| shard.has(&keys)))
+            .any(|state| state.borrow().shards.values().any(|shard| shard.has(&keys)))
     }
 
     /// The answer of the watches, if they are in sync and have an entry.
     pub(super) fn watched(&self, machine: &str) -> Option<Lookup> {
         let keys = Keys::of(machine);
-        let feeds = [&self.named, &self.labelled].into_iter().map(watch::Sender::borrow);
-        feeds
-            .take_while(|feed| feed.synced)
-            .find_map(|feed| feed.shards.values().find_map(|shard| shard.find(&keys)))
+        let states = [&self.named, &self.labelled].into_iter().map(watch::Sender::borrow);
+        states
+            .take_while(|state| state.synced)
+            .find_map(|state| state.shards.values().find_map(|shard| shard.find(&keys)))
     }
 
     /// The answer of a live read.
-    pub(super) fn judge(&self, snapshot: &Snapshot, machine: &str) -> Lookup {
+    pub(super) fn lookup_in(&self, snapshot: &Snapshot, machine: &str) -> Lookup {
         let keys = Keys::of(machine);
         let named = match &snapshot.named {
             Ok(named) => named.as_ref(),
@@ -156,8 +158,9 @@ impl Store {
                 shard.name
             ));
         }
-        let feed = self.labelled.borrow();
-        let holders = feed.remembered().filter(|shard| shard.has(&keys)).map(|shard| &shard.name);
+        let state = self.labelled.borrow();
+        let holders =
+            state.recent_shards().filter(|shard| shard.has(&keys)).map(|shard| &shard.name);
         let mut needed = named.required.iter().chain(holders);
         match needed.find(|name| **name != self.name && !labelled.contains_key(*name)) {
             Some(name) => {
@@ -192,8 +195,8 @@ impl Store {
     /// read must still be current afterwards, or else it is read again.
     async fn read(&self, previous: Option<&Snapshot>) -> Snapshot {
         let mut known: Vec<Arc<Shard>> = Vec::new();
-        for feed in [&self.named, &self.labelled] {
-            known.extend(feed.borrow().shards.values().cloned());
+        for state in [&self.named, &self.labelled] {
+            known.extend(state.borrow().shards.values().cloned());
         }
         known.extend(previous.into_iter().flat_map(Snapshot::shards).cloned());
 
@@ -216,7 +219,7 @@ impl Store {
         let Some(found) = api::call(api::raw_metadata(&self.api).get_opt(&self.name)).await? else {
             return Ok(None);
         };
-        if let Some(shard) = recall(known, &found) {
+        if let Some(shard) = find_cached(known, &found) {
             return Ok(Some(shard));
         }
         let object = api::call(api::raw(&self.api).get_opt(&self.name)).await?;
@@ -227,7 +230,7 @@ impl Store {
     async fn read_labelled(&self, known: &[Arc<Shard>]) -> Result<Shards, ApiError> {
         let params = ListParams::default().labels(LABELLED);
         let listed = api::call(api::raw_metadata(&self.api).list(&params)).await?;
-        let shards = match listed.iter().map(|found| recall(known, found)).collect() {
+        let shards = match listed.iter().map(|found| find_cached(known, found)).collect() {
             Some(shards) => shards,
             None => {
                 let objects = api::call(api::raw(&self.api).list(&params)).await?;
@@ -244,7 +247,7 @@ fn shard(object: &RawObject<ConfigMap>) -> Result<Arc<Shard>, ApiError> {
     Ok(Arc::new(object.outline().ok_or_else(ApiError::unreadable)?.into()))
 }
 
-fn recall(known: &[Arc<Shard>], found: &impl ResourceExt) -> Option<Arc<Shard>> {
+fn find_cached(known: &[Arc<Shard>], found: &impl ResourceExt) -> Option<Arc<Shard>> {
     let (name, version) = (found.name_any(), found.resource_version());
     known.iter().find(|shard| shard.name == name && shard.version == version).cloned()
 }

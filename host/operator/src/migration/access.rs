@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 
 use super::{
     bridge::{is_bridge, is_used, rights_name},
-    hand_over::{Handed, awaits_adoption},
-    pass::Pass,
-    plan::{Carried, Kind},
+    hand_over::{HandedOver, awaits_adoption},
+    plan::{CopiedKind, Kind},
+    reconcile::Reconciler,
     report::Result,
 };
 use crate::shared::references::{RBAC, accounts};
@@ -56,7 +56,7 @@ fn pair(namespace: Option<&str>, name: &str, rules: Value, subjects: &[Value]) -
     [json!({"apiVersion": RBAC, "kind": kind, "metadata": metadata, "rules": rules}), binding]
 }
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     async fn bindings(&self) -> Result<Vec<Value>> {
         let mut all = self.cluster.list(&Kind::new(RBAC, "ClusterRoleBinding"), "").await?;
         all.extend(self.cluster.list(&Kind::new(RBAC, "RoleBinding"), "").await?);
@@ -66,7 +66,7 @@ impl Pass<'_> {
     /// Bridges every binding by which the old installation has a right that `handed` could change.
     pub(super) async fn bridge_rights(
         &mut self,
-        handed: &[Handed<'_>],
+        handed: &[HandedOver<'_>],
         running: &[Value],
     ) -> Result {
         let handed: Vec<_> = handed.iter().filter(|it| it.1["apiVersion"] == RBAC).collect();
@@ -109,7 +109,7 @@ impl Pass<'_> {
     /// references lead them there.
     pub(super) async fn bridge_reads(
         &mut self,
-        kind: Carried,
+        kind: CopiedKind,
         moved: &BTreeSet<ObjectKey>,
     ) -> Result {
         if moved.is_empty() {

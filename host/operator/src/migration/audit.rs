@@ -7,13 +7,13 @@ use plimsoll_engine::{
 use serde_json::{Value, json};
 
 use super::{
-    pass::Pass,
     plan::Kind,
-    report::{Obstacle, Result, some_of},
+    reconcile::Reconciler,
+    report::{Obstacle, Result, summarize},
 };
 use crate::shared::references::{WORKLOADS, is_descendant};
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     /// An obstacle unless the plan gives up all that is left in `namespace`.
     pub(super) async fn audit(&mut self, namespace: &Value) -> Result {
         let (name, terms) = (text(&namespace["metadata"]["name"]), &self.plan.clean_up);
@@ -35,12 +35,13 @@ impl Pass<'_> {
         }
         if !kept.is_empty() {
             let message =
-                format!("the namespace `{name}` is kept, since it has {}", some_of(&kept));
+                format!("the namespace `{name}` is kept, since it has {}", summarize(&kept));
             self.warn(namespace, "ForeignWorkloads", &message).await?;
             return Err(Obstacle::blocked(message));
         }
         if !given_up.is_empty() {
-            let message = format!("the namespace `{name}` is deleted with {}", some_of(&given_up));
+            let message =
+                format!("the namespace `{name}` is deleted with {}", summarize(&given_up));
             self.warn(namespace, "ForeignWorkloadsDeleted", &message).await?;
         }
         Ok(())

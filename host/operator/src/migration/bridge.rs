@@ -8,8 +8,8 @@ use plimsoll_kube::objects::Listing;
 use serde_json::{Value, json};
 
 use super::{
-    pass::Pass,
     plan::{Component, Kind},
+    reconcile::Reconciler,
     report::{Obstacle, Result},
 };
 use crate::shared::references::{self, ADMISSION, RBAC, WORKLOADS, has_ended, is_descendant};
@@ -75,7 +75,7 @@ pub(super) fn is_used(binding: &Value, running: &[Value]) -> bool {
     accounts.any(|accounts| running.iter().any(|it| accounts.run(it)))
 }
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     /// The workloads of the legacy namespaces, whoever's they are, without their descendants.
     pub(super) async fn running(&self) -> Result<Vec<Value>> {
         let mut all = Vec::new();

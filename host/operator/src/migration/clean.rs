@@ -7,10 +7,10 @@ use plimsoll_engine::{
 use serde_json::Value;
 
 use super::{
-    pass::Pass,
     plan::{Dependents, Kind, field},
-    referrers::keep_for,
-    report::{Obstacle, Result, some_of},
+    reconcile::Reconciler,
+    referrers::require_unreferenced,
+    report::{Obstacle, Result, summarize},
 };
 use crate::shared::crd;
 
@@ -21,34 +21,35 @@ fn kind_of(definition: &Value) -> Option<Kind> {
     crd::served(definition).map(|it| Kind::new(&it.resource.api_version, &it.resource.kind))
 }
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     pub(super) async fn clean_up(&mut self) -> Result {
         for workload in &self.plan.clean_up.gate {
             let gate = self.check_workload(workload, &Value::Null, None).await;
-            if !self.passes(gate.map_err(|it| it.about("the gate")))? {
+            if !self.check(gate.map_err(|it| it.about("the gate")))? {
                 return Ok(());
             }
         }
         for definition in self.definitions().await? {
-            if !self.retire(&definition).await? {
+            if !self.delete_definition(&definition).await? {
                 return Ok(());
             }
         }
-        let (homes, was_held) = (self.homes().await?, self.is_held);
-        for name in
-            self.namespaces().filter(|it| !homes.contains(it) && !PERMANENT.contains(&it.as_str()))
+        let (operator_namespaces, was_held) = (self.operator_namespaces().await?, self.is_held);
+        for name in self
+            .namespaces()
+            .filter(|it| !operator_namespaces.contains(it) && !PERMANENT.contains(&it.as_str()))
         {
             // One that is kept holds up no other.
             self.is_held = was_held;
             if let Some(namespace) = self.namespace(name).await? {
-                self.vacate(&namespace).await?;
+                self.delete_namespace(&namespace).await?;
             }
         }
         Ok(())
     }
 
     /// Where this process runs, and where an operator is installed.
-    async fn homes(&self) -> Result<Vec<String>> {
+    async fn operator_namespaces(&self) -> Result<Vec<String>> {
         let kind = Kind::new("rbac.authorization.k8s.io/v1", "ClusterRoleBinding");
         let binding = self.cluster.get(&kind, "", "plimsoll").await?.unwrap_or_default();
         let installed = items(&binding["subjects"]).iter().map(|it| text(&it["namespace"]).into());
@@ -56,18 +57,18 @@ impl Pass<'_> {
     }
 
     /// Deletes a definition, and says whether to go on.
-    async fn retire(&mut self, definition: &Value) -> Result<bool> {
+    async fn delete_definition(&mut self, definition: &Value) -> Result<bool> {
         let (key, kind) = (ObjectKey::of(definition), kind_of(definition));
         let mut objects = Vec::new();
         if !is_terminating(definition) {
             for dependents in &self.plan.clean_up.dependents {
                 let owned = self.check_owners(dependents).await;
-                if !self.passes(owned)? {
+                if !self.check(owned)? {
                     return Ok(false);
                 }
             }
             let unused = self.check_unused(definition).await;
-            if !self.passes(unused)? {
+            if !self.check(unused)? {
                 return Ok(false);
             }
             let unserved = || {
@@ -75,7 +76,7 @@ impl Pass<'_> {
             };
             objects = self.cluster.list(kind.as_ref().ok_or_else(unserved)?, "").await?;
             let translated = self.check_translated(&objects).await;
-            if !self.passes(translated)? {
+            if !self.check(translated)? {
                 return Ok(false);
             }
         } else if let Some(kind) = &kind
@@ -99,7 +100,7 @@ impl Pass<'_> {
         let why = if held.is_empty() {
             String::new()
         } else {
-            format!(", and awaits {}", some_of(&held))
+            format!(", and awaits {}", summarize(&held))
         };
         self.await_deletion(definition, &why)?;
         Ok(true)
@@ -107,8 +108,12 @@ impl Pass<'_> {
 
     async fn check_unused(&self, definition: &Value) -> Result {
         let (what, referrers) = (ObjectKey::of(definition).to_string(), self.referrers().await?);
-        keep_for(&what, "named by", referrers.iter().filter(|it| it.points_at(definition)))?;
-        keep_for(&what, "the kind that owns", &self.dependents(definition).await?)
+        require_unreferenced(
+            &what,
+            "named by",
+            referrers.iter().filter(|it| it.points_at(definition)),
+        )?;
+        require_unreferenced(&what, "the kind that owns", &self.dependents(definition).await?)
     }
 
     /// An obstacle while something outside `namespace` points into it.
@@ -118,7 +123,7 @@ impl Pass<'_> {
             let mut residents = self.components().filter(|it| it.namespace == name);
             referrer.points_at(namespace) && !residents.any(|it| it.owns_bridge(&referrer.object))
         });
-        keep_for(&format!("the namespace `{name}`"), "pointed at by", &referrers)
+        require_unreferenced(&format!("the namespace `{name}`"), "pointed at by", &referrers)
     }
 
     /// These very versions are what the translation was just verified for.
@@ -160,21 +165,21 @@ impl Pass<'_> {
         }
         Err(Obstacle::waiting(format!(
             "{} must have one owner: its new {}, as a controller that does not block deletion",
-            some_of(&odd),
+            summarize(&odd),
             owner.kind
         )))
     }
 
-    async fn vacate(&mut self, namespace: &Value) -> Result {
+    async fn delete_namespace(&mut self, namespace: &Value) -> Result {
         let name = text(&namespace["metadata"]["name"]);
         if !is_terminating(namespace) {
             // A deletion has no precondition on what is inside, so look once more at the last.
             let unreferenced = self.check_unreferenced(namespace).await;
-            if !self.passes(unreferenced)? {
+            if !self.check(unreferenced)? {
                 return Ok(());
             }
             let audited = self.audit(namespace).await;
-            if !self.passes(audited)? || !self.recheck().await? {
+            if !self.check(audited)? || !self.recheck().await? {
                 return Ok(());
             }
         }

@@ -7,8 +7,8 @@ use plimsoll_engine::{
 use serde_json::{Value, json};
 
 use super::{
-    pass::Pass,
     plan::{Component, Config, Kind, field, instance_name},
+    reconcile::Reconciler,
     report::{Obstacle, Result},
 };
 use crate::shared::config_file;
@@ -48,7 +48,7 @@ impl Config {
     }
 }
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     /// The objects that `component` has a new instance for; one null if it has just one.
     pub(super) async fn instances(&self, component: &Component) -> Result<Vec<Value>> {
         let Some(each) = &component.for_each else { return Ok(vec![Value::Null]) };

@@ -4,21 +4,20 @@ use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::{
-    Api, CustomResource, CustomResourceExt, ResourceExt,
+    Api, CustomResource, ResourceExt,
     api::{ApiResource, DynamicObject, Patch, PatchParams},
 };
 use plimsoll_kube::api;
-use plimsoll_runtime::Runtime;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::{task::JoinSet, time::Instant};
 
 use super::{Job, Plan, Report, Stage, State, Write};
-use crate::shared::{conditions, context::Context, crd, sources::Sources};
+use crate::shared::{conditions, context::Context, crd};
 
 /// After a pass that got somewhere, since what it wrote may open a gate.
-const SOON: Duration = Duration::from_secs(1);
+const SHORT_INTERVAL: Duration = Duration::from_secs(1);
 
 const COMPLETE: &str = "Complete";
 
@@ -68,8 +67,8 @@ impl Status {
     }
 
     fn set(&mut self, type_: &str, reason: &str, message: &str) {
-        let verdict = (reason == "Done", reason, message);
-        conditions::set(&mut self.conditions, self.observed_generation, type_, verdict);
+        let outcome = (reason == "Done", reason, message);
+        conditions::set(&mut self.conditions, self.observed_generation, type_, outcome);
     }
 
     fn describe(&mut self, reports: &[Report]) {
@@ -97,33 +96,22 @@ impl Status {
 }
 
 pub(crate) fn definitions() -> Vec<Value> {
-    let mut definition = json!(Migration::crd());
-    definition["metadata"]["labels"] = json!(api::labels());
-    crd::use_known_formats(&mut definition["spec"]["versions"][0]["schema"]);
-    vec![definition]
+    vec![crd::generated::<Migration>(None, |_| {})]
 }
 
 #[derive(Clone)]
 struct Controller {
     context: Context,
     api: Api<DynamicObject>,
-    sources: Sources,
-    runtime: Runtime,
+
     interval: Duration,
 }
 
-pub(crate) fn start(
-    context: &Context,
-    config: Config,
-    sources: Sources,
-    runtime: Runtime,
-    tasks: &mut JoinSet<()>,
-) {
+pub(crate) fn start(context: &Context, config: Config, tasks: &mut JoinSet<()>) {
     let api = Api::all_with(context.client.clone(), &ApiResource::erase::<Migration>(&()));
-    let controller =
-        Controller { context: context.clone(), api, sources, runtime, interval: config.interval };
+    let controller = Controller { context: context.clone(), api, interval: config.interval };
     if config.enabled {
-        tasks.spawn(context.leadership.clone().run(move || controller.clone().lead()));
+        tasks.spawn(context.leadership.clone().run(move || controller.clone().run()));
     }
 }
 
@@ -139,7 +127,7 @@ fn is_complete(migration: &DynamicObject) -> bool {
 
 impl Controller {
     /// One Migration at a time, since two may be about the same objects.
-    async fn lead(self) {
+    async fn run(self) {
         let mut mirror = api::mirror(self.api.clone(), api::RawObject::outline);
         let mut due = HashMap::new();
         loop {
@@ -176,7 +164,7 @@ impl Controller {
     async fn reconcile(&self, migration: &DynamicObject) -> Duration {
         let (name, old) = (migration.name_any(), Status::of(migration));
         let mut new = Status { observed_generation: migration.metadata.generation, ..old.clone() };
-        let mut has_moved = false;
+        let mut has_written = false;
         match self.job(migration).await {
             Err((reason, message)) => new.set(COMPLETE, reason, &message),
             Ok(job) => {
@@ -184,7 +172,7 @@ impl Controller {
                     tracing::info!(migration = name, stage = stage.as_str(), %write, "migrating");
                 };
                 let reports = job.pass(self.context.client.clone(), &log).await;
-                has_moved = reports.iter().any(Report::has_written);
+                has_written = reports.iter().any(Report::has_written);
                 new.describe(&reports);
             }
         }
@@ -201,7 +189,7 @@ impl Controller {
                 tracing::warn!(migration = name, %error, "cannot report on a migration");
             }
         }
-        if has_moved || new != old { SOON.min(self.interval) } else { self.interval }
+        if has_written || new != old { SHORT_INTERVAL.min(self.interval) } else { self.interval }
     }
 
     /// The job, or the reason and the message that say why there is none.
@@ -220,7 +208,7 @@ impl Controller {
         }
         let mut translator = None;
         if let Some((source, setup)) = plan.translator() {
-            let loaded = self.sources.load(&self.runtime, source, setup).await;
+            let loaded = self.context.sources.load(&self.context.runtime, source, setup).await;
             translator = Some(Arc::new(loaded.map_err(|it| (it.reason, it.message))?));
         }
         let metadata = json!({"name": migration.metadata.name, "uid": migration.metadata.uid});

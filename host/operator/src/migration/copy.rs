@@ -9,9 +9,9 @@ use plimsoll_engine::{
 use serde_json::{Value, json};
 
 use super::{
-    pass::Pass,
-    plan::{Carried, Kind},
-    report::{Obstacle, Result, some_of},
+    plan::{CopiedKind, Kind},
+    reconcile::Reconciler,
+    report::{Obstacle, Result, summarize},
 };
 
 /// What Kubernetes or the operator makes for one namespace, and would not keep in another.
@@ -36,10 +36,10 @@ pub(super) fn differences(one: &Value, other: &Value) -> Vec<String> {
     found
 }
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     pub(super) async fn copy_all(&mut self) -> Result {
         for namespace in self.namespaces() {
-            for kind in [Carried::Secret, Carried::ConfigMap] {
+            for kind in [CopiedKind::Secret, CopiedKind::ConfigMap] {
                 for source in self.cluster.list(&Kind::new("v1", kind.as_str()), namespace).await? {
                     let carried = self.carry(&source).await;
                     self.note(carried)?;
@@ -71,7 +71,7 @@ impl Pass<'_> {
                 [] => Ok(()),
                 odd => Err(Obstacle::blocked(format!(
                     "{to} differs from {from} in {}; delete the one that is wrong, or skip it",
-                    some_of(odd)
+                    summarize(odd)
                 ))),
             },
             None => {

@@ -11,8 +11,8 @@ use plimsoll_kube::health::{self, Health};
 use serde_json::Value;
 
 use super::{
-    pass::Pass,
-    plan::{Component, Config, Kind, Wanted, Workload, WorkloadKind, field, instance_name},
+    plan::{Component, Config, Kind, RequiredState, Workload, WorkloadKind, field, instance_name},
+    reconcile::Reconciler,
     report::{Obstacle, Result},
 };
 
@@ -20,7 +20,7 @@ fn closed<T>(reason: String) -> Result<T> {
     Err(Obstacle::waiting(reason))
 }
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     pub(super) async fn gate(&self, component: &Component) -> Result {
         let instances = self.instances(component).await?;
         if let Some(each) = component.for_each.as_ref().filter(|_| instances.is_empty()) {
@@ -105,7 +105,7 @@ impl Pass<'_> {
                 "{key} does not have the hash of the migrated configuration yet"
             ));
         }
-        if wanted.state == Wanted::Exists {
+        if wanted.state == RequiredState::Exists {
             return Ok(());
         }
         if let Health::InProgress(why) | Health::Failed(why) = health::of(&live) {

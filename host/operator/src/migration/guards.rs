@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 
 use super::{
     bridge::{POLICY, POLICY_BINDING, WEBHOOKS, is_bridge},
-    hand_over::Handed,
-    pass::Pass,
+    hand_over::HandedOver,
     plan::{Component, Kind},
+    reconcile::Reconciler,
     report::Result,
 };
 use crate::shared::references::ADMISSION;
@@ -28,11 +28,11 @@ fn copy_of(original: &Value, part: &str) -> Value {
     json!({"apiVersion": ADMISSION, "kind": original["kind"], "metadata": metadata, part: original[part]})
 }
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     /// Mutating webhooks and policies get no copy, which would make each change twice.
     pub(super) async fn bridge_guards(
         &mut self,
-        handed: &[Handed<'_>],
+        handed: &[HandedOver<'_>],
         running: &[Value],
     ) -> Result {
         let mut guards = Vec::new();
@@ -40,7 +40,9 @@ impl Pass<'_> {
             let is_running = running.iter().any(|it| component.selects(it));
             if is_running && live["kind"] == WEBHOOKS {
                 let mut copy = copy_of(live, "webhooks");
-                items_mut(copy.get_mut("webhooks")).iter_mut().for_each(|it| self.spare_new(it));
+                items_mut(copy.get_mut("webhooks"))
+                    .iter_mut()
+                    .for_each(|it| self.exempt_new_accounts(it));
                 self.add_bridge(component, copy, "guarded").await?;
             } else if (live["kind"] == POLICY || live["kind"] == POLICY_BINDING)
                 && (is_running || !self.bridges(component).await?.is_empty())
@@ -72,7 +74,7 @@ impl Pass<'_> {
         binding: &Value,
     ) -> Result {
         let mut copy = copy_of(policy, "spec");
-        self.spare_new(&mut copy["spec"]);
+        self.exempt_new_accounts(&mut copy["spec"]);
         self.add_bridge(component, copy, "guarded").await?;
         let mut copy = copy_of(binding, "spec");
         copy["spec"]["policyName"] = copy_name(policy).into();
@@ -80,7 +82,7 @@ impl Pass<'_> {
     }
 
     /// The new accounts have the new guard. The old one could keep them from ever being healthy.
-    fn spare_new(&self, guard: &mut Value) {
+    fn exempt_new_accounts(&self, guard: &mut Value) {
         let prefix = format!("system:serviceaccount:{}:", self.plan.namespace);
         let condition = json!({
             "name": "plimsoll.dev/not-the-new-component",

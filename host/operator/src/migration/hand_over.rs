@@ -7,15 +7,15 @@ use plimsoll_engine::{json::label, site::COMPONENT_LABEL};
 use serde_json::Value;
 
 use super::{
-    pass::Pass,
     plan::{Component, HandOver, Kind},
+    reconcile::Reconciler,
     report::Result,
 };
 
 const ADOPT: &str = "plimsoll.dev/adopt";
 
 /// An object that is about to be handed over, with the component that has it now.
-pub(super) type Handed<'a> = (&'a Component, Value);
+pub(super) type HandedOver<'a> = (&'a Component, Value);
 
 /// Whether it has been handed over, and no new component has taken it yet.
 pub(super) fn awaits_adoption(object: &Value) -> bool {
@@ -31,7 +31,7 @@ impl Component {
     }
 }
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     pub(super) async fn hand_over(&mut self) -> Result {
         let mut handed = Vec::new();
         for component in self.components() {

@@ -18,9 +18,10 @@ mod copy;
 mod gate;
 mod guards;
 mod hand_over;
-mod pass;
+
 mod plan;
 mod reap;
+mod reconcile;
 mod referrers;
 mod repoint;
 mod report;
@@ -29,7 +30,7 @@ mod translate;
 pub(crate) use self::controller::{definitions, start};
 pub use self::{
     controller::Config,
-    pass::Job,
     plan::{Plan, Stage},
+    reconcile::Job,
     report::{Entry, Obstacle, Report, State, Write},
 };

@@ -119,12 +119,12 @@ pub(super) struct Copying {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub(super) enum Carried {
+pub(super) enum CopiedKind {
     Secret,
     ConfigMap,
 }
 
-impl Carried {
+impl CopiedKind {
     pub(super) fn as_str(self) -> &'static str {
         ["Secret", "ConfigMap"][self as usize]
     }
@@ -133,7 +133,7 @@ impl Carried {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(super) struct Skip {
     /// `Secret` or `ConfigMap`.
-    kind: Carried,
+    kind: CopiedKind,
     /// Only with this name; a final `*` matches any ending.
     name: Option<String>,
     /// Only Secrets of this type.
@@ -157,7 +157,7 @@ pub(super) struct Reference {
     /// The path of a map with a `name` and a `namespace`. A list on the way stands for its items.
     pub(super) field: String,
     /// What it refers to.
-    pub(super) to: Carried,
+    pub(super) to: CopiedKind,
     /// Whether to repoint it even if that exists in neither namespace.
     #[serde(default)]
     pub(super) optional: bool,
@@ -234,7 +234,7 @@ pub(super) struct Workload {
     pub(super) name: String,
     /// `Exists` is for one that cannot start while the old one holds its host ports.
     #[serde(default)]
-    pub(super) state: Wanted,
+    pub(super) state: RequiredState,
     /// The field of the `forEach` object that lists its nodes' networks. With it, a DaemonSet may
     /// want no Pods as long as no Node is in them.
     pub(super) node_cidrs: Option<String>,
@@ -257,7 +257,7 @@ impl WorkloadKind {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-pub(super) enum Wanted {
+pub(super) enum RequiredState {
     #[default]
     RolledOut,
     Exists,

@@ -6,9 +6,9 @@ use serde_json::Value;
 use super::{
     bridge::is_used,
     hand_over::awaits_adoption,
-    pass::Pass,
-    plan::{Component, Kind, Wanted},
-    referrers::{Referrer, keep_for},
+    plan::{Component, Kind, RequiredState},
+    reconcile::Reconciler,
+    referrers::{Referrer, require_unreferenced},
     report::Result,
 };
 use crate::shared::references::{self, RBAC, is_behind};
@@ -24,7 +24,7 @@ const COMPANIONS: [(&str, &str); 6] = [
     (RBAC, "Role"),
 ];
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     pub(super) async fn reap_all(&mut self) -> Result {
         let was_held = self.is_held;
         for component in self.components() {
@@ -45,7 +45,7 @@ impl Pass<'_> {
             let referrers = self.referrers().await?;
             let unused = self.check_callers(component, &workloads, &referrers).await;
             // The search takes a while, and the gate must be open at the last.
-            if !self.passes(unused)? || !self.passes_gate(component).await? {
+            if !self.check(unused)? || !self.passes_gate(component).await? {
                 return Ok(());
             }
             self.remove_webhook_bridges(component).await?;
@@ -62,7 +62,7 @@ impl Pass<'_> {
 
     async fn passes_gate(&mut self, component: &Component) -> Result<bool> {
         let gate = self.gate(component).await;
-        self.passes(gate.map_err(|it| it.about(format_args!("the gate of `{}`", component.name))))
+        self.check(gate.map_err(|it| it.about(format_args!("the gate of `{}`", component.name))))
     }
 
     /// An obstacle while something calls a Service that `workloads` serve.
@@ -78,13 +78,13 @@ impl Pass<'_> {
             component.selects(service) || workloads.iter().any(|it| is_behind(it, service))
         });
         // Such a successor cannot take a registration over until the old Pods have gone.
-        let has_gap = component.gate.iter().any(|it| it.state == Wanted::Exists);
+        let has_gap = component.gate.iter().any(|it| it.state == RequiredState::Exists);
         let callers = referrers.iter().filter(|it| {
             let is_excused =
                 component.owns_bridge(&it.object) || (has_gap && awaits_adoption(&it.object));
             !is_excused && services.iter().any(|service| it.points_at(service))
         });
-        keep_for(&format!("the old `{}`", component.name), "called by", callers)
+        require_unreferenced(&format!("the old `{}`", component.name), "called by", callers)
     }
 
     /// One that something still needs is left to go with the namespace.
@@ -100,7 +100,7 @@ impl Pass<'_> {
             for object in
                 self.cluster.list(&Kind::new(api_version, kind), &component.namespace).await?
             {
-                let is_needed = needed.iter().any(|it| it.goes_with(&object))
+                let is_needed = needed.iter().any(|it| it.is_deleted_with(&object))
                     || referrers.iter().any(|it| it.points_at(&object))
                     || is_used(&object, &running)
                     || running.iter().any(|it| is_behind(it, &object));

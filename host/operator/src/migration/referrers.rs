@@ -4,7 +4,7 @@ use plimsoll_engine::{
     json::{is_terminating, items, label, text},
     site::{COMPONENT_LABEL, ObjectKey},
 };
-use plimsoll_kube::{discovery::Served, objects::Listing};
+use plimsoll_kube::{discovery::Served, health::condition, objects::Listing};
 use serde_json::{Value, json};
 
 use super::{
@@ -12,9 +12,9 @@ use super::{
     bridge::is_bridge,
     cluster::DEFINITIONS,
     hand_over::awaits_adoption,
-    pass::Pass,
     plan::Kind,
-    report::{Obstacle, Result, some_of},
+    reconcile::Reconciler,
+    report::{Obstacle, Result, summarize},
 };
 use crate::shared::{
     crd,
@@ -51,19 +51,19 @@ impl Referrer {
     }
 
     pub(super) fn points_at(&self, object: &Value) -> bool {
-        self.targets.iter().any(|it| it.goes_with(object))
+        self.targets.iter().any(|it| it.is_deleted_with(object))
     }
 }
 
 /// An obstacle to deleting `what` unless there are no `referrers`, which `relate` to it.
-pub(super) fn keep_for<'a>(
+pub(super) fn require_unreferenced<'a>(
     what: &str,
     relation: &str,
     referrers: impl IntoIterator<Item = &'a Referrer>,
 ) -> Result {
     let objects: Vec<_> = referrers.into_iter().map(|it| &it.object).collect();
     let names: Vec<_> = objects.iter().map(|it| ObjectKey::of(it).to_string()).collect();
-    let message = format!("{what} is kept, since it is {relation} {}", some_of(&names));
+    let message = format!("{what} is kept, since it is {relation} {}", summarize(&names));
     let is_passing = |it: &&Value| is_terminating(it) || awaits_adoption(it) || is_bridge(it);
     match objects.as_slice() {
         [] => Ok(()),
@@ -74,7 +74,7 @@ pub(super) fn keep_for<'a>(
     }
 }
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     fn is_ignored(&self, kind: &str, name: Option<&str>) -> bool {
         self.plan.clean_up.ignore_references_from.iter().any(|it| it.covers(kind, name))
     }
@@ -161,13 +161,12 @@ impl Pass<'_> {
 
     async fn custom_kinds(&self) -> Result<Vec<Served>> {
         let stays = |definition: &Value| {
-            let is_established = |it: &Value| it["type"] == "Established" && it["status"] == "True";
             let (name, spec) = (&definition["metadata"]["name"], &definition["spec"]);
             // A Migration names the legacy namespaces, and needs nothing in them.
             spec["group"] != "plimsoll.dev"
                 && !self.plan.legacy.definitions.iter().any(|it| name == it)
                 && !self.is_ignored(text(&spec["names"]["kind"]), None)
-                && items(&definition["status"]["conditions"]).iter().any(is_established)
+                && condition(definition, "Established", "True").is_some()
         };
         let (kind, mut all) = (Kind::new(DEFINITIONS, "CustomResourceDefinition"), Vec::new());
         // Schemas are large, so each is dropped as it arrives.

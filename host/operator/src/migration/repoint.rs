@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::{
     cluster::check_readable,
-    pass::Pass,
     plan::{Kind, Reference},
+    reconcile::Reconciler,
     report::{Obstacle, Result},
 };
 
@@ -24,7 +24,7 @@ fn maps_at<'a>(value: &'a mut Value, path: &[&str]) -> Vec<&'a mut Value> {
     }
 }
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     pub(super) async fn repoint_all(&mut self) -> Result {
         for reference in &self.plan.repoint {
             let (mut changes, mut moved) = (Vec::new(), BTreeSet::new());

@@ -6,6 +6,7 @@ use plimsoll_kube::api::ApiError;
 use serde::Serialize;
 
 use super::Stage;
+use crate::shared::text::first_names;
 
 /// How far a stage has come. Of several, the greatest stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -121,11 +122,6 @@ impl Report {
 }
 
 /// The first few of `names`, for a message.
-pub(super) fn some_of(names: &[String]) -> String {
-    const SHOWN: usize = 10;
-    let shown = names[..names.len().min(SHOWN)].join(", ");
-    match names.len().saturating_sub(SHOWN) {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
-    }
+pub(super) fn summarize(names: &[String]) -> String {
+    first_names(names, 10)
 }

@@ -11,25 +11,25 @@ use serde_json::{Map, Value};
 use super::{
     State,
     cluster::check_readable,
-    pass::Pass,
     plan::{Kind, Translation, field},
-    report::{Obstacle, Result, some_of},
+    reconcile::Reconciler,
+    report::{Obstacle, Result, summarize},
 };
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     pub(super) async fn translate(&mut self) -> Result {
         self.ensure_target().await?;
         let Some(translation) = &self.plan.translate else { return Ok(()) };
         let legacy = self.inputs(translation).await?;
         let mut missing = Vec::new();
         for object in self.render(legacy).await? {
-            let verdict = match self.is_translated(translation, &object).await {
+            let outcome = match self.is_translated(translation, &object).await {
                 Ok(false) => self.cluster.try_create(&object).await.map(|()| missing.push(object)),
                 found => found.map(drop),
             };
-            self.note(verdict)?;
+            self.note(outcome)?;
         }
-        if self.goes_on() {
+        if self.may_continue() {
             for object in missing {
                 self.create(&object, "translated").await?;
             }
@@ -139,7 +139,7 @@ impl Pass<'_> {
         }
         Err(Obstacle::blocked(format!(
             "{key} exists, but differs from its translation in {}; make the two agree",
-            some_of(&paths)
+            summarize(&paths)
         )))
     }
 }

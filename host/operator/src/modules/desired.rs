@@ -15,28 +15,28 @@ use crate::shared::{
 };
 
 #[derive(Clone)]
-pub(super) struct Wish {
+pub(super) struct DesiredModule {
     object: Arc<DynamicObject>,
     pub(super) status: ModuleStatus,
     pub(super) rollback: Option<RollbackStatus>,
 }
 
-impl Wish {
+impl DesiredModule {
     pub(super) fn of(object: &Arc<DynamicObject>) -> Self {
         let status = ModuleStatus::of(object);
         Self { rollback: rollback::in_force(object, &status), status, object: object.clone() }
     }
 
-    pub(super) fn asks_the_same(&self, other: &Self) -> bool {
+    pub(super) fn is_same(&self, other: &Self) -> bool {
         self.object.metadata.generation == other.object.metadata.generation
             && self.status.resolved == other.status.resolved
             && self.rollback == other.rollback
     }
 
     /// Whether the two differ at most in their candidates.
-    pub(super) fn serves_the_same(&self, other: &Self) -> bool {
-        let digest = |wish: &Self| {
-            wish.status.resolved.get(json::text(&wish.field("source")["oci"])).cloned()
+    pub(super) fn has_same_active_version(&self, other: &Self) -> bool {
+        let digest = |desired: &Self| {
+            desired.status.resolved.get(json::text(&desired.field("source")["oci"])).cloned()
         };
         self.without_candidate() == other.without_candidate()
             && digest(self) == digest(other)
@@ -44,7 +44,7 @@ impl Wish {
     }
 
     /// Notes the parts of it that hold even when the rest is unreadable.
-    pub(super) fn note(&self, slot: &mut Slot) {
+    pub(super) fn copy_to(&self, slot: &mut Slot) {
         slot.generation = self.object.metadata.generation;
         slot.requested_mode = self.mode();
         slot.granted_signers = self.grants().signers;

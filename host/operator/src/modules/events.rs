@@ -12,7 +12,7 @@ pub(crate) fn between(old: &ModuleStatus, new: &ModuleStatus) -> Vec<Event> {
         let is_same = before
             .is_some_and(|it| (&it.reason, &it.message) == (&condition.reason, &condition.message));
         let holds = condition.status == "True";
-        let (action, is_news) = match condition.type_.as_str() {
+        let (action, has_changed) = match condition.type_.as_str() {
             // A file can change while the spec and the condition stay the same.
             "Ready" => ("Load", !is_same || (holds && revision(old) != revision(new))),
             "Shadowing" => ("Shadow", !is_same),
@@ -25,12 +25,8 @@ pub(crate) fn between(old: &ModuleStatus, new: &ModuleStatus) -> Vec<Event> {
             None => condition.message.clone(),
         };
         let (reason, action) = (condition.reason.clone(), action.into());
-        (is_news && !ModuleStatus::TRANSIENT_REASONS.contains(&reason.as_str())).then_some(Event {
-            is_warning: !holds,
-            reason,
-            action,
-            note,
-        })
+        (has_changed && !ModuleStatus::TRANSIENT_REASONS.contains(&reason.as_str()))
+            .then_some(Event { is_warning: !holds, reason, action, note })
     };
     new.conditions.iter().filter_map(event).collect()
 }

@@ -13,7 +13,7 @@ use walkdir::{DirEntry, WalkDir};
 /// The kubelet itself takes up to a minute to update a volume.
 const POLL: Duration = Duration::from_secs(1);
 /// How long files must be left alone before they are taken to be complete.
-const QUIET: Duration = Duration::from_millis(200);
+const SETTLE_TIME: Duration = Duration::from_millis(200);
 
 /// Differs whenever a source's files may differ, and costs no read of them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -52,7 +52,7 @@ impl Fingerprint {
             latest = Self::take(source).await;
         }
         loop {
-            tokio::time::sleep(QUIET).await;
+            tokio::time::sleep(SETTLE_TIME).await;
             let now = Self::take(source).await;
             if std::mem::replace(&mut latest, now) == now {
                 return;

@@ -1,29 +1,22 @@
-//! CallLimiter Module resources into active versions, with a task for each, so that
-//! none waits for another.
+//! Loads a new version of a module. Everything that can fail happens here, while the last good
+//! version keeps serving.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::sync::Arc;
 
-use kube::{ResourceExt, api::DynamicObject};
-use plimsoll_kube::{
-    api::{self, Mirror},
-    facts::Cache,
-};
-use plimsoll_runtime::Runtime;
+use plimsoll_kube::facts::Cache;
+use plimsoll_runtime::{ModuleSpec, Runtime};
 use tokio::sync::{Semaphore, watch};
-use tokio_util::task::AbortOnDropHandle;
 
-use super::{desired::Wish, registration::Registrar, task::Keeper};
+use super::{registration::Registrar, rights};
 use crate::shared::{
+    archive::Record,
     leader::Leadership,
     metrics::Metrics,
-    registry::{Registry, Slot, Slots},
-    sources::Sources,
+    registry::{Problem, Provenance, Registry, Slots, Version},
+    sources::{Opened, Sources, blocking},
 };
 
-/// Loads at once. It bounds memory at start, and leaves room beside a few that hang.
-const CONCURRENT_LOADS: usize = 8;
-
-pub(crate) struct Loader {
+pub(super) struct Loader {
     pub(super) runtime: Runtime,
     pub(super) sources: Sources,
     pub(super) facts: Cache,
@@ -31,73 +24,67 @@ pub(crate) struct Loader {
     pub(super) leadership: Leadership,
     pub(super) metrics: Metrics,
     pub(super) slots: watch::Sender<Option<Slots>>,
-    pub(super) turns: Semaphore,
+    pub(super) load_permits: Semaphore,
 }
 
 impl Loader {
-    pub(crate) fn new(
-        runtime: Runtime,
-        sources: Sources,
-        facts: Cache,
-        registrar: Registrar,
-        leadership: Leadership,
-        metrics: Metrics,
-    ) -> Self {
-        let (slots, turns) = (watch::Sender::new(None), Semaphore::new(CONCURRENT_LOADS));
-        Self { runtime, sources, facts, registrar, leadership, metrics, slots, turns }
-    }
-
-    pub(crate) fn registry(&self) -> Registry {
+    pub(super) fn registry(&self) -> Registry {
         Registry(self.slots.subscribe())
     }
 
-    /// Keeps a slot and a task for each of `modules`.
-    pub(crate) async fn run(self, mut modules: Mirror<DynamicObject>) {
-        let this = Arc::new(self);
-        let mut tasks = BTreeMap::<String, (watch::Sender<Wish>, _)>::new();
-        loop {
-            let listed = modules.borrow_and_update().clone();
-            if let Some(mut objects) = listed {
-                // Otherwise a foreground deletion would wait for webhooks that keep coming back.
-                objects.retain(|_, object| object.metadata.deletion_timestamp.is_none());
-                this.slots.send_if_modified(|slots| {
-                    let mut modified = slots.is_none();
-                    let slots = slots.get_or_insert_default();
-                    slots.retain(|name, slot| {
-                        let stays =
-                            objects.get(name).and_then(|o| o.uid()).as_ref() == Some(&slot.uid);
-                        if !stays {
-                            tasks.remove(name);
-                            this.metrics.forget(name);
-                            tracing::info!(module = name, "unloaded");
-                            modified = true;
-                        }
-                        stays
-                    });
-                    for (name, object) in objects {
-                        let wish = Wish::of(&object);
-                        if let Some((known, _)) = tasks.get(&name) {
-                            known.send_if_modified(|known| {
-                                !std::mem::replace(known, wish).asks_the_same(known)
-                            });
-                            continue;
-                        }
-                        let uid = object.uid().unwrap_or_default();
-                        let mut slot = Slot { uid: uid.clone(), ..Slot::default() };
-                        wish.note(&mut slot);
-                        slots.insert(name.clone(), slot);
-                        let (spec, changes) = watch::channel(wish);
-                        let keeper = Keeper { loader: this.clone(), name: name.clone(), uid };
-                        tasks.insert(
-                            name,
-                            (spec, AbortOnDropHandle::new(tokio::spawn(keeper.run(changes)))),
-                        );
-                        modified = true;
-                    }
-                    modified
-                });
-            }
-            api::changed(&mut modules).await;
+    /// Reuses what it can of `known`, and returns one of them if nothing at all has changed.
+    pub(super) async fn prepare(
+        &self,
+        name: &str,
+        spec: &ModuleSpec,
+        opened: Opened,
+        known: &[Arc<Version>],
+    ) -> Result<Arc<Version>, Problem> {
+        let Opened { module, origin, signer } = opened;
+        let setup = spec.setup();
+        let same = known.iter().find(|it| {
+            it.loaded.module().digest() == module.digest() && *it.loaded.setup() == setup
+        });
+        let (loaded, record) = {
+            let _permit = self.load_permits.acquire().await;
+            let (runtime, spec, loaded) =
+                (self.runtime.clone(), spec.clone(), same.map(|it| it.loaded.clone()));
+            blocking(move || {
+                let loaded =
+                    loaded.map_or_else(|| runtime.load(&module, &setup).map(Arc::new), Ok)?;
+                Ok((loaded, Record::new(&spec, &module, origin)))
+            })
+            .await?
+        };
+        let provenance = Provenance { record: Some(record), signer };
+        if let Some(same) =
+            same.filter(|same| same.mode == spec.mode && same.provenance == provenance)
+        {
+            return Ok(same.clone());
         }
+        rights::check(self.facts.client(), &loaded, spec.mode).await?;
+        let facts = match same.and_then(|same| same.cluster.clone()) {
+            Some(facts) => facts,
+            None => Arc::new(self.facts.subscribe(&loaded).await.map_err(|error| Problem {
+                reason: "FactsForbidden",
+                message: format!(
+                    "the operator may not watch what the module reads: {error} (allow `get`, `list` \
+                     and `watch` in a ClusterRole labelled `plimsoll.dev/aggregate-to-facts: \"true\"`)"
+                ),
+            })?),
+        };
+        let version = Version {
+            cluster: Some(facts.clone()),
+            provenance,
+            ..Version::new(name.into(), loaded, facts, spec.mode)
+        };
+        if same.is_none() {
+            self.registrar.dry_run(name, &version.hooks).await.map_err(|error| Problem {
+                reason: "InvalidRules",
+                message: format!("the API server refuses the module's match rules: {error}"),
+            })?;
+            self.metrics.count_load(name, "loaded");
+        }
+        Ok(Arc::new(version))
     }
 }

@@ -4,11 +4,10 @@
 
 use std::time::Duration;
 
-use futures::{StreamExt, stream::FuturesUnordered};
+use futures::{StreamExt, stream};
 use kube::{
     Api, Resource,
     api::{ApiResource, DynamicObject, Patch, PatchParams},
-    core::Request,
 };
 use plimsoll_kube::api::{self, ApiError, Backoff, Mirror};
 use serde_json::json;
@@ -18,61 +17,62 @@ use super::{
     registration::Registrar,
     resource::Module,
     rollback,
-    status::{self, Troubles},
+    status::{self, SyncErrors},
 };
 use crate::shared::{
-    archive::{self, Archive, Stored, Unarchived},
-    events::Events,
+    archive::{self, Archive, ArchiveError, Stored},
+    context::Context,
     module_status::ModuleStatus,
-    registry::{Progress, Registry, Slot, Slots},
-    tls::secret::Certificates,
+    registry::{Progress, Slot, Slots},
 };
 
 /// Lets a burst of changes, or the echo of this loop's own writes, arrive together.
-const GATHER: Duration = Duration::from_millis(50);
+const DEBOUNCE: Duration = Duration::from_millis(50);
 /// Modules whose writes are in flight at once.
 const CONCURRENCY: usize = 16;
 
 #[derive(Clone)]
-pub(crate) struct Reconciler {
-    pub(crate) api: Api<DynamicObject>,
-    pub(crate) modules: Mirror<DynamicObject>,
-    pub(crate) registry: Registry,
-    pub(crate) registrar: Registrar,
-    pub(crate) certificates: Certificates,
-    pub(crate) archive: Archive,
-    pub(crate) events: Events,
+pub(super) struct Reconciler {
+    pub(super) context: Context,
+    pub(super) api: Api<DynamicObject>,
+    pub(super) modules: Mirror<DynamicObject>,
+    pub(super) registrar: Registrar,
 }
 
 impl Reconciler {
-    pub(crate) async fn run(mut self) {
+    pub(super) async fn run(mut self) {
         let mut backoff = Backoff::default();
-        self.archive.reset().await;
-        let mut stored = self.archive.watch();
+        self.archive().reset().await;
+        let mut stored = self.archive().watch();
         loop {
-            let failed = self.pass(&stored).await;
+            let failed = self.reconcile_all(&stored).await;
             if !failed {
                 backoff.reset();
             }
             tokio::select! {
-                () = self.registry.changed() => {}
+                () = self.context.registry.changed() => {}
                 () = self.registrar.changed() => {}
-                () = self.certificates.changed() => {}
+                () = self.context.webhooks.changed() => {}
                 () = api::changed(&mut self.modules) => {}
                 () = api::changed(&mut stored) => {}
                 () = backoff.wait(), if failed => {}
-                () = tokio::time::sleep(archive::RECOUNT) => {}
+                () = tokio::time::sleep(archive::SWEEP_INTERVAL) => {}
             }
-            tokio::time::sleep(GATHER).await;
+            tokio::time::sleep(DEBOUNCE).await;
         }
     }
 
+    fn archive(&self) -> &Archive {
+        &self.context.sources.archive
+    }
+
     /// Says whether anything failed.
-    async fn pass(&mut self, stored: &Stored) -> bool {
-        let Some(slots) = self.registry.snapshot().filter(|_| self.registrar.is_synced()) else {
+    async fn reconcile_all(&mut self, stored: &Stored) -> bool {
+        let Some(slots) = self.context.registry.snapshot().filter(|_| self.registrar.is_synced())
+        else {
             return false;
         };
-        let bundle = self.certificates.bundle();
+        let bundle = self.context.webhooks.certificates.bundle();
         let mut names = self.registrar.modules();
         names.extend(slots.keys().cloned());
 
@@ -80,17 +80,12 @@ impl Reconciler {
             .sweep(&slots)
             .await
             .inspect_err(|error| tracing::warn!(%error, "cannot sweep the archive"));
-        let (mut running, mut failed) = (FuturesUnordered::new(), swept.is_err());
-        for name in &names {
-            if running.len() == CONCURRENCY {
-                failed |= running.next().await == Some(true);
-            }
-            running.push(self.fails(name, slots.get(name), &bundle, stored));
-        }
-        while let Some(outcome) = running.next().await {
-            failed |= outcome;
-        }
-        failed
+        let all: Vec<_> = names
+            .iter()
+            .map(|it| self.reconcile_logged(it, slots.get(it), &bundle, stored))
+            .collect();
+        let failures: Vec<_> = stream::iter(all).buffer_unordered(CONCURRENCY).collect().await;
+        swept.is_err() || failures.contains(&true)
     }
 
     async fn sweep(&self, slots: &Slots) -> Result<(), ApiError> {
@@ -102,10 +97,13 @@ impl Reconciler {
             .values()
             .filter_map(|slot| slot.active.as_ref()?.provenance.record.as_ref())
             .collect();
-        self.archive.sweep(versions.filter_map(|version| version?.archive).collect(), &loaded).await
+        self.archive()
+            .sweep(versions.filter_map(|version| version?.archive).collect(), &loaded)
+            .await
     }
 
-    async fn fails(
+    /// Returns whether it failed.
+    async fn reconcile_logged(
         &self,
         module: &str,
         slot: Option<&Slot>,
@@ -126,29 +124,31 @@ impl Reconciler {
         bundle: &str,
         stored: &Stored,
     ) -> Result<(), ApiError> {
-        let unregistered = match self.registrar.sync(module, slot, bundle).await {
+        let registration = match self.registrar.sync(module, slot, bundle).await {
             // `Ready` waits for the watch to report the write, as the API server's own must.
             Ok(true) => return Ok(()),
             Ok(false) => None,
             Err(error) if error.is_conflict() => return Err(error),
             Err(error) => Some(error),
         };
-        let mut troubles = Troubles { unregistered, unarchived: None };
+        let mut errors = SyncErrors { registration, archive: None };
         let object = self.modules.borrow().as_ref().and_then(|all| all.get(module).cloned());
         if let (Some(slot), Some(object)) = (slot, object)
             && object.metadata.uid.as_ref() == Some(&slot.uid)
         {
-            troubles.unarchived = self.store(slot, &ModuleStatus::of(&object), stored).await.err();
-            match &troubles.unarchived {
+            errors.archive = self.store(slot, &ModuleStatus::of(&object), stored).await.err();
+            match &errors.archive {
                 // Another leader has just stored it, which the watch is about to report.
-                Some(Unarchived::Failed(error)) if error.is_conflict() => return Err(error.clone()),
+                Some(ArchiveError::Failed(error)) if error.is_conflict() => {
+                    return Err(error.clone());
+                }
                 _ if object.metadata.generation != slot.generation => {}
-                _ => self.report(module, &object, slot, &troubles).await?,
+                _ => self.update_status(module, &object, slot, &errors).await?,
             }
         }
-        match troubles {
-            Troubles { unregistered: Some(error), .. }
-            | Troubles { unarchived: Some(Unarchived::Failed(error)), .. } => Err(error),
+        match errors {
+            SyncErrors { registration: Some(error), .. }
+            | SyncErrors { archive: Some(ArchiveError::Failed(error)), .. } => Err(error),
             _ => Ok(()),
         }
     }
@@ -159,23 +159,23 @@ impl Reconciler {
         slot: &Slot,
         old: &ModuleStatus,
         stored: &Stored,
-    ) -> Result<(), Unarchived> {
+    ) -> Result<(), ArchiveError> {
         let Some(active) = &slot.active else { return Ok(()) };
         if let Some(record) = &active.provenance.record {
-            self.archive.keep(record, active.loaded.module(), stored).await?;
+            self.archive().store(record, active.loaded.module(), stored).await?;
         }
         match status::previous(old, slot).and_then(|version| version.archive.as_ref()) {
-            Some(name) => self.archive.keep_named(name, stored).await,
+            Some(name) => self.archive().store_named(name, stored).await,
             None => Ok(()),
         }
     }
 
-    async fn report(
+    async fn update_status(
         &self,
         module: &str,
         object: &DynamicObject,
         slot: &Slot,
-        troubles: &Troubles,
+        errors: &SyncErrors,
     ) -> Result<(), ApiError> {
         let old = ModuleStatus::of(object);
         let (recorded, in_force) =
@@ -196,7 +196,7 @@ impl Reconciler {
                 && old.candidate.is_some();
         let catching_up =
             is_loading && old.observed_generation == slot.generation && old.rollback == recorded;
-        let mut new = if catching_up { old.clone() } else { status::next(&old, slot, troubles) };
+        let mut new = if catching_up { old.clone() } else { status::next(&old, slot, errors) };
         let spec = &object.data["spec"];
         new.resolved.extend(slot.resolved.clone());
         new.resolved.retain(|tag, _| {
@@ -211,10 +211,10 @@ impl Reconciler {
             written => written?,
         }
         // Not awaited: a Module may itself deny Events, or be slow to judge them.
-        let (events, news) = (self.events.clone(), events::between(&old, &new));
+        let (events, changes) = (self.context.events.clone(), events::between(&old, &new));
         let about = object.object_ref(&ApiResource::erase::<Module>(&()));
         tokio::spawn(async move {
-            for event in news {
+            for event in changes {
                 events.publish(&about, event).await;
             }
         });
@@ -234,9 +234,7 @@ impl Reconciler {
             "metadata": {"name": module, "resourceVersion": object.metadata.resource_version},
             "status": status,
         });
-        let request = Request::new(self.api.resource_url())
-            .replace_subresource("status", module, &api::post_params(), body.to_string().into())
-            .map_err(kube::Error::BuildRequest)?;
-        api::call(self.api.clone().into_client().request_text(request)).await.map(drop)
+        let (api, params) = (api::raw(&self.api), api::post_params());
+        api::call(api.replace_subresource("status", module, &params, &body)).await.map(drop)
     }
 }

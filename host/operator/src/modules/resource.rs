@@ -1,7 +1,6 @@
 //! The `Module` resource.
 
-use kube::{CustomResource, CustomResourceExt};
-use plimsoll_kube::api;
+use kube::CustomResource;
 use plimsoll_runtime::{ModuleSource, ModuleSpec};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -9,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::shared::{
     archive,
-    crd::{read_definitions, use_known_formats},
+    crd::{generated, read_definitions},
     module_status::ModuleStatus,
 };
 
@@ -38,23 +37,15 @@ pub(crate) struct Spec {
 }
 
 pub(crate) fn definitions() -> Vec<Value> {
-    let mut module = json!(Module::crd());
-    module["metadata"]["labels"] = json!(api::labels());
-    let schema = &mut module["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
-    use_known_formats(schema);
+    let rule = json!([{
+        "rule": "[has(self.builtin), has(self.file), has(self.oci)].exists_one(given, given)",
+        "message": ModuleSource::RULE,
+    }]);
     // The name becomes part of a webhook's name and a label's value.
-    schema["properties"]["metadata"] =
-        json!({"type": "object", "properties": {"name": {"type": "string", "maxLength": 63}}});
-    for source in [
-        "/properties/spec/properties/source",
-        "/properties/spec/properties/candidate/properties/source",
-    ] {
-        if let Some(source) = schema.pointer_mut(source) {
-            source["x-kubernetes-validations"] = json!([{
-                "rule": "[has(self.builtin), has(self.file), has(self.oci)].exists_one(given, given)",
-                "message": ModuleSource::RULE,
-            }]);
-        }
-    }
+    let module = generated::<Module>(Some(63), |schema| {
+        let fields = &mut schema["properties"]["spec"]["properties"];
+        fields["source"]["x-kubernetes-validations"] = rule.clone();
+        fields["candidate"]["properties"]["source"]["x-kubernetes-validations"] = rule;
+    });
     [vec![module], read_definitions(&[archive::DEFINITION])].concat()
 }

@@ -1,14 +1,14 @@
 //! A Module's status, from what this replica knows of it.
 
-use jiff::Timestamp;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 use plimsoll_kube::api::ApiError;
 
 use crate::shared::{
-    archive::Unarchived,
+    archive::ArchiveError,
+    conditions,
     module_status::{ModuleStatus, Score, VersionStatus},
     registry::{Progress, Slot, Version},
     scores,
+    text::first_lines,
 };
 
 /// A status stays small however much a guest has to say.
@@ -16,16 +16,16 @@ const MAX_WARNINGS: usize = 20;
 
 /// What went wrong as the leader acted on a slot.
 #[derive(Default)]
-pub(crate) struct Troubles {
-    pub(crate) unregistered: Option<ApiError>,
-    pub(crate) unarchived: Option<Unarchived>,
+pub(crate) struct SyncErrors {
+    pub(crate) registration: Option<ApiError>,
+    pub(crate) archive: Option<ArchiveError>,
 }
 
 /// The reason and the message of `Ready`.
-fn readiness(slot: &Slot, troubles: &Troubles) -> (&'static str, String) {
+fn readiness(slot: &Slot, errors: &SyncErrors) -> (&'static str, String) {
     let undo =
         "change the source or the settings, or remove the annotation `plimsoll.dev/rollback`";
-    match (&slot.progress, &troubles.unregistered, &slot.rollback) {
+    match (&slot.progress, &errors.registration, &slot.rollback) {
         (Progress::Failed(problem), ..) => (problem.reason, problem.message.clone()),
         (_, Some(error), _) => ("RegistrationFailed", format!("cannot register the webhooks: {error}")),
         (Progress::Loading, ..) => ("Loading", "the module is loading".into()),
@@ -62,8 +62,8 @@ pub(crate) fn previous<'a>(old: &'a ModuleStatus, slot: &Slot) -> Option<&'a Ver
 }
 
 /// The status that follows `old`, apart from its tags and its rollback.
-pub(crate) fn next(old: &ModuleStatus, slot: &Slot, troubles: &Troubles) -> ModuleStatus {
-    let (reason, message) = readiness(slot, troubles);
+pub(crate) fn next(old: &ModuleStatus, slot: &Slot, errors: &SyncErrors) -> ModuleStatus {
+    let (reason, message) = readiness(slot, errors);
     let serving = match (&slot.active, &slot.progress) {
         (None, _) => ("NotLoaded", "no version is loaded"),
         (Some(_), Progress::Current) if is_rolled_back(slot) => {
@@ -72,65 +72,30 @@ pub(crate) fn next(old: &ModuleStatus, slot: &Slot, troubles: &Troubles) -> Modu
         (Some(_), Progress::Current) => ("Current", "the version in the spec is serving"),
         (Some(_), _) => ("LastGood", "the last good version is serving"),
     };
-    let condition = |type_: &str, holds: bool, reason: &str, message: &str| {
-        let status = if holds { "True" } else { "False" };
-        let unchanged =
-            old.conditions.iter().find(|old| old.type_ == type_ && old.status == status);
-        Condition {
-            type_: type_.into(),
-            status: status.into(),
-            reason: reason.into(),
-            message: shortened(message),
-            observed_generation: slot.generation,
-            last_transition_time: unchanged
-                .map_or_else(|| Time(Timestamp::now()), |old| old.last_transition_time.clone()),
-        }
-    };
-    let mut conditions = vec![
-        condition("Ready", reason == "Active", reason, &message),
-        condition(
-            "Serving",
-            slot.active.is_some(),
-            serving.0,
-            &format!("{}{}", serving.1, revoked(slot)),
-        ),
-    ];
-    conditions.extend(slot.active.as_ref().map(|_| match &troubles.unarchived {
-        None => condition(
-            "Archived",
-            true,
-            "Stored",
-            "the version that is serving is stored in the cluster",
-        ),
-        Some(Unarchived::Lost(blob)) => condition(
-            "Archived",
-            false,
-            "PreviousLost",
-            &format!("the previous version cannot be rolled back to: its Blob `{blob}` is missing or damaged"),
-        ),
-        Some(Unarchived::Failed(error)) => condition(
-            "Archived",
-            false,
-            "StoreFailed",
-            &format!("cannot store the module: {error}"),
-        ),
-    }));
+    let archived = slot.active.as_ref().map(|_| match &errors.archive {
+        None => ("Stored", "the version that is serving is stored in the cluster".into()),
+        Some(ArchiveError::Lost(blob)) => ("PreviousLost", format!("the previous version cannot be rolled back to: its Blob `{blob}` is missing or damaged")),
+        Some(ArchiveError::Failed(error)) => ("StoreFailed", format!("cannot store the module: {error}")),
+    });
     let pair = scores::pair(slot);
-    conditions.extend(slot.candidate_progress.as_ref().map(|progress| match (progress, pair) {
-        (Progress::Failed(problem), _) => {
-            condition("Shadowing", false, problem.reason, &problem.message)
+    let shadowing = slot.candidate_progress.as_ref().map(|progress| match (progress, pair) {
+        (Progress::Failed(problem), _) => (problem.reason, problem.message.as_str()),
+        (Progress::Current, Some(_)) => ("Running", "the candidate runs in shadow"),
+        (Progress::Current, None) => {
+            ("NothingToCompare", "no version of the candidate's kind is serving")
         }
-        (Progress::Current, Some(_)) => {
-            condition("Shadowing", true, "Running", "the candidate runs in shadow")
-        }
-        (Progress::Current, None) => condition(
-            "Shadowing",
-            false,
-            "NothingToCompare",
-            "no version of the candidate's kind is serving",
-        ),
-        _ => condition("Shadowing", false, "Loading", "the candidate is loading"),
-    }));
+        _ => ("Loading", "the candidate is loading"),
+    });
+    let serving_message = format!("{}{}", serving.1, revoked(slot));
+    let new = |type_, state| conditions::new(old.condition(type_), slot.generation, type_, state);
+    let conditions = [
+        Some(new("Ready", (reason == "Active", reason, &message))),
+        Some(new("Serving", (slot.active.is_some(), serving.0, &serving_message))),
+        archived
+            .as_ref()
+            .map(|(reason, text)| new("Archived", (*reason == "Stored", reason, text))),
+        shadowing.map(|(reason, text)| new("Shadowing", (reason == "Running", reason, text))),
+    ];
 
     // A leader that could not restore the last good version must not forget where it is kept.
     let active = slot
@@ -153,7 +118,7 @@ pub(crate) fn next(old: &ModuleStatus, slot: &Slot, troubles: &Troubles) -> Modu
             .as_deref()
             .map(|version| VersionStatus { archive: None, ..describe(version) }),
         shadow: pair.map(scores::revisions).map(score),
-        conditions,
+        conditions: conditions.into_iter().flatten().collect(),
         ..old.clone()
     }
 }
@@ -166,8 +131,7 @@ fn describe(version: &Version) -> VersionStatus {
         Some(reference.at(&record.origin.as_ref()?.digest()).to_string())
     });
     let (module, warnings) = (version.loaded.module(), version.loaded.description().warnings());
-    let shown = warnings.iter().take(MAX_WARNINGS).map(|warning| shortened(&warning.to_string()));
-    let more = warnings.len().saturating_sub(MAX_WARNINGS);
+    let warnings = warnings.iter().map(|warning| conditions::message(&warning.to_string()));
     VersionStatus {
         digest: module.digest().to_string(),
         name: module.manifest().name.clone(),
@@ -178,10 +142,6 @@ fn describe(version: &Version) -> VersionStatus {
         oci: pinned,
         signed_by: version.provenance.signer.clone(),
         archive: record.map(|record| record.name()),
-        warnings: shown.chain((more > 0).then(|| format!("and {more} more"))).collect(),
+        warnings: first_lines(warnings, MAX_WARNINGS),
     }
-}
-
-fn shortened(message: &str) -> String {
-    crate::shared::conditions::message(message)
 }

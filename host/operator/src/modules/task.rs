@@ -7,7 +7,7 @@ use plimsoll_registry::Reference;
 use plimsoll_runtime::{Mode, ModuleSource, ModuleSpec};
 use tokio::sync::watch;
 
-use super::{desired::Wish, fingerprint::Fingerprint, loader::Loader};
+use super::{desired::DesiredModule, fingerprint::Fingerprint, loader::Loader};
 use crate::shared::{
     archive::Record,
     module_status::VersionStatus,
@@ -16,7 +16,7 @@ use crate::shared::{
 };
 
 /// How long the previous version's webhooks stay, for replicas that are still loading.
-const LINGER: Duration = Duration::from_secs(3);
+const RETIRED_HOOK_DELAY: Duration = Duration::from_secs(3);
 /// The longest pause before a failure that may have been bad luck is tried again.
 const RETRY: Duration = Duration::from_secs(60);
 /// How long the old version keeps a grant that the spec has lost, while the new one is loading.
@@ -29,41 +29,40 @@ enum Role {
     Candidate,
 }
 
-pub(super) struct Keeper {
+pub(super) struct ModuleTask {
     pub(super) loader: Arc<Loader>,
     pub(super) name: String,
     pub(super) uid: String,
 }
 
-impl Keeper {
-    pub(super) async fn run(self, mut changes: watch::Receiver<Wish>) {
-        let wishes = async {
-            let mut earlier = None::<Wish>;
+impl ModuleTask {
+    pub(super) async fn run(self, mut changes: watch::Receiver<DesiredModule>) {
+        let follow_spec = async {
+            let mut earlier = None::<DesiredModule>;
             loop {
-                let wish = changes.borrow_and_update().clone();
+                let desired = changes.borrow_and_update().clone();
                 // A candidate that is promoted is loaded already.
-                let former = self
-                    .loader
-                    .registry()
-                    .read(&self.name, |slot| slot.candidate.clone())
-                    .flatten();
-                let stays =
-                    earlier.replace(wish.clone()).is_some_and(|it| it.serves_the_same(&wish));
+                let registry = self.loader.registry();
+                let previous_candidate =
+                    registry.read(&self.name, |slot| slot.candidate.clone()).flatten();
+                let stays = earlier
+                    .replace(desired.clone())
+                    .is_some_and(|it| it.has_same_active_version(&desired));
                 self.update(|slot| {
-                    wish.note(slot);
+                    desired.copy_to(slot);
                     if !(stays && matches!(slot.progress, Progress::Current)) {
                         slot.progress = Progress::Loading;
                     }
                 });
                 let revoke = async {
                     tokio::time::sleep(REVOCATION_DELAY).await;
-                    self.restrict(&wish);
+                    self.restrict(&desired);
                 };
                 let work = async {
                     tokio::join!(
                         revoke,
-                        self.keep_active(&wish, former.clone()),
-                        self.keep_candidate(&wish, former.clone())
+                        self.reconcile_active(&desired, previous_candidate.clone()),
+                        self.reconcile_candidate(&desired, previous_candidate.clone())
                     )
                 };
                 tokio::select! {
@@ -72,41 +71,46 @@ impl Keeper {
                 }
             }
         };
-        tokio::join!(wishes, self.expire_retired());
+        tokio::join!(follow_spec, self.expire_retired());
     }
 
-    async fn keep_active(&self, wish: &Wish, former: Option<Arc<Version>>) {
-        if let Some(target) = wish.rollback.as_ref().and_then(|rollback| rollback.target.as_ref()) {
-            return self.roll_back(wish, target).await;
+    async fn reconcile_active(
+        &self,
+        desired: &DesiredModule,
+        previous_candidate: Option<Arc<Version>>,
+    ) {
+        if let Some(target) =
+            desired.rollback.as_ref().and_then(|rollback| rollback.target.as_ref())
+        {
+            return self.roll_back(desired, target).await;
         }
-        match wish.spec() {
+        match desired.spec() {
             Ok(spec) => {
                 // A registry can take minutes to fail, and requests are waiting.
                 if spec.source.oci.is_some() {
-                    self.restore(wish).await;
+                    self.restore(desired).await;
                 }
-                self.follow(Role::Active, wish, &spec, former).await;
+                self.follow(Role::Active, desired, &spec, previous_candidate).await;
             }
-            Err(problem) => self.give_up(Role::Active, wish, problem).await,
+            Err(problem) => self.record_failure(Role::Active, desired, problem).await,
         }
     }
 
-    async fn keep_candidate(&self, wish: &Wish, former: Option<Arc<Version>>) {
-        match wish.candidate() {
+    async fn reconcile_candidate(
+        &self,
+        desired: &DesiredModule,
+        previous_candidate: Option<Arc<Version>>,
+    ) {
+        match desired.candidate() {
             // It needs no right to act.
             Ok(Some(spec)) => {
-                self.follow(
-                    Role::Candidate,
-                    wish,
-                    &ModuleSpec { mode: Mode::Monitor, ..spec },
-                    former,
-                )
-                .await
+                let spec = ModuleSpec { mode: Mode::Monitor, ..spec };
+                self.follow(Role::Candidate, desired, &spec, previous_candidate).await
             }
             Ok(None) => {
                 self.update(|slot| (slot.candidate, slot.candidate_progress) = (None, None))
             }
-            Err(problem) => self.give_up(Role::Candidate, wish, problem).await,
+            Err(problem) => self.record_failure(Role::Candidate, desired, problem).await,
         }
     }
 
@@ -114,16 +118,17 @@ impl Keeper {
     async fn follow(
         &self,
         role: Role,
-        wish: &Wish,
+        desired: &DesiredModule,
         spec: &ModuleSpec,
-        mut former: Option<Arc<Version>>,
+        mut previous_candidate: Option<Arc<Version>>,
     ) {
         let mut backoff = Backoff::default();
         let mut registry_backoff = Backoff::between(Duration::from_secs(2), RETRY);
         loop {
             let fingerprint = Fingerprint::take(&spec.source).await;
-            let known: Vec<_> = self.unrestricted().into_iter().chain(former.take()).collect();
-            let outcome = match self.open(role, wish, &spec.source, &known).await {
+            let known: Vec<_> =
+                self.unrestricted().into_iter().chain(previous_candidate.take()).collect();
+            let outcome = match self.open(role, desired, &spec.source, &known).await {
                 Ok(opened) => self.loader.prepare(&self.name, spec, opened, &known).await,
                 Err(problem) => Err(problem),
             };
@@ -151,15 +156,17 @@ impl Keeper {
                     Err(problem) => problem,
                 };
                 let pause = match &spec.source.oci {
-                    _ if problem.reason.ends_with("Forbidden") => backoff.next_delay(),
+                    _ if matches!(problem.reason, "FactsForbidden" | "SignerForbidden") => {
+                        backoff.next_delay()
+                    }
                     // A signature follows its push within moments, but a busy registry needs rest.
                     Some(_) => registry_backoff.next_delay(),
                     None => RETRY,
                 };
 
-                self.give_up(role, wish, problem).await;
+                self.record_failure(role, desired, problem).await;
                 tokio::time::sleep(pause).await;
-                self.resolve_again(wish, &spec.source).await;
+                self.resolve_again(desired, &spec.source).await;
             };
             tokio::select! {
                 biased;
@@ -174,7 +181,7 @@ impl Keeper {
     async fn open(
         &self,
         role: Role,
-        wish: &Wish,
+        desired: &DesiredModule,
         source: &ModuleSource,
         known: &[Arc<Version>],
     ) -> Result<Opened, Problem> {
@@ -182,9 +189,10 @@ impl Keeper {
         let Some(reference) = sources::reference(source)? else {
             return sources.open_local(source).await;
         };
-        let recorded = source.oci.as_ref().and_then(|text| wish.status.resolved.get(text));
+        let recorded = source.oci.as_ref().and_then(|text| desired.status.resolved.get(text));
         if let Some(digest) = reference.digest.as_ref().or(recorded) {
-            let archived: Vec<_> = wish.status.active.iter().chain(&wish.status.previous).collect();
+            let archived: Vec<_> =
+                desired.status.active.iter().chain(&desired.status.previous).collect();
             return sources.open_remote(source, &reference.at(digest), known, &archived).await;
         }
         if !leadership.is_held() && role == Role::Active {
@@ -207,14 +215,18 @@ impl Keeper {
     }
 
     /// A tag whose module has never loaded may have been pushed again to mend it.
-    async fn resolve_again(&self, wish: &Wish, source: &ModuleSource) {
-        let recorded = source.oci.as_ref().and_then(|text| wish.status.resolved.get(text));
+    async fn resolve_again(&self, desired: &DesiredModule, source: &ModuleSource) {
+        let recorded = source.oci.as_ref().and_then(|text| desired.status.resolved.get(text));
         let Some((tag, digest)) = sources::reference(source).ok().flatten().zip(recorded) else {
             return;
         };
         let pinned = Some(tag.at(digest).to_string());
-        let has_loaded =
-            wish.status.active.iter().chain(&wish.status.candidate).any(|it| it.oci == pinned);
+        let has_loaded = desired
+            .status
+            .active
+            .iter()
+            .chain(&desired.status.candidate)
+            .any(|it| it.oci == pinned);
         if self.loader.leadership.is_held() && !has_loaded {
             // The next attempt tells of any trouble with the registry.
             let _ = self.resolve(source, &tag).await;
@@ -235,25 +247,25 @@ impl Keeper {
     }
 
     /// Binds the version that is serving by the spec's grants.
-    fn restrict(&self, wish: &Wish) {
+    fn restrict(&self, desired: &DesiredModule) {
         let Some(active) = self.active() else { return };
-        let restricted = active.restricted(wish.grants());
+        let restricted = active.restricted(desired.grants());
         if !Arc::ptr_eq(&active, &restricted) {
             self.update(|slot| slot.active = Some(restricted));
         }
     }
 
     /// Brings back the last good version, on a replica that has none.
-    async fn restore(&self, wish: &Wish) {
-        let Some(last) = wish.status.active.as_ref().filter(|_| self.active().is_none()) else {
+    async fn restore(&self, desired: &DesiredModule) {
+        let Some(last) = desired.status.active.as_ref().filter(|_| self.active().is_none()) else {
             return;
         };
         match self.load_archived(last).await {
             Ok(version) => {
-                let version = version.restricted(wish.grants());
+                let version = version.restricted(desired.grants());
                 version.loaded.record_as(&self.name);
                 self.update(|slot| slot.active = Some(version.clone()));
-                self.announce(&version, "restored");
+                self.log_version(&version, "restored");
             }
             Err(Problem { message: error, .. }) => {
                 tracing::warn!(module = self.name, error, "cannot restore the last good version")
@@ -261,7 +273,7 @@ impl Keeper {
         }
     }
 
-    async fn roll_back(&self, wish: &Wish, target: &VersionStatus) {
+    async fn roll_back(&self, desired: &DesiredModule, target: &VersionStatus) {
         let mut backoff = Backoff::default();
         loop {
             match self.load_archived(target).await {
@@ -269,19 +281,19 @@ impl Keeper {
                     let active =
                         self.active().filter(|it| Arc::ptr_eq(&it.unrestricted(), &version));
                     return self
-                        .activate(active.unwrap_or(version).restricted(wish.grants()))
+                        .activate(active.unwrap_or(version).restricted(desired.grants()))
                         .await;
                 }
-                Err(problem) => self.give_up(Role::Active, wish, problem).await,
+                Err(problem) => self.record_failure(Role::Active, desired, problem).await,
             }
             backoff.wait().await;
         }
     }
 
-    async fn give_up(&self, role: Role, wish: &Wish, problem: Problem) {
+    async fn record_failure(&self, role: Role, desired: &DesiredModule, problem: Problem) {
         if role == Role::Active {
-            self.restore(wish).await;
-            self.restrict(wish);
+            self.restore(desired).await;
+            self.restrict(desired);
             self.loader.metrics.set_current(&self.name, false);
         }
         self.loader.metrics.count_load(&self.name, "failed");
@@ -294,12 +306,8 @@ impl Keeper {
                 }
             };
             if !matches!(progress, Progress::Failed(known) if *known == problem) {
-                tracing::error!(
-                    module = self.name,
-                    reason = problem.reason,
-                    error = problem.message,
-                    "{what}"
-                );
+                let (module, reason, error) = (&self.name, problem.reason, &problem.message);
+                tracing::error!(module, reason, error, "{what}");
             }
             *progress = Progress::Failed(problem);
         });
@@ -323,11 +331,11 @@ impl Keeper {
         });
         metrics.set_current(&self.name, true);
         if previous.is_none() || replaced.is_some() {
-            self.announce(&version, "activated");
+            self.log_version(&version, "activated");
         }
     }
 
-    fn announce(&self, version: &Version, how: &str) {
+    fn log_version(&self, version: &Version, how: &str) {
         let (module, mode) = (&self.name, mode_name(version.mode));
         let (manifest, digest) =
             (version.loaded.module().manifest(), version.loaded.module().digest().to_string());
@@ -344,7 +352,7 @@ impl Keeper {
         loop {
             registry.until(|slots| count(slots) > 0).await;
             let due = registry.read(&self.name, |slot| slot.retired.len()).unwrap_or_default();
-            tokio::time::sleep(LINGER).await;
+            tokio::time::sleep(RETIRED_HOOK_DELAY).await;
             self.update(|slot| drop(slot.retired.drain(..due.min(slot.retired.len()))));
         }
     }

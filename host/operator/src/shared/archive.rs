@@ -30,7 +30,7 @@ const PIECE_BYTES: usize = 768 << 10;
 /// What a Blob may expand to. A record holds a spec, which etcd also limits.
 const MAX_CONTENT: u64 = 8 << 20;
 /// How soon a Blob that someone else created is swept away.
-pub(crate) const RECOUNT: Duration = Duration::from_secs(600);
+pub(crate) const SWEEP_INTERVAL: Duration = Duration::from_secs(600);
 
 /// All that loading a version takes, beside its module's bytes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -86,7 +86,7 @@ impl Record {
 pub(crate) struct Archive {
     api: Api<DynamicObject>,
     resource: ApiResource,
-    ledger: Arc<Mutex<Ledger>>,
+    state: Arc<Mutex<ArchiveState>>,
 }
 
 /// The `resourceVersion` of each Blob, as a watch has it.
@@ -94,9 +94,9 @@ pub(crate) type Stored = Mirror<String>;
 
 /// What the leader knows of the archive.
 #[derive(Default)]
-struct Ledger {
+struct ArchiveState {
     /// The `resourceVersion` at which each Blob was written, or read and found whole.
-    whole: HashMap<String, String>,
+    verified: HashMap<String, String>,
     /// The versions that are still needed, by their records' names. With its module, a version
     /// can be stored again.
     versions: HashMap<String, (Record, Option<Module>)>,
@@ -106,14 +106,14 @@ struct Ledger {
 
 /// Why a version is not in the archive.
 #[derive(Debug)]
-pub(crate) enum Unarchived {
+pub(crate) enum ArchiveError {
     /// A Blob cannot be read or written.
     Failed(ApiError),
     /// This Blob is missing or damaged, and its content is not at hand.
     Lost(String),
 }
 
-impl From<ApiError> for Unarchived {
+impl From<ApiError> for ArchiveError {
     fn from(error: ApiError) -> Self {
         Self::Failed(error)
     }
@@ -123,7 +123,7 @@ impl Archive {
     pub(crate) fn new(client: Client) -> Self {
         let resource =
             ApiResource::from_gvk(&GroupVersionKind::gvk("plimsoll.dev", "v1alpha1", "Blob"));
-        Self { api: Api::all_with(client, &resource), resource, ledger: Arc::default() }
+        Self { api: Api::all_with(client, &resource), resource, state: Arc::default() }
     }
 
     /// The record called `name`, and its module's bytes, for which nothing has vouched yet.
@@ -156,55 +156,59 @@ impl Archive {
     }
 
     /// Makes sure that `record` and its module are stored whole.
-    pub(crate) async fn keep(
+    pub(crate) async fn store(
         &self,
         record: &Record,
         module: &Module,
         stored: &Stored,
-    ) -> Result<(), Unarchived> {
+    ) -> Result<(), ArchiveError> {
         let (name, module) = (record.name(), module.clone());
-        self.ledger.lock().await.versions.insert(name.clone(), (record.clone(), Some(module)));
-        self.keep_named(&name, stored).await
+        self.state.lock().await.versions.insert(name.clone(), (record.clone(), Some(module)));
+        self.store_named(&name, stored).await
     }
 
     /// The same for the record called `name`, which this process may never have loaded. The
     /// record is stored last, so that it never lacks a piece.
-    pub(crate) async fn keep_named(&self, name: &str, stored: &Stored) -> Result<(), Unarchived> {
-        let ledger = &mut *self.ledger.lock().await;
-        let (record, module) = match ledger.versions.get(name).cloned() {
+    pub(crate) async fn store_named(
+        &self,
+        name: &str,
+        stored: &Stored,
+    ) -> Result<(), ArchiveError> {
+        let state = &mut *self.state.lock().await;
+        let (record, module) = match state.versions.get(name).cloned() {
             Some(known) => known,
             None => {
-                self.keep_blob(name, None, stored, ledger).await?;
+                self.store_blob(name, None, stored, state).await?;
                 let record = self.record(name).await?;
-                ledger.versions.insert(name.into(), (record.clone(), None));
+                state.versions.insert(name.into(), (record.clone(), None));
                 (record, None)
             }
         };
         let contents: Vec<_> = module.iter().flat_map(pieces).collect();
         for (index, piece) in record.pieces.iter().enumerate() {
-            self.keep_blob(piece, contents.get(index).copied(), stored, ledger).await?;
+            self.store_blob(piece, contents.get(index).copied(), stored, state).await?;
         }
-        self.keep_blob(name, Some(&record.encode()), stored, ledger).await
+        self.store_blob(name, Some(&record.encode()), stored, state).await
     }
 
-    async fn keep_blob(
+    async fn store_blob(
         &self,
         name: &str,
         content: Option<&[u8]>,
         stored: &Stored,
-        ledger: &mut Ledger,
-    ) -> Result<(), Unarchived> {
+        state: &mut ArchiveState,
+    ) -> Result<(), ArchiveError> {
         let seen = stored.borrow().as_ref().map(|all| all.get(name).cloned());
-        let found = match (seen, ledger.whole.get(name)) {
-            (Some(Some(seen)), Some(whole)) if *seen == *whole => return Ok(()),
+        let found = match (seen, state.verified.get(name)) {
+            (Some(Some(seen)), Some(verified)) if *seen == *verified => return Ok(()),
             (Some(None), None) => None,
             // The watch may only be behind.
             _ => api::call(self.api.get_opt(name)).await?,
         };
-        ledger.whole.remove(name);
+        state.verified.remove(name);
         let blob = match (found, content) {
             (Some(blob), _) if unpack(&blob).is_some() => blob,
-            (_, None) => return Err(Unarchived::Lost(name.into())),
+            (_, None) => return Err(ArchiveError::Lost(name.into())),
             (found, Some(content)) => {
                 if let Some(damaged) = found {
                     let only = Preconditions { uid: damaged.uid(), resource_version: None };
@@ -215,7 +219,7 @@ impl Archive {
                 self.create(name, content.to_vec()).await?
             }
         };
-        ledger.whole.extend(blob.resource_version().map(|version| (name.into(), version)));
+        state.verified.extend(blob.resource_version().map(|version| (name.into(), version)));
         Ok(())
     }
 
@@ -234,7 +238,7 @@ impl Archive {
 
     /// Forgets what another leader may have changed since.
     pub(crate) async fn reset(&self) {
-        *self.ledger.lock().await = Ledger::default();
+        *self.state.lock().await = ArchiveState::default();
     }
 
     /// Deletes every Blob that neither the records called `stored` nor those in `loaded` need.
@@ -243,23 +247,23 @@ impl Archive {
         stored: BTreeSet<String>,
         loaded: &[&Record],
     ) -> Result<(), ApiError> {
-        let (mut ledger, mut needed) = (self.ledger.lock().await, BTreeSet::new());
+        let (mut state, mut needed) = (self.state.lock().await, BTreeSet::new());
         let in_memory: BTreeSet<_> = loaded.iter().map(|record| record.name()).collect();
         let records = &stored | &in_memory;
-        if ledger
+        if state
             .swept
             .as_ref()
-            .is_some_and(|(known, at)| known.is_subset(&records) && at.elapsed() < RECOUNT)
+            .is_some_and(|(known, at)| known.is_subset(&records) && at.elapsed() < SWEEP_INTERVAL)
         {
-            ledger.swept.iter_mut().for_each(|(known, _)| known.clone_from(&records));
+            state.swept.iter_mut().for_each(|(known, _)| known.clone_from(&records));
             return Ok(());
         }
         let listed = api::call(self.api.list_metadata(&ListParams::default())).await?;
         let blobs: BTreeSet<_> = listed.iter().map(ResourceExt::name_any).collect();
-        ledger.versions.retain(|name, _| records.contains(name));
+        state.versions.retain(|name, _| records.contains(name));
         needed.extend(loaded.iter().flat_map(|record| record.pieces.clone()));
         for name in &stored - &in_memory {
-            match ledger.versions.get(&name) {
+            match state.versions.get(&name) {
                 Some((record, _)) => needed.extend(record.pieces.clone()),
                 None if blobs.contains(&name) => needed.extend(self.record(&name).await?.pieces),
                 None => {}
@@ -267,9 +271,9 @@ impl Archive {
         }
         for name in &(&blobs - &needed) - &records {
             api::call(self.api.delete_opt(&name, &DeleteParams::default())).await?;
-            ledger.whole.remove(&name);
+            state.verified.remove(&name);
         }
-        ledger.swept = Some((records, Instant::now()));
+        state.swept = Some((records, Instant::now()));
         Ok(())
     }
 }

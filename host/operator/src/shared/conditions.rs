@@ -12,27 +12,37 @@ pub(crate) fn message(text: &str) -> String {
     redact::message(text).chars().take(MAX_MESSAGE_CHARS).collect()
 }
 
-/// Sets whether a condition holds, its reason and its message. Its time moves with the first only.
-pub(crate) fn set(
-    all: &mut Vec<Condition>,
+/// Whether a condition is true, its reason and its message.
+type State<'a> = (bool, &'a str, &'a str);
+
+/// The condition that follows `old`. Its transition time changes only with its status.
+pub(crate) fn new(
+    old: Option<&Condition>,
     generation: Option<i64>,
     type_: &str,
-    (holds, reason, message): (bool, &str, &str),
-) {
-    let status = if holds { "True" } else { "False" };
-    let place = all.iter().position(|old| old.type_ == type_);
-    let unchanged = place.map(|at| &all[at]).filter(|old| old.status == status);
-    let new = Condition {
+    (is_true, reason, message): State<'_>,
+) -> Condition {
+    let status = if is_true { "True" } else { "False" };
+    let since = old.filter(|old| old.status == status).map(|old| old.last_transition_time.clone());
+    Condition {
         type_: type_.into(),
         status: status.into(),
         reason: reason.into(),
         message: self::message(message),
         observed_generation: generation,
-        last_transition_time: unchanged
-            .map_or_else(|| Time(Timestamp::now()), |old| old.last_transition_time.clone()),
-    };
-    match place {
-        Some(at) => all[at] = new,
-        None => all.push(new),
+        last_transition_time: since.unwrap_or_else(|| Time(Timestamp::now())),
+    }
+}
+
+/// Replaces or adds a condition.
+pub(crate) fn set(
+    all: &mut Vec<Condition>,
+    generation: Option<i64>,
+    type_: &str,
+    state: State<'_>,
+) {
+    match all.iter_mut().find(|old| old.type_ == type_) {
+        Some(old) => *old = new(Some(old), generation, type_, state),
+        None => all.push(new(None, generation, type_, state)),
     }
 }

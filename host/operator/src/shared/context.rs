@@ -6,11 +6,12 @@ use axum::Router;
 use base64::{Engine, engine::general_purpose::STANDARD};
 use kube::Client;
 use plimsoll_kube::api::locked;
+use plimsoll_runtime::Runtime;
 use serde_json::Value;
 
 use crate::shared::{
     endpoint::Endpoint, events::Events, leader::Leadership, metrics::Metrics, registry::Registry,
-    scores::Scores, server::Lifecycle, tls::secret::Certificates,
+    scores::Scores, server::Lifecycle, sources::Sources, tls::secret::Certificates,
 };
 
 /// Clones share everything.
@@ -26,6 +27,8 @@ pub(crate) struct Context {
     pub(crate) events: Events,
     pub(crate) webhooks: Webhooks,
     pub(crate) scores: Scores,
+    pub(crate) runtime: Runtime,
+    pub(crate) sources: Sources,
 }
 
 /// The TLS port, for a controller that has a webhook of its own.
@@ -33,7 +36,7 @@ pub(crate) struct Context {
 pub(crate) struct Webhooks {
     endpoint: Endpoint,
     namespace: String,
-    certificates: Certificates,
+    pub(crate) certificates: Certificates,
     routes: Arc<Mutex<Router>>,
 }
 

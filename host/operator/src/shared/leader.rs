@@ -76,7 +76,7 @@ impl Election {
     /// Competes until `stop`, then hands the Lease back.
     pub(crate) async fn run(mut self, stop: CancellationToken) {
         stop.run_until_cancelled(self.compete()).await;
-        self.announce(false);
+        self.set_leading(false);
         if let Err(error) = self.release().await {
             tracing::warn!(%error, "cannot release the lease");
         }
@@ -97,12 +97,12 @@ impl Election {
             let next = Instant::now() + interval;
             // Stepping down early beats sleeping through the end of the term.
             leading_until = leading_until.filter(|end| *end > next);
-            self.announce(leading_until.is_some());
+            self.set_leading(leading_until.is_some());
             tokio::time::sleep_until(next).await;
         }
     }
 
-    fn announce(&self, leading: bool) {
+    fn set_leading(&self, leading: bool) {
         if self.leading.send_if_modified(|was| std::mem::replace(was, leading) != leading) {
             self.metrics.set_leader(leading);
             tracing::info!(identity = self.identity, leading, "leadership changed");

@@ -6,7 +6,7 @@
 use std::{
     collections::BTreeMap,
     fmt,
-    sync::{Arc, Mutex},
+    sync::{Arc, LazyLock, Mutex},
     time::Duration,
 };
 
@@ -33,20 +33,8 @@ pub(crate) struct Family<M, const N: usize> {
 }
 
 impl<M: Metric + Clone, const N: usize> Family<M, N> {
-    pub(crate) fn new(labels: [&'static str; N], create: fn() -> M) -> Self {
+    fn new(labels: [&'static str; N], create: fn() -> M) -> Self {
         Self { labels, create, series: Arc::default() }
-    }
-
-    fn register(
-        registry: &mut Registry,
-        name: &str,
-        help: &str,
-        labels: [&'static str; N],
-        create: fn() -> M,
-    ) -> Self {
-        let family = Self::new(labels, create);
-        registry.register(name, help, family.clone());
-        family
     }
 
     pub(crate) fn with(&self, values: [&str; N]) -> M {
@@ -74,6 +62,38 @@ impl<M: Metric + Clone, const N: usize> EncodeMetric for Family<M, N> {
     }
 }
 
+/// Requests that got no AdmissionReview back, so that the API server applied the failure policy.
+/// The limits that refuse them belong to the whole process, and so does the count.
+pub(super) static REFUSED: LazyLock<Family<Counter, 1>> =
+    LazyLock::new(|| Family::new(["reason"], Counter::default));
+
+/// The families on the metrics page.
+#[derive(Debug)]
+struct Page(Mutex<Registry>);
+
+impl Page {
+    /// The help text names the labels, because a family without samples does not show them.
+    fn add<M: Metric + Clone, const N: usize>(
+        &self,
+        name: &str,
+        help: &str,
+        family: Family<M, N>,
+    ) -> Family<M, N> {
+        let help = format!("{help}. Labels: {}", family.labels.join(", "));
+        locked(&self.0).register(name, help, family.clone());
+        family
+    }
+
+    fn family<M: Metric + Clone + Default, const N: usize>(
+        &self,
+        name: &str,
+        help: &str,
+        labels: [&'static str; N],
+    ) -> Family<M, N> {
+        self.add(name, help, Family::new(labels, M::default))
+    }
+}
+
 pub(crate) struct InFlight(Gauge);
 
 impl Drop for InFlight {
@@ -88,7 +108,7 @@ pub(crate) struct Metrics(Arc<Families>);
 
 #[derive(Debug)]
 struct Families {
-    registry: Mutex<Registry>,
+    page: Page,
     requests: Family<Counter, 4>,
     durations: Family<Histogram, 1>,
     violations: Family<Counter, 3>,
@@ -113,85 +133,59 @@ impl Metrics {
             "When the serving certificate expires",
             certificate_expiry.clone(),
         );
-        registry.register(
-            "admission_refused",
-            "Connections and requests that were turned away before any module saw them",
-            crate::shared::overload::REFUSED.clone(),
-        );
+        let page = Page(Mutex::new(registry));
+        let help = "Connections and requests that were refused before any module saw them";
+        page.add("admission_refused", help, REFUSED.clone());
         Self(Arc::new(Families {
-            requests: Family::register(
-                &mut registry,
+            requests: page.family(
                 "admission_requests",
-                "Admission requests, by what the module made of them",
+                "Admission requests, by verdict",
                 ["module", "phase", "mode", "verdict"],
-                Counter::default,
             ),
-            durations: Family::register(
-                &mut registry,
+            durations: page.add(
                 "admission_duration_seconds",
-                "The time to judge a request, waiting included",
-                ["module"],
-                || Histogram::new(SECONDS),
+                "The time to answer an admission request, including time in the queue",
+                Family::new(["module"], || Histogram::new(SECONDS)),
             ),
-            violations: Family::register(
-                &mut registry,
+            violations: page.family(
                 "admission_violations",
-                "Violations found",
+                "Policy violations found",
                 ["module", "policy", "action"],
-                Counter::default,
             ),
-            in_flight: Family::register(
-                &mut registry,
-                "module_calls_in_flight",
-                "Calls that are running",
-                ["module"],
-                Gauge::default,
-            ),
-            faults: Family::register(
-                &mut registry,
+            in_flight: page.family("module_calls_in_flight", "Calls that are running", ["module"]),
+            faults: page.family(
                 "module_faults",
                 "Calls that ended without an answer",
                 ["module", "reason"],
-                Counter::default,
             ),
-            unchecked: Family::register(
-                &mut registry,
+            unchecked: page.family(
                 "admission_unchecked",
-                "Faults that let a request pass, since their failure policy is Ignore",
+                "Faults that let a request pass, because their failure policy is Ignore",
                 ["module", "reason"],
-                Counter::default,
             ),
-            loads: Family::register(
-                &mut registry,
+            loads: page.family(
                 "module_loads",
                 "Attempts to load a new version",
                 ["module", "result"],
-                Counter::default,
             ),
-            current: Family::register(
-                &mut registry,
+            current: page.family(
                 "module_current",
-                "Whether this replica serves the version that the Module asks for",
+                "Whether this replica serves the version in the Module's spec",
                 ["module"],
-                Gauge::default,
             ),
-            versions: Family::register(
-                &mut registry,
+            versions: page.family(
                 "module_info",
                 "The version that this replica serves",
                 ["module", "kind", "version", "digest"],
-                Gauge::default,
             ),
-            lookups: Family::register(
-                &mut registry,
+            lookups: page.family(
                 "fact_lookups",
-                "Facts looked up, by where the reply came from",
+                "Fact lookups, by where the reply came from",
                 ["source"],
-                Counter::default,
             ),
             leader,
             certificate_expiry,
-            registry: Mutex::new(registry),
+            page,
         }))
     }
 
@@ -203,13 +197,12 @@ impl Metrics {
         labels: [&'static str; N],
         create: fn() -> M,
     ) -> Family<M, N> {
-        let mut registry = locked(&self.0.registry);
-        Family::register(&mut registry, name, help, labels, create)
+        self.0.page.add(name, help, Family::new(labels, create))
     }
 
     pub(crate) fn encode(&self) -> Result<String, fmt::Error> {
         let mut page = String::new();
-        text::encode(&mut page, &locked(&self.0.registry))?;
+        text::encode(&mut page, &locked(&self.0.page.0))?;
         Ok(page)
     }
 

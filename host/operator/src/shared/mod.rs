@@ -18,5 +18,6 @@ pub(crate) mod scores;
 pub(crate) mod server;
 pub(crate) mod sources;
 pub(crate) mod tasks;
+pub(crate) mod text;
 pub(crate) mod tls;
 pub mod token;

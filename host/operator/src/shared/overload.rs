@@ -1,23 +1,17 @@
 //! Counts and logs what the process turns away, without adding to the load that it reports.
 
 use std::{
-    sync::{LazyLock, Mutex},
+    sync::Mutex,
     time::{Duration, Instant},
 };
 
 use plimsoll_kube::api::locked;
-use prometheus_client::metrics::counter::Counter;
 
-use crate::shared::metrics::Family;
+use super::metrics::REFUSED;
 
 const LOG_INTERVAL: Duration = Duration::from_secs(1);
 
-/// Requests that got no AdmissionReview back, so that the API server applied the failure policy.
-/// The limits behind it are the whole process's, and so is the count.
-pub(crate) static REFUSED: LazyLock<Family<Counter, 1>> =
-    LazyLock::new(|| Family::new(["reason"], Counter::default));
-
-/// Lets one line a second through.
+/// Limits how often a line is logged.
 #[derive(Debug, Default)]
 pub(crate) struct Throttle(Mutex<(Option<Instant>, u64)>);
 
@@ -28,9 +22,14 @@ impl Throttle {
 
     /// Notes an occurrence. If a line is due, returns how many there were since the last.
     pub(crate) fn due(&self) -> Option<u64> {
+        self.due_every(LOG_INTERVAL)
+    }
+
+    /// The same as [`Self::due`], for at most one line in each `interval`.
+    pub(crate) fn due_every(&self, interval: Duration) -> Option<u64> {
         let (last, count) = &mut *locked(&self.0);
         *count += 1;
-        last.is_none_or(|last| last.elapsed() >= LOG_INTERVAL).then(|| {
+        last.is_none_or(|last| last.elapsed() >= interval).then(|| {
             *last = Some(Instant::now());
             std::mem::take(count)
         })

@@ -6,6 +6,7 @@ use plimsoll_engine::{
     json::{is_terminating, items, text},
     site::ObjectKey,
 };
+use plimsoll_kube::health::condition;
 use serde_json::Value;
 
 pub(crate) const ADMISSION: &str = "admissionregistration.k8s.io/v1";
@@ -115,7 +116,7 @@ impl Target {
     }
 
     /// Whether deleting `object` takes it away.
-    pub(crate) fn goes_with(&self, object: &Value) -> bool {
+    pub(crate) fn is_deleted_with(&self, object: &Value) -> bool {
         let (key, spec) = (ObjectKey::of(object), &object["spec"]);
         if key.is_namespace() {
             return self.namespace == key.name;
@@ -341,9 +342,7 @@ pub(crate) fn is_descendant(workload: &Value) -> bool {
 
 /// Whether a workload has finished, or is on its way out.
 pub(crate) fn has_ended(workload: &Value) -> bool {
-    let status = &workload["status"];
-    let is_final = |it: &Value| it["type"] == "Complete" || it["type"] == "Failed";
     is_terminating(workload)
-        || matches!(text(&status["phase"]), "Succeeded" | "Failed")
-        || items(&status["conditions"]).iter().any(|it| is_final(it) && it["status"] == "True")
+        || matches!(text(&workload["status"]["phase"]), "Succeeded" | "Failed")
+        || ["Complete", "Failed"].iter().any(|name| condition(workload, name, "True").is_some())
 }

@@ -156,9 +156,9 @@ pub(crate) async fn run(
         let _ = stream.set_nodelay(true);
         let (tls, routes, closing) = (tls.clone(), routes.clone(), lifecycle.closing.clone());
         connections.spawn(async move {
-            let Some(tls) = tls else { return converse(stream, routes, closing).await };
+            let Some(tls) = tls else { return serve_connection(stream, routes, closing).await };
             match tokio::time::timeout(HANDSHAKE_TIMEOUT, tls.accept(stream)).await {
-                Ok(Ok(stream)) => converse(stream, routes, closing).await,
+                Ok(Ok(stream)) => serve_connection(stream, routes, closing).await,
                 Ok(Err(error)) => tracing::debug!(%peer, %error, "the TLS handshake failed"),
                 Err(_) => tracing::debug!(%peer, "the TLS handshake timed out"),
             }
@@ -171,7 +171,7 @@ pub(crate) async fn run(
     }
 }
 
-async fn converse(
+async fn serve_connection(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     routes: Router,
     closing: CancellationToken,

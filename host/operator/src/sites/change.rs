@@ -14,14 +14,14 @@ use serde_json::{Value, json};
 use super::{
     narrowing,
     outcome::{Reason, Stop},
-    ownership::{self, Title},
+    ownership::{self, Ownership},
     preserve,
-    watch::essence,
+    watch::without_server_fields,
 };
 
 /// What the live cluster adds to a planned object.
 #[derive(Debug, Default, Hash)]
-pub(super) struct Additions {
+pub(super) struct LiveInputs {
     pub(super) config_hash: Option<String>,
     /// In base64.
     pub(super) ca_bundle: Option<String>,
@@ -53,21 +53,21 @@ fn refused(key: &ObjectKey, error: &ApiError) -> Stop {
 }
 
 /// Decides, and writes nothing. `live` comes with the set's title to it.
-pub(super) async fn examine(
+pub(super) async fn plan_change(
     handle: &Handle<'_>,
     desired: &DesiredObject,
-    additions: &Additions,
-    live: Option<(Value, Title)>,
+    inputs: &LiveInputs,
+    live: Option<(Value, Ownership)>,
 ) -> Result<Change, Stop> {
-    let (key, mut object) = (&desired.key, complete(desired, additions));
-    let Some((live, title)) = live else {
+    let (key, mut object) = (&desired.key, complete(desired, inputs));
+    let Some((live, owner)) = live else {
         let (tried, action) = if desired.options.preserve {
             (handle.create(&object, Run::Dry).await, Action::Create(object.clone()))
         } else {
             // No stored object has this version, so the apply can create one but never change one.
-            let mut guarded = object.clone();
-            guarded["metadata"]["resourceVersion"] = "1".into();
-            (handle.apply(&guarded, Run::Dry).await, Action::Apply(Vec::new(), guarded))
+            let mut create_only = object.clone();
+            create_only["metadata"]["resourceVersion"] = "1".into();
+            (handle.apply(&create_only, Run::Dry).await, Action::Apply(Vec::new(), create_only))
         };
         let after = match tried {
             // It may need what comes before it, such as its namespace or its ServiceAccount.
@@ -90,9 +90,9 @@ pub(super) async fn examine(
         return Ok(Change { action, before: Some(live), after });
     }
 
-    fit(&mut object, desired, &live, &title);
+    adapt_to_live(&mut object, desired, &live, &owner);
     let mut first = Vec::new();
-    if title == Title::Adopted && (desired.options.adopt || is_prunable(&object)) {
+    if owner == Ownership::Adopted && (desired.options.adopt || is_prunable(&object)) {
         let fields = ownership::taken_over(&live, &desired.options.take_over);
         first.extend(fields.map(|fields| json!({"metadata": {"managedFields": fields}})));
     }
@@ -110,7 +110,7 @@ pub(super) async fn examine(
             (Action::Apply(first, object), after)
         }
         Err(error) if error.cause == Some(Cause::ImmutableField) => {
-            let object = complete(desired, additions);
+            let object = complete(desired, inputs);
             check_replacement(handle, desired, &object, &live, &error).await?;
             (Action::Recreate, object)
         }
@@ -128,8 +128,9 @@ pub(super) async fn examine(
     {
         // The dry run still had the fields of the managers that are about to be taken over.
         let after = if first.is_empty() { &after } else { object };
-        let objection = narrowing::objection(handle.remote, desired, &title, &live, after).await?;
-        if let Some(why) = objection {
+        let refusal_reason =
+            narrowing::refusal_reason(handle.remote, desired, &owner, &live, after).await?;
+        if let Some(why) = refusal_reason {
             return Ok(Change {
                 action: Action::Keep(why),
                 before: Some(live.clone()),
@@ -140,12 +141,12 @@ pub(super) async fn examine(
     Ok(Change { action, before: Some(live), after })
 }
 
-fn complete(desired: &DesiredObject, additions: &Additions) -> Value {
+fn complete(desired: &DesiredObject, inputs: &LiveInputs) -> Value {
     let mut object = desired.object();
-    if let Some(hash) = &additions.config_hash {
+    if let Some(hash) = &inputs.config_hash {
         set_config_hash(&mut object, hash);
     }
-    if let Some(bundle) = &additions.ca_bundle {
+    if let Some(bundle) = &inputs.ca_bundle {
         let trust = |config: Option<&mut Value>| {
             if let Some(config) = config.filter(|it| it["service"].is_object()) {
                 config["caBundle"] = bundle.as_str().into();
@@ -160,9 +161,9 @@ fn complete(desired: &DesiredObject, additions: &Additions) -> Value {
 }
 
 /// Adapts `object` to the one that it is about to change, and to no other.
-fn fit(object: &mut Value, desired: &DesiredObject, live: &Value, title: &Title) {
+fn adapt_to_live(object: &mut Value, desired: &DesiredObject, live: &Value, owner: &Ownership) {
     // A CRD is replaced only in the form that it was compared in.
-    let mut pinned = *title != Title::Ours || desired.key.is_definition();
+    let mut pinned = *owner != Ownership::Ours || desired.key.is_definition();
     let scales = matches!(desired.key.group_kind(), ("apps", "Deployment" | "StatefulSet"));
     if scales
         && object["spec"].is_object()
@@ -170,7 +171,7 @@ fn fit(object: &mut Value, desired: &DesiredObject, live: &Value, title: &Title)
     {
         remove(&mut object["spec"], "replicas");
         // A field that its last owner drops goes back to its default.
-        if *title == Title::Adopted || ownership::alone_sets_replicas(live) {
+        if *owner == Ownership::Adopted || ownership::alone_sets_replicas(live) {
             object["spec"]["replicas"] = live["spec"]["replicas"].clone();
             pinned = true;
         }
@@ -199,7 +200,7 @@ fn blocked_strategy<'a>(object: &'a Value, live: &Value) -> Option<(&'static str
 }
 
 fn is_same(after: &Value, live: &Value) -> bool {
-    essence(after) == essence(live)
+    without_server_fields(after) == without_server_fields(live)
 }
 
 /// Nothing is deleted unless that was asked for, and the server would take what replaces it.

@@ -12,12 +12,12 @@ use tokio::time::Instant;
 
 use super::{
     claims::Claims,
-    controller::{GATHER, Module, Shared, World},
     inventory,
     outcome::{Outcome, Reason, Stop},
-    renders::{Renders, SHELF_LIFE},
-    set::Goal,
-    track::Track,
+    renders::{RENDER_TTL, RenderCache},
+    set::DesiredSet,
+    state::{DEBOUNCE, Module, SharedState, Snapshot},
+    tracker::SetTracker,
     watch::Inbox,
 };
 
@@ -26,25 +26,25 @@ const CONCURRENCY: usize = 8;
 const RETRY: Duration = Duration::from_secs(2);
 
 /// What a set is to be, or why it is left as it is.
-type Aim = Result<Goal, Outcome>;
+type DesiredOrBlocked = Result<DesiredSet, Outcome>;
 
 struct Task {
     name: String,
-    shared: Arc<Shared>,
+    shared: Arc<SharedState>,
     inbox: Arc<Inbox>,
     epoch: u64,
-    definitions: Track,
-    common: Track,
+    definitions: SetTracker,
+    common: SetTracker,
     /// By the Site's UID.
-    sites: HashMap<String, Track>,
+    sites: HashMap<String, SetTracker>,
 }
 
-pub(super) async fn run(shared: Arc<Shared>, name: String) {
-    let mut worlds = shared.world.clone();
+pub(super) async fn run(shared: Arc<SharedState>, name: String) {
+    let mut snapshots = shared.snapshot.clone();
     let mut task = Task {
         inbox: shared.watches.inbox(&name),
-        definitions: Track::new(SetName::Definitions(name.clone())),
-        common: Track::new(SetName::Common(name.clone())),
+        definitions: SetTracker::new(SetName::Definitions(name.clone())),
+        common: SetTracker::new(SetName::Common(name.clone())),
         sites: HashMap::new(),
         epoch: 0,
         name,
@@ -52,71 +52,86 @@ pub(super) async fn run(shared: Arc<Shared>, name: String) {
     };
     // Saves asking, for each Site, whether it has an inventory.
     task.shared.watches.of(&inventory::resource());
-    tokio::time::sleep(GATHER).await;
+    tokio::time::sleep(DEBOUNCE).await;
 
-    let mut kept = None::<Renders>;
+    let mut kept = None::<RenderCache>;
     loop {
-        let world = worlds.borrow_and_update().clone();
-        let mut next = Instant::now() + SHELF_LIFE;
-        if let Some(Module::Active { version, paused }) = world.modules.get(&task.name) {
+        let snapshot = snapshots.borrow_and_update().clone();
+        let mut next = Instant::now() + RENDER_TTL;
+        if let Some(Module::Active { version, paused }) = snapshot.modules.get(&task.name) {
             let is_current =
-                |it: &Renders| Arc::ptr_eq(&it.version, version) && it.place == world.place;
+                |it: &RenderCache| Arc::ptr_eq(&it.version, version) && it.place == snapshot.place;
             let mut renders = match kept.take().filter(is_current) {
                 Some(renders) => renders,
-                None => Renders::new(version.clone(), world.place.clone()).await,
+                None => RenderCache::new(version.clone(), snapshot.place.clone()).await,
             };
-            next = next.min(task.pass(&world, &mut renders, *paused).await);
+            next = next.min(task.reconcile(&snapshot, &mut renders, *paused).await);
             kept = Some(renders);
         }
         tokio::select! {
-            () = api::changed(&mut worlds) => {}
+            () = api::changed(&mut snapshots) => {}
             () = task.inbox.arrived.notified() => {}
             () = tokio::time::sleep_until(next) => {}
         }
-        tokio::time::sleep(GATHER).await;
+        tokio::time::sleep(DEBOUNCE).await;
     }
 }
 
-fn steer(track: &mut Track, component: &str, site: Option<&Site>, aim: Aim) {
-    match aim {
-        Ok(goal) => track.aim(goal),
-        Err(outcome) => track.halt(component, site, outcome),
+fn set_or_halt(
+    tracker: &mut SetTracker,
+    component: &str,
+    site: Option<&Site>,
+    goal: DesiredOrBlocked,
+) {
+    match goal {
+        Ok(goal) => tracker.set_goal(goal),
+        Err(outcome) => tracker.halt(component, site, outcome),
     }
 }
 
-fn only(objects: Objects) -> Goal {
-    Goal { objects, ..Goal::default() }
+fn only(objects: Objects) -> DesiredSet {
+    DesiredSet { objects, ..DesiredSet::default() }
 }
 
 impl Task {
     /// Returns when the next one is due.
-    async fn pass(&mut self, world: &World, renders: &mut Renders, paused: bool) -> Instant {
+    async fn reconcile(
+        &mut self,
+        snapshot: &Snapshot,
+        renders: &mut RenderCache,
+        paused: bool,
+    ) -> Instant {
         let (name, shared) = (&self.name.clone(), &*self.shared.clone());
         let manifest = renders.version.loaded.module().manifest();
         let (scope, version) = (manifest.scope, manifest.version.clone());
-        let sites = world.sites.as_deref().unwrap_or_default();
+        let sites = snapshot.sites.as_deref().unwrap_or_default();
         let mut old = std::mem::take(&mut self.sites);
         for site in sites {
-            let new = || Track::new(SetName::Site(name.clone(), site.name().into()));
+            let new = || SetTracker::new(SetName::Site(name.clone(), site.name().into()));
             self.sites.insert(site.uid.clone(), old.remove(&site.uid).unwrap_or_else(new));
         }
-        self.wake_sets(world);
+        self.wake_sets(snapshot);
 
-        let (mut common, aims) = match (&world.sites, scope) {
+        let (mut common, goals) = match (&snapshot.sites, scope) {
             (None, _) => (Err(Reason::Progressing.because("waiting for the Sites")), Vec::new()),
-            (_, Scope::PerSite) => self.aim_per_site(sites, renders).await,
-            _ => self.aim_singleton(sites, scope, renders).await,
+            (_, Scope::PerSite) => self.plan_per_site(sites, renders).await,
+            _ => self.plan_singleton(sites, scope, renders).await,
         };
-        self.claim(world, renders, &common, &aims);
-        let mut next = Instant::now() + SHELF_LIFE;
+        self.claim(snapshot, renders, &common, &goals);
+        let mut next = Instant::now() + RENDER_TTL;
         if common.as_ref().is_err_and(|it| it.reason == Reason::ReconcileError) {
             next = Instant::now() + RETRY;
         }
 
         let pause = || Reason::Paused.because("its Module is in monitor mode");
         let definitions = renders.definitions.clone().map(only);
-        steer(&mut self.definitions, name, None, if paused { Err(pause()) } else { definitions });
-        self.definitions.run(name, shared, world).await;
+        set_or_halt(
+            &mut self.definitions,
+            name,
+            None,
+            if paused { Err(pause()) } else { definitions },
+        );
+        self.definitions.run(name, shared, snapshot).await;
         let kept =
             self.definitions.outcome.clone().filter(|it| it.reason == Reason::DefinitionKept);
         let blocker = match &self.definitions.outcome {
@@ -124,29 +139,29 @@ impl Task {
             Some(outcome) => Some(outcome.clone()),
             None => return self.definitions.due().unwrap_or(next),
         };
-        let unless_blocked = |aim: Aim| blocker.clone().map_or(aim, Err);
+        let unless_blocked = |goal: DesiredOrBlocked| blocker.clone().map_or(goal, Err);
 
-        for (site, aim) in sites.iter().zip(aims) {
+        for (site, goal) in sites.iter().zip(goals) {
             let hashes = self.common.set.hashes.clone();
-            let aim = aim.map(|goal| Goal { site: Some(site.clone()), hashes, ..goal });
-            if let Some(track) = self.sites.get_mut(&site.uid) {
-                steer(track, name, Some(site), unless_blocked(aim));
+            let goal = goal.map(|goal| DesiredSet { site: Some(site.clone()), hashes, ..goal });
+            if let Some(tracker) = self.sites.get_mut(&site.uid) {
+                set_or_halt(tracker, name, Some(site), unless_blocked(goal));
             }
         }
         // A shared object goes only when no Site's objects can still need it.
-        let is_partial = |tracks: &HashMap<_, Track>| {
-            scope == Scope::PerSite && tracks.values().any(|it| !it.applied)
+        let is_partial = |trackers: &HashMap<_, SetTracker>| {
+            scope == Scope::PerSite && trackers.values().any(|it| !it.applied)
         };
         let was_partial = is_partial(&self.sites);
         if let Ok(goal) = &mut common {
             goal.partial |= was_partial;
         }
         // A new leader that is still listing Sites has nothing to say of them.
-        if world.sites.is_some() {
-            steer(&mut self.common, name, None, unless_blocked(common));
+        if snapshot.sites.is_some() {
+            set_or_halt(&mut self.common, name, None, unless_blocked(common));
         }
 
-        let report = |site: &Site, common: &Track, own: &Track| {
+        let report = |site: &Site, common: &SetTracker, own: &SetTracker| {
             let is_wanted = site.wants(name, scope);
             if let Some(outcome) = combined(is_wanted, common, own, &version) {
                 let unreadable = site.check_readable().err().map(Outcome::from);
@@ -167,7 +182,7 @@ impl Task {
         };
         report_settled(self);
         let hashes = self.common.set.hashes.clone();
-        self.common.run(name, shared, world).await;
+        self.common.run(name, shared, snapshot).await;
         if hashes != self.common.set.hashes {
             // The Sites' goals are out of date.
             return Instant::now();
@@ -175,19 +190,19 @@ impl Task {
         report_settled(self);
 
         let (common, mut running) = (&self.common, FuturesUnordered::new());
-        let mut tracks: HashMap<_, _> =
+        let mut trackers: HashMap<_, _> =
             self.sites.iter_mut().filter(|(_, it)| it.is_due()).collect();
         for site in sites {
-            let Some(track) = tracks.remove(&site.uid) else { continue };
+            let Some(tracker) = trackers.remove(&site.uid) else { continue };
             if running.len() == CONCURRENCY {
                 running.next().await;
             }
             let report = &report;
             running.push(async move {
-                track.run(name, shared, world).await;
+                tracker.run(name, shared, snapshot).await;
                 // Or it would be ready for a moment, until the shared objects are pruned.
                 if !(was_partial && common.has_leftovers()) {
-                    report(site, common, track);
+                    report(site, common, tracker);
                 }
             });
         }
@@ -197,50 +212,56 @@ impl Task {
             return Instant::now();
         }
         report_settled(self);
-        let tracks = [&self.definitions, &self.common].into_iter().chain(self.sites.values());
-        tracks.filter_map(Track::due).fold(next, Instant::min)
+        let trackers = [&self.definitions, &self.common].into_iter().chain(self.sites.values());
+        trackers.filter_map(SetTracker::due).fold(next, Instant::min)
     }
 
-    fn wake_sets(&mut self, world: &World) {
-        let (news, is_new) =
-            (self.inbox.take(), std::mem::replace(&mut self.epoch, world.epoch) != world.epoch);
-        for track in
+    fn wake_sets(&mut self, snapshot: &Snapshot) {
+        let (changed_sets, is_new) = (
+            self.inbox.take(),
+            std::mem::replace(&mut self.epoch, snapshot.epoch) != snapshot.epoch,
+        );
+        for tracker in
             [&mut self.definitions, &mut self.common].into_iter().chain(self.sites.values_mut())
         {
             // The other claimant may have let go.
             let is_contested =
-                track.outcome.as_ref().is_some_and(|it| it.reason == Reason::Conflict);
-            if news.contains(&track.set.id) || (is_new && is_contested) {
-                track.wake();
+                tracker.outcome.as_ref().is_some_and(|it| it.reason == Reason::Conflict);
+            if changed_sets.contains(&tracker.set.id) || (is_new && is_contested) {
+                tracker.wake();
             }
         }
     }
 
-    async fn aim_per_site(&self, sites: &[Site], renders: &mut Renders) -> (Aim, Vec<Aim>) {
+    async fn plan_per_site(
+        &self,
+        sites: &[Site],
+        renders: &mut RenderCache,
+    ) -> (DesiredOrBlocked, Vec<DesiredOrBlocked>) {
         let input =
             |site: &Site| Some((Some(site.clone()), site.values(&self.name, Scope::PerSite)?));
         renders.update(sites.iter().filter_map(input).collect()).await;
         let mut shared = site::SharedObjects::default();
-        let aim = |site| match renders.get(Some(site)).cloned() {
-            None => Ok(Goal { disabled: true, ..Goal::default() }),
+        let goal = |site| match renders.get(Some(site)).cloned() {
+            None => Ok(DesiredSet { disabled: true, ..DesiredSet::default() }),
             Some(rendered) => {
                 let plan = rendered?;
                 shared.add(site, &plan).map_err(Outcome::from)?;
                 Ok(only(plan.own.clone()))
             }
         };
-        let aims: Vec<Aim> = sites.iter().map(aim).collect();
-        let partial = aims.iter().any(Result::is_err);
-        let common = shared.finish().map(|objects| Goal { partial, ..only(objects) });
-        (common.ok_or_else(|| Reason::Disabled.because("")), aims)
+        let goals: Vec<DesiredOrBlocked> = sites.iter().map(goal).collect();
+        let partial = goals.iter().any(Result::is_err);
+        let common = shared.finish().map(|objects| DesiredSet { partial, ..only(objects) });
+        (common.ok_or_else(|| Reason::Disabled.because("")), goals)
     }
 
-    async fn aim_singleton(
+    async fn plan_singleton(
         &mut self,
         sites: &[Site],
         scope: Scope,
-        renders: &mut Renders,
-    ) -> (Aim, Vec<Aim>) {
+        renders: &mut RenderCache,
+    ) -> (DesiredOrBlocked, Vec<DesiredOrBlocked>) {
         let values = match singleton_values(&self.name, scope, sites) {
             Ok(Some(values)) => Ok(values),
             Ok(None) => self.retained().await,
@@ -252,11 +273,12 @@ impl Task {
                 .get(None)
                 .cloned()
                 .unwrap_or_else(|| Err(Reason::RenderFault.because("")))?;
-            Ok(Goal { values: Some(values), ..only(plan.common.clone()) })
+            Ok(DesiredSet { values: Some(values), ..only(plan.common.clone()) })
         });
         // An earlier version may have been per-site. What it made goes once the singleton is there.
-        let own =
-            common.as_ref().map(|_| Goal { partial: !self.common.applied, ..Goal::default() });
+        let own = common
+            .as_ref()
+            .map(|_| DesiredSet { partial: !self.common.applied, ..DesiredSet::default() });
         let own = own.map_err(|_| Reason::Disabled.because(""));
         (common, vec![own; sites.len()])
     }
@@ -266,7 +288,7 @@ impl Task {
         let (set, shared) = (&mut self.common.set, &*self.shared);
         let remains = async {
             set.read_inventory(shared).await?;
-            set.has_remains(shared).await
+            set.has_live_members(shared).await
         };
         match remains.await {
             Ok(true) => {
@@ -278,21 +300,27 @@ impl Task {
         }
     }
 
-    fn claim(&self, world: &World, renders: &Renders, common: &Aim, aims: &[Aim]) {
-        let mut claims = Claims::new(world.epoch, world.sites.is_none());
+    fn claim(
+        &self,
+        snapshot: &Snapshot,
+        renders: &RenderCache,
+        common: &DesiredOrBlocked,
+        goals: &[DesiredOrBlocked],
+    ) {
+        let mut claims = Claims::new(snapshot.epoch, snapshot.sites.is_none());
         let definitions = renders.definitions.clone().map(only);
-        let sites = world.sites.iter().flatten().filter_map(|site| self.sites.get(&site.uid));
+        let sites = snapshot.sites.iter().flatten().filter_map(|site| self.sites.get(&site.uid));
         let all = [(&self.definitions, &definitions), (&self.common, common)];
-        for (track, aim) in all.into_iter().chain(sites.zip(aims)) {
-            match aim {
+        for (tracker, goal) in all.into_iter().chain(sites.zip(goals)) {
+            match goal {
                 Ok(goal) => {
-                    claims.want(&track.set.id, &goal.objects);
+                    claims.want(&tracker.set.id, &goal.objects);
                     if goal.partial && !goal.objects.is_empty() {
-                        claims.leave_undecided(&track.set.id);
+                        claims.leave_undecided(&tracker.set.id);
                     }
                 }
                 Err(outcome) if outcome.reason == Reason::Disabled => {}
-                Err(_) => claims.leave_undecided(&track.set.id),
+                Err(_) => claims.leave_undecided(&tracker.set.id),
             }
         }
         locked(&self.shared.claims).insert(self.name.clone(), claims);
@@ -300,7 +328,7 @@ impl Task {
 }
 
 /// What a Site's condition says; `None` until there is something to say.
-fn combined(wanted: bool, common: &Track, own: &Track, version: &str) -> Option<Outcome> {
+fn combined(wanted: bool, common: &SetTracker, own: &SetTracker, version: &str) -> Option<Outcome> {
     if !wanted {
         // Of a component that it does not want, only its own leftovers are the Site's concern.
         let is_busy = own.is_unready() && (own.due().is_some() || own.has_leftovers());

@@ -11,13 +11,13 @@ use serde_json::Value;
 
 use super::{
     SiteKind,
-    change::{self, Action, Additions},
+    change::{self, Action, LiveInputs},
     endpoint, gates,
     inventory::Inventory,
     outcome::Stop,
-    ownership::{self, Fate, Title},
+    ownership::{self, Ownership, PruneAction},
     set,
-    watch::essence,
+    watch::without_server_fields,
 };
 
 /// One object that would change.
@@ -158,21 +158,21 @@ impl Run<'_> {
         let handle = self.remote.at(&served, key);
         let mut live = None;
         if let Some(found) = handle.get().await.map_err(set::unreadable(key))? {
-            let title = ownership::title(desired, &found, &set.id())
+            let owner = ownership::of(desired, &found, &set.id())
                 .map_err(|why| set::conflict(key, &why))?;
-            if let Title::From { component, id } = &title {
+            if let Ownership::From { component, id } = &owner {
                 let is_known = self.sets.iter().any(|(name, ..)| name.component() == component);
                 if !is_known || self.rendering(key).any(|name| name.id() == *id) {
-                    return Err(set::conflict(key, &ownership::belongs(&found)));
+                    return Err(set::conflict(key, &ownership::describe_owner(&found)));
                 }
             }
-            live = Some((found, title));
+            live = Some((found, owner));
         }
-        let additions = Additions {
+        let inputs = LiveInputs {
             config_hash: desired.options.config_hash(&self.hashes).unwrap_or_default(),
             ca_bundle: gates::ca_bundle(self.remote, desired).await?.unwrap_or_default(),
         };
-        let change = change::examine(&handle, desired, &additions, live).await?;
+        let change = change::plan_change(&handle, desired, &inputs, live).await?;
         if key.is_config() {
             self.hashes.insert(key.clone(), payload_hash(&change.after));
         }
@@ -204,7 +204,7 @@ impl Run<'_> {
             if self.rendering(key).next().is_none()
                 && let Some((_, live)) =
                     self.remote.get_any(version, key).await.map_err(set::unreadable(key))?
-                && ownership::fate(&live, &set.id(), disabled) == Fate::Delete
+                && ownership::prune_action(&live, &set.id(), disabled) == PruneAction::Delete
             {
                 self.differs(key, Some(live), None, false);
             }
@@ -220,7 +220,7 @@ impl Run<'_> {
         recreated: bool,
     ) {
         let [before, after] = [before, after].map(|side| {
-            let mut object = essence(&side?);
+            let mut object = without_server_fields(&side?);
             for field in ["uid", "creationTimestamp"] {
                 remove(&mut object["metadata"], field);
             }

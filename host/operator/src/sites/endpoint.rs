@@ -13,7 +13,7 @@ use plimsoll_kube::{
 };
 use tokio::sync::watch;
 
-use super::controller::{Module, Shared};
+use super::state::{Module, SharedState};
 
 const REFRESH: Duration = Duration::from_secs(60);
 
@@ -53,7 +53,7 @@ fn from_service(host: &str, port: Option<String>) -> Option<String> {
 
 /// Publishes the endpoint, or that there is none. A failed lookup is neither, and changes nothing.
 pub(super) async fn follow(
-    shared: &Shared,
+    shared: &SharedState,
     given: Option<String>,
     known: &watch::Sender<Option<Option<String>>>,
 ) {
@@ -64,7 +64,7 @@ pub(super) async fn follow(
     let variable = |name| std::env::var(name).ok();
     let fallback = variable("KUBERNETES_SERVICE_HOST")
         .and_then(|host| from_service(&host, variable("KUBERNETES_SERVICE_PORT")));
-    let (mut backoff, mut worlds) = (Backoff::default(), shared.world.clone());
+    let (mut backoff, mut snapshots) = (Backoff::default(), shared.snapshot.clone());
     loop {
         let pause = match discover(&shared.remote).await {
             Ok(found) => {
@@ -82,8 +82,8 @@ pub(super) async fn follow(
         };
         tokio::time::sleep(pause).await;
         if known.borrow().is_some() {
-            api::until(&mut worlds, |world| {
-                world.modules.values().any(|it| matches!(it, Module::Active { .. }))
+            api::until(&mut snapshots, |snapshot| {
+                snapshot.modules.values().any(|it| matches!(it, Module::Active { .. }))
             })
             .await;
         }

@@ -5,29 +5,30 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use kube::api::{ApiResource, DeleteParams, GroupVersionKind};
-use plimsoll_contract::facts::group;
+use kube::api::{ApiResource, DeleteParams};
 use plimsoll_engine::{
-    json::{items, remove, text},
+    json::{is_terminating, remove},
     site::{ID_LABEL, ObjectKey, PART_OF_LABEL, SetName, Site},
 };
-use plimsoll_kube::objects::{Handle, Remote, Run};
+use plimsoll_kube::{
+    apply::Reference,
+    discovery::Served,
+    objects::{Handle, Remote, Run},
+};
 use plimsoll_runtime::settings::Settings;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
     outcome::{Reason, Stop},
-    watch::{Seen, Watched},
+    watch::{Observed, Watched},
 };
 
 const API_VERSION: &str = "plimsoll.dev/v1alpha1";
 const PLURAL: &str = "inventories";
 
 pub(super) fn resource() -> ApiResource {
-    ApiResource::from_gvk_with_plural(
-        &GroupVersionKind::gvk("plimsoll.dev", "v1alpha1", "Inventory"),
-        PLURAL,
-    )
+    Served::new(API_VERSION, "Inventory", PLURAL, false).resource
 }
 
 /// What an Inventory says.
@@ -41,6 +42,18 @@ pub(super) struct Record {
     pub(super) site: String,
 }
 
+/// An Inventory's `spec`.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Spec {
+    objects: Vec<Reference>,
+    /// As JSON. It is sent even if null, so that a merge patch removes it.
+    values: Option<String>,
+    #[serde(rename = "siteUID", skip_serializing_if = "String::is_empty")]
+    site_uid: String,
+}
+
+#[derive(Default)]
 struct Stored {
     record: Record,
     /// Enough to write under a lock.
@@ -78,9 +91,9 @@ impl Inventory {
         watched: Option<&Watched>,
     ) -> Result<(), Stop> {
         let is_known = watched.is_some_and(|watched| match &self.stored {
-            Some(stored) => {
-                watched.get(&self.key).is_some_and(|seen| seen.fingerprint == stored.fingerprint)
-            }
+            Some(stored) => watched
+                .get(&self.key)
+                .is_some_and(|observed| observed.fingerprint == stored.fingerprint),
             None => watched.lacks(&self.key),
         });
         if !is_known {
@@ -88,7 +101,7 @@ impl Inventory {
             let live =
                 live.map_err(|error| Stop::trying(format_args!("read {}", self.key), &error))?;
             self.stored = live.as_ref().map(read);
-            if live.as_ref().is_some_and(plimsoll_engine::json::is_terminating) {
+            if live.as_ref().is_some_and(is_terminating) {
                 return Err(Reason::Progressing
                     .because(format!("{} is being deleted", self.key))
                     .into());
@@ -110,27 +123,19 @@ impl Inventory {
         {
             return Ok(());
         }
-        let (handle, mut object) = (self.handle(remote), self.object(&record, site));
+        let (handle, object) = (self.handle(remote), self.object(&record, site));
         let written = match &self.stored {
             Some(stored) if record.members.is_empty() => {
                 handle.delete(&stored.version, DeleteParams::background()).await.map(|_| None)
             }
-            Some(stored) => {
-                // A merge patch removes only what it gives as null.
-                object["spec"]["values"] = object["spec"]["values"].clone();
-                handle.merge_patch(&stored.version, object).await.map(Some)
-            }
+            Some(stored) => handle.merge_patch(&stored.version, object).await.map(Some),
             None => handle.create(&object, Run::Real).await.map(Some),
         };
         match written {
             Ok(live) => self.stored = live.as_ref().map(read),
             Err(error) => {
                 // Whatever it is now, the next pass must ask.
-                self.stored = Some(Stored {
-                    record: Record::default(),
-                    version: Value::Null,
-                    fingerprint: 0,
-                });
+                self.stored = Some(Stored::default());
                 let gone = error.is_not_found();
                 return Err(if gone {
                     Stop::Raced
@@ -148,12 +153,13 @@ impl Inventory {
         let group_kind = |key: &ObjectKey| {
             format!("{}.{}", key.kind, key.group).trim_end_matches('.').to_owned()
         };
-        let member = |(key, api_version): (&ObjectKey, &String)| {
-            let mut member = json!({"apiVersion": api_version, "kind": key.kind, "name": key.name});
-            if let Some(namespace) = key.namespace() {
-                member["namespace"] = namespace.into();
-            }
-            member
+        let member = |(key, version): (&ObjectKey, &String)| {
+            Reference::new(version, &key.kind, &key.namespace, &key.name)
+        };
+        let spec = Spec {
+            objects: record.members.iter().map(member).collect(),
+            values: record.values.as_ref().map(|values| json!(values).to_string()),
+            site_uid: site.map(|site| site.uid.clone()).unwrap_or_default(),
         };
         let mut object = json!({
             "apiVersion": API_VERSION,
@@ -166,16 +172,13 @@ impl Inventory {
                     "applyset.kubernetes.io/additional-namespaces": list(keys().filter_map(ObjectKey::namespace).map(Into::into).collect()),
                 },
             },
-            "spec": {"objects": record.members.iter().map(member).collect::<Value>()},
+            "spec": spec,
         });
         self.name.label(&mut object);
         let labels = &mut object["metadata"]["labels"];
         labels[ID_LABEL] = remove(labels, PART_OF_LABEL);
-        if let Some(values) = &record.values {
-            object["spec"]["values"] = json!(values).to_string().into();
-        }
+
         if let Some(site) = site {
-            object["spec"]["siteUID"] = site.uid.as_str().into();
             object["metadata"]["ownerReferences"] = site.reference().into_iter().collect();
         }
         object
@@ -183,19 +186,15 @@ impl Inventory {
 }
 
 fn read(live: &Value) -> Stored {
-    let (metadata, spec) = (&live["metadata"], &live["spec"]);
-    let member = |it: &Value| {
-        let [version, kind, namespace, name] =
-            ["apiVersion", "kind", "namespace", "name"].map(|field| text(&it[field]));
-        (ObjectKey::new(group(version), kind, namespace, name), version.to_owned())
-    };
+    let (metadata, spec) =
+        (&live["metadata"], Spec::deserialize(&live["spec"]).unwrap_or_default());
     Stored {
         record: Record {
-            members: items(&spec["objects"]).iter().map(member).collect(),
-            values: serde_json::from_str(text(&spec["values"])).ok(),
-            site: text(&spec["siteUID"]).into(),
+            members: spec.objects.into_iter().map(|it| (it.key(), it.api_version)).collect(),
+            values: spec.values.and_then(|json| serde_json::from_str(&json).ok()),
+            site: spec.site_uid,
         },
         version: json!({"metadata": {"uid": metadata["uid"], "resourceVersion": metadata["resourceVersion"]}}),
-        fingerprint: Seen::of(live).fingerprint,
+        fingerprint: Observed::of(live).fingerprint,
     }
 }

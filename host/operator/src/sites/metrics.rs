@@ -6,19 +6,19 @@ use super::outcome::Reason;
 use crate::shared::metrics::{Family, Metrics};
 
 #[derive(Clone)]
-pub(super) struct Meters {
+pub(super) struct SiteMetrics {
     passes: Family<Counter, 2>,
     changes: Family<Counter, 2>,
 }
 
-impl Meters {
+impl SiteMetrics {
     pub(super) fn new(metrics: &Metrics) -> Self {
         let family =
             |name, help, label| metrics.family(name, help, ["component", label], Counter::default);
         Self {
             passes: family(
                 "component_passes",
-                "Passes over a set of a component's objects",
+                "Reconciliations of a set of a component's objects",
                 "reason",
             ),
             changes: family(
@@ -29,7 +29,7 @@ impl Meters {
         }
     }
 
-    pub(super) fn passed(&self, component: &str, reason: Reason) {
+    pub(super) fn count_reconcile(&self, component: &str, reason: Reason) {
         self.passes.with([component, reason.as_str()]).inc();
     }
 

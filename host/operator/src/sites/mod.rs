@@ -32,8 +32,9 @@ mod preview;
 mod renders;
 
 mod set;
+mod state;
 mod status;
-mod track;
+mod tracker;
 mod watch;
 mod webhook;
 
@@ -61,12 +62,12 @@ pub(crate) async fn start(
     tasks: &mut JoinSet<()>,
 ) -> anyhow::Result<()> {
     context.webhooks.add(webhook::routes(context.registry.clone()));
-    let (context, meters) = (context.clone(), metrics::Meters::new(&context.metrics));
+    let (context, metrics) = (context.clone(), metrics::SiteMetrics::new(&context.metrics));
     tasks.spawn(
         context
             .leadership
             .clone()
-            .run(move || controller::lead(context.clone(), config.clone(), meters.clone())),
+            .run(move || controller::run(context.clone(), config.clone(), metrics.clone())),
     );
     Ok(())
 }

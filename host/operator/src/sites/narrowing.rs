@@ -9,27 +9,26 @@ use serde_json::Value;
 
 use super::{
     outcome::{Reason, Stop},
-    ownership::{self, Title},
+    ownership::{self, Ownership},
 };
-use crate::shared::crd::{self, Harm, Loss};
+use crate::shared::{
+    crd::{self, Harm, Loss},
+    text::first_names,
+};
 
 /// How many losses a message names.
 const SHOWN: usize = 5;
 
 fn listed(losses: &[Loss]) -> String {
-    let shown: Vec<_> = losses.iter().take(SHOWN).map(|it| it.what.as_str()).collect();
-    match losses.len() - shown.len() {
-        0 => shown.join(", "),
-        more => format!("{} and {more} more", shown.join(", ")),
-    }
+    first_names(&Vec::from_iter(losses.iter().map(|it| it.what.clone())), SHOWN)
 }
 
 /// Says why `live` must not become `after`, if so. That is an error unless the component can do
 /// with `live`, as the version before one that added a field can.
-pub(super) async fn objection(
+pub(super) async fn refusal_reason(
     remote: &Remote,
     desired: &DesiredObject,
-    title: &Title,
+    owner: &Ownership,
     live: &Value,
     after: &Value,
 ) -> Result<Option<String>, Stop> {
@@ -40,7 +39,7 @@ pub(super) async fn objection(
         return Ok(None);
     }
     let key = &desired.key;
-    let why = if *title == Title::Adopted && !ownership::is_offered(desired, live) {
+    let why = if *owner == Ownership::Adopted && !ownership::may_adopt(desired, live) {
         format!(
             "{key} is not the component's, whose own would {} (to use it as it is, annotate its \
              template with `plimsoll.dev/preserve: \"true\"`; to replace it, either one with \

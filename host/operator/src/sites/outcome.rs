@@ -4,7 +4,7 @@ use plimsoll_engine::site::{PlanError, PlanErrorKind};
 use plimsoll_kube::api::ApiError;
 
 /// The reason of a condition, from best to worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::IntoStaticStr)]
 pub(crate) enum Reason {
     Disabled,
     Reconciled,
@@ -26,24 +26,7 @@ pub(crate) enum Reason {
 
 impl Reason {
     pub(crate) fn as_str(self) -> &'static str {
-        match self {
-            Self::Disabled => "Disabled",
-            Self::Reconciled => "Reconciled",
-            Self::Progressing => "Progressing",
-            Self::Paused => "Paused",
-            Self::DefinitionKept => "DefinitionKept",
-            Self::RolloutFailed => "RolloutFailed",
-            Self::ReconcileError => "ReconcileError",
-            Self::ImmutableField => "ImmutableField",
-            Self::Conflict => "Conflict",
-            Self::ModuleNotReady => "ModuleNotReady",
-            Self::NotGranted => "NotGranted",
-            Self::InvalidObject => "InvalidObject",
-            Self::EmptyRender => "EmptyRender",
-            Self::RenderFault => "RenderFault",
-            Self::RenderFailed => "RenderFailed",
-            Self::InvalidValues => "InvalidValues",
-        }
+        self.into()
     }
 
     pub(crate) fn is_ready(self) -> bool {

@@ -15,7 +15,7 @@ const DEPLOYERS: [&str; 5] =
 
 /// How a set comes by an object that exists.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Title {
+pub(super) enum Ownership {
     Ours,
     /// It is nobody's, and may be taken.
     Adopted,
@@ -31,7 +31,7 @@ fn managers(live: &Value) -> &[Value] {
 }
 
 /// A controller that copies labels onto its children cannot copy this.
-fn was_written_by_us(live: &Value) -> bool {
+fn has_our_field_manager(live: &Value) -> bool {
     managers(live).iter().any(|entry| entry["manager"] == MANAGER)
 }
 
@@ -40,16 +40,16 @@ fn controller(live: &Value) -> Option<&Value> {
 }
 
 /// Whether the template or the object itself says that it may be taken over.
-pub(super) fn is_offered(desired: &DesiredObject, live: &Value) -> bool {
+pub(super) fn may_adopt(desired: &DesiredObject, live: &Value) -> bool {
     desired.options.adopt || live["metadata"]["annotations"]["plimsoll.dev/adopt"] == "true"
 }
 
 /// What stands in the way is said so as to follow the object's name.
-pub(super) fn title(desired: &DesiredObject, live: &Value, id: &str) -> Result<Title, String> {
+pub(super) fn of(desired: &DesiredObject, live: &Value, id: &str) -> Result<Ownership, String> {
     let (set, component) = (label(live, PART_OF_LABEL), label(live, COMPONENT_LABEL));
     // It is never written, so it does not matter whose it is.
     if desired.options.preserve && desired.key.is_definition() {
-        return Ok(Title::Adopted);
+        return Ok(Ownership::Adopted);
     }
     if let Some(owner) = controller(live)
         && controller(&desired.object()).is_none_or(|ours| ours["uid"] != owner["uid"])
@@ -68,16 +68,16 @@ pub(super) fn title(desired: &DesiredObject, live: &Value, id: &str) -> Result<T
             || (is_frame && !is_prunable(&desired.object()))
     };
     match (set, component) {
-        (Some(set), _) if set == id => Ok(Title::Ours),
+        (Some(set), _) if set == id => Ok(Ownership::Ours),
         (Some(set), Some(component)) => {
-            Ok(Title::From { component: component.into(), id: set.into() })
+            Ok(Ownership::From { component: component.into(), id: set.into() })
         }
         (Some(_), None) => Err("is part of another tool's ApplySet".into()),
-        (None, _) if was_written_by_us(live) => Ok(Title::Ours),
+        (None, _) if has_our_field_manager(live) => Ok(Ownership::Ours),
         (None, _) if label(live, "app.kubernetes.io/managed-by") == Some("plimsoll") => {
             Err("is one of the operator's own".into())
         }
-        (None, _) if is_offered(desired, live) || is_harmless() => Ok(Title::Adopted),
+        (None, _) if may_adopt(desired, live) || is_harmless() => Ok(Ownership::Adopted),
         (None, _) => {
             Err("exists, and is not the component's (to take it over, annotate it or its \
                           template with `plimsoll.dev/adopt: \"true\"`)"
@@ -87,7 +87,7 @@ pub(super) fn title(desired: &DesiredObject, live: &Value, id: &str) -> Result<T
 }
 
 /// Says whose an object is, so as to follow its name.
-pub(super) fn belongs(live: &Value) -> String {
+pub(super) fn describe_owner(live: &Value) -> String {
     let component = label(live, COMPONENT_LABEL).unwrap_or_default();
     match label(live, SITE_LABEL) {
         Some(site) => format!("belongs to component `{component}` of Site `{site}`"),
@@ -97,7 +97,7 @@ pub(super) fn belongs(live: &Value) -> String {
 
 /// What becomes of a member of an inventory that is no longer rendered.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Fate {
+pub(super) enum PruneAction {
     Delete,
     /// It stays, and stays a member.
     Hold,
@@ -105,14 +105,14 @@ pub(super) enum Fate {
     Release,
 }
 
-pub(super) fn fate(live: &Value, id: &str, teardown: bool) -> Fate {
+pub(super) fn prune_action(live: &Value, id: &str, teardown: bool) -> PruneAction {
     let is_ours = label(live, PART_OF_LABEL) == Some(id)
-        && was_written_by_us(live)
+        && has_our_field_manager(live)
         && controller(live).is_none();
     match is_ours && is_prunable(live) {
-        false => Fate::Release,
-        true if is_preserved(live) && !teardown => Fate::Hold,
-        true => Fate::Delete,
+        false => PruneAction::Release,
+        true if is_preserved(live) && !teardown => PruneAction::Hold,
+        true => PruneAction::Delete,
     }
 }
 
@@ -144,7 +144,7 @@ pub(super) fn taken_over(live: &Value, also: &[String]) -> Option<Value> {
     });
     let mut fields = json!({});
     for entry in taken {
-        unite(&mut fields, &entry["fieldsV1"]);
+        merge_fields(&mut fields, &entry["fieldsV1"]);
     }
     // Whatever its owner has said of the object stays said.
     if let Some(annotations) =
@@ -157,12 +157,12 @@ pub(super) fn taken_over(live: &Value, also: &[String]) -> Option<Value> {
     Some(json!(others))
 }
 
-fn unite(fields: &mut Value, more: &Value) {
+fn merge_fields(fields: &mut Value, more: &Value) {
     for (name, inner) in more.as_object().into_iter().flatten() {
         if fields[name].is_null() {
             fields[name] = json!({});
         }
-        unite(&mut fields[name], inner);
+        merge_fields(&mut fields[name], inner);
     }
 }
 

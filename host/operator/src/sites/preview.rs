@@ -7,31 +7,31 @@ use plimsoll_engine::site::Component;
 use plimsoll_kube::api;
 use plimsoll_runtime::{Kind, Output};
 
-use super::controller::{Shared, World};
+use super::state::{SharedState, Snapshot};
 use crate::shared::{context::Context, module_status::Score, registry::Version, scores};
 
-pub(super) async fn run(shared: &Shared, context: &Context) {
-    let (mut registry, mut worlds) = (context.registry.clone(), shared.world.clone());
+pub(super) async fn run(shared: &SharedState, context: &Context) {
+    let (mut registry, mut snapshots) = (context.registry.clone(), shared.snapshot.clone());
     // The revisions and the epoch of each component's latest comparison.
     let mut done = HashMap::<String, (String, u64)>::new();
     loop {
-        let (slots, world) =
-            (registry.snapshot().unwrap_or_default(), worlds.borrow_and_update().clone());
+        let (slots, snapshot) =
+            (registry.snapshot().unwrap_or_default(), snapshots.borrow_and_update().clone());
         let earlier = std::mem::take(&mut done);
         for (name, slot) in slots {
             let is_render =
                 |pair: &scores::Pair<'_>| pair[0].loaded.module().manifest().kind == Kind::Render;
             let Some(pair) =
-                scores::pair(&slot).filter(|pair| is_render(pair) && world.sites.is_some())
+                scores::pair(&slot).filter(|pair| is_render(pair) && snapshot.sites.is_some())
             else {
                 continue;
             };
-            let key = (scores::revisions(pair), world.epoch);
+            let key = (scores::revisions(pair), snapshot.epoch);
             if earlier.get(&name) != Some(&key) {
-                let (versions, world, score) =
-                    (pair.map(Arc::clone), world.clone(), Score::new(&key.0));
+                let (versions, snapshot, score) =
+                    (pair.map(Arc::clone), snapshot.clone(), Score::new(&key.0));
                 if let Ok(score) =
-                    tokio::task::spawn_blocking(move || compare(&versions, &world, score)).await
+                    tokio::task::spawn_blocking(move || compare(&versions, &snapshot, score)).await
                 {
                     context.scores.replace(&name, score);
                 }
@@ -40,17 +40,17 @@ pub(super) async fn run(shared: &Shared, context: &Context) {
         }
         tokio::select! {
             () = registry.changed() => {}
-            () = api::changed(&mut worlds) => {}
+            () = api::changed(&mut snapshots) => {}
         }
     }
 }
 
-fn compare(versions: &[Arc<Version>; 2], world: &World, mut score: Score) -> Score {
-    let mut sites = world.sites.clone().unwrap_or_default();
+fn compare(versions: &[Arc<Version>; 2], snapshot: &Snapshot, mut score: Score) -> Score {
+    let mut sites = snapshot.sites.clone().unwrap_or_default();
     sites.retain(|site| site.check_readable().is_ok());
     let [old, new] = versions.each_ref().map(|version| {
         let Version { name, loaded, facts, .. } = &**version;
-        let component = Component { name, loaded, facts: &**facts, place: &world.place };
+        let component = Component { name, loaded, facts: &**facts, place: &snapshot.place };
         match component.deploy(&sites) {
             Ok(deployment) => {
                 Output::Render(Answer { objects: deployment.objects(), warnings: Vec::new() })

@@ -17,24 +17,24 @@ use super::outcome::{Outcome, Reason};
 use crate::shared::registry::Version;
 
 /// Renders of one component at once. The sandboxes are shared with admission, which matters more.
-const TURNS: usize = 2;
+const CONCURRENT_CALLS: usize = 2;
 /// The same, with those that wait for a fact.
 const CONCURRENCY: usize = 16;
 /// How long a render stands that read facts, or ran into a limit.
-pub(super) const SHELF_LIFE: Duration = Duration::from_secs(30);
+pub(super) const RENDER_TTL: Duration = Duration::from_secs(30);
 
 pub(super) type Rendered = Result<Arc<Plan>, Outcome>;
 /// What differs between the renders of one version.
 pub(super) type Input = (Option<Site>, Settings);
 
-pub(super) struct Renders {
+pub(super) struct RenderCache {
     pub(super) version: Arc<Version>,
     pub(super) place: Destination,
     pub(super) definitions: Result<Objects, Outcome>,
     /// By the Site's name, which is empty for a singleton.
     done: HashMap<String, (Input, Rendered, Instant)>,
     warned: HashSet<String>,
-    turns: CallLimiter,
+    limiter: CallLimiter,
 }
 
 fn name(input: &Input) -> &str {
@@ -44,7 +44,7 @@ fn name(input: &Input) -> &str {
 async fn call<T: Send + 'static>(
     version: Arc<Version>,
     place: Destination,
-    turns: CallLimiter,
+    limiter: CallLimiter,
     job: impl FnOnce(Component<'_>) -> Result<T, PlanError> + Send + 'static,
 ) -> Result<T, Outcome> {
     let run = move || {
@@ -53,15 +53,15 @@ async fn call<T: Send + 'static>(
     };
     let crashed =
         |_| Err(Reason::RenderFault.because("the module could not be run: the host crashed"));
-    turns.run(run).await.unwrap_or_else(crashed)
+    limiter.run(run).await.unwrap_or_else(crashed)
 }
 
-impl Renders {
+impl RenderCache {
     pub(super) async fn new(version: Arc<Version>, place: Destination) -> Self {
-        let turns = CallLimiter::new(TURNS);
+        let limiter = CallLimiter::new(CONCURRENT_CALLS);
         let definitions =
-            call(version.clone(), place.clone(), turns.clone(), |it| it.definitions()).await;
-        Self { version, place, definitions, done: HashMap::new(), warned: HashSet::new(), turns }
+            call(version.clone(), place.clone(), limiter.clone(), |it| it.definitions()).await;
+        Self { version, place, definitions, done: HashMap::new(), warned: HashSet::new(), limiter }
     }
 
     /// Brings the renders up to `inputs`, and forgets all others.
@@ -72,18 +72,18 @@ impl Renders {
             let stands = |(known, rendered, at): &(Input, Rendered, Instant)| {
                 let may_differ = reads_facts
                     || rendered.as_ref().is_err_and(|it| it.reason == Reason::RenderFault);
-                *known == input && !(may_differ && at.elapsed() >= SHELF_LIFE)
+                *known == input && !(may_differ && at.elapsed() >= RENDER_TTL)
             };
             match old.remove_entry(name(&input)).filter(|(_, entry)| stands(entry)) {
                 Some((name, entry)) => drop(self.done.insert(name, entry)),
                 None => missing.push(input),
             }
         }
-        let (version, place, turns) =
-            (self.version.clone(), self.place.clone(), self.turns.clone());
+        let (version, place, limiter) =
+            (self.version.clone(), self.place.clone(), self.limiter.clone());
         let render = move |input: Input| {
             let (site, values) = input.clone();
-            let call = call(version.clone(), place.clone(), turns.clone(), move |it| {
+            let call = call(version.clone(), place.clone(), limiter.clone(), move |it| {
                 it.plan(site.as_ref(), &values)
             });
             async move { (input, call.await) }

@@ -1,9 +1,6 @@
 //! Sites' conditions, and the Events that go with them.
 
-use std::{
-    collections::HashMap,
-    sync::{Arc, Mutex},
-};
+use std::{collections::HashMap, sync::Arc};
 
 use futures::{StreamExt, stream::FuturesUnordered};
 use jiff::Timestamp;
@@ -15,11 +12,10 @@ use plimsoll_engine::{
 };
 use plimsoll_kube::api::{self, Backoff, Mirror, locked};
 use serde_json::{Value, json};
-use tokio::sync::Notify;
 
 use super::{
-    controller::{GATHER, Module, Shared, World},
     outcome::{Outcome, Reason},
+    state::{DEBOUNCE, Module, Report, SharedState, Snapshot},
 };
 use crate::shared::{conditions, context::Context, events::Event};
 
@@ -28,44 +24,10 @@ const CONCURRENCY: usize = 8;
 const MAX_MESSAGE: usize = 4000;
 const ALL_READY: &str = "every component is ready";
 
-/// The generation of a Site that an outcome is about, and the outcome.
-type Report = (i64, Outcome);
-
-/// What each component has last found, by the Site's UID and then by its own name.
-#[derive(Default)]
-pub(super) struct Reports {
-    all: Mutex<HashMap<String, HashMap<String, Report>>>,
-    changed: Notify,
-}
-
-impl Reports {
-    pub(super) fn set(&self, component: &str, site: &Site, outcome: Outcome) {
-        let (report, mut all) = ((site.generation, outcome), locked(&self.all));
-        let of_site = all.entry(site.uid.clone()).or_default();
-        if of_site.get(component) != Some(&report) {
-            of_site.insert(component.into(), report);
-            self.changed.notify_one();
-        }
-    }
-
-    pub(super) fn forget(&self, component: &str) {
-        locked(&self.all).values_mut().for_each(|of_site| drop(of_site.remove(component)));
-    }
-}
-
 /// `NodeAgentReady` for `node-agent`.
 fn condition_type(component: &str) -> String {
-    let capitalized = |word: &str| {
-        let mut letters = word.chars();
-        letters
-            .next()
-            .map(|first| first.to_ascii_uppercase())
-            .into_iter()
-            .chain(letters)
-            .collect::<String>()
-    };
-    component.split(|it: char| !it.is_ascii_alphanumeric()).map(capitalized).collect::<String>()
-        + "Ready"
+    let words = component.split(|it: char| !it.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
+    words.map(|word| word[..1].to_ascii_uppercase() + &word[1..]).collect::<String>() + "Ready"
 }
 
 /// The component that a condition of ours is about. Its message starts with that name, which
@@ -83,7 +45,7 @@ fn shortened(message: &str, most: usize) -> &str {
 fn next(
     old: &[Value],
     site: &Site,
-    world: &World,
+    snapshot: &Snapshot,
     reports: &HashMap<String, Report>,
 ) -> Vec<Value> {
     let find = |type_: &str| old.iter().find(|it| it["type"] == type_);
@@ -109,7 +71,7 @@ fn next(
 
     let (mut ours, mut overall, mut unknown) =
         (Vec::new(), Reason::Reconciled.because(ALL_READY), None);
-    for (name, module) in &world.modules {
+    for (name, module) in &snapshot.modules {
         let type_ = condition_type(name);
         let before = find(&type_).filter(|it| subject(it) == Some(name));
         let matters =
@@ -142,7 +104,7 @@ fn next(
             }
         }
     }
-    for name in enabled.iter().filter(|name| !world.modules.contains_key(**name)) {
+    for name in enabled.iter().filter(|name| !snapshot.modules.contains_key(**name)) {
         overall = overall.and(about(
             name,
             &Reason::ModuleNotReady.because("there is no render Module of that name"),
@@ -177,19 +139,23 @@ struct Written {
     conditions: Vec<Value>,
 }
 
-pub(super) async fn write(shared: &Shared, context: &Context, mut objects: Mirror<DynamicObject>) {
-    let (mut worlds, mut backoff) = (shared.world.clone(), Backoff::default());
+pub(super) async fn write(
+    shared: &SharedState,
+    context: &Context,
+    mut objects: Mirror<DynamicObject>,
+) {
+    let (mut snapshots, mut backoff) = (shared.snapshot.clone(), Backoff::default());
     let mut written = HashMap::<String, Written>::new();
     loop {
-        let world = worlds.borrow_and_update().clone();
+        let snapshot = snapshots.borrow_and_update().clone();
         let all = objects.borrow_and_update().clone().unwrap_or_default();
         let sites: HashMap<_, _> =
-            world.sites.iter().flatten().map(|site| (site.uid.as_str(), site)).collect();
+            snapshot.sites.iter().flatten().map(|site| (site.uid.as_str(), site)).collect();
         written.retain(|uid, _| sites.contains_key(uid.as_str()));
         locked(&shared.reports.all).retain(|uid, _| sites.contains_key(uid.as_str()));
 
         let (mut running, mut done) = (FuturesUnordered::new(), Vec::new());
-        for site in world.sites.iter().flatten() {
+        for site in snapshot.sites.iter().flatten() {
             let is_it = |it: &&Arc<DynamicObject>| {
                 it.metadata.uid.as_ref() == Some(&site.uid)
                     && it.metadata.generation == Some(site.generation)
@@ -201,11 +167,11 @@ pub(super) async fn write(shared: &Shared, context: &Context, mut objects: Mirro
             let reports = locked(&shared.reports.all).get(&site.uid).cloned().unwrap_or_default();
             let old = items(&object.data["status"]["conditions"]);
             let (new, version) =
-                (next(old, site, &world, &reports), json!(object.metadata.resource_version));
+                (next(old, site, &snapshot, &reports), json!(object.metadata.resource_version));
             let is_sent = written.get(&site.uid).is_some_and(|sent| {
                 sent.versions[0] == version && sent.versions[1] != version
                     || sent.versions[1] == version
-                        && next(&sent.conditions, site, &world, &reports) == sent.conditions
+                        && next(&sent.conditions, site, &snapshot, &reports) == sent.conditions
             });
             if new != old && !is_sent {
                 running.push(publish(shared, context, site, old, new, version));
@@ -219,16 +185,16 @@ pub(super) async fn write(shared: &Shared, context: &Context, mut objects: Mirro
         }
         tokio::select! {
             () = shared.reports.changed.notified() => {}
-            () = api::changed(&mut worlds) => {}
+            () = api::changed(&mut snapshots) => {}
             () = api::changed(&mut objects) => {}
             () = backoff.wait(), if failed => {}
         }
-        tokio::time::sleep(2 * GATHER).await;
+        tokio::time::sleep(2 * DEBOUNCE).await;
     }
 }
 
 async fn publish(
-    shared: &Shared,
+    shared: &SharedState,
     context: &Context,
     site: &Site,
     old: &[Value],
@@ -271,8 +237,8 @@ fn event(old: &[Value], condition: &Value, all: &[Value]) -> Option<Event> {
     let before = old.iter().find(|it| it["type"] == condition["type"]);
     let is_echo =
         condition["type"] == "Ready" && all.iter().any(|it| it["type"] == condition_type(name));
-    let is_news = before.map_or(reason != "Disabled", |it| it["reason"] != reason);
-    (is_news && !is_echo && reason != "Progressing").then(|| Event {
+    let has_changed = before.map_or(reason != "Disabled", |it| it["reason"] != reason);
+    (has_changed && !is_echo && reason != "Progressing").then(|| Event {
         is_warning: condition["status"] != "True",
         reason: reason.into(),
         note: text(&condition["message"]).into(),

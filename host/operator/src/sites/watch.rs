@@ -28,7 +28,7 @@ use tokio::{sync::Notify, task::JoinSet};
 
 /// The little that is kept of a live object.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) struct Seen {
+pub(super) struct Observed {
     /// Changes with everything that an apply could set, and with nothing in the status.
     pub(super) fingerprint: u64,
     pub(super) health: Health,
@@ -38,11 +38,14 @@ pub(super) struct Seen {
     set: String,
 }
 
-impl Seen {
+impl Observed {
     pub(super) fn of(object: &Value) -> Self {
         let set = label(object, PART_OF_LABEL).or_else(|| label(object, ID_LABEL));
         Self {
-            fingerprint: digest(&(essence(object), &object["metadata"]["generation"])),
+            fingerprint: digest(&(
+                without_server_fields(object),
+                &object["metadata"]["generation"],
+            )),
             health: health::of(object),
             payload: ObjectKey::of(object).is_config().then(|| payload_hash(object)),
             component: label(object, COMPONENT_LABEL).unwrap_or_default().into(),
@@ -58,7 +61,7 @@ pub(super) fn digest(value: &impl std::hash::Hash) -> u64 {
 }
 
 /// `object` without what the server and its controller keep about it.
-pub(super) fn essence(object: &Value) -> Value {
+pub(super) fn without_server_fields(object: &Value) -> Value {
     let except = |map: &Value, names: &[&str]| -> serde_json::Map<_, _> {
         let kept = map
             .as_object()
@@ -74,9 +77,9 @@ pub(super) fn essence(object: &Value) -> Value {
         remove(annotations, "deprecated.daemonset.template.generation");
     }
     metadata.retain(|_, value| *value != json!({}));
-    let mut essence = except(object, &["status", "metadata"]);
-    essence.insert("metadata".into(), metadata.into());
-    essence.into()
+    let mut rest = except(object, &["status", "metadata"]);
+    rest.insert("metadata".into(), metadata.into());
+    rest.into()
 }
 
 /// The sets of one component that have had news since it last looked.
@@ -96,14 +99,14 @@ type Inboxes = Arc<Mutex<HashMap<String, Arc<Inbox>>>>;
 
 /// The objects of one kind; `None` while they cannot be watched.
 #[derive(Default)]
-pub(super) struct Watched(Mutex<Option<BTreeMap<ObjectKey, Seen>>>);
+pub(super) struct Watched(Mutex<Option<BTreeMap<ObjectKey, Observed>>>);
 
 impl Watched {
     pub(super) fn is_live(&self) -> bool {
         locked(&self.0).is_some()
     }
 
-    pub(super) fn get(&self, key: &ObjectKey) -> Option<Seen> {
+    pub(super) fn get(&self, key: &ObjectKey) -> Option<Observed> {
         locked(&self.0).as_ref()?.get(key).cloned()
     }
 
@@ -143,9 +146,9 @@ impl Watches {
 }
 
 async fn follow(client: Client, resource: ApiResource, watched: Arc<Watched>, inboxes: Inboxes) {
-    let tell = |seen: &Seen| {
-        if let Some(inbox) = locked(&inboxes).get(&seen.component) {
-            locked(&inbox.sets).insert(seen.set.clone());
+    let notify = |observed: &Observed| {
+        if let Some(inbox) = locked(&inboxes).get(&observed.component) {
+            locked(&inbox.sets).insert(observed.set.clone());
             inbox.arrived.notify_one();
         }
     };
@@ -155,7 +158,7 @@ async fn follow(client: Client, resource: ApiResource, watched: Arc<Watched>, in
         // The items of a list do not say what they are.
         object["apiVersion"] = resource.api_version.as_str().into();
         object["kind"] = resource.kind.as_str().into();
-        Some((ObjectKey::of(&object), Seen::of(&object)))
+        Some((ObjectKey::of(&object), Observed::of(&object)))
     };
     let api = Api::<DynamicObject>::all_with(client, &resource);
     let config = watcher::Config::default().labels(COMPONENT_LABEL).page_size(100);
@@ -167,22 +170,22 @@ async fn follow(client: Client, resource: ApiResource, watched: Arc<Watched>, in
             Update::Listed(listed) => {
                 has_warned = false;
                 let old = all.replace(listed);
-                old.iter().chain(all.iter()).flat_map(BTreeMap::values).for_each(tell);
+                old.iter().chain(all.iter()).flat_map(BTreeMap::values).for_each(notify);
             }
             Update::Changed(key, new) => {
                 let all = all.get_or_insert_default();
                 let old = all.remove(&key);
                 if old != new {
-                    old.iter().chain(&new).for_each(tell);
+                    old.iter().chain(&new).for_each(notify);
                 }
-                all.extend(new.map(|seen| (key, seen)));
+                all.extend(new.map(|observed| (key, observed)));
             }
             Update::Failed(error) => {
                 if error.is_forbidden() && !std::mem::replace(&mut has_warned, true) {
                     tracing::warn!(kind = resource.kind, %error, "cannot watch, so polling instead");
                 }
                 // The copy may be out of date from here on, so its sets must read the live objects.
-                all.take().iter().flat_map(BTreeMap::values).for_each(tell);
+                all.take().iter().flat_map(BTreeMap::values).for_each(notify);
             }
         }
     }

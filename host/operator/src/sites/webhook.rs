@@ -27,7 +27,7 @@ use plimsoll_runtime::{Kind, Scope, suggest};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
-use super::controller::{GATHER, Module, Shared};
+use super::state::{DEBOUNCE, Module, SharedState};
 use crate::shared::{
     context::Context,
     crd::covers,
@@ -47,17 +47,17 @@ pub(super) fn routes(registry: Registry) -> Router {
 
 async fn admit(State(mut registry): State<Registry>, body: Body) -> Result<Response, StatusCode> {
     let arriving = async { (REVIEWS.acquire().await, axum::body::to_bytes(body, MAX_BYTES).await) };
-    let (turn, bytes) =
+    let (permit, bytes) =
         tokio::time::timeout(TIMEOUT, arriving).await.map_err(|_| StatusCode::REQUEST_TIMEOUT)?;
     let bytes = bytes.map_err(|_| StatusCode::PAYLOAD_TOO_LARGE)?;
     let slots = registry.snapshot().ok_or(StatusCode::SERVICE_UNAVAILABLE)?;
-    let judge = move || {
-        let _turn = turn;
+    let answer = move || {
+        let _permit = permit;
         let review: Value = serde_json::from_slice(&bytes).ok()?;
         review["request"]["uid"].is_string().then(|| respond(&review["request"], &slots))
     };
     let response =
-        tokio::task::spawn_blocking(judge).await.ok().flatten().ok_or(StatusCode::BAD_REQUEST)?;
+        tokio::task::spawn_blocking(answer).await.ok().flatten().ok_or(StatusCode::BAD_REQUEST)?;
     let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
     Ok(([(CONTENT_TYPE, "application/json")], review.to_string()).into_response())
 }
@@ -102,21 +102,21 @@ fn respond(request: &Value, slots: &Slots) -> Value {
 }
 
 /// Keeps the webhook registered for as long as there is a component.
-pub(super) async fn register(shared: &Shared, context: &Context) {
+pub(super) async fn register(shared: &SharedState, context: &Context) {
     let api = Api::all_with(
         context.client.clone(),
         &ApiResource::erase::<ValidatingWebhookConfiguration>(&()),
     );
     let mut mirror = api::mirror_named(api.clone(), NAME);
-    let (mut worlds, mut webhooks) = (shared.world.clone(), context.webhooks.clone());
+    let (mut snapshots, mut webhooks) = (shared.snapshot.clone(), context.webhooks.clone());
     let mut backoff = Backoff::default();
     loop {
-        let world = worlds.borrow_and_update().clone();
+        let snapshot = snapshots.borrow_and_update().clone();
         let live = mirror.borrow_and_update().as_ref().map(|all| all.get(NAME).cloned());
         let served = shared.served.borrow().clone();
         let mut failed = false;
-        if let (Some(live), Some(served), Some(_)) = (live, served, &world.sites) {
-            let is = |wanted: fn(&Module) -> bool| world.modules.values().any(wanted);
+        if let (Some(live), Some(served), Some(_)) = (live, served, &snapshot.sites) {
+            let is = |wanted: fn(&Module) -> bool| snapshot.modules.values().any(wanted);
             let hook = is(|it| matches!(it, Module::Active { .. })).then(|| {
                 let ApiResource { group, version, plural, .. } = served.resource;
                 json!({
@@ -138,12 +138,12 @@ pub(super) async fn register(shared: &Shared, context: &Context) {
             }
         }
         tokio::select! {
-            () = api::changed(&mut worlds) => {}
+            () = api::changed(&mut snapshots) => {}
             () = api::changed(&mut mirror) => {}
             () = webhooks.changed() => {}
             () = backoff.wait(), if failed => {}
         }
-        tokio::time::sleep(GATHER).await;
+        tokio::time::sleep(DEBOUNCE).await;
     }
 }
 

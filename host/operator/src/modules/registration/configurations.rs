@@ -7,7 +7,12 @@ use std::{
     sync::Arc,
 };
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::OwnerReference;
+use k8s_openapi::{
+    api::admissionregistration::v1::{
+        MutatingWebhookConfiguration, ValidatingWebhookConfiguration,
+    },
+    apimachinery::pkg::apis::meta::v1::OwnerReference,
+};
 use kube::{
     Api, Client, ResourceExt,
     api::{ApiResource, DeleteParams, DynamicObject, PostParams, Preconditions},
@@ -58,7 +63,11 @@ pub(super) struct Configurations {
 }
 
 impl Configurations {
-    pub(super) fn new(client: &Client, phase: Phase, resource: ApiResource) -> Self {
+    pub(super) fn new(client: &Client, phase: Phase) -> Self {
+        let resource = match phase {
+            Phase::Mutate => ApiResource::erase::<MutatingWebhookConfiguration>(&()),
+            Phase::Validate => ApiResource::erase::<ValidatingWebhookConfiguration>(&()),
+        };
         let api = Api::all_with(client.clone(), &resource);
         // Not by label, or removing the label would hide a configuration from repair.
         let mirror = api::mirror(api.clone(), api::RawObject::parse);
@@ -91,7 +100,7 @@ impl Configurations {
     }
 
     /// Fails if the API server would refuse `wanted`. Any other trouble is the leader's to report.
-    pub(super) async fn rehearse(&self, module: &str, wanted: Vec<Value>) -> Result<(), ApiError> {
+    pub(super) async fn dry_run(&self, module: &str, wanted: Vec<Value>) -> Result<(), ApiError> {
         let dry_run = PostParams { dry_run: true, ..api::post_params() };
         for part in split(wanted) {
             let trial = DynamicObject::new(&name(module, 0), &self.resource);
@@ -164,19 +173,13 @@ impl Configurations {
             return Ok(false);
         }
 
-        let count = wanted.len();
+        let (phase, webhooks) = (phase_name(self.phase), wanted.len());
         next.data = json!({"webhooks": wanted});
         let stored = match found {
             Some(_) => api::call(self.api.replace(&name, &api::post_params(), &next)).await?,
             None => api::call(self.api.create(&api::post_params(), &next)).await?,
         };
-        tracing::info!(
-            module,
-            phase = phase_name(self.phase),
-            part,
-            webhooks = count,
-            "registered"
-        );
+        tracing::info!(module, phase, part, webhooks, "registered");
         Ok(stored.metadata.resource_version != next.metadata.resource_version)
     }
 

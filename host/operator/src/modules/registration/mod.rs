@@ -14,10 +14,7 @@ use std::{
 };
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use k8s_openapi::api::admissionregistration::v1::{
-    MutatingWebhookConfiguration, ValidatingWebhookConfiguration,
-};
-use kube::{Client, ResourceExt, api::ApiResource};
+use kube::{Client, ResourceExt};
 use plimsoll_contract::admission::{FailurePolicy, Phase};
 use plimsoll_engine::{exemptions::Exemptions, json::text};
 use plimsoll_kube::api::{self, ApiError};
@@ -48,18 +45,8 @@ impl Registrar {
     ) -> Self {
         let exempt = exempt.iter().cloned().chain([namespace.into()]).collect();
         Self {
-            phases: [
-                Configurations::new(
-                    client,
-                    Phase::Mutate,
-                    ApiResource::erase::<MutatingWebhookConfiguration>(&()),
-                ),
-                Configurations::new(
-                    client,
-                    Phase::Validate,
-                    ApiResource::erase::<ValidatingWebhookConfiguration>(&()),
-                ),
-            ],
+            phases: [Phase::Mutate, Phase::Validate]
+                .map(|phase| Configurations::new(client, phase)),
             endpoint,
             namespace: namespace.into(),
             exemptions: Arc::new(Exemptions::new(&exempt)),
@@ -135,12 +122,12 @@ impl Registrar {
     }
 
     /// Fails if the API server would refuse `hooks`. Any other trouble is the leader's to report.
-    pub(crate) async fn rehearse(&self, module: &str, hooks: &[Hook]) -> Result<(), ApiError> {
+    pub(crate) async fn dry_run(&self, module: &str, hooks: &[Hook]) -> Result<(), ApiError> {
         let new = self.uncovered(module, hooks);
         for phase in &self.phases {
             let webhooks =
                 self.webhooks(phase.phase, module, new.iter().copied(), Mode::Enforce, "");
-            phase.rehearse(module, webhooks).await?;
+            phase.dry_run(module, webhooks).await?;
         }
         Ok(())
     }

@@ -13,7 +13,7 @@ impl Hook {
     /// Whether this is the same webhook as `other`, and is sent all that `other` would be.
     pub(super) fn includes(&self, other: &Self) -> bool {
         self.id == other.id
-            && reaches_as_far(&self.route, &other.route)
+            && matches_as_widely(&self.route, &other.route)
             && other.route.rules.iter().all(|rule| self.route.rules.contains(rule))
     }
 
@@ -54,11 +54,11 @@ impl Hook {
             Self::retired(candidate, active).iter().filter(|hook| hook.route.phase == phase)
         {
             let sent = active.iter().map(|hook| &hook.route);
-            let sent = sent.filter(|sent| sent.phase == phase && reaches_as_far(sent, route));
+            let sent = sent.filter(|sent| sent.phase == phase && matches_as_widely(sent, route));
             let sent: Vec<_> = sent.flat_map(|sent| &sent.rules).collect();
             for rule in &route.rules {
                 let mut rest = rule.clone();
-                rest.resources.retain(|name| !sent.iter().any(|sent| spans(sent, rule, name)));
+                rest.resources.retain(|name| !sent.iter().any(|sent| covers(sent, rule, name)));
                 if rest.resources.is_empty() {
                     continue;
                 }
@@ -75,12 +75,12 @@ impl Hook {
     }
 }
 
-fn reaches_as_far(route: &Route, other: &Route) -> bool {
+fn matches_as_widely(route: &Route, other: &Route) -> bool {
     route.match_policy == MatchPolicy::Equivalent || other.match_policy == MatchPolicy::Exact
 }
 
 /// Whether `wide` matches every request for `resource` that `narrow` matches.
-fn spans(wide: &Rule, narrow: &Rule, resource: &str) -> bool {
+fn covers(wide: &Rule, narrow: &Rule, resource: &str) -> bool {
     let lists = |wide: &[String], narrow: &[String]| {
         wide.iter().any(|entry| entry == "*") || narrow.iter().all(|entry| wide.contains(entry))
     };

@@ -15,7 +15,7 @@ use serde_json::Value;
 pub(crate) use self::{
     compare::{Harm, Loss, losses},
     install::install,
-    own::{read_definitions, use_known_formats},
+    own::{generated, read_definitions},
     repair::{covers, repair},
 };
 

@@ -1,5 +1,6 @@
 //! The operator's own definitions, which a later release may have extended.
 
+use kube::CustomResourceExt;
 use plimsoll_engine::{json::items, site::ObjectKey};
 use plimsoll_kube::{
     api::{self, ApiError},
@@ -85,8 +86,25 @@ pub(crate) fn read_definitions(texts: &[&str]) -> Vec<Value> {
     texts.iter().filter_map(read).collect()
 }
 
+/// The definition of `K` with the operator's labels. `edit` completes its schema.
+pub(crate) fn generated<K: CustomResourceExt>(
+    max_name_length: Option<usize>,
+    edit: impl FnOnce(&mut Value),
+) -> Value {
+    let mut definition = json!(K::crd());
+    definition["metadata"]["labels"] = json!(api::labels());
+    let schema = &mut definition["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
+    use_known_formats(schema);
+    if let Some(length) = max_name_length {
+        let name = json!({"type": "string", "maxLength": length});
+        schema["properties"]["metadata"] = json!({"type": "object", "properties": {"name": name}});
+    }
+    edit(schema);
+    definition
+}
+
 /// The API server warns about integer formats other than its own two.
-pub(crate) fn use_known_formats(schema: &mut Value) {
+fn use_known_formats(schema: &mut Value) {
     if schema["format"].as_str().is_some_and(|format| format.starts_with("uint")) {
         schema["format"] = "int64".into();
     }

@@ -15,17 +15,17 @@ use super::own::apply_own;
 pub(crate) async fn repair(client: Client, definitions: Vec<Value>) {
     let kind = GroupVersionKind::gvk("apiextensions.k8s.io", "v1", "CustomResourceDefinition");
     let api = Api::all_with(client, &ApiResource::from_gvk(&kind));
-    join_all(definitions.iter().map(|definition| keep(&api, definition))).await;
+    join_all(definitions.iter().map(|definition| repair_one(&api, definition))).await;
 }
 
-async fn keep(api: &Api<DynamicObject>, definition: &Value) {
+async fn repair_one(api: &Api<DynamicObject>, definition: &Value) {
     let name = text(&definition["metadata"]["name"]);
     let mut mirror = api::mirror_named(api.clone(), name);
     let mut backoff = Backoff::default();
     // The last one that was written, which is as good as the server lets it be.
     let mut repaired = None;
     loop {
-        let is_sound = |live: &DynamicObject| {
+        let is_intact = |live: &DynamicObject| {
             live.metadata.deletion_timestamp.is_some()
                 || repaired == Some((live.metadata.uid.clone(), live.metadata.generation))
                 || covers(&live.data["spec"], &definition["spec"])
@@ -33,7 +33,7 @@ async fn keep(api: &Api<DynamicObject>, definition: &Value) {
         let is_broken = mirror
             .borrow_and_update()
             .as_ref()
-            .is_some_and(|all| !all.get(name).is_some_and(|it| is_sound(it)));
+            .is_some_and(|all| !all.get(name).is_some_and(|it| is_intact(it)));
         if is_broken {
             match apply_own(api.clone().into_client(), definition).await {
                 Ok(live) => {

@@ -29,7 +29,9 @@ struct Identity {
 impl Identity {
     /// The parsers' own errors are left out, since they can quote the key.
     fn from_pem(chain: &[u8], key: &[u8]) -> anyhow::Result<Self> {
-        let chain = CertificateDer::pem_slice_iter(without_bom(chain))
+        // Lossy, because the text around a PEM block may be in any encoding. It drops a byte order mark.
+        let [chain, key] = [chain, key].map(|pem| encoding_rs::UTF_8.decode(pem).0);
+        let chain = CertificateDer::pem_slice_iter(chain.as_bytes())
             .collect::<Result<Vec<_>, _>>()
             .map_err(|_| anyhow!("the certificate is not valid PEM"))?;
         let leaf = chain.first().context("there is no PEM certificate")?;
@@ -37,7 +39,7 @@ impl Identity {
             .map_err(|_| anyhow!("the certificate is not valid X.509"))?;
         let expiry =
             Timestamp::from_second(leaf.validity().not_after.timestamp()).unwrap_or(Timestamp::MAX);
-        let key = PrivateKeyDer::from_pem_slice(without_bom(key))
+        let key = PrivateKeyDer::from_pem_slice(key.as_bytes())
             .map_err(|_| anyhow!("there is no unencrypted PEM private key"))?;
         match CertifiedKey::from_der(chain, key, &provider()) {
             Ok(key) => Ok(Self { key: Arc::new(key), expiry }),
@@ -55,10 +57,6 @@ impl Identity {
 )]
 fn provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
-}
-
-fn without_bom(text: &[u8]) -> &[u8] {
-    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
 }
 
 /// What new connections are shown.

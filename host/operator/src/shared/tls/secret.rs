@@ -13,7 +13,7 @@ use super::{Presented, keyring::Keyring};
 
 const SECRET: &str = "plimsoll-webhook-tls";
 /// Time for every API server to hear of a new CA, which normally takes milliseconds.
-const SETTLE: Duration = Duration::from_secs(10);
+const CA_PROPAGATION_DELAY: Duration = Duration::from_secs(10);
 const TICK: Duration = Duration::from_millis(500);
 
 /// The operator's own certificates. Clones share them.
@@ -149,7 +149,7 @@ impl Certificates {
             }
             Some(keyring) if keyring.next.is_some() && is_trusted(&keyring.bundle) => {
                 let since = trusted_since.get_or_insert_with(Instant::now);
-                if since.elapsed() < SETTLE.min(lifetime / 20) {
+                if since.elapsed() < CA_PROPAGATION_DELAY.min(lifetime / 20) {
                     return Ok(());
                 }
                 keyring.promoted()

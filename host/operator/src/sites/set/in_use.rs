@@ -10,7 +10,7 @@ use plimsoll_engine::{
 use plimsoll_kube::{health::Health, objects::Listing};
 use serde_json::Value;
 
-use super::Pass;
+use super::Reconciler;
 use crate::{
     shared::references::{self, HOLDERS, Target, USED_BY_PODS, WORKLOADS, has_ended, is_behind},
     sites::outcome::Stop,
@@ -24,19 +24,19 @@ fn is_rbac(key: &ObjectKey) -> bool {
 
 /// What the cluster has that bears on the stale objects.
 #[derive(Default)]
-struct Surroundings {
+struct Referrers {
     /// Each object that has references, unless it is stale itself.
     holders: Vec<(ObjectKey, Vec<Target>)>,
     services: Vec<Value>,
 }
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     /// For each of `stale` that must stay, a reason that follows "is kept, since".
     pub(super) async fn in_use(
         &self,
         stale: &BTreeMap<ObjectKey, Value>,
     ) -> Result<BTreeMap<ObjectKey, String>, Stop> {
-        let Surroundings { mut holders, services } = self.surroundings(stale).await?;
+        let Referrers { mut holders, services } = self.referrers(stale).await?;
         let is_healthy = |key: &ObjectKey| self.health.get(key) == Some(&Health::Current);
         let workloads = || self.goal.objects.iter().filter(|it| it.key.group == "apps");
         let rolling = workloads().find(|it| !is_healthy(&it.key));
@@ -46,7 +46,8 @@ impl Pass<'_> {
         // What is kept goes on needing what it points at, so this runs until nothing is added.
         loop {
             let pointing_at = |object: &Value| {
-                let points = |targets: &[Target]| targets.iter().any(|it| it.goes_with(object));
+                let points =
+                    |targets: &[Target]| targets.iter().any(|it| it.is_deleted_with(object));
                 holders.iter().find(|it| points(&it.1)).map(|it| &it.0)
             };
             let reason = |key: &ObjectKey, live: &Value| {
@@ -71,7 +72,7 @@ impl Pass<'_> {
                     // Another binding needs only the account, and not these rights.
                     let is_used = holders.iter().filter(|it| it.0.is_workload()).any(|holder| {
                         stale.get(&account).is_some_and(|account| {
-                            holder.1.iter().any(|target| target.goes_with(account))
+                            holder.1.iter().any(|target| target.is_deleted_with(account))
                         })
                     });
                     (is_used || kept.keys().any(runs)).then(|| format!("{account} is in use"))
@@ -95,7 +96,7 @@ impl Pass<'_> {
     }
 
     /// Reads only the kinds that can point at one of `stale`.
-    async fn surroundings(&self, stale: &BTreeMap<ObjectKey, Value>) -> Result<Surroundings, Stop> {
+    async fn referrers(&self, stale: &BTreeMap<ObjectKey, Value>) -> Result<Referrers, Stop> {
         // A workload is reached through a Service.
         let service = ObjectKey::new("", "Service", "", "");
         let reached = || stale.keys().map(|key| if key.is_workload() { &service } else { key });
@@ -108,15 +109,15 @@ impl Pass<'_> {
             lists.extend(kinds.map(|(version, kind)| (version, kind, namespace)));
         }
         let homes: BTreeSet<_> = stale.keys().map(|key| key.namespace.as_str()).collect();
-        let is_doomed = |key: &ObjectKey| {
+        let will_be_deleted = |key: &ObjectKey| {
             stale.contains_key(key)
                 || stale.contains_key(&ObjectKey::new("", "Namespace", "", &key.namespace))
         };
-        let (remote, mut found) = (&self.shared.remote, Surroundings::default());
+        let (remote, mut found) = (&self.shared.remote, Referrers::default());
         let mut visit = |object: Value| {
             let key = ObjectKey::of(&object);
             let is_over = if key.is_workload() { has_ended } else { is_terminating };
-            if !is_doomed(&key) && !is_over(&object) {
+            if !will_be_deleted(&key) && !is_over(&object) {
                 found.holders.push((key.clone(), references::targets(&object)));
             }
             if key.kind == "Service" && homes.contains(key.namespace.as_str()) {

@@ -18,24 +18,24 @@ use serde_json::Value;
 use tokio::time::Instant;
 
 use super::{
-    change::{self, Action, Additions, Change},
-    controller::{Shared, World},
+    change::{self, Action, Change, LiveInputs},
     gates,
     inventory::{self, Inventory, Record},
     outcome::{Outcome, Reason, Stop},
-    ownership::{self, Title},
-    watch::{Seen, digest},
+    ownership::{self, Ownership},
+    state::{SharedState, Snapshot},
+    watch::{Observed, digest},
 };
 
 /// How soon to look again for what no watch reports.
-const SOON: Duration = Duration::from_secs(1);
+const SHORT_POLL: Duration = Duration::from_secs(1);
 const POLL: Duration = Duration::from_secs(10);
 /// A pass that finds nothing new makes no request, so this costs next to nothing.
 const RESYNC: Duration = Duration::from_secs(60);
 
 /// What a set is to be.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct Goal {
+pub(super) struct DesiredSet {
     pub(super) objects: Objects,
     pub(super) site: Option<Site>,
     /// The Site does not want the component, so preserved objects go too.
@@ -74,13 +74,13 @@ impl Set {
         }
     }
 
-    pub(super) async fn read_inventory(&mut self, shared: &Shared) -> Result<(), Stop> {
+    pub(super) async fn read_inventory(&mut self, shared: &SharedState) -> Result<(), Stop> {
         let watched = shared.watches.of(&inventory::resource());
         self.inventory.refresh(&shared.remote, Some(&watched)).await
     }
 
     /// Whether one of the workloads or ConfigMaps in its inventory exists.
-    pub(super) async fn has_remains(&self, shared: &Shared) -> Result<bool, Stop> {
+    pub(super) async fn has_live_members(&self, shared: &SharedState) -> Result<bool, Stop> {
         let members = self.inventory.record().into_iter().flat_map(|record| &record.members);
         for (key, version) in
             members.filter(|(key, _)| key.is_workload() || key.kind == "ConfigMap")
@@ -96,27 +96,27 @@ impl Set {
     /// Says how the set stands, and when to look again if no watch says to.
     pub(super) async fn sync(
         &mut self,
-        shared: &Shared,
-        world: &World,
-        goal: &Goal,
+        shared: &SharedState,
+        snapshot: &Snapshot,
+        goal: &DesiredSet,
     ) -> Result<(Outcome, Duration), Stop> {
         let outcome = Reason::Reconciled.because("");
         let (hashes, health) = (goal.hashes.clone(), BTreeMap::new());
-        let mut pass = Pass {
+        let mut reconciler = Reconciler {
             set: self,
             shared,
-            world,
+            snapshot,
             goal,
             hashes,
             health,
             outcome,
             again: RESYNC,
-            guarded: false,
+            is_site_confirmed: false,
             complete: true,
             kept: None,
         };
-        let ran = pass.run().await;
-        let Pass { hashes, outcome, again, .. } = pass;
+        let ran = reconciler.run().await;
+        let Reconciler { hashes, outcome, again, .. } = reconciler;
         ran?;
         self.hashes = hashes;
         Ok((outcome, again))
@@ -132,17 +132,17 @@ pub(super) fn unreadable(key: &ObjectKey) -> impl Fn(ApiError) -> Stop {
     move |error| Stop::trying(format_args!("read {key}"), &error)
 }
 
-struct Pass<'a> {
+struct Reconciler<'a> {
     set: &'a mut Set,
-    shared: &'a Shared,
-    world: &'a World,
-    goal: &'a Goal,
+    shared: &'a SharedState,
+    snapshot: &'a Snapshot,
+    goal: &'a DesiredSet,
     hashes: Hashes,
     health: BTreeMap<&'a ObjectKey, Health>,
     outcome: Outcome,
     again: Duration,
     /// Whether the Site has been checked.
-    guarded: bool,
+    is_site_confirmed: bool,
     /// Whether every object has been applied.
     complete: bool,
     /// Why a CRD is left as it is.
@@ -157,7 +157,7 @@ struct Pending<'a> {
     change: Change,
 }
 
-impl<'a> Pass<'a> {
+impl<'a> Reconciler<'a> {
     async fn run(&mut self) -> Result<(), Stop> {
         let goal = self.goal;
         let is_recorded = !matches!(self.set.name, SetName::Definitions(_));
@@ -181,7 +181,7 @@ impl<'a> Pass<'a> {
         for wave in [first, rest] {
             let mut pending = Vec::new();
             for desired in wave {
-                pending.extend(self.examine(desired).await?);
+                pending.extend(self.plan_change(desired).await?);
             }
             if is_recorded && !wave.is_empty() {
                 self.record(&record).await?;
@@ -201,7 +201,7 @@ impl<'a> Pass<'a> {
         if let Some(why) = self.kept.take() {
             self.note(Reason::DefinitionKept.because(why));
         }
-        self.judge();
+        self.check_health();
         if is_recorded && self.complete && !goal.partial {
             self.prune(&mut record).await?;
             self.record(&record).await?;
@@ -238,18 +238,21 @@ impl<'a> Pass<'a> {
         why: String,
         again: Duration,
     ) -> Result<Option<T>, Stop> {
-        self.saw(key, Seen::of(live));
+        self.observe(key, Observed::of(live));
         self.kept.get_or_insert(why);
         self.again = self.again.min(again);
         Ok(None)
     }
 
-    fn saw(&mut self, key: &'a ObjectKey, seen: Seen) {
-        self.hashes.extend(seen.payload.map(|hash| (key.clone(), hash)));
-        self.health.insert(key, seen.health);
+    fn observe(&mut self, key: &'a ObjectKey, observed: Observed) {
+        self.hashes.extend(observed.payload.map(|hash| (key.clone(), hash)));
+        self.health.insert(key, observed.health);
     }
 
-    async fn examine(&mut self, desired: &'a DesiredObject) -> Result<Option<Pending<'a>>, Stop> {
+    async fn plan_change(
+        &mut self,
+        desired: &'a DesiredObject,
+    ) -> Result<Option<Pending<'a>>, Stop> {
         let (key, remote) = (&desired.key, &self.shared.remote);
         let served = served(remote, desired).await?;
         let watched = self.shared.watches.of(&served.resource);
@@ -262,30 +265,30 @@ impl<'a> Pass<'a> {
         };
         let ca_bundle = match gates::ca_bundle(remote, desired).await? {
             Ok(bundle) => bundle,
-            Err(what) => return self.defer(key, &what, 2 * SOON),
+            Err(what) => return self.defer(key, &what, 2 * SHORT_POLL),
         };
-        let additions = Additions { config_hash, ca_bundle };
-        let wanted = digest(&(&desired.json, &additions));
+        let inputs = LiveInputs { config_hash, ca_bundle };
+        let wanted = digest(&(&desired.json, &inputs));
         let settled = self.set.settled.get(key).copied();
-        let is_settled = |seen: &Seen| settled == Some((wanted, seen.fingerprint));
-        if let Some(seen) = watched.get(key).filter(is_settled) {
-            self.saw(key, seen);
+        let is_settled = |observed: &Observed| settled == Some((wanted, observed.fingerprint));
+        if let Some(observed) = watched.get(key).filter(is_settled) {
+            self.observe(key, observed);
             return Ok(None);
         }
 
         let handle = remote.at(&served, key);
         let live = match handle.get().await.map_err(unreadable(key))? {
             Some(live) => {
-                let seen = Seen::of(&live);
-                if is_settled(&seen) {
-                    self.saw(key, seen);
+                let observed = Observed::of(&live);
+                if is_settled(&observed) {
+                    self.observe(key, observed);
                     return Ok(None);
                 }
                 if is_terminating(&live) {
-                    return self.defer(key, "its predecessor to be deleted", SOON);
+                    return self.defer(key, "its predecessor to be deleted", SHORT_POLL);
                 }
-                let title = self.title(desired, &live)?;
-                Some((live, title))
+                let owner = self.ownership(desired, &live)?;
+                Some((live, owner))
             }
             None => None,
         };
@@ -300,10 +303,10 @@ impl<'a> Pass<'a> {
                 return self.defer(key, &unmet.to_string(), RESYNC);
             }
             if let Some(service) = gates::unserved(remote, &services).await? {
-                return self.defer(key, &format!("an endpoint of {service}"), 2 * SOON);
+                return self.defer(key, &format!("an endpoint of {service}"), 2 * SHORT_POLL);
             }
         }
-        let change = change::examine(&handle, desired, &additions, live).await?;
+        let change = change::plan_change(&handle, desired, &inputs, live).await?;
         if let Some(live) = change.before.as_ref().filter(|_| key.is_definition()) {
             if let Action::Keep(why) = &change.action {
                 return self.keep(key, live, why.clone(), POLL);
@@ -314,7 +317,7 @@ impl<'a> Pass<'a> {
             {
                 let why =
                     format!("{key} keeps its conversion webhook until {service} has an endpoint");
-                return self.keep(key, live, why, 2 * SOON);
+                return self.keep(key, live, why, 2 * SHORT_POLL);
             }
         }
         if matches!(change.action, Action::Nothing) {
@@ -327,31 +330,31 @@ impl<'a> Pass<'a> {
         Ok(Some(Pending { desired, served, wanted, change }))
     }
 
-    fn title(&self, desired: &DesiredObject, live: &Value) -> Result<Title, Stop> {
+    fn ownership(&self, desired: &DesiredObject, live: &Value) -> Result<Ownership, Stop> {
         let conflict = |why: String| conflict(&desired.key, &why);
-        let title = ownership::title(desired, live, &self.set.id).map_err(conflict)?;
-        if let Title::From { component, id } = &title {
-            match self.shared.holds(self.world, component, id, &desired.key) {
+        let owner = ownership::of(desired, live, &self.set.id).map_err(conflict)?;
+        if let Ownership::From { component, id } = &owner {
+            match self.shared.holds(self.snapshot, component, id, &desired.key) {
                 None => return Err(Stop::Raced),
-                Some(true) => return Err(conflict(ownership::belongs(live))),
+                Some(true) => return Err(conflict(ownership::describe_owner(live))),
                 Some(false) => {}
             }
         }
-        Ok(title)
+        Ok(owner)
     }
 
     fn settle(&mut self, key: &'a ObjectKey, wanted: u64, live: &Value) {
-        let seen = Seen::of(live);
-        self.set.settled.insert(key.clone(), (wanted, seen.fingerprint));
-        self.saw(key, seen);
+        let observed = Observed::of(live);
+        self.set.settled.insert(key.clone(), (wanted, observed.fingerprint));
+        self.observe(key, observed);
     }
 
     /// The watch may be behind, and a Site that was just replaced must not get its predecessor's objects.
-    async fn guard(&mut self) -> Result<(), Stop> {
-        if let Some(site) = self.goal.site.as_ref().filter(|_| !self.guarded) {
+    async fn confirm_site(&mut self) -> Result<(), Stop> {
+        if let Some(site) = self.goal.site.as_ref().filter(|_| !self.is_site_confirmed) {
             self.shared.confirm(site).await?;
         }
-        self.guarded = true;
+        self.is_site_confirmed = true;
         Ok(())
     }
 
@@ -359,7 +362,7 @@ impl<'a> Pass<'a> {
         if self.set.inventory.record() == Some(record) {
             return Ok(());
         }
-        self.guard().await?;
+        self.confirm_site().await?;
         self.set.inventory.write(&self.shared.remote, record.clone(), self.goal.site.as_ref()).await
     }
 
@@ -367,7 +370,7 @@ impl<'a> Pass<'a> {
         &mut self,
         Pending { desired, served, wanted, change }: Pending<'a>,
     ) -> Result<(), Stop> {
-        self.guard().await?;
+        self.confirm_site().await?;
         let key = &desired.key;
         match change.perform(&self.shared.remote.at(&served, key), key).await? {
             Some(live) => {
@@ -387,11 +390,11 @@ impl<'a> Pass<'a> {
         let (component, site) =
             (self.set.name.component(), self.goal.site.as_ref().map(Site::name));
         tracing::info!(component, site, object = key.path(), action, "changed an object");
-        self.shared.meters.changed(component, action);
+        self.shared.metrics.changed(component, action);
     }
 
-    fn judge(&mut self) {
-        let unwell = self.goal.objects.iter().filter_map(|desired| {
+    fn check_health(&mut self) {
+        let unhealthy = self.goal.objects.iter().filter_map(|desired| {
             let key = &desired.key;
             Some(match self.health.get(key)? {
                 Health::Current => return None,
@@ -402,7 +405,7 @@ impl<'a> Pass<'a> {
                 Health::Failed(why) => Reason::RolloutFailed.because(format!("{key} {why}")),
             })
         });
-        if let Some(worst) = unwell.reduce(Outcome::and) {
+        if let Some(worst) = unhealthy.reduce(Outcome::and) {
             self.note(worst);
         }
     }

@@ -8,18 +8,18 @@ use plimsoll_kube::objects::Handle;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::{POLL, Pass, SOON, unreadable};
+use super::{POLL, Reconciler, SHORT_POLL, unreadable};
 use crate::sites::{
     inventory::Record,
     outcome::Stop,
-    ownership::{self, Fate},
+    ownership::{self, PruneAction},
 };
 
 /// How long an object is left after it was last rendered. A move between components
 /// takes two edits, which need not arrive together.
 const GRACE: Duration = Duration::from_secs(2);
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     /// Takes out of `record` what is gone, or is no longer the set's to delete.
     pub(super) async fn prune(&mut self, record: &mut Record) -> Result<(), Stop> {
         let (remote, teardown) = (&self.shared.remote, self.goal.disabled);
@@ -29,7 +29,7 @@ impl Pass<'_> {
         }
         // Forgotten unless something is still to go, so that the next object gets a grace of its own.
         let since = self.set.stale_since.take().unwrap_or_else(Instant::now);
-        let (mut doomed, mut kinds) = (BTreeMap::new(), Vec::new());
+        let (mut to_delete, mut kinds) = (BTreeMap::new(), Vec::new());
         for (key, version) in &stale {
             let Some((served, live)) =
                 remote.get_any(version, key).await.map_err(unreadable(key))?
@@ -37,33 +37,33 @@ impl Pass<'_> {
                 record.members.remove(key);
                 continue;
             };
-            match ownership::fate(&live, &self.set.id, teardown) {
-                Fate::Release => {
+            match ownership::prune_action(&live, &self.set.id, teardown) {
+                PruneAction::Release => {
                     self.disown(&remote.at(&served, key), key, &live).await?;
                     record.members.remove(key);
                 }
-                Fate::Hold => {}
+                PruneAction::Hold => {}
                 // Its new set takes it from here.
-                Fate::Delete if self.shared.is_wanted(self.world, key) == Some(true) => {
+                PruneAction::Delete if self.shared.is_wanted(self.snapshot, key) == Some(true) => {
                     self.again = self.again.min(POLL);
                 }
-                Fate::Delete => {
-                    doomed.insert(key.clone(), live);
+                PruneAction::Delete => {
+                    to_delete.insert(key.clone(), live);
                     kinds.push((key, served));
                 }
             }
         }
         kinds.sort_by_key(|(key, _)| std::cmp::Reverse(key.stage()));
         let is_early = since.elapsed() < GRACE;
-        let is_due = !is_early && !doomed.is_empty();
-        let in_use = if is_due { self.in_use(&doomed).await? } else { BTreeMap::new() };
+        let is_due = !is_early && !to_delete.is_empty();
+        let in_use = if is_due { self.in_use(&to_delete).await? } else { BTreeMap::new() };
         for (key, served) in kinds {
             self.set.stale_since = Some(since);
-            let live = &doomed[key];
-            if is_early || self.shared.is_wanted(self.world, key) != Some(false) {
+            let live = &to_delete[key];
+            if is_early || self.shared.is_wanted(self.snapshot, key) != Some(false) {
                 self.wait(
                     format!("{key} is about to be deleted"),
-                    GRACE.saturating_sub(since.elapsed()).max(SOON / 4),
+                    GRACE.saturating_sub(since.elapsed()).max(SHORT_POLL / 4),
                 );
                 return Ok(());
             }
@@ -74,7 +74,7 @@ impl Pass<'_> {
                 continue;
             }
             if !is_terminating(live) {
-                self.guard().await?;
+                self.confirm_site().await?;
                 let deleted =
                     remote.at(&served, key).delete(live, DeleteParams::background()).await;
                 let is_gone =
@@ -86,7 +86,7 @@ impl Pass<'_> {
                 }
             }
             // Its finalizers may need what would be deleted after it.
-            self.wait(format!("{key} is being deleted"), 2 * SOON);
+            self.wait(format!("{key} is being deleted"), 2 * SHORT_POLL);
             return Ok(());
         }
         if in_use.is_empty() {
@@ -104,7 +104,7 @@ impl Pass<'_> {
     ) -> Result<(), Stop> {
         let Some(site) = &self.goal.site else { return Ok(()) };
         if let Some(patch) = ownership::disowned(live, &self.set.id, &site.uid) {
-            self.guard().await?;
+            self.confirm_site().await?;
             handle
                 .merge_patch(live, patch)
                 .await

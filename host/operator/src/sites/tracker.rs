@@ -7,19 +7,19 @@ use plimsoll_kube::api::Backoff;
 use tokio::time::Instant;
 
 use super::{
-    controller::{Shared, World},
     outcome::{Outcome, Reason, Stop},
-    set::{Goal, Set},
+    set::{DesiredSet, Set},
+    state::{SharedState, Snapshot},
 };
 
 /// Retries start this soon, and double up to the longest pause.
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
 
-pub(super) struct Track {
+pub(super) struct SetTracker {
     pub(super) set: Set,
     /// `None` while it is to be left as it is.
-    goal: Option<Goal>,
+    goal: Option<DesiredSet>,
     /// `None` until this process has looked.
     pub(super) outcome: Option<Outcome>,
     /// Whether the goal's objects have been applied.
@@ -28,7 +28,7 @@ pub(super) struct Track {
     backoff: Backoff,
 }
 
-impl Track {
+impl SetTracker {
     pub(super) fn new(name: SetName) -> Self {
         Self {
             set: Set::new(name),
@@ -40,7 +40,7 @@ impl Track {
         }
     }
 
-    pub(super) fn aim(&mut self, goal: Goal) {
+    pub(super) fn set_goal(&mut self, goal: DesiredSet) {
         if self.goal.as_ref() == Some(&goal) {
             return;
         }
@@ -59,7 +59,7 @@ impl Track {
     /// Leaves the set as it is, for this reason.
     pub(super) fn halt(&mut self, component: &str, site: Option<&Site>, outcome: Outcome) {
         (self.goal, self.applied) = (None, false);
-        self.conclude(component, site, outcome);
+        self.set_outcome(component, site, outcome);
     }
 
     pub(super) fn is_unready(&self) -> bool {
@@ -85,10 +85,10 @@ impl Track {
     }
 
     /// Makes a pass, if one is due.
-    pub(super) async fn run(&mut self, component: &str, shared: &Shared, world: &World) {
+    pub(super) async fn run(&mut self, component: &str, shared: &SharedState, snapshot: &Snapshot) {
         let Some(goal) = self.goal.clone().filter(|_| self.is_due()) else { return };
 
-        let (outcome, again) = match self.set.sync(shared, world, &goal).await {
+        let (outcome, again) = match self.set.sync(shared, snapshot, &goal).await {
             Ok((outcome, again)) => {
                 self.applied = true;
                 self.backoff.reset();
@@ -113,21 +113,16 @@ impl Track {
                 goal.objects.iter().for_each(|desired| redactor.learn_text(&desired.json));
                 redactor.redact(&mut outcome.message);
             }
-            shared.meters.passed(component, outcome.reason);
-            self.conclude(component, goal.site.as_ref(), outcome);
+            shared.metrics.count_reconcile(component, outcome.reason);
+            self.set_outcome(component, goal.site.as_ref(), outcome);
         }
     }
 
-    fn conclude(&mut self, component: &str, site: Option<&Site>, outcome: Outcome) {
+    fn set_outcome(&mut self, component: &str, site: Option<&Site>, outcome: Outcome) {
         if outcome.reason.is_failure() && self.outcome.as_ref() != Some(&outcome) {
             let (site, reason) = (site.map(Site::name), outcome.reason.as_str());
-            tracing::warn!(
-                component,
-                site,
-                reason,
-                error = outcome.message,
-                "cannot reconcile a component"
-            );
+            let error = &outcome.message;
+            tracing::warn!(component, site, reason, error, "cannot reconcile a component");
         }
         self.outcome = Some(outcome);
     }

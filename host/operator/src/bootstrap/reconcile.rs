@@ -17,15 +17,15 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{
-    Provider,
     data::{self, Data},
     owner::{CLUSTER_LABEL, Owner},
     problem::{Reason, Stop, failed},
+    provider::Provider,
     render::Job,
     resource::{self, Spec},
     secrets::Secrets,
     status::{READY, Status, TokenStatus},
-    workload::{Target, Upkeep, Workload},
+    workload::{Target, TokenChange, Workload},
 };
 use crate::shared::{
     events::Event,
@@ -39,14 +39,14 @@ const PAUSED: &str = "cluster.x-k8s.io/paused";
 const MOVED: &str = "clusterctl.cluster.x-k8s.io/delete-for-move";
 
 /// The pause before the next look, which grows while nothing changes.
-const SOONEST: Duration = Duration::from_secs(1);
-const LATEST: Duration = Duration::from_secs(30);
+const MIN_REQUEUE: Duration = Duration::from_secs(1);
+const MAX_REQUEUE: Duration = Duration::from_secs(30);
 /// The same once a machine needs nothing more. A large fleet is nearly all of this kind.
-const SETTLED: Duration = Duration::from_secs(600);
+const SETTLED_REQUEUE: Duration = Duration::from_secs(600);
 /// How long a deletion waits for an unreachable cluster. The token expires in any case.
-const REVOKING: Duration = Duration::from_secs(30);
+const REVOKE_TIMEOUT: Duration = Duration::from_secs(30);
 
-struct Pass<'a> {
+struct Reconciler<'a> {
     provider: &'a Provider,
     configs: Api<DynamicObject>,
     secrets: Secrets,
@@ -61,7 +61,7 @@ struct Pass<'a> {
 pub(super) async fn run(provider: &Provider, config: DynamicObject) -> Duration {
     let (client, namespace) = (&provider.context.client, config.namespace().unwrap_or_default());
     let old = Status::deserialize(&config.data["status"]).unwrap_or_default();
-    let mut pass = Pass {
+    let mut reconciler = Reconciler {
         provider,
         configs: Api::namespaced_with(client.clone(), &namespace, &resource::node_configs()),
         secrets: Secrets::new(client, &namespace),
@@ -71,34 +71,35 @@ pub(super) async fn run(provider: &Provider, config: DynamicObject) -> Duration 
         data: None,
         is_settled: false,
     };
-    let outcome = pass.work().await;
-    let is_gone = pass.config.metadata.deletion_timestamp.is_some() && !pass.is_held();
+    let outcome = reconciler.work().await;
+    let is_gone =
+        reconciler.config.metadata.deletion_timestamp.is_some() && !reconciler.has_finalizer();
     match &outcome {
-        Err(Stop::Stale) => return SOONEST,
-        _ if is_gone => return SETTLED,
+        Err(Stop::Stale) => return MIN_REQUEUE,
+        _ if is_gone => return SETTLED_REQUEUE,
         Err(Stop::Problem(reason, _)) if !reason.is_expected() => {
             provider.problems.with([reason.name()]).inc();
         }
         _ => {}
     }
-    let may_fail = pass.owner.as_ref().is_some_and(|owner| !owner.is_pool);
-    pass.status.conclude(&outcome, data::secret_name(&pass.config), may_fail);
-    if pass.status != old && !pass.report(&old, &outcome).await {
-        return SOONEST * 5;
+    let may_fail = reconciler.owner.as_ref().is_some_and(|owner| !owner.is_pool);
+    reconciler.status.set_outcome(&outcome, data::secret_name(&reconciler.config), may_fail);
+    if reconciler.status != old && !reconciler.report(&old, &outcome).await {
+        return MIN_REQUEUE * 5;
     }
-    if pass.is_settled {
-        return SETTLED;
+    if reconciler.is_settled {
+        return SETTLED_REQUEUE;
     }
-    let changed = pass.status.conditions.iter().map(|it| it.last_transition_time.0).max();
-    let latest = LATEST.min(provider.config.token_lifetime / 6);
-    (changed.map(since).unwrap_or_default() / 4).min(latest).max(SOONEST)
+    let changed = reconciler.status.conditions.iter().map(|it| it.last_transition_time.0).max();
+    let latest = MAX_REQUEUE.min(provider.config.token_lifetime / 6);
+    (changed.map(since).unwrap_or_default() / 4).min(latest).max(MIN_REQUEUE)
 }
 
 fn since(then: Timestamp) -> Duration {
     Timestamp::now().duration_since(then).try_into().unwrap_or_default()
 }
 
-impl Pass<'_> {
+impl Reconciler<'_> {
     async fn work(&mut self) -> Result<(), Stop> {
         let spec = Spec::deserialize(&self.config.data["spec"]).map_err(|_| {
             Reason::InvalidSpec.because("this version of the operator cannot read the spec")
@@ -137,13 +138,13 @@ impl Pass<'_> {
     async fn provide(&mut self, spec: &Spec, is_single: bool) -> Result<(), Stop> {
         let is_final = is_single && self.data.is_some();
         let stored = self.data.as_ref().and_then(Data::token);
-        let needs_token = if is_final { stored.is_some() } else { spec.wants_token() };
+        let needs_token = if is_final { stored.is_some() } else { spec.needs_token() };
         let Some(target) = self.target(spec).filter(|_| needs_token) else {
             if !is_final {
                 self.write(spec, None).await?;
             }
             // A token of earlier data runs out by itself, since machines may be booting with it.
-            return self.rest(is_single).await;
+            return self.finish_without_token(is_single).await;
         };
         let allowed = &self.provider.config.token_groups;
         if let Some(group) = spec.groups().iter().find(|group| !allowed.contains(group)) {
@@ -177,13 +178,13 @@ impl Pass<'_> {
             (owner, _) => owner.as_ref().is_some_and(Owner::has_node),
         };
         if !has_joined {
-            return self.keep(spec, workload, &token).await.map(drop);
+            return self.ensure_token(spec, workload, &token).await.map(drop);
         }
         self.revoke(workload).await?;
         if let Some(data) = &mut self.data {
             data.retire_token(&self.secrets).await?;
         }
-        self.rest(true).await
+        self.finish_without_token(true).await
     }
 
     async fn provide_for_many(
@@ -195,7 +196,7 @@ impl Pass<'_> {
         // The old token is extended first. Machines that are booting with it get a whole
         // lifetime, and the old data stays usable if no new data can be made.
         if let Some(token) = &stored
-            && self.keep(spec, workload, token).await? == Upkeep::Extended
+            && self.ensure_token(spec, workload, token).await? == TokenChange::Extended
             && self.owner.as_ref().is_none_or(Owner::has_node)
         {
             stored = None;
@@ -203,7 +204,7 @@ impl Pass<'_> {
         let is_new = stored.is_none();
         let token = self.write_joining(spec, workload, stored).await?;
         if is_new {
-            self.keep(spec, workload, &token).await?;
+            self.ensure_token(spec, workload, &token).await?;
         }
         Ok(())
     }
@@ -231,32 +232,32 @@ impl Pass<'_> {
     async fn write(&mut self, spec: &Spec, join: Option<(Join, &Token)>) -> Result<(), Stop> {
         let (provider, secrets, (join, token)) = (self.provider, &self.secrets, join.unzip());
         let version = self.owner.as_ref().and_then(Owner::version);
-        let product = Job { provider, secrets, spec, version, join }.run().await?;
+        let rendered = Job { provider, secrets, spec, version, join }.run().await?;
         let (old, cluster) = (self.data.as_ref(), self.owner.as_ref().map(Owner::cluster_name));
         let config = (&self.config, spec);
-        if let Some(new) = Data::write(secrets, old, config, cluster, product, token).await? {
+        if let Some(new) = Data::write(secrets, old, config, cluster, rendered, token).await? {
             self.data = Some(new);
             self.note("data-written");
         }
         Ok(())
     }
 
-    async fn keep(
+    async fn ensure_token(
         &mut self,
         spec: &Spec,
         workload: &Workload,
         token: &Token,
-    ) -> Result<Upkeep, Stop> {
-        self.hold(true).await?;
+    ) -> Result<TokenChange, Stop> {
+        self.set_finalizer(true).await?;
         let lifetime = self.provider.config.token_lifetime;
-        let (upkeep, expires) = workload.keep(token, spec, lifetime).await?;
+        let (change, expires) = workload.ensure_token(token, spec, lifetime).await?;
         self.status.token = Some(TokenStatus { id: token.id().into(), expires: Time(expires) });
-        match upkeep {
-            Upkeep::None => {}
-            Upkeep::Created => self.note("token-created"),
-            Upkeep::Extended => self.note("token-extended"),
+        match change {
+            TokenChange::None => {}
+            TokenChange::Created => self.note("token-created"),
+            TokenChange::Extended => self.note("token-extended"),
         }
-        Ok(upkeep)
+        Ok(change)
     }
 
     async fn revoke(&self, workload: &Workload) -> Result<(), Stop> {
@@ -266,15 +267,15 @@ impl Pass<'_> {
     }
 
     /// There is no token to look after.
-    async fn rest(&mut self, is_single: bool) -> Result<(), Stop> {
-        self.hold(false).await?;
+    async fn finish_without_token(&mut self, is_single: bool) -> Result<(), Stop> {
+        self.set_finalizer(false).await?;
         (self.status.token, self.is_settled) = (None, is_single);
         Ok(())
     }
 
     /// Revokes the tokens of a NodeConfig that is being deleted, and lets it go.
     async fn finish(&mut self, spec: &Spec, deleted: Timestamp) -> Result<(), Stop> {
-        if self.is_held() && !self.config.annotations().contains_key(MOVED) {
+        if self.has_finalizer() && !self.config.annotations().contains_key(MOVED) {
             // The owner is often gone already.
             if let Err(paused @ Stop::Paused(_)) = self.find_owner(spec).await {
                 return Err(paused);
@@ -288,7 +289,7 @@ impl Pass<'_> {
             match revoking.await {
                 Err(
                     stop @ Stop::Problem(Reason::WorkloadClusterFailed | Reason::RequestFailed, _),
-                ) if since(deleted) < REVOKING.min(self.provider.config.token_lifetime) => {
+                ) if since(deleted) < REVOKE_TIMEOUT.min(self.provider.config.token_lifetime) => {
                     return Err(stop);
                 }
                 Err(Stop::Problem(_, error)) => {
@@ -297,7 +298,7 @@ impl Pass<'_> {
                 other => other?,
             }
         }
-        self.hold(false).await
+        self.set_finalizer(false).await
     }
 
     fn target(&self, spec: &Spec) -> Option<Target> {
@@ -307,12 +308,12 @@ impl Pass<'_> {
         Target::of(spec, cluster.filter(|name| is_node_name(name)))
     }
 
-    fn is_held(&self) -> bool {
+    fn has_finalizer(&self) -> bool {
         self.config.finalizers().iter().any(|finalizer| finalizer == FINALIZER)
     }
 
-    async fn hold(&mut self, held: bool) -> Result<(), Stop> {
-        if held == self.is_held() {
+    async fn set_finalizer(&mut self, held: bool) -> Result<(), Stop> {
+        if held == self.has_finalizer() {
             return Ok(());
         }
         let others = self.config.finalizers().iter().map(String::as_str);

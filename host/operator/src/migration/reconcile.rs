@@ -32,16 +32,16 @@ type Listener<'a> = &'a (dyn Fn(Stage, &Write) + Sync);
 impl Job {
     /// Does all that can be done now.
     pub async fn pass(&self, client: Client, listener: Listener<'_>) -> Vec<Report> {
-        Pass::new(self, client, Some(listener)).run().await
+        Reconciler::new(self, client, Some(listener)).run().await
     }
 
     /// Changes nothing, and goes on past each obstacle to show what would follow it.
     pub async fn dry_run(&self, client: Client) -> Vec<Report> {
-        Pass::new(self, client, None).run().await
+        Reconciler::new(self, client, None).run().await
     }
 }
 
-pub(super) struct Pass<'a> {
+pub(super) struct Reconciler<'a> {
     pub(super) job: &'a Job,
     pub(super) plan: &'a Plan,
     pub(super) cluster: Cluster,
@@ -53,7 +53,7 @@ pub(super) struct Pass<'a> {
     pub(super) is_held: bool,
 }
 
-impl<'a> Pass<'a> {
+impl<'a> Reconciler<'a> {
     fn new(job: &'a Job, client: Client, listener: Option<Listener<'a>>) -> Self {
         let (plan, cluster) = (&job.plan, Cluster::new(client, listener.is_none()));
         let (stage, entries) = (Stage::Translate, Vec::new());
@@ -91,7 +91,7 @@ impl<'a> Pass<'a> {
             Stage::Copy => {
                 self.copy_all().await?;
                 // The new components start once they have their objects, and so with their data.
-                if self.goes_on() { self.hand_over().await } else { Ok(()) }
+                if self.may_continue() { self.hand_over().await } else { Ok(()) }
             }
             Stage::Repoint => self.repoint_all().await,
             Stage::Reap => self.reap_all().await,
@@ -127,7 +127,7 @@ impl<'a> Pass<'a> {
     }
 
     /// Whether to go on to what needs all of this stage so far to have gone well.
-    pub(super) fn goes_on(&mut self) -> bool {
+    pub(super) fn may_continue(&mut self) -> bool {
         self.is_held |= self.worst() != State::Done;
         self.is_dry_run() || !self.is_held
     }
@@ -146,7 +146,7 @@ impl<'a> Pass<'a> {
     }
 
     /// Records an obstacle to what follows, and says whether to go on.
-    pub(super) fn passes(&mut self, outcome: Result) -> Result<bool> {
+    pub(super) fn check(&mut self, outcome: Result) -> Result<bool> {
         let is_clear = self.note(outcome)?;
         self.is_held |= !is_clear;
         Ok(is_clear || self.is_dry_run())

@@ -1,0 +1,65 @@
+//! Runs one task for each Module, so that no Module waits for another.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use kube::{ResourceExt, api::DynamicObject};
+use plimsoll_kube::api::{self, Mirror};
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{desired::DesiredModule, loader::Loader, task::ModuleTask};
+use crate::shared::registry::{Slot, Slots};
+
+/// Keeps a slot and a task for each of `modules`.
+pub(super) async fn run(loader: Arc<Loader>, mut modules: Mirror<DynamicObject>) {
+    let mut tasks = Tasks::new();
+    loop {
+        let listed = modules.borrow_and_update().clone();
+        if let Some(mut objects) = listed {
+            // Otherwise a foreground deletion would wait for webhooks that keep coming back.
+            objects.retain(|_, object| object.metadata.deletion_timestamp.is_none());
+            loader.slots.send_if_modified(|slots| {
+                let is_first = slots.is_none();
+                sync(&loader, &mut tasks, slots.get_or_insert_default(), objects) || is_first
+            });
+        }
+        api::changed(&mut modules).await;
+    }
+}
+
+type Tasks = BTreeMap<String, (watch::Sender<DesiredModule>, AbortOnDropHandle<()>)>;
+
+/// Returns whether a slot was added or removed.
+fn sync(
+    loader: &Arc<Loader>,
+    tasks: &mut Tasks,
+    slots: &mut Slots,
+    objects: api::Objects<DynamicObject>,
+) -> bool {
+    let mut is_modified = false;
+    let is_gone = |name: &String, slot: &mut Slot| {
+        objects.get(name).and_then(|it| it.uid()).as_ref() != Some(&slot.uid)
+    };
+    for (name, _) in slots.extract_if(.., is_gone) {
+        tasks.remove(&name);
+        loader.metrics.forget(&name);
+        tracing::info!(module = name, "unloaded");
+        is_modified = true;
+    }
+    for (name, object) in objects {
+        let desired = DesiredModule::of(&object);
+        if let Some((known, _)) = tasks.get(&name) {
+            known.send_if_modified(|known| !std::mem::replace(known, desired).is_same(known));
+            continue;
+        }
+        let uid = object.uid().unwrap_or_default();
+        let mut slot = Slot { uid: uid.clone(), ..Slot::default() };
+        desired.copy_to(&mut slot);
+        slots.insert(name.clone(), slot);
+        let (sender, changes) = watch::channel(desired);
+        let task = ModuleTask { loader: loader.clone(), name: name.clone(), uid };
+        tasks.insert(name, (sender, AbortOnDropHandle::new(tokio::spawn(task.run(changes)))));
+        is_modified = true;
+    }
+    is_modified
+}
