@@ -8,7 +8,7 @@ use crate::shell::{Shell, repository};
 fn a_workload_that_breaks_the_rules_can_lose_its_finalizer_and_nothing_more() {
     let shell = Shell::with(&[]);
     shell.run("new admission starter").exits(0);
-    let manual = std::fs::read_to_string(repository("docs/admission.md")).unwrap();
+    let manual = std::fs::read_to_string(repository("docs/guides/write-policy.md")).unwrap();
     let (_, example) = manual.split_once("```yaml\n").unwrap();
     shell.write("manual.yaml", example.split_once("```").unwrap().0);
 

@@ -1,23 +1,34 @@
-//! The manual's `plimsoll` commands, run page by page as a reader would.
+//! The manual's `plimsoll` commands, run page by page as a reader would, and its links.
 //!
-//! A registry on loopback stands for those that it names. There is no cluster, so a command that
-//! needs one must get as far as saying so; the cluster's tests run those for real.
+//! A registry on loopback replaces the registries that the manual names. There is no cluster, so a
+//! command that needs one passes if it reports that; the cluster tests run those commands for real.
 
-use std::fs;
+use std::{fs, path::PathBuf};
 
 use plimsoll_harness::{Cosign, Registry};
+use walkdir::WalkDir;
 
 use crate::{
     integrations::{ran, tool},
     shell::{Shell, repository},
 };
 
-/// What feeds a pipe. Their other commands are not run.
+/// Stubs for the tools whose output the manual pipes into `plimsoll`.
 const OTHER_TOOLS: &str = "helm() { cat manifests/pods.yaml; }
 kubectl() { case $1 in get) cat request.yaml;; logs) cat decisions/log;; *) cat;; esac; }";
 
 /// A command, and the lines that the page shows it to print.
 type Example = (String, Vec<String>);
+
+fn docs() -> PathBuf {
+    fs::canonicalize(repository("docs")).unwrap()
+}
+
+/// Every Markdown file in `docs/`.
+fn pages() -> Vec<PathBuf> {
+    let files = WalkDir::new(docs()).into_iter().map(|entry| entry.unwrap().into_path());
+    files.filter(|path| path.extension().is_some_and(|it| it == "md")).collect()
+}
 
 fn examples(page: &str) -> Vec<Example> {
     let (mut all, mut language) = (Vec::<Example>::new(), "");
@@ -39,8 +50,8 @@ fn examples(page: &str) -> Vec<Example> {
     all
 }
 
-/// The files that the manual takes its reader to have.
-fn desk(page: &str, cosign: &Cosign) -> Shell {
+/// A folder with the files that `page` assumes its reader has.
+fn working_folder(page: &str, cosign: &Cosign) -> Shell {
     let shell = Shell::with(&[]);
     let files = plimsoll_yaml::read_one(include_bytes!("manual.yaml")).unwrap().unwrap().value;
     for (names, content) in files.as_object().unwrap() {
@@ -59,7 +70,13 @@ fn desk(page: &str, cosign: &Cosign) -> Shell {
     ] {
         std::os::unix::fs::symlink(repository(&target), shell.path(name)).unwrap();
     }
-    let mut sources = vec![("admission", "rules/house-rules"), ("render", "modules")];
+    // A YAML block that starts with a comment such as `# oslo.yaml` is that file.
+    for block in page.split("```yaml\n# ").skip(1) {
+        let (name, content) = block.split("```").next().unwrap().split_once('\n').unwrap();
+        shell.write(name, content);
+    }
+    let mut sources = vec![("admission", "rules/house-rules")];
+    sources.extend((!page.contains("new render modules/")).then_some(("render", "modules")));
     sources.extend(
         (!page.contains(" my-rules &&") && !page.contains("new admission my-rules"))
             .then_some(("admission", "my-rules")),
@@ -71,7 +88,7 @@ fn desk(page: &str, cosign: &Cosign) -> Shell {
     if page.contains("--output-file token") {
         fs::remove_file(shell.path("token")).unwrap();
     }
-    // The log is of a module of this name.
+    // The frozen decision log was recorded by a module of this name.
     if page.contains("plimsoll replay") {
         shell.edit("my-rules/module.yaml", "my-rules", "unique-hosts");
     }
@@ -82,18 +99,23 @@ fn desk(page: &str, cosign: &Cosign) -> Shell {
 fn every_command_of_the_manual_works() {
     let (registry, cosign) = (Registry::start(), Cosign::generate());
     let host = registry.address.to_string();
-    let pages = fs::read_dir(repository("docs")).unwrap().map(|entry| entry.unwrap().path());
+    // `tests/cluster/tutorial.rs` runs the tutorial against a cluster.
+    let pages = pages().into_iter().filter(|path| !path.ends_with("tutorial.md"));
     let (mut tried, mut broken) = (0, Vec::new());
     for path in pages.chain([repository("README.md").into()]) {
         let page = fs::read_to_string(&path).unwrap();
-        let (shell, mut printed) = (desk(&page, &cosign), String::new());
+        let examples = examples(&page);
+        if examples.is_empty() {
+            continue;
+        }
+        let (shell, mut printed) = (working_folder(&page, &cosign), String::new());
         shell.run(&format!("push builtin:pod-security oci://{host}/rules/house:1.0.0")).exits(0);
-        for (line, shown) in examples(&page) {
+        for (line, shown) in examples {
             if line.starts_with("cosign ") {
                 cosign.sign(printed.trim());
                 continue;
             }
-            // That page's example is of the rules that it has just shown.
+            // This example uses the rules in the first YAML block of its page.
             if line.starts_with("plimsoll csr -m my-rules") {
                 shell.write(
                     "my-rules/rules.yaml",
@@ -104,7 +126,7 @@ fn every_command_of_the_manual_works() {
                 .replace("registry.example.com", &host)
                 .replace("inside.example", &host)
                 .replace(":HEX", &format!(":{}", "0".repeat(64)));
-            // These would serve for ever. Their flags are still read first.
+            // These servers would never exit. With `--help`, their flags are still parsed.
             if ["plimsoll operator", "plimsoll serve", "plimsoll machine"]
                 .iter()
                 .any(|it| line.starts_with(it))
@@ -120,10 +142,10 @@ fn every_command_of_the_manual_works() {
                 .env("KUBECONFIG", shell.path("none"))
                 .env_remove("KUBERNETES_SERVICE_HOST")
                 .env("DOCKER_CONFIG", shell.path("")));
-            let said = format!("{}{}", outcome.stdout, outcome.stderr);
-            let is_as_shown = shown.iter().all(|line| line.contains('…') || said.contains(line));
-            if !(said.contains("cannot find a cluster") || (outcome.code < 2 && is_as_shown)) {
-                broken.push(format!("{}: {line}\n{said}", path.display()));
+            let output = format!("{}{}", outcome.stdout, outcome.stderr);
+            let is_as_shown = shown.iter().all(|line| line.contains('…') || output.contains(line));
+            if !(output.contains("cannot find a cluster") || (outcome.code < 2 && is_as_shown)) {
+                broken.push(format!("{}: {line}\n{output}", path.display()));
             }
             (printed, tried) = (outcome.stdout, tried + 1);
         }
@@ -131,39 +153,57 @@ fn every_command_of_the_manual_works() {
     assert!(broken.is_empty() && tried > 50, "of {tried}:\n{}", broken.join("\n"));
 }
 
-#[test]
-fn every_link_of_the_manual_leads_somewhere() {
-    let pages = fs::read_dir(repository("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let others =
-        ["README.md", "policies/examples/unbounded/README.md"].map(|it| repository(it).into());
+/// The targets of a page's links, except those to other sites. Code has no links.
+fn links(page: &str) -> Vec<&str> {
+    let paragraphs = page.split("```").step_by(2).flat_map(|text| text.split("\n\n"));
+    let prose = paragraphs.flat_map(|text| text.split('`').step_by(2));
+    let targets = prose.flat_map(|text| text.split("](").skip(1));
+    targets.filter_map(|it| it.split(')').next()).filter(|it| !it.contains("://")).collect()
+}
+
+/// The anchors of a page's headings, as both mdBook and GitHub derive them.
+fn anchors(page: &str) -> Vec<String> {
+    let prose = page.split("```").step_by(2).flat_map(str::lines);
     let anchor = |heading: &str| {
-        heading
-            .trim_start_matches(['#', ' '])
-            .to_lowercase()
-            .replace(' ', "-")
-            .replace(|it: char| !it.is_alphanumeric() && it != '-', "")
+        let words = heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-");
+        words.replace(|it: char| !it.is_alphanumeric() && !"-_".contains(it), "")
     };
-    let mut broken = Vec::new();
-    for path in pages.chain(others) {
-        let page = fs::read_to_string(&path).unwrap();
-        for link in page
-            .split("](")
-            .skip(1)
-            .filter_map(|it| it.split(')').next())
-            .filter(|it| !it.contains("://"))
-        {
-            let (file, wanted) = link.split_once('#').unwrap_or((link, ""));
+    prose.filter(|line| line.starts_with('#')).map(anchor).collect()
+}
+
+#[test]
+fn every_link_works_in_the_files_and_in_the_book() {
+    let (book, mut broken) = (pages(), Vec::new());
+    let readmes = ["README.md", "policies/README.md", "policies/examples/unbounded/README.md"];
+    for path in book.iter().cloned().chain(readmes.map(|it| repository(it).into())) {
+        for link in links(&fs::read_to_string(&path).unwrap()) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
             let target = if file.is_empty() { path.clone() } else { path.with_file_name(file) };
-            let has_heading = || {
-                fs::read_to_string(&target)
-                    .unwrap()
-                    .lines()
-                    .any(|it| it.starts_with('#') && anchor(it) == wanted)
+            let Ok(target) = target.canonicalize() else {
+                broken.push(format!("{}: {link}: no such file", path.display()));
+                continue;
             };
-            if !target.exists() || !(wanted.is_empty() || has_heading()) {
-                broken.push(format!("{}: {link}", path.display()));
+            if !anchor.is_empty()
+                && !anchors(&fs::read_to_string(&target).unwrap()).contains(&anchor.into())
+            {
+                broken.push(format!("{}: {link}: no such heading", path.display()));
+            }
+            // The book has only what is in `docs/`, and mdBook renames `README.md` to `index.html`.
+            let is_in_book = target.starts_with(docs()) && !target.ends_with("README.md");
+            if book.contains(&path) && !path.ends_with("SUMMARY.md") && !is_in_book {
+                broken.push(format!("{}: {link}: not in the book", path.display()));
             }
         }
     }
-    assert_eq!(broken, [""; 0]);
+    assert!(broken.is_empty(), "{}", broken.join("\n"));
+}
+
+#[test]
+fn the_summary_lists_every_page() {
+    let summary = docs().join("SUMMARY.md");
+    let text = fs::read_to_string(&summary).unwrap();
+    let listed: Vec<_> = links(&text).into_iter().map(|link| docs().join(link)).collect();
+    let missing: Vec<_> =
+        pages().into_iter().filter(|page| *page != summary && !listed.contains(page)).collect();
+    assert!(missing.is_empty(), "docs/SUMMARY.md lacks {missing:#?}");
 }

@@ -1,4 +1,4 @@
-# The files that the manual's commands name. A key lists those that are alike.
+# The files that the manual's commands name. A key lists files with the same content.
 pods.yaml manifests/pods.yaml app.yaml before.yaml: |
   apiVersion: v1
   kind: Pod
@@ -38,6 +38,8 @@ oslo.yaml: |
   {apiVersion: plimsoll.dev/v1alpha1, kind: Site, metadata: {name: oslo}, spec: {components: {modules: {enabled: true}}}}
 kubelet.yaml: |
   {apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, maxPods: 30}
+cluster/namespaces.yaml: |
+  {apiVersion: v1, kind: Namespace, metadata: {name: default}}
 token: abcdef.0123456789abcdef
 config.json old.json: |
   {"version": "v1", "kubernetes_version": "1.34.3", "auth_config": {"service_principal_secret": "a"},

@@ -53,7 +53,7 @@ fn parse(yaml: &[u8]) -> Vec<Value> {
 
 /// The object called `name` among the manual's examples.
 pub(super) fn documented(name: &str) -> Value {
-    let page = String::from_utf8(repository("docs/approval.md")).unwrap();
+    let page = String::from_utf8(repository("docs/guides/approve-certificates.md")).unwrap();
     let blocks = page.split("```yaml").skip(1).filter_map(|rest| rest.split("```").next());
     let mut objects = blocks.flat_map(|block| parse(block.as_bytes()));
     objects.find(|object| object["metadata"]["name"] == name).unwrap()

@@ -144,7 +144,8 @@ fn the_base_and_its_documented_overlay_render_what_install_applies() {
     };
     assert_same(kustomized("resources: [deploy/kustomize/base]"), whole("plimsoll-system", &[]));
 
-    let manual = fs::read_to_string(repository("docs/install.md")).unwrap().replace("\r\n", "\n");
+    let manual =
+        fs::read_to_string(repository("docs/guides/install.md")).unwrap().replace("\r\n", "\n");
     let overlay =
         manual.split("# kustomization.yaml\n").nth(1).unwrap().split("```").next().unwrap();
     let mut overlay = plimsoll_yaml::read_one(overlay.as_bytes()).unwrap().unwrap().value;
