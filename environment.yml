@@ -1,4 +1,4 @@
-# Everything that building, testing and the demo need. `./dev` installs it.
+# Everything that building, testing, the manual and the demo need. `./dev` installs it.
 name: plimsoll
 channels:
   - conda-forge
@@ -17,6 +17,7 @@ dependencies:
   - pre-commit=4.7.0
   - cargo-deny=0.19.0
   - shellcheck=0.11.0
+  - mdbook=0.5.2
   # For cloud-init's schema check. conda-forge has no cloud-init, so `./dev` unpacks Debian's.
   - python=3.11
   - configobj

@@ -1,4 +1,4 @@
-//! What `./dev demo` runs. Every command that it shows is one that it really runs.
+//! What `./dev demo` runs. It really runs every command that it prints.
 
 mod site;
 

@@ -1,4 +1,4 @@
-//! The part about Sites, with the worked example.
+//! The second half of the demo: Sites, with the `unbounded` example.
 
 use std::{
     sync::mpsc::{self, RecvTimeoutError},
@@ -11,7 +11,7 @@ use serde_json::json;
 
 use crate::{Outcome, Shell, heading};
 
-/// What the operator needs for the example.
+/// The operator flags that the example needs.
 pub(crate) const FLAGS: [&str; 4] = [
     "--site-kind=unbounded-cloud.io/v1alpha3/Site",
     "--component-namespace=unbounded-system",
@@ -54,7 +54,7 @@ fn steps(shell: &Shell<'_>, cluster: &ControlPlane) -> Outcome {
     )?;
     shell.run("kubectl apply -f unbounded/rbac.yaml", 0)?;
     shell.run("sed 's|/modules/|unbounded/|' unbounded/modules.yaml | kubectl apply -f -", 0)?;
-    println!("\nNothing here could answer the webhooks of `net`.");
+    println!("\nNo Pod runs here to answer the webhooks of `net`, so the demo turns them off.");
     shell.run(
         r#"kubectl patch module net --type=merge -p '{"spec":{"settings":{"register":false}}}'"#,
         0,
