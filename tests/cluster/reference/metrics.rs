@@ -5,6 +5,7 @@
 use super::markdown::{inline, sentence, table};
 
 pub(super) fn page(exposition: &str) -> String {
+    assert!(exposition.contains(" Labels: "), "the help of a family must list its labels");
     let mut rows = Vec::new();
     for line in exposition.lines().filter_map(|line| line.strip_prefix("# HELP ")) {
         let (name, help) = line.split_once(' ').unwrap();
