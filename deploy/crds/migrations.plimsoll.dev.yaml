@@ -423,7 +423,7 @@ spec:
                     properties:
                       fuel:
                         default: 10000000000
-                        description: About how many WebAssembly instructions.
+                        description: The approximate number of WebAssembly instructions.
                         format: int64
                         minimum: 1.0
                         type: integer
@@ -443,7 +443,7 @@ spec:
                         type: integer
                       timeoutSeconds:
                         default: 8
-                        description: The time for a decision, with every lookup of facts.
+                        description: The time for one decision, including all lookups of facts.
                         format: int64
                         maximum: 600.0
                         minimum: 1.0

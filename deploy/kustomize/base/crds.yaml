@@ -61,20 +61,20 @@ spec:
             description: A module, and the terms on which it runs.
             properties:
               candidate:
-                description: A version that runs in shadow, and decides nothing.
+                description: "A new version that runs in shadow: its answers are compared, but have no effect."
                 nullable: true
                 properties:
                   grants:
-                    description: What it may ask for.
+                    description: The module's permissions.
                     nullable: true
                     properties:
                       accessReviews:
-                        description: Whether it may ask what any user is allowed to do.
+                        description: Whether the module may make access reviews, for any user.
                         type: boolean
                       apply:
-                        description: The objects that it may deploy as a component.
+                        description: The objects that the module may deploy as a component.
                         items:
-                          description: Leave to deploy objects of one kind.
+                          description: Permission to deploy objects of one kind.
                           properties:
                             apiGroup:
                               default: ""
@@ -95,15 +95,15 @@ spec:
                           type: object
                         type: array
                       dns:
-                        description: Whether it may look up DNS names.
+                        description: Whether the module may look up DNS names.
                         type: boolean
                       mutate:
-                        description: Whether it may patch the objects that it admits.
+                        description: Whether the module may patch the objects that it admits.
                         type: boolean
                       read:
-                        description: The objects that it may read. An admission module may always read Namespaces.
+                        description: The objects that the module may read. An admission module may always read Namespaces.
                         items:
-                          description: Leave to read objects of one kind.
+                          description: Permission to read objects of one kind.
                           properties:
                             apiGroup:
                               default: ""
@@ -124,18 +124,18 @@ spec:
                           type: object
                         type: array
                       signers:
-                        description: "The signers whose requests it may decide: a name, `DOMAIN/*`, or `*` for all."
+                        description: "The signers whose requests the module may decide: a name, `DOMAIN/*`, or `*` for all."
                         items:
                           type: string
                         type: array
                     type: object
                   limits:
-                    description: What one call may use.
+                    description: The resource limits of one call.
                     nullable: true
                     properties:
                       fuel:
                         default: 10000000000
-                        description: About how many WebAssembly instructions.
+                        description: The approximate number of WebAssembly instructions.
                         format: int64
                         minimum: 1.0
                         type: integer
@@ -155,14 +155,14 @@ spec:
                         type: integer
                       timeoutSeconds:
                         default: 8
-                        description: The time for a decision, with every lookup of facts.
+                        description: The time for one decision, including all lookups of facts.
                         format: int64
                         maximum: 600.0
                         minimum: 1.0
                         type: integer
                     type: object
                   settings:
-                    description: Its settings.
+                    description: The candidate's settings.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   source:
@@ -192,15 +192,15 @@ spec:
                 type: object
               grants:
                 default: {}
-                description: What the module may ask for.
+                description: The module's permissions.
                 properties:
                   accessReviews:
-                    description: Whether it may ask what any user is allowed to do.
+                    description: Whether the module may make access reviews, for any user.
                     type: boolean
                   apply:
-                    description: The objects that it may deploy as a component.
+                    description: The objects that the module may deploy as a component.
                     items:
-                      description: Leave to deploy objects of one kind.
+                      description: Permission to deploy objects of one kind.
                       properties:
                         apiGroup:
                           default: ""
@@ -221,15 +221,15 @@ spec:
                       type: object
                     type: array
                   dns:
-                    description: Whether it may look up DNS names.
+                    description: Whether the module may look up DNS names.
                     type: boolean
                   mutate:
-                    description: Whether it may patch the objects that it admits.
+                    description: Whether the module may patch the objects that it admits.
                     type: boolean
                   read:
-                    description: The objects that it may read. An admission module may always read Namespaces.
+                    description: The objects that the module may read. An admission module may always read Namespaces.
                     items:
-                      description: Leave to read objects of one kind.
+                      description: Permission to read objects of one kind.
                       properties:
                         apiGroup:
                           default: ""
@@ -250,7 +250,7 @@ spec:
                       type: object
                     type: array
                   signers:
-                    description: "The signers whose requests it may decide: a name, `DOMAIN/*`, or `*` for all."
+                    description: "The signers whose requests the module may decide: a name, `DOMAIN/*`, or `*` for all."
                     items:
                       type: string
                     type: array
@@ -261,11 +261,11 @@ spec:
                   memoryMiB: 256
                   outputMiB: 16
                   timeoutSeconds: 8
-                description: What one call may use.
+                description: The resource limits of one call.
                 properties:
                   fuel:
                     default: 10000000000
-                    description: About how many WebAssembly instructions.
+                    description: The approximate number of WebAssembly instructions.
                     format: int64
                     minimum: 1.0
                     type: integer
@@ -285,7 +285,7 @@ spec:
                     type: integer
                   timeoutSeconds:
                     default: 8
-                    description: The time for a decision, with every lookup of facts.
+                    description: The time for one decision, including all lookups of facts.
                     format: int64
                     maximum: 600.0
                     minimum: 1.0
@@ -1739,7 +1739,7 @@ spec:
                     properties:
                       fuel:
                         default: 10000000000
-                        description: About how many WebAssembly instructions.
+                        description: The approximate number of WebAssembly instructions.
                         format: int64
                         minimum: 1.0
                         type: integer
@@ -1759,7 +1759,7 @@ spec:
                         type: integer
                       timeoutSeconds:
                         default: 8
-                        description: The time for a decision, with every lookup of facts.
+                        description: The time for one decision, including all lookups of facts.
                         format: int64
                         maximum: 600.0
                         minimum: 1.0

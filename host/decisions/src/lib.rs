@@ -1,13 +1,14 @@
 //! The decision log, and how two versions of a module differ.
 //!
 //! ```text
-//! Call ──▶ Log: queue ──▶ redact ──▶ Record ──▶ sink ┄┄▶ Reader ──▶ replay ──▶ compare ──▶ Tally
+//! Call ──▶ Log ──▶ Record ──▶ redact ──▶ sink ┄┄▶ Reader ──▶ replay ──▶ compare ──▶ DiffSummary
 //! ```
 //!
-//! A decision is a function of the module, its settings, the input and the facts, and a record
-//! holds all four. Everything here blocks, apart from what [`Log`] does on a caller's thread.
+//! A decision is a function of the module, its settings, the input and the facts, and a [`Record`]
+//! holds all four. Every function here blocks, except those of [`Log`] as an observer.
 
 mod compare;
+mod deprecated;
 mod log;
 mod reader;
 mod record;
@@ -15,12 +16,13 @@ mod redact;
 mod replay;
 mod routes;
 mod sink;
-mod tally;
+mod summary;
 
 pub use compare::{Change, compare, verdict};
-pub use log::{Log, LogConfig, weight};
+pub use deprecated::*;
+pub use log::{Log, LogConfig};
 pub use reader::{Line, Reader};
 pub use record::{Entry, FORMAT, Record};
 pub use replay::{replay, shadow};
-pub use routes::{claims, silence};
-pub use tally::{Counts, Example, Finding, Group, Outcome, Tally};
+pub use routes::{claims, default_answer};
+pub use summary::{Counts, DiffSummary, Example, Finding, Group, Outcome};

@@ -1,11 +1,10 @@
-//! The decision log's queue, which lets a decision go rather than hold up a request.
+//! The decision log's queue. When it is full, decisions are dropped so that no request waits.
 
 use std::{
-    collections::HashMap,
     io,
     path::PathBuf,
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc,
         atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
         mpsc::{self, Receiver, RecvTimeoutError, Sender},
     },
@@ -14,29 +13,25 @@ use std::{
 };
 
 use jiff::Timestamp;
-use plimsoll_runtime::{Call, Input, Kind, Loaded, Observer};
+use plimsoll_runtime::{Call, Kind, Loaded, ModuleInfo, Observer};
 
 use crate::{
     reader::MAX_LINE,
-    record::{Entry, Heading, Record},
+    record::{Entry, Record},
+    redact,
     sink::Sink,
 };
 
-/// Some seconds of a busy webhook's requests.
+/// Room for a few seconds of a busy webhook's requests.
 const QUEUE_BYTES: usize = 64 << 20;
-/// What a call is taken to weigh beside its request and facts, which bounds their count too.
-const OVERHEAD: usize = 4 << 10;
-/// More modules than this have been renamed or deleted.
-const HEADINGS: usize = 1000;
-/// How often losses are reported.
-const COMPLAINT: Duration = Duration::from_secs(10);
+const LOSS_REPORT_INTERVAL: Duration = Duration::from_secs(10);
 
-/// Where the decision log goes, and how much of it.
+/// Where the decision log is written, and how much is kept.
 #[derive(Clone, Debug)]
 pub struct LogConfig {
-    /// A file, or `None` for standard output.
+    /// The file to write, or `None` for standard output.
     pub path: Option<PathBuf>,
-    /// The share of admission decisions to keep, from 0 to 1. The other kinds are few.
+    /// The fraction of admission decisions to keep, from 0 to 1. Other kinds are not sampled.
     pub sample: f64,
     /// The size at which the file is rotated.
     pub max_bytes: u64,
@@ -44,52 +39,38 @@ pub struct LogConfig {
     pub keep: u32,
 }
 
-/// Writes the calls that it hears of, on a thread of its own.
+/// The decision log: an [`Observer`] that redacts calls and writes them on a background thread.
 pub struct Log {
     sample: f64,
     queue: Sender<Job>,
-    load: Arc<Load>,
-    headings: Mutex<HashMap<String, Arc<Heading>>>,
+    stats: Arc<QueueStats>,
 }
 
 #[derive(Default)]
-struct Load {
+struct QueueStats {
     bytes: AtomicUsize,
     dropped: AtomicU64,
 }
 
 enum Job {
-    Write { heading: Arc<Heading>, time: Timestamp, call: Arc<Call>, bytes: usize },
+    Write { name: String, module: Arc<ModuleInfo>, time: Timestamp, call: Arc<Call> },
     Flush(Sender<()>),
 }
 
 impl Log {
-    /// Fails if the file cannot be written.
+    /// Opens the log and starts its thread. Fails if the file cannot be written.
     pub fn open(config: LogConfig) -> io::Result<Arc<Self>> {
-        let sink = Sink::open(&config)?;
-        let (load, (queue, jobs)) = (Arc::<Load>::default(), mpsc::channel());
-        let writer = Writer { sink, load: load.clone(), lost: 0, error: None, complained: None };
+        let sink = Sink::open(config.path, config.max_bytes, config.keep)?;
+        let (stats, (queue, jobs)) = (Arc::<QueueStats>::default(), mpsc::channel());
+        let writer = Writer { sink, stats: stats.clone(), lost: 0, error: None, last_report: None };
         thread::Builder::new().name("decision-log".into()).spawn(move || writer.run(&jobs))?;
-        Ok(Arc::new(Self { sample: config.sample, queue, load, headings: Mutex::default() }))
+        Ok(Arc::new(Self { sample: config.sample, queue, stats }))
     }
 
-    /// Waits until the queue has been written, and says whether that took less than `patience`.
-    pub fn flush(&self, patience: Duration) -> bool {
-        let (done, wait) = mpsc::channel();
-        self.queue.send(Job::Flush(done)).is_ok() && wait.recv_timeout(patience).is_ok()
-    }
-
-    fn heading(&self, name: &str, module: &Loaded) -> Arc<Heading> {
-        let lock = || self.headings.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = lock().get(name).cloned();
-        known.filter(|heading| heading.fits(module)).unwrap_or_else(|| {
-            let (heading, mut all) = (Arc::new(Heading::of(name, module)), lock());
-            if all.len() >= HEADINGS {
-                all.clear();
-            }
-            all.insert(name.into(), heading.clone());
-            heading
-        })
+    /// Waits for the queue to be written. Returns false if that takes longer than `timeout`.
+    pub fn flush(&self, timeout: Duration) -> bool {
+        let (done, receiver) = mpsc::channel();
+        self.queue.send(Job::Flush(done)).is_ok() && receiver.recv_timeout(timeout).is_ok()
     }
 }
 
@@ -99,56 +80,43 @@ impl Observer for Log {
     }
 
     fn observe(&self, module: &Loaded, call: Arc<Call>) {
-        let bytes = weight(&call);
-        if self.load.bytes.fetch_add(bytes, Relaxed) + bytes > QUEUE_BYTES {
-            self.load.bytes.fetch_sub(bytes, Relaxed);
-            self.load.dropped.fetch_add(1, Relaxed);
+        let bytes = call.estimated_bytes();
+        if self.stats.bytes.fetch_add(bytes, Relaxed) + bytes > QUEUE_BYTES {
+            self.stats.bytes.fetch_sub(bytes, Relaxed);
+            self.stats.dropped.fetch_add(1, Relaxed);
             return;
         }
-        let heading = self.heading(module.recorded_name().unwrap_or_default(), module);
+        let (name, module) =
+            (module.recorded_name().unwrap_or_default().into(), module.info().clone());
         // The writer outlives every sender.
-        let _ = self.queue.send(Job::Write { heading, time: Timestamp::now(), call, bytes });
+        let _ = self.queue.send(Job::Write { name, module, time: Timestamp::now(), call });
     }
-}
-
-/// About how much memory `call` holds while it waits.
-pub fn weight(call: &Call) -> usize {
-    let input = match &call.input {
-        Input::Admission { request, .. } | Input::Csr { request, .. } => request.len(),
-        Input::Node { files, .. } => {
-            16 * OVERHEAD + files.iter().map(|f| f.content.len()).sum::<usize>()
-        }
-        // The objects are the bulk, and costly to measure.
-        Input::Render { .. } => 16 * OVERHEAD,
-    };
-    let facts = call.facts.iter().filter_map(|(_, value)| value.as_deref());
-    OVERHEAD + input + facts.map(str::len).sum::<usize>()
 }
 
 struct Writer {
     sink: Sink,
-    load: Arc<Load>,
-    /// Decisions that were let go, of which the log has not been told.
+    stats: Arc<QueueStats>,
+    /// The number of dropped decisions that the log does not mention yet.
     lost: u64,
     error: Option<io::Error>,
-    complained: Option<Instant>,
+    last_report: Option<Instant>,
 }
 
 impl Writer {
     fn run(mut self, jobs: &Receiver<Job>) {
         loop {
-            let job = match jobs.recv_timeout(COMPLAINT) {
+            let job = match jobs.recv_timeout(LOSS_REPORT_INTERVAL) {
                 Err(RecvTimeoutError::Disconnected) => return,
                 job => job.ok(),
             };
-            if let Some(Job::Write { heading, time, call, bytes }) = &job {
-                self.write(&Record::new(heading, *time, call));
-                self.load.bytes.fetch_sub(*bytes, Relaxed);
+            if let Some(Job::Write { name, module, time, call }) = &job {
+                self.write(Record::unredacted(name.clone(), module, *time, call));
+                self.stats.bytes.fetch_sub(call.estimated_bytes(), Relaxed);
             }
-            self.lost += self.load.dropped.swap(0, Relaxed);
-            let is_due = self.complained.is_none_or(|last| last.elapsed() >= COMPLAINT);
+            self.lost += self.stats.dropped.swap(0, Relaxed);
+            let is_due = self.last_report.is_none_or(|last| last.elapsed() >= LOSS_REPORT_INTERVAL);
             if self.lost > 0 && (is_due || matches!(job, Some(Job::Flush(_)))) {
-                self.complain();
+                self.report_losses();
             }
             if let Some(Job::Flush(done)) = job {
                 let _ = done.send(());
@@ -156,8 +124,9 @@ impl Writer {
         }
     }
 
-    fn write(&mut self, record: &Record) {
-        let written = serde_json::to_vec(record).map_err(io::Error::other).and_then(|mut line| {
+    fn write(&mut self, mut record: Record) {
+        redact::record(&mut record);
+        let written = serde_json::to_vec(&record).map_err(io::Error::other).and_then(|mut line| {
             line.push(b'\n');
             match line.len() > MAX_LINE {
                 true => Err(io::Error::other("a record is over the limit of 64 MiB")),
@@ -170,12 +139,12 @@ impl Writer {
         }
     }
 
-    fn complain(&mut self) {
+    fn report_losses(&mut self) {
         let cause = self.error.take().map_or("it cannot keep up".into(), |error| error.to_string());
         tracing::warn!(decisions = self.lost, cause, "the decision log is missing decisions");
         if self.sink.write(Entry::dropped(Timestamp::now(), self.lost).as_bytes()).is_ok() {
             self.lost = 0;
         }
-        self.complained = Some(Instant::now());
+        self.last_report = Some(Instant::now());
     }
 }

@@ -4,14 +4,14 @@ use std::io::{self, BufRead, BufReader, ErrorKind, Read};
 
 use flate2::bufread::MultiGzDecoder;
 
-/// Twenty times the largest request that the API server takes.
+/// Twenty times the largest request that the API server accepts.
 pub(crate) const MAX_LINE: usize = 64 << 20;
 
-/// A line that is not blank.
+/// A line of a log that is not blank.
 pub struct Line {
-    /// From 1.
+    /// The line number, from 1.
     pub number: u64,
-    /// Without its ending.
+    /// The content, without the line ending.
     pub bytes: Vec<u8>,
 }
 
@@ -22,12 +22,12 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    /// Fails if `source` is in an encoding that no log has.
+    /// Fails if `source` is marked as UTF-16, which cannot be split into lines byte by byte.
     pub fn new(source: impl Read + 'a) -> io::Result<Self> {
         let mut plain = BufReader::with_capacity(1 << 16, source);
         let source: Box<dyn BufRead> = match plain.fill_buf()? {
             [0x1f, 0x8b, ..] => Box::new(BufReader::new(MultiGzDecoder::new(plain))),
-            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'{', 0, ..] | [0, b'{', ..] => {
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
                 return Err(io::Error::other("it is UTF-16; convert it to UTF-8"));
             }
             _ => Box::new(plain),
@@ -55,13 +55,18 @@ impl Iterator for Reader<'_> {
                 }
                 Err(error) => return Some(Err(error)),
             }
-            // Logs are joined with `cat`, so a byte order mark can be on any line. After a
-            // crash, a file system can leave zeros where data was to go.
-            let line = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes).trim_ascii();
-            let start = line.iter().position(|byte| *byte != 0);
-            let end = line.iter().rposition(|byte| *byte != 0);
-            if let Some((start, end)) = start.zip(end) {
-                return Some(Ok(Line { number: self.number, bytes: line[start..=end].into() }));
+            // After a crash, a file system can leave zeros in place of data.
+            let is_content = |byte: &u8| *byte != 0 && !byte.is_ascii_whitespace();
+            let start = bytes.iter().position(is_content);
+            let Some((start, end)) = start.zip(bytes.iter().rposition(is_content)) else {
+                continue;
+            };
+            // Logs are joined with `cat`, so each line is decoded by itself. One that is not text
+            // is passed on, for `Entry::parse` to report.
+            let text = plimsoll_yaml::decode(&bytes[start..=end]);
+            let line = text.as_deref().map_or(&bytes[start..=end], |text| text.trim().as_bytes());
+            if !line.is_empty() {
+                return Some(Ok(Line { number: self.number, bytes: line.into() }));
             }
         }
     }
@@ -80,7 +85,7 @@ mod tests {
     }
 
     #[test]
-    fn reads_a_log_as_tools_and_editors_leave_it() {
+    fn reads_gzip_crlf_byte_order_marks_and_trailing_zeros() {
         let text = "\u{feff}{}\r\n\r\n {\"a\":1}\0\0".as_bytes();
         let mut gzip = GzEncoder::new(Vec::new(), Compression::fast());
         gzip.write_all(text).unwrap();

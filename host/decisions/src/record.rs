@@ -1,70 +1,71 @@
 //! One line of the decision log.
 
+use jiff::Timestamp;
 use plimsoll_contract::{
     Diagnostic,
     admission::{Options, Phase, Route},
     facts::Query,
     node, render,
 };
-use plimsoll_runtime::{Call, Digest, Input, Kind, Limits, Loaded, Output, settings::Settings};
+use plimsoll_runtime::{Call, Digest, Input, Kind, Limits, ModuleInfo, Output, settings::Settings};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
 
-use crate::{compare::shorten, redact, routes::About};
+use crate::{compare::shorten, routes::About};
 
 /// The version of the format that is written. Readers ignore fields that they do not know.
 pub const FORMAT: u32 = 1;
 
-/// A decision, with all that it depended on.
+/// One decision, with everything needed to replay it.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Record {
     format: u32,
-    /// When it was made, in RFC 3339.
+    /// When the decision was made, in RFC 3339.
     pub time: String,
-    /// Who made it.
-    pub module: Decider,
-    /// What was laid over the module's `values.yaml`.
+    /// The module that made the decision.
+    pub module: RecordedModule,
+    /// The settings that were merged over the module's `values.yaml`.
     #[serde(default)]
     pub settings: Settings,
-    /// What the call could use.
+    /// The limits of the call.
     #[serde(default, skip_serializing_if = "is_default")]
     pub limits: Limits,
-    pub(crate) input: Asked,
+    pub(crate) input: RecordedInput,
     #[serde(default)]
     pub(crate) facts: Vec<Fact>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) answer: Option<Value>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) fault: Option<Faulted>,
-    /// The parts from which something was removed.
+    pub(crate) fault: Option<RecordedFault>,
+    /// The parts of the record from which secrets were removed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) redacted: Vec<String>,
 }
 
-/// The module of a record.
+/// Identifies the module of a record.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Decider {
-    /// The name of its Module resource, or what the command line called it.
+pub struct RecordedModule {
+    /// The name of its Module resource, or its name on the command line.
     pub name: String,
     /// The version in its `module.yaml`.
     pub version: String,
-    /// Its job.
+    /// The type of module.
     pub kind: Kind,
     /// The SHA-256 of the module.
     pub digest: String,
 }
 
-/// The input, of which each kind uses some fields.
+/// The input of a call. Each kind of module uses only some of the fields.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub(crate) struct Asked {
+pub(crate) struct RecordedInput {
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub(crate) request: Option<Text>,
+    pub(crate) request: Option<JsonText>,
     #[serde(skip_serializing_if = "Option::is_none")]
     phase: Option<Phase>,
     #[serde(skip_serializing_if = "Option::is_none")]
     options: Option<Options>,
-    /// Every policy that the request was for, in order, since other webhooks run some of them.
+    /// All matching policies, in order. Other webhook calls may have run some of them.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) matched: Vec<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -84,7 +85,7 @@ pub(crate) struct Asked {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct File {
     path: String,
-    /// `None` for what is not UTF-8, which cannot be searched for secrets.
+    /// `None` if the file is not UTF-8, and so cannot be searched for secrets.
     pub(crate) content: Option<String>,
 }
 
@@ -92,20 +93,20 @@ pub(crate) struct File {
 pub(crate) struct Fact {
     pub(crate) query: Query,
     /// `None` if the thing was absent.
-    pub(crate) value: Option<Text>,
+    pub(crate) value: Option<JsonText>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Faulted {
+pub(crate) struct RecordedFault {
     pub(crate) reason: String,
     pub(crate) message: String,
 }
 
-/// JSON, byte for byte as the guest saw it: in place if it fits on a line, or else as a string.
+/// JSON exactly as the guest saw it. It is written inline if it is one line, or else as a string.
 #[derive(Clone)]
-pub(crate) struct Text(pub(crate) String);
+pub(crate) struct JsonText(pub(crate) String);
 
-impl Serialize for Text {
+impl Serialize for JsonText {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let text = self.0.as_str();
         let fits = text.starts_with(['{', '[']) && !text.contains(['\n', '\r']);
@@ -116,7 +117,7 @@ impl Serialize for Text {
     }
 }
 
-impl<'de> Deserialize<'de> for Text {
+impl<'de> Deserialize<'de> for JsonText {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let raw = Box::<RawValue>::deserialize(deserializer)?;
         match raw.get().starts_with('"') {
@@ -130,77 +131,52 @@ fn is_default(limits: &Limits) -> bool {
     *limits == Limits::default()
 }
 
-/// What all of one loaded module's records share.
-pub(crate) struct Heading {
-    module: Decider,
-    digest: Digest,
-    settings: Settings,
-    limits: Limits,
-    routes: Vec<Route>,
-}
-
-impl Heading {
-    pub(crate) fn of(name: &str, loaded: &Loaded) -> Self {
-        let (manifest, digest) = (loaded.module().manifest(), loaded.module().digest());
-        let (version, kind) = (manifest.version.clone(), manifest.kind);
-        Self {
-            module: Decider { name: name.into(), version, kind, digest: digest.to_string() },
-            digest,
-            settings: loaded.setup().settings.clone(),
-            limits: loaded.setup().limits,
-            routes: loaded.description().routes().into(),
-        }
-    }
-
-    pub(crate) fn fits(&self, loaded: &Loaded) -> bool {
-        let setup = loaded.setup();
-        self.digest == loaded.module().digest()
-            && self.limits == setup.limits
-            && self.settings == setup.settings
-    }
-}
-
 impl Record {
-    /// The record of `call`, with its secrets removed.
-    pub(crate) fn new(heading: &Heading, time: jiff::Timestamp, call: &Call) -> Self {
+    /// The record of `call`. It holds secrets until [`crate::redact::record`] has run.
+    pub(crate) fn unredacted(
+        name: String,
+        module: &ModuleInfo,
+        time: Timestamp,
+        call: &Call,
+    ) -> Self {
+        let ModuleInfo { manifest, digest, setup, description } = module;
+        let (version, kind) = (manifest.version.clone(), manifest.kind);
         let fact = |(query, value): &plimsoll_runtime::Fact| Fact {
             query: query.clone(),
-            value: value.as_deref().map(|json| Text(json.into())),
+            value: value.as_deref().map(|json| JsonText(json.into())),
         };
-        let fault = |fault: &plimsoll_runtime::Fault| Faulted {
+        let fault = |fault: &plimsoll_runtime::Fault| RecordedFault {
             reason: fault.label().into(),
             message: format!("the module {fault}"),
         };
-        let mut record = Self {
+        Self {
             format: FORMAT,
             time: format!("{time:.3}"),
-            module: heading.module.clone(),
-            settings: heading.settings.clone(),
-            limits: heading.limits,
-            input: Asked::new(&call.input, &heading.routes),
+            module: RecordedModule { name, version, kind, digest: digest.to_string() },
+            settings: setup.settings.clone(),
+            limits: setup.limits,
+            input: RecordedInput::new(&call.input, description.routes()),
             facts: call.facts.iter().map(fact).collect(),
             answer: call.outcome.as_ref().ok().map(encode),
             fault: call.outcome.as_ref().err().map(fault),
             redacted: Vec::new(),
-        };
-        redact::record(&mut record);
-        record
+        }
     }
 
-    /// `None` if a field that the kind needs is missing.
+    /// The input to replay, or `None` if a field that the kind needs is missing.
     pub(crate) fn input(&self) -> Option<Input> {
-        let asked = self.input.clone();
-        let request = asked.request.map(|Text(json)| json);
+        let input = self.input.clone();
+        let request = input.request.map(|JsonText(json)| json);
         Some(match self.module.kind {
             Kind::Admission => Input::Admission {
                 request: request?,
-                phase: asked.phase?,
-                options: asked.options.unwrap_or_default(),
+                phase: input.phase?,
+                options: input.options.unwrap_or_default(),
             },
-            Kind::Csr => Input::Csr { request: request?, now: asked.now? },
+            Kind::Csr => Input::Csr { request: request?, now: input.now? },
             Kind::Node => Input::Node {
                 request: serde_json::from_str(&request?).ok()?,
-                files: (asked.files.into_iter())
+                files: (input.files.into_iter())
                     .map(|File { path, content }| node::File {
                         path,
                         content: content.unwrap_or_default().into(),
@@ -208,23 +184,23 @@ impl Record {
                     .collect(),
             },
             Kind::Render => Input::Render {
-                namespace: asked.namespace?,
-                cluster: asked.cluster.unwrap_or_default(),
-                site: asked.site,
-                overrides: asked.values,
+                namespace: input.namespace?,
+                cluster: input.cluster.unwrap_or_default(),
+                site: input.site,
+                overrides: input.values,
             },
         })
     }
 
-    /// What was decided about, for people.
+    /// What the decision was about, such as `CREATE Pod shop/web`.
     pub fn subject(&self) -> String {
         self.input.subject(self.module.kind)
     }
 }
 
-impl Asked {
+impl RecordedInput {
     pub(crate) fn subject(&self, kind: Kind) -> String {
-        let request = self.request.as_ref().map_or("", |Text(json)| json);
+        let request = self.request.as_ref().map_or("", |JsonText(json)| json);
         let name = |object: &Value| object["metadata"]["name"].as_str().unwrap_or("?").to_owned();
         let subject = match kind {
             Kind::Admission => {
@@ -249,7 +225,7 @@ impl Asked {
     }
 
     pub(crate) fn new(input: &Input, routes: &[Route]) -> Self {
-        let text = |json: &String| Some(Text(json.clone()));
+        let text = |json: &String| Some(JsonText(json.clone()));
         match input {
             Input::Admission { request, phase, options } => Self {
                 request: text(request),
@@ -282,7 +258,7 @@ impl Asked {
     }
 }
 
-/// An answer as a record has it. A node's files are only digests, since they join a cluster.
+/// Encodes an answer for a record. A node's files hold credentials, so only digests are kept.
 pub(crate) fn encode(answer: &Output) -> Value {
     match answer {
         Output::Admission(answer) => json!(answer),
@@ -319,23 +295,23 @@ pub(crate) fn decode(kind: Kind, answer: &Value) -> Option<Output> {
     })
 }
 
-/// What a line of a log turns out to be.
+/// A parsed line of a log.
 pub enum Entry {
     /// A decision.
     Record(Box<Record>),
     /// This many decisions were not written, since the log could not keep up.
     Dropped(u64),
-    /// The beginning of a record, as a crash or a full disk leaves it.
+    /// A truncated record, as after a crash or on a full disk.
     CutOff,
-    /// Something else that shares the stream, such as the operator's own log.
+    /// A line that is not a record, such as the operator's own log on the same stream.
     Foreign,
     /// A record that cannot be read, and why. Its text is never quoted.
     Damaged(String),
 }
 
 impl Entry {
-    /// The line that stands for `count` decisions that were not written.
-    pub(crate) fn dropped(time: jiff::Timestamp, count: u64) -> String {
+    /// The line that reports `count` dropped decisions.
+    pub(crate) fn dropped(time: Timestamp, count: u64) -> String {
         format!("{{\"format\":{FORMAT},\"time\":\"{time:.3}\",\"dropped\":{count}}}\n")
     }
 
@@ -343,7 +319,7 @@ impl Entry {
     pub fn parse(line: &[u8]) -> Self {
         const START: &[u8] = b"{\"format\":";
         #[derive(Deserialize)]
-        struct Probe {
+        struct Header {
             format: u32,
             dropped: Option<u64>,
         }
@@ -352,17 +328,17 @@ impl Entry {
             Ok(_) => None,
             Err(error) => Some(error),
         };
-        let is_ours = line.starts_with(START) || START.starts_with(line);
+        let is_record = line.starts_with(START) || START.starts_with(line);
         match (serde_json::from_slice(line), error) {
-            (Ok(Probe { format: FORMAT, dropped: Some(count) }), _) => Self::Dropped(count),
-            (Ok(Probe { format: FORMAT, .. }), Some(error)) => Self::Damaged(format!(
+            (Ok(Header { format: FORMAT, dropped: Some(count) }), _) => Self::Dropped(count),
+            (Ok(Header { format: FORMAT, .. }), Some(error)) => Self::Damaged(format!(
                 "the record has the wrong shape at column {}",
                 error.column()
             )),
-            (Ok(Probe { format, .. }), _) => Self::Damaged(format!(
+            (Ok(Header { format, .. }), _) => Self::Damaged(format!(
                 "the record has format {format}, but this version of Plimsoll reads only {FORMAT}"
             )),
-            (Err(_), _) if !is_ours => Self::Foreign,
+            (Err(_), _) if !is_record => Self::Foreign,
             (Err(error), _) if error.is_eof() => Self::CutOff,
             (Err(error), _) => {
                 Self::Damaged(format!("the record is not JSON at column {}", error.column()))

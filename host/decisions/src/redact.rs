@@ -1,20 +1,16 @@
-//! Takes the secrets out of a record.
+//! Masks the secrets in a record. The runtime's [`Redactor`] finds them.
 //!
-//! A module can put any function of a secret into its answer. So once anything has been
-//! removed, the answer keeps only its outline.
+//! A module's answer can be derived from a secret in any way. So once anything has been masked, the
+//! answer is reduced to its [`outline`].
 
-use base64::{Engine, prelude::BASE64_STANDARD};
 use plimsoll_contract::facts::Query;
 use plimsoll_runtime::{
     Kind,
-    redact::{self, MASK, Redactor, any},
+    redact::{self, MASK, Redactor, visit_all},
 };
 use serde_json::{Map, Value};
 
-use crate::record::{Record, Text};
-
-/// A shorter value turns up in a Secret by chance.
-const SHORTEST_TRACED: usize = 4;
+use crate::record::{JsonText, Record};
 
 /// Masks `record`, and lists in it the parts that changed.
 pub(crate) fn record(record: &mut Record) {
@@ -32,63 +28,74 @@ pub(crate) fn record(record: &mut Record) {
     }
 }
 
-/// Masks what shows that it is secret. Says whether the settings, the input and the facts had
-/// any, and whether the answer had.
+/// Masks the values that are recognizable as secrets. Returns whether the settings, the input and
+/// the facts had any, and whether the answer had.
 fn mask_secrets(record: &mut Record, redactor: &mut Redactor) -> ([bool; 3], bool) {
     let Record { module, settings, input, facts, answer, fault, .. } = record;
-    // A value under an innocent name shows what it is by ending up in a Secret.
     let rendered = answer.as_ref().and_then(|answer| answer["objects"].as_array());
-    let rendered = rendered.into_iter().flatten().filter(|object| object["kind"] == "Secret");
-    let kept: Vec<_> = rendered.flat_map(contents).collect();
+    let secrets = redact::secret_values(rendered.map_or(&[], Vec::as_slice));
     let mut values = |values: &mut Map<String, Value>| {
-        any(values.values_mut(), |it| trace(it, &kept, redactor)) | redactor.mask_fields(values)
+        visit_all(values.values_mut(), |it| redactor.mask_parts_of(&secrets, it))
+            | redactor.mask_fields(values)
     };
 
     let (in_settings, mut in_input) = (values(settings), values(&mut input.values));
-    in_input |= any(&mut input.site, |site| {
-        any(site.get_mut("spec"), |spec| trace(spec, &kept, redactor)) | redactor.mask(site)
+    in_input |= visit_all(&mut input.site, |site| {
+        visit_all(site.get_mut("spec"), |spec| redactor.mask_parts_of(&secrets, spec))
+            | redactor.mask(site)
     });
-    in_input |=
-        any(&mut input.files, |file| file.content.as_mut().is_none_or(|it| redactor.mask_text(it)));
-    in_input |= any(&mut input.request, |request| {
-        edit(request, false, |request| {
-            // These files are often a Secret's data, under any name.
+    in_input |= visit_all(&mut input.files, |file| {
+        file.content.as_mut().is_none_or(|it| redactor.mask_text(it))
+    });
+    in_input |= visit_all(&mut input.request, |request| {
+        mask_json(request, false, |request| {
+            // These files often come from a Secret, whatever their names.
             let files = request.pointer_mut("/render/files").filter(|_| module.kind == Kind::Node);
             let files = files.and_then(Value::as_array_mut).into_iter().flatten();
-            any(files.filter_map(|file| file.get_mut("content")), |it| redactor.hide(it))
+            visit_all(files.filter_map(|file| file.get_mut("content")), |it| redactor.hide(it))
                 | redactor.mask(request)
         })
     });
-    let in_facts = any(facts, |fact| {
+    let in_facts = visit_all(facts, |fact| {
         let kind = match &fact.query {
             Query::Object { kind, .. } | Query::List { kind, .. } => kind.as_str(),
             _ => "",
         };
         let is_secret = kind.eq_ignore_ascii_case("Secret");
-        any(&mut fact.value, |json| edit(json, is_secret, |it| redactor.mask_objects(kind, it)))
+        visit_all(&mut fact.value, |json| {
+            mask_json(json, is_secret, |it| redactor.mask_objects(kind, it))
+        })
     });
-    let in_answer = any(answer, |answer| redactor.mask(answer))
-        | any(fault, |fault| redactor.mask_text(&mut fault.message));
+    let in_answer = visit_all(answer, |answer| redactor.mask(answer))
+        | visit_all(fault, |fault| redactor.mask_text(&mut fault.message));
     ([in_settings, in_input, in_facts], in_answer)
 }
 
-/// Masks the secrets that were found wherever else they are, under whatever name.
+/// Masks other copies of the secrets that were found, whatever their field names.
 fn mask_copies(record: &mut Record, redactor: &Redactor) -> [bool; 3] {
     let Record { settings, input, facts, .. } = record;
     let mask = |value: &mut Value| redactor.mask_known(value);
-    let json = |json: &mut Text| edit(json, false, mask);
+    let json = |json: &mut JsonText| mask_json(json, false, mask);
     let files = input.files.iter_mut().filter_map(|file| file.content.as_mut());
-    let in_input = any(files, |text| redactor.mask_known_text(text))
-        | any(input.values.values_mut().chain(&mut input.site), mask)
-        | any(&mut input.request, json);
-    [any(settings.values_mut(), mask), in_input, any(facts, |fact| any(&mut fact.value, json))]
+    let in_input = visit_all(files, |text| redactor.mask_known_text(text))
+        | visit_all(input.values.values_mut().chain(&mut input.site), mask)
+        | visit_all(&mut input.request, json);
+    [
+        visit_all(settings.values_mut(), mask),
+        in_input,
+        visit_all(facts, |fact| visit_all(&mut fact.value, json)),
+    ]
 }
 
-/// Masks JSON. What has no secret keeps its very bytes.
-fn edit(Text(json): &mut Text, is_secret: bool, mask: impl FnOnce(&mut Value) -> bool) -> bool {
+/// Masks JSON text. Text without a secret is left byte for byte.
+fn mask_json(
+    JsonText(json): &mut JsonText,
+    is_secret: bool,
+    mask: impl FnOnce(&mut Value) -> bool,
+) -> bool {
     let Ok(mut value) = serde_json::from_str(json) else {
-        // What cannot be masked, such as a document nested too deeply, cannot be kept.
-        let found = is_secret || redact::is_suspect(json);
+        // Unparsable JSON, such as a deeply nested document, is dropped if it may be secret.
+        let found = is_secret || redact::may_hold_secret(json);
         if found {
             *json = "{}".into();
         }
@@ -101,38 +108,9 @@ fn edit(Text(json): &mut Text, is_secret: bool, mask: impl FnOnce(&mut Value) ->
     found
 }
 
-/// The values of a Secret, both as stored and decoded.
-fn contents(secret: &Value) -> Vec<String> {
-    let data = ["data", "stringData"].into_iter().filter_map(|key| secret[key].as_object());
-    let both = data.flatten().filter_map(|(_, value)| value.as_str()).flat_map(|text| {
-        let decoded = BASE64_STANDARD.decode(text).unwrap_or_default();
-        [text.to_owned(), String::from_utf8_lossy(&decoded).trim().to_owned()]
-    });
-    both.filter(|text| !text.is_empty()).collect()
-}
-
-/// Masks each value that is part of one of `kept`.
-fn trace(value: &mut Value, kept: &[String], redactor: &mut Redactor) -> bool {
-    let text = match value {
-        _ if kept.is_empty() => return false,
-        Value::Array(items) => return any(items, |item| trace(item, kept, redactor)),
-        Value::Object(fields) => {
-            return any(fields.values_mut(), |field| trace(field, kept, redactor));
-        }
-        Value::String(text) => text.trim().to_owned(),
-        Value::Number(number) => number.to_string(),
-        Value::Null | Value::Bool(_) => return false,
-    };
-    // An embedded JSON or YAML file holds it escaped.
-    let escaped = Value::from(text.as_str()).to_string();
-    let forms = [text.as_str(), escaped.trim_matches('"')];
-    let is_kept = kept.iter().any(|secret| forms.iter().any(|form| secret.contains(form)));
-    text.len() >= SHORTEST_TRACED && is_kept && redactor.hide(value)
-}
-
-/// Reduces an encoded answer to who decided what, with no words or values.
+/// Reduces an encoded answer to which rule decided what, without messages or values.
 pub(crate) fn outline(answer: &mut Value) {
-    const KEPT: [&str; 12] = [
+    const KEPT_FIELDS: [&str; 12] = [
         "policy",
         "binding",
         "action",
@@ -148,7 +126,7 @@ pub(crate) fn outline(answer: &mut Value) {
     ];
     fn blank(key: &str, value: &mut Value) {
         match value {
-            Value::String(_) if KEPT.contains(&key) => {}
+            Value::String(_) if KEPT_FIELDS.contains(&key) => {}
             Value::String(text) => *text = MASK.into(),
             Value::Array(items) => items.iter_mut().for_each(|item| blank(key, item)),
             Value::Object(fields) => fields.iter_mut().for_each(|(key, value)| blank(key, value)),
@@ -174,15 +152,15 @@ pub(crate) fn outline(answer: &mut Value) {
                     keep(item, &["policy", "binding", "action", "message", "validation"])
                 }
                 "patch" => keep(item, &["op"]),
-                // A node rule's action is a sentence.
+                // A node rule's `action` is free text, so it is dropped.
                 "changes" => keep(item, &["rule"]),
                 _ => {}
             }
         }
         match key.as_str() {
-            // A csr rule's name.
+            // The name of a csr rule, which is kept.
             "reason" => {}
-            // Sizes say something of a secret, and differ once it is masked.
+            // Sizes reveal something about a secret, and differ once it is masked.
             "rendered" => *value = Value::Null,
             "trace" => *value = Value::Array(Vec::new()),
             _ => blank(key, value),

@@ -1,36 +1,38 @@
-//! Puts a recorded input to a module again.
+//! Runs a module on the input of an earlier call.
 
 use std::{cell::RefCell, sync::Arc};
 
 use plimsoll_contract::{admission::Options, csr, facts::Query};
-use plimsoll_runtime::{Call, Facts, Fault, Input, Kind, Loaded, LookupError, Output, Witness};
+use plimsoll_runtime::{
+    Call, Facts, Fault, Input, Kind, Loaded, LookupError, Output, RecordingFacts,
+};
 
 use crate::{
     Change, Outcome, Record,
-    record::{Asked, Text, decode, encode},
+    record::{JsonText, RecordedInput, decode, encode},
     redact,
-    routes::{self, About, claims, silence},
+    routes::{self, About, claims, default_answer},
 };
 
-/// What the record says of the world, and for anything else what the user has supplied.
-struct Recorded<'a> {
+/// Answers queries from a record, and otherwise from the facts that the user has supplied.
+struct ReplayFacts<'a> {
     record: &'a Record,
     supplied: &'a dyn Facts,
-    lacked: RefCell<Option<Query>>,
+    missing: RefCell<Option<Query>>,
 }
 
-impl Facts for Recorded<'_> {
+impl Facts for ReplayFacts<'_> {
     fn resolve(&self, query: &Query) -> Result<Option<Arc<str>>, LookupError> {
         match self.record.facts.iter().find(|fact| fact.query == *query) {
-            Some(fact) => Ok(fact.value.as_ref().map(|Text(json)| json.as_str().into())),
+            Some(fact) => Ok(fact.value.as_ref().map(|JsonText(json)| json.as_str().into())),
             None => self.supplied.resolve(query).inspect_err(|_| {
-                self.lacked.replace(Some(query.clone()));
+                self.missing.replace(Some(query.clone()));
             }),
         }
     }
 }
 
-/// How `module` would have decided `record`, or `None` if the record lacks a part.
+/// Compares `record` with `module`'s answer to the same input. `None` if the record is incomplete.
 ///
 /// `supplied` is asked for facts that the record lacks, and must fail rather than guess.
 pub fn replay(record: &Record, module: &Loaded, supplied: &dyn Facts) -> Option<Outcome> {
@@ -41,13 +43,13 @@ pub fn replay(record: &Record, module: &Loaded, supplied: &dyn Facts) -> Option<
     let (input, old) = (record.input()?, decode(kind, record.answer.as_ref()?)?);
     let is_same = record.module.digest == module.module().digest().to_string()
         && record.settings == module.setup().settings;
-    let facts = Recorded { record, supplied, lacked: RefCell::default() };
-    let witness = Witness::new(&facts);
+    let facts = ReplayFacts { record, supplied, missing: RefCell::default() };
+    let recording = RecordingFacts::new(&facts);
     let answer = match is_same {
-        true => module.call(&input, &witness),
-        false => ask_another(&record.input.matched, &input, &old, module, &witness),
+        true => module.call(&input, &recording),
+        false => call_other_version(&record.input.matched, &input, &old, module, &recording),
     };
-    let replies = witness.into_replies();
+    let replies = recording.into_replies();
     let is_redacted = !record.redacted.is_empty();
     let as_recorded = |answer: Output| {
         let mut encoded = encode(&answer);
@@ -56,7 +58,7 @@ pub fn replay(record: &Record, module: &Loaded, supplied: &dyn Facts) -> Option<
         }
         decode(kind, &encoded).unwrap_or(answer)
     };
-    let outcome = match (answer.map(as_recorded), facts.lacked.into_inner()) {
+    let outcome = match (answer.map(as_recorded), facts.missing.into_inner()) {
         (Err(_), Some(query)) => Outcome::Undetermined(query.into()),
         (Ok(new), _) if is_same && !is_redacted && new != old => {
             let mut outcome = Outcome::between(&Ok(old), &Ok(new));
@@ -68,7 +70,7 @@ pub fn replay(record: &Record, module: &Loaded, supplied: &dyn Facts) -> Option<
     if is_redacted {
         return Some(Outcome::Redacted { alike: outcome.is_same() });
     }
-    // The new version's settings and facts are not the record's, and an older log masked less.
+    // Redact again: the new version has its own settings and facts, and older logs masked less.
     Some(outcome.redacted(|| {
         let mut redactor = module.redactor().clone();
         redactor.learn_input(&input);
@@ -77,10 +79,10 @@ pub fn replay(record: &Record, module: &Loaded, supplied: &dyn Facts) -> Option<
     }))
 }
 
-/// The facts of a finished call, and for anything else the world as it is now.
-struct Witnessed<'a>(&'a Call, &'a dyn Facts);
+/// Answers queries from a finished call's facts, and otherwise from the live ones.
+struct ShadowFacts<'a>(&'a Call, &'a dyn Facts);
 
-impl Facts for Witnessed<'_> {
+impl Facts for ShadowFacts<'_> {
     fn resolve(&self, query: &Query) -> Result<Option<Arc<str>>, LookupError> {
         match self.0.facts.iter().find(|(known, _)| known == query) {
             Some((_, value)) => Ok(value.clone()),
@@ -89,29 +91,34 @@ impl Facts for Witnessed<'_> {
     }
 }
 
-/// How `candidate` would have decided a call that `active` has just finished, and what the call
-/// was about. The outcome quotes neither the input nor a message.
+/// Compares a call that `active` has finished with `candidate`'s answer to it. Also returns the
+/// call's subject, if they differ. The outcome quotes neither the input nor a message.
 pub fn shadow(
     active: &Loaded,
     call: &Call,
     candidate: &Loaded,
-    world: &dyn Facts,
+    live: &dyn Facts,
 ) -> (Outcome, String) {
-    let asked = Asked::new(&call.input, active.description().routes());
+    let input = RecordedInput::new(&call.input, active.description().routes());
     let outcome = match &call.outcome {
         Err(fault) => Outcome::Faulted { reason: fault.label().into() },
         Ok(old) => {
-            let new =
-                ask_another(&asked.matched, &call.input, old, candidate, &Witnessed(call, world));
+            let new = call_other_version(
+                &input.matched,
+                &call.input,
+                old,
+                candidate,
+                &ShadowFacts(call, live),
+            );
             Outcome::between(&call.outcome, &new).without_quotes()
         }
     };
-    let subject = if outcome.is_same() { String::new() } else { asked.subject(call.input.kind()) };
+    let subject = if outcome.is_same() { String::new() } else { input.subject(call.input.kind()) };
     (outcome, subject)
 }
 
-/// Asks a version that may want other requests than the recorded one did.
-fn ask_another(
+/// Calls a version of the module that may match other requests than the recorded version did.
+fn call_other_version(
     matched: &[String],
     input: &Input,
     old: &Output,
@@ -120,22 +127,28 @@ fn ask_another(
 ) -> Result<Output, Fault> {
     match input {
         Input::Admission { request, phase, options } => {
-            let wanted = About::of(request).policies(module.description().routes(), *phase);
-            routes::admit(module, request, *phase, share(wanted, options, matched), facts)
+            let matching = About::of(request).policies(module.description().routes(), *phase);
+            routes::admit(
+                module,
+                request,
+                *phase,
+                policies_for_call(matching, options, matched),
+                facts,
+            )
         }
         Input::Csr { request, .. } if !claims(module, request) => Ok(match old {
             Output::Csr(verdict) if verdict.decision == csr::Decision::Ignore => old.clone(),
-            _ => silence(Kind::Csr),
+            _ => default_answer(Kind::Csr),
         }),
         _ => module.call(input, facts),
     }
 }
 
-/// A request has a record for each webhook that it reached. Each takes the policies that it
-/// ran, and the first also takes those that are new to the request, so that each runs once.
-fn share(mut wanted: Vec<String>, ran: &Options, matched: &[String]) -> Vec<String> {
-    let Some(ran) = ran.policies.as_ref().filter(|ran| !ran.is_empty()) else { return wanted };
+/// Picks the policies to run for one record. A request has a record for each webhook call. Each
+/// gets the policies that it ran, and the first also gets newly matching ones, so each runs once.
+fn policies_for_call(mut matching: Vec<String>, ran: &Options, matched: &[String]) -> Vec<String> {
+    let Some(ran) = ran.policies.as_ref().filter(|ran| !ran.is_empty()) else { return matching };
     let is_first = matched.first().is_none_or(|first| ran.contains(first));
-    wanted.retain(|policy| ran.contains(policy) || (is_first && !matched.contains(policy)));
-    wanted
+    matching.retain(|policy| ran.contains(policy) || (is_first && !matched.contains(policy)));
+    matching
 }

@@ -1,4 +1,4 @@
-//! Whether a request is for a module at all, and for which of its policies.
+//! Whether a request matches a module, and which of its policies.
 
 use plimsoll_contract::{
     admission::{self, Options, Phase, Route, Target},
@@ -63,21 +63,21 @@ pub(crate) fn admit(
     facts: &dyn Facts,
 ) -> Result<Output, Fault> {
     if policies.is_empty() {
-        return Ok(silence(Kind::Admission));
+        return Ok(default_answer(Kind::Admission));
     }
     policies.retain(|name| !name.is_empty());
     let options = Options { policies: Some(policies), ..Options::default() };
     module.call(&Input::Admission { request: request.into(), phase, options }, facts)
 }
 
-/// Whether `module` wants `request`, the JSON of a CertificateSigningRequest.
+/// Whether `module` handles the signer of `request`, the JSON of a CertificateSigningRequest.
 pub fn claims(module: &Loaded, request: &str) -> bool {
     let request: Value = serde_json::from_str(request).unwrap_or_default();
-    module.description().signers().iter().any(|signer| request["spec"]["signerName"] == *signer)
+    request["spec"]["signerName"].as_str().is_some_and(|signer| module.claims(signer))
 }
 
-/// What it amounts to that a module is not asked.
-pub fn silence(kind: Kind) -> Output {
+/// The answer to a request that no module of `kind` matches.
+pub fn default_answer(kind: Kind) -> Output {
     match kind {
         Kind::Admission => Output::Admission(admission::Answer::allow()),
         Kind::Csr => Output::Csr(csr::Verdict {

@@ -7,35 +7,36 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use crate::LogConfig;
-
-/// Takes whole lines, and holds none back.
+/// Writes whole lines, without buffering.
 pub(crate) struct Sink {
-    config: LogConfig,
-    /// `None` after a failure, so that the next line starts afresh.
+    /// `None` for standard output.
+    path: Option<PathBuf>,
+    max_bytes: u64,
+    keep: u32,
+    /// `None` after a failure, so that the file is reopened for the next line.
     file: Option<File>,
 }
 
 impl Sink {
-    pub(crate) fn open(config: &LogConfig) -> io::Result<Self> {
-        // Opening a pipe waits for its reader, which is no reason not to start.
+    pub(crate) fn open(path: Option<PathBuf>, max_bytes: u64, keep: u32) -> io::Result<Self> {
+        // Opening a pipe blocks until it has a reader, so a pipe is opened at the first write.
         let is_stream = |path: &Path| fs::metadata(path).is_ok_and(|m| !m.is_file() && !m.is_dir());
-        let path = config.path.as_deref().filter(|path| !is_stream(path));
-        Ok(Self { config: config.clone(), file: path.map(append).transpose()? })
+        let file = path.as_deref().filter(|path| !is_stream(path)).map(append).transpose()?;
+        Ok(Self { path, max_bytes, keep, file })
     }
 
     pub(crate) fn write(&mut self, line: &[u8]) -> io::Result<()> {
-        let Some(path) = &self.config.path else { return io::stdout().lock().write_all(line) };
+        let Some(path) = &self.path else { return io::stdout().lock().write_all(line) };
         let mut file = match self.file.take() {
-            Some(file) if is_at(&file, path) => file,
-            // Something else has rotated or removed it.
+            Some(file) if is_same_file(&file, path) => file,
+            // Another program has rotated or removed the file.
             _ => append(path)?,
         };
         let size = file.metadata()?.len();
         // Renaming a link, such as /dev/stdout, would rotate nothing.
-        let is_own = || fs::symlink_metadata(path).is_ok_and(|found| found.is_file());
-        if size > 0 && size + line.len() as u64 > self.config.max_bytes && is_own() {
-            rotate(path, self.config.keep)?;
+        let is_regular_file = || fs::symlink_metadata(path).is_ok_and(|found| found.is_file());
+        if size > 0 && size + line.len() as u64 > self.max_bytes && is_regular_file() {
+            rotate(path, self.keep)?;
             file = append(path)?;
         }
         file.write_all(line)?;
@@ -44,19 +45,19 @@ impl Sink {
     }
 }
 
-fn is_at(file: &File, path: &Path) -> bool {
+fn is_same_file(file: &File, path: &Path) -> bool {
     let identity = |found: fs::Metadata| (found.dev(), found.ino());
     matches!((file.metadata().map(identity), fs::metadata(path).map(identity)), (Ok(a), Ok(b)) if a == b)
 }
 
 fn append(path: &Path) -> io::Result<File> {
-    // Requests say who does what, which is not for every user of the machine.
+    // Requests show who does what, so other users of the machine must not read them.
     let mut file = OpenOptions::new().append(true).create(true).mode(0o600).open(path)?;
     let (size, mut last) = (file.metadata()?.len(), [b'\n']);
     if size > 0 {
         File::open(path)?.read_exact_at(&mut last, size - 1)?;
     }
-    // A line that a crash cut off must not take the next one with it.
+    // End a line that a crash truncated, so that it does not corrupt the next one.
     if last != [b'\n'] {
         file.write_all(b"\n")?;
     }
@@ -86,8 +87,7 @@ mod tests {
     use super::*;
 
     fn sink(folder: &Path, keep: u32) -> Sink {
-        let path = Some(folder.join("log"));
-        Sink::open(&LogConfig { path, sample: 1.0, max_bytes: 4, keep }).unwrap()
+        Sink::open(Some(folder.join("log")), 4, keep).unwrap()
     }
 
     fn files(folder: &Path) -> [String; 4] {

@@ -1,7 +1,6 @@
-//! An admission call that its caller drives round by round, and so can wait for facts without
-//! holding a thread.
+//! An admission call that runs one round at a time, so that no thread blocks waiting for facts.
 
-use std::sync::Arc;
+use std::{ops::ControlFlow, sync::Arc};
 
 use plimsoll_contract::{
     admission::{Answer, Options, Phase},
@@ -9,25 +8,26 @@ use plimsoll_contract::{
 };
 
 use crate::{
-    Call, Fault, Input, Loaded, LookupError, Output,
-    facts::{Asked, Rounds},
-    loaded::to_json,
+    Fault, Kind, Loaded, LookupError,
+    invoke::to_json,
+    rounds::Rounds,
     sandbox::wit::{self, Outcome},
 };
 
-/// More facts than this take longer to copy into a guest than a brief round may last.
-const BRIEF_FACT_BYTES: usize = 256 << 10;
+/// Copying more facts than this into a guest takes too long for [`Admission::run_briefly`].
+const MAX_BRIEF_FACT_BYTES: usize = 256 << 10;
 
 /// How a round ended.
 #[derive(Debug)]
 pub enum Step {
-    /// The call is over.
+    /// The call has ended.
     Done(Result<Answer, Fault>),
-    /// The next round needs a reply to each of these, through [`Admission::supply`].
+    /// The module needs a reply to each of these queries, through [`Admission::supply`].
     Needs(Vec<Query>),
 }
 
-/// The same call as [`Loaded::admit`], with the same answer, limits and observers.
+/// [`Loaded::admit`] for callers that look up facts asynchronously. Alternate [`Self::run`] and
+/// [`Self::supply`] until the call is done. The answer, limits and observers are the same.
 pub struct Admission {
     loaded: Arc<Loaded>,
     request: Arc<dyn AsRef<str> + Send + Sync>,
@@ -45,28 +45,28 @@ impl Admission {
         phase: Phase,
         options: Options,
     ) -> Self {
-        let (options_json, rounds) = (to_json(&options), Rounds::new(loaded.setup().limits));
+        let (options_json, rounds) = (to_json(&options), loaded.rounds());
         Self { loaded, request, phase, options, options_json, rounds }
     }
 
     /// Runs the next round. It blocks while the guest computes.
     pub fn run(&mut self) -> Step {
         let deadline = self.rounds.deadline();
-        let outcome = self.loaded.admitter().and_then(|it| it.call(self.arguments(), deadline));
-        self.advance(outcome)
+        let sandbox = self.loaded.sandbox(Kind::Admission);
+        self.advance(sandbox.and_then(|sandbox| sandbox.call(self.arguments(), deadline)))
     }
 
-    /// Runs the next round if that takes about a millisecond, so it may be called where nothing
-    /// may block. An attempt that gives `None` counts for nothing.
+    /// Runs the next round if that takes about a millisecond, which is safe where blocking is not.
+    /// `None` has no effect: call [`Self::run`] instead.
     pub fn run_briefly(&mut self) -> Option<Step> {
-        if self.rounds.size() > BRIEF_FACT_BYTES {
+        if self.rounds.size() > MAX_BRIEF_FACT_BYTES {
             return None;
         }
-        let outcome = self.loaded.admitter().ok()?.call_briefly(self.arguments())?;
+        let outcome = self.loaded.sandbox(Kind::Admission).ok()?.call_briefly(self.arguments())?;
         Some(self.advance(Ok(outcome)))
     }
 
-    /// Takes the reply to the next query of [`Step::Needs`]. A fault ends the call.
+    /// Supplies the reply to the next query of [`Step::Needs`]. A fault ends the call.
     pub fn supply(&mut self, reply: Result<Option<Arc<str>>, LookupError>) -> Result<(), Fault> {
         self.rounds.supply(reply).or_else(|fault| self.finish(Err(fault)).map(drop))
     }
@@ -80,28 +80,16 @@ impl Admission {
     }
 
     fn advance(&mut self, outcome: Result<Outcome<String>, Fault>) -> Step {
-        let answer = match outcome.and_then(|it| self.rounds.advance(it, &self.loaded.permissions))
-        {
-            Ok(Asked::Needs(queries)) => return Step::Needs(queries),
-            Ok(Asked::Answer(json)) => self.loaded.verdict(&json, self.phase),
+        let answer = match outcome.and_then(|outcome| self.rounds.advance(outcome)) {
+            Ok(ControlFlow::Continue(queries)) => return Step::Needs(queries),
+            Ok(ControlFlow::Break(json)) => self.loaded.parse_verdict(&json, self.phase),
             Err(fault) => Err(fault),
         };
         Step::Done(self.finish(answer))
     }
 
-    fn finish(&self, mut answer: Result<Answer, Fault>) -> Result<Answer, Fault> {
-        let input = || Input::Admission {
-            request: self.request().into(),
-            phase: self.phase,
-            options: self.options.clone(),
-        };
-        self.loaded.redact(&mut answer, input, || self.rounds.known());
-        let outcome = || answer.clone().map(Output::Admission);
-        self.loaded.notify(|| Call {
-            input: input(),
-            facts: self.rounds.known(),
-            outcome: outcome(),
-        });
-        answer
+    fn finish(&self, answer: Result<Answer, Fault>) -> Result<Answer, Fault> {
+        let Self { loaded, rounds, phase, options, .. } = self;
+        loaded.finish_admission(answer, rounds, self.request(), *phase, options)
     }
 }

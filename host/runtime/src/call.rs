@@ -1,28 +1,26 @@
-//! A call of any kind as a value, so that it can be logged, compared and made again.
+//! A call to any kind of module as a value, which can be logged, compared and replayed.
 
-use std::{cell::RefCell, sync::Arc};
-
-use plimsoll_contract::{Diagnostic, admission, csr, facts::Query, node, render};
+use plimsoll_contract::{Diagnostic, admission, csr, node, render};
 use serde_json::Value;
 
-use crate::{Facts, Fault, Kind, Loaded, LookupError, Replies, redact, settings::Settings};
+use crate::{Fact, Fault, Kind, settings::Settings};
 
-/// What a module is asked. It may hold secrets, and so has no `Debug`.
+/// The arguments of a call. It has no `Debug`, because it may hold secrets.
 #[derive(Clone, PartialEq)]
 #[expect(missing_docs, reason = "the fields are the arguments of the methods named")]
 pub enum Input {
-    /// For [`Loaded::admit`].
+    /// For [`crate::Loaded::admit`].
     Admission { request: String, phase: admission::Phase, options: admission::Options },
-    /// For [`Loaded::decide`].
+    /// For [`crate::Loaded::decide`].
     Csr { request: String, now: String },
-    /// For [`Loaded::configure`].
+    /// For [`crate::Loaded::configure`].
     Node { request: Box<node::Request>, files: Vec<node::File> },
-    /// For [`Loaded::render`].
+    /// For [`crate::Loaded::render`].
     Render { namespace: String, cluster: render::Cluster, site: Option<Value>, overrides: Settings },
 }
 
 impl Input {
-    /// The kind of module that takes it.
+    /// The kind of module that takes this input.
     pub fn kind(&self) -> Kind {
         match self {
             Self::Admission { .. } => Kind::Admission,
@@ -33,85 +31,46 @@ impl Input {
     }
 }
 
-/// What a module answers.
+/// A module's answer.
 #[derive(Clone, PartialEq)]
 pub enum Output {
-    /// From [`Loaded::admit`].
+    /// From [`crate::Loaded::admit`].
     Admission(admission::Answer),
-    /// From [`Loaded::decide`].
+    /// From [`crate::Loaded::decide`].
     Csr(csr::Verdict),
-    /// From [`Loaded::configure`].
+    /// From [`crate::Loaded::configure`].
     Node(node::Answer),
-    /// From [`Loaded::render`].
+    /// From [`crate::Loaded::render`].
     Render(render::Answer),
-    /// From [`Loaded::render`], when the values do not fit the schema.
+    /// From [`crate::Loaded::render`], when the values do not match the module's schema.
     Unfit(Vec<Diagnostic>),
 }
 
-/// A query and its reply, as the guest saw it. `None` is absent.
-pub type Fact = (Query, Option<Arc<str>>);
-
-/// A finished call.
+/// A finished call, as an [`crate::Observer`] receives it.
 #[derive(Clone)]
 pub struct Call {
-    /// What the module was asked.
+    /// The arguments.
     pub input: Input,
-    /// What it learned, in the order in which it asked.
+    /// The module's queries in order, with the replies as the guest saw them.
     pub facts: Vec<Fact>,
-    /// What it said.
+    /// The answer, or why there is none.
     pub outcome: Result<Output, Fault>,
 }
 
-/// Hears of calls. Both methods run on the caller's thread, so neither may block.
-pub trait Observer: Send + Sync {
-    /// Whether to be told of the call that is about to start. Saying no saves copying it.
-    fn wants(&self, kind: Kind) -> bool;
-
-    /// `module` has finished `call`.
-    fn observe(&self, module: &Loaded, call: Arc<Call>);
-}
-
-/// Notes the facts that pass through it.
-pub struct Witness<'a> {
-    world: &'a dyn Facts,
-    seen: RefCell<Vec<Fact>>,
-}
-
-impl<'a> Witness<'a> {
-    /// Stands in front of `world`.
-    pub fn new(world: &'a dyn Facts) -> Self {
-        Self { world, seen: RefCell::default() }
-    }
-
-    /// The replies as the world gave them, secrets and all.
-    pub fn into_replies(self) -> Vec<Fact> {
-        self.seen.into_inner()
-    }
-
-    /// The replies as the guest saw them.
-    pub(crate) fn facts(&self) -> Vec<Fact> {
-        let seen =
-            |(query, value): &Fact| Some((query.clone(), redact::fact(query, value.clone()).ok()?));
-        self.seen.borrow().iter().filter_map(seen).collect()
-    }
-
-    fn note(
-        &self,
-        query: &Query,
-        value: Option<Arc<str>>,
-    ) -> Result<Option<Arc<str>>, LookupError> {
-        self.seen.borrow_mut().push((query.clone(), value.clone()));
-        Ok(value)
-    }
-}
-
-impl Facts for Witness<'_> {
-    fn resolve(&self, query: &Query) -> Result<Option<Arc<str>>, LookupError> {
-        self.note(query, self.world.resolve(query)?)
-    }
-
-    fn resolve_all<'a>(&'a self, queries: &'a [Query]) -> Replies<'a> {
-        let replies = queries.iter().zip(self.world.resolve_all(queries));
-        Box::new(replies.map(|(query, reply)| self.note(query, reply?)))
+impl Call {
+    /// Estimates the memory that the call holds, so that a queue of calls can be bounded.
+    pub fn estimated_bytes(&self) -> usize {
+        // Charged to every call, which also bounds how many small calls fit in a queue.
+        const OVERHEAD: usize = 4 << 10;
+        let input = match &self.input {
+            Input::Admission { request, .. } | Input::Csr { request, .. } => request.len(),
+            Input::Node { files, .. } => {
+                16 * OVERHEAD + files.iter().map(|f| f.content.len()).sum::<usize>()
+            }
+            // The rendered objects take most of the memory, and are costly to measure.
+            Input::Render { .. } => 16 * OVERHEAD,
+        };
+        let facts = self.facts.iter().filter_map(|(_, value)| value.as_deref());
+        OVERHEAD + input + facts.map(str::len).sum::<usize>()
     }
 }

@@ -1,4 +1,4 @@
-//! Content addresses.
+//! SHA-256 digests, and interned guest bytes.
 
 use std::{
     borrow::Cow,
@@ -40,7 +40,7 @@ impl fmt::Debug for Digest {
     }
 }
 
-/// Bytes that the process holds and hashes once, however often they are read.
+/// Bytes that the process stores and hashes only once, however many modules contain them.
 pub(crate) struct Interned {
     pub(crate) bytes: Cow<'static, [u8]>,
     hasher: Sha256,

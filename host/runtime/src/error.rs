@@ -1,39 +1,38 @@
-//! Why a module cannot be used.
-
-use std::fmt;
+//! The errors of loading a module and of rendering.
 
 use plimsoll_contract::Diagnostic;
 
-use crate::Fault;
+use crate::{Fault, fault::one_line};
 
-/// A module that cannot be read, built or loaded.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Why a module cannot be read, built or loaded.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}", one_line(.diagnostics))]
 pub struct LoadError {
     /// The step that failed.
     pub failure: LoadFailure,
-    /// What is wrong; never empty. Positions are relative to the source's folder.
+    /// The problems; never empty. Their positions are relative to the source's folder.
     pub diagnostics: Vec<Diagnostic>,
 }
 
 /// The step at which a module failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LoadFailure {
-    /// Its files cannot be found or read.
+    /// The module's files cannot be found or read.
     Unreadable,
-    /// It is not a module, or its guest does not fit the contract.
+    /// The file is not a module, or its guest does not implement the contract.
     Invalid,
-    /// Its settings or limits are wrong.
+    /// The settings or the limits are invalid.
     Settings,
-    /// It wants facts or signers that it is not granted.
+    /// The module needs facts or signers that it is not granted.
     NotGranted,
-    /// Its guest found fault with the source or the settings.
+    /// The guest reported errors in the source or the settings.
     Refused,
-    /// Its guest trapped or ran into a limit.
+    /// The guest trapped or exceeded a limit.
     Fault,
 }
 
 impl LoadFailure {
-    /// The reason in a resource's condition.
+    /// The `reason` to put in a status condition.
     pub fn reason(self) -> &'static str {
         match self {
             Self::Unreadable => "SourceUnreadable",
@@ -45,7 +44,7 @@ impl LoadFailure {
         }
     }
 
-    /// This failure, with one cause.
+    /// The error for this step, with one diagnostic.
     pub fn because(self, diagnostic: Diagnostic) -> LoadError {
         self.with(vec![diagnostic])
     }
@@ -64,26 +63,13 @@ impl From<Fault> for LoadError {
     }
 }
 
-impl fmt::Display for LoadError {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&one_line(&self.diagnostics))
-    }
-}
-
-impl std::error::Error for LoadError {}
-
-/// The first few diagnostics, short enough for a log line or a condition.
-pub(crate) fn one_line(diagnostics: &[Diagnostic]) -> String {
-    const SHOWN: usize = 5;
-    const MAX_BYTES: usize = 4096;
-    let shown: Vec<_> = diagnostics.iter().take(SHOWN).map(ToString::to_string).collect();
-    let mut line = shown.join("; ").replace(char::is_control, " ");
-    if line.len() > MAX_BYTES {
-        line.truncate(line.floor_char_boundary(MAX_BYTES));
-        line.push('…');
-    }
-    match diagnostics.len().saturating_sub(SHOWN) {
-        0 => line,
-        more => format!("{line}; and {more} more"),
-    }
+/// Why [`crate::Loaded::render`] produced no objects.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum RenderError {
+    /// The merged values do not match the module's schema.
+    #[error("{}", one_line(.0))]
+    Values(Vec<Diagnostic>),
+    /// The call failed.
+    #[error("the module {0}")]
+    Fault(#[from] Fault),
 }

@@ -1,62 +1,64 @@
-//! Why a call has no answer. A denial is an answer, never a fault.
+//! The ways in which a call can fail.
 
 use plimsoll_contract::{Diagnostic, facts::Query};
 
-use crate::{LookupError, error::one_line};
+use crate::LookupError;
 
-/// A call that ended without an answer.
+/// Why a call ended without an answer. A denial is an answer, not a fault.
+///
+/// `Display` gives a phrase to follow the words "the module", such as "overflowed its stack".
 ///
 /// Each message continues the words "the module".
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Fault {
-    /// It ran more instructions than `limits.fuel`.
+    /// The guest ran more instructions than `limits.fuel`.
     #[error("ran out of fuel (the limit is {limit})")]
     OutOfFuel {
         /// The limit in force.
         limit: u64,
     },
-    /// It wanted more than `limits.memoryMiB`.
+    /// The guest needed more memory than `limits.memoryMiB`.
     #[error("ran out of memory (the limit is {limit_mib} MiB)")]
     OutOfMemory {
         /// The limit in force.
         limit_mib: u32,
     },
-    /// It took longer than `limits.timeoutSeconds`.
+    /// The call took longer than `limits.timeoutSeconds`.
     #[error("ran out of time (the limit is {limit_seconds} s)")]
     Deadline {
         /// The limit in force.
         limit_seconds: u32,
     },
-    /// It recursed too deeply.
+    /// The guest recursed too deeply.
     #[error("overflowed its stack")]
     StackOverflow,
-    /// It answered with more than `limits.outputMiB`.
+    /// The answer is larger than `limits.outputMiB`.
     #[error("gave too large an answer (the limit is {limit_mib} MiB)")]
     OutputTooLarge {
         /// The limit in force.
         limit_mib: u32,
     },
-    /// It panicked or did something that WebAssembly forbids.
+    /// The guest panicked, or did something that WebAssembly forbids.
     #[error("trapped: {0}")]
     Trap(String),
-    /// What it returned breaks the contract.
+    /// The answer breaks the contract.
     #[error("gave a malformed answer: {0}")]
     Malformed(String),
-    /// It said that it cannot answer.
+    /// The guest returned an error.
     #[error("failed: {}", one_line(.0))]
     Error(Vec<Diagnostic>),
-    /// It asked for a fact outside its grants.
+    /// The guest asked for a fact outside its grants.
     #[error("asked for {0}, which it is not granted")]
     NotGranted(Box<Query>),
-    /// A fact is neither present nor absent.
+    /// A query could not be answered.
     #[error("needs {query}, which could not be looked up: {cause}")]
     Lookup {
-        /// What it asked.
+        /// The query.
         query: Box<Query>,
         /// Why there is no reply.
         cause: LookupError,
     },
-    /// It kept asking for facts.
+    /// The guest made too many queries, or needed too many rounds of them.
     #[error("asked for too many facts (the limit is {limit} {unit})")]
     TooManyFacts {
         /// The limit in force.
@@ -64,13 +66,13 @@ pub enum Fault {
         /// What the limit counts.
         unit: &'static str,
     },
-    /// Every sandbox was in use until its time ran out.
+    /// No sandbox became free before the call's deadline.
     #[error("could not start, because every sandbox is busy")]
     Busy,
 }
 
 impl Fault {
-    /// One of a closed set, for metrics and JSON.
+    /// A short name from a fixed set, for metric labels and JSON.
     pub fn label(&self) -> &'static str {
         match self {
             Self::OutOfFuel { .. } => "fuel",
@@ -88,10 +90,26 @@ impl Fault {
         }
     }
 
-    /// A guest's JSON that does not fit the contract. The parser's own message
-    /// can quote that JSON, and so a Secret; only the place is kept.
+    /// The fault for a guest's JSON that breaks the contract. Only the position is kept, because
+    /// the parser's message can quote the JSON, and so a Secret.
     pub(crate) fn unreadable(what: &str, error: &serde_json::Error) -> Self {
         let problem = if error.is_data() { "has the wrong shape" } else { "is not JSON" };
         Self::Malformed(format!("{what} {problem} at {}:{}", error.line(), error.column()))
+    }
+}
+
+/// The first few diagnostics, short enough for a log line or a status condition.
+pub(crate) fn one_line(diagnostics: &[Diagnostic]) -> String {
+    const SHOWN: usize = 5;
+    const MAX_BYTES: usize = 4096;
+    let shown: Vec<_> = diagnostics.iter().take(SHOWN).map(ToString::to_string).collect();
+    let mut line = shown.join("; ").replace(char::is_control, " ");
+    if line.len() > MAX_BYTES {
+        line.truncate(line.floor_char_boundary(MAX_BYTES));
+        line.push('…');
+    }
+    match diagnostics.len().saturating_sub(SHOWN) {
+        0 => line,
+        more => format!("{line}; and {more} more"),
     }
 }

@@ -1,4 +1,4 @@
-//! What a module may know about the world, and do to it.
+//! A module's permissions.
 
 use plimsoll_contract::{
     Diagnostic,
@@ -10,33 +10,33 @@ use serde_json::Value;
 
 use crate::Kind;
 
-/// What a module may ask for. By default, nothing.
+/// A module's permissions. By default it has none.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Grants {
-    /// The objects that it may read. An admission module may always read Namespaces.
-    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "with_a_reach")]
+    /// The objects that the module may read. An admission module may always read Namespaces.
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "drop_empty_namespaces")]
     pub read: Vec<ReadGrant>,
-    /// Whether it may ask what any user is allowed to do.
+    /// Whether the module may make access reviews, for any user.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub access_reviews: bool,
-    /// Whether it may look up DNS names.
+    /// Whether the module may look up DNS names.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub dns: bool,
-    /// Whether it may patch the objects that it admits.
+    /// Whether the module may patch the objects that it admits.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub mutate: bool,
-    /// The signers whose requests it may decide: a name, `DOMAIN/*`, or `*` for all.
+    /// The signers whose requests the module may decide: a name, `DOMAIN/*`, or `*` for all.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub signers: Vec<String>,
-    /// The objects that it may deploy as a component.
-    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "with_a_reach")]
+    /// The objects that the module may deploy as a component.
+    #[serde(skip_serializing_if = "Vec::is_empty", deserialize_with = "drop_empty_namespaces")]
     pub apply: Vec<ApplyGrant>,
 }
 
-/// Drops each grant that has `namespaces: []`. Once parsed, it would look like one that leaves
-/// the field out, which grants far more.
-fn with_a_reach<'de, D: Deserializer<'de>, G: DeserializeOwned>(
+/// Drops each grant that has `namespaces: []`. Once parsed, it would equal a grant that omits the
+/// field, which allows far more.
+fn drop_empty_namespaces<'de, D: Deserializer<'de>, G: DeserializeOwned>(
     deserializer: D,
 ) -> Result<Vec<G>, D::Error> {
     let grants = Vec::<Value>::deserialize(deserializer)?.into_iter();
@@ -46,21 +46,7 @@ fn with_a_reach<'de, D: Deserializer<'de>, G: DeserializeOwned>(
         .collect()
 }
 
-/// The grants that a module was loaded with, and any later ones that bind it as well.
-#[derive(Clone, Debug)]
-pub(crate) struct Permissions {
-    pub(crate) own: Grants,
-    pub(crate) later: Option<Grants>,
-}
-
-impl Permissions {
-    /// A module may do what each of these allows.
-    pub(crate) fn all(&self) -> impl Iterator<Item = &Grants> {
-        std::iter::once(&self.own).chain(&self.later)
-    }
-}
-
-/// Leave to deploy objects of one kind.
+/// Permission to deploy objects of one kind.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ApplyGrant {
@@ -76,7 +62,13 @@ pub struct ApplyGrant {
 }
 
 impl ApplyGrant {
-    fn covers(&self, group: &str, kind: &str, namespace: Option<&str>, home: &str) -> bool {
+    fn covers(
+        &self,
+        group: &str,
+        kind: &str,
+        namespace: Option<&str>,
+        default_namespace: &str,
+    ) -> bool {
         let matches = |pattern: &String, name: &str| match pattern.strip_suffix('*') {
             Some(start) => name.starts_with(start),
             None => pattern == name,
@@ -84,14 +76,16 @@ impl ApplyGrant {
         (self.api_group == "*" || self.api_group == group)
             && (self.kind == "*" || self.kind == kind)
             && match namespace {
-                _ if self.namespaces.is_empty() => namespace.is_none_or(|name| name == home),
+                _ if self.namespaces.is_empty() => {
+                    namespace.is_none_or(|name| name == default_namespace)
+                }
                 Some(name) => self.namespaces.iter().any(|pattern| matches(pattern, name)),
                 None => false,
             }
     }
 }
 
-/// Leave to read objects of one kind.
+/// Permission to read objects of one kind.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ReadGrant {
@@ -107,19 +101,19 @@ pub struct ReadGrant {
 }
 
 impl ReadGrant {
-    /// Whether this is about the kind, in whichever namespaces.
+    /// Whether this grant covers the kind, ignoring namespaces.
     pub fn names(&self, api_version: &str, kind: &str) -> bool {
         (self.api_group == "*" || self.api_group == group(api_version))
             && (self.kind == "*" || self.kind == kind)
     }
 
-    fn reaches(&self, namespace: Option<&str>) -> bool {
+    fn covers_namespace(&self, namespace: Option<&str>) -> bool {
         self.namespaces.is_empty() || self.namespaces.iter().any(|n| Some(n.as_str()) == namespace)
     }
 }
 
 impl Grants {
-    /// Everything: for facts that whoever runs the module has supplied themselves.
+    /// Grants everything. Suitable when the user who runs the module also supplies the facts.
     pub fn unrestricted() -> Self {
         Self {
             read: vec![ReadGrant { api_group: "*".into(), kind: "*".into(), namespaces: vec![] }],
@@ -137,28 +131,28 @@ impl Grants {
         }
     }
 
-    /// The entry that `apply` lacks for an object in `namespace`, when rendering for `home`.
+    /// The `apply` grant, as YAML, that is missing for an object in `namespace`, if any.
+    /// `default_namespace` is the namespace that is being rendered for.
     pub fn lacks_apply(
         &self,
         group: &str,
         kind: &str,
         namespace: Option<&str>,
-        home: &str,
+        default_namespace: &str,
     ) -> Option<String> {
-        if self.apply.iter().any(|grant| grant.covers(group, kind, namespace, home)) {
+        if self.apply.iter().any(|grant| grant.covers(group, kind, namespace, default_namespace)) {
             return None;
         }
-        let elsewhere = namespace.filter(|name| *name != home);
-        let namespaces =
-            elsewhere.map(|name| format!(", namespaces: [{name}]")).unwrap_or_default();
+        let other = namespace.filter(|name| *name != default_namespace);
+        let namespaces = other.map(|name| format!(", namespaces: [{name}]")).unwrap_or_default();
         Some(format!("{{apiGroup: \"{group}\", kind: {kind}{namespaces}}}"))
     }
 
-    /// These grants, and what every module of `kind` has.
+    /// These grants, plus those that every module of `kind` has.
     pub(crate) fn for_kind(&self, kind: Kind) -> Self {
         let mut grants = self.clone();
         if kind == Kind::Admission {
-            // Selectors are part of matching, which no policy asks leave for.
+            // Namespace selectors are part of request matching, which needs no grant.
             let (api_group, kind) = (String::new(), "Namespace".into());
             grants.read.push(ReadGrant { api_group, kind, namespaces: vec![] });
         }
@@ -168,10 +162,9 @@ impl Grants {
     pub(crate) fn allows(&self, query: &Query) -> bool {
         match query {
             Query::Object { api_version, kind, namespace, .. }
-            | Query::List { api_version, kind, namespace, .. } => self
-                .read
-                .iter()
-                .any(|grant| grant.names(api_version, kind) && grant.reaches(namespace.as_deref())),
+            | Query::List { api_version, kind, namespace, .. } => self.read.iter().any(|grant| {
+                grant.names(api_version, kind) && grant.covers_namespace(namespace.as_deref())
+            }),
             // Discovery and OpenAPI are open to every user of a cluster.
             Query::Kind { .. } | Query::Schema { .. } => true,
             Query::AccessReview { .. } => self.access_reviews,
@@ -179,7 +172,7 @@ impl Grants {
         }
     }
 
-    /// Says so if the module may not patch.
+    /// A diagnostic if the module may not mutate objects.
     pub(crate) fn lacks_mutation(&self) -> Option<Diagnostic> {
         (!self.mutate).then(|| {
             Diagnostic::new("the module mutates objects, which it is not granted")
@@ -187,12 +180,15 @@ impl Grants {
         })
     }
 
-    /// Says so if the module may not decide for `signer`.
-    pub(crate) fn lacks_signer(&self, signer: &str) -> Option<Diagnostic> {
+    /// Whether `granted`, a list such as [`Self::signers`], includes `signer`.
+    pub fn covers_signer(granted: &[String], signer: &str) -> bool {
         let domain = signer.split_once('/').map(|(domain, _)| format!("{domain}/*"));
-        let covers =
-            |grant: &String| grant == "*" || grant == signer || Some(grant) == domain.as_ref();
-        (!self.signers.iter().any(covers)).then(|| {
+        granted.iter().any(|it| it == "*" || it == signer || Some(it) == domain.as_ref())
+    }
+
+    /// A diagnostic if the module may not decide requests for `signer`.
+    pub(crate) fn lacks_signer(&self, signer: &str) -> Option<Diagnostic> {
+        (!Self::covers_signer(&self.signers, signer)).then(|| {
             Diagnostic::new(format!(
                 "the module claims the signer `{signer}`, which it is not granted"
             ))
@@ -200,10 +196,10 @@ impl Grants {
         })
     }
 
-    /// Says which grant `want` lacks. Where the namespace depends on the input,
-    /// only the query itself can be checked against it.
+    /// A diagnostic that names the grant which `want` needs, if it is missing. A namespace that
+    /// depends on the input is checked later, with each query.
     pub fn lacks(&self, want: &Want) -> Option<Diagnostic> {
-        let switch = |granted: bool, what: &str, field: &str| {
+        let check_flag = |granted: bool, what: &str, field: &str| {
             (!granted).then(|| {
                 Diagnostic::new(format!("the module asks for {what}, which it is not granted"))
                     .with_help(format!("set `spec.grants.{field}` to `true`"))
@@ -212,13 +208,13 @@ impl Grants {
         let (api_version, kind, namespace) = match want {
             Want::Objects { api_version, kind, namespace } => (api_version, kind, namespace),
             Want::AccessReviews => {
-                return switch(self.access_reviews, "access reviews", "accessReviews");
+                return check_flag(self.access_reviews, "access reviews", "accessReviews");
             }
-            Want::Dns => return switch(self.dns, "DNS answers", "dns"),
+            Want::Dns => return check_flag(self.dns, "DNS answers", "dns"),
         };
         let covers = |grant: &ReadGrant| {
             grant.names(api_version, kind)
-                && (namespace.is_none() || grant.reaches(namespace.as_deref()))
+                && (namespace.is_none() || grant.covers_namespace(namespace.as_deref()))
         };
         if self.read.iter().any(covers) {
             return None;

@@ -1,4 +1,4 @@
-//! What one call may use.
+//! The resource limits of a call.
 
 use std::time::{Duration, Instant};
 
@@ -6,11 +6,11 @@ use plimsoll_contract::Diagnostic;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// What one call may use. A call that needs more is a fault.
+/// The resource limits of one call. A call that exceeds one ends in a fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Limits {
-    /// About how many WebAssembly instructions.
+    /// The approximate number of WebAssembly instructions.
     #[schemars(range(min = 1))]
     pub fuel: u64,
     /// The guest's memory, in MiB.
@@ -21,7 +21,7 @@ pub struct Limits {
     #[serde(rename = "outputMiB")]
     #[schemars(range(min = 1, max = Limits::MAX_MEMORY_MIB))]
     pub output_mib: u32,
-    /// The time for a decision, with every lookup of facts.
+    /// The time for one decision, including all lookups of facts.
     #[schemars(range(min = 1, max = Limits::MAX_TIMEOUT_SECONDS))]
     pub timeout_seconds: u32,
 }
@@ -42,9 +42,9 @@ impl Default for Limits {
 }
 
 impl Limits {
-    /// Half of what 32-bit addresses reach, so that every size fits in one.
+    /// The largest memory limit: half of the 32-bit address space, so that any size fits.
     pub const MAX_MEMORY_MIB: u32 = 2048;
-    /// Beyond this a runaway guest is indistinguishable from a hung host.
+    /// The largest timeout. Beyond it, a runaway guest would look like a hung host.
     pub const MAX_TIMEOUT_SECONDS: u32 = 600;
 
     pub(crate) fn check(&self) -> Result<(), Diagnostic> {
@@ -62,8 +62,8 @@ impl Limits {
         }
     }
 
-    /// The limits for `load`. Tight limits are meant for calls, and a busy machine
-    /// should not turn a module that has always loaded into a broken one.
+    /// The limits for the guest's `load`, with at least the default fuel and 30 s. Tight limits are
+    /// meant for calls, and a busy machine should not stop a module from loading.
     pub(crate) fn for_load(&self) -> Self {
         let default = Self::default();
         Self {

@@ -2,19 +2,17 @@
 
 use std::fmt;
 
-use plimsoll_contract::{Diagnostic, Position};
-use plimsoll_yaml::Document;
+use plimsoll_contract::{Diagnostic, Position, suggest};
+use plimsoll_yaml::{Field, Labels};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-
-use crate::suggest;
 
 pub(crate) const FILE: &str = "module.yaml";
 const FORMAT: u64 = 1;
 const FIELDS: [&str; 7] = ["format", "name", "version", "kind", "scope", "description", "guest"];
 
-/// The job that a module does. Each is a WIT world.
+/// The type of a module, which decides how it is called. Each kind is a WIT world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Kind {
@@ -74,35 +72,38 @@ impl Scope {
     }
 }
 
-/// What a module says about itself.
+/// The content of a module's `module.yaml`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Manifest {
     /// A DNS label.
     pub name: String,
     /// A semantic version.
     pub version: String,
-    /// The job that it does.
+    /// The type of module.
     pub kind: Kind,
     /// How a render module is deployed.
     pub scope: Scope,
-    /// What it is for.
+    /// A description for people.
     pub description: Option<String>,
     /// The path of a guest to build with instead of the stock one.
     pub guest: Option<String>,
 }
 
-/// What to make of a field that this host does not know.
+/// How to treat a field that this version does not know.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Unknown {
-    /// In a source, it is most likely a slip.
+pub(crate) enum UnknownFields {
+    /// For a source, where the field is most likely a typo.
     Refuse,
-    /// In a built module, a newer host has already accepted it.
+    /// For a built module, which a newer version has already accepted.
     Ignore,
 }
 
 impl Manifest {
     /// Reads `module.yaml`. Without one, the files are bare admission policies.
-    pub(crate) fn read(bytes: Option<&Vec<u8>>, unknown: Unknown) -> Result<Self, Diagnostic> {
+    pub(crate) fn read(
+        bytes: Option<&Vec<u8>>,
+        unknown: UnknownFields,
+    ) -> Result<Self, Diagnostic> {
         let Some(bytes) = bytes else {
             return Ok(Self {
                 name: "policies".into(),
@@ -118,52 +119,55 @@ impl Manifest {
             return Err(Diagnostic::new("expected a map with `name`, `version` and `kind`")
                 .at(Position::new(FILE, 0, 0)));
         };
-        let fields = Fields(&document);
+        let root = Field::root(FILE, &document, Labels::Path);
+        let required = |key| text(&root, key)?.ok_or_else(|| root.child(key).error("is missing"));
+        let problem =
+            |key, message| Diagnostic { message, position: root.child(key).position(), help: None };
         if document.value.get("format").is_some_and(|format| format.as_u64() != Some(FORMAT)) {
-            return Err(fields
-                .problem("format", format!("this version of Plimsoll reads only format {FORMAT}"))
-                .with_help("upgrade Plimsoll"));
+            return Err(problem(
+                "format",
+                format!("this version of Plimsoll reads only format {FORMAT}"),
+            )
+            .with_help("upgrade Plimsoll"));
         }
-        if unknown == Unknown::Refuse {
-            fields.refuse_unknown()?;
+        if unknown == UnknownFields::Refuse {
+            root.only(&FIELDS)?;
         }
 
-        let name = fields.required("name")?;
+        let name = required("name")?;
         if !Self::is_name(&name) {
-            return Err(fields
-                .problem("name", format!("`{name}` cannot be a module's name"))
+            return Err(problem("name", format!("`{name}` cannot be a module's name"))
                 .with_help(Self::NAME_RULE));
         }
-        let version = fields.required("version")?;
+        let version = required("version")?;
         if !is_version(&version) {
-            return Err(fields
-                .problem("version", format!("`{version}` is not a semantic version"))
+            return Err(problem("version", format!("`{version}` is not a semantic version"))
                 .with_help("write three numbers, such as `1.0.0`"));
         }
-        let kind = fields.required("kind")?;
+        let kind = required("kind")?;
         let kind =
             Kind::ALL.into_iter().find(|k| k.as_str() == kind).ok_or_else(|| Diagnostic {
                 help: suggest::advice(&kind, Kind::ALL.map(Kind::as_str)),
-                ..fields.problem("kind", format!("`{kind}` is not a kind of module"))
+                ..problem("kind", format!("`{kind}` is not a kind of module"))
             })?;
-        let scope = match fields.text("scope")? {
+        let scope = match text(&root, "scope")? {
             None => Scope::default(),
-            Some(_) if kind != Kind::Render && unknown == Unknown::Ignore => Scope::default(),
+            Some(_) if kind != Kind::Render && unknown == UnknownFields::Ignore => Scope::default(),
             Some(_) if kind != Kind::Render => {
-                return Err(fields.problem("scope", "only a render module has a `scope`".into()));
+                return Err(problem("scope", "only a render module has a `scope`".into()));
             }
             Some(name) => {
                 Scope::ALL.into_iter().find(|s| s.as_str() == name).ok_or_else(|| Diagnostic {
                     help: suggest::advice(&name, Scope::ALL.map(Scope::as_str)),
-                    ..fields.problem("scope", format!("`{name}` is not a scope"))
+                    ..problem("scope", format!("`{name}` is not a scope"))
                 })?
             }
         };
-        let (description, guest) = (fields.text("description")?, fields.text("guest")?);
+        let (description, guest) = (text(&root, "description")?, text(&root, "guest")?);
         Ok(Self { name, version, kind, scope, description, guest })
     }
 
-    /// What [`Self::is_name`] asks for, as advice.
+    /// The rule of [`Self::is_name`], as help for an error message.
     pub const NAME_RULE: &str =
         "use up to 63 lowercase letters, digits and `-`, with a letter or digit at each end";
 
@@ -183,36 +187,13 @@ fn is_version(version: &str) -> bool {
         && version.bytes().all(|b| b.is_ascii_alphanumeric() || b".-+".contains(&b))
 }
 
-struct Fields<'a>(&'a Document);
-
-impl Fields<'_> {
-    fn problem(&self, field: &str, message: String) -> Diagnostic {
-        let at = self.0.locate(&format!("/{field}"));
-        Diagnostic::new(message).at(Position::new(FILE, at.line, at.column))
-    }
-
-    fn refuse_unknown(&self) -> Result<(), Diagnostic> {
-        let mut keys = self.0.value.as_object().into_iter().flat_map(|map| map.keys());
-        match keys.find(|key| !FIELDS.contains(&key.as_str())) {
-            Some(key) => Err(Diagnostic {
-                help: suggest::advice(key, FIELDS),
-                ..self.problem(key, format!("unknown field `{key}`"))
-            }),
-            None => Ok(()),
-        }
-    }
-
-    fn text(&self, field: &str) -> Result<Option<String>, Diagnostic> {
-        match self.0.value.get(field) {
-            None | Some(Value::Null) => Ok(None),
-            Some(Value::String(text)) => Ok(Some(text.clone())),
-            // So that `version: 1.0` is told about versions, not about quotes.
-            Some(Value::Number(number)) if field == "version" => Ok(Some(number.to_string())),
-            Some(_) => Err(self.problem(field, format!("`{field}` must be a string"))),
-        }
-    }
-
-    fn required(&self, field: &str) -> Result<String, Diagnostic> {
-        self.text(field)?.ok_or_else(|| self.problem(field, format!("`{field}` is missing")))
+/// The string at `key`, unless it is missing or null.
+fn text(root: &Field<'_>, key: &str) -> Result<Option<String>, Diagnostic> {
+    match &root.value[key] {
+        Value::Null => Ok(None),
+        Value::String(text) => Ok(Some(text.clone())),
+        // `version: 1.0` should get the error about versions, not the one about quotes.
+        Value::Number(number) if key == "version" => Ok(Some(number.to_string())),
+        _ => Err(root.child(key).error("must be a string")),
     }
 }

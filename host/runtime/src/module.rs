@@ -13,7 +13,7 @@ use wasmparser::{BinaryReader, BinaryReaderError, Parser};
 use crate::{
     Digest, LoadError, LoadFailure, Manifest, Source,
     digest::Interned,
-    manifest::{self, Unknown},
+    manifest::{self, UnknownFields},
     source::{self, Files},
 };
 
@@ -21,14 +21,16 @@ const SECTION: &str = "plimsoll:source";
 const CUSTOM_SECTION_ID: u8 = 0;
 const HEADER_BYTES: usize = 8;
 
-/// A sealed module. Clones share their bytes, and modules on one guest share that guest's.
+/// A built module: a guest (a WebAssembly component) plus the [`Source`] that it interprets.
+///
+/// This is the content of a `.wasm` file; [`crate::Runtime::load`] makes it callable. Clones are
+/// cheap, and modules with the same guest share its bytes.
 #[derive(Clone)]
 pub struct Module(Arc<Parts>);
 
 struct Parts {
     guest: Arc<Interned>,
-    /// The source's section.
-    tail: Vec<u8>,
+    source_section: Vec<u8>,
     digest: Digest,
     manifest: Manifest,
     files: Files,
@@ -40,9 +42,9 @@ impl Module {
     /// The largest module. A stock guest takes a few MiB.
     pub const MAX_BYTES: usize = 64 << 20;
 
-    /// Seals `source` into `guest`. The same two always give the same bytes.
+    /// Appends `source` to `guest`. The same inputs always give the same bytes.
     pub fn build(guest: &[u8], source: &Source) -> Result<Self, LoadError> {
-        // A module can serve as the guest of another; its own source is left behind.
+        // A module can be the guest of another, in which case its own source is dropped.
         let guest_len = find_source(guest)?.map_or(guest.len(), |(start, _)| start);
         let mut data = Vec::new();
         Self::FORMAT.encode(&mut data);
@@ -51,20 +53,20 @@ impl Module {
             path.as_str().encode(&mut data);
             content.as_slice().encode(&mut data);
         }
-        let mut tail = Vec::new();
+        let mut source_section = Vec::new();
         CustomSection { name: SECTION.into(), data: data.as_slice().into() }
-            .append_to_component(&mut tail);
-        check_size(guest_len + tail.len())?;
-        Self::new(&guest[..guest_len], tail, read_files(BinaryReader::new(&data, 0))?)
+            .append_to_component(&mut source_section);
+        check_size(guest_len + source_section.len())?;
+        Self::new(&guest[..guest_len], source_section, read_files(BinaryReader::new(&data, 0))?)
     }
 
-    /// The same, for a guest inside the binary, which then is not copied.
+    /// [`Self::build`] for a guest that is embedded in the binary, which avoids copying it.
     pub fn build_on_static(guest: &'static [u8], source: &Source) -> Result<Self, LoadError> {
         let _shared = Interned::of_static(guest);
         Self::build(guest, source)
     }
 
-    /// The bytes of a file that may be a module or a guest, if it is not too large.
+    /// Reads a module or guest file of at most [`Self::MAX_BYTES`].
     pub fn read_bytes(path: &Path) -> Result<Vec<u8>, LoadError> {
         source::read_at_most(path, Self::MAX_BYTES)
     }
@@ -78,20 +80,26 @@ impl Module {
                     .with_help("name it as `guest` in a `module.yaml`, and build that source"),
             ));
         };
-        let (guest, tail) = bytes.split_at(guest_len);
-        Self::new(guest, tail.into(), read_files(section)?)
+        let (guest, source_section) = bytes.split_at(guest_len);
+        Self::new(guest, source_section.into(), read_files(section)?)
     }
 
-    fn new(guest: &[u8], tail: Vec<u8>, files: Files) -> Result<Self, LoadError> {
-        let manifest = Manifest::read(files.get(manifest::FILE), Unknown::Ignore)
+    fn new(guest: &[u8], source_section: Vec<u8>, files: Files) -> Result<Self, LoadError> {
+        let manifest = Manifest::read(files.get(manifest::FILE), UnknownFields::Ignore)
             .map_err(|problem| LoadFailure::Invalid.because(problem))?;
         let guest = Interned::of(guest);
-        Ok(Self(Arc::new(Parts { digest: guest.digest_with(&tail), guest, tail, manifest, files })))
+        Ok(Self(Arc::new(Parts {
+            digest: guest.digest_with(&source_section),
+            guest,
+            source_section,
+            manifest,
+            files,
+        })))
     }
 
     /// The whole file: the guest, and then the source's section.
     pub fn parts(&self) -> [&[u8]; 2] {
-        [self.guest(), &self.0.tail]
+        [self.guest(), &self.0.source_section]
     }
 
     /// A copy of the whole file.
@@ -104,7 +112,7 @@ impl Module {
         self.0.digest
     }
 
-    /// What `module.yaml` says.
+    /// The parsed `module.yaml`.
     pub fn manifest(&self) -> &Manifest {
         &self.0.manifest
     }
@@ -137,7 +145,7 @@ fn check_size(bytes: usize) -> Result<(), LoadError> {
     if bytes > Module::MAX_BYTES { Err(too_large()) } else { Ok(()) }
 }
 
-/// Where the source's section starts, and a reader for what it holds.
+/// The offset of the source's section, and a reader for its content.
 fn find_source(bytes: &[u8]) -> Result<Option<(usize, BinaryReader<'_>)>, LoadError> {
     if Parser::is_core_wasm(bytes) {
         return Err(LoadFailure::Invalid.because(

@@ -1,25 +1,24 @@
 //! A module's `values.yaml` and `values.schema.json`.
 
 use jsonschema::{ValidationError, Validator, error::ValidationErrorKind, paths::LocationSegment};
-use plimsoll_contract::{Diagnostic, Position};
+use plimsoll_contract::{Diagnostic, Position, suggest};
 use serde_json::Value;
 
 use crate::{
     Module,
     settings::{self, Settings},
-    suggest,
 };
 
 const DEFAULTS: &str = "values.yaml";
 const SCHEMA: &str = "values.schema.json";
-/// More than anyone reads; a long list of wrong items would otherwise flood a log.
+/// Keeps a long list of invalid items from flooding a log.
 const MAX_REPORTED: usize = 50;
 
 /// Turns a user's settings into the values that a guest sees.
 pub(crate) struct Values {
     pub(crate) defaults: Settings,
     schema: Option<(Value, Validator)>,
-    /// What the module's kind calls them.
+    /// What error messages call them: `values` or `settings`.
     noun: &'static str,
 }
 
@@ -61,7 +60,7 @@ impl Values {
         if problems.is_empty() { Ok(values) } else { Err(problems) }
     }
 
-    /// Names the value by its path alone, since the value itself may be secret.
+    /// Describes a validation error by the value's path alone, since the value may be secret.
     fn explain(&self, schema: &Value, error: &ValidationError<'_>) -> Vec<Diagnostic> {
         let path = error.instance_path().segments().fold(self.noun.to_owned(), |path, segment| {
             match segment {

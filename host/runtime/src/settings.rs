@@ -1,15 +1,14 @@
 //! Merging settings as Helm merges values.
 //!
-//! Maps merge key by key; anything else, lists included, replaces. The user's
-//! layers are stacked first, and only then laid over the defaults, where a `null`
-//! that is still standing removes its key.
+//! Maps merge key by key; any other value, including a list, replaces. The user's layers are merged
+//! first, and the result is merged over the defaults, where a `null` removes its key.
 
 use serde_json::{Map, Value};
 
-/// A module's parameters.
+/// A module's parameters, like Helm's values.
 pub type Settings = Map<String, Value>;
 
-/// Stacks `upper` on `lower`, keeping its nulls.
+/// Merges `upper` over `lower`, keeping nulls.
 pub fn stack(lower: &mut Settings, upper: &Settings) {
     for (key, value) in upper {
         match (lower.get_mut(key), value) {
@@ -19,7 +18,7 @@ pub fn stack(lower: &mut Settings, upper: &Settings) {
     }
 }
 
-/// Lays `settings` over `defaults`.
+/// Merges `settings` over `defaults`. A null removes its key.
 pub(crate) fn apply(defaults: &mut Settings, settings: &Settings) {
     for (key, value) in settings {
         match (defaults.get_mut(key), value) {
@@ -74,7 +73,7 @@ mod tests {
     }
 
     #[test]
-    fn a_later_layer_takes_back_a_null() {
+    fn a_later_layer_overrides_a_null() {
         assert_eq!(
             merged(json!({"a": {"x": 1}}), &[json!({"a": null}), json!({"a": {"y": 2}})]),
             json!({"a": {"x": 1, "y": 2}})

@@ -1,24 +1,19 @@
 //! The files that a module is built from.
 
-use std::{
-    collections::BTreeMap,
-    fs::File,
-    io::{self, Read},
-    path::Path,
-};
+use std::{collections::BTreeMap, fmt::Display, path::Path};
 
 use plimsoll_contract::Diagnostic;
 use walkdir::{DirEntry, WalkDir};
 
 use crate::{
-    LoadError, LoadFailure, Manifest,
-    manifest::{self, Unknown},
+    LoadError, LoadFailure, Manifest, disk,
+    manifest::{self, UnknownFields},
 };
 
 /// Paths, separated by `/`, and their contents.
 pub(crate) type Files = BTreeMap<String, Vec<u8>>;
 
-/// A source, read and ready to be sealed into a [`crate::Module`].
+/// The files that a [`crate::Module`] is built from: `module.yaml`, and policies or templates.
 #[derive(Clone, Debug)]
 pub struct Source {
     manifest: Manifest,
@@ -37,41 +32,40 @@ impl Source {
             let bytes = read_at_most(path, Self::MAX_BYTES)?;
             return Self::policy_file(path, bytes);
         }
-        let bare = !path.join(manifest::FILE).exists();
+        let is_bare = !path.join(manifest::FILE).exists();
         let (mut files, mut size) = (Vec::new(), 0);
         // Links are followed because that is how a ConfigMap volume holds its files.
         let walk = WalkDir::new(path).follow_links(true).min_depth(1).into_iter();
         for entry in walk.filter_entry(is_included) {
             let entry = match entry {
                 Ok(entry) => entry,
-                Err(error) if error.path().is_some_and(is_litter) => continue,
+                Err(error) if error.path().is_some_and(is_junk) => continue,
                 Err(error) => {
-                    let at = error.path().unwrap_or(path).to_owned();
-                    let cause = error.into_io_error();
-                    let cause = cause.unwrap_or_else(|| io::Error::other("its links form a loop"));
-                    return Err(unreadable(&at, &cause));
+                    let cause = error.io_error().map(ToString::to_string);
+                    let cause = cause.as_deref().unwrap_or("its links form a loop");
+                    return Err(unreadable(error.path().unwrap_or(path), &cause));
                 }
             };
-            if !entry.file_type().is_file() || (bare && !is_yaml(entry.path())) {
+            if !entry.file_type().is_file() || (is_bare && !is_yaml(entry.path())) {
                 continue;
             }
             let relative = entry.path().strip_prefix(path).unwrap_or(entry.path());
             let parts: Option<Vec<_>> = relative.iter().map(|part| part.to_str()).collect();
-            let name = parts.map(|parts| parts.join("/")).ok_or_else(|| {
-                unreadable(entry.path(), &io::Error::other("its name is not UTF-8"))
-            })?;
+            let name = parts
+                .map(|parts| parts.join("/"))
+                .ok_or_else(|| unreadable(entry.path(), &"its name is not UTF-8"))?;
             let bytes = read_at_most(entry.path(), Self::MAX_BYTES)?;
             size += bytes.len();
             files.push((name, bytes));
             check_size(files.len(), size)?;
         }
-        if bare && files.iter().any(|(name, _)| name.ends_with("/module.yaml")) {
+        if is_bare && files.iter().any(|(name, _)| name.ends_with("/module.yaml")) {
             return Err(LoadFailure::Invalid.because(
                 Diagnostic::new("the folder holds sources, but is not one itself")
                     .with_help("name a folder that has a `module.yaml` of its own"),
             ));
         }
-        if bare && files.iter().any(|(name, _)| name.starts_with("templates/")) {
+        if is_bare && files.iter().any(|(name, _)| name.starts_with("templates/")) {
             return Err(LoadFailure::Invalid.because(
                 Diagnostic::new("the folder has templates, but no `module.yaml`")
                     .with_help("add one with `name`, `version` and `kind: render`"),
@@ -80,7 +74,7 @@ impl Source {
         Self::new(files)
     }
 
-    /// The source whose only file is `bytes`, admission policies read from `path`.
+    /// A source with the single file `bytes`, which holds admission policies and came from `path`.
     pub fn policy_file(path: &Path, bytes: Vec<u8>) -> Result<Self, LoadError> {
         let reserved = |name: &&str| name.starts_with("values.") || *name == manifest::FILE;
         let name = path.file_name().and_then(|name| name.to_str());
@@ -92,29 +86,30 @@ impl Source {
     pub fn new(files: impl IntoIterator<Item = (String, Vec<u8>)>) -> Result<Self, LoadError> {
         let files: Files = files.into_iter().map(normalize).collect();
         check_size(files.len(), files.values().map(Vec::len).sum())?;
-        let manifest = Manifest::read(files.get(manifest::FILE), Unknown::Refuse)
+        let manifest = Manifest::read(files.get(manifest::FILE), UnknownFields::Refuse)
             .map_err(|problem| LoadFailure::Invalid.because(problem))?;
         Ok(Self { manifest, files })
     }
 
-    /// What `module.yaml` says.
+    /// The parsed `module.yaml`.
     pub fn manifest(&self) -> &Manifest {
         &self.manifest
     }
 
-    pub(crate) fn files(&self) -> &Files {
+    /// The files, by path.
+    pub fn files(&self) -> &Files {
         &self.files
     }
 }
 
-/// Leaves out the tests, so that editing one keeps the digest, and earlier builds.
+/// Excludes earlier builds, and `tests/`, so that editing a test does not change the digest.
 fn is_included(entry: &DirEntry) -> bool {
     let is_tests = entry.depth() == 1 && entry.file_name() == "tests";
-    !is_tests && !is_litter(entry.path()) && !has_extension(entry.path(), &["wasm"])
+    !is_tests && !is_junk(entry.path()) && !has_extension(entry.path(), &["wasm"])
 }
 
-/// What editors, version control and file managers leave behind.
-fn is_litter(path: &Path) -> bool {
+/// Whether `path` is a by-product of an editor, version control or a file manager.
+fn is_junk(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     name.starts_with(['.', '#'])
         || name.ends_with('~')
@@ -130,8 +125,8 @@ fn has_extension(path: &Path, extensions: &[&str]) -> bool {
     path.extension().is_some_and(|found| extensions.iter().any(|e| found.eq_ignore_ascii_case(e)))
 }
 
-/// Stores text as UTF-8 with LF, so that a checkout on Windows builds the same bytes.
-/// Text that cannot be decoded is left for whatever reads it to report.
+/// Converts text to UTF-8 with LF, so that a checkout on Windows builds the same bytes. A file that
+/// cannot be decoded is kept as it is, for its reader to report.
 fn normalize((name, bytes): (String, Vec<u8>)) -> (String, Vec<u8>) {
     let path = Path::new(&name);
     let is_text = is_yaml(path)
@@ -139,7 +134,7 @@ fn normalize((name, bytes): (String, Vec<u8>)) -> (String, Vec<u8>) {
         || has_extension(path, &["md", "txt", "csv"])
         || matches!(name.as_str(), "LICENSE" | "NOTICE" | "README");
     match is_text.then(|| plimsoll_yaml::decode(&bytes)) {
-        Some(Ok(text)) => (name, text.replace("\r\n", "\n").into_bytes()),
+        Some(Ok(text)) => (name, text.as_bytes().to_vec()),
         _ => (name, bytes),
     }
 }
@@ -156,18 +151,14 @@ pub(crate) fn check_size(files: usize, bytes: usize) -> Result<(), LoadError> {
 }
 
 pub(crate) fn read_at_most(path: &Path, limit: usize) -> Result<Vec<u8>, LoadError> {
-    let read = || {
-        let mut bytes = Vec::new();
-        File::open(path)?.take(limit as u64 + 1).read_to_end(&mut bytes)?;
-        if bytes.len() > limit {
-            return Err(io::Error::other(format!("it is larger than {} MiB", limit >> 20)));
-        }
-        Ok(bytes)
-    };
-    read().map_err(|cause| unreadable(path, &cause))
+    let bytes = disk::read_limited(path, limit).map_err(|cause| unreadable(path, &cause))?;
+    if bytes.len() > limit {
+        return Err(unreadable(path, &format!("it is larger than {} MiB", limit >> 20)));
+    }
+    Ok(bytes)
 }
 
-fn unreadable(path: &Path, cause: &io::Error) -> LoadError {
+fn unreadable(path: &Path, cause: &dyn Display) -> LoadError {
     let message = format!("cannot read `{}`: {cause}", path.display());
     LoadFailure::Unreadable.because(Diagnostic::new(message))
 }

@@ -1,12 +1,23 @@
-//! The `spec` of a `Module` resource, which holds offline as it does in a cluster.
+//! The `spec` of a `Module` resource, which means the same offline as in a cluster.
 
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::{Grants, Limits, Setup};
+use crate::{Grants, Limits, settings::Settings};
 
-/// A module, and the terms on which it runs.
+/// The configuration that a module is loaded with.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Setup {
+    /// Merged over the module's `values.yaml`.
+    pub settings: Settings,
+    /// The module's permissions.
+    pub grants: Grants,
+    /// The resource limits of one call.
+    pub limits: Limits,
+}
+
+/// A module and its configuration.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ModuleSpec {
@@ -16,16 +27,16 @@ pub struct ModuleSpec {
     #[serde(default, skip_serializing_if = "Map::is_empty")]
     #[schemars(schema_with = "any_object")]
     pub settings: Map<String, Value>,
-    /// What the module may ask for.
+    /// The module's permissions.
     #[serde(default)]
     pub grants: Grants,
-    /// What one call may use.
+    /// The resource limits of one call.
     #[serde(default)]
     pub limits: Limits,
     /// Whether the module's decisions take effect.
     #[serde(default)]
     pub mode: Mode,
-    /// A version that runs in shadow, and decides nothing.
+    /// A new version that runs in shadow: its answers are compared, but have no effect.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub candidate: Option<Candidate>,
 }
@@ -37,14 +48,14 @@ pub struct Candidate {
     /// Where the candidate comes from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<ModuleSource>,
-    /// Its settings.
+    /// The candidate's settings.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "any_object")]
     pub settings: Option<Map<String, Value>>,
-    /// What it may ask for.
+    /// The module's permissions.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub grants: Option<Grants>,
-    /// What one call may use.
+    /// The resource limits of one call.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub limits: Option<Limits>,
 }
@@ -71,15 +82,15 @@ pub struct ModuleSource {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
-    /// They do.
+    /// Decisions take effect.
     #[default]
     Enforce,
-    /// They are only reported.
+    /// Decisions are only reported.
     Monitor,
 }
 
 impl ModuleSource {
-    /// What is wrong with a source that names no module, or two.
+    /// The error message for a source that sets none or several of these fields.
     pub const RULE: &str = "give exactly one of `builtin`, `file` and `oci`";
 }
 
@@ -97,13 +108,13 @@ impl ModuleSpec {
         })
     }
 
-    /// What [`crate::Runtime::load`] needs from this.
+    /// The part of the spec that [`crate::Runtime::load`] takes.
     pub fn setup(&self) -> Setup {
         Setup { settings: self.settings.clone(), grants: self.grants.clone(), limits: self.limits }
     }
 }
 
-/// The schema of settings, in a CustomResourceDefinition.
+/// The CustomResourceDefinition schema of an object with arbitrary fields, such as settings.
 pub fn any_object(_: &mut SchemaGenerator) -> Schema {
     json_schema!({"type": "object", "x-kubernetes-preserve-unknown-fields": true})
 }

@@ -1,4 +1,4 @@
-//! Masks what is secret in data by its place, its name or its form, and learns what it was.
+//! Finds secrets in JSON by their location, field name or format, then masks and remembers them.
 
 use std::{borrow::Cow, ops::Range};
 
@@ -6,13 +6,13 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Map, Value};
 
 use super::{
-    MASK, Redactor, any, forms,
-    names::{Name, is_harmless, is_reference, mask_for},
-    patterns::{self, Genre},
-    replace,
+    Redactor, formats,
+    names::{Sensitivity, is_placeholder, is_reference, mask_for},
+    patterns,
+    text::{MASK, TextKind, replace, visit_all},
 };
 
-/// What a bootstrap token's Secret says about the token, which modules decide by.
+/// The fields of a bootstrap token's Secret that are not secret, and that modules need.
 const TOKEN_FIELDS: [&str; 5] = [
     "token-id",
     "expiration",
@@ -20,20 +20,21 @@ const TOKEN_FIELDS: [&str; 5] = [
     "usage-bootstrap-authentication",
     "usage-bootstrap-signing",
 ];
-/// Maps whose keys are the user's own, and whose values are secrets or say where those are.
+/// Maps with user-chosen keys, whose values are secrets or references to secrets.
 const COLLECTIONS: [&str; 5] = ["secrets", "credentials", "passwords", "tokens", "apikeys"];
-/// JSON in a string is parsed this many times over. Deeper down it is searched as text.
+/// How many levels of JSON inside strings are parsed. Deeper levels are searched as text.
 const MAX_NESTING: usize = 4;
 pub(super) const DATA_FIELDS: [&str; 2] = ["data", "stringData"];
 
-/// Each of these says whether it masked anything.
+/// Each of these methods returns whether it masked anything.
 impl Redactor {
     /// Masks the secrets anywhere in `value`.
     pub fn mask(&mut self, value: &mut Value) -> bool {
         match value {
             Value::String(text) => self.mask_text(text),
             Value::Array(items) => {
-                self.mask_arguments(items.iter_mut().collect()) | any(items, |it| self.mask(it))
+                self.mask_arguments(items.iter_mut().collect())
+                    | visit_all(items, |it| self.mask(it))
             }
             Value::Object(fields) => self.mask_fields(fields),
             _ => false,
@@ -43,7 +44,7 @@ impl Redactor {
     /// [`Self::mask`], for an object of `kind` or a list of them, which need not name their kind.
     pub fn mask_objects(&mut self, kind: &str, value: &mut Value) -> bool {
         match value {
-            Value::Array(all) => any(all, |one| self.mask_objects(kind, one)),
+            Value::Array(all) => visit_all(all, |one| self.mask_objects(kind, one)),
             Value::Object(fields) => self.mask_map(fields, kind.eq_ignore_ascii_case("Secret")),
             other => self.mask(other),
         }
@@ -58,10 +59,10 @@ impl Redactor {
         let text = |key: &str| fields.get(key).and_then(Value::as_str);
         let is_secret = is_secret || text("kind") == Some("Secret");
         // The objects of a request, and the items of a list, need not name their kind.
-        let holds_secrets = text("kind") == Some("SecretList")
+        let items_are_secrets = text("kind") == Some("SecretList")
             || fields.get("resource").is_some_and(|it| it["resource"] == "secrets");
         // An environment variable, a header, a kubeadm argument or a patch.
-        let pair = ["name", "key", "path"].into_iter().filter_map(text).map(Name::of).max();
+        let pair = ["name", "key", "path"].into_iter().filter_map(text).map(Sensitivity::of).max();
         if let Some(metadata) = fields.get("metadata") {
             let names = ["name", "namespace"].into_iter().filter_map(|it| metadata[it].as_str());
             self.public.extend(names.map(str::to_owned));
@@ -78,26 +79,28 @@ impl Redactor {
         for (key, value) in fields {
             found |= match key.as_str() {
                 "data" | "stringData" if is_secret => false,
-                "object" | "oldObject" | "items" if holds_secrets => {
+                "object" | "oldObject" | "items" if items_are_secrets => {
                     self.mask_objects("Secret", value)
                 }
                 "binaryData" => self.mask_encoded(value),
-                "value" => self.mask_named(pair.unwrap_or(Name::Innocent), key, value),
-                _ => self.mask_named(Name::of(key), key, value),
+                "value" => self.mask_named(pair.unwrap_or(Sensitivity::Public), key, value),
+                _ => self.mask_named(Sensitivity::of(key), key, value),
             };
         }
         found
     }
 
-    fn mask_named(&mut self, name: Name, key: &str, value: &mut Value) -> bool {
+    fn mask_named(&mut self, name: Sensitivity, key: &str, value: &mut Value) -> bool {
         let mut scalar = |name, value: &mut Value| self.mask_scalar(name, value);
         let found = match &mut *value {
-            Value::Array(items) => any(items, |item| scalar(name, item)),
+            Value::Array(items) => visit_all(items, |item| scalar(name, item)),
             Value::Object(fields) => {
                 let is_collection = COLLECTIONS.iter().any(|it| key.eq_ignore_ascii_case(it));
-                any(fields, |(key, field)| match key.as_str() {
+                visit_all(fields, |(key, field)| match key.as_str() {
                     "value" => scalar(name, field),
-                    _ => is_collection && !is_reference(key) && scalar(Name::Doubtful, field),
+                    _ => {
+                        is_collection && !is_reference(key) && scalar(Sensitivity::Ambiguous, field)
+                    }
                 })
             }
             other => scalar(name, other),
@@ -105,27 +108,27 @@ impl Redactor {
         found | self.mask(value)
     }
 
-    fn mask_scalar(&mut self, name: Name, value: &mut Value) -> bool {
+    fn mask_scalar(&mut self, name: Sensitivity, value: &mut Value) -> bool {
         let is_covered = match &*value {
             Value::String(text) => name.covers(text),
-            other => other.is_number() && name == Name::Secret,
+            other => other.is_number() && name == Sensitivity::Secret,
         };
         is_covered && self.hide(value)
     }
 
-    /// A command's words, in which a secret is known by the words before it.
+    /// Masks a command's arguments, in which the preceding flag identifies a secret.
     fn mask_arguments(&mut self, mut words: Vec<&mut Value>) -> bool {
         let flag = |word: &Value| word.as_str().filter(|it| it.starts_with('-')).map(str::to_owned);
         if !words.iter().any(|word| flag(word).is_some()) {
             return false;
         }
-        let (mut found, mut name) = (false, Name::Innocent);
+        let (mut found, mut name) = (false, Sensitivity::Public);
         for word in &mut words {
             let is_next_flag = flag(word).is_some_and(|it| it.starts_with("--"));
             found |= !is_next_flag && self.mask_scalar(name, word);
             name = flag(word)
                 .filter(|it| !it.contains('='))
-                .map_or(Name::Innocent, |it| Name::of(&it));
+                .map_or(Sensitivity::Public, |it| Sensitivity::of(&it));
         }
 
         let (mut line, mut starts) = (String::new(), Vec::new());
@@ -133,29 +136,30 @@ impl Redactor {
             starts.push(line.len());
             line.extend([word.as_str().unwrap_or("?"), " "]);
         }
-        let (mut places, mut within) = (Vec::new(), vec![Vec::new(); words.len()]);
-        forms::find(&line, Genre::Data, &mut places);
-        for place in places {
-            let index = starts.partition_point(|start| *start <= place.start) - 1;
-            within[index].push(place.start - starts[index]..place.end - starts[index]);
+        let (mut ranges, mut within) = (Vec::new(), vec![Vec::new(); words.len()]);
+        formats::find(&line, TextKind::Data, &mut ranges);
+        for range in ranges {
+            let index = starts.partition_point(|start| *start <= range.start) - 1;
+            within[index].push(range.start - starts[index]..range.end - starts[index]);
         }
-        for (word, mut places) in words.into_iter().zip(within) {
+        for (word, mut ranges) in words.into_iter().zip(within) {
             if let Value::String(text) = word {
-                places.iter_mut().for_each(|place| place.end = place.end.min(text.len()));
-                places.retain(|place| !place.is_empty());
-                found |= self.mask_places(text, places);
+                ranges.iter_mut().for_each(|range| range.end = range.end.min(text.len()));
+                ranges.retain(|range| !range.is_empty());
+                found |= self.mask_ranges(text, ranges);
             }
         }
         found
     }
 
-    /// A ConfigMap's files in base64.
+    /// Masks a ConfigMap's `binaryData`.
     fn mask_encoded(&mut self, files: &mut Value) -> bool {
-        any(files.as_object_mut().into_iter().flatten(), |(key, file)| {
+        visit_all(files.as_object_mut().into_iter().flatten(), |(key, file)| {
             let bytes =
                 BASE64_STANDARD.decode(file.as_str().unwrap_or_default()).unwrap_or_default();
             let mut text = String::from_utf8_lossy(&bytes).into_owned();
-            let found = text != MASK && (Name::of(key).covers(&text) | self.mask_text(&mut text));
+            let found =
+                text != MASK && (Sensitivity::of(key).covers(&text) | self.mask_text(&mut text));
             found && self.hide_as(file, &BASE64_STANDARD.encode(MASK))
         })
     }
@@ -163,7 +167,7 @@ impl Redactor {
     /// Masks a Secret's data, and the annotations that copy any of it.
     fn mask_secret(&mut self, secret: &mut Map<String, Value>) -> bool {
         let is_token = secret.get("type").is_some_and(|it| it == "bootstrap.kubernetes.io/token");
-        let (mut own, mut found) = (Self::default(), false);
+        let (mut data_secrets, mut found) = (Self::default(), false);
         for (field, mask) in
             DATA_FIELDS.into_iter().zip([BASE64_STANDARD.encode(MASK), MASK.into()])
         {
@@ -171,9 +175,9 @@ impl Redactor {
                 Some(Value::Object(data)) => {
                     let is_public = |key: &str| is_token && TOKEN_FIELDS.contains(&key);
                     let private = data.iter_mut().filter(|(key, _)| !is_public(key));
-                    found |= any(private, |(_, value)| own.hide_as(value, &mask));
+                    found |= visit_all(private, |(_, value)| data_secrets.hide_as(value, &mask));
                 }
-                Some(malformed) => found |= own.hide(malformed),
+                Some(malformed) => found |= data_secrets.hide(malformed),
                 None => {}
             }
         }
@@ -182,19 +186,21 @@ impl Redactor {
             annotations.and_then(Value::as_object_mut).into_iter().flat_map(Map::values_mut)
         {
             let Value::String(text) = value else { continue };
-            // Tools leave whole manifests here, which may hold an earlier value and name no kind.
-            if self.mask_document("Secret", text) == Some(true) || own.mask_known_text(text) {
+            // Tools store manifests here, which may hold an earlier value and omit their kind.
+            if self.mask_document("Secret", text) == Some(true)
+                || data_secrets.mask_known_text(text)
+            {
                 (*text, found) = (MASK.into(), true);
             }
         }
-        self.merge(&own);
+        self.merge(&data_secrets);
         found
     }
 
-    /// Masks the whole of `value`, unless it says nothing.
+    /// Masks all of `value`, unless it is empty or a placeholder.
     pub fn hide(&mut self, value: &mut Value) -> bool {
         let mask = mask_for(value.as_str().unwrap_or_default());
-        !value.as_str().is_some_and(is_harmless) && self.hide_as(value, &mask)
+        !value.as_str().is_some_and(is_placeholder) && self.hide_as(value, &mask)
     }
 
     fn hide_as(&mut self, value: &mut Value, mask: &str) -> bool {
@@ -211,12 +217,12 @@ impl Redactor {
     /// Masks the secrets in text of any format.
     pub fn mask_text(&mut self, text: &mut String) -> bool {
         self.mask_document("", text).unwrap_or_else(|| {
-            let places = patterns::find(text, Genre::Data);
-            self.mask_places(text, places)
+            let ranges = patterns::find(text, TextKind::Data);
+            self.mask_ranges(text, ranges)
         })
     }
 
-    /// `None` unless `text` is JSON, such as the manifest that `kubectl apply` saves.
+    /// Masks `text` if it is JSON, such as the manifest that `kubectl apply` saves, or else `None`.
     fn mask_document(&mut self, kind: &str, text: &mut String) -> Option<bool> {
         if self.nesting == MAX_NESTING || !text.trim_start().starts_with(['{', '[']) {
             return None;
@@ -231,9 +237,9 @@ impl Redactor {
         Some(found)
     }
 
-    fn mask_places(&mut self, text: &mut String, places: Vec<Range<usize>>) -> bool {
-        places.iter().filter_map(|place| text.get(place.clone())).for_each(|it| self.add(it));
-        let Cow::Owned(masked) = replace(text, places, mask_for) else { return false };
+    fn mask_ranges(&mut self, text: &mut String, ranges: Vec<Range<usize>>) -> bool {
+        ranges.iter().filter_map(|range| text.get(range.clone())).for_each(|it| self.add(it));
+        let Cow::Owned(masked) = replace(text, ranges, mask_for) else { return false };
         *text = masked;
         true
     }

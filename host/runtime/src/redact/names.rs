@@ -1,18 +1,18 @@
-//! What a name, or the look of a value, says about whether the value is secret.
+//! Guesses from a field's name, or from the look of a value, whether the value is secret.
 
 use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 use regex::bytes::Regex;
 
-use super::{GAP, MASK, compile};
+use super::text::{MASK, MESSAGE_MASK, compile};
 
-/// Keeps a bootstrap token's form, so that a module still accepts it.
+/// Keeps a bootstrap token's format, so that a module still accepts it.
 const TOKEN_MASK: &str = ".0000000000000000";
 const TOKEN_ID_BYTES: usize = 6;
 
-/// Every name that is not [`Name::Innocent`] has one of these in it.
-pub(super) static HINTS: LazyLock<AhoCorasick> = LazyLock::new(|| {
+/// Every name that is not [`Sensitivity::Public`] has one of these in it.
+pub(super) static KEYWORDS: LazyLock<AhoCorasick> = LazyLock::new(|| {
     literals([
         "pass",
         "pw",
@@ -35,7 +35,7 @@ static SECRET: LazyLock<Regex> = LazyLock::new(|| {
         r"|(?:^|[_.-])(?i:pass)$|[_.-](?i:pwd?)$|[a-z]Pass$|[Pp]wd$",
     ))
 });
-static DOUBTFUL: LazyLock<Regex> = LazyLock::new(|| {
+static AMBIGUOUS: LazyLock<Regex> = LazyLock::new(|| {
     compile(concat!(
         r"(?i:passw(?:or)?d|api[_-]?key)|(?:SECRET|TOKEN)_|_KEY$|^PWD$|[a-z]Auth$",
         r"|(?:^|[_.-])(?i:auth|cookie|creds|tokens|sig)$",
@@ -54,46 +54,46 @@ pub(super) fn literals<'a>(words: impl IntoIterator<Item = &'a str>) -> AhoCoras
     AhoCorasick::builder().ascii_case_insensitive(true).build(words).expect("a small automaton")
 }
 
-/// What the name of a field, a variable or a flag says of its value.
+/// How likely a field, variable or flag with some name is to hold a secret.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Name {
-    Innocent,
-    /// Such as `auth`, which holds a mode as often as a login.
-    Doubtful,
+pub(super) enum Sensitivity {
+    Public,
+    /// For a name such as `auth`, which holds a mode as often as a login.
+    Ambiguous,
     Secret,
 }
 
-impl Name {
+impl Sensitivity {
     pub(super) fn of(name: &str) -> Self {
         match name.as_bytes() {
-            _ if !HINTS.is_match(name) || is_reference(name) => Self::Innocent,
+            _ if !KEYWORDS.is_match(name) || is_reference(name) => Self::Public,
             name if SECRET.is_match(name) => Self::Secret,
-            name if DOUBTFUL.is_match(name) => Self::Doubtful,
-            _ => Self::Innocent,
+            name if AMBIGUOUS.is_match(name) => Self::Ambiguous,
+            _ => Self::Public,
         }
     }
 
     /// Whether `value` is a secret under such a name.
     pub(super) fn covers(self, value: &str) -> bool {
         match self {
-            Self::Innocent => false,
-            Self::Doubtful => is_random(value) && !is_harmless(value),
-            Self::Secret => !is_harmless(value),
+            Self::Public => false,
+            Self::Ambiguous => is_random(value) && !is_placeholder(value),
+            Self::Secret => !is_placeholder(value),
         }
     }
 }
 
-/// Whether `name` is for where a secret is, rather than for the secret.
+/// Whether a field called `name` refers to a secret rather than holding one.
 pub(super) fn is_reference(name: &str) -> bool {
     REFERENCE.is_match(name.as_bytes())
 }
 
 /// Whether `text` could be words of a sentence: it has no digit, and no capital but the first.
-pub(super) fn is_ordinary(text: &[u8]) -> bool {
+pub(super) fn is_plain_words(text: &[u8]) -> bool {
     !text.iter().enumerate().any(|(at, c)| c.is_ascii_digit() || (at > 0 && c.is_ascii_uppercase()))
 }
 
-/// Whether `text` looks made up, as a password does, and not like a word, a path or an address.
+/// Whether `text` looks random, like a password, and not like a word, a path or an address.
 pub(super) fn is_random(text: &str) -> bool {
     let capitals = text.bytes().filter(u8::is_ascii_uppercase).count();
     let has = |class: fn(&u8) -> bool| text.as_bytes().iter().any(class);
@@ -105,15 +105,15 @@ pub(super) fn is_random(text: &str) -> bool {
         && !text.contains("://")
 }
 
-/// Whether `text` says nothing: it is blank, a switch, a variable's name or already masked.
-pub(super) fn is_harmless(text: &str) -> bool {
+/// Whether `text` is empty, a boolean, null, a variable reference or already masked.
+pub(super) fn is_placeholder(text: &str) -> bool {
     let within = |open: &str, close: &str, fits: fn(&u8) -> bool| {
         let name = text.strip_prefix(open).and_then(|rest| rest.strip_suffix(close));
         name.is_some_and(|name| name.bytes().all(|c| fits(&c) || c == b'_'))
     };
     matches!(text, "" | "true" | "false" | "null" | MASK)
-        || text == GAP.trim_end_matches(']')
-        || text == GAP
+        || text == MESSAGE_MASK.trim_end_matches(']')
+        || text == MESSAGE_MASK
         || (is_bootstrap_token(text) && text.ends_with(TOKEN_MASK))
         || within("$(", ")", u8::is_ascii_alphanumeric)
         || within("${", "}", u8::is_ascii_alphanumeric)
@@ -128,7 +128,7 @@ fn is_bootstrap_token(text: &str) -> bool {
     text.len() == TOKEN_ID_BYTES + TOKEN_MASK.len() && text.bytes().enumerate().all(fits)
 }
 
-/// What stands for `secret` in data.
+/// The replacement for `secret` in data.
 pub(super) fn mask_for(secret: &str) -> String {
     match is_bootstrap_token(secret) {
         true => format!("{}{TOKEN_MASK}", &secret[..TOKEN_ID_BYTES]),

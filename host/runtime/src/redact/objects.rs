@@ -1,23 +1,23 @@
-//! Objects as reports and diffs show them.
+//! Hides the secrets in objects that reports and diffs show.
 
 use serde_json::Value;
 
 use super::{MASK, Redactor, fields::DATA_FIELDS};
 
-/// Stands for a whole value in an object that is shown.
+/// Replaces a whole secret value in an object that is shown.
 pub const HIDDEN: &str = "(hidden)";
 
-/// What a diff shows for a hidden value, in the old version and in the new one.
+/// The text that a diff shows for a hidden value: first in the old version, then in the new.
 #[derive(Clone, Copy, Debug)]
-pub struct Marks {
-    /// Where the other version has another value.
+pub struct DiffMarkers {
+    /// Used where the other version has a different value.
     pub changed: [&'static str; 2],
-    /// Where the other version has none.
+    /// Used where the other version has no value.
     pub alone: [&'static str; 2],
 }
 
-impl Marks {
-    /// Says of each value that differs which version it is of.
+impl DiffMarkers {
+    /// Labels each hidden value that differs as old or new.
     pub const OLD_AND_NEW: Self = {
         let both = ["(old, hidden)", "(new, hidden)"];
         Self { changed: both, alone: both }
@@ -25,10 +25,10 @@ impl Marks {
 }
 
 impl Redactor {
-    /// `object` for a script to read. It learns from the object first.
+    /// A copy of `object` with its secrets hidden, which the redactor also learns.
     ///
-    /// Outside a Secret a short word stays, which under a name such as `secret` or `credentials`
-    /// is more often a mode or a reference than a password.
+    /// Outside a Secret, a short lowercase word is kept: under a name such as `secret` or
+    /// `credentials` it is more often a mode or a reference than a password.
     pub fn show(&mut self, object: &Value) -> Value {
         fn restore(shown: &mut Value, original: &Value) {
             let is_word = |it: &str| it.len() < 8 && it.bytes().all(|c| c.is_ascii_lowercase());
@@ -37,31 +37,31 @@ impl Redactor {
                 (shown, _) => children(shown, |shown, step| restore(shown, step.of(original))),
             }
         }
-        let [mut shown] = self.conceal([object]);
+        let [mut shown] = self.hide_secrets([object]);
         if !is_secret(object) {
             restore(&mut shown, object);
         }
         shown
     }
 
-    /// Two versions of an object, which still show where they differ. It learns from both first.
-    pub fn show_pair(&mut self, versions: [&Value; 2], marks: Marks) -> [Value; 2] {
-        let concealed = self.conceal(versions);
+    /// Copies of two versions of an object, with secrets hidden but differences still visible.
+    pub fn show_pair(&mut self, versions: [&Value; 2], marks: DiffMarkers) -> [Value; 2] {
+        let hidden = self.hide_secrets(versions);
         [0, 1].map(|side| {
-            let (mut shown, other) = (concealed[side].clone(), 1 - side);
-            let sides = [versions[side], versions[other], &concealed[other]];
+            let (mut shown, other) = (hidden[side].clone(), 1 - side);
+            let sides = [versions[side], versions[other], &hidden[other]];
             mark(&mut shown, sides, [marks.changed[side], marks.alone[side]]);
             shown
         })
     }
 
-    fn conceal<const N: usize>(&mut self, versions: [&Value; N]) -> [Value; N] {
+    fn hide_secrets<const N: usize>(&mut self, versions: [&Value; N]) -> [Value; N] {
         let kind = if versions.into_iter().any(is_secret) { "Secret" } else { "" };
         let mut all = versions.map(Value::clone);
         all.iter_mut().for_each(|object| _ = self.mask_objects(kind, object));
         for (shown, original) in all.iter_mut().zip(versions) {
             self.mask_known(shown);
-            name_hidden(shown, original);
+            relabel_masks(shown, original);
             for field in DATA_FIELDS.into_iter().filter(|_| !kind.is_empty()) {
                 let data = shown.get_mut(field).into_iter();
                 data.for_each(|data| children(data, |value, _| *value = HIDDEN.into()));
@@ -103,14 +103,14 @@ fn children(value: &mut Value, mut visit: impl FnMut(&mut Value, Step<'_>)) {
     }
 }
 
-fn name_hidden(shown: &mut Value, original: &Value) {
+fn relabel_masks(shown: &mut Value, original: &Value) {
     if *shown == MASK && *original != MASK {
         *shown = HIDDEN.into();
     }
-    children(shown, |shown, step| name_hidden(shown, step.of(original)));
+    children(shown, |shown, step| relabel_masks(shown, step.of(original)));
 }
 
-/// `sides` are this version as it was, and the other one as it was and as it is shown.
+/// `sides` are this version's original, the other's original, and the other as it is shown.
 fn mark(shown: &mut Value, sides: [&Value; 3], marks @ [changed, alone]: [&str; 2]) {
     let [original, other, other_shown] = sides;
     match shown {
@@ -118,7 +118,7 @@ fn mark(shown: &mut Value, sides: [&Value; 3], marks @ [changed, alone]: [&str; 
         Value::String(text) if text == HIDDEN => {
             *text = if other.is_null() { alone } else { changed }.into();
         }
-        // All that changed is inside what was masked.
+        // The only change is inside the masked part.
         Value::String(text) if *other_shown == **text && changed != HIDDEN => {
             text.extend([" ", changed]);
         }

@@ -1,32 +1,24 @@
-//! Finds secrets in text of any format, by the names that they are given.
+//! Finds secrets in text of any format, by the names that precede them.
 
 use std::{ops::Range, sync::LazyLock};
 
 use regex::bytes::Regex;
 
 use super::{
-    compile, forms,
-    names::{HINTS, Name, is_harmless},
+    formats,
+    names::{KEYWORDS, Sensitivity, is_placeholder},
     quoting,
+    text::{TextKind, compile},
 };
 
-/// How much of a value is read to judge it. This keeps the search linear.
-const GLANCE_BYTES: usize = 1024;
+/// How much of a value is inspected. The limit keeps the search linear.
+const MAX_INSPECTED_BYTES: usize = 1024;
 /// Less base64 than this has no room for a name and a value.
-const SHORTEST_ENCODED: usize = 20;
-
-/// What sort of text is searched.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Genre {
-    /// A file or a command, in which whatever follows `password:` is one.
-    Data,
-    /// A message, in which `cannot read the Secret: forbidden` has to stay as it is.
-    Prose,
-}
+const MIN_BASE64_BYTES: usize = 20;
 
 /// How a value is joined to the name before it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Link {
+enum Separator {
     /// `name: DB_PASSWORD` and then `value: …`, in YAML, JSON, XML or Go.
     Pair,
     /// `<password>…</password>`.
@@ -41,21 +33,23 @@ enum Link {
     Space,
 }
 
-/// Each starts where the name ends, and ends where the value starts. `Q` is a closing quote.
-static LINKS: LazyLock<[(Link, Regex); 7]> = LazyLock::new(|| {
+/// Each pattern spans from the end of the name to the start of the value. `Q` is a closing quote.
+static SEPARATORS: LazyLock<[(Separator, Regex); 7]> = LazyLock::new(|| {
     [
-        (Link::Pair, r"Q[,\s]*(?:\\+n\s*)?Q(?i:value)Q\s*[:=][ \t]*"),
+        (Separator::Pair, r"Q[,\s]*(?:\\+n\s*)?Q(?i:value)Q\s*[:=][ \t]*"),
         (
-            Link::Element,
+            Separator::Element,
             r#"(?:</\w+>\s*<(?:value|string)|["']| [^<>]{1,100})?>(?:\s*<!\[CDATA\[)?"#,
         ),
-        (Link::Assignment, r#"(?:Q\]?[ \t]*(?:=>|:?=)|\\*["'][ \t]*:)[ \t]*"#),
-        (Link::Colon, r"[ \t]*:[ \t]*"),
-        (Link::Flag, r"Q(?:,\s*|\r?\n\s*- +|(?:[ \t]|\\\r?\n)+)"),
-        (Link::Assignment, r#"["'], *"#),
-        (Link::Space, r"[ \t]+"),
+        (Separator::Assignment, r#"(?:Q\]?[ \t]*(?:=>|:?=)|\\*["'][ \t]*:)[ \t]*"#),
+        (Separator::Colon, r"[ \t]*:[ \t]*"),
+        (Separator::Flag, r"Q(?:,\s*|\r?\n\s*- +|(?:[ \t]|\\\r?\n)+)"),
+        (Separator::Assignment, r#"["'], *"#),
+        (Separator::Space, r"[ \t]+"),
     ]
-    .map(|(link, pattern)| (link, compile(&format!("^{}", pattern.replace('Q', r#"\\*["']?"#)))))
+    .map(|(separator, pattern)| {
+        (separator, compile(&format!("^{}", pattern.replace('Q', r#"\\*["']?"#))))
+    })
 });
 /// A pair whose value comes first.
 static VALUE_FIRST: LazyLock<Regex> = LazyLock::new(|| {
@@ -68,84 +62,86 @@ static SECRET_KIND: LazyLock<Regex> = LazyLock::new(|| compile(r#"kind: *["']?Se
 static SECRET_DATA: LazyLock<Regex> =
     LazyLock::new(|| compile(r"(?m)^[ \t-]*(?:data|stringData):[ \t]*(?:(\{.*)|\r?\n)"));
 
-/// The places in `text` that hold a secret. They may overlap.
-pub(super) fn find(text: &str, genre: Genre) -> Vec<Range<usize>> {
-    let (mut places, mut done) = (Vec::new(), 0);
-    forms::find(text, genre, &mut places);
-    for hint in HINTS.find_iter(text) {
-        if hint.start() < done {
+/// The ranges of `text` that hold a secret. They may overlap.
+pub(super) fn find(text: &str, text_kind: TextKind) -> Vec<Range<usize>> {
+    let (mut ranges, mut done) = (Vec::new(), 0);
+    formats::find(text, text_kind, &mut ranges);
+    for keyword in KEYWORDS.find_iter(text) {
+        if keyword.start() < done {
             continue;
         }
         let is_part = |c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | '-');
-        let start = text[..hint.start()].trim_end_matches(is_part).len();
-        done = text.len() - text[hint.end()..].trim_start_matches(is_part).len();
-        if let Some(place) = named(text, start..done, genre) {
-            done = place.end;
-            places.push(place);
+        let start = text[..keyword.start()].trim_end_matches(is_part).len();
+        done = text.len() - text[keyword.end()..].trim_start_matches(is_part).len();
+        if let Some(range) = value_after_name(text, start..done, text_kind) {
+            done = range.end;
+            ranges.push(range);
         }
     }
-    if genre == Genre::Data && done > 0 {
-        values_before_names(text, &mut places);
-        manifests(text, &mut places);
+    if text_kind == TextKind::Data && done > 0 {
+        values_before_names(text, &mut ranges);
+        manifests(text, &mut ranges);
     }
-    encoded_files(text, &mut places);
-    places
+    encoded_files(text, &mut ranges);
+    ranges
 }
 
-/// The secret that follows the name at `place`.
-fn named(text: &str, place: Range<usize>, genre: Genre) -> Option<Range<usize>> {
-    let (before, word) = (&text[..place.start], &text[place.clone()]);
-    let name = Some(Name::of(word)).filter(|name| *name != Name::Innocent)?;
+/// The secret that follows the name at `range`.
+fn value_after_name(text: &str, range: Range<usize>, text_kind: TextKind) -> Option<Range<usize>> {
+    let (before, word) = (&text[..range.start], &text[range.clone()]);
+    let name = Some(Sensitivity::of(word)).filter(|name| *name != Sensitivity::Public)?;
     let is_flag = word.starts_with('-');
     // After `secret` or `token` and a space comes a name or a verb far more often than a value.
     let lowercase = word.to_ascii_lowercase();
     let is_directive =
         word == "masterauth" || lowercase.contains("pass") || before.ends_with("ENV ");
-    // As in `Splunk_Token …`, where the value has to look the part.
-    let is_option = genre == Genre::Data
+    // As in `Splunk_Token …`, where the value must look like a secret.
+    let is_option = text_kind == TextKind::Data
         && (before.is_empty() || starts_line(before) || lowercase.ends_with("key"));
-    let (link, start) = LINKS.iter().find_map(|(link, pattern)| {
-        let found = pattern.find(&text.as_bytes()[place.end..])?;
-        let fits = match link {
-            Link::Element => before.ends_with(['<', '>', ':', '"', '\'']),
-            Link::Flag => is_flag,
-            Link::Space => is_directive || is_option,
-            _ if found.as_bytes().contains(&b',') && *link == Link::Assignment => {
+    let (separator, start) = SEPARATORS.iter().find_map(|(separator, pattern)| {
+        let found = pattern.find(&text.as_bytes()[range.end..])?;
+        let fits = match separator {
+            Separator::Element => before.ends_with(['<', '>', ':', '"', '\'']),
+            Separator::Flag => is_flag,
+            Separator::Space => is_directive || is_option,
+            _ if found.as_bytes().contains(&b',') && *separator == Separator::Assignment => {
                 before.ends_with("('") || before.ends_with("(\"")
             }
             _ => true,
         };
-        fits.then_some((*link, place.end + found.end()))
+        fits.then_some((*separator, range.end + found.end()))
     })?;
-    let to_line_end = genre == Genre::Data && !is_flag && link != Link::Space;
-    let read = |text: &str| match link {
-        Link::Element => element(text, start),
+    let to_line_end = text_kind == TextKind::Data && !is_flag && separator != Separator::Space;
+    let read = |text: &str| match separator {
+        Separator::Element => element(text, start),
         _ => value(text, start, to_line_end),
     };
-    let glimpse = read(&text[..text.floor_char_boundary(start + GLANCE_BYTES)])?;
-    let (is_quoted, seen) = (glimpse.start > start, &text[glimpse]);
+    let inspected = read(&text[..text.floor_char_boundary(start + MAX_INSPECTED_BYTES)])?;
+    let (is_quoted, seen) = (inspected.start > start, &text[inspected]);
     let first = seen.split([' ', '&', ';', ',']).next().unwrap_or_default();
-    let is_certain = match (link, genre) {
-        _ if !is_quoted && !first.is_empty() && is_harmless(first) => return None,
+    let is_certain = match (separator, text_kind) {
+        _ if !is_quoted && !first.is_empty() && is_placeholder(first) => return None,
         // The next flag, a comparison, or a URL whose scheme is the name.
-        (Link::Flag, _) if seen.starts_with('-') => return None,
-        (Link::Assignment, _) if !is_quoted && seen.starts_with('=') => return None,
-        (Link::Colon, _) if seen.starts_with("//") => return None,
+        (Separator::Flag, _) if seen.starts_with('-') => return None,
+        (Separator::Assignment, _) if !is_quoted && seen.starts_with('=') => return None,
+        (Separator::Colon, _) if seen.starts_with("//") => return None,
         // As in `cannot use "my-secret": not found`.
-        (Link::Assignment, Genre::Prose) => is_quoted || text[place.end..start].contains('='),
-        (Link::Pair | Link::Element | Link::Assignment, _) => true,
-        (Link::Colon | Link::Flag, Genre::Data) => true,
-        (Link::Space, Genre::Data) => {
+        (Separator::Assignment, TextKind::Message) => {
+            is_quoted || text[range.end..start].contains('=')
+        }
+        (Separator::Pair | Separator::Element | Separator::Assignment, _) => true,
+        (Separator::Colon | Separator::Flag, TextKind::Data) => true,
+        (Separator::Space, TextKind::Data) => {
             matches!(word, "requirepass" | "masterauth")
                 || (is_directive && (is_quoted || starts_line(before)))
         }
-        (_, Genre::Prose) => false,
+        (_, TextKind::Message) => false,
     };
     // In a sentence, a field's path or an image is no password.
     let is_path = !is_certain && !is_quoted && seen.contains(['[', '/', '`']);
-    let is_secret = match is_certain && name == Name::Secret {
+    let is_secret = match is_certain && name == Sensitivity::Secret {
         true => name.covers(seen),
-        false => !is_path && Name::Doubtful.covers(first),
+        false => !is_path && Sensitivity::Ambiguous.covers(first),
     };
     is_secret.then(|| read(text)).flatten()
 }
@@ -204,7 +200,7 @@ fn is_block_header(line: &str) -> bool {
     rest.is_some_and(|rest| rest.bytes().all(|c| c.is_ascii_digit() || c == b'+' || c == b'-'))
 }
 
-/// How far it is to the closing quote, which has as many backslashes as the opening one had.
+/// The distance to the closing quote, which has as many backslashes as the opening one.
 fn quoted(rest: &[u8], quote: u8, escapes: usize) -> usize {
     let mut run = 0;
     for (at, byte) in rest.iter().enumerate() {
@@ -217,53 +213,53 @@ fn quoted(rest: &[u8], quote: u8, escapes: usize) -> usize {
     rest.len()
 }
 
-/// The lines from `start` on that are indented as far as the first of them, if that is at all.
+/// The indented block at `start`: the lines that are indented at least as far as its first.
 fn block(text: &str, start: usize) -> Range<usize> {
-    let (mut depth, mut at, mut place) = (None, start, start..start);
+    let (mut depth, mut at, mut range) = (None, start, start..start);
     for line in text[start..].split_inclusive('\n') {
         let indent = line.len() - line.trim_start_matches([' ', '\t']).len();
         if !line.trim().is_empty() {
             if depth.is_none() {
-                place = at + indent..at + indent;
+                range = at + indent..at + indent;
             }
             if indent < *depth.get_or_insert(indent.max(1)) {
                 break;
             }
-            place.end = at + line.trim_end().len();
+            range.end = at + line.trim_end().len();
         }
         at += line.len();
     }
-    place
+    range
 }
 
-/// Base64 of text that has a secret, such as a kubeconfig or a machine's user data.
-fn encoded_files(text: &str, places: &mut Vec<Range<usize>>) {
+/// Finds base64 of text that holds a secret, such as a kubeconfig or a machine's user data.
+fn encoded_files(text: &str, ranges: &mut Vec<Range<usize>>) {
     let mut start = 0;
     for word in text.as_bytes().split(|c| !c.is_ascii_alphanumeric() && !matches!(c, b'+' | b'/')) {
-        if word.len() >= SHORTEST_ENCODED
+        if word.len() >= MIN_BASE64_BYTES
             && let Some(bytes) = quoting::base64(word)
-            && str::from_utf8(&bytes).is_ok_and(|file| !find(file, Genre::Data).is_empty())
+            && str::from_utf8(&bytes).is_ok_and(|file| !find(file, TextKind::Data).is_empty())
         {
             let rest = text[start + word.len()..].trim_start_matches('=');
-            places.push(start..text.len() - rest.len());
+            ranges.push(start..text.len() - rest.len());
         }
         start += word.len() + 1;
     }
 }
 
-fn values_before_names(text: &str, places: &mut Vec<Range<usize>>) {
+fn values_before_names(text: &str, ranges: &mut Vec<Range<usize>>) {
     for found in VALUE_FIRST.captures_iter(text.as_bytes()) {
         if let (Some(value), Some(name)) = (found.get(1).or(found.get(2)), found.get(3))
             && let (Some(secret), Some(name)) = (text.get(value.range()), text.get(name.range()))
-            && Name::of(name).covers(secret)
+            && Sensitivity::of(name).covers(secret)
         {
-            places.push(value.range());
+            ranges.push(value.range());
         }
     }
 }
 
-/// The data of a Secret whose manifest is text in YAML, as in an add-on's ConfigMap.
-fn manifests(text: &str, places: &mut Vec<Range<usize>>) {
+/// Finds the data of a Secret whose YAML is embedded as text, as in an add-on's ConfigMap.
+fn manifests(text: &str, ranges: &mut Vec<Range<usize>>) {
     let mut start = 0;
     for document in text.split_inclusive("\n---") {
         let (bytes, mut done) = (document.as_bytes(), 0);
@@ -272,8 +268,8 @@ fn manifests(text: &str, places: &mut Vec<Range<usize>>) {
             let end = found.get(0).map_or(bytes.len(), |all| all.end());
             let data = found.get(1).map_or_else(|| block(document, end), |flow| flow.range());
             done = data.end.max(end);
-            if Name::Secret.covers(&document[data.clone()]) {
-                places.push(start + data.start..start + data.end);
+            if Sensitivity::Secret.covers(&document[data.clone()]) {
+                ranges.push(start + data.start..start + data.end);
             }
         }
         start += document.len();

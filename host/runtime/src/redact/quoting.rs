@@ -8,7 +8,7 @@ use base64::{
 };
 use regex::bytes::Regex;
 
-use super::compile;
+use super::text::compile;
 
 const LENIENT: GeneralPurpose = GeneralPurpose::new(
     &alphabet::STANDARD,
@@ -29,14 +29,14 @@ static BYTE_LIST: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Text without its escapes, and with each stretch of white space as one space.
 ///
-/// A secret and the text are folded alike, so it does not matter how often either was escaped.
-pub(super) struct Folded {
+/// Secrets and text are both converted, so it does not matter how often either was escaped.
+pub(super) struct Unescaped {
     pub(super) bytes: Vec<u8>,
-    /// Where in the text each byte came from, and then the text's length.
+    /// Each byte's offset in the original text, followed by that text's length.
     starts: Vec<usize>,
 }
 
-impl Folded {
+impl Unescaped {
     pub(super) fn new(text: &[u8]) -> Self {
         if !text.contains(&b'%') {
             return Self::without(b'\\', text);
@@ -48,12 +48,12 @@ impl Folded {
         inner
     }
 
-    /// Undoes the escapes that start with `sign`.
-    fn without(sign: u8, text: &[u8]) -> Self {
+    /// Undoes the escapes that start with `escape_char`.
+    fn without(escape_char: u8, text: &[u8]) -> Self {
         let (mut bytes, mut starts, mut at) = (Vec::new(), Vec::new(), 0);
         while at < text.len() {
             let mut buffer = [0; 4];
-            let (unit, length) = match text[at] == sign {
+            let (unit, length) = match text[at] == escape_char {
                 true => unescape(&text[at..], &mut buffer),
                 false => (&text[at..=at], 1),
             };
@@ -71,9 +71,9 @@ impl Folded {
         Self { bytes, starts }
     }
 
-    /// Where `place` of the folded bytes is in the text.
-    pub(super) fn locate(&self, place: Range<usize>) -> Range<usize> {
-        self.starts[place.start]..self.starts[place.end]
+    /// Maps a range of the unescaped bytes to the original text.
+    pub(super) fn locate(&self, range: Range<usize>) -> Range<usize> {
+        self.starts[range.start]..self.starts[range.end]
     }
 }
 
@@ -107,7 +107,7 @@ pub(super) fn base64(word: &[u8]) -> Option<Vec<u8>> {
     LENIENT.decode(&word[..word.len() - usize::from(word.len() % 4 == 1)]).ok()
 }
 
-/// The places in `text` that are base64, hex or a list of bytes, and whose content `is_secret`.
+/// The ranges of `text` that are base64, hex or a list of bytes, and whose content `is_secret`.
 pub(super) fn encoded(text: &[u8], is_secret: impl Fn(&[u8]) -> bool) -> Vec<Range<usize>> {
     let words = WORD.find_iter(text).filter(|word| {
         let standard = |byte: &u8| match byte {

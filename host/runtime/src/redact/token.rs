@@ -1,6 +1,6 @@
 //! Keeps the secret half of a bootstrap token out of every fact.
 //!
-//! What a guest never sees, it cannot put in a verdict, an event or a log.
+//! A guest that never sees the secret cannot put it in a verdict, an event or a log.
 
 use std::sync::Arc;
 
@@ -8,16 +8,15 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use plimsoll_contract::facts::{Query, group};
 use serde_json::Value;
 
+use super::MASK;
 use crate::LookupError;
 
 const KEY: &str = "token-secret";
-/// Stands for a secret that is not blank.
-const REDACTED: &str = "redacted";
-/// A real secret has 16 characters. A much shorter one would match innocent text.
-const SHORTEST_SOUGHT: usize = 8;
+/// A real secret has 16 characters. A much shorter one would match unrelated text.
+const MIN_SEARCHED_BYTES: usize = 8;
 
 /// `value`, the reply to `query`, as a guest may see it.
-pub(crate) fn fact(
+pub(crate) fn mask_bootstrap_tokens(
     query: &Query,
     value: Option<Arc<str>>,
 ) -> Result<Option<Arc<str>>, LookupError> {
@@ -37,15 +36,16 @@ pub(crate) fn fact(
 }
 
 fn secret(secret: &mut Value) {
-    // Either sign will do: a token with a slip in the other is still a secret.
+    // Either the type or the name is enough: a token with a typo in the other is still secret.
     let name = secret["metadata"]["name"].as_str().unwrap_or_default();
     if secret["type"] != "bootstrap.kubernetes.io/token" && !name.starts_with("bootstrap-token-") {
         return;
     }
     let halves = [plain(&secret["data"][KEY], true), plain(&secret["stringData"][KEY], false)];
-    let sought = halves.iter().map(|half| half.trim()).filter(|half| half.len() >= SHORTEST_SOUGHT);
+    let searched =
+        halves.iter().map(|half| half.trim()).filter(|half| half.len() >= MIN_SEARCHED_BYTES);
     let copies: Vec<_> =
-        sought.flat_map(|half| [half.into(), BASE64_STANDARD.encode(half)]).collect();
+        searched.flat_map(|half| [half.into(), BASE64_STANDARD.encode(half)]).collect();
 
     for (pointer, encoded) in [
         ("/data", true),
@@ -56,10 +56,10 @@ fn secret(secret: &mut Value) {
         let entries = secret.pointer_mut(pointer).and_then(Value::as_object_mut);
         for (key, value) in entries.into_iter().flatten() {
             let text = plain(value, encoded);
-            // Whatever names the key is a saved manifest, such as the one that `kubectl apply`
-            // leaves, and may hold an earlier secret.
+            // A value that contains the key is a saved manifest, such as the one from `kubectl
+            // apply`, and may hold an earlier secret.
             if key == KEY || text.contains(KEY) || copies.iter().any(|copy| text.contains(copy)) {
-                let mask = if text.trim().is_empty() { "" } else { REDACTED };
+                let mask = if text.trim().is_empty() { "" } else { MASK };
                 *value = if encoded { BASE64_STANDARD.encode(mask).into() } else { mask.into() };
             }
         }
@@ -88,8 +88,10 @@ mod tests {
     fn seen(kind: &str, value: &Value) -> Value {
         let (api_version, label_selector) = ("v1".into(), Default::default());
         let query = Query::List { api_version, kind: kind.into(), namespace: None, label_selector };
-        serde_json::from_str(&fact(&query, Some(value.to_string().into())).unwrap().unwrap())
-            .unwrap()
+        serde_json::from_str(
+            &mask_bootstrap_tokens(&query, Some(value.to_string().into())).unwrap().unwrap(),
+        )
+        .unwrap()
     }
 
     fn encode(text: &str) -> String {
@@ -111,7 +113,7 @@ mod tests {
             }])
         };
         let stored = token(HALF, &format!("abcdef.{HALF}"), r#"{"data":{"token-secret":"b2xk"}}"#);
-        assert_eq!(seen("Secret", &stored), token(REDACTED, REDACTED, REDACTED));
+        assert_eq!(seen("Secret", &stored), token(MASK, MASK, MASK));
     }
 
     #[test]
@@ -120,7 +122,7 @@ mod tests {
             |half: Value| json!({"metadata": {"name": "bootstrap-token-a"}, "data": {KEY: half}});
         assert_eq!(seen("Secret", &token(encode(" \n").into())), token("".into()));
         for malformed in [json!("not base64!"), json!(1234567890123456_u64)] {
-            assert_eq!(seen("Secret", &token(malformed)), token(encode(REDACTED).into()));
+            assert_eq!(seen("Secret", &token(malformed)), token(encode(MASK).into()));
         }
     }
 

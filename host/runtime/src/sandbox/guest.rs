@@ -21,17 +21,17 @@ use crate::{Fault, Kind, Module};
 pub const WIT_VERSION: &str = "1.0.0";
 const PACKAGE: &str = "plimsoll:module/";
 
-/// Code that any number of modules share.
+/// A guest's compiled code, which any number of modules share.
 pub(crate) struct Guest {
     /// Instantiates the guest as it is before `load`.
     pub(super) fresh: InstancePre<Usage>,
     pub(super) load: ComponentExportIndex,
-    pub(super) job: ComponentExportIndex,
+    pub(super) entry_point: ComponentExportIndex,
     /// The state before `load`, if the guest could be split from it.
     state: Option<split::State>,
 }
 
-/// The interface that a world exports, and the job in it.
+/// The interface that a world exports, and the function in it that each call runs.
 fn exports(kind: Kind) -> (&'static str, &'static str) {
     match kind {
         Kind::Admission => ("admitter", "admit"),
@@ -63,26 +63,25 @@ impl Guest {
 
         let kind = module.manifest().kind;
         let interface = find_interface(engine, &component, kind)?;
-        let find = Function { component: &component, interface: &interface };
+        let find = Exports { component: &component, interface: &interface };
         let load = find.typed::<(&[wit::File], &str), wit::Loaded>("load")?;
-        let job = exports(kind).1;
-        let job = match kind {
-            Kind::Admission => {
-                find.typed::<(&str, wit::Phase, &str, &[wit::Fact]), wit::Outcome<String>>(job)
-            }
-            Kind::Render => find.typed::<(&str, &[wit::Fact]), wit::Outcome<String>>(job),
-            Kind::Csr => {
-                find.typed::<(&str, &str, &str, &[wit::Fact]), wit::Outcome<wit::Verdict>>(job)
-            }
-            Kind::Node => {
-                find.typed::<(&str, &[wit::File], &[wit::Fact]), wit::Outcome<wit::Product>>(job)
-            }
+        let entry_point = exports(kind).1;
+        let entry_point = match kind {
+            Kind::Admission => find
+                .typed::<(&str, wit::Phase, &str, &[wit::Fact]), wit::Outcome<String>>(entry_point),
+            Kind::Render => find.typed::<(&str, &[wit::Fact]), wit::Outcome<String>>(entry_point),
+            Kind::Csr => find
+                .typed::<(&str, &str, &str, &[wit::Fact]), wit::Outcome<wit::Verdict>>(entry_point),
+            Kind::Node => find
+                .typed::<(&str, &[wit::File], &[wit::Fact]), wit::Outcome<wit::Product>>(
+                    entry_point,
+                ),
         }?;
         let fresh = link(&component, state.as_ref().map(split::State::initial)).map_err(invalid)?;
-        Ok(Self { fresh, load, job, state })
+        Ok(Self { fresh, load, entry_point, state })
     }
 
-    /// Something that instantiates the guest as `session` is now, if its memory is all its state.
+    /// Snapshots the guest as it is in `session`, if all of its state is in its memory.
     pub(super) fn snapshot(
         &self,
         session: &mut Session,
@@ -111,28 +110,28 @@ fn link(component: &Component, state: Option<&[u8]>) -> wasmtime::Result<Instanc
     linker.instantiate_pre(component)
 }
 
-/// Types may be imported, as `use` in WIT does. Nothing that can run may.
+/// Refuses every import except types, which `use` in WIT imports.
 fn refuse_imports(
     engine: &Engine,
     component: &Component,
     is_split: bool,
 ) -> Result<(), Diagnostic> {
-    fn first_live(engine: &Engine, name: &str, item: &ComponentItem) -> Option<String> {
+    fn first_non_type(engine: &Engine, name: &str, item: &ComponentItem) -> Option<String> {
         match item {
             ComponentItem::Type(_) => None,
             ComponentItem::ComponentInstance(instance) => {
-                let live =
+                let non_type =
                     |(inner, item): (&str, wasmtime::component::types::ComponentExtern<'_>)| {
-                        first_live(engine, &format!("{name}#{inner}"), &item.ty)
+                        first_non_type(engine, &format!("{name}#{inner}"), &item.ty)
                     };
-                instance.exports(engine).find_map(live)
+                instance.exports(engine).find_map(non_type)
             }
             _ => Some(name.to_owned()),
         }
     }
     let ty = component.component_type();
     let mut imports = ty.imports(engine).filter(|(name, _)| !(is_split && *name == split::STATE));
-    match imports.find_map(|(name, import)| first_live(engine, name, &import.ty)) {
+    match imports.find_map(|(name, import)| first_non_type(engine, name, &import.ty)) {
         Some(name) => Err(Diagnostic::new(format!(
             "the guest imports `{name}`, but a guest may import no function"
         ))
@@ -153,16 +152,19 @@ fn find_interface(
     if names.contains(&wanted.as_str()) {
         return Ok(wanted);
     }
-    let ours = names.iter().filter_map(|name| name.strip_prefix(PACKAGE));
-    let ours: Vec<_> = ours.map(|rest| rest.split_once('@').unwrap_or((rest, "none"))).collect();
-    if let Some((_, version)) = ours.iter().find(|(_, version)| *version != WIT_VERSION) {
+    let plimsoll_exports = names.iter().filter_map(|name| name.strip_prefix(PACKAGE));
+    let plimsoll_exports: Vec<_> =
+        plimsoll_exports.map(|rest| rest.split_once('@').unwrap_or((rest, "none"))).collect();
+    if let Some((_, version)) = plimsoll_exports.iter().find(|(_, version)| *version != WIT_VERSION)
+    {
         return Err(Diagnostic::new(format!(
             "the guest implements version `{version}` of `plimsoll:module`, \
              but this version of Plimsoll knows only `{WIT_VERSION}`"
         ))
         .with_help("upgrade Plimsoll, or build the guest against a version that it knows"));
     }
-    let implements = |kind: &Kind| ours.iter().any(|(name, _)| *name == exports(*kind).0);
+    let implements =
+        |kind: &Kind| plimsoll_exports.iter().any(|(name, _)| *name == exports(*kind).0);
     Err(Diagnostic::new(match Kind::ALL.into_iter().find(implements) {
         Some(world) => {
             format!("the module's kind is `{kind}`, but its guest implements the `{world}` world")
@@ -171,25 +173,22 @@ fn find_interface(
     }))
 }
 
-struct Function<'a> {
+struct Exports<'a> {
     component: &'a Component,
     interface: &'a str,
 }
 
-impl Function<'_> {
-    fn index(&self, name: &str) -> Result<(ComponentItem, ComponentExportIndex), Diagnostic> {
-        let interface = self.component.get_export_index(None, self.interface);
-        self.component.get_export(interface.as_ref(), name).ok_or_else(|| {
-            Diagnostic::new(format!("the guest's `{}` lacks `{name}`", self.interface))
-        })
-    }
-
+impl Exports<'_> {
     fn typed<P, R>(&self, name: &str) -> Result<ComponentExportIndex, Diagnostic>
     where
         P: ComponentNamedList + Lower,
         R: Lift,
     {
-        let (item, index) = self.index(name)?;
+        let interface = self.component.get_export_index(None, self.interface);
+        let (item, index) =
+            self.component.get_export(interface.as_ref(), name).ok_or_else(|| {
+                Diagnostic::new(format!("the guest's `{}` lacks `{name}`", self.interface))
+            })?;
         let ty = self.component.component_type();
         let checked = match item {
             ComponentItem::ComponentFunc(func) => func.typecheck::<P, (R,)>(&ty.instance_type()),

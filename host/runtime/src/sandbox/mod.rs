@@ -5,11 +5,11 @@
 //! each call's new instance maps copy-on-write (`split`). A guest whose state is
 //! more than its memory reruns `load` in each call instead.
 
-mod address_space;
+mod allocation;
 mod cache;
 mod engine;
 mod guest;
-mod slots;
+mod semaphore;
 mod split;
 mod store;
 pub(crate) mod wit;
@@ -22,9 +22,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use engine::{Config, Runtime};
+pub use engine::Config;
+pub(crate) use engine::Engine;
 pub use guest::WIT_VERSION;
-pub use store::when_a_call_lingers;
+pub use store::on_slow_call;
 use wasmtime::component::{ComponentNamedList, InstancePre, Lift, Lower};
 
 use self::{
@@ -34,40 +35,40 @@ use self::{
 };
 use crate::{Fault, Kind, Limits, LoadError, LoadFailure, Module};
 
-/// About a millisecond's work. Five rules over a Pod take a tenth of it.
+/// The fuel of a brief call: about a millisecond. Five rules over a Pod use a tenth of it.
 const BRIEF_FUEL: u64 = 3_000_000;
 const BRIEF_TIME: Duration = Duration::from_millis(5);
 
 /// A module after `load`, from which instances are made.
 pub(crate) struct Sandbox {
-    runtime: Runtime,
+    engine: Arc<Engine>,
     guest: Arc<Guest>,
     limits: Limits,
-    module: Module,
+    pub(crate) module: Module,
     settings: String,
-    /// Without one, each call reruns `load`.
+    /// The memory after `load`. If it holds `None`, each call reruns `load`.
     snapshot: OnceLock<Option<InstancePre<Usage>>>,
     was_called: AtomicBool,
 }
 
 impl Sandbox {
-    /// Runs `load`, and returns the description too.
+    /// Runs the guest's `load`. Also returns the JSON of the module's description.
     pub(crate) fn load(
-        runtime: &Runtime,
+        engine: &Arc<Engine>,
         guest: Arc<Guest>,
         module: &Module,
         settings: String,
         limits: Limits,
     ) -> Result<(Self, String), LoadError> {
-        let (runtime, module) = (runtime.clone(), module.clone());
+        let (engine, module) = (engine.clone(), module.clone());
         let (snapshot, was_called) = Default::default();
-        let this = Self { runtime, guest, limits, module, settings, snapshot, was_called };
+        let this = Self { engine, guest, limits, module, settings, snapshot, was_called };
         let (mut session, description) =
             this.fresh(limits.for_load(), limits.for_load().deadline())?;
         let description =
             description.map_err(|diagnostics| LoadFailure::Refused.with(wit::lift(diagnostics)))?;
-        // A command mostly renders once, and a snapshot costs more than one more `load`.
-        if !(this.runtime.is_short_lived() && this.module.manifest().kind == Kind::Render) {
+        // A command usually renders once, and a snapshot costs more than a second `load`.
+        if !(this.engine.is_short_lived && this.module.manifest().kind == Kind::Render) {
             let snapshot = this.guest.snapshot(&mut session)?;
             this.snapshot.get_or_init(|| snapshot);
         }
@@ -75,14 +76,14 @@ impl Sandbox {
         Ok((this, description))
     }
 
-    /// A new instance in which `load` has run. As with a snapshot, that takes none of the fuel.
+    /// Starts an instance and runs `load` in it, which uses none of the call's fuel.
     fn fresh(&self, limits: Limits, deadline: Instant) -> Result<(Session, wit::Loaded), Fault> {
         let file = |(path, content): (&String, &Vec<u8>)| wit::File {
             path: path.clone(),
             content: content.clone(),
         };
         let files: Vec<_> = self.module.files().iter().map(file).collect();
-        let mut session = Session::start(&self.runtime, &self.guest.fresh, limits, deadline)?;
+        let mut session = Session::start(&self.engine.slots, &self.guest.fresh, limits, deadline)?;
         session.refuel(limits.for_load().fuel)?;
         let loaded = session.call(&self.guest.load, (&files[..], &*self.settings))?;
         session.refuel(limits.fuel)?;
@@ -103,7 +104,7 @@ impl Sandbox {
         self.snapshot().is_some()
     }
 
-    /// The same as [`Self::call`], if that is no error and comes at once.
+    /// [`Self::call`] under tight limits on fuel and time. `None` on any fault or error.
     pub(crate) fn call_briefly<P, A>(&self, arguments: P) -> Option<Outcome<A>>
     where
         P: ComponentNamedList + Lower,
@@ -111,12 +112,13 @@ impl Sandbox {
     {
         let start = self.snapshot.get()?.as_ref()?;
         let limits = Limits { fuel: self.limits.fuel.min(BRIEF_FUEL), ..self.limits };
-        let session = Session::start(&self.runtime, start, limits, Instant::now() + BRIEF_TIME);
-        let outcome = session.ok()?.call(&self.guest.job, arguments).ok();
+        let session =
+            Session::start(&self.engine.slots, start, limits, Instant::now() + BRIEF_TIME);
+        let outcome = session.ok()?.call(&self.guest.entry_point, arguments).ok();
         outcome.filter(|outcome| !matches!(outcome, Outcome::Error(_)))
     }
 
-    /// Calls the world's job in a new instance.
+    /// Calls the guest's entry point in a new instance.
     pub(crate) fn call<P, A>(&self, arguments: P, deadline: Instant) -> Result<Outcome<A>, Fault>
     where
         P: ComponentNamedList + Lower,
@@ -124,13 +126,13 @@ impl Sandbox {
     {
         let is_first = self.snapshot.get().is_none() && !self.was_called.swap(true, Relaxed);
         let mut session = match if is_first { None } else { self.snapshot() } {
-            Some(start) => Session::start(&self.runtime, start, self.limits, deadline)?,
+            Some(start) => Session::start(&self.engine.slots, start, self.limits, deadline)?,
             None => {
                 let (session, loaded) = self.fresh(self.limits, deadline)?;
                 loaded.map_err(|diagnostics| Fault::Error(wit::lift(diagnostics)))?;
                 session
             }
         };
-        session.call(&self.guest.job, arguments)
+        session.call(&self.guest.entry_point, arguments)
     }
 }

@@ -1,9 +1,8 @@
 //! Splits a guest into code, compiled once, and state, one per loaded module.
 //!
-//! The guest's core module is rewritten to import its memory and to hold no data.
-//! The component gets that memory from a core module that it imports as [`STATE`],
-//! which has nothing else in it and so compiles in no time. A snapshot is simply
-//! another state module.
+//! The guest's core module is rewritten to import its memory and to hold no data. The component
+//! gets that memory from a core module that it imports as [`STATE`], which contains nothing else
+//! and so compiles very quickly. A snapshot is another such state module.
 //!
 //! This is sound only if memory is all the state there is. So a guest is left whole
 //! unless it is one core module, instantiated once, that never changes a table or a
@@ -22,7 +21,7 @@ use wasm_encoder::{
 };
 use wasmparser::{BinaryReader, DataKind, Operator, Parser, Payload, Validator, types::Types};
 
-/// Changes whenever [`code`] would write something else, to retire cached output.
+/// Increase this whenever the output of [`code`] changes, to invalidate cached code.
 pub(super) const VERSION: u32 = 1;
 /// The import that supplies the state module.
 pub(super) const STATE: &str = "plimsoll-state";

@@ -1,4 +1,4 @@
-//! One instance under its limits, and the meaning of its failures.
+//! One instance under its limits, and the conversion of its errors to faults.
 
 use std::{cell::Cell, sync::Arc, time::Instant};
 
@@ -10,33 +10,32 @@ use wasmtime::{
 };
 
 use super::{
-    Runtime,
-    address_space::SMALL_BYTES,
-    engine,
-    slots::{Slot, Slots},
+    allocation::{self, SMALL_BYTES, Slots},
+    semaphore::{Permit, Semaphore},
     wit::Size,
 };
 use crate::{Fault, Limits};
 
 thread_local! {
-    static ON_LINGER: Cell<Option<fn()>> = const { Cell::new(None) };
+    static ON_SLOW_CALL: Cell<Option<fn()>> = const { Cell::new(None) };
 }
 
-/// Runs `hook` once, when a guest on this thread has been computing for 50 to 100 ms.
-pub fn when_a_call_lingers(hook: fn()) {
-    ON_LINGER.set(Some(hook));
+/// Registers `hook` to run once, when a guest on this thread has been running for 50 to 100 ms. A
+/// server can use it to lower the thread's priority.
+pub fn on_slow_call(hook: fn()) {
+    ON_SLOW_CALL.set(Some(hook));
 }
 
-/// What an instance has used.
+/// An instance's limits and its use of memory.
 pub(super) struct Usage {
     limits: Limits,
     memory: usize,
-    /// A guest that is refused memory just panics, so the reason is remembered.
-    refusal: Option<Fault>,
+    /// Why memory was refused, which the resulting wasmtime error does not tell.
+    limit_fault: Option<Fault>,
     deadline: Instant,
-    /// Where address space is limited, what an instance needs one of to grow large.
-    large_slots: Option<Arc<Slots>>,
-    large_slot: Option<Slot>,
+    /// [`Slots::large`], from which the instance needs a permit to grow large.
+    large_slots: Option<Arc<Semaphore>>,
+    large_slot: Option<Permit>,
     /// Whether the latest growth stays within the maximum that the guest itself declares.
     is_within_maximum: bool,
 }
@@ -51,51 +50,51 @@ impl ResourceLimiter for Usage {
         self.memory = self.memory.saturating_add(to.saturating_sub(from));
         self.is_within_maximum = maximum.is_none_or(|maximum| to <= maximum);
         if self.memory > self.limits.memory_bytes() {
-            return Err(self.refuse(Fault::OutOfMemory { limit_mib: self.limits.memory_mib }));
+            return Err(self.trap(Fault::OutOfMemory { limit_mib: self.limits.memory_mib }));
         }
         if let Some(slots) = &self.large_slots
             && self.large_slot.is_none()
             && self.memory as u64 > SMALL_BYTES
         {
-            let slot = slots.take(self.deadline);
-            self.large_slot = Some(slot.map_err(|fault| self.refuse(fault))?);
+            let slot = slots.acquire(self.deadline);
+            self.large_slot = Some(slot.map_err(|fault| self.trap(fault))?);
         }
         Ok(true)
     }
 
     fn memory_grow_failed(&mut self, _: wasmtime::Error) -> wasmtime::Result<()> {
         match std::mem::take(&mut self.is_within_maximum) {
-            true => Err(self.refuse(Fault::Trap("the system has no more memory for it".into()))),
+            true => Err(self.trap(Fault::Trap("the system has no more memory for it".into()))),
             false => Ok(()),
         }
     }
 
     fn table_growing(&mut self, _: usize, to: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        Ok(to <= engine::MAX_TABLE_ELEMENTS)
+        Ok(to <= allocation::MAX_TABLE_ELEMENTS)
     }
 
     fn instances(&self) -> usize {
-        engine::MAX_INSTANCES as usize
+        allocation::MAX_INSTANCES as usize
     }
 
     fn tables(&self) -> usize {
-        engine::MAX_TABLES as usize
+        allocation::MAX_TABLES as usize
     }
 
     fn memories(&self) -> usize {
-        engine::MAX_MEMORIES as usize
+        allocation::MAX_MEMORIES as usize
     }
 }
 
 impl Usage {
-    /// A trap, not a failed `memory.grow`: a guest that carried on could answer by its limits.
-    fn refuse(&mut self, fault: Fault) -> wasmtime::Error {
-        self.refusal = Some(fault);
+    /// Traps rather than failing `memory.grow`, so that no answer can depend on the limits.
+    fn trap(&mut self, fault: Fault) -> wasmtime::Error {
+        self.limit_fault = Some(fault);
         wasmtime::format_err!("out of memory")
     }
 
     fn fault(&self, error: &wasmtime::Error) -> Fault {
-        if let Some(fault) = &self.refusal {
+        if let Some(fault) = &self.limit_fault {
             return fault.clone();
         }
         let limits = &self.limits;
@@ -107,7 +106,7 @@ impl Usage {
                 Fault::Trap("it panicked or reached `unreachable`".into())
             }
             Some(trap) => Fault::Trap(trap.to_string().replace("wasm trap: ", "")),
-            // What remains is wasmtime refusing the values that the guest returned.
+            // Any other error is wasmtime rejecting the values that the guest returned.
             None => Fault::Malformed(format!("{error:#}")),
         }
     }
@@ -117,36 +116,36 @@ impl Usage {
 pub(super) struct Session {
     store: Store<Usage>,
     instance: Instance,
-    _slot: Slot,
+    _slot: Permit,
 }
 
 impl Session {
     pub(super) fn start(
-        runtime: &Runtime,
+        slots: &Slots,
         from: &InstancePre<Usage>,
         limits: Limits,
         deadline: Instant,
     ) -> Result<Self, Fault> {
-        let slot = runtime.slot(deadline)?;
+        let slot = slots.instances.acquire(deadline)?;
         let usage = Usage {
             limits,
             memory: 0,
-            refusal: None,
+            limit_fault: None,
             deadline,
-            large_slots: runtime.large_slots(),
+            large_slots: slots.large.clone(),
             large_slot: None,
             is_within_maximum: false,
         };
-        let mut store = Store::new(runtime.engine(), usage);
+        let mut store = Store::new(from.engine(), usage);
         store.limiter(|usage| usage);
-        // Bounds a list whose entries all point at the same large string. An honest
-        // answer that is too large is measured afterwards, and gets the right name.
+        // Bounds the copying of a list whose entries all point at the same large string. An
+        // ordinary answer that is too large is measured afterwards, and gets `OutputTooLarge`.
         store.set_hostcall_fuel(limits.memory_bytes());
         store.set_epoch_deadline(1);
         let mut has_ticked = false;
         store.epoch_deadline_callback(move |_| {
             if std::mem::replace(&mut has_ticked, true) {
-                ON_LINGER.take().inspect(|hook| hook());
+                ON_SLOW_CALL.take().inspect(|hook| hook());
             }
             let late = Instant::now() >= deadline;
             Ok(if late { UpdateDeadline::Interrupt } else { UpdateDeadline::Continue(1) })
@@ -165,7 +164,7 @@ impl Session {
         self.store.set_fuel(fuel).map_err(|error| self.store.data().fault(&error))
     }
 
-    /// Calls an export whose result counts as output.
+    /// Calls an export, and checks its result against the output limit.
     pub(super) fn call<P, R>(
         &mut self,
         export: &ComponentExportIndex,

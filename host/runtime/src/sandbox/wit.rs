@@ -1,5 +1,5 @@
-//! The types of `wit/`. The worlds differ only in their job's signature, so one
-//! generic set serves all four; wasmtime checks it against each guest at load.
+//! The types of `wit/`. The worlds differ only in the signature of one function, so one generic set
+//! serves all four; wasmtime checks it against each guest at load.
 
 use std::sync::Arc;
 

@@ -11,14 +11,14 @@ use plimsoll_runtime::{Config, Runtime, Setup};
 
 use crate::{PROVOKING, admit, module, wat::Guest};
 
-/// Runs a guest that warns `name` in a new runtime, as a new process would.
+/// Runs a guest whose answer has the warning `name`, in a new runtime as a new process would.
 fn run(dir: &Path, name: &str) {
     let mut guest = Guest::default();
     guest.when_provoked = guest.answer(format!(r#"{{"allowed":true,"warnings":["{name}"]}}"#));
     // Makes the code differ too, and not only the data.
     guest.when_provoked.insert_str(0, &"(drop (memory.grow (i32.const 0)))".repeat(name.len()));
     let guest = guest.build();
-    // One maps the entry, and the other copies it.
+    // A short-lived runtime maps the entry, and the other copies it.
     for is_short_lived in [true, false] {
         let config = Config { cache_dir: Some(dir.into()), concurrency: 1, is_short_lived };
         let loaded =
@@ -68,7 +68,7 @@ fn concurrent_runs_leave_one_whole_entry() {
 }
 
 #[test]
-fn a_folder_that_is_unsafe_or_unusable_is_done_without() {
+fn an_unsafe_or_unusable_cache_folder_is_ignored() {
     let dir = tempfile::tempdir().unwrap();
     fs::set_permissions(dir.path(), Permissions::from_mode(0o777)).unwrap();
     run(dir.path(), "a");

@@ -1,4 +1,4 @@
-//! A guest that does not fit the contract is refused at load, by name.
+//! A guest that breaks the contract is refused at load, with a message that names the problem.
 
 use plimsoll_contract::{csr::Decision, node};
 use plimsoll_runtime::{LoadFailure, Module, NoFacts, Setup};
@@ -8,7 +8,7 @@ use crate::{
     wat::{Guest, componentize},
 };
 
-fn refusal(kind: &str, guest: &[u8]) -> String {
+fn error_message(kind: &str, guest: &[u8]) -> String {
     let module = Module::build(guest, &source(kind, &[])).unwrap();
     let error = RUNTIME.load(&module, &Setup::default()).unwrap_err();
     assert_eq!(error.failure, LoadFailure::Invalid, "{error}");
@@ -19,9 +19,9 @@ fn component(body: &str) -> Vec<u8> {
     ::wat::parse_str(format!("(component {body})")).unwrap()
 }
 
-/// A guest whose `load` returns `{}`, and whose job returns the words of `outcome`.
+/// A guest whose `load` returns `{}`, and whose `job` returns the 32-bit words of `outcome`.
 fn answering(
-    world: &str,
+    facts: &str,
     interface: &str,
     job: &str,
     arguments: usize,
@@ -40,12 +40,12 @@ fn answering(
              (func (export "plimsoll:module/{interface}@1.0.0#{job}") (param {arguments}) (result i32)
                (i32.const 32)))"#
     );
-    let module = Module::build(&componentize(world, &guest), &source(world, &[])).unwrap();
+    let module = Module::build(&componentize(facts, &guest), &source(facts, &[])).unwrap();
     RUNTIME.load(&module, &Setup::default()).unwrap()
 }
 
 #[test]
-fn carries_each_decision_of_the_csr_world() {
+fn returns_each_csr_decision() {
     for (case, decision) in
         (0..).zip([Decision::Approve, Decision::Deny, Decision::Ignore, Decision::Wait])
     {
@@ -59,7 +59,7 @@ fn carries_each_decision_of_the_csr_world() {
 }
 
 #[test]
-fn carries_the_files_of_the_node_world() {
+fn returns_the_files_of_a_node_module() {
     let loaded =
         answering("node", "configurator", "configure", 6, &[0, 16, 2, 52, 1, 18, 3, 16, 2]);
     let answer = loaded.configure(&node::Request::default(), &[], &NoFacts).unwrap();
@@ -77,7 +77,7 @@ fn refuses_any_function_import() {
         (r#"(import "plimsoll-state" (core module))"#, "plimsoll-state"),
     ] {
         assert_eq!(
-            refusal("admission", &component(import)),
+            error_message("admission", &component(import)),
             format!("the guest imports `{name}`, but a guest may import no function")
         );
     }
@@ -88,7 +88,7 @@ fn refuses_an_unknown_version_of_the_contract() {
     let guest =
         component(r#"(instance $i) (export "plimsoll:module/admitter@2.0.0" (instance $i))"#);
     assert_eq!(
-        refusal("admission", &guest),
+        error_message("admission", &guest),
         "the guest implements version `2.0.0` of `plimsoll:module`, \
          but this version of Plimsoll knows only `1.0.0`"
     );
@@ -97,17 +97,17 @@ fn refuses_an_unknown_version_of_the_contract() {
 #[test]
 fn refuses_another_world_or_none() {
     assert_eq!(
-        refusal("render", &Guest::default().build()),
+        error_message("render", &Guest::default().build()),
         "the module's kind is `render`, but its guest implements the `admission` world"
     );
     assert_eq!(
-        refusal("render", &component("")),
+        error_message("render", &component("")),
         "the guest does not implement the `render` world: it lacks `plimsoll:module/renderer@1.0.0`"
     );
 }
 
 #[test]
-fn refuses_a_missing_or_misshapen_function() {
+fn refuses_a_missing_or_mistyped_function() {
     let exporting = |export: &str| {
         component(&format!(
             r#"(core module $m (func (export "f"))) (core instance $c (instantiate $m))
@@ -115,15 +115,18 @@ fn refuses_a_missing_or_misshapen_function() {
                (instance $i {export}) (export "plimsoll:module/admitter@1.0.0" (instance $i))"#
         ))
     };
-    assert!(refusal("admission", &exporting("")).ends_with("lacks `load`"));
-    let refusal = refusal("admission", &exporting(r#"(export "load" (func $f))"#));
-    assert!(refusal.starts_with("the guest's `load` does not fit the contract"), "{refusal}");
+    assert!(error_message("admission", &exporting("")).ends_with("lacks `load`"));
+    let error_message = error_message("admission", &exporting(r#"(export "load" (func $f))"#));
+    assert!(
+        error_message.starts_with("the guest's `load` does not fit the contract"),
+        "{error_message}"
+    );
 }
 
 #[test]
 fn refuses_instructions_whose_results_vary_by_machine() {
     let zero = "(v128.const i64x2 0 0)";
     let guest = Guest::provoked(&format!("(drop (f32x4.relaxed_min {zero} {zero}))"));
-    let refusal = refusal("admission", &guest.build());
-    assert!(refusal.contains("relaxed SIMD"), "{refusal}");
+    let error_message = error_message("admission", &guest.build());
+    assert!(error_message.contains("relaxed SIMD"), "{error_message}");
 }

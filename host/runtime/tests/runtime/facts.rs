@@ -14,11 +14,11 @@ use crate::{
     wat::{Guest, reply},
 };
 
-/// Records its queries. Everything is absent, but for a name that cannot be looked up.
+/// Records queries. Looking up the name `down` fails, and everything else is absent.
 #[derive(Default)]
-struct World(RefCell<Vec<String>>);
+struct QueryLog(RefCell<Vec<String>>);
 
-impl Facts for World {
+impl Facts for QueryLog {
     fn resolve(&self, query: &Query) -> Result<Option<Arc<str>>, LookupError> {
         self.0.borrow_mut().push(query.to_string());
         match query {
@@ -59,8 +59,8 @@ fn ask(rounds: &[Vec<String>]) -> (Result<Answer, Fault>, Vec<String>) {
             &format!("(if (i32.eq (local.get $facts) (i32.const {known})) (then {need}))");
         known += round.len();
     }
-    let (loaded, world) = (load(guest, &config_maps_in_team()).unwrap(), World::default());
-    (loaded.admit(PROVOKING, Phase::Validate, &Options::default(), &world), world.0.take())
+    let (loaded, facts) = (load(guest, &config_maps_in_team()).unwrap(), QueryLog::default());
+    (loaded.admit(PROVOKING, Phase::Validate, &Options::default(), &facts), facts.0.take())
 }
 
 #[test]
@@ -99,7 +99,7 @@ fn a_failed_lookup_is_a_fault_and_not_an_absence() {
 }
 
 #[test]
-fn asking_again_or_for_nonsense_is_malformed() {
+fn a_repeated_or_invalid_query_is_malformed() {
     let same = vec![config_map("team", "a")];
     let stuck = Fault::Malformed("it needs facts, but asks for no new one".into());
     assert_eq!(ask(&[same.clone(), same]).0, Err(stuck.clone()));
@@ -122,15 +122,15 @@ fn rounds_and_queries_are_bounded() {
 }
 
 #[test]
-fn a_missing_grant_is_found_at_load_and_spelt_out() {
-    let wanting = |namespace: &str| {
+fn a_missing_grant_is_reported_at_load_with_the_fix() {
+    let declaring = |namespace: &str| {
         let want = json!({"type": "objects", "apiVersion": "v1", "kind": "ConfigMap", "namespace": namespace});
         let guest =
             Guest { description: Some(json!({"facts": [want]}).to_string()), ..Guest::default() };
         load(guest, &config_maps_in_team())
     };
-    assert_eq!(wanting("team").unwrap().description().facts().len(), 1);
-    let error = wanting("other").unwrap_err();
+    assert_eq!(declaring("team").unwrap().description().facts().len(), 1);
+    let error = declaring("other").unwrap_err();
     assert_eq!(error.failure, LoadFailure::NotGranted);
     assert_eq!(
         error.diagnostics[0].help.as_deref(),

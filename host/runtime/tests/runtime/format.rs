@@ -19,7 +19,7 @@ fn format_1() -> Vec<u8> {
     .concat()
 }
 
-fn refusal(bytes: Vec<u8>) -> String {
+fn error_message(bytes: Vec<u8>) -> String {
     Module::from_bytes(bytes).unwrap_err().to_string()
 }
 
@@ -38,25 +38,25 @@ fn writes_and_reads_format_1() {
 }
 
 #[test]
-fn a_module_used_as_a_guest_leaves_its_source_behind() {
+fn a_module_used_as_a_guest_loses_its_source() {
     let rebuilt = Module::build(&format_1(), &source("render", &[])).unwrap();
     assert_eq!(rebuilt.guest(), EMPTY_COMPONENT);
     assert_eq!(rebuilt.files().len(), 1);
 }
 
 #[test]
-fn says_what_a_file_is_instead_of_a_module() {
-    assert!(refusal(b"hello".into()).contains("not a WebAssembly component"));
-    assert!(refusal(b"\0asm\x01\0\0\0".into()).contains("a core WebAssembly module"));
-    assert!(refusal(EMPTY_COMPONENT.into()).contains("no source is sealed in it"));
-    assert!(refusal([format_1(), vec![0]].concat()).contains("something follows its source"));
+fn explains_why_a_file_is_not_a_module() {
+    assert!(error_message(b"hello".into()).contains("not a WebAssembly component"));
+    assert!(error_message(b"\0asm\x01\0\0\0".into()).contains("a core WebAssembly module"));
+    assert!(error_message(EMPTY_COMPONENT.into()).contains("no source is sealed in it"));
+    assert!(error_message([format_1(), vec![0]].concat()).contains("something follows its source"));
     for len in EMPTY_COMPONENT.len() + 1..format_1().len() {
-        assert!(refusal(format_1()[..len].into()).contains("damaged or cut short"), "{len}");
+        assert!(error_message(format_1()[..len].into()).contains("damaged or cut short"), "{len}");
     }
     let edited = |at: usize, bytes: &[u8]| {
         let mut module = format_1();
         module[at..at + bytes.len()].copy_from_slice(bytes);
-        refusal(module)
+        error_message(module)
     };
     assert!(
         edited(26, &[2]).contains("has format 2, but this version of Plimsoll reads only format 1")
@@ -65,7 +65,7 @@ fn says_what_a_file_is_instead_of_a_module() {
 }
 
 #[test]
-fn how_a_source_was_saved_does_not_change_its_module() {
+fn encoding_and_junk_files_do_not_change_the_digest() {
     let utf16: Vec<u8> = "\u{feff}a: é\r\n".encode_utf16().flat_map(u16::to_le_bytes).collect();
     let dir = tempfile::tempdir().unwrap();
     for (path, content) in [
@@ -89,7 +89,7 @@ fn how_a_source_was_saved_does_not_change_its_module() {
 }
 
 #[test]
-fn a_slip_in_the_manifest_is_placed() {
+fn an_error_in_the_manifest_has_a_position() {
     for (from, to, expected) in [
         (
             "csr",

@@ -1,11 +1,11 @@
-//! Every call starts from what `load` left, wherever the guest keeps it.
+//! Every call starts from the state after `load`, wherever the guest stores that state.
 
 use plimsoll_runtime::{Loaded, Setup};
 
 use crate::{PROVOKING, RUNTIME, admit, load, source, wat::Guest};
 
-/// A guest that traps unless `get` gives the 7 that `load` stored, and then spoils it.
-fn remembering(items: &str, get: &str, set: impl Fn(i32) -> String) -> Loaded {
+/// A guest that traps unless `get` returns the 7 that `load` stored, and then overwrites it.
+fn stateful_guest(items: &str, get: &str, set: impl Fn(i32) -> String) -> Loaded {
     let guest = Guest {
         items: items.into(),
         on_load: set(7),
@@ -24,28 +24,30 @@ fn memory_is_restored_from_a_snapshot() {
     for address in [4, 8, 900, 65_532] {
         let get = format!("(i32.load (i32.const {address}))");
         let set = |n| format!("(i32.store (i32.const {address}) (i32.const {n}))");
-        assert!(remembering("(global (mut i64) (i64.const 3))", &get, set).is_snapshotted());
+        assert!(stateful_guest("(global (mut i64) (i64.const 3))", &get, set).is_snapshotted());
     }
 }
 
 #[test]
 fn a_changed_global_is_restored_by_loading_again() {
     let set = |n| format!("(global.set $g (i32.const {n}))");
-    let loaded = remembering("(global $g (mut i32) (i32.const 0))", "(global.get $g)", set);
+    let loaded = stateful_guest("(global $g (mut i32) (i32.const 0))", "(global.get $g)", set);
     assert!(!loaded.is_snapshotted());
 }
 
 #[test]
 fn a_grown_table_is_restored_by_loading_again() {
     let set = |n| format!("(drop (table.grow $t (ref.null func) (i32.const {n})))");
-    assert!(!remembering("(table $t 0 funcref)", "(table.size $t)", set).is_snapshotted());
+    assert!(!stateful_guest("(table $t 0 funcref)", "(table.size $t)", set).is_snapshotted());
 }
 
 #[test]
 fn a_start_function_runs_once_for_each_instance() {
     let items = "(func $start (i32.store (i32.const 900) (i32.add (i32.load (i32.const 900)) (i32.const 7))))
                  (start $start)";
-    assert!(!remembering(items, "(i32.load (i32.const 900))", |_| String::new()).is_snapshotted());
+    assert!(
+        !stateful_guest(items, "(i32.load (i32.const 900))", |_| String::new()).is_snapshotted()
+    );
 }
 
 #[test]

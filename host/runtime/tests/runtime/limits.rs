@@ -1,11 +1,11 @@
-//! Each limit from both sides, and that the call after a fault succeeds.
+//! Each limit is tested just below and above, and the call after a fault must succeed.
 
 use std::thread;
 
 use plimsoll_runtime::{Config, Fault, Limits, LoadFailure, Loaded, Runtime, Setup};
 
 use crate::{
-    CALM, PROVOKING, admit, load, module, provoke,
+    ORDINARY, PROVOKING, admit, expect_fault, load, module,
     wat::{Guest, MISCHIEF},
 };
 
@@ -14,16 +14,16 @@ fn limited(guest: Guest, limits: Limits) -> Loaded {
 }
 
 #[test]
-fn every_kind_of_mischief_is_a_named_fault() {
+fn each_misbehaviour_gives_its_own_fault() {
     for (instructions, label) in MISCHIEF {
         let limits = Limits { fuel: 10_000_000, ..Limits::default() };
-        let fault = provoke(&limited(Guest::provoked(instructions), limits));
+        let fault = expect_fault(&limited(Guest::provoked(instructions), limits));
         assert_eq!(fault.label(), label, "{instructions}: {fault}");
     }
 }
 
 #[test]
-fn mischief_in_load_is_a_named_fault_too() {
+fn misbehaviour_in_load_gives_a_fault_too() {
     for (instructions, cause) in
         [(MISCHIEF[1].0, "overflowed its stack"), (MISCHIEF[2].0, "out of memory")]
     {
@@ -42,7 +42,7 @@ fn fuel_counts_instructions() {
     );
     let with = |fuel| limited(count_down.clone(), Limits { fuel, ..Limits::default() });
     assert!(admit(&with(600_000), PROVOKING).unwrap().allowed);
-    assert_eq!(provoke(&with(400_000)), Fault::OutOfFuel { limit: 400_000 });
+    assert_eq!(expect_fault(&with(400_000)), Fault::OutOfFuel { limit: 400_000 });
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn memory_may_reach_its_limit_but_not_pass_it() {
         limited(Guest::provoked(&grow), Limits { memory_mib: 2, ..Limits::default() })
     };
     assert!(admit(&grow_to(32), PROVOKING).unwrap().allowed);
-    assert_eq!(provoke(&grow_to(33)), Fault::OutOfMemory { limit_mib: 2 });
+    assert_eq!(expect_fault(&grow_to(33)), Fault::OutOfMemory { limit_mib: 2 });
 }
 
 #[test]
@@ -70,13 +70,13 @@ fn an_answer_may_reach_its_limit_but_not_pass_it() {
         limited(guest, Limits { output_mib: 1, ..Limits::default() })
     };
     assert!(admit(&answering(1 << 20), PROVOKING).unwrap().allowed);
-    assert_eq!(provoke(&answering((1 << 20) + 1)), Fault::OutputTooLarge { limit_mib: 1 });
+    assert_eq!(expect_fault(&answering((1 << 20) + 1)), Fault::OutputTooLarge { limit_mib: 1 });
 }
 
 #[test]
 fn the_deadline_stops_a_guest_that_has_fuel_left() {
     let limits = Limits { fuel: u64::MAX, timeout_seconds: 1, ..Limits::default() };
-    let fault = provoke(&limited(Guest::provoked(MISCHIEF[0].0), limits));
+    let fault = expect_fault(&limited(Guest::provoked(MISCHIEF[0].0), limits));
     assert_eq!(fault, Fault::Deadline { limit_seconds: 1 });
 }
 
@@ -96,7 +96,7 @@ fn a_garbled_answer_is_malformed_and_never_quoted() {
     ] {
         let mut guest = Guest::default();
         guest.when_provoked = guest.answer(answer);
-        let Fault::Malformed(message) = provoke(&limited(guest, Limits::default())) else {
+        let Fault::Malformed(message) = expect_fault(&limited(guest, Limits::default())) else {
             panic!("{answer:?} is not malformed");
         };
         assert!(message.contains(cause) && !message.contains("hunter2"), "{message}");
@@ -118,13 +118,14 @@ fn a_limit_outside_its_range_is_refused() {
 }
 
 #[test]
-fn more_calls_than_sandboxes_wait_their_turn() {
+fn calls_wait_for_a_free_sandbox() {
     let runtime =
         Runtime::new(Config { cache_dir: None, concurrency: 1, ..Config::default() }).unwrap();
     let loaded = runtime.load(&module(&Guest::default().build()), &Setup::default()).unwrap();
     thread::scope(|scope| {
         for _ in 0..8 {
-            scope.spawn(|| (0..50).for_each(|_| assert!(admit(&loaded, CALM).unwrap().allowed)));
+            scope
+                .spawn(|| (0..50).for_each(|_| assert!(admit(&loaded, ORDINARY).unwrap().allowed)));
         }
     });
 }

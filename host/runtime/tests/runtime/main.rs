@@ -1,4 +1,4 @@
-//! The runtime, with guests written by hand.
+//! Tests of the runtime, with guests in the WebAssembly text format.
 
 #![cfg(test)]
 
@@ -21,7 +21,7 @@ static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
     Runtime::new(Config { cache_dir: None, concurrency: 8, ..Config::default() }).unwrap()
 });
 
-const CALM: &str = "{}";
+const ORDINARY: &str = "{}";
 const PROVOKING: &str = r#"{"name":"!"}"#;
 
 fn source(kind: &str, files: &[(&str, &str)]) -> Source {
@@ -43,9 +43,9 @@ fn admit(loaded: &Loaded, request: &str) -> Result<Answer, Fault> {
     loaded.admit(request, Phase::Validate, &Options::default(), &NoFacts)
 }
 
-/// The fault that provoking `loaded` ends in, after which it must still answer.
-fn provoke(loaded: &Loaded) -> Fault {
+/// Makes `loaded` fault, and checks that it still answers afterwards.
+fn expect_fault(loaded: &Loaded) -> Fault {
     let fault = admit(loaded, PROVOKING).unwrap_err();
-    assert_eq!(admit(loaded, CALM), Ok(Answer::allow()), "after {fault}");
+    assert_eq!(admit(loaded, ORDINARY), Ok(Answer::allow()), "after {fault}");
     fault
 }

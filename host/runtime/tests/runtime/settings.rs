@@ -1,4 +1,4 @@
-//! Settings meet the schema before a guest sees them.
+//! Settings are validated against the schema before a guest sees them.
 
 use plimsoll_runtime::{LoadError, LoadFailure, Module, Setup};
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! Sums up many comparisons, in memory that does not grow with their number.
+//! Summarizes many comparisons in bounded memory.
 
 use std::collections::BTreeMap;
 
@@ -11,31 +11,31 @@ use serde::Serialize;
 
 use crate::compare::{Change, compare, shorten, verdict};
 
-/// Changes of further rules are counted together.
+/// Beyond this many groups, changes are counted under `(other rules)`.
 const MAX_GROUPS: usize = 1000;
 /// Longer than any name in Kubernetes.
 const MAX_NAME: usize = 400;
 
-/// What a new version makes of one decision.
+/// The result of running a new version of a module on one earlier decision.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
-    /// Both versions were asked. There is no change if they agree.
+    /// Both versions ran. `changes` is empty if they agree.
     Compared {
         /// The old and the new answer, in a word each; `fault` where there is none.
         verdicts: [&'static str; 2],
         /// How they differ.
         changes: Vec<Change>,
     },
-    /// The new version needs a fact that nobody has.
+    /// The new version needs a fact that was neither recorded nor supplied.
     Undetermined(Box<Query>),
-    /// The record has no answer to compare with.
+    /// The recorded call faulted, so there is no answer to compare with.
     Faulted {
         /// The fault's label.
         reason: String,
     },
-    /// The record lacks its secrets, so no answer to it proves anything.
+    /// Secrets were removed from the record, so the comparison is not conclusive.
     Redacted {
-        /// Whether the outlines of the two answers agree.
+        /// Whether the two answers agree, ignoring messages and values.
         alike: bool,
     },
 }
@@ -44,7 +44,7 @@ impl Outcome {
     /// Compares two calls.
     pub fn between(old: &Result<Output, Fault>, new: &Result<Output, Fault>) -> Self {
         let fault = |effect, fault: &Fault| {
-            vec![Change::new("(fault)", effect).quoting(&format!("the module {fault}"))]
+            vec![Change::new("(fault)", effect).with_quote(&format!("the module {fault}"))]
         };
         let changes = match (old, new) {
             (Ok(old), Ok(new)) => compare(old, new),
@@ -61,7 +61,7 @@ impl Outcome {
         matches!(self, Self::Compared { changes, .. } if changes.is_empty())
     }
 
-    /// Drops what could quote the input, for an input that is secret.
+    /// Drops the quotes, for an input that is secret.
     pub fn without_quotes(mut self) -> Self {
         if let Self::Compared { changes, .. } = &mut self {
             changes.iter_mut().for_each(|change| change.quote.clear());
@@ -69,7 +69,7 @@ impl Outcome {
         self
     }
 
-    /// Takes secrets out of the quotes. `redactor` is called only if there is a change.
+    /// Redacts the quotes. `redactor` is called only if there is a change.
     pub fn redacted(mut self, redactor: impl FnOnce() -> Redactor) -> Self {
         if let Self::Compared { changes, .. } = &mut self
             && !changes.is_empty()
@@ -87,19 +87,19 @@ impl Outcome {
     }
 }
 
-/// An outcome, and what it is about.
+/// An [`Outcome`], and the input that it is for.
 pub struct Finding {
     /// The file that has the input.
     pub file: String,
-    /// From 1, or 0 for the whole file.
+    /// The line number from 1, or 0 for the whole file.
     pub line: u64,
-    /// Such as `CREATE Pod shop/web`.
+    /// What the decision was about, such as `CREATE Pod shop/web`.
     pub subject: String,
-    /// What the new version makes of it.
+    /// The result of the comparison.
     pub outcome: Outcome,
 }
 
-/// Each decision is in `decisions` and in one of the next five.
+/// The totals of a comparison. Each decision counts in `decisions` and in one of the next five.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[expect(missing_docs, reason = "these count the cases of `Outcome`")]
@@ -110,9 +110,9 @@ pub struct Counts {
     pub undetermined: u64,
     pub faulted: u64,
     pub redacted: u64,
-    /// Among the redacted, those whose outline differs.
+    /// The redacted decisions whose answers differ, ignoring messages and values.
     pub redacted_unlike: u64,
-    /// Among the changed, those on which the new version faults.
+    /// The changed decisions on which the new version faults.
     pub new_faults: u64,
 }
 
@@ -123,9 +123,9 @@ pub struct Group {
     pub rule: String,
     /// As in [`Change`].
     pub effect: String,
-    /// How many.
+    /// The number of decisions.
     pub count: u64,
-    /// The first few.
+    /// The first few decisions.
     pub examples: Vec<Example>,
 }
 
@@ -144,20 +144,20 @@ pub struct Example {
 
 type Groups = BTreeMap<(String, String), Group>;
 
-/// The sum of many findings.
+/// A summary of how two versions of a module differ over many [`Finding`]s.
 #[derive(Clone, Debug, Default)]
-pub struct Tally {
-    /// How many there were of each sort.
+pub struct DiffSummary {
+    /// The totals.
     pub counts: Counts,
-    /// How many went from one verdict to another.
+    /// The number of decisions that changed, by their old and new verdict.
     pub verdicts: BTreeMap<[&'static str; 2], u64>,
     changes: Groups,
     lacking: Groups,
     examples: usize,
 }
 
-impl Tally {
-    /// Keeps `examples` for each group.
+impl DiffSummary {
+    /// An empty summary that keeps up to `examples` examples for each group.
     pub fn new(examples: usize) -> Self {
         Self { examples, ..Self::default() }
     }
@@ -174,18 +174,21 @@ impl Tally {
                 if verdicts[0] != verdicts[1] {
                     *self.verdicts.entry(*verdicts).or_default() += 1;
                 }
-                changes.iter().for_each(|it| note(&mut self.changes, self.examples, finding, it));
+                changes
+                    .iter()
+                    .for_each(|it| add_to_group(&mut self.changes, self.examples, finding, it));
             }
             Outcome::Undetermined(query) => {
                 counts.undetermined += 1;
-                let sort = match &**query {
+                let category = match &**query {
                     Query::Object { kind, .. } | Query::List { kind, .. } => kind,
                     Query::Kind { .. } | Query::Schema { .. } => "(kinds)",
                     Query::AccessReview { .. } => "(access reviews)",
                     Query::Dns { .. } => "(DNS)",
                 };
-                let lack = Change::new(sort, "is not recorded").quoting(&format!("needs {query}"));
-                note(&mut self.lacking, self.examples, finding, &lack);
+                let missing =
+                    Change::new(category, "is not recorded").with_quote(&format!("needs {query}"));
+                add_to_group(&mut self.lacking, self.examples, finding, &missing);
             }
             Outcome::Faulted { .. } => counts.faulted += 1,
             Outcome::Redacted { alike } => {
@@ -195,18 +198,18 @@ impl Tally {
         }
     }
 
-    /// What changes, the most frequent first.
+    /// The changes by rule and effect, the most frequent first.
     pub fn changes(&self) -> Vec<&Group> {
-        ranked(&self.changes)
+        by_count(&self.changes)
     }
 
-    /// The sorts of fact that left decisions undetermined, the most frequent first.
+    /// The kinds of missing fact that left decisions undetermined, the most frequent first.
     pub fn lacking(&self) -> Vec<&Group> {
-        ranked(&self.lacking)
+        by_count(&self.lacking)
     }
 }
 
-fn note(groups: &mut Groups, examples: usize, finding: &Finding, change: &Change) {
+fn add_to_group(groups: &mut Groups, examples: usize, finding: &Finding, change: &Change) {
     let mut key = (shorten(&change.rule, MAX_NAME), change.effect.clone());
     if groups.len() >= MAX_GROUPS && !groups.contains_key(&key) {
         key.0 = "(other rules)".into();
@@ -216,14 +219,14 @@ fn note(groups: &mut Groups, examples: usize, finding: &Finding, change: &Change
     group.count += 1;
     if group.examples.len() < examples {
         let Finding { file, line, subject, .. } = finding;
-        // A report is posted where more people read it than read the input.
+        // A report often has more readers than the input, so secrets are masked.
         let message = redact::message(&change.quote).into_owned();
         let (file, subject, detail) = (file.clone(), subject.clone(), change.detail.clone());
         group.examples.push(Example { file, line: *line, subject, detail, message });
     }
 }
 
-fn ranked(groups: &Groups) -> Vec<&Group> {
+fn by_count(groups: &Groups) -> Vec<&Group> {
     let mut all: Vec<_> = groups.values().collect();
     all.sort_by_key(|group| std::cmp::Reverse(group.count));
     all
@@ -235,14 +238,14 @@ mod tests {
 
     #[test]
     fn counts_every_change_but_keeps_a_bounded_number_of_groups_and_examples() {
-        let mut tally = Tally::new(2);
+        let mut summary = DiffSummary::new(2);
         for line in 0..MAX_GROUPS as u64 + 10 {
             let changes = vec![Change::new(line.to_string(), "added")];
             let outcome = Outcome::Compared { verdicts: ["accept"; 2], changes };
-            tally.add(&Finding { file: "log".into(), line, subject: String::new(), outcome });
+            summary.add(&Finding { file: "log".into(), line, subject: String::new(), outcome });
         }
-        let groups = tally.changes();
-        assert_eq!((tally.counts.changed, groups.len()), (1010, MAX_GROUPS + 1));
+        let groups = summary.changes();
+        assert_eq!((summary.counts.changed, groups.len()), (1010, MAX_GROUPS + 1));
         assert_eq!((&*groups[0].rule, groups[0].count), ("(other rules)", 10));
         assert_eq!(groups[0].examples.len(), 2);
     }
