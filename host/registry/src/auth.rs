@@ -1,4 +1,4 @@
-//! Answering a registry's challenge.
+//! Answers a registry's authentication challenge.
 
 use std::collections::BTreeMap;
 
@@ -9,34 +9,39 @@ use serde_json::Value;
 use crate::{
     Cause,
     credentials::Login,
-    error::Result,
-    http::{Call, Http, Reply},
+    error::{AttemptError, Result},
+    http::{Http, Request, Response},
     url::{follow, origin},
 };
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
-/// What a server that answered 401 asks for.
+/// The `WWW-Authenticate` challenge of a 401 response.
 pub(crate) struct Challenge {
-    /// Where it came from.
+    /// The URL that sent the challenge.
     url: String,
-    /// Those of `Bearer`. Without a `realm` among them, the server takes a password itself.
+    /// The parameters of the `Bearer` scheme. Without a `realm`, the server takes basic auth.
     parameters: BTreeMap<String, String>,
 }
 
 impl Challenge {
-    /// Of several, the one for a token.
-    pub(crate) fn of(reply: &Reply) -> Option<Self> {
-        reply.challenges().next()?;
-        let bearer = reply.challenges().find_map(|challenge| {
+    /// The challenge in `response`, preferring `Bearer` if there are several.
+    pub(crate) fn of(response: &Response) -> Option<Self> {
+        response.challenges().next()?;
+        let bearer = response.challenges().find_map(|challenge| {
             let (scheme, parameters) = challenge.split_once(' ')?;
             scheme.eq_ignore_ascii_case("bearer").then(|| parse(parameters))
         });
-        Some(Self { url: reply.url.clone(), parameters: bearer.unwrap_or_default() })
+        Some(Self { url: response.url.clone(), parameters: bearer.unwrap_or_default() })
     }
 
-    /// The `Authorization` header that `login` earns, if any. `scope` is what the caller will need.
-    pub(crate) fn answer(&self, http: &Http, login: &Login, scope: &str) -> Result<Option<String>> {
+    /// The `Authorization` header for `login`, if any. `scope` is the access that the caller needs.
+    pub(crate) fn answer(
+        &self,
+        http: &Http,
+        login: &Login,
+        scope: &str,
+    ) -> Result<Option<String>, AttemptError> {
         let basic = match login {
             Login::RegistryToken(token) => return Ok(Some(format!("Bearer {token}"))),
             Login::Password(pair) => Some(format!("Basic {}", BASE64_STANDARD.encode(pair))),
@@ -44,14 +49,14 @@ impl Challenge {
         };
         let Some(realm) = self.parameters.get("realm") else { return Ok(basic) };
         let realm = follow(&self.url, realm)?;
-        // The registry's own come first, since some token services read only one.
+        // The registry's scopes come first, since some token services read only one.
         let asked = self.parameters.get("scope").into_iter().flat_map(|it| it.split_whitespace());
         let mut scopes: Vec<_> = asked.collect();
         if !scopes.contains(&scope) {
             scopes.push(scope);
         }
         let service = self.parameters.get("service").map(|name| ("service", name.as_str()));
-        let reply = if let Login::IdentityToken(token) = login {
+        let response = if let Login::IdentityToken(token) = login {
             let scopes = scopes.join(" ");
             let fields = [
                 ("scope", scopes.as_str()),
@@ -60,19 +65,20 @@ impl Challenge {
                 ("refresh_token", token.as_str()),
             ];
             let form = encode(fields.into_iter().chain(service));
-            let call = Call { body: form.as_bytes(), is_secret: true, ..Call::new("POST", realm) };
-            http.send(&call.with("content-type", "application/x-www-form-urlencoded"), None)?
+            let request =
+                Request { body: form.as_bytes(), is_secret: true, ..Request::new("POST", realm) };
+            http.send(&request.with("content-type", "application/x-www-form-urlencoded"), None)?
         } else {
             let query = encode(scopes.into_iter().map(|scope| ("scope", scope)).chain(service));
             let mark = if realm.contains('?') { '&' } else { '?' };
-            http.send(&Call::new("GET", format!("{realm}{mark}{query}")), basic.as_deref())?
+            http.send(&Request::new("GET", format!("{realm}{mark}{query}")), basic.as_deref())?
         };
-        if reply.status == 429 || reply.status >= 500 {
-            let (registry, status) = (origin(&self.url), reply.status);
-            return Err(Cause::Unavailable
-                .because(format!("the token service of {registry} answered {status}")));
+        if response.status == 429 || response.status >= 500 {
+            let (registry, status) = (origin(&self.url), response.status);
+            let message = format!("the token service of {registry} answered {status}");
+            return Err(Cause::Unavailable.because(message).into());
         }
-        let issued: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
+        let issued: Value = serde_json::from_slice(&response.body).unwrap_or_default();
         let token = ["token", "access_token"]
             .iter()
             .find_map(|key| issued[key].as_str().filter(|it| !it.is_empty()));
@@ -80,7 +86,7 @@ impl Challenge {
     }
 }
 
-/// `a="b,c",d=e`. A parameter that is empty is absent.
+/// Parses parameters such as `a="b,c",d=e`, dropping empty ones.
 fn parse(mut text: &str) -> BTreeMap<String, String> {
     let mut all = BTreeMap::new();
     while let Some((key, rest)) = text.split_once('=') {

@@ -5,30 +5,31 @@ use std::{path::PathBuf, str::FromStr, sync::OnceLock};
 use plimsoll_runtime::Module;
 
 use crate::{
-    Authorities, Cause, Credentials, Keys, Origin, Overwrite, Package, Reference, Written,
+    Authorities, Cause, Credentials, Keys, Origin, Overwrite, Package, PushResult, Reference,
     error::Result,
     http::Http,
     manifest::{self, MANIFEST, Manifest, digest_of},
-    proof::{self, Proof},
-    remote::Remote,
+    remote::RemoteRepository,
     repository::Repository,
+    signature::{self, Signature},
     store::Store,
 };
 
-/// How to reach registries, and whom to trust.
+/// The configuration of a [`Client`].
 #[derive(Clone, Debug, Default)]
 pub struct Config {
-    /// With any, a module must be signed by one.
+    /// Trusted signing keys. If there are any, a module must be signed by one of them.
     pub keys: Keys,
-    /// For registries with a private CA.
+    /// Extra certificate authorities, for registries with a private CA.
     pub authorities: Authorities,
-    /// Where to read instead. The longest that fits counts.
+    /// Mirrors to pull from. The one with the longest matching prefix is used.
     pub mirrors: Vec<Mirror>,
-    /// Where pulled modules are kept, if anywhere.
+    /// The folder in which pulled modules are cached, if any.
     pub store: Option<PathBuf>,
 }
 
-/// `FROM=TO`: what starts with one `HOST` or `HOST/PATH` is read from the other.
+/// A mirror, parsed from `FROM=TO`: a reference that starts with `FROM` is pulled from `TO`. Each
+/// is a `HOST` or a `HOST/PATH`.
 #[derive(Clone, Debug)]
 pub struct Mirror {
     from: String,
@@ -38,7 +39,7 @@ pub struct Mirror {
 impl FromStr for Mirror {
     type Err = String;
 
-    fn from_str(text: &str) -> std::result::Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, String> {
         let prefix = |text: &str| {
             let prefix = text.trim().trim_start_matches("oci://").trim_end_matches('/');
             let within: Reference = format!("oci://{prefix}/a").parse().ok()?;
@@ -50,21 +51,21 @@ impl FromStr for Mirror {
     }
 }
 
-/// Talks to registries. Threads may share one.
+/// Pushes, pulls and copies modules. Threads may share one client.
 pub struct Client {
     config: Config,
     store: Store,
-    /// Reading the system's authorities takes a moment, which a stored module is spared.
+    /// Created on first use: loading the system's CAs is slow, and a cached module needs none.
     http: OnceLock<Http>,
 }
 
 impl Client {
-    /// It connects to nothing yet.
+    /// Creates a client, without connecting to anything.
     pub fn new(config: Config) -> Self {
         Self { store: Store(config.store.clone()), config, http: OnceLock::new() }
     }
 
-    /// The keys that it trusts.
+    /// The trusted signing keys.
     pub fn keys(&self) -> &Keys {
         &self.config.keys
     }
@@ -73,26 +74,26 @@ impl Client {
         &'a self,
         at: &Reference,
         credentials: &'a Credentials,
-        writes: bool,
-    ) -> Remote<'a> {
+        is_write: bool,
+    ) -> RemoteRepository<'a> {
         let (name, mut at) = (at.repository() + "/", at.clone());
         let mirrors =
-            self.config.mirrors.iter().filter(|mirror| !writes && name.starts_with(&mirror.from));
+            self.config.mirrors.iter().filter(|mirror| !is_write && name.starts_with(&mirror.from));
         if let Some(Mirror { from, to }) = mirrors.max_by_key(|mirror| mirror.from.len())
             && let Some((host, path)) =
                 name.replacen(from, to, 1).trim_end_matches('/').split_once('/')
         {
             (at.host, at.path) = (host.into(), path.into());
         }
-        Remote::new(
+        RemoteRepository::new(
             self.http.get_or_init(|| Http::new(&self.config.authorities)),
             credentials,
             at,
-            writes,
+            is_write,
         )
     }
 
-    /// Returns the digest of the manifest.
+    /// Pushes `module`, and returns the digest of its manifest.
     pub fn push(
         &self,
         module: &Module,
@@ -102,14 +103,14 @@ impl Client {
         Ok(self.push_with(module, to, credentials, Overwrite::Allow)?.digest)
     }
 
-    /// As [`Client::push`], with a choice about a tag that names something else.
+    /// [`Client::push`], with a choice of whether to overwrite an existing tag.
     pub fn push_with(
         &self,
         module: &Module,
         to: &Reference,
         credentials: &Credentials,
         overwrite: Overwrite,
-    ) -> Result<Written> {
+    ) -> Result<PushResult> {
         let (remote, [config, manifest]) =
             (self.remote(to, credentials, true), manifest::describe(module));
         let digest = digest_of(&manifest);
@@ -117,27 +118,29 @@ impl Client {
         remote.write_blob(&module.to_bytes())?;
         remote.write_blob(&config)?;
         remote.write_manifest(to.version(), MANIFEST, &manifest)?;
-        Ok(Written { digest, tag: Some(to.version().into()), previous, attached: 0 })
+        Ok(PushResult { digest, tag: Some(to.version().into()), previous, attached: 0 })
     }
 
-    /// The digest that `reference` has now.
+    /// The digest of the manifest that `reference` currently points to.
     pub fn resolve(&self, reference: &Reference, credentials: &Credentials) -> Result<String> {
         if let Some(digest) = &reference.digest {
             return Ok(digest.clone());
         }
         let digest =
             digest_of(&read_manifest(&self.remote(reference, credentials, false), reference)?);
-        self.store.remember(reference, &digest);
+        self.store.put_tag_digest(reference, &digest);
         Ok(digest)
     }
 
-    /// The module that the store has for `reference`: for a tag, as it was last resolved.
+    /// The cached module for `reference`, if any. A tag means its last known digest.
     pub fn stored(&self, reference: &Reference) -> Option<Package> {
-        self.store
-            .get(&reference.digest.clone().or_else(|| self.store.recall(reference))?, self.keys())
+        self.store.get(
+            &reference.digest.clone().or_else(|| self.store.tag_digest(reference))?,
+            self.keys(),
+        )
     }
 
-    /// The module at `reference`. One that is stored is not downloaded again.
+    /// Pulls and verifies the module at `reference`. A cached module is not downloaded again.
     pub fn pull(&self, reference: &Reference, credentials: &Credentials) -> Result<Package> {
         let reference = reference.at(&self.resolve(reference, credentials)?);
         if let Some(package) = self.stored(&reference) {
@@ -146,23 +149,27 @@ impl Client {
         let remote: &dyn Repository = &self.remote(&reference, credentials, false);
         let manifest = read_manifest(remote, &reference)?;
         let layer = Manifest::parse(&manifest)?.module()?.clone();
-        let proofs = self.proofs(remote, reference.version())?;
-        let origin = Origin { manifest: String::from_utf8_lossy(&manifest).into(), proofs };
+        let signatures = self.signatures(remote, reference.version())?;
+        let origin = Origin { manifest: String::from_utf8_lossy(&manifest).into(), signatures };
         let package = Package::open(origin, remote.blob(&layer, Module::MAX_BYTES)?, self.keys())?;
         self.store.put(&package);
         Ok(package)
     }
 
-    /// What shows that a trusted key signed `digest`; nothing if no key is trusted.
-    pub(crate) fn proofs(&self, repository: &dyn Repository, digest: &str) -> Result<Vec<Proof>> {
+    /// The signatures of `digest` by trusted keys. Empty if no keys are configured.
+    pub(crate) fn signatures(
+        &self,
+        repository: &dyn Repository,
+        digest: &str,
+    ) -> Result<Vec<Signature>> {
         if self.keys().is_empty() {
             return Ok(Vec::new());
         }
-        let mut proofs = proof::find(repository, digest)?;
-        proof::verify(&proofs, self.keys(), digest)?;
-        // All that count, so that the package outlives the retirement of one key.
-        proofs.retain(|proof| proof.signer(self.keys(), digest).is_some());
-        Ok(proofs)
+        let mut signatures = signature::find(repository, digest)?;
+        signature::verify(&signatures, self.keys(), digest)?;
+        // Keep every valid signature, so that the package survives the retirement of one key.
+        signatures.retain(|signature| signature.signer(self.keys(), digest).is_some());
+        Ok(signatures)
     }
 }
 

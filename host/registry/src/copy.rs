@@ -5,17 +5,17 @@ use std::{fmt, path::PathBuf, str::FromStr};
 use serde_json::{Value, json};
 
 use crate::{
-    Cause, Client, Credentials, Overwrite, Previous, Reference, Written,
+    Cause, Client, Credentials, Overwrite, PreviousTag, PushResult, Reference,
     error::Result,
     layout::Layout,
     manifest::{Manifest, digest_of},
     repository::{self, Repository, cosign_tag},
 };
 
-/// What one copy takes along: the module's referrers, and theirs.
+/// The most referrers in one copy, counting the referrers of referrers.
 const MAX_REFERRERS: usize = 1000;
 
-/// One end of a copy.
+/// The source or the destination of a copy.
 #[derive(Clone, Debug)]
 pub enum Location {
     /// A registry.
@@ -27,7 +27,7 @@ pub enum Location {
 impl FromStr for Location {
     type Err = String;
 
-    fn from_str(text: &str) -> std::result::Result<Self, String> {
+    fn from_str(text: &str) -> Result<Self, String> {
         if text.contains("://") {
             return text.parse().map(Self::Registry);
         }
@@ -51,8 +51,8 @@ impl fmt::Display for Location {
 }
 
 impl Location {
-    /// Its tag, and what is asked of it.
-    fn versions(&self) -> Result<(Option<String>, String)> {
+    /// The location's tag, and the tag or digest to read.
+    fn tag_and_version(&self) -> Result<(Option<String>, String)> {
         let tag = match self {
             Self::Registry(reference) => {
                 return Ok((reference.tag.clone(), reference.version().into()));
@@ -77,8 +77,9 @@ impl Location {
 }
 
 impl Client {
-    /// Returns the digest of the manifest, which stays the same, and how many signatures and
-    /// attestations went with it. The tag is written last, so it never names an unsigned copy.
+    /// Copies a module. Returns the digest of its manifest, which stays the same, and the number of
+    /// signatures and attestations copied. The tag is written last, so it never points to an
+    /// unsigned copy.
     pub fn copy(
         &self,
         from: &Location,
@@ -89,71 +90,71 @@ impl Client {
         Ok((written.digest, written.attached))
     }
 
-    /// As [`Client::copy`], with a choice about a tag that names something else.
+    /// [`Client::copy`], with a choice of whether to overwrite an existing tag.
     pub fn copy_with(
         &self,
         from: &Location,
         to: &Location,
         credentials: &Credentials,
         overwrite: Overwrite,
-    ) -> Result<Written> {
+    ) -> Result<PushResult> {
         let [source, target] =
-            [(from, false), (to, true)].map(|(location, writes)| -> Box<dyn Repository> {
+            [(from, false), (to, true)].map(|(location, is_write)| -> Box<dyn Repository> {
                 match location {
                     Location::Registry(reference) => {
-                        Box::new(self.remote(reference, credentials, writes))
+                        Box::new(self.remote(reference, credentials, is_write))
                     }
                     Location::Folder(path, _) => Box::new(Layout(path)),
                 }
             });
-        let (tag, version) = from.versions()?;
+        let (tag, version) = from.tag_and_version()?;
         let bytes = source
             .manifest(&version)?
             .ok_or_else(|| Cause::Missing.because(format!("{from} has no `{version}`")))?;
         let digest = digest_of(&bytes);
         Manifest::parse(&bytes)?.module()?;
-        self.proofs(&*source, &digest)?;
+        self.signatures(&*source, &digest)?;
         let tag = match to {
             Location::Registry(reference) => reference.tag.clone().or(tag),
             Location::Folder(_, own) => own.clone().or(tag).or(Some("latest".into())),
         };
         let previous = tag.as_ref().map(|tag| overwrite.check(&*target, tag, &digest));
-        let previous = previous.transpose()?.unwrap_or(Previous::Nothing);
+        let previous = previous.transpose()?.unwrap_or(PreviousTag::Nothing);
 
-        let media_type = target.take(&*source, &digest, &bytes)?;
+        let media_type = target.copy_manifest(&*source, &digest, &bytes)?;
         let attached = copy_attached(&*source, &*target, &digest)?;
         tag.iter().try_for_each(|tag| target.write_manifest(tag, &media_type, &bytes))?;
-        Ok(Written { digest, tag, previous, attached })
+        Ok(PushResult { digest, tag, previous, attached })
     }
 }
 
-/// Copies what is attached to `digest`, and to that in turn, as a signature is to an SBOM.
+/// Copies the artifacts attached to `digest`, and theirs in turn, such as an SBOM's signature.
 fn copy_attached(source: &dyn Repository, target: &dyn Repository, digest: &str) -> Result<usize> {
-    let (mut subjects, mut referrers, mut older) = (vec![digest.to_owned()], 0, 0);
+    let (mut subjects, mut referrers, mut legacy) = (vec![digest.to_owned()], 0, 0);
     while let Some(subject) = subjects.pop() {
         let mut copied = Vec::new();
         for entry in source.referrers(&subject)? {
-            let Some(bytes) = source.listed(&entry)? else { continue };
+            let Some(bytes) = source.manifest_for(&entry)? else { continue };
             referrers += 1;
             if referrers > MAX_REFERRERS {
                 return Err(Cause::Invalid
                     .because(format!("{digest} has more than {MAX_REFERRERS} referrers")));
             }
-            target.take(source, &entry.digest, &bytes)?;
+            target.copy_manifest(source, &entry.digest, &bytes)?;
             copied.push(Manifest::parse(&bytes)?.as_referrer(&bytes));
             subjects.push(entry.digest);
         }
         target.list_referrers(&subject, copied)?;
         for (suffix, is_shared) in [("sig", true), ("att", true), ("sbom", false)] {
-            older += copy_older(source, target, &cosign_tag(&subject, suffix), is_shared)?;
+            legacy += copy_legacy_tag(source, target, &cosign_tag(&subject, suffix), is_shared)?;
         }
     }
-    Ok(referrers + older)
+    Ok(referrers + legacy)
 }
 
-/// In cosign's older format all signatures share one manifest, as do all attestations, so those
-/// that `target` has are kept in it.
-fn copy_older(
+/// Copies a tag of cosign's legacy format. There all signatures share one manifest, as do all
+/// attestations, so with `is_shared` the layers that `target` already has are kept.
+fn copy_legacy_tag(
     source: &dyn Repository,
     target: &dyn Repository,
     tag: &str,
@@ -162,7 +163,7 @@ fn copy_older(
     let Some(bytes) = source.manifest(tag)? else { return Ok(0) };
     let known = if is_shared { target.manifest(tag)? } else { None };
     let added = Manifest::parse(&bytes)?.layers().to_vec();
-    let media_type = target.take(source, &digest_of(&bytes), &bytes)?;
+    let media_type = target.copy_manifest(source, &digest_of(&bytes), &bytes)?;
     let mut layers = added.clone();
     repository::merge(
         &mut layers,

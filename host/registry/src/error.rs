@@ -1,36 +1,36 @@
-//! Why a module cannot be had.
+//! The errors of registries.
 
-/// A failure, in one line that holds no credential.
+/// A failed push, pull or copy. The message is one line, and holds no credential.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
-    /// What sort it is.
+    /// The category of the error.
     pub cause: Cause,
     /// What happened.
     pub message: String,
 }
 
-/// The sorts of [`Error`].
+/// The categories of [`Error`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     /// The registry is down, busy or cut the transfer short.
     Unavailable,
-    /// It wants other credentials, or cannot be trusted with any.
+    /// The registry refused the credentials, or cannot be trusted with them.
     Denied,
-    /// It has no such thing.
+    /// The tag, digest or blob does not exist.
     Missing,
-    /// What it sent is not what its digest says.
+    /// The content does not match its digest.
     Corrupt,
-    /// No trusted key has signed it.
+    /// No trusted key has signed the module.
     Unverified,
-    /// It is no module, or is too large.
+    /// The artifact is not a module, or is too large.
     Invalid,
 }
 
-pub(crate) type Result<T> = std::result::Result<T, Error>;
+pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// `None` for something that is damaged or gone, as opposed to out of reach.
-pub(crate) fn unless_damaged<T>(outcome: Result<T>) -> Result<Option<T>> {
+/// Turns an error about a damaged or missing artifact into `None`. Other errors stay errors.
+pub(crate) fn none_if_damaged<T>(outcome: Result<T>) -> Result<Option<T>> {
     match outcome {
         Err(error) if matches!(error.cause, Cause::Corrupt | Cause::Invalid | Cause::Missing) => {
             Ok(None)
@@ -40,7 +40,7 @@ pub(crate) fn unless_damaged<T>(outcome: Result<T>) -> Result<Option<T>> {
 }
 
 impl Cause {
-    /// The reason in a resource's condition.
+    /// The `reason` to put in a status condition.
     pub fn reason(self) -> &'static str {
         match self {
             Self::Unavailable => "RegistryUnavailable",
@@ -54,5 +54,17 @@ impl Cause {
 
     pub(crate) fn because(self, message: impl Into<String>) -> Error {
         Error { cause: self, message: message.into() }
+    }
+}
+
+/// Why one attempt at a request failed, and whether to make another.
+pub(crate) struct AttemptError {
+    pub(crate) error: Error,
+    pub(crate) is_retryable: bool,
+}
+
+impl From<Error> for AttemptError {
+    fn from(error: Error) -> Self {
+        Self { is_retryable: error.cause == Cause::Unavailable, error }
     }
 }

@@ -8,7 +8,7 @@ use rustls::{
 };
 use ureq::{
     Agent, Proxy, ProxyProtocol,
-    http::{HeaderMap, Request, Uri},
+    http::{self, HeaderMap, Uri},
     unversioned::{
         resolver::DefaultResolver,
         transport::{ConnectProxyConnector, Connector, SocksConnector, TcpConnector},
@@ -17,20 +17,18 @@ use ureq::{
 
 use crate::{
     Cause, Error,
-    error::Result,
+    error::{AttemptError, Result},
     network::{self, Protocol, Proxies},
     tls::TlsConnector,
     url::{follow, origin},
 };
 
-const CONNECT: Duration = Duration::from_secs(10);
-/// How long a transfer may stall.
-const STALL: Duration = Duration::from_secs(20);
-/// The largest module at a megabit a second.
-const TRANSFER: Duration = Duration::from_secs(600);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const STALL_TIMEOUT: Duration = Duration::from_secs(20);
+/// Enough for the largest module at a megabit a second.
+const TRANSFER_TIMEOUT: Duration = Duration::from_secs(600);
 const MAX_REDIRECTS: usize = 5;
-/// What is read of a refusal.
-const MAX_REFUSAL: usize = 64 << 10;
+const MAX_ERROR_BODY_BYTES: usize = 64 << 10;
 
 /// Certificate authorities to trust beside the system's.
 #[derive(Clone, Debug, Default)]
@@ -38,9 +36,8 @@ pub struct Authorities(Vec<CertificateDer<'static>>);
 
 impl Authorities {
     /// Adds every certificate in `pem`.
-    pub fn add(&mut self, pem: &str) -> std::result::Result<(), String> {
-        let read: std::result::Result<Vec<_>, _> =
-            CertificateDer::pem_slice_iter(pem.as_bytes()).collect();
+    pub fn add(&mut self, pem: &str) -> Result<(), String> {
+        let read: Result<Vec<_>, _> = CertificateDer::pem_slice_iter(pem.as_bytes()).collect();
         let read =
             read.ok().filter(|read| !read.is_empty()).ok_or("it holds no PEM certificate")?;
         self.0.extend(read);
@@ -52,22 +49,22 @@ pub(crate) struct Http {
     tls: TlsConnector,
     proxies: Proxies,
     direct: Agent,
-    /// There is one proxy at most: only loopback is reached without TLS, and never through one.
+    /// One agent is enough: only loopback is reached without TLS, and never through a proxy.
     proxied: OnceLock<Agent>,
 }
 
-pub(crate) struct Call<'a> {
+pub(crate) struct Request<'a> {
     pub(crate) method: &'a str,
     pub(crate) url: String,
     pub(crate) headers: Vec<(&'a str, String)>,
     pub(crate) body: &'a [u8],
-    /// The most that the answer may hold.
+    /// The largest response body, in bytes.
     pub(crate) limit: usize,
-    /// Whether the body holds a credential, and so follows no redirect to another server.
+    /// Whether the body holds a credential, and so must not be redirected to another server.
     pub(crate) is_secret: bool,
 }
 
-pub(crate) struct Reply {
+pub(crate) struct Response {
     /// The URL that answered, after any redirects.
     pub(crate) url: String,
     pub(crate) status: u16,
@@ -75,7 +72,7 @@ pub(crate) struct Reply {
     pub(crate) body: Vec<u8>,
 }
 
-impl Reply {
+impl Response {
     pub(crate) fn header(&self, name: &str) -> Option<&str> {
         self.headers.get(name)?.to_str().ok()
     }
@@ -90,7 +87,7 @@ impl Reply {
     }
 }
 
-impl<'a> Call<'a> {
+impl<'a> Request<'a> {
     pub(crate) fn new(method: &'a str, url: String) -> Self {
         Self {
             method,
@@ -115,25 +112,35 @@ impl Http {
         Self { tls, proxies: Proxies::from_env(), direct, proxied: OnceLock::new() }
     }
 
-    /// `authorization` goes only to the server that `call` names, and to none that it refers to.
-    pub(crate) fn send(&self, call: &Call<'_>, authorization: Option<&str>) -> Result<Reply> {
-        let (server, mut url) = (origin(&call.url), call.url.clone());
+    /// Sends `request`, following redirects. `authorization` is sent only to the original server.
+    pub(crate) fn send(
+        &self,
+        request: &Request<'_>,
+        authorization: Option<&str>,
+    ) -> Result<Response, AttemptError> {
+        let (server, mut url) = (origin(&request.url), request.url.clone());
         for _ in 0..=MAX_REDIRECTS {
             let is_same = origin(&url) == server;
-            if call.is_secret && !is_same {
-                return Err(Cause::Denied.because(format!(
-                    "{server} redirects a login to {}, which gets no credentials",
-                    origin(&url)
-                )));
+            if request.is_secret && !is_same {
+                return Err(Cause::Denied
+                    .because(format!(
+                        "{server} redirects a login to {}, which gets no credentials",
+                        origin(&url)
+                    ))
+                    .into());
             }
-            let reply = self.exchange(call, &url, authorization.filter(|_| is_same))?;
-            match reply.header("location").filter(|_| matches!(reply.status, 301..=303 | 307 | 308))
+            let response = self.exchange(request, &url, authorization.filter(|_| is_same))?;
+            match response
+                .header("location")
+                .filter(|_| matches!(response.status, 301..=303 | 307 | 308))
             {
                 Some(location) => url = follow(&url, location)?,
-                None => return Ok(reply),
+                None => return Ok(response),
             }
         }
-        Err(Cause::Invalid.because(format!("{server} redirects more than {MAX_REDIRECTS} times")))
+        Err(Cause::Invalid
+            .because(format!("{server} redirects more than {MAX_REDIRECTS} times"))
+            .into())
     }
 
     /// The agent for `url`, and its proxy.
@@ -156,33 +163,44 @@ impl Http {
         Ok((self.proxied.get_or_init(|| agent(&self.tls, Some(built))), Some(proxy)))
     }
 
-    fn exchange(&self, call: &Call<'_>, url: &str, authorization: Option<&str>) -> Result<Reply> {
-        let (server, mut request) = (origin(url), Request::builder().method(call.method).uri(url));
-        let headers = call.headers.iter().map(|(name, value)| (*name, value.as_str()));
+    fn exchange(
+        &self,
+        request: &Request<'_>,
+        url: &str,
+        authorization: Option<&str>,
+    ) -> Result<Response, AttemptError> {
+        let (server, mut builder) =
+            (origin(url), http::Request::builder().method(request.method).uri(url));
+        let headers = request.headers.iter().map(|(name, value)| (*name, value.as_str()));
         for (name, value) in headers.chain(authorization.map(|value| ("authorization", value))) {
-            request = request.header(name, value);
+            builder = builder.header(name, value);
         }
         let (agent, proxy) = self.route(url)?;
-        let response = match call.method {
-            "GET" | "HEAD" => agent.run(request.body(()).map_err(|_| malformed())?),
-            _ => agent.run(request.body(call.body).map_err(|_| malformed())?),
+        let response = match request.method {
+            "GET" | "HEAD" => agent.run(builder.body(()).map_err(|_| malformed())?),
+            _ => agent.run(builder.body(request.body).map_err(|_| malformed())?),
         };
-        let (head, body) =
-            response.map_err(|error| unreachable(&server, proxy.as_ref(), &error))?.into_parts();
+        let (head, body) = response
+            .map_err(|error| {
+                attempt_error(connection_error(&server, proxy.as_ref(), &error), &error)
+            })?
+            .into_parts();
         let (is_success, mut bytes) = (head.status.is_success(), Vec::new());
-        let limit = if is_success { call.limit } else { MAX_REFUSAL };
+        let limit = if is_success { request.limit } else { MAX_ERROR_BODY_BYTES };
         match body.into_reader().take(limit as u64 + 1).read_to_end(&mut bytes) {
             Err(error) if is_success => {
                 let message = format!(
                     "the download from {server} was cut short after {} bytes: {error}",
                     bytes.len()
                 );
-                Err(Cause::Unavailable.because(message))
+                Err(attempt_error(Cause::Unavailable.because(message), &error.into()))
             }
-            Ok(length) if is_success && length > limit => Err(Cause::Invalid.because(format!(
-                "{server} sent more than the {limit} bytes that were expected at most"
-            ))),
-            _ => Ok(Reply {
+            Ok(length) if is_success && length > limit => Err(Cause::Invalid
+                .because(format!(
+                    "{server} sent more than the {limit} bytes that were expected at most"
+                ))
+                .into()),
+            _ => Ok(Response {
                 url: url.into(),
                 status: head.status.as_u16(),
                 headers: head.headers,
@@ -198,11 +216,11 @@ fn agent(tls: &TlsConnector, proxy: Option<Proxy>) -> Agent {
         .http_status_as_error(false)
         .max_redirects(0)
         .user_agent(concat!("plimsoll/", env!("CARGO_PKG_VERSION")))
-        .timeout_resolve(Some(CONNECT))
-        .timeout_connect(Some(CONNECT))
-        .timeout_per_read(Some(STALL))
-        .timeout_per_write(Some(STALL))
-        .timeout_global(Some(TRANSFER));
+        .timeout_resolve(Some(CONNECT_TIMEOUT))
+        .timeout_connect(Some(CONNECT_TIMEOUT))
+        .timeout_per_read(Some(STALL_TIMEOUT))
+        .timeout_per_write(Some(STALL_TIMEOUT))
+        .timeout_global(Some(TRANSFER_TIMEOUT));
     let connector =
         ().chain(SocksConnector::default())
             .chain(ConnectProxyConnector::default())
@@ -215,7 +233,15 @@ fn malformed() -> Error {
     Cause::Invalid.because("a URL or a token from the registry is malformed")
 }
 
-fn unreachable(server: &str, proxy: Option<&network::Proxy>, error: &ureq::Error) -> Error {
+/// A timeout is not retried, because it has already taken at least 10 s.
+fn attempt_error(error: Error, source: &ureq::Error) -> AttemptError {
+    match source {
+        ureq::Error::Timeout(_) => AttemptError { error, is_retryable: false },
+        _ => error.into(),
+    }
+}
+
+fn connection_error(server: &str, proxy: Option<&network::Proxy>, error: &ureq::Error) -> Error {
     let route = proxy.map(|proxy| format!(" through the proxy {proxy}")).unwrap_or_default();
     let (cause, tls) = match error {
         ureq::Error::Io(error) => {
@@ -233,4 +259,17 @@ fn unreachable(server: &str, proxy: Option<&network::Proxy>, error: &ureq::Error
         _ => "",
     };
     Cause::Denied.because(format!("cannot trust {server}{route}: {cause}{advice}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_timeout_is_recognized_by_its_type_and_not_by_the_message() {
+        let error = || Cause::Unavailable.because("cannot reach https://timeout.example");
+        let stalled_body = ureq::Error::Timeout(ureq::Timeout::PerRead).into_io();
+        assert!(!attempt_error(error(), &stalled_body.into()).is_retryable);
+        assert!(attempt_error(error(), &ureq::Error::ConnectionFailed).is_retryable);
+    }
 }

@@ -1,4 +1,4 @@
-//! The public keys whose signatures count.
+//! The public keys that signatures are verified with.
 
 use ring::signature::{self, UnparsedPublicKey, VerificationAlgorithm};
 use rustls::pki_types::{SubjectPublicKeyInfoDer, pem::PemObject};
@@ -14,7 +14,7 @@ static P384: Algorithms = &[&signature::ECDSA_P384_SHA384_ASN1, &signature::ECDS
 static ED25519: Algorithms = &[&signature::ED25519];
 static RSA: Algorithms = &[&signature::RSA_PKCS1_2048_8192_SHA256];
 
-/// Trusted keys. With none, no signature is asked for.
+/// Trusted public keys. If there are none, signatures are not required.
 #[derive(Clone, Debug, Default)]
 pub struct Keys(Vec<Key>);
 
@@ -37,13 +37,13 @@ impl Keys {
             let der = der.map_err(|_| "its PEM is damaged")?;
             let (_, info) =
                 SubjectPublicKeyInfo::from_der(&der).map_err(|_| "a key in it is damaged")?;
-            let (sort, bits) = (&info.algorithm.algorithm, info.subject_public_key.data.to_vec());
+            let (oid, bits) = (&info.algorithm.algorithm, info.subject_public_key.data.to_vec());
             let curve = info.algorithm.parameters.as_ref().and_then(|curve| curve.as_oid().ok());
             let algorithms = match curve {
                 Some(curve) if curve == oid_registry::OID_EC_P256 => P256,
                 Some(curve) if curve == oid_registry::OID_NIST_EC_P384 => P384,
-                _ if *sort == oid_registry::OID_SIG_ED25519 => ED25519,
-                _ if *sort == oid_registry::OID_PKCS1_RSAENCRYPTION => RSA,
+                _ if *oid == oid_registry::OID_SIG_ED25519 => ED25519,
+                _ if *oid == oid_registry::OID_PKCS1_RSAENCRYPTION => RSA,
                 _ => return Err("a key in it is not ECDSA P-256 or P-384, or RSA".into()),
             };
             self.0.push(Key { id: digest_of(&der), bits, algorithms });
@@ -51,7 +51,7 @@ impl Keys {
         if self.0.len() > before { Ok(()) } else { Err("it holds no PEM `PUBLIC KEY`".into()) }
     }
 
-    /// Whether there is none.
+    /// Whether there are no keys.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

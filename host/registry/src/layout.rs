@@ -1,18 +1,19 @@
 //! A folder in the OCI image layout, which can be carried across an air gap.
 
 use std::{
-    fs,
-    io::{self, Read},
+    io,
     path::{Path, PathBuf},
 };
 
+use plimsoll_runtime::disk;
+
 use crate::{
     Cause, Error,
-    error::{Result, unless_damaged},
+    error::{Result, none_if_damaged},
     manifest::{self, Descriptor, MAX_MANIFEST, Manifest, digest_of},
     reference::is_digest,
     repository::Repository,
-    store::write_whole,
+    store::write_atomically,
 };
 
 const TAG: &str = "org.opencontainers.image.ref.name";
@@ -25,18 +26,15 @@ impl Layout<'_> {
     }
 
     fn read(path: &Path, limit: usize) -> Result<Option<Vec<u8>>> {
-        let mut bytes = Vec::new();
-        match fs::File::open(path)
-            .and_then(|file| file.take(limit as u64 + 1).read_to_end(&mut bytes))
-        {
-            Ok(_) => Ok(Some(bytes)),
+        match disk::read_limited(path, limit) {
+            Ok(bytes) => Ok(Some(bytes)),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(error) => Err(failed("read", path, &error)),
         }
     }
 
     fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-        write_whole(path, bytes).map_err(|error| failed("write", path, &error))
+        write_atomically(path, bytes).map_err(|error| failed("write", path, &error))
     }
 
     fn entries(&self) -> Result<Vec<Descriptor>> {
@@ -50,7 +48,7 @@ impl Layout<'_> {
         })
     }
 
-    /// The tags that a user gave, as opposed to those of signatures.
+    /// The tags in the layout, except those of signatures.
     pub(crate) fn tags(&self) -> Result<Vec<String>> {
         let tags =
             self.entries()?.into_iter().filter_map(|mut entry| entry.annotations.remove(TAG));
@@ -71,7 +69,7 @@ impl Repository for Layout<'_> {
             .entries()?
             .into_iter()
             .find(|it| it.annotations.get(TAG).is_some_and(|tag| tag == version));
-        tagged.map_or(Ok(None), |entry| (self as &dyn Repository).listed(&entry))
+        tagged.map_or(Ok(None), |entry| (self as &dyn Repository).manifest_for(&entry))
     }
 
     fn read_blob(&self, digest: &str, size: usize) -> Result<Vec<u8>> {
@@ -80,13 +78,13 @@ impl Repository for Layout<'_> {
             .ok_or_else(|| failed("read", &path, &io::ErrorKind::NotFound.into()))
     }
 
-    /// A layout has no list of them: each manifest in it names its own subject.
+    /// A layout has no referrers index, so each manifest's `subject` is checked.
     fn read_referrers(&self, digest: &str) -> Result<Option<Vec<Descriptor>>> {
         let mut found = Vec::new();
         for entry in self.entries()? {
-            // A damaged manifest of something else must not hide these.
-            let listed = unless_damaged((self as &dyn Repository).listed(&entry))?;
-            if let Some(bytes) = listed.flatten()
+            // An unrelated damaged manifest must not hide the referrers.
+            let indexed = none_if_damaged((self as &dyn Repository).manifest_for(&entry))?;
+            if let Some(bytes) = indexed.flatten()
                 && let Ok(manifest) = Manifest::parse(&bytes)
                 && manifest.subject.as_ref().is_some_and(|subject| subject.digest == digest)
             {
@@ -96,7 +94,7 @@ impl Repository for Layout<'_> {
         Ok(Some(found))
     }
 
-    /// Not every reader of a layout looks at subjects, so the tag is written too.
+    /// Some tools ignore `subject` in a layout, so the fallback tag is written too.
     fn lists_referrers(&self, _: &str) -> Result<bool> {
         Ok(false)
     }

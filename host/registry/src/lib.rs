@@ -1,11 +1,11 @@
 //! Modules in OCI registries, and their signatures.
 //!
 //! ```text
-//! Reference ──mirror──▶ Remote ──▶ manifest ──▶ proofs ──Keys──▶ layer ──▶ Package ──▶ store
+//! Reference ──mirror──▶ registry ──▶ manifest ──▶ signatures ──Keys──▶ layer ──▶ Package ──▶ store
 //! ```
 //!
-//! A [`Package`] carries its own manifest and proofs, so it can be checked again wherever it is
-//! kept. Everything here blocks.
+//! Start with [`Client`]. A [`Package`] holds its own manifest and signatures, so it can be
+//! verified again wherever it is stored. Every function here blocks.
 
 mod auth;
 mod client;
@@ -18,10 +18,10 @@ mod layout;
 mod manifest;
 pub mod network;
 mod package;
-mod proof;
 mod reference;
 mod remote;
 mod repository;
+mod signature;
 mod store;
 mod tag;
 mod tls;
@@ -35,4 +35,12 @@ pub use http::Authorities;
 pub use keys::Keys;
 pub use package::{Origin, Package};
 pub use reference::Reference;
-pub use tag::{Overwrite, Previous, Written};
+pub use tag::{Overwrite, PreviousTag, PushResult};
+
+/// The former name of [`PushResult`].
+#[deprecated(note = "renamed to `PushResult`")]
+pub type Written = PushResult;
+
+/// The former name of [`PreviousTag`].
+#[deprecated(note = "renamed to `PreviousTag`")]
+pub type Previous = PreviousTag;

@@ -13,7 +13,7 @@ pub(crate) const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 pub(crate) const INDEX: &str = "application/vnd.oci.image.index.v1+json";
 const CONFIG: &str = "application/vnd.wasm.config.v0+json";
 const WASM: &str = "application/wasm";
-/// What the distribution specification asks every client to take.
+/// The manifest size that the distribution specification asks every client to accept.
 pub(crate) const MAX_MANIFEST: usize = 4 << 20;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,7 +37,7 @@ pub(crate) struct Manifest {
     pub(crate) config: Option<Descriptor>,
     layers: Option<Vec<Descriptor>>,
     pub(crate) manifests: Option<Vec<Descriptor>>,
-    /// What it signs, or otherwise is about.
+    /// The manifest that this one refers to, such as the one that it signs.
     pub(crate) subject: Option<Descriptor>,
     pub(crate) annotations: Option<BTreeMap<String, Value>>,
 }
@@ -46,7 +46,7 @@ pub(crate) fn digest_of(bytes: &[u8]) -> String {
     Digest::of(bytes).to_string()
 }
 
-/// Fails unless `bytes`, which are `what`, have `digest`.
+/// Fails unless `bytes` have `digest`. `what` names them in the error.
 pub(crate) fn check(what: &str, bytes: &[u8], digest: &str) -> Result<()> {
     match digest_of(bytes) {
         found if found == digest => Ok(()),
@@ -76,19 +76,23 @@ impl Manifest {
         self.layers.as_deref().unwrap_or_default()
     }
 
-    /// Its entry in a list of referrers, where `bytes` are what it was parsed from.
+    /// The manifest's entry in a referrers list. `bytes` are what it was parsed from.
     pub(crate) fn as_referrer(&self, bytes: &[u8]) -> Descriptor {
         let mut entry = Descriptor::of(self.media_type.as_deref().unwrap_or(MANIFEST), bytes);
         let annotations = self.annotations.iter().flatten();
         entry.annotations.extend(
             annotations.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.into()))),
         );
-        let sort = self.artifact_type.as_ref().or(self.config.as_ref().map(|it| &it.media_type));
-        entry.rest.extend(sort.map(|sort| ("artifactType".into(), sort.as_str().into())));
+        let artifact_type =
+            self.artifact_type.as_ref().or(self.config.as_ref().map(|it| &it.media_type));
+        entry.rest.extend(
+            artifact_type
+                .map(|artifact_type| ("artifactType".into(), artifact_type.as_str().into())),
+        );
         entry
     }
 
-    /// The one layer that is a module. Tools such as oras leave the config to chance.
+    /// The one layer that is a module. The config is ignored, since oras does not set it.
     pub(crate) fn module(&self) -> Result<&Descriptor> {
         let is_wasm = |layer: &&Descriptor| {
             let title = layer.annotations.get("org.opencontainers.image.title");
@@ -106,12 +110,12 @@ pub(crate) fn index(manifests: &[Descriptor]) -> Vec<u8> {
     json!({"schemaVersion": 2, "mediaType": INDEX, "manifests": manifests}).to_string().into()
 }
 
-/// The config and the manifest for `module`. They hold no time, so one module has one digest.
+/// The config and the manifest for `module`. They hold no timestamp, so the digest is stable.
 pub(crate) fn describe(module: &Module) -> [Vec<u8>; 2] {
-    let (about, mut layer) = (module.manifest(), Descriptor::of(WASM, &module.to_bytes()));
+    let (info, mut layer) = (module.manifest(), Descriptor::of(WASM, &module.to_bytes()));
     layer
         .annotations
-        .insert("org.opencontainers.image.title".into(), format!("{}.wasm", about.name));
+        .insert("org.opencontainers.image.title".into(), format!("{}.wasm", info.name));
     let config = json!({
         "created": "1970-01-01T00:00:00Z",
         "architecture": "wasm",
@@ -125,7 +129,7 @@ pub(crate) fn describe(module: &Module) -> [Vec<u8>; 2] {
         "mediaType": MANIFEST,
         "config": Descriptor::of(CONFIG, &config),
         "layers": [layer],
-        "annotations": {"org.opencontainers.image.version": about.version, "dev.plimsoll.kind": about.kind},
+        "annotations": {"org.opencontainers.image.version": info.version, "dev.plimsoll.kind": info.kind},
     });
     [config, manifest.to_string().into()]
 }

@@ -1,4 +1,4 @@
-//! A module with all that is needed to trust it, wherever it has been kept.
+//! A module together with what is needed to verify it.
 
 use plimsoll_runtime::Module;
 use serde::{Deserialize, Serialize};
@@ -7,22 +7,23 @@ use crate::{
     Cause, Keys,
     error::Result,
     manifest::{self, Manifest, digest_of},
-    proof::{self, Proof},
+    signature::{self, Signature},
 };
 
-/// What a registry said about a module: its manifest, and a signature of that.
+/// A module's OCI manifest and the signatures of that manifest, as pulled from a registry.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Origin {
     pub(crate) manifest: String,
-    pub(crate) proofs: Vec<Proof>,
+    #[serde(rename = "proofs")]
+    pub(crate) signatures: Vec<Signature>,
 }
 
-/// A module that matches its manifest, which a trusted key has signed, if any is trusted.
+/// A verified module: it matches its manifest, which a trusted key has signed if any is configured.
 #[derive(Clone, Debug)]
 pub struct Package {
     /// The module.
     pub module: Module,
-    /// What vouches for it.
+    /// The manifest and signatures that the module was verified against.
     pub origin: Origin,
     /// The SHA-256 of the key that signed it.
     pub signer: Option<String>,
@@ -36,9 +37,10 @@ impl Origin {
 }
 
 impl Package {
-    /// Reads `bytes` as a module only once `origin` has vouched for them.
+    /// Verifies `origin` with `keys` and `bytes` with `origin`, and only then parses the module.
     pub fn open(origin: Origin, bytes: Vec<u8>, keys: &Keys) -> Result<Self> {
-        let signer = proof::verify(&origin.proofs, keys, &origin.digest())?.map(String::from);
+        let signer =
+            signature::verify(&origin.signatures, keys, &origin.digest())?.map(String::from);
         manifest::check(
             "the layer",
             &bytes,

@@ -7,15 +7,15 @@ const FORM: &str = "write `oci://HOST/PATH:TAG` or `oci://HOST/PATH@sha256:HEX`"
 const MAX_NAME: usize = 255;
 const MAX_TAG: usize = 128;
 
-/// A module in a registry. With both a tag and a digest, the digest counts.
+/// The address of a module in a registry. If it has both a tag and a digest, the digest is used.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reference {
-    /// With its port, if it has one.
+    /// Includes the port, if there is one.
     pub(crate) host: String,
     pub(crate) path: String,
-    /// As it was written.
+    /// The tag, if one was given.
     pub tag: Option<String>,
-    /// The digest of its manifest, which is not that of the module.
+    /// The digest of the OCI manifest, if one was given. It differs from the module's own digest.
     pub digest: Option<String>,
 }
 
@@ -30,7 +30,7 @@ impl Reference {
         format!("{}/{}", self.host, self.path)
     }
 
-    /// What a registry is asked for.
+    /// The digest or tag to request.
     pub(crate) fn version(&self) -> &str {
         self.digest.as_deref().or(self.tag.as_deref()).unwrap_or("latest")
     }
@@ -41,7 +41,7 @@ pub(crate) fn is_digest(text: &str) -> bool {
     text.strip_prefix("sha256:").is_some_and(|hex| hex.len() == 64 && is_hex(hex))
 }
 
-/// Whether `text` is made of `inner`, and of letters and digits, which also stand at its ends.
+/// Whether `text` starts and ends with a letter or digit, and has only those and `inner`.
 fn is_word(text: &str, inner: &str) -> bool {
     let is_plain = |c: char| c.is_ascii_alphanumeric();
     text.starts_with(is_plain)
@@ -56,7 +56,7 @@ fn is_host(text: &str) -> bool {
         .map_or(text, |it| it.0);
     match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
         Some(address) => address.parse::<std::net::Ipv6Addr>().is_ok(),
-        // A bare word is the start of a path to Docker, and no registry is assumed here.
+        // Docker reads a bare word as the start of a path, and there is no default registry here.
         None => is_word(host, ".-") && (host != text || host.contains('.') || host == "localhost"),
     }
 }
@@ -117,7 +117,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn reads_what_it_writes_and_says_what_is_wrong_with_the_rest() {
+    fn valid_references_round_trip_and_invalid_ones_are_explained() {
         let digest = format!("sha256:{}", "a".repeat(64));
         for text in [
             "oci://a.example/b",

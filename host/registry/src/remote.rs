@@ -10,23 +10,22 @@ use serde_json::Value;
 use crate::{
     Cause, Credentials, Error, Reference,
     auth::Challenge,
-    error::Result,
-    http::{Call, Http, Reply},
+    error::{AttemptError, Result},
+    http::{Http, Request, Response},
     manifest::{Descriptor, INDEX, MANIFEST, Manifest, digest_of},
     repository::Repository,
     url::{follow, is_loopback, origin},
 };
 
-/// Between the attempts at one request.
-const PAUSES: [Duration; 3] =
+const RETRY_DELAYS: [Duration; 3] =
     [Duration::from_millis(200), Duration::from_millis(600), Duration::from_millis(1800)];
-/// A registry that asks for a longer pause is not waited for.
+/// A request is not retried if `Retry-After` is longer than this.
 const MAX_RETRY_AFTER: Duration = Duration::from_secs(10);
 const MAX_PAGES: usize = 10;
 const DOCKER_MANIFEST: &str = "application/vnd.docker.distribution.manifest.v2+json";
 const DOCKER_INDEX: &str = "application/vnd.docker.distribution.manifest.list.v2+json";
 
-pub(crate) struct Remote<'a> {
+pub(crate) struct RemoteRepository<'a> {
     http: &'a Http,
     credentials: &'a Credentials,
     at: Reference,
@@ -35,14 +34,14 @@ pub(crate) struct Remote<'a> {
     authorization: RefCell<Option<String>>,
 }
 
-impl<'a> Remote<'a> {
+impl<'a> RemoteRepository<'a> {
     pub(crate) fn new(
         http: &'a Http,
         credentials: &'a Credentials,
         at: Reference,
-        writes: bool,
+        is_write: bool,
     ) -> Self {
-        let scope = format!("repository:{}:pull{}", at.path, if writes { ",push" } else { "" });
+        let scope = format!("repository:{}:pull{}", at.path, if is_write { ",push" } else { "" });
         Self {
             http,
             credentials,
@@ -53,12 +52,12 @@ impl<'a> Remote<'a> {
         }
     }
 
-    /// Only a registry on loopback may do without TLS, and only if it answers without.
+    /// The URL of `tail` in the repository. Only a registry on loopback may use plain HTTP.
     fn url(&self, tail: &str) -> String {
         let own = self.origin.get_or_init(|| {
             let host =
                 if self.at.host == "docker.io" { "registry-1.docker.io" } else { &self.at.host };
-            let probe = Call::new("GET", format!("http://{host}/v2/"));
+            let probe = Request::new("GET", format!("http://{host}/v2/"));
             let is_plain = is_loopback(&probe.url)
                 && self.http.send(&probe, None).is_ok_and(|it| it.status != 400);
             format!("http{}://{host}", if is_plain { "" } else { "s" })
@@ -66,73 +65,73 @@ impl<'a> Remote<'a> {
         format!("{own}/v2/{}/{tail}", self.at.path)
     }
 
-    /// An upload's URL, and the end of a redirect, can be another server's.
-    fn is_ours(&self, url: &str) -> bool {
+    /// Whether `url` is on the registry itself. Uploads and redirects can go to other servers.
+    fn is_registry(&self, url: &str) -> bool {
         self.origin.get().is_some_and(|own| origin(own) == origin(url))
     }
 
-    /// Answers a challenge, but only the registry's own: another server's would name a token
-    /// service of its choice, and so get the password.
-    fn attempt(&self, call: &Call<'_>) -> Result<Reply> {
-        if !self.is_ours(&call.url) {
-            return self.http.send(call, None);
+    /// Sends `request` once, logging in if challenged. Only the registry's own challenge is
+    /// answered: another server could name any token service, and so obtain the password.
+    fn attempt(&self, request: &Request<'_>) -> Result<Response, AttemptError> {
+        if !self.is_registry(&request.url) {
+            return self.http.send(request, None);
         }
-        let mut reply = self.http.send(call, self.authorization.borrow().as_deref())?;
-        let is_challenge = reply.status == 401 && self.is_ours(&reply.url);
-        let Some(challenge) = Challenge::of(&reply).filter(|_| is_challenge) else {
-            return Ok(reply);
+        let mut response = self.http.send(request, self.authorization.borrow().as_deref())?;
+        let is_challenge = response.status == 401 && self.is_registry(&response.url);
+        let Some(challenge) = Challenge::of(&response).filter(|_| is_challenge) else {
+            return Ok(response);
         };
         // As the kubelet does, each login that matches is tried until one is accepted.
         for login in self.credentials.find(&self.at)? {
             let Some(answer) = challenge.answer(self.http, &login, &self.scope)? else { continue };
-            reply = self.http.send(call, Some(self.authorization.borrow_mut().insert(answer)))?;
-            if !matches!(reply.status, 401 | 403) {
+            response =
+                self.http.send(request, Some(self.authorization.borrow_mut().insert(answer)))?;
+            if !matches!(response.status, 401 | 403) {
                 break;
             }
         }
-        Ok(reply)
+        Ok(response)
     }
 
-    /// Any reply but one that says to try again.
-    fn send(&self, call: &Call<'_>) -> Result<Reply> {
-        let mut pauses = PAUSES.into_iter();
+    /// Sends `request`, retrying transient failures. Any other status is returned as a response.
+    fn send(&self, request: &Request<'_>) -> Result<Response> {
+        let mut delays = RETRY_DELAYS.into_iter();
         loop {
-            let (error, asked) = match self.attempt(call) {
-                Ok(reply) if matches!(reply.status, 408 | 429 | 500 | 502..=504) => {
+            let (error, retry_after) = match self.attempt(request) {
+                Ok(response) if matches!(response.status, 408 | 429 | 500 | 502..=504) => {
                     let seconds =
-                        reply.header("retry-after").and_then(|text| text.trim().parse().ok());
-                    (self.refusal(&reply), seconds.map(Duration::from_secs))
+                        response.header("retry-after").and_then(|text| text.trim().parse().ok());
+                    (self.status_error(&response), seconds.map(Duration::from_secs))
                 }
-                Err(error) if error.cause == Cause::Unavailable => (error, None),
-                other => return other,
+                Err(AttemptError { error, is_retryable: true }) => (error, None),
+                other => return other.map_err(|failed| failed.error),
             };
-            // One that has timed out has used up everybody's patience.
-            match pauses.next().map(|pause| pause.max(asked.unwrap_or_default())) {
-                Some(pause) if pause <= MAX_RETRY_AFTER && !error.message.contains("timeout") => {
-                    std::thread::sleep(pause)
-                }
+            match delays.next().map(|delay| delay.max(retry_after.unwrap_or_default())) {
+                Some(delay) if delay <= MAX_RETRY_AFTER => std::thread::sleep(delay),
                 _ => return Err(error),
             }
         }
     }
 
-    fn require(&self, call: &Call<'_>) -> Result<Reply> {
-        let reply = self.send(call)?;
-        if reply.is_success() { Ok(reply) } else { Err(self.refusal(&reply)) }
+    fn send_expecting_success(&self, request: &Request<'_>) -> Result<Response> {
+        let response = self.send(request)?;
+        if response.is_success() { Ok(response) } else { Err(self.status_error(&response)) }
     }
 
-    /// Only the error's code is quoted: a server's own words can echo the request.
-    fn refusal(&self, reply: &Reply) -> Error {
-        let body: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
+    /// The error for a failed response. Only its code is quoted: its text can echo the request.
+    fn status_error(&self, response: &Response) -> Error {
+        let body: Value = serde_json::from_slice(&response.body).unwrap_or_default();
         let is_code = |code: &&str| {
             code.len() < 40 && code.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_')
         };
         let code =
             body["errors"][0]["code"].as_str().filter(is_code).map(|code| format!(" ({code})"));
-        let status = ureq::http::StatusCode::from_u16(reply.status).unwrap_or_default();
-        let is_ours = self.is_ours(&reply.url);
-        let (cause, advice) = match (reply.status, self.credentials) {
-            (401 | 403, _) if !is_ours => (Cause::Denied, "; only the registry gets credentials"),
+        let status = ureq::http::StatusCode::from_u16(response.status).unwrap_or_default();
+        let is_registry = self.is_registry(&response.url);
+        let (cause, advice) = match (response.status, self.credentials) {
+            (401 | 403, _) if !is_registry => {
+                (Cause::Denied, "; only the registry gets credentials")
+            }
             (401 | 403, Credentials::Docker) => {
                 (Cause::Denied, "; use `docker login`, or in a cluster a `pullSecret`")
             }
@@ -143,43 +142,44 @@ impl<'a> Remote<'a> {
             (408 | 429 | 500.., _) => (Cause::Unavailable, ""),
             _ => (Cause::Invalid, ""),
         };
-        let server = match is_ours {
+        let server = match is_registry {
             true => self.at.host.clone(),
-            false => format!("{}, to which {} refers,", origin(&reply.url), self.at.host),
+            false => format!("{}, to which {} refers,", origin(&response.url), self.at.host),
         };
         cause.because(format!("{server} answered {status}{}{advice}", code.unwrap_or_default()))
     }
 }
 
-impl Repository for Remote<'_> {
+impl Repository for RemoteRepository<'_> {
     fn read_manifest(&self, version: &str) -> Result<Option<Vec<u8>>> {
         let accept = [MANIFEST, INDEX, DOCKER_MANIFEST, DOCKER_INDEX].join(", ");
-        match self.require(
-            &Call::new("GET", self.url(&format!("manifests/{version}"))).with("accept", accept),
+        match self.send_expecting_success(
+            &Request::new("GET", self.url(&format!("manifests/{version}"))).with("accept", accept),
         ) {
             Err(error) if error.cause == Cause::Missing => Ok(None),
-            reply => Ok(Some(reply?.body)),
+            response => Ok(Some(response?.body)),
         }
     }
 
     fn read_blob(&self, digest: &str, size: usize) -> Result<Vec<u8>> {
-        let call = Call { limit: size, ..Call::new("GET", self.url(&format!("blobs/{digest}"))) };
-        Ok(self.require(&call)?.body)
+        let request =
+            Request { limit: size, ..Request::new("GET", self.url(&format!("blobs/{digest}"))) };
+        Ok(self.send_expecting_success(&request)?.body)
     }
 
     fn read_referrers(&self, digest: &str) -> Result<Option<Vec<Descriptor>>> {
         let (mut url, mut all) = (self.url(&format!("referrers/{digest}")), Vec::new());
         for _ in 0..MAX_PAGES {
-            let reply = self.send(&Call::new("GET", url.clone()).with("accept", INDEX))?;
+            let response = self.send(&Request::new("GET", url.clone()).with("accept", INDEX))?;
             // Registries without the API refuse it in many ways, or answer with a web page.
-            let listed = Manifest::parse(&reply.body).ok().filter(|_| reply.is_success());
-            let Some(listed) = listed.and_then(|index| index.manifests) else { return Ok(None) };
-            all.extend(listed);
-            match reply
+            let indexed = Manifest::parse(&response.body).ok().filter(|_| response.is_success());
+            let Some(indexed) = indexed.and_then(|index| index.manifests) else { return Ok(None) };
+            all.extend(indexed);
+            match response
                 .header("link")
                 .and_then(|link| link.trim().strip_prefix('<')?.split_once('>'))
             {
-                Some((next, _)) => url = follow(&reply.url, next)?,
+                Some((next, _)) => url = follow(&response.url, next)?,
                 None => break,
             }
         }
@@ -187,24 +187,27 @@ impl Repository for Remote<'_> {
     }
 
     fn write_manifest(&self, version: &str, media_type: &str, bytes: &[u8]) -> Result<()> {
-        let call =
-            Call { body: bytes, ..Call::new("PUT", self.url(&format!("manifests/{version}"))) };
-        self.require(&call.with("content-type", media_type)).map(drop)
+        let request = Request {
+            body: bytes,
+            ..Request::new("PUT", self.url(&format!("manifests/{version}")))
+        };
+        self.send_expecting_success(&request.with("content-type", media_type)).map(drop)
     }
 
     fn write_blob(&self, bytes: &[u8]) -> Result<()> {
         let digest = digest_of(bytes);
-        if self.send(&Call::new("HEAD", self.url(&format!("blobs/{digest}"))))?.is_success() {
+        if self.send(&Request::new("HEAD", self.url(&format!("blobs/{digest}"))))?.is_success() {
             return Ok(());
         }
-        let started = self.require(&Call::new("POST", self.url("blobs/uploads/")))?;
+        let started =
+            self.send_expecting_success(&Request::new("POST", self.url("blobs/uploads/")))?;
         let location = started
             .header("location")
             .ok_or_else(|| Cause::Invalid.because("the registry gave no place to upload to"))?;
         let url = follow(&started.url, location)?;
         let url = format!("{url}{}digest={digest}", if url.contains('?') { '&' } else { '?' });
-        self.require(
-            &Call { body: bytes, ..Call::new("PUT", url) }
+        self.send_expecting_success(
+            &Request { body: bytes, ..Request::new("PUT", url) }
                 .with("content-type", "application/octet-stream"),
         )
         .map(drop)

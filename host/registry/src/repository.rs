@@ -19,7 +19,7 @@ pub(crate) trait Repository {
     /// What the referrers API lists for `digest`, if there is that API.
     fn read_referrers(&self, digest: &str) -> Result<Option<Vec<Descriptor>>>;
 
-    /// Whether it keeps the list of `digest`'s referrers itself.
+    /// Whether the repository maintains the list of `digest`'s referrers by itself.
     fn lists_referrers(&self, digest: &str) -> Result<bool> {
         Ok(self.read_referrers(digest)?.is_some())
     }
@@ -29,12 +29,12 @@ pub(crate) trait Repository {
     fn write_blob(&self, bytes: &[u8]) -> Result<()>;
 }
 
-/// The tag of the index that stands in for the referrers API.
+/// The tag of the index that replaces the referrers API where there is none.
 fn fallback_tag(digest: &str) -> String {
     digest.replace(':', "-")
 }
 
-/// Where cosign's older format keeps signatures (`sig`), attestations (`att`) or an SBOM (`sbom`).
+/// Cosign's legacy tag for signatures (`sig`), attestations (`att`) or an SBOM (`sbom`).
 pub(crate) fn cosign_tag(digest: &str, suffix: &str) -> String {
     format!("{}.{suffix}", fallback_tag(digest))
 }
@@ -49,7 +49,7 @@ impl dyn Repository + '_ {
     }
 
     /// The manifest that `entry`, from an index, names. It may have been deleted since.
-    pub(crate) fn listed(&self, entry: &Descriptor) -> Result<Option<Vec<u8>>> {
+    pub(crate) fn manifest_for(&self, entry: &Descriptor) -> Result<Option<Vec<u8>>> {
         if is_digest(&entry.digest) { self.manifest(&entry.digest) } else { Ok(None) }
     }
 
@@ -75,14 +75,14 @@ impl dyn Repository + '_ {
         Ok(index.and_then(|index| index.manifests).unwrap_or_default())
     }
 
-    /// The manifests whose subject is `digest`. A registry may have gained the API after a
-    /// signature went under the tag, so both are read.
+    /// The manifests whose subject is `digest`. Both the API and the fallback tag are read, since a
+    /// registry may have gained the API after a signature was pushed.
     pub(crate) fn referrers(&self, digest: &str) -> Result<Vec<Descriptor>> {
-        let listed = self.read_referrers(digest)?.unwrap_or_default();
-        Ok(distinct([listed, self.fallback(digest)?].concat()))
+        let indexed = self.read_referrers(digest)?.unwrap_or_default();
+        Ok(distinct([indexed, self.fallback(digest)?].concat()))
     }
 
-    /// Lists `added`, which are written already, where the registry does not do that itself.
+    /// Adds the already written manifests `added` to the fallback index, if the registry needs one.
     pub(crate) fn list_referrers(&self, digest: &str, added: Vec<Descriptor>) -> Result<()> {
         if added.is_empty() || self.lists_referrers(digest)? {
             return Ok(());
@@ -92,7 +92,7 @@ impl dyn Repository + '_ {
     }
 
     /// Copies a manifest and its blobs from `source`, and returns its media type.
-    pub(crate) fn take(
+    pub(crate) fn copy_manifest(
         &self,
         source: &dyn Repository,
         version: &str,
@@ -107,7 +107,7 @@ impl dyn Repository + '_ {
     }
 }
 
-/// Each manifest once, however its entries are annotated.
+/// Removes entries with a repeated digest, whatever their annotations.
 fn distinct(mut entries: Vec<Descriptor>) -> Vec<Descriptor> {
     let mut seen = HashSet::new();
     entries.retain(|entry| seen.insert(entry.digest.clone()));

@@ -1,21 +1,20 @@
-//! Packages on disk. Each is checked as it is read, so damage costs a download and nothing else.
+//! The on-disk cache of packages. Each is verified when read, so damage only causes a download.
 
 use std::{
     fs,
     io::{self, Write},
     os::unix::fs::PermissionsExt,
     path::{Path, PathBuf},
-    time::SystemTime,
 };
 
-use plimsoll_runtime::Digest;
+use plimsoll_runtime::{Digest, disk};
 
 use crate::{Keys, Origin, Package, Reference, reference::is_digest};
 
-/// About a hundred modules. The least recently used go first.
+/// Room for about a hundred modules. The least recently used are evicted first.
 const MAX_BYTES: u64 = 384 << 20;
 
-/// A file is a package's origin on one line, and then its module.
+/// The cache's folder. Each file holds a package's origin on one line, followed by its module.
 pub(crate) struct Store(pub(crate) Option<PathBuf>);
 
 impl Store {
@@ -34,8 +33,7 @@ impl Store {
         let module = bytes.split_off(bytes.iter().position(|byte| *byte == b'\n')? + 1);
         let origin =
             serde_json::from_slice(&bytes).ok().filter(|it: &Origin| it.digest() == digest)?;
-        // For eviction only; a read-only store still serves.
-        let _ = fs::File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
+        disk::touch(&path);
         Package::open(origin, module, keys).ok()
     }
 
@@ -43,25 +41,26 @@ impl Store {
         let Some(path) = self.package_path(&package.origin.digest()) else { return };
         let origin = serde_json::to_vec(&package.origin).unwrap_or_default();
         let written =
-            write_whole(&path, &[&origin, &b"\n"[..], &package.module.to_bytes()].concat());
-        if let Err(error) = written.and_then(|()| evict(path.parent().unwrap_or(&path))) {
+            write_atomically(&path, &[&origin, &b"\n"[..], &package.module.to_bytes()].concat());
+        let folder = path.parent().unwrap_or(&path);
+        if let Err(error) = written.and_then(|()| disk::evict(folder, MAX_BYTES, |_| true)) {
             tracing::warn!(path = %path.display(), %error, "cannot store a module");
         }
     }
 
     /// The digest that a tag last had.
-    pub(crate) fn recall(&self, reference: &Reference) -> Option<String> {
+    pub(crate) fn tag_digest(&self, reference: &Reference) -> Option<String> {
         fs::read_to_string(self.tag_path(reference)?).ok().filter(|digest| is_digest(digest))
     }
 
-    pub(crate) fn remember(&self, reference: &Reference, digest: &str) {
-        // Without it, the tag only needs its registry.
-        let _ = self.tag_path(reference).map(|path| write_whole(&path, digest.as_bytes()));
+    pub(crate) fn put_tag_digest(&self, reference: &Reference, digest: &str) {
+        // A failure only means that the tag cannot be resolved offline.
+        let _ = self.tag_path(reference).map(|path| write_atomically(&path, digest.as_bytes()));
     }
 }
 
 /// Replaces `path` in one step, since another process may be reading it.
-pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+pub(crate) fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;
     let mut file = tempfile::Builder::new()
@@ -69,21 +68,4 @@ pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
         .tempfile_in(folder)?;
     file.write_all(bytes)?;
     Ok(file.persist(path).map(drop)?)
-}
-
-fn evict(folder: &Path) -> io::Result<()> {
-    let about = |entry: fs::DirEntry| {
-        Some((entry.metadata().ok()?.modified().ok()?, entry.metadata().ok()?.len(), entry.path()))
-    };
-    let mut files: Vec<_> = fs::read_dir(folder)?.filter_map(|entry| about(entry.ok()?)).collect();
-    files.sort();
-    let mut kept = 0;
-    for (_, size, path) in files.into_iter().rev() {
-        kept += size;
-        if kept > MAX_BYTES {
-            // Another process may be evicting the same one.
-            let _ = fs::remove_file(path);
-        }
-    }
-    Ok(())
 }

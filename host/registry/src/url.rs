@@ -8,7 +8,7 @@ pub(crate) fn is_loopback(url: &str) -> bool {
     url.parse::<Uri>().is_ok_and(|url| url.host().is_some_and(network::is_loopback))
 }
 
-/// The scheme, the host and the port, spelt one way. The rest of a URL can hold a token.
+/// The normalized scheme, host and port. The rest of a URL can hold a token.
 pub(crate) fn origin(url: &str) -> String {
     let url = url.parse::<Uri>().unwrap_or_default();
     let (scheme, host) = (url.scheme_str().unwrap_or_default(), url.host().unwrap_or_default());
@@ -19,9 +19,11 @@ pub(crate) fn origin(url: &str) -> String {
     format!("{scheme}://{}{port}", host.to_ascii_lowercase())
 }
 
-/// Where `location`, which the server at `from` gave, leads, if it may be followed.
+/// Resolves a `location` that the server at `from` sent. It must use TLS and not be on this
+/// machine, unless both URLs are on loopback.
 pub(crate) fn follow(from: &str, location: &str) -> Result<String> {
-    let url = resolve(from, location.split('#').next().unwrap_or_default());
+    let location = location.split('#').next().unwrap_or_default();
+    let url = resolve(from, location).unwrap_or_else(|| location.into());
     let is_allowed = match is_loopback(&url) {
         true => is_loopback(from),
         false => origin(&url).starts_with("https://"),
@@ -30,31 +32,12 @@ pub(crate) fn follow(from: &str, location: &str) -> Result<String> {
     is_allowed.then_some(url).ok_or_else(|| Cause::Denied.because(problem()))
 }
 
-/// A reference in any of the forms of RFC 3986, as a whole URL.
-fn resolve(base: &str, reference: &str) -> String {
-    let (server, base) = (origin(base), base.parse::<Uri>().unwrap_or_default());
+/// Resolves `reference` against `base`, as in RFC 3986. The query is copied unparsed, since
+/// servers put characters in it that the RFC does not allow.
+fn resolve(base: &str, reference: &str) -> Option<String> {
+    let base = fluent_uri::Uri::parse(base.split('?').next()?).ok()?;
     let (path, query) = reference.split_at(reference.find('?').unwrap_or(reference.len()));
-    if path.split('/').next().is_some_and(|first| first.contains(':')) {
-        return reference.into();
-    }
-    if path.starts_with("//") {
-        return format!("{}:{reference}", base.scheme_str().unwrap_or_default());
-    }
-    if path.is_empty() {
-        return format!("{server}{}{query}", base.path());
-    }
-    if path.starts_with('/') {
-        return format!("{server}{reference}");
-    }
-    let mut segments: Vec<_> = base.path().split('/').skip(1).collect();
-    segments.pop();
-    for segment in path.split('/').filter(|segment| *segment != ".") {
-        match segment {
-            ".." => segments.truncate(segments.len().saturating_sub(1)),
-            _ => segments.push(segment),
-        }
-    }
-    format!("{server}/{}{query}", segments.join("/"))
+    Some(format!("{}{query}", fluent_uri::UriRef::parse(path).ok()?.resolve_against(&base).ok()?))
 }
 
 #[cfg(test)]
@@ -87,6 +70,7 @@ mod tests {
     fn a_location_may_be_relative() {
         for (location, url) in [
             ("/b?c", "https://a.example/b?c"),
+            ("/b?c=[d|e]", "https://a.example/b?c=[d|e]"),
             ("//b.example/c", "https://b.example/c"),
             ("new?to=https://b/", "https://a.example/v2/uploads/new?to=https://b/"),
             ("../new#part", "https://a.example/v2/new"),

@@ -1,9 +1,9 @@
-//! A pull secret, in which a login belongs to a pattern of hosts and the start of a path.
+//! Finds logins in a pull secret, whose keys are a host pattern and a path prefix.
 
 use serde_json::Value;
 
-use super::{HUB, Login, Malformed, entries, logins};
-use crate::Reference;
+use super::auths::{DOCKER_HUB, Login, Malformed, entries, logins};
+use crate::{Reference, network::split_port};
 
 /// How many logins are tried. Each costs the registry a failed attempt.
 const MAX_LOGINS: usize = 10;
@@ -22,12 +22,12 @@ pub(super) fn find(json: &[u8], at: &Reference) -> Result<Vec<Login>, Malformed>
     // The kubelet's order, which puts a longer path before a shorter and a name before a `*`.
     keys.sort_by(|a, b| (&b.0, b.1).cmp(&(&a.0, a.1)));
     let mut matching: Vec<_> = keys.iter().filter(|key| matches_host(&key.0, &at.host)).collect();
-    if matching.is_empty() && HUB.contains(&at.host.as_str()) {
-        matching.extend(keys.iter().filter(|key| HUB.contains(&key.0.as_str())));
+    if matching.is_empty() && DOCKER_HUB.contains(&at.host.as_str()) {
+        matching.extend(keys.iter().filter(|key| DOCKER_HUB.contains(&key.0.as_str())));
     }
     let mut found = Vec::new();
     for (_, _, entry) in matching {
-        // The kubelet knows only the password, so that comes first.
+        // The kubelet uses only the password, so that is tried first.
         found.extend(logins(entry)?.into_iter().rev());
     }
     found.truncate(MAX_LOGINS);
@@ -36,9 +36,7 @@ pub(super) fn find(json: &[u8], at: &Reference) -> Result<Vec<Login>, Malformed>
 
 /// A `*` stands for any part of one label. Ports must be equal.
 fn matches_host(pattern: &str, host: &str) -> bool {
-    let [(pattern, wanted), (host, port)] = [pattern, host].map(|text| {
-        text.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')).unwrap_or((text, ""))
-    });
+    let [(pattern, wanted), (host, port)] = [pattern, host].map(split_port);
     wanted == port
         && pattern.split('.').count() == host.split('.').count()
         && pattern.split('.').zip(host.split('.')).all(|(glob, label)| matches_label(glob, label))

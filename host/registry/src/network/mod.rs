@@ -1,9 +1,9 @@
-//! What the clients of registries and of clusters share: which proxy to use, and which server
-//! certificates to trust. Both follow Go's library, on which kubectl, docker and oras are built.
+//! Proxy selection and certificate verification, for the registry and Kubernetes clients. Both
+//! follow Go's standard library, as kubectl, docker and oras do.
 
 mod proxy;
 mod trust;
 
-pub(crate) use proxy::is_loopback;
 pub use proxy::{InvalidProxy, Protocol, Proxies, Proxy};
+pub(crate) use proxy::{is_loopback, split_port};
 pub use trust::{Verifier, provider, system_roots};

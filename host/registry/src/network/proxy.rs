@@ -17,7 +17,7 @@ pub enum Protocol {
     Socks5,
 }
 
-/// A proxy. It is shown without its credentials.
+/// A proxy. `Display` and `Debug` omit its credentials.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Proxy {
     protocol: Protocol,
@@ -26,7 +26,7 @@ pub struct Proxy {
     credentials: Option<(String, String)>,
 }
 
-/// A setting that names no usable proxy. Its value is not quoted, since it can hold a password.
+/// A setting that is not a valid proxy URL. Its value is not quoted, since it can hold a password.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("`{setting}` is not the URL of an `http`, `https` or `socks5` proxy")]
 pub struct InvalidProxy {
@@ -34,7 +34,7 @@ pub struct InvalidProxy {
 }
 
 impl InvalidProxy {
-    /// For the variable or field called `setting`.
+    /// The error for the variable or field called `setting`.
     pub fn new(setting: &'static str) -> Self {
         Self { setting }
     }
@@ -44,17 +44,17 @@ impl Proxy {
     /// Reads `[SCHEME://][USER[:PASSWORD]@]HOST[:PORT]`.
     pub fn parse(text: &str) -> Option<Self> {
         let (scheme, rest) = text.trim().split_once("://").unwrap_or(("http", text.trim()));
-        let (protocol, usual_port) = match scheme.to_ascii_lowercase().as_str() {
+        let (protocol, default_port) = match scheme.to_ascii_lowercase().as_str() {
             "http" => (Protocol::Http, 80),
             "https" => (Protocol::Https, 443),
             "socks5" | "socks5h" => (Protocol::Socks5, 1080),
             _ => return None,
         };
-        // At the last `@`, so that no part of a password with a `/` in it passes for the host.
+        // Split at the last `@`, so that no part of a password with a `/` is mistaken for the host.
         let (user, address) =
             rest.rsplit_once('@').map_or((None, rest), |(user, address)| (Some(user), address));
         let (host, port) = split_port(address.split('/').next()?);
-        let port = if port.is_empty() { usual_port } else { port.parse().ok()? };
+        let port = if port.is_empty() { default_port } else { port.parse().ok()? };
         let host = format!("http://{host}").parse::<Uri>().ok()?.host()?.to_owned();
         let credentials = user.map(|user| {
             let decode = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
@@ -64,17 +64,17 @@ impl Proxy {
         Some(Self { protocol, host, port, credentials })
     }
 
-    /// How to talk to it.
+    /// The proxy's protocol.
     pub fn protocol(&self) -> Protocol {
         self.protocol
     }
 
-    /// Its name or address, which for IPv6 is in brackets.
+    /// The proxy's name or address. An IPv6 address is in brackets.
     pub fn host(&self) -> &str {
         &self.host
     }
 
-    /// The one in its URL, or the protocol's usual one.
+    /// The port in the URL, or else the protocol's default.
     pub fn port(&self) -> u16 {
         self.port
     }
@@ -107,7 +107,7 @@ impl fmt::Debug for Proxy {
 pub struct Proxies {
     https: Option<Result<Proxy, InvalidProxy>>,
     http: Option<Result<Proxy, InvalidProxy>>,
-    exempt: String,
+    no_proxy: String,
 }
 
 impl Proxies {
@@ -128,21 +128,20 @@ impl Proxies {
         Self {
             https: proxy(["HTTPS_PROXY", "https_proxy"]),
             http: proxy(["HTTP_PROXY", "http_proxy"]),
-            exempt: first(["NO_PROXY", "no_proxy"]).unwrap_or_default().1.to_ascii_lowercase(),
+            no_proxy: first(["NO_PROXY", "no_proxy"]).unwrap_or_default().1.to_ascii_lowercase(),
         }
     }
 
-    /// The proxy through which `url` is reached, if any. An unusable one is an error only here,
-    /// where it would have been used.
+    /// The proxy for `url`, if any. An invalid setting is an error only if `url` would use it.
     pub fn for_url(&self, url: &Uri) -> Result<Option<Proxy>, InvalidProxy> {
-        let (proxy, usual_port) = match url.scheme_str() {
+        let (proxy, default_port) = match url.scheme_str() {
             Some("http") => (&self.http, 80),
             _ => (&self.https, 443),
         };
         let host = url.host().unwrap_or_default().to_ascii_lowercase();
-        let port = url.port_u16().unwrap_or(usual_port);
+        let port = url.port_u16().unwrap_or(default_port);
         let is_exempt = is_loopback(&host)
-            || self.exempt.split(',').any(|entry| covers(entry.trim(), &host, port));
+            || self.no_proxy.split(',').any(|entry| covers(entry.trim(), &host, port));
         proxy.clone().filter(|_| !is_exempt).transpose()
     }
 }
@@ -156,8 +155,8 @@ fn address(host: &str) -> Option<IpAddr> {
     host.trim_matches(['[', ']']).parse::<IpAddr>().ok().map(|address| address.to_canonical())
 }
 
-/// The port is empty if there is none. A bare IPv6 address has none.
-fn split_port(text: &str) -> (&str, &str) {
+/// Splits `HOST:PORT`. The port is empty if there is none, as after a bare IPv6 address.
+pub(crate) fn split_port(text: &str) -> (&str, &str) {
     let split = text.rsplit_once(':');
     split.filter(|(host, _)| host.ends_with(']') || !host.contains(':')).unwrap_or((text, ""))
 }
@@ -195,7 +194,7 @@ mod tests {
 
     #[test]
     fn no_proxy_covers_subdomains_networks_and_ports() {
-        for (exempt, server, is_direct) in [
+        for (no_proxy, server, is_direct) in [
             ("", "a.example", false),
             ("", "localhost:6443", true),
             ("", "127.0.0.2", true),
@@ -218,9 +217,9 @@ mod tests {
             ("[2001:db8::1]:443", "[2001:db8::1]:6443", false),
             (",:443,", "a.example", false),
         ] {
-            let variables = [("HTTPS_PROXY", "p.example"), ("no_proxy", exempt)];
+            let variables = [("HTTPS_PROXY", "p.example"), ("no_proxy", no_proxy)];
             let proxy = chosen(&variables, &format!("https://{server}/")).unwrap();
-            assert_eq!(proxy.is_none(), is_direct, "`{exempt}` and {server}");
+            assert_eq!(proxy.is_none(), is_direct, "`{no_proxy}` and {server}");
         }
     }
 

@@ -16,7 +16,7 @@ use rustls::{
 };
 use x509_parser::parse_x509_certificate;
 
-/// The cryptography of every TLS client.
+/// The crypto provider of every TLS client.
 #[expect(deprecated, reason = "it is the provider that the rest of the binary has")]
 pub fn provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
@@ -31,8 +31,8 @@ pub fn system_roots() -> &'static [CertificateDer<'static>] {
 
 /// Accepts a certificate that a trusted one has signed, or that is itself a trusted one.
 ///
-/// rustls alone refuses the second if it is marked as an authority's, as `openssl req -x509`
-/// marks it. Its names, dates and purpose are checked either way.
+/// rustls alone refuses the second case if the certificate is marked as a CA, as `openssl req
+/// -x509` does. Names, dates and key usage are checked in both cases.
 #[derive(Debug)]
 pub struct Verifier {
     trusted: Vec<CertificateDer<'static>>,
@@ -80,7 +80,7 @@ impl ServerCertVerifier for Verifier {
         if self.trusted.iter().any(|trusted| **trusted == **certificate) {
             check_dates_and_purpose(certificate, now)?;
         } else if parse_x509_certificate(certificate).is_ok_and(|(_, it)| it.is_ca()) {
-            // rustls has no words for this, and the remedy is the same: to trust it.
+            // rustls has no clear error for this, and the fix is the same: trust the certificate.
             return Err(CertificateError::UnknownIssuer.into());
         } else {
             let (roots, algorithms) = (&self.roots, self.algorithms.all);

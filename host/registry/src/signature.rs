@@ -1,4 +1,4 @@
-//! Cosign's signatures: bundles, and the older ones under a `.sig` tag.
+//! Cosign signatures: Sigstore bundles, and the legacy format under a `.sig` tag.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde::{Deserialize, Serialize};
@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::{
     Cause, Keys,
-    error::{Result, unless_damaged},
+    error::{Result, none_if_damaged},
     manifest::Manifest,
     repository::{Repository, cosign_tag},
 };
@@ -21,10 +21,10 @@ const SIGNATURE: &str = "dev.cosignproject.cosign/signature";
 const MAX_BYTES: usize = 1 << 20;
 const MAX_REFERRERS: usize = 100;
 
-/// A claim about a manifest, and a signature of that claim.
+/// A signed statement about a manifest.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(crate) struct Proof {
+pub(crate) struct Signature {
     /// Whether `payload` is an in-toto statement in a DSSE envelope, or simple signing.
     is_statement: bool,
     payload: String,
@@ -32,21 +32,21 @@ pub(crate) struct Proof {
     signature: String,
 }
 
-impl Proof {
-    fn claims(&self, digest: &str) -> bool {
+impl Signature {
+    fn is_about(&self, digest: &str) -> bool {
         let claim: Value = serde_json::from_str(&self.payload).unwrap_or_default();
         if !self.is_statement {
             return claim["critical"]["type"] == "cosign container image signature"
                 && claim["critical"]["image"]["docker-manifest-digest"] == digest;
         }
-        let is_it = |subject: &Value| {
+        let has_digest = |subject: &Value| {
             subject["digest"]["sha256"].as_str() == digest.strip_prefix("sha256:")
         };
         claim["predicateType"] == PREDICATE
-            && claim["subject"].as_array().is_some_and(|all| all.iter().any(is_it))
+            && claim["subject"].as_array().is_some_and(|all| all.iter().any(has_digest))
     }
 
-    /// The trusted key that vouches, by this, for the manifest with `digest`.
+    /// The trusted key that made this signature, if it is for the manifest with `digest`.
     pub(crate) fn signer<'k>(&self, keys: &'k Keys, digest: &str) -> Option<&'k str> {
         let Self { payload, .. } = self;
         let message = match self.is_statement {
@@ -54,41 +54,43 @@ impl Proof {
             false => payload.clone(),
         };
         keys.signer(message.as_bytes(), &BASE64_STANDARD.decode(&self.signature).ok()?)
-            .filter(|_| self.claims(digest))
+            .filter(|_| self.is_about(digest))
     }
 }
 
 /// The signatures that `repository` has for `digest`, whoever made them.
 ///
-/// Anyone who may push can add a damaged one, which must not hide the others.
-pub(crate) fn find(repository: &dyn Repository, digest: &str) -> Result<Vec<Proof>> {
+/// Anyone who may push can add a damaged signature, which must not hide the others.
+pub(crate) fn find(repository: &dyn Repository, digest: &str) -> Result<Vec<Signature>> {
     let mut manifests = Vec::from_iter(repository.manifest(&cosign_tag(digest, "sig"))?);
     // An index's `artifactType` cannot be relied on, so each is opened.
     for entry in repository.referrers(digest)?.iter().take(MAX_REFERRERS) {
-        manifests.extend(unless_damaged(repository.listed(entry))?.flatten());
+        manifests.extend(none_if_damaged(repository.manifest_for(entry))?.flatten());
     }
     let manifests: Vec<_> =
         manifests.iter().filter_map(|bytes| Manifest::parse(bytes).ok()).collect();
     let layers = manifests.iter().flat_map(Manifest::layers);
     let layers =
         layers.filter(|layer| layer.media_type == SIMPLE || layer.media_type.starts_with(BUNDLE));
-    let mut proofs = Vec::new();
+    let mut signatures = Vec::new();
     for layer in layers.take(2 * MAX_REFERRERS) {
-        let Some(bytes) = unless_damaged(repository.blob(layer, MAX_BYTES))? else { continue };
+        let Some(bytes) = none_if_damaged(repository.blob(layer, MAX_BYTES))? else { continue };
         match layer.annotations.get(SIGNATURE).cloned() {
-            Some(signature) => proofs.extend(String::from_utf8(bytes).map(|payload| Proof {
-                is_statement: false,
-                payload,
-                signature,
-            })),
-            None => proofs.extend(in_bundle(&bytes).into_iter().flatten()),
+            Some(signature) => {
+                signatures.extend(String::from_utf8(bytes).map(|payload| Signature {
+                    is_statement: false,
+                    payload,
+                    signature,
+                }))
+            }
+            None => signatures.extend(in_bundle(&bytes).into_iter().flatten()),
         }
     }
-    proofs.retain(|proof| proof.claims(digest));
-    Ok(proofs)
+    signatures.retain(|signature| signature.is_about(digest));
+    Ok(signatures)
 }
 
-fn in_bundle(bytes: &[u8]) -> Option<Vec<Proof>> {
+fn in_bundle(bytes: &[u8]) -> Option<Vec<Signature>> {
     let bundle: Value = serde_json::from_slice(bytes).ok()?;
     let envelope = &bundle["dsseEnvelope"];
     let payload =
@@ -97,20 +99,24 @@ fn in_bundle(bytes: &[u8]) -> Option<Vec<Proof>> {
         envelope["signatures"].as_array()?.iter().take(10).filter_map(|it| it["sig"].as_str());
     Some(
         signatures
-            .map(|it| Proof { is_statement: true, payload: payload.clone(), signature: it.into() })
+            .map(|it| Signature {
+                is_statement: true,
+                payload: payload.clone(),
+                signature: it.into(),
+            })
             .collect(),
     )
 }
 
-/// The trusted key that made one of `proofs` for `digest`; `None` if no key is trusted.
+/// The trusted key that made one of `signatures` for `digest`; `None` if no key is trusted.
 pub(crate) fn verify<'k>(
-    proofs: &[Proof],
+    signatures: &[Signature],
     keys: &'k Keys,
     digest: &str,
 ) -> Result<Option<&'k str>> {
-    let problem = match proofs.iter().find_map(|proof| proof.signer(keys, digest)) {
+    let problem = match signatures.iter().find_map(|signature| signature.signer(keys, digest)) {
         found if found.is_some() || keys.is_empty() => return Ok(found),
-        _ if proofs.is_empty() => "has no cosign signature",
+        _ if signatures.is_empty() => "has no cosign signature",
         _ if keys.has_ed25519() => {
             "is signed, but by no trusted key; cosign's Ed25519 signatures cannot be verified, so sign with an ECDSA or RSA key"
         }
