@@ -1,4 +1,4 @@
-//! Manifests that stand in for a cluster.
+//! A set of manifests that answers queries as if it were a cluster.
 
 use std::{
     collections::{BTreeMap, BTreeSet, btree_map::Entry},
@@ -16,22 +16,22 @@ use serde_json::{Value, json};
 
 use crate::{
     Manifests, Object, builtin_kind, dns,
-    kinds::{guess_resource, slip},
+    kinds::{guess_resource, misspelling},
     rbac::Rbac,
-    stored::Stored,
+    stored::KindStore,
 };
 
-/// Enough to tell the user what to supply, and bounded for a server that runs for months.
-const MAX_REMEMBERED: usize = 100;
+/// How many unanswered queries are recorded, so that a long-lived server does not grow.
+const MAX_UNSUPPLIED: usize = 100;
 
-/// In a schema, whether the CRD has the subresource `status`.
+/// A key added to a schema, for whether the CRD has the `status` subresource.
 pub(crate) const HAS_STATUS: &str = "x-plimsoll-status";
 
-/// A cluster that holds these objects and no others, except that every Namespace exists.
+/// [`Facts`] from manifests: a cluster with only these objects, in which every Namespace exists.
 #[derive(Debug, Default)]
 pub struct Cluster {
     /// By group and kind. No version is converted to another.
-    kinds: BTreeMap<(String, String), Stored>,
+    kinds: BTreeMap<(String, String), KindStore>,
     /// By `apiVersion` and kind.
     schemas: BTreeMap<(String, String), Arc<Value>>,
     rbac: Rbac,
@@ -40,12 +40,12 @@ pub struct Cluster {
 }
 
 impl Cluster {
-    /// The cluster that holds what is in `paths`.
+    /// The cluster with the objects in `paths`, which are files or folders.
     pub fn read(paths: &[impl AsRef<Path>]) -> Result<Self, Vec<Diagnostic>> {
         Self::new(&Manifests::read(paths).into_objects()?, &[])
     }
 
-    /// The cluster that holds `facts`, and each of `fallbacks` that they do not define.
+    /// The cluster with `facts`, plus each object of `fallbacks` that `facts` do not define.
     pub fn new(facts: &[Object], fallbacks: &[Object]) -> Result<Self, Vec<Diagnostic>> {
         let mut cluster = Self::default();
         let all = || facts.iter().chain(fallbacks);
@@ -54,7 +54,7 @@ impl Cluster {
             all().filter(|object| object.is("apiextensions.k8s.io", "CustomResourceDefinition"))
         {
             let crd = crd.value();
-            let Some(((group, kind), served)) = defined_by(&crd) else { continue };
+            let Some(((group, kind), served)) = crd_kind(&crd) else { continue };
             for version in tree::items(&crd["spec"]["versions"]) {
                 let mut schema = version["schema"]["openAPIV3Schema"].clone();
                 if schema.is_object() {
@@ -63,7 +63,7 @@ impl Cluster {
                     cluster.schemas.entry((api_version, kind.clone())).or_insert(schema.into());
                 }
             }
-            cluster.kinds.entry((group, kind)).or_insert(Stored::new(served, true));
+            cluster.kinds.entry((group, kind)).or_insert(KindStore::new(served, true));
         }
         let in_namespaces: BTreeSet<_> =
             all().filter(|it| it.namespace.is_some()).map(|it| (it.group(), &it.kind)).collect();
@@ -72,15 +72,15 @@ impl Cluster {
             let definition = cluster.schema(&object.api_version, &object.kind);
             let stored = cluster.kinds.entry(key(object)).or_insert_with(|| {
                 if let Some(served) = builtin_kind(object.group(), &object.kind) {
-                    return Stored::new(served, true);
+                    return KindStore::new(served, true);
                 }
                 let namespaced = in_namespaces.contains(&(object.group(), &object.kind));
-                Stored::new(Served { resource: guess_resource(&object.kind), namespaced }, false)
+                KindStore::new(Served { resource: guess_resource(&object.kind), namespaced }, false)
             });
-            // Nothing would ever ask for it.
-            if !stored.certain
+            // No query would ever match a misspelt kind.
+            if !stored.is_known
                 && index < facts.len()
-                && let Some(problem) = slip(object.group(), &object.kind)
+                && let Some(problem) = misspelling(object.group(), &object.kind)
             {
                 problems.push(Diagnostic::new(problem).at(object.position()));
                 continue;
@@ -89,7 +89,7 @@ impl Cluster {
                 stored.served.namespaced.then(|| object.namespace.as_deref().unwrap_or("default"));
             let json = match as_stored(object, namespace, definition.as_deref()) {
                 Ok(json) => json,
-                // Whoever checks this manifest hears what is wrong with it.
+                // This manifest is also an input, so its problem is reported when it is checked.
                 Err(_) if index >= facts.len() && object.is_context() => continue,
                 Err(problem) => {
                     let message = format!("in {} `{}`, {problem}", object.kind, object.name);
@@ -117,11 +117,11 @@ impl Cluster {
         if problems.is_empty() { Ok(cluster) } else { Err(problems) }
     }
 
-    /// How Kubernetes or a CRD among the facts serves a kind.
+    /// The resource name and scope of a built-in kind, or of one whose CRD is among the facts.
     pub fn served(&self, group: &str, kind: &str) -> Option<Served> {
         builtin_kind(group, kind).or_else(|| {
             let stored = self.kinds.get(&(group.to_owned(), kind.to_owned()))?;
-            stored.certain.then(|| stored.served.clone())
+            stored.is_known.then(|| stored.served.clone())
         })
     }
 
@@ -130,13 +130,13 @@ impl Cluster {
         self.schemas.get(&(api_version.to_owned(), kind.to_owned())).cloned()
     }
 
-    /// Whether the manifests have nothing at all to say about `query`.
+    /// Whether the manifests have no information about `query`.
     pub fn lacks(&self, query: &Query) -> bool {
         match query {
             Query::List { api_version, kind, .. } => {
                 self.stored(api_version, kind).is_none_or(|stored| stored.objects.is_empty())
             }
-            Query::AccessReview { spec } => !self.rbac.knows(spec),
+            Query::AccessReview { spec } => !self.rbac.can_answer(spec),
             Query::Object { .. }
             | Query::Kind { .. }
             | Query::Schema { .. }
@@ -144,17 +144,17 @@ impl Cluster {
         }
     }
 
-    /// The reply to `query`, unless the manifests have none.
+    /// The reply to `query`, or `None` if the manifests have no information about it.
     pub fn supplied(&self, query: &Query) -> Option<Arc<str>> {
         if self.lacks(query) { None } else { self.find(query) }
     }
 
-    /// The first queries so far that no fact answered, which may explain a verdict.
+    /// The first queries that the manifests could not answer. They may explain a verdict.
     pub fn unsupplied(&self) -> Vec<Query> {
         self.unsupplied.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
     }
 
-    fn stored(&self, api_version: &str, kind: &str) -> Option<&Stored> {
+    fn stored(&self, api_version: &str, kind: &str) -> Option<&KindStore> {
         self.kinds.get(&(group(api_version).to_owned(), kind.to_owned()))
     }
 
@@ -196,7 +196,7 @@ impl Facts for Cluster {
             return Ok(Some(found));
         }
         let mut unsupplied = self.unsupplied.lock().unwrap_or_else(PoisonError::into_inner);
-        if unsupplied.len() < MAX_REMEMBERED {
+        if unsupplied.len() < MAX_UNSUPPLIED {
             unsupplied.insert(query.clone());
         }
         Ok(match query {
@@ -217,7 +217,7 @@ pub(crate) fn schema_of<'a>(
     builtin.or(definition.map(Schema::Custom)).unwrap_or(Schema::Unknown)
 }
 
-/// `object` with its defaults. No error quotes a value.
+/// `object` as the API server would store it, with defaults. No error quotes a value.
 fn as_stored(
     object: &Object,
     namespace: Option<&str>,
@@ -225,7 +225,7 @@ fn as_stored(
 ) -> Result<Arc<str>, String> {
     let mut value = object.value_in(namespace);
     if object.is(dns::GROUP, dns::KIND) {
-        return dns::stored(&value.to_string());
+        return dns::normalize(&value.to_string());
     }
     let schema = schema_of(&object.api_version, &object.kind, definition);
     schema.apply(&mut value).map_err(|problem| problem.message)?;
@@ -235,7 +235,7 @@ fn as_stored(
     Ok(value.to_string().into())
 }
 
-fn defined_by(crd: &Value) -> Option<((String, String), Served)> {
+fn crd_kind(crd: &Value) -> Option<((String, String), Served)> {
     let text = |pointer| Some(crd.pointer(pointer)?.as_str()?.to_owned());
     let served = Served {
         resource: text("/spec/names/plural")?,
@@ -244,7 +244,7 @@ fn defined_by(crd: &Value) -> Option<((String, String), Served)> {
     Some(((text("/spec/group")?, text("/spec/names/kind")?), served))
 }
 
-/// What `kubectl create namespace` leaves.
+/// The object that `kubectl create namespace` creates.
 fn new_namespace(name: &str) -> Value {
     json!({
         "apiVersion": "v1",

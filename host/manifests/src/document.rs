@@ -1,8 +1,9 @@
-//! The objects that kubectl makes of one document.
+//! Extracts the objects from one YAML document, as kubectl does.
 
 use std::sync::Arc;
 
 use plimsoll_contract::{Diagnostic, Position};
+use plimsoll_defaults::tree::text;
 use plimsoll_yaml::Document;
 use serde_json::Value;
 
@@ -11,8 +12,8 @@ use crate::{Object, files::Origin};
 pub(crate) enum Item {
     Object(Object),
     Problem(Diagnostic),
-    /// A document that does not try to be a manifest, and its line.
-    Foreign(u32),
+    /// A document that is not meant as a manifest, and its line.
+    NotManifest(u32),
 }
 
 struct Reader<'a> {
@@ -25,25 +26,25 @@ struct Reader<'a> {
 pub(crate) fn items(file: &Arc<str>, document: &Document, origin: Origin) -> Vec<Item> {
     let mut reader = Reader { file, document, origin, found: Vec::new() };
     match &document.value {
-        // What `jq` prints for a List's items, which kubectl does not take.
+        // A bare array, as `jq` prints for a List's items. kubectl does not accept it.
         Value::Array(entries) if origin != Origin::Hidden && entries.iter().any(is_manifest) => {
             for (index, entry) in entries.iter().enumerate() {
                 reader.entry(&format!("/{index}"), entry);
             }
         }
-        // kubectl takes whatever has `items` for a list, of any kind, and drops the rest of it.
+        // kubectl treats any kind with `items` as a list, and drops its other fields.
         value if is_manifest(value) && value.get("items").is_some() => reader.list("", value),
         value if value.get("kind").is_some() && holds_manifests(value) => reader.list("", value),
         value if is_manifest(value) => reader.entry("", value),
-        _ => reader.found.push(Item::Foreign(document.line)),
+        _ => reader.found.push(Item::NotManifest(document.line)),
     }
     reader.found
 }
 
-/// Two of the three fields: a slip in one is an error, but `Chart.yaml` is not.
+/// Requires two of the three fields, so that a typo in one is an error but `Chart.yaml` is not.
 fn is_manifest(value: &Value) -> bool {
     let fields = ["apiVersion", "kind", "metadata"].iter().filter(|key| value.get(key).is_some());
-    fields.count() >= 2 && !text(value, "apiVersion").starts_with("kustomize.config.k8s.io/")
+    fields.count() >= 2 && !text(&value["apiVersion"]).starts_with("kustomize.config.k8s.io/")
 }
 
 fn holds_manifests(value: &Value) -> bool {
@@ -51,18 +52,14 @@ fn holds_manifests(value: &Value) -> bool {
 }
 
 fn is_named(value: &Value) -> bool {
-    ["name", "generateName"].iter().any(|key| !text(&value["metadata"], key).is_empty())
-}
-
-fn text<'v>(value: &'v Value, key: &str) -> &'v str {
-    value[key].as_str().unwrap_or_default()
+    ["name", "generateName"].iter().any(|key| !text(&value["metadata"][key]).is_empty())
 }
 
 impl Reader<'_> {
-    /// Inside a list, kubectl sends an object with `items` as it is, or refuses the whole
-    /// document. Other tools open such lists, so those are opened here.
+    /// Reads an object or a nested list. kubectl sends a nested list as it is, or refuses the whole
+    /// document. Other tools expand nested lists, so they are expanded here.
     fn entry(&mut self, at: &str, value: &Value) {
-        let kind = text(value, "kind");
+        let kind = text(&value["kind"]);
         let is_list = match value.get("items") {
             _ if kind == "List" || holds_manifests(value) => true,
             Some(_) => kind.ends_with("List") && !is_named(value),
@@ -78,12 +75,12 @@ impl Reader<'_> {
             _ if self.origin == Origin::Hidden => return,
             _ => return self.problem(&format!("{at}/items"), "`items` must be a list".into()),
         };
-        let kind = text(list, "kind");
+        let kind = text(&list["kind"]);
         let item_kind = kind.strip_suffix("List").unwrap_or(kind);
         for (index, entry) in entries.iter().enumerate() {
             let at = format!("{at}/items/{index}");
             // The API server leaves the type out of a typed list's items.
-            if entry.is_object() && text(entry, "kind").is_empty() && !item_kind.is_empty() {
+            if entry.is_object() && text(&entry["kind"]).is_empty() && !item_kind.is_empty() {
                 let mut entry = entry.clone();
                 entry["apiVersion"] = list["apiVersion"].clone();
                 entry["kind"] = item_kind.into();
@@ -95,8 +92,8 @@ impl Reader<'_> {
     }
 
     fn object(&mut self, at: &str, value: &Value) {
-        let is_typed = !text(value, "apiVersion").is_empty() && !text(value, "kind").is_empty();
-        // Such as a kubeconfig, or a tool's own settings: kubectl could create nothing of it.
+        let is_typed = !text(&value["apiVersion"]).is_empty() && !text(&value["kind"]).is_empty();
+        // A hidden file such as a kubeconfig, from which kubectl could create nothing.
         if self.origin == Origin::Hidden && !(is_typed && is_named(value)) {
             return;
         }

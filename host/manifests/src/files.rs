@@ -1,4 +1,4 @@
-//! Which files a path stands for: all that `kubectl apply -R -f` would open.
+//! Lists the files under a path that `kubectl apply -R -f` would open.
 
 use std::{
     collections::HashSet,
@@ -10,26 +10,27 @@ use std::{
 use plimsoll_contract::Diagnostic;
 use walkdir::WalkDir;
 
-use crate::STDIN;
+/// The path that means standard input.
+pub const STDIN: &str = "-";
 
 const EXTENSIONS: [&str; 3] = [".yaml", ".yml", ".json"];
 
-/// How a file came to be read, which decides what in it counts as a mistake.
+/// How a file was found, which decides what in it counts as an error.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Origin {
-    Named,
-    /// It lies in a folder that was named.
-    Found,
-    /// It does, but is hidden. Most such files are other tools', yet kubectl applies them too.
+    Argument,
+    /// In a folder that was given as an argument.
+    InFolder,
+    /// A hidden file in such a folder. Most belong to other tools, but kubectl applies them too.
     Hidden,
 }
 
-pub(crate) type Listed = Result<(PathBuf, Origin), Diagnostic>;
+pub(crate) type FileEntry = Result<(PathBuf, Origin), Diagnostic>;
 
 /// The files of `path`, in order of name.
-pub(crate) fn list(path: &Path) -> Vec<Listed> {
+pub(crate) fn list(path: &Path) -> Vec<FileEntry> {
     if path == Path::new(STDIN) || !path.is_dir() {
-        return vec![Ok((path.to_owned(), Origin::Named))];
+        return vec![Ok((path.to_owned(), Origin::Argument))];
     }
     let mut files = Vec::new();
     let mut walk =
@@ -43,7 +44,7 @@ pub(crate) fn list(path: &Path) -> Vec<Listed> {
                 files.extend(hidden_files(entry.path()).map(|path| Ok((path, Origin::Hidden))));
             }
             Ok(entry) if entry.file_type().is_file() && is_yaml(entry.path()) => {
-                files.push(Ok((entry.into_path(), Origin::Found)));
+                files.push(Ok((entry.into_path(), Origin::InFolder)));
             }
             Ok(_) => {}
             Err(error) => files.extend(unreadable(&error, path).map(Err)),
@@ -52,17 +53,17 @@ pub(crate) fn list(path: &Path) -> Vec<Listed> {
     without_hidden_copies(files)
 }
 
-/// As in kubectl, an extension is in lowercase, and a link to a folder is not followed.
+/// As in kubectl, extensions must be lowercase, and links to folders are not followed.
 fn hidden_files(path: &Path) -> impl Iterator<Item = PathBuf> {
     let walk = WalkDir::new(path).follow_root_links(false).sort_by_file_name();
     let paths = walk.into_iter().flatten().map(walkdir::DirEntry::into_path);
     paths.filter(|path| has_extension(&name(path)) && path.is_file())
 }
 
-/// A ConfigMap volume has each file in a hidden folder, and a link to it in plain sight.
-fn without_hidden_copies(mut files: Vec<Listed>) -> Vec<Listed> {
+/// Drops duplicates: a ConfigMap volume has each file in a hidden folder, and a visible link to it.
+fn without_hidden_copies(mut files: Vec<FileEntry>) -> Vec<FileEntry> {
     if files.iter().flatten().any(|(_, origin)| *origin == Origin::Hidden) {
-        let visible = files.iter().flatten().filter(|(_, origin)| *origin == Origin::Found);
+        let visible = files.iter().flatten().filter(|(_, origin)| *origin == Origin::InFolder);
         let mut seen: HashSet<_> =
             visible.filter_map(|(path, _)| path.canonicalize().ok()).collect();
         files.retain(|file| match file {

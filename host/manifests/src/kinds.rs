@@ -1,8 +1,8 @@
-//! Which resource serves a kind, without a cluster to ask.
+//! Maps kinds to resources without asking a cluster.
 
 use std::{collections::HashMap, sync::LazyLock};
 
-use plimsoll_contract::facts::Served;
+use plimsoll_contract::{facts::Served, suggest};
 
 type Table = HashMap<(&'static str, &'static str), (&'static str, bool)>;
 
@@ -20,37 +20,36 @@ static BUILTIN: LazyLock<Table> = LazyLock::new(|| {
         .collect()
 });
 
-/// How Kubernetes itself serves `kind`, if it does.
+/// The resource name and scope of `kind`, if it is built into Kubernetes.
 pub fn builtin_kind(group: &str, kind: &str) -> Option<Served> {
     let &(resource, namespaced) = BUILTIN.get(&(group, kind))?;
     Some(Served { resource: resource.into(), namespaced })
 }
 
-/// Why a kind that is not built in cannot be a custom one either, if it is plainly a slip.
+/// An error message if a kind that is not built in is clearly a typo rather than a custom kind.
 ///
-/// No rule would match it, so it would otherwise pass for an allowed object. A kind that is
-/// merely unknown may belong to another version of Kubernetes.
-pub(crate) fn slip(group: &str, kind: &str) -> Option<String> {
+/// No rule would match such a kind, so its object would appear to be allowed. A kind that is merely
+/// unknown may belong to another version of Kubernetes.
+pub(crate) fn misspelling(group: &str, kind: &str) -> Option<String> {
     if !kind.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'-') {
         return Some(format!("`{kind}` cannot be a kind, which has only ASCII letters and digits"));
     }
-    // Its kinds have all moved to other groups.
-    const RETIRED: &str = "extensions";
-    if group != RETIRED && !BUILTIN.keys().any(|(known, _)| *known == group) {
+    // The kinds of this group have all moved to other groups.
+    const REMOVED_GROUP: &str = "extensions";
+    if group != REMOVED_GROUP && !BUILTIN.keys().any(|(known, _)| *known == group) {
         return None;
     }
     let name = |group: &str| match group {
         "" => "the core group".to_owned(),
         _ => format!("the group `{group}`"),
     };
-    if let Some((home, _)) = BUILTIN.keys().filter(|(_, known)| *known == kind).min() {
-        return Some(format!("`{kind}` is in {}, not in {}", name(home), name(group)));
+    if let Some((actual_group, _)) = BUILTIN.keys().filter(|(_, known)| *known == kind).min() {
+        return Some(format!("`{kind}` is in {}, not in {}", name(actual_group), name(group)));
     }
-    let distance = |known: &str| strsim::osa_distance(&known.to_lowercase(), &kind.to_lowercase());
-    let siblings = BUILTIN.keys().filter(|(known, _)| *known == group);
-    let (distance, nearest) = siblings.map(|(_, known)| (distance(known), known)).min()?;
-    (distance <= 2)
-        .then(|| format!("{} has no kind `{kind}`; did you mean `{nearest}`?", name(group)))
+    let siblings = BUILTIN.keys().filter(|(known, _)| *known == group).map(|(_, known)| *known);
+    // The object is refused, so this allows fewer edits than a mere hint does.
+    let nearest = suggest::closest_within(kind, siblings, 2)?;
+    Some(format!("{} has no kind `{kind}`; did you mean `{nearest}`?", name(group)))
 }
 
 /// The plural that a CRD most likely gives `kind`.

@@ -1,4 +1,8 @@
-//! Kubernetes manifests on disk, and the cluster that they stand in for.
+//! Kubernetes manifests on disk, and an offline substitute for a cluster.
+//!
+//! [`Manifests`] reads files and folders into [`Object`]s. A [`Cluster`] answers a module's queries
+//! from such objects. A [`Server`] turns an object into the [`Request`] that the API server would
+//! send to a webhook, with its defaults and built-in admission plugins.
 
 mod cluster;
 mod dns;
@@ -14,8 +18,13 @@ mod server;
 mod stored;
 
 pub use cluster::Cluster;
+pub use files::STDIN;
 pub use kinds::builtin_kind;
 pub use object::Object;
-pub use read::{Manifests, STDIN, read_file};
-pub use request::{Change, Head, Request, user_info};
+pub use read::{Manifests, read_file};
+pub use request::{Change, Request, RequestAttributes, user_info};
 pub use server::{Admission, Rejection, Server};
+
+/// The former name of [`RequestAttributes`].
+#[deprecated(note = "renamed to `RequestAttributes`")]
+pub type Head = RequestAttributes;

@@ -1,11 +1,11 @@
-//! What the API server makes of `null` in a built-in object.
+//! Removes `null` from a built-in object, as the API server does.
 //!
-//! Templates leave many a key with nothing after it. The server decodes into typed
-//! fields, so no policy ever sees those, and `has()` must be false for them offline too.
+//! Templates often leave a key without a value. The server decodes into typed fields, so no policy
+//! ever sees such a key, and `has()` must be false for it offline too.
 
 use serde_json::Value;
 
-/// Maps of text, where `null` is decoded as the empty string.
+/// Maps of strings, in which `null` is decoded as the empty string.
 const TEXT_MAPS: [&str; 8] = [
     "annotations",
     "binaryData",
@@ -37,7 +37,7 @@ fn has_null(value: &Value) -> bool {
 fn prune(value: &mut Value, holds_text: bool) {
     match value {
         Value::Object(map) => map.retain(|key, value| {
-            // A Service's selector is a map of text, and a workload's has these two fields.
+            // A Service's selector is a map of strings, but a workload's has these two fields.
             if value.is_null()
                 && holds_text
                 && !matches!(&**key, "matchLabels" | "matchExpressions")

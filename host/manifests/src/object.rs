@@ -1,4 +1,4 @@
-//! One object, and where it was written.
+//! A Kubernetes object and its position in a file.
 
 use std::sync::Arc;
 
@@ -8,7 +8,8 @@ use serde_json::Value;
 
 use crate::{builtin_kind, nulls::without_nulls};
 
-/// A Kubernetes object. It is kept as text, which is a tenth the size of a tree.
+/// A Kubernetes object from a manifest, with its file and line. [`Self::value`] gives its content,
+/// which is stored as JSON text because that takes a tenth of the memory of a tree.
 #[derive(Clone, Debug)]
 pub struct Object {
     /// The file that it came from.
@@ -19,29 +20,29 @@ pub struct Object {
     pub api_version: String,
     /// Its `kind`.
     pub kind: String,
-    /// The namespace that it names, if any.
+    /// Its `metadata.namespace`, if set.
     pub namespace: Option<String>,
     /// Its name, or else its `generateName`.
     pub name: String,
-    /// Whether the server is to generate its name.
+    /// Whether it has no `metadata.name`, so that the API server would generate one.
     pub is_unnamed: bool,
     json: Arc<str>,
 }
 
-/// Why a value is not an object, with the JSON pointer of the part to blame.
-pub(crate) struct Misshapen {
+/// Why a value is not a valid object, with the JSON pointer of the invalid field.
+pub(crate) struct FieldError {
     pub(crate) pointer: String,
     pub(crate) message: String,
 }
 
 impl Object {
-    /// The object that `value` is, or what is wrong with it.
+    /// Checks the type and metadata of `value`, which starts at `line` of `file`.
     pub fn new(file: Arc<str>, line: u32, value: &Value) -> Result<Self, String> {
         Self::check(file, line, value).map_err(|problem| problem.message)
     }
 
-    pub(crate) fn check(file: Arc<str>, line: u32, value: &Value) -> Result<Self, Misshapen> {
-        let wrong = |pointer: &str, problem: &str| Misshapen {
+    pub(crate) fn check(file: Arc<str>, line: u32, value: &Value) -> Result<Self, FieldError> {
+        let wrong = |pointer: &str, problem: &str| FieldError {
             pointer: pointer.into(),
             message: format!("`{}` {problem}", pointer[1..].replace('/', ".")),
         };
@@ -72,7 +73,7 @@ impl Object {
             if let Some((key, _)) =
                 entries.find(|(_, value)| !value.is_string() && !value.is_null())
             {
-                return Err(Misshapen {
+                return Err(FieldError {
                     pointer: format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1")),
                     message: format!(
                         "the {noun} `{key}` must be a string; put its value in quotes"
@@ -105,18 +106,18 @@ impl Object {
         self.kind == kind && self.group() == group
     }
 
-    /// Where it starts.
+    /// The file and line at which the object starts.
     pub fn position(&self) -> Position {
         Position::new(&*self.file, self.line, 0)
     }
 
-    /// The object as it was written, but for the nulls of a built-in kind.
+    /// The object as it was written, except that a built-in kind has its nulls removed.
     pub fn value(&self) -> Value {
         // It was serialized from a tree that is within the parser's depth.
         serde_json::from_str(&self.json).unwrap_or_default()
     }
 
-    /// Whether admitting other objects can depend on this one, without any policy asking for it.
+    /// Whether the API server itself consults objects of this kind when it admits others.
     pub fn is_context(&self) -> bool {
         [
             ("", "LimitRange"),
@@ -131,7 +132,7 @@ impl Object {
         .contains(&(self.group(), &self.kind))
     }
 
-    /// The object as the API server has it: in `namespace`, or in none.
+    /// The object with its namespace set to `namespace`, or removed, as the API server does.
     pub(crate) fn value_in(&self, namespace: Option<&str>) -> Value {
         let mut value = self.value();
         let metadata = map_at(&mut value, "metadata");

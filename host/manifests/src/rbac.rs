@@ -14,20 +14,20 @@ use crate::Object;
 const GROUP: &str = "rbac.authorization.k8s.io";
 
 /// A namespace, or `None` for the whole cluster.
-type Place = Option<String>;
+type Scope = Option<String>;
 
-/// Where a role is, and its name.
-type RoleKey = (Place, String);
+/// A role's scope and name.
+type RoleKey = (Scope, String);
 
 /// The roles and bindings among the facts. None may be added after the first review.
 #[derive(Debug)]
 pub(crate) struct Rbac {
     roles: BTreeMap<RoleKey, Role>,
     has_bindings: bool,
-    /// The roles that each subject has in each place.
-    granted: BTreeMap<(Subject, Place), BTreeSet<RoleKey>>,
+    /// The roles that each subject has in each scope.
+    granted: BTreeMap<(Subject, Scope), BTreeSet<RoleKey>>,
     /// The subjects that are bound, anywhere, to a role that is not among the facts.
-    in_doubt: OnceLock<BTreeSet<Subject>>,
+    unresolved: OnceLock<BTreeSet<Subject>>,
 }
 
 /// A ServiceAccount is a user.
@@ -45,7 +45,7 @@ struct Role {
     aggregation_rule: Option<Aggregation>,
     /// The ClusterRoles that `aggregation_rule` selects.
     #[serde(skip)]
-    parts: OnceLock<Vec<RoleKey>>,
+    aggregated: OnceLock<Vec<RoleKey>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -87,7 +87,7 @@ struct Reference {
     namespace: String,
 }
 
-/// Every cluster has the roles that node bootstrap binds to, so manifests leave them out.
+/// Starts with the built-in roles that node bootstrap binds to, which manifests leave out.
 impl Default for Rbac {
     fn default() -> Self {
         let role = |name: &str, rule: Value| {
@@ -110,26 +110,25 @@ impl Default for Rbac {
             roles: roles.into(),
             has_bindings: false,
             granted: BTreeMap::new(),
-            in_doubt: OnceLock::new(),
+            unresolved: OnceLock::new(),
         }
     }
 }
 
 impl Rbac {
-    /// Takes note of `object`, which is in `namespace`, if it is a role or a binding.
+    /// Adds `object`, which is in `namespace`, if it is a role or a binding.
     pub(crate) fn add(
         &mut self,
         object: &Object,
         namespace: Option<&str>,
     ) -> Result<(), Diagnostic> {
-        let (kind, name, place) =
+        let (kind, name, scope) =
             (object.kind.as_str(), &object.name, namespace.map(str::to_owned));
-        let value = || without_nulls(object.value());
         let added = match (object.group(), kind) {
-            (GROUP, "Role" | "ClusterRole") => serde_json::from_value(value())
-                .map(|role| drop(self.roles.insert((place, name.clone()), role))),
+            (GROUP, "Role" | "ClusterRole") => serde_json::from_value(object.value())
+                .map(|role| drop(self.roles.insert((scope, name.clone()), role))),
             (GROUP, "RoleBinding" | "ClusterRoleBinding") => {
-                serde_json::from_value(value()).map(|binding| self.bind(&place, &binding))
+                serde_json::from_value(object.value()).map(|binding| self.bind(&scope, &binding))
             }
             _ => Ok(()),
         };
@@ -139,37 +138,37 @@ impl Rbac {
         })
     }
 
-    fn bind(&mut self, place: &Place, Binding { subjects, role_ref }: &Binding) {
+    fn bind(&mut self, scope: &Scope, Binding { subjects, role_ref }: &Binding) {
         self.has_bindings = true;
-        let home = match role_ref.kind.as_str() {
+        let role_scope = match role_ref.kind.as_str() {
             "ClusterRole" => None,
-            "Role" if place.is_some() => place.clone(),
+            "Role" if scope.is_some() => scope.clone(),
             _ => return,
         };
-        for subject in subjects.iter().filter_map(|subject| subject.resolve(place)) {
-            let roles = self.granted.entry((subject, place.clone())).or_default();
-            roles.insert((home.clone(), role_ref.name.clone()));
+        for subject in subjects.iter().filter_map(|subject| subject.resolve(scope)) {
+            let roles = self.granted.entry((subject, scope.clone())).or_default();
+            roles.insert((role_scope.clone(), role_ref.name.clone()));
         }
     }
 
-    /// Whether a refusal says more than that a binding, or the role of one, was not supplied.
-    pub(crate) fn knows(&self, review: &AccessReview) -> bool {
-        let in_doubt = self.in_doubt.get_or_init(|| {
+    /// Whether the answer is reliable, rather than a denial caused by missing bindings or roles.
+    pub(crate) fn can_answer(&self, review: &AccessReview) -> bool {
+        let unresolved = self.unresolved.get_or_init(|| {
             (self.granted.iter())
                 .filter(|(_, roles)| roles.iter().any(|role| !self.roles.contains_key(role)))
                 .map(|((subject, _), _)| subject.clone())
                 .collect()
         });
-        self.has_bindings && !subjects(review).any(|it| in_doubt.contains(&it))
+        self.has_bindings && !subjects(review).any(|it| unresolved.contains(&it))
             || self.allows(review)
     }
 
     pub(crate) fn allows(&self, review: &AccessReview) -> bool {
-        // The API server lets this group past every authorizer.
+        // This group bypasses every authorizer.
         if review.groups.iter().any(|group| group == "system:masters") {
             return true;
         }
-        let namespace = review.resource_attributes.as_ref().map(|asked| asked.namespace.clone());
+        let namespace = review.resource_attributes.as_ref().map(|attrs| attrs.namespace.clone());
         let mut seen: BTreeSet<_> = subjects(review)
             .flat_map(|subject| [(subject.clone(), None), (subject, namespace.clone())])
             .filter_map(|key| self.granted.get(&key))
@@ -181,8 +180,8 @@ impl Rbac {
             match &role.aggregation_rule {
                 // A controller replaces such a role's rules with those of the roles that it selects.
                 Some(aggregation) if key.0.is_none() => {
-                    let parts = role.parts.get_or_init(|| self.selected(aggregation));
-                    pending.extend(parts.iter().filter(|key| seen.insert(*key)));
+                    let aggregated = role.aggregated.get_or_init(|| self.selected(aggregation));
+                    pending.extend(aggregated.iter().filter(|key| seen.insert(*key)));
                 }
                 _ if role.rules.iter().any(|rule| rule.allows(review)) => return true,
                 _ => {}
@@ -192,7 +191,7 @@ impl Rbac {
     }
 
     fn selected(&self, aggregation: &Aggregation) -> Vec<RoleKey> {
-        let cluster_roles = self.roles.iter().take_while(|((place, _), _)| place.is_none());
+        let cluster_roles = self.roles.iter().take_while(|((scope, _), _)| scope.is_none());
         let selected = cluster_roles.filter(|(_, role)| {
             let label = |key: &str| role.metadata.labels.get(key).map(String::as_str);
             aggregation.cluster_role_selectors.iter().any(|selector| selector.matches(label))
@@ -207,14 +206,14 @@ fn subjects(review: &AccessReview) -> impl Iterator<Item = Subject> {
 }
 
 impl Reference {
-    /// Whom it means in a binding at `place`.
-    fn resolve(&self, place: &Place) -> Option<Subject> {
+    /// The subject that this refers to, in a binding with `scope`.
+    fn resolve(&self, scope: &Scope) -> Option<Subject> {
         match self.kind.as_str() {
             "User" => Some(Subject::User(self.name.clone())),
             "Group" => Some(Subject::Group(self.name.clone())),
             "ServiceAccount" => {
                 let own = Some(&self.namespace).filter(|own| !own.is_empty());
-                let namespace = own.or(place.as_ref())?;
+                let namespace = own.or(scope.as_ref())?;
                 Some(Subject::User(format!("system:serviceaccount:{namespace}:{}", self.name)))
             }
             _ => None,
@@ -226,36 +225,24 @@ impl Rule {
     fn allows(&self, review: &AccessReview) -> bool {
         let has =
             |list: &[String], wanted: &str| list.iter().any(|item| item == "*" || item == wanted);
-        if let Some(asked) = &review.resource_attributes {
-            let resource = match asked.subresource.as_str() {
-                "" => has(&self.resources, &asked.resource),
-                part => [&*asked.resource, "*"]
+        if let Some(attrs) = &review.resource_attributes {
+            let resource = match attrs.subresource.as_str() {
+                "" => has(&self.resources, &attrs.resource),
+                part => [&*attrs.resource, "*"]
                     .iter()
                     .any(|r| has(&self.resources, &format!("{r}/{part}"))),
             };
             return resource
-                && has(&self.verbs, &asked.verb)
-                && has(&self.api_groups, &asked.group)
-                && (self.resource_names.is_empty() || self.resource_names.contains(&asked.name));
+                && has(&self.verbs, &attrs.verb)
+                && has(&self.api_groups, &attrs.group)
+                && (self.resource_names.is_empty() || self.resource_names.contains(&attrs.name));
         }
-        review.non_resource_attributes.as_ref().is_some_and(|asked| {
+        review.non_resource_attributes.as_ref().is_some_and(|attrs| {
             let covers = |url: &String| {
-                *url == asked.path
-                    || url.ends_with('*') && asked.path.starts_with(url.trim_end_matches('*'))
+                *url == attrs.path
+                    || url.ends_with('*') && attrs.path.starts_with(url.trim_end_matches('*'))
             };
-            has(&self.verbs, &asked.verb) && self.non_resource_urls.iter().any(covers)
+            has(&self.verbs, &attrs.verb) && self.non_resource_urls.iter().any(covers)
         })
-    }
-}
-
-/// The API server reads `null` as a field that is left out.
-fn without_nulls(value: Value) -> Value {
-    match value {
-        Value::Object(fields) => (fields.into_iter())
-            .filter(|(_, value)| !value.is_null())
-            .map(|(key, value)| (key, without_nulls(value)))
-            .collect(),
-        Value::Array(items) => items.into_iter().map(without_nulls).collect(),
-        other => other,
     }
 }

@@ -1,33 +1,30 @@
 //! Finding the objects in files, folders and standard input.
 
 use std::{
-    fs::File,
     io::{self, Read},
     path::Path,
     sync::Arc,
 };
 
 use plimsoll_contract::{Diagnostic, Position};
+use plimsoll_runtime::disk;
 use plimsoll_yaml::Chunk;
 use rayon::prelude::*;
 
 use crate::{
     Object,
     document::{Item, items},
-    files::{Listed, Origin, list},
+    files::{FileEntry, Origin, STDIN, list},
 };
 
-/// The path that means standard input.
-pub const STDIN: &str = "-";
-
-/// What some paths hold. A problem in one place never hides the objects in another.
+/// The objects read from some paths. A problem in one document does not stop the others being read.
 #[derive(Clone, Debug, Default)]
 pub struct Manifests {
-    /// In the order of the paths, of names within a folder, and of each file.
+    /// The objects, ordered by path argument, then by file name, then by position.
     pub objects: Vec<Object>,
-    /// What could not be read.
+    /// The files and documents that could not be read.
     pub problems: Vec<Diagnostic>,
-    /// YAML and JSON files in folders that are about something other than Kubernetes.
+    /// The YAML and JSON files in folders that hold no Kubernetes manifest.
     pub skipped: Vec<Arc<str>>,
 }
 
@@ -35,32 +32,27 @@ impl Manifests {
     /// Reads files, folders (to any depth) and `-`.
     pub fn read(paths: &[impl AsRef<Path>]) -> Self {
         let files: Vec<_> = paths.iter().flat_map(|path| list(path.as_ref())).collect();
-        let read = |file: Listed| {
-            let (path, origin) = file?;
-            match read_file(&path) {
+        let read = |file: FileEntry| {
+            let parsed = file.and_then(|(path, origin)| match read_file(&path) {
                 Ok((name, bytes)) => Ok(Self::parse_as(name.into(), &bytes, origin)),
-                // Nor could kubectl read it.
+                // kubectl could not read the file either.
                 Err(_) if origin == Origin::Hidden => Ok(Self::default()),
                 Err(problem) => Err(problem),
-            }
+            });
+            parsed.unwrap_or_else(|problem| Self { problems: vec![problem], ..Self::default() })
         };
         let mut all = Self::default();
-        for one in files.into_par_iter().map(read).collect::<Vec<Result<_, Diagnostic>>>() {
-            match one {
-                Ok(mut one) => {
-                    all.objects.append(&mut one.objects);
-                    all.problems.append(&mut one.problems);
-                    all.skipped.append(&mut one.skipped);
-                }
-                Err(problem) => all.problems.push(problem),
-            }
+        for one in files.into_par_iter().map(read).collect::<Vec<_>>() {
+            all.objects.extend(one.objects);
+            all.problems.extend(one.problems);
+            all.skipped.extend(one.skipped);
         }
         all
     }
 
     /// Reads the content of a file called `name`.
     pub fn parse(name: &str, bytes: &[u8]) -> Self {
-        Self::parse_as(name.into(), bytes, Origin::Named)
+        Self::parse_as(name.into(), bytes, Origin::Argument)
     }
 
     /// The objects, if there was no problem at all.
@@ -85,8 +77,8 @@ impl Manifests {
             Err(error) => vec![Item::Problem(error.diagnostic(&file))],
         };
         let mut manifests = Self::default();
-        let all_foreign = items.iter().all(|item| matches!(item, Item::Foreign(_)));
-        if origin == Origin::Found && all_foreign {
+        let has_no_manifest = items.iter().all(|item| matches!(item, Item::NotManifest(_)));
+        if origin == Origin::InFolder && has_no_manifest {
             manifests.skipped.extend((!items.is_empty()).then_some(file));
             return manifests;
         }
@@ -94,8 +86,8 @@ impl Manifests {
             match item {
                 Item::Object(object) => manifests.objects.push(object),
                 Item::Problem(problem) => manifests.problems.push(problem),
-                Item::Foreign(_) if is_hidden => {}
-                Item::Foreign(line) => manifests.problems.push(
+                Item::NotManifest(_) if is_hidden => {}
+                Item::NotManifest(line) => manifests.problems.push(
                     Diagnostic::new("this document is not a Kubernetes object")
                         .at(Position::new(&*file, line, 0))
                         .with_help("an object is a map with `apiVersion`, `kind` and `metadata`"),
@@ -106,24 +98,18 @@ impl Manifests {
     }
 }
 
-/// The name to show for `path`, which may be `-`, and its content.
+/// Reads `path`, which may be `-`. Returns the name to show for it, and its content.
 pub fn read_file(path: &Path) -> Result<(String, Vec<u8>), Diagnostic> {
     let is_stdin = path == Path::new(STDIN);
     let name = if is_stdin { "<stdin>".into() } else { path.display().to_string() };
-    // One byte over, so that the parser reports the limit.
-    let limit = plimsoll_yaml::MAX_INPUT_BYTES as u64 + 1;
-    let mut bytes = Vec::new();
+    // One byte over the limit is read, so that the parser reports the limit.
+    let (limit, mut bytes) = (plimsoll_yaml::MAX_INPUT_BYTES, Vec::new());
     let read = match is_stdin {
-        true => io::stdin().lock().take(limit).read_to_end(&mut bytes),
-        false => File::open(path).and_then(|file| {
-            bytes.reserve_exact(file.metadata()?.len().min(limit) as usize);
-            file.take(limit).read_to_end(&mut bytes)
-        }),
+        true => io::stdin().lock().take(limit as u64 + 1).read_to_end(&mut bytes).map(|_| bytes),
+        false => disk::read_limited(path, limit),
     };
-    match read {
-        Ok(_) => Ok((name, bytes)),
-        Err(cause) => Err(Diagnostic::new(format!("cannot read `{name}`: {cause}"))),
-    }
+    let bytes = read.map_err(|cause| Diagnostic::new(format!("cannot read `{name}`: {cause}")))?;
+    Ok((name, bytes))
 }
 
 /// Whether kubectl, which is more lenient, might create something from a chunk that does not parse.
@@ -131,7 +117,8 @@ fn may_be_manifest(chunk: &Chunk<'_>) -> bool {
     chunk.may_have_keys(&["kind", "apiVersion"]) || chunk.may_have_keys(&["kind", "items"])
 }
 
-/// The same for a file that cannot be decoded. In any encoding, its keys are among its ASCII.
+/// [`may_be_manifest`] for a file that cannot be decoded. Only its ASCII bytes are searched for the
+/// keys; nothing is read from it.
 fn may_hold_manifest(bytes: &[u8]) -> bool {
     let ascii = bytes.iter().filter(|byte| matches!(byte, 1..0x80)).map(|byte| char::from(*byte));
     plimsoll_yaml::split(&ascii.collect::<String>()).iter().any(may_be_manifest)

@@ -9,21 +9,21 @@ use serde_json::{Value, json};
 
 use crate::{
     Object,
-    kinds::{guess_resource, slip},
+    kinds::{guess_resource, misspelling},
 };
 
 const OPERATIONS: [&str; 4] = ["CREATE", "UPDATE", "DELETE", "CONNECT"];
 
-/// What is being done to an object.
+/// The operation to simulate on an object.
 #[derive(Clone, Copy, Debug)]
 pub struct Change<'a> {
     /// `CREATE`, `UPDATE`, `DELETE` or `CONNECT`.
     pub operation: &'a str,
     /// Empty for the resource itself.
     pub subresource: &'a str,
-    /// For an object that names no namespace.
+    /// The namespace of an object that does not set one.
     pub default_namespace: &'a str,
-    /// What an update replaces.
+    /// The object that an update replaces.
     pub old: Option<&'a Object>,
     /// The request's `userInfo`.
     pub user: Option<&'a Value>,
@@ -51,31 +51,31 @@ pub fn user_info(name: &str, groups: &[String]) -> Value {
     json!({"username": name, "groups": groups})
 }
 
-/// An AdmissionRequest without its objects.
+/// The attributes of an AdmissionRequest: everything except its objects.
 #[derive(Clone, Debug)]
-pub struct Head {
+pub struct RequestAttributes {
     /// The kind in the manifest.
     pub kind: String,
     /// The object's name, or else its `generateName`.
     pub name: String,
-    /// Whether the resource's name and scope are guesses, for want of its CRD.
+    /// Whether the resource's name and scope are guesses, because its CRD was not supplied.
     pub guessed: bool,
     fields: Value,
 }
 
-/// An AdmissionRequest.
+/// An AdmissionRequest, ready to pass to a module.
 #[derive(Clone, Debug)]
 pub struct Request {
-    /// The whole request.
+    /// The whole request, as JSON.
     pub json: String,
-    /// What rules and reports need to know of it.
-    pub head: Head,
-    /// The object as it is stored, if that is not as validation sees it.
+    /// The request's attributes, for matching and reporting.
+    pub head: RequestAttributes,
+    /// The object as it is stored, if pruning makes that differ from what validation sees.
     pub(crate) pruned: Option<Value>,
 }
 
 impl Request {
-    pub(crate) fn new(head: Head, object: &Value, old: &Value) -> Self {
+    pub(crate) fn new(head: RequestAttributes, object: &Value, old: &Value) -> Self {
         #[derive(serde::Serialize)]
         #[serde(rename_all = "camelCase")]
         struct Whole<'a> {
@@ -95,8 +95,8 @@ impl Request {
     }
 }
 
-impl Head {
-    /// `served` is what is known of the object's kind.
+impl RequestAttributes {
+    /// `served` is the resource name and scope of the object's kind, if known.
     pub(crate) fn new(
         object: &Object,
         change: Change<'_>,
@@ -105,7 +105,7 @@ impl Head {
         check_operation(change.operation)?;
         let (group, version) = split_api_version(&object.api_version);
         let guessed = served.is_none();
-        if guessed && let Some(problem) = slip(group, &object.kind) {
+        if guessed && let Some(problem) = misspelling(group, &object.kind) {
             return Err(problem);
         }
         let Served { resource, namespaced } = served.unwrap_or_else(|| Served {
@@ -113,20 +113,21 @@ impl Head {
             namespaced: object.namespace.is_some()
                 || object.kind.strip_prefix("Cluster").is_none_or(str::is_empty),
         });
-        let home =
+        let own_namespace =
             namespaced.then(|| object.namespace.as_deref().unwrap_or(change.default_namespace));
-        let namespace = if object.is("", "Namespace") { Some(object.name.as_str()) } else { home };
+        let namespace =
+            if object.is("", "Namespace") { Some(object.name.as_str()) } else { own_namespace };
 
         let kind = json!({"group": group, "version": version, "kind": object.kind});
         let gvr = json!({"group": group, "version": version, "resource": resource});
-        let anyone = || user_info("plimsoll", &[]);
+        let default_user = || user_info("plimsoll", &[]);
         let options = |kind| json!({"apiVersion": "meta.k8s.io/v1", "kind": kind});
         let mut head = json!({
             "uid": "00000000-0000-0000-0000-000000000000",
             "kind": kind, "requestKind": kind,
             "resource": gvr, "requestResource": gvr,
             "operation": change.operation,
-            "userInfo": change.user.cloned().unwrap_or_else(anyone),
+            "userInfo": change.user.cloned().unwrap_or_else(default_user),
             "dryRun": false,
             "options": match change.operation {
                 "CREATE" => options("CreateOptions"),
@@ -148,8 +149,8 @@ impl Head {
         Ok(Self { kind: object.kind.clone(), name: object.name.clone(), guessed, fields: head })
     }
 
-    /// The request of an AdmissionReview, and its new and its old object.
-    pub(crate) fn in_review(mut review: Value) -> Result<(Self, Value, Value), String> {
+    /// The attributes of an AdmissionReview's request, and its new and old objects.
+    pub(crate) fn from_review(mut review: Value) -> Result<(Self, Value, Value), String> {
         let mut request = take(&mut review, "request");
         let text = |pointer| request.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
         // Without these no rule would match, and that must not look like a pass.
@@ -169,7 +170,7 @@ impl Head {
         Ok((Self { kind, name, guessed: false, fields: request }, object, old))
     }
 
-    /// What rules look at.
+    /// The fields that admission rules match on.
     pub fn target(&self) -> Target<'_> {
         let resource = &self.fields["resource"];
         Target {
@@ -182,7 +183,7 @@ impl Head {
         }
     }
 
-    /// The namespace that the object lives in, if it lives in one.
+    /// The object's namespace, unless it is cluster-scoped.
     pub fn namespace(&self) -> Option<&str> {
         Some(self.target()).filter(Target::is_namespaced).map(|target| target.namespace)
     }
@@ -203,18 +204,18 @@ impl Head {
         (if group.is_empty() { version.into() } else { format!("{group}/{version}") }, kind.into())
     }
 
-    /// Makes it a request whose objects are of another kind, in version `v1`.
-    pub(crate) fn carry(&mut self, group: &str, kind: &str) {
+    /// Changes the kind of the request's objects, to version `v1` of `kind`.
+    pub(crate) fn set_object_kind(&mut self, group: &str, kind: &str) {
         for field in ["kind", "requestKind"] {
             self.fields[field] = json!({"group": group, "version": "v1", "kind": kind});
         }
     }
 
-    pub(crate) fn carries_another_kind(&self) -> bool {
+    pub(crate) fn has_other_object_kind(&self) -> bool {
         self.fields["kind"]["kind"] != self.kind
     }
 
-    /// Gives a request that has no name the one that was generated.
+    /// Sets the generated name on a request that has none.
     pub(crate) fn rename(&mut self, name: &str) {
         if !name.is_empty() {
             plimsoll_defaults::tree::fill(&mut self.fields, "name", name);

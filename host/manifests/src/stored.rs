@@ -1,4 +1,4 @@
-//! The objects of one kind, kept so that a query costs what its reply does.
+//! The objects of one kind, indexed so that a query's cost depends on the size of its reply.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -11,9 +11,9 @@ use plimsoll_contract::{
 };
 use serde::Deserialize;
 
-/// How much text of earlier replies is kept for one kind, in a server that runs for months.
-const MAX_KEPT_BYTES: usize = 16 << 20;
-/// What a kept reply counts for beside its text.
+/// The size limit of one kind's cached replies, which matters in a long-lived server.
+const MAX_CACHED_BYTES: usize = 16 << 20;
+/// The size that is charged for a cached reply, on top of its text.
 const REPLY_OVERHEAD: usize = 256;
 
 /// A namespace, which is empty for a cluster-scoped kind, and a name.
@@ -21,14 +21,14 @@ pub(crate) type Key = (String, String);
 type Labels = BTreeMap<String, Option<String>>;
 
 #[derive(Debug)]
-pub(crate) struct Stored {
+pub(crate) struct KindStore {
     pub(crate) served: Served,
     /// Whether `served` comes from Kubernetes or a CRD rather than from a guess.
-    pub(crate) certain: bool,
-    /// They must not change after the first list.
+    pub(crate) is_known: bool,
+    /// Must not change after the first call to [`Self::list`], which builds the index.
     pub(crate) objects: BTreeMap<Key, Arc<str>>,
     index: OnceLock<Index>,
-    replies: Mutex<Replies>,
+    replies: Mutex<ReplyCache>,
 }
 
 #[derive(Debug, Default)]
@@ -40,15 +40,15 @@ struct Index {
 }
 
 #[derive(Debug, Default)]
-struct Replies {
+struct ReplyCache {
     by_query: HashMap<(Option<String>, LabelSelector), Arc<str>>,
     bytes: usize,
 }
 
-impl Stored {
-    pub(crate) fn new(served: Served, certain: bool) -> Self {
+impl KindStore {
+    pub(crate) fn new(served: Served, is_known: bool) -> Self {
         let (objects, index, replies) = Default::default();
-        Self { served, certain, objects, index, replies }
+        Self { served, is_known, objects, index, replies }
     }
 
     /// The JSON array of the objects that `selector` picks, in one namespace or in all.
@@ -61,8 +61,8 @@ impl Stored {
         let index = self.index.get_or_init(|| Index::of(&self.objects));
         let reply: Arc<str> = format!("[{}]", index.select(namespace, selector).join(",")).into();
         let mut replies = replies();
-        if replies.bytes > MAX_KEPT_BYTES {
-            *replies = Replies::default();
+        if replies.bytes > MAX_CACHED_BYTES {
+            *replies = ReplyCache::default();
         }
         replies.bytes += reply.len() + REPLY_OVERHEAD;
         replies.by_query.insert(query, reply.clone());
@@ -105,7 +105,7 @@ impl Index {
                 [range.start, range.end].map(|at| rows.partition_point(|row| *row < at));
             &rows[start..end]
         };
-        // Each requirement that names values leaves some candidates, and the fewest are tested.
+        // Each requirement with values gives a set of candidates; only the smallest set is tested.
         let exact = selector.match_labels.iter().map(|(key, value)| vec![labelled(key, value)]);
         let sets = (selector.match_expressions.iter().filter(|it| it.operator == Operator::In))
             .map(|it| it.values.iter().map(|value| labelled(&it.key, value)).collect::<Vec<_>>());

@@ -1,4 +1,4 @@
-//! Lists of facts.
+//! List queries against manifests.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use plimsoll_manifests::{Cluster, Object};
 use serde_json::{Value, json};
 
 #[test]
-fn a_list_has_what_a_scan_would_find_and_is_made_only_once() {
+fn an_indexed_list_equals_a_full_scan_and_is_cached() {
     let mut all = Vec::new();
     for namespace in ["a", "ab", "b"] {
         for n in 0..6 {

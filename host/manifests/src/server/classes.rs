@@ -1,11 +1,11 @@
-//! The classes that admission plugins choose among, read once and not for each object.
+//! Caches the storage, ingress and priority classes that admission plugins choose from.
 
 use std::sync::OnceLock;
 
 use plimsoll_defaults::tree::text;
 use serde_json::Value;
 
-use super::{Rejection, Server, name_of};
+use super::lookup::{Lookup, Rejection, name_of};
 
 #[derive(Default)]
 pub(super) struct Classes {
@@ -16,7 +16,7 @@ pub(super) struct Classes {
 
 pub(super) struct Priorities {
     by_name: Vec<Value>,
-    /// Null if there is none.
+    /// The global default class, or null if there is none.
     pub(super) default: Value,
 }
 
@@ -26,43 +26,39 @@ impl Priorities {
     }
 }
 
-impl Server<'_> {
-    pub(super) fn default_storage_class(&self) -> Result<Option<&str>, Rejection> {
+impl Classes {
+    pub(super) fn default_storage(&self, lookup: &Lookup<'_>) -> Result<Option<String>, Rejection> {
         let choose = |all: Vec<Value>| default_class(&all, "storageclass");
-        Ok(self
-            .once(&self.classes.storage, "storage.k8s.io/v1", "StorageClass", choose)?
-            .as_deref())
+        cached(&self.storage, lookup, "storage.k8s.io/v1", "StorageClass", choose).cloned()
     }
 
-    pub(super) fn default_ingress_class(&self) -> Result<Option<&str>, Rejection> {
+    pub(super) fn default_ingress(&self, lookup: &Lookup<'_>) -> Result<Option<String>, Rejection> {
         let choose = |all: Vec<Value>| default_class(&all, "ingressclass");
-        Ok(self
-            .once(&self.classes.ingress, "networking.k8s.io/v1", "IngressClass", choose)?
-            .as_deref())
+        cached(&self.ingress, lookup, "networking.k8s.io/v1", "IngressClass", choose).cloned()
     }
 
-    pub(super) fn priorities(&self) -> Result<&Priorities, Rejection> {
-        self.once(&self.classes.priority, "scheduling.k8s.io/v1", "PriorityClass", |by_name| {
+    pub(super) fn priorities(&self, lookup: &Lookup<'_>) -> Result<&Priorities, Rejection> {
+        cached(&self.priority, lookup, "scheduling.k8s.io/v1", "PriorityClass", |by_name| {
             let defaults = by_name.iter().filter(|class| class["globalDefault"] == true);
             let default = defaults.min_by_key(|class| class["value"].as_i64());
             Priorities { default: default.cloned().unwrap_or_default(), by_name }
         })
     }
+}
 
-    /// A lookup that fails is tried again for the next object.
-    fn once<'c, T>(
-        &self,
-        cell: &'c OnceLock<T>,
-        api_version: &str,
-        kind: &str,
-        make: impl FnOnce(Vec<Value>) -> T,
-    ) -> Result<&'c T, Rejection> {
-        if let Some(made) = cell.get() {
-            return Ok(made);
-        }
-        let all = self.list(api_version, kind, None)?;
-        Ok(cell.get_or_init(|| make(all)))
+/// Fills `cell` from the objects of a kind. A failed lookup is not cached.
+fn cached<'c, T>(
+    cell: &'c OnceLock<T>,
+    lookup: &Lookup<'_>,
+    api_version: &str,
+    kind: &str,
+    make: impl FnOnce(Vec<Value>) -> T,
+) -> Result<&'c T, Rejection> {
+    if let Some(value) = cell.get() {
+        return Ok(value);
     }
+    let all = lookup.list(api_version, kind, None)?;
+    Ok(cell.get_or_init(|| make(all)))
 }
 
 /// The newest of the classes that are marked as the default, and of those the first by name.

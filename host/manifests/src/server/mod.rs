@@ -1,98 +1,79 @@
-//! What the API server does to an object around the webhooks, without an API server.
+//! Simulates what the API server does to an object before and between the webhooks.
 //!
 //! ```text
 //! decode, default ──▶ admission plugins ──▶ (mutation) ──▶ prepare for storage ──▶ (validation)
 //! ```
 
 mod classes;
+mod lookup;
 mod plugins;
 mod pod;
 mod prepare;
 mod subresource;
 
-use std::{
-    collections::BTreeSet,
-    fmt,
-    sync::{Arc, Mutex, PoisonError},
-};
+use std::sync::Arc;
 
 use plimsoll_contract::facts::Query;
-use plimsoll_defaults::{Schema, tree};
+use plimsoll_defaults::Schema;
 use plimsoll_runtime::Facts;
 use serde_json::Value;
 
-use crate::{Change, Cluster, Object, Request, request::Head};
+pub use self::lookup::Rejection;
+use self::{
+    classes::Classes,
+    lookup::{Lookup, name_of},
+    prepare::is_stored,
+};
+use crate::{Change, Cluster, Object, Request, request::RequestAttributes};
 
-/// Enough to tell the user what to supply.
-const MAX_ASSUMPTIONS: usize = 20;
-
-/// The API server of a [`Cluster`].
+/// An offline API server for a [`Cluster`], which turns manifests into admission requests.
 pub struct Server<'a> {
-    cluster: &'a Cluster,
+    lookup: Lookup<'a>,
+    classes: Classes,
     defaults: bool,
-    live: Option<&'a (dyn Facts + Sync)>,
-    assumptions: Mutex<BTreeSet<String>>,
-    classes: classes::Classes,
 }
 
-/// Why a request gets to no policy.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Rejection {
-    /// It cannot be decoded, or a fact about it cannot be looked up.
-    Unusable(String),
-    /// One of the API server's own admission plugins refuses it.
-    Forbidden {
-        /// Such as `ServiceAccount`.
-        plugin: &'static str,
-        /// Why.
-        message: String,
-    },
-}
-
-/// A request in its mutate phase.
+/// A request in the mutation phase. Apply patches to it, then [`Self::finish`] it for validation.
 pub struct Admission<'a> {
     server: &'a Server<'a>,
-    head: Head,
+    head: RequestAttributes,
     object: Value,
     old: Value,
-    /// The CRD's, for a kind that is not built in.
+    /// The CRD's schema, for a kind that is not built in.
     definition: Option<Arc<Value>>,
-    /// False for an AdmissionReview, which has been through all this, and without defaults.
+    /// Whether defaults and plugins apply: not to an AdmissionReview, nor if defaults are off.
     is_processed: bool,
     warnings: Vec<String>,
 }
 
 impl<'a> Server<'a> {
-    /// One that fills in defaults, and knows only `cluster`.
+    /// A server that applies defaults, and looks objects up only in `cluster`.
     pub fn new(cluster: &'a Cluster) -> Self {
-        let (assumptions, classes) = Default::default();
-        Self { cluster, defaults: true, live: None, assumptions, classes }
+        let lookup = Lookup { cluster, live: None, assumptions: Default::default() };
+        Self { lookup, classes: Classes::default(), defaults: true }
     }
 
-    /// Whether it does anything to an object, beside giving it a namespace.
+    /// Sets whether to apply defaults and admission plugins. If not, only the namespace is set.
     pub fn defaults(self, defaults: bool) -> Self {
         Self { defaults, ..self }
     }
 
-    /// Asks `live` for what the cluster's manifests lack. What is not there either is absent.
+    /// Looks up in `live` whatever the manifests lack. An object that is in neither does not exist.
     pub fn live(self, live: &'a (dyn Facts + Sync)) -> Self {
-        Self { live: Some(live), ..self }
+        Self { lookup: Lookup { live: Some(live), ..self.lookup }, ..self }
     }
 
-    /// What it has taken for granted so far.
+    /// What the server has assumed so far, such as that a ServiceAccount exists.
     pub fn assumptions(&self) -> Vec<String> {
-        self.assumptions.lock().unwrap_or_else(PoisonError::into_inner).iter().cloned().collect()
+        self.lookup.assumptions().iter().cloned().collect()
     }
 
     /// Adds to [`Self::assumptions`].
     pub fn assume(&self, assumption: String) {
-        let mut all = self.assumptions.lock().unwrap_or_else(PoisonError::into_inner);
-        if all.len() < MAX_ASSUMPTIONS {
-            all.insert(assumption);
-        }
+        self.lookup.assume(assumption);
     }
 
-    /// Takes the request for `change` to `object`; or, if that is an AdmissionReview, its own.
+    /// Starts the request for `change` to `object`. An AdmissionReview gives its own request.
     pub fn receive(&self, object: &Object, change: Change<'_>) -> Result<Admission<'_>, Rejection> {
         let mut admission = self.take_as_written(object, change)?;
         if self.defaults && !object.is("admission.k8s.io", "AdmissionReview") {
@@ -101,16 +82,16 @@ impl<'a> Server<'a> {
         Ok(admission)
     }
 
-    /// The request with its objects exactly as they are given.
+    /// [`Self::receive`] without defaults or admission plugins.
     pub fn take_as_written(
         &self,
         object: &Object,
         change: Change<'_>,
     ) -> Result<Admission<'_>, Rejection> {
         let (head, object, old) = match object.is("admission.k8s.io", "AdmissionReview") {
-            true => Head::in_review(object.value())?,
+            true => RequestAttributes::from_review(object.value())?,
             false => {
-                let mut head = Head::new(object, change, self.served(object)?)?;
+                let mut head = RequestAttributes::new(object, change, self.lookup.served(object)?)?;
                 let placed = |object: &Object| object.value_in(head.namespace());
                 let old = || placed(change.old.unwrap_or(object));
                 let mut objects = match change.operation {
@@ -126,79 +107,16 @@ impl<'a> Server<'a> {
         let (definition, warnings) = Default::default();
         Ok(Admission { server: self, head, object, old, definition, is_processed: false, warnings })
     }
-
-    fn served(
-        &self,
-        object: &Object,
-    ) -> Result<Option<plimsoll_contract::facts::Served>, Rejection> {
-        if let Some(served) = self.cluster.served(object.group(), &object.kind) {
-            return Ok(Some(served));
-        }
-        let (api_version, kind) = (object.api_version.clone(), object.kind.clone());
-        let served = self.ask_live(&Query::Kind { api_version, kind })?;
-        Ok(served.and_then(|served| serde_json::from_value(served).ok()))
-    }
-
-    fn ask_live(&self, query: &Query) -> Result<Option<Value>, Rejection> {
-        let Some(live) = self.live else { return Ok(None) };
-        let failed = |error| format!("cannot look up {query}: {error}");
-        Ok(live.resolve(query).map_err(failed)?.and_then(|json| serde_json::from_str(&json).ok()))
-    }
-
-    /// An object that an admission plugin looks up.
-    fn get(
-        &self,
-        api_version: &str,
-        kind: &str,
-        namespace: Option<&str>,
-        name: &str,
-    ) -> Result<Option<Value>, Rejection> {
-        let (api_version, kind, namespace) =
-            (api_version.into(), kind.into(), namespace.map(String::from));
-        let query = Query::Object { api_version, kind, namespace, name: name.into() };
-        match self.cluster.supplied(&query) {
-            Some(json) => Ok(serde_json::from_str(&json).ok()),
-            None => self.ask_live(&query),
-        }
-    }
-
-    /// The objects that an admission plugin lists, by name.
-    fn list(
-        &self,
-        api_version: &str,
-        kind: &str,
-        namespace: Option<&str>,
-    ) -> Result<Vec<Value>, Rejection> {
-        let (api_version, kind, namespace) =
-            (api_version.into(), kind.into(), namespace.map(String::from));
-        let query =
-            Query::List { api_version, kind, namespace, label_selector: Default::default() };
-        let supplied =
-            self.cluster.supplied(&query).and_then(|json| serde_json::from_str(&json).ok());
-        let lists = [supplied, self.ask_live(&query)?];
-        let mut all: Vec<_> = lists.iter().flatten().flat_map(tree::items).cloned().collect();
-        all.sort_by(|a, b| name_of(a).cmp(name_of(b)));
-        all.dedup_by(|a, b| name_of(a) == name_of(b));
-        Ok(all)
-    }
-}
-
-fn name_of(object: &Value) -> &str {
-    tree::text(&object["metadata"]["name"])
-}
-
-/// Whether `object` was read from a cluster, rather than written for one.
-fn is_stored(object: &Value) -> bool {
-    object["metadata"]["uid"].is_string()
 }
 
 impl Admission<'_> {
     fn process(&mut self) -> Result<(), Rejection> {
         self.is_processed = true;
+        let Server { lookup, classes, .. } = self.server;
         let (api_version, kind) = self.head.object_type();
         if plimsoll_defaults::Builtin::find(&api_version, &kind).is_none() {
-            self.definition = match self.server.cluster.schema(&api_version, &kind) {
-                None => self.server.ask_live(&Query::Schema { api_version, kind })?.map(Arc::new),
+            self.definition = match lookup.cluster.schema(&api_version, &kind) {
+                None => lookup.query_live(&Query::Schema { api_version, kind })?.map(Arc::new),
                 supplied => supplied,
             };
         }
@@ -206,7 +124,7 @@ impl Admission<'_> {
         if !old.is_null() {
             self.decode(&mut old).map_err(|problem| format!("in the old object, {problem}"))?;
             if !is_stored(&old) {
-                plugins::admit(self.server, &self.head, &mut old, &Value::Null)?;
+                plugins::admit(lookup, classes, &self.head, &mut old, &Value::Null)?;
                 prepare::create(&self.head, self.schema(), &mut old);
             }
         }
@@ -216,18 +134,18 @@ impl Admission<'_> {
             let unknown = self.decode(&mut object).map_err(|problem| problem + help)?;
             self.warnings.extend(unknown.iter().map(|path| format!("unknown field \"{path}\"")));
             if self.head.is_creation() {
-                prepare::wipe(&mut object);
+                prepare::clear_server_fields(&mut object);
             }
         }
         (self.object, self.old) = (object, old);
         self.run_plugins()
     }
 
-    /// `kubectl apply` keeps what the plugins once added, so an update that was written by hand
-    /// gets that too.
+    /// Also runs on an update from a manifest: `kubectl apply` keeps what the plugins once added.
     fn run_plugins(&mut self) -> Result<(), Rejection> {
+        let Server { lookup, classes, .. } = self.server;
         match self.is_processed && !self.object.is_null() && !is_stored(&self.object) {
-            true => plugins::admit(self.server, &self.head, &mut self.object, &self.old),
+            true => plugins::admit(lookup, classes, &self.head, &mut self.object, &self.old),
             false => Ok(()),
         }
     }
@@ -241,8 +159,8 @@ impl Admission<'_> {
         self.schema().apply(object).map_err(|problem| problem.message)
     }
 
-    /// The request so far, without its objects.
-    pub fn head(&self) -> &Head {
+    /// The request's attributes.
+    pub fn head(&self) -> &RequestAttributes {
         &self.head
     }
 
@@ -251,17 +169,17 @@ impl Admission<'_> {
         Request::new(self.head.clone(), &self.object, &self.old)
     }
 
-    /// The object so far.
+    /// The object, with the patches so far.
     pub fn object(&self) -> &Value {
         &self.object
     }
 
-    /// What the API server would warn of.
+    /// The warnings that the API server would return.
     pub fn warnings(&self) -> &[String] {
         &self.warnings
     }
 
-    /// Applies a webhook's patch, and says whether that changed the object.
+    /// Applies a webhook's JSON Patch, and returns whether it changed the object.
     pub fn patch(&mut self, patch: &[Value]) -> Result<bool, String> {
         let patch: json_patch::Patch =
             serde_json::from_value(patch.into()).map_err(|_| "it is not a JSON Patch")?;
@@ -275,14 +193,14 @@ impl Admission<'_> {
         Ok(std::mem::replace(&mut self.object, object) != self.object)
     }
 
-    /// Runs the admission plugins again after a mutation, and says whether they changed anything.
+    /// Reruns the admission plugins after a mutation, and returns whether they changed the object.
     pub fn reinvoke(&mut self) -> Result<bool, Rejection> {
         let before = self.object.clone();
         self.run_plugins()?;
         Ok(before != self.object)
     }
 
-    /// The request as validation sees it.
+    /// Ends the mutation phase, and returns the request that validation sees.
     pub fn finish(mut self) -> Request {
         if self.is_processed && !self.object.is_null() {
             let mut object = self.object.take();
@@ -297,18 +215,5 @@ impl Admission<'_> {
         let mut pruned = is_custom.then(|| self.object.clone());
         pruned.take_if(|object| self.decode(object).is_err());
         Request { pruned, ..Request::new(self.head, &self.object, &self.old) }
-    }
-}
-
-impl From<String> for Rejection {
-    fn from(message: String) -> Self {
-        Self::Unusable(message)
-    }
-}
-
-impl fmt::Display for Rejection {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (Self::Unusable(message) | Self::Forbidden { message, .. }) = self;
-        f.write_str(message)
     }
 }

@@ -3,33 +3,44 @@
 use plimsoll_defaults::tree::{entries, fill, items, items_mut, map_at, push, set, text};
 use serde_json::{Value, json};
 
-use super::{Rejection, Server};
-use crate::request::Head;
+use super::{
+    classes::Classes,
+    lookup::{Lookup, Rejection},
+};
+use crate::request::RequestAttributes;
 
 const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 const TOKEN_VOLUME: &str = "kube-api-access-";
-const MIRROR: &str = "kubernetes.io/config.mirror";
+const MIRROR_ANNOTATION: &str = "kubernetes.io/config.mirror";
+/// Replaces the random suffix of a generated name.
+pub(super) const SUFFIX: &str = "xxxxx";
 
 type Outcome = Result<(), Rejection>;
 
-/// `old` is null, or what `object` replaces.
-pub(super) fn admit(server: &Server<'_>, head: &Head, object: &mut Value, old: &Value) -> Outcome {
+/// Runs the plugins. `old` is the object that `object` replaces, or null.
+pub(super) fn admit(
+    lookup: &Lookup<'_>,
+    classes: &Classes,
+    head: &RequestAttributes,
+    object: &mut Value,
+    old: &Value,
+) -> Outcome {
     let (api_version, kind) = head.object_type();
     match (api_version.as_str(), kind.as_str()) {
         ("v1", "Pod") => {
-            limits(server, head.namespace(), object)?;
-            service_account(server, head.namespace(), object, old)?;
+            limits(lookup, head.namespace(), object)?;
+            service_account(lookup, head.namespace(), object, old)?;
             let spec = map_at(object, "spec");
-            priority(server, spec)?;
+            priority(lookup, classes, spec)?;
             tolerations(spec);
-            runtime_class(server, spec)?;
+            runtime_class(lookup, spec)?;
         }
         ("v1", "PersistentVolumeClaim") => {
             if object["metadata"]["annotations"]
                 .get("volume.beta.kubernetes.io/storage-class")
                 .is_none()
             {
-                fill(map_at(object, "spec"), "storageClassName", server.default_storage_class()?);
+                fill(map_at(object, "spec"), "storageClassName", classes.default_storage(lookup)?);
             }
             add_once(
                 map_at(object, "metadata"),
@@ -51,7 +62,7 @@ pub(super) fn admit(server: &Server<'_>, head: &Head, object: &mut Value, old: &
         ("networking.k8s.io/v1", "Ingress")
             if object["metadata"]["annotations"].get("kubernetes.io/ingress.class").is_none() =>
         {
-            fill(map_at(object, "spec"), "ingressClassName", server.default_ingress_class()?);
+            fill(map_at(object, "spec"), "ingressClassName", classes.default_ingress(lookup)?);
         }
         _ => {}
     }
@@ -64,26 +75,26 @@ pub(super) fn add_once(parent: &mut Value, list: &str, item: Value) {
     }
 }
 
-/// Only a live cluster can vouch for an object's absence.
-fn lacks(
-    server: &Server<'_>,
+/// Rejects the request if a live cluster lacks the object. Offline, records an assumption instead.
+fn missing_object(
+    lookup: &Lookup<'_>,
     plugin: &'static str,
     kind: &str,
     name: &str,
-    taken: &str,
+    assumption: &str,
 ) -> Outcome {
-    if server.live.is_some() {
+    if lookup.live.is_some() {
         return Err(Rejection::Forbidden {
             plugin,
             message: format!("there is no {kind} `{name}`"),
         });
     }
-    server.assume(format!("not in `--facts`, so taken {taken}: {kind} `{name}`"));
+    lookup.assume(format!("not in `--facts`, so taken {assumption}: {kind} `{name}`"));
     Ok(())
 }
 
-fn limits(server: &Server<'_>, namespace: Option<&str>, pod: &mut Value) -> Outcome {
-    for range in server.list("v1", "LimitRange", namespace)? {
+fn limits(lookup: &Lookup<'_>, namespace: Option<&str>, pod: &mut Value) -> Outcome {
+    for range in lookup.list("v1", "LimitRange", namespace)? {
         let limits = items(&range["spec"]["limits"]).iter().filter(|it| it["type"] == "Container");
         let defaults = |key: &'static str| -> std::collections::BTreeMap<_, _> {
             limits.clone().flat_map(|limit| entries(&limit[key])).collect()
@@ -120,23 +131,29 @@ fn limits(server: &Server<'_>, namespace: Option<&str>, pod: &mut Value) -> Outc
 }
 
 fn service_account(
-    server: &Server<'_>,
+    lookup: &Lookup<'_>,
     namespace: Option<&str>,
     pod: &mut Value,
     old: &Value,
 ) -> Outcome {
-    if pod["metadata"]["annotations"].get(MIRROR).is_some() {
+    if pod["metadata"]["annotations"].get(MIRROR_ANNOTATION).is_some() {
         return Ok(());
     }
     let spec = map_at(pod, "spec");
     fill(spec, "serviceAccountName", "default");
     let name = text(&spec["serviceAccountName"]).to_owned();
     set(spec, "serviceAccount", name.as_str());
-    let account = server.get("v1", "ServiceAccount", namespace, &name)?;
-    // Every namespace gets this one, even one that the manifests are about to create.
+    let account = lookup.get("v1", "ServiceAccount", namespace, &name)?;
+    // Every namespace gets `default`, even one that the manifests are about to create.
     if account.is_none() && name != "default" {
         let name = format!("{}/{name}", namespace.unwrap_or_default());
-        lacks(server, "ServiceAccount", "ServiceAccount", &name, "to exist, with no settings")?;
+        missing_object(
+            lookup,
+            "ServiceAccount",
+            "ServiceAccount",
+            &name,
+            "to exist, with no settings",
+        )?;
     }
     let account = account.unwrap_or_default();
     let mounts =
@@ -155,7 +172,7 @@ fn mount_token(spec: &mut Value, old: &Value) {
     };
     let own = find(spec);
     let name = own.clone().or_else(|| find(old));
-    let name = name.unwrap_or_else(|| format!("{TOKEN_VOLUME}{}", super::prepare::SUFFIX));
+    let name = name.unwrap_or_else(|| format!("{TOKEN_VOLUME}{SUFFIX}"));
     let mut is_used = false;
     for list in ["initContainers", "containers"] {
         for container in items_mut(spec, list) {
@@ -187,8 +204,8 @@ fn mount_token(spec: &mut Value, old: &Value) {
     }
 }
 
-fn priority(server: &Server<'_>, spec: &mut Value) -> Outcome {
-    let classes = server.priorities()?;
+fn priority(lookup: &Lookup<'_>, classes: &Classes, spec: &mut Value) -> Outcome {
+    let classes = classes.priorities(lookup)?;
     let class = match text(&spec["priorityClassName"]) {
         "" => classes.default.clone(),
         "system-cluster-critical" => json!({"value": 2_000_000_000}),
@@ -196,7 +213,7 @@ fn priority(server: &Server<'_>, spec: &mut Value) -> Outcome {
         name => match classes.named(name) {
             Some(class) => class.clone(),
             None => {
-                lacks(server, "Priority", "PriorityClass", name, "to have the value 0")?;
+                missing_object(lookup, "Priority", "PriorityClass", name, "to have the value 0")?;
                 json!({"value": spec["priority"], "preemptionPolicy": spec["preemptionPolicy"]})
             }
         },
@@ -229,10 +246,16 @@ fn tolerations(spec: &mut Value) {
     }
 }
 
-fn runtime_class(server: &Server<'_>, spec: &mut Value) -> Outcome {
+fn runtime_class(lookup: &Lookup<'_>, spec: &mut Value) -> Outcome {
     let Some(name) = spec["runtimeClassName"].as_str() else { return Ok(()) };
-    let Some(class) = server.get("node.k8s.io/v1", "RuntimeClass", None, name)? else {
-        return lacks(server, "RuntimeClass", "RuntimeClass", name, "to add nothing to its Pods");
+    let Some(class) = lookup.get("node.k8s.io/v1", "RuntimeClass", None, name)? else {
+        return missing_object(
+            lookup,
+            "RuntimeClass",
+            "RuntimeClass",
+            name,
+            "to add nothing to its Pods",
+        );
     };
     let conflict = |field| {
         let message = format!("`spec.{field}` conflicts with the Pod's RuntimeClass");
@@ -254,7 +277,7 @@ fn runtime_class(server: &Server<'_>, spec: &mut Value) -> Outcome {
         let mut merged = Vec::<Value>::new();
         for (index, toleration) in all.iter().enumerate() {
             let later = all[index + 1..].iter().filter(|other| *other != toleration);
-            if !merged.iter().chain(later).any(|other| spans(other, toleration)) {
+            if !merged.iter().chain(later).any(|other| covers_toleration(other, toleration)) {
                 merged.push(toleration.clone());
             }
         }
@@ -264,7 +287,7 @@ fn runtime_class(server: &Server<'_>, spec: &mut Value) -> Outcome {
 }
 
 /// Whether `wide` tolerates every taint that `narrow` does, and for as long.
-fn spans(wide: &Value, narrow: &Value) -> bool {
+fn covers_toleration(wide: &Value, narrow: &Value) -> bool {
     let (is_any, seconds) =
         (wide["operator"] == "Exists", |it: &Value| it["tolerationSeconds"].as_i64());
     let lasts = wide["effect"] != "NoExecute"

@@ -1,4 +1,4 @@
-//! What storing a new Pod adds to it.
+//! The fields that the API server adds when it stores a new Pod.
 
 use plimsoll_defaults::{
     Quantity,
@@ -6,7 +6,8 @@ use plimsoll_defaults::{
 };
 use serde_json::{Value, json};
 
-use super::prepare::EPOCH;
+/// The fixed value of every timestamp that the API server would set.
+pub(super) const EPOCH: &str = "1970-01-01T00:00:00Z";
 
 pub(super) fn prepare(pod: &mut Value) {
     let metadata = pod["metadata"].clone();
@@ -16,14 +17,14 @@ pub(super) fn prepare(pod: &mut Value) {
             continue;
         };
         for term in items_mut(terms, "requiredDuringSchedulingIgnoredDuringExecution") {
-            select_by_keys(term, &metadata["labels"]);
+            expand_label_keys(term, &metadata["labels"]);
         }
         for weighted in items_mut(terms, "preferredDuringSchedulingIgnoredDuringExecution") {
-            select_by_keys(map_at(weighted, "podAffinityTerm"), &metadata["labels"]);
+            expand_label_keys(map_at(weighted, "podAffinityTerm"), &metadata["labels"]);
         }
     }
     for constraint in items_mut(spec, "topologySpreadConstraints") {
-        select_by_keys(constraint, &metadata["labels"]);
+        expand_label_keys(constraint, &metadata["labels"]);
     }
     app_armor(spec, &metadata["annotations"]);
     let mut status = json!({"phase": "Pending", "qosClass": quality_of_service(spec)});
@@ -40,8 +41,8 @@ pub(super) fn prepare(pod: &mut Value) {
     set(pod, "status", status);
 }
 
-/// Spells `matchLabelKeys` and `mismatchLabelKeys` out in the selector.
-fn select_by_keys(term: &mut Value, labels: &Value) {
+/// Expands `matchLabelKeys` and `mismatchLabelKeys` into the selector.
+fn expand_label_keys(term: &mut Value, labels: &Value) {
     for (list, operator) in [("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn")] {
         let keys = term[list].clone();
         let Some(selector) = term.get_mut("labelSelector") else { return };
@@ -94,14 +95,15 @@ fn quality_of_service(spec: &Value) -> &'static str {
         all.iter().map(|it| Quantity::of(&it[side][name])).filter(|it| it.is_positive()).collect()
     };
     let sum = |amounts: Vec<Quantity>| amounts.into_iter().reduce(Quantity::plus);
-    let is_fixed = |name| {
+    let is_guaranteed = |name| {
         let limits = amounts("limits", name);
         limits.len() == all.len() && sum(limits) == sum(amounts("requests", name))
     };
-    let is_free = |name| amounts("limits", name).is_empty() && amounts("requests", name).is_empty();
+    let is_unset =
+        |name| amounts("limits", name).is_empty() && amounts("requests", name).is_empty();
     match ["cpu", "memory"] {
-        names if names.into_iter().all(is_free) => "BestEffort",
-        names if names.into_iter().all(is_fixed) => "Guaranteed",
+        names if names.into_iter().all(is_unset) => "BestEffort",
+        names if names.into_iter().all(is_guaranteed) => "Guaranteed",
         _ => "Burstable",
     }
 }

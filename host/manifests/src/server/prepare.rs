@@ -1,6 +1,6 @@
-//! What happens to an object between mutation and validation, as it is made ready for storage.
+//! Prepares an object for storage, as the API server does between mutation and validation.
 //!
-//! What the server allocates gets a fixed stand-in, so that a policy finds the field.
+//! Values that the server would allocate get fixed placeholders, so that policies find the fields.
 
 use plimsoll_defaults::{
     Schema,
@@ -8,19 +8,20 @@ use plimsoll_defaults::{
 };
 use serde_json::{Value, json};
 
-use super::{name_of, plugins::add_once, pod};
-use crate::request::Head;
+use super::{
+    lookup::name_of,
+    plugins::{SUFFIX, add_once},
+    pod::{self, EPOCH},
+};
+use crate::request::RequestAttributes;
 
 const UID: &str = "00000000-0000-0000-0000-000000000000";
-pub(super) const EPOCH: &str = "1970-01-01T00:00:00Z";
-/// For the random end of a generated name.
-pub(super) const SUFFIX: &str = "xxxxx";
 const MAX_GENERATED_PREFIX: usize = 58;
 const LAST_NODE_PORT: i64 = 32767;
 const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
 
-/// The built-in kinds that count the changes to their spec. Every custom kind does.
-const COUNTING: [&str; 21] = [
+/// The built-in kinds that have a `metadata.generation`. Every custom kind has one.
+const KINDS_WITH_GENERATION: [&str; 21] = [
     "CronJob",
     "CustomResourceDefinition",
     "DaemonSet",
@@ -44,18 +45,22 @@ const COUNTING: [&str; 21] = [
     "StatefulSet",
 ];
 
-const SERVERS_OWN: [&str; 5] =
+const SERVER_FIELDS: [&str; 5] =
     ["uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"];
 
+/// Whether `object` was read from a cluster, rather than written for one.
+pub(super) fn is_stored(object: &Value) -> bool {
+    object["metadata"]["uid"].is_string()
+}
+
 /// Drops the metadata that a client cannot set on a new object.
-pub(super) fn wipe(object: &mut Value) {
+pub(super) fn clear_server_fields(object: &mut Value) {
     if let Some(metadata) = object.get_mut("metadata") {
-        SERVERS_OWN.iter().for_each(|field| drop(take(metadata, field)));
+        SERVER_FIELDS.iter().for_each(|field| drop(take(metadata, field)));
     }
 }
 
-/// Whether `status` is written apart from the rest.
-fn has_own_status(schema: Schema<'_>) -> bool {
+fn has_status_subresource(schema: Schema<'_>) -> bool {
     match schema {
         Schema::Builtin(builtin) => builtin.empty_status().is_some(),
         Schema::Custom(schema) => schema[crate::cluster::HAS_STATUS] == true,
@@ -63,8 +68,8 @@ fn has_own_status(schema: Schema<'_>) -> bool {
     }
 }
 
-pub(super) fn create(head: &Head, schema: Schema<'_>, object: &mut Value) {
-    if head.carries_another_kind() {
+pub(super) fn create(head: &RequestAttributes, schema: Schema<'_>, object: &mut Value) {
+    if head.has_other_object_kind() {
         return;
     }
     let metadata = map_at(object, "metadata");
@@ -77,19 +82,19 @@ pub(super) fn create(head: &Head, schema: Schema<'_>, object: &mut Value) {
     }
     let Schema::Builtin(builtin) = schema else {
         set(metadata, "generation", 1);
-        if has_own_status(schema) {
+        if has_status_subresource(schema) {
             take(object, "status");
         }
         return;
     };
-    if COUNTING.contains(&head.kind.as_str()) {
+    if KINDS_WITH_GENERATION.contains(&head.kind.as_str()) {
         set(metadata, "generation", 1);
     }
     // A kubelet registers its Node with a status.
     if let Some(status) = builtin.empty_status().filter(|_| head.kind != "Node") {
         set(object, "status", status);
     }
-    complete(head, object, &Value::Null);
+    fill_generated_fields(head, object, &Value::Null);
     match head.kind.as_str() {
         "CertificateSigningRequest" => {
             for field in ["username", "uid", "groups", "extra"] {
@@ -110,8 +115,8 @@ pub(super) fn create(head: &Head, schema: Schema<'_>, object: &mut Value) {
     }
 }
 
-/// What an update keeps from the creation, even where a manifest leaves it out.
-fn complete(head: &Head, object: &mut Value, old: &Value) {
+/// Fills in the fields that are set at creation, and that an update keeps if a manifest omits them.
+fn fill_generated_fields(head: &RequestAttributes, object: &mut Value, old: &Value) {
     match head.kind.as_str() {
         "DaemonSet" => {
             let earlier =
@@ -136,26 +141,31 @@ fn complete(head: &Head, object: &mut Value, old: &Value) {
     }
 }
 
-pub(super) fn update(head: &Head, schema: Schema<'_>, object: &mut Value, old: &Value) {
-    if head.carries_another_kind() {
+pub(super) fn update(
+    head: &RequestAttributes,
+    schema: Schema<'_>,
+    object: &mut Value,
+    old: &Value,
+) {
+    if head.has_other_object_kind() {
         return;
     }
-    let is_by_hand = !super::is_stored(object);
+    let is_from_manifest = !is_stored(object);
     let metadata = map_at(object, "metadata");
-    for field in SERVERS_OWN.iter().chain(&["resourceVersion"]) {
+    for field in SERVER_FIELDS.iter().chain(&["resourceVersion"]) {
         fill(metadata, field, old["metadata"][field].clone());
     }
     copy(metadata, "generation", &old["metadata"]);
     if head.target().subresource == "status" {
         return copy(object, "spec", old);
     }
-    if matches!(schema, Schema::Builtin(_)) && (is_by_hand || head.kind != "Pod") {
-        complete(head, object, old);
+    if matches!(schema, Schema::Builtin(_)) && (is_from_manifest || head.kind != "Pod") {
+        fill_generated_fields(head, object, old);
         if head.kind == "Namespace" {
             copy(object, "spec", old);
         }
     }
-    if has_own_status(schema) {
+    if has_status_subresource(schema) {
         copy(object, "status", old);
     }
     let has_changed = entries(object).chain(entries(old)).any(|(key, _)| key != "metadata" && object[key] != old[key])
@@ -187,7 +197,7 @@ fn job(job: &mut Value) {
     }
 }
 
-/// As in a cluster that has only IPv4.
+/// Allocates addresses and ports, as in an IPv4-only cluster.
 fn service(spec: &mut Value, old: &Value) {
     if spec["type"] == "ExternalName" {
         return;
@@ -198,10 +208,15 @@ fn service(spec: &mut Value, old: &Value) {
     }
     fill(spec, "clusterIP", "10.96.0.0");
     fill(spec, "clusterIPs", vec![spec["clusterIP"].clone()]);
-    // Such a Service has no address of any family to run out of.
-    let is_unbound = spec["clusterIP"] == "None" && spec.get("selector").is_none();
-    fill(spec, "ipFamilyPolicy", if is_unbound { "RequireDualStack" } else { "SingleStack" });
-    let has_both = is_unbound && spec["ipFamilyPolicy"] != "SingleStack";
+    // Such a Service needs no address, so it can have both IP families.
+    let is_headless_without_selector =
+        spec["clusterIP"] == "None" && spec.get("selector").is_none();
+    fill(
+        spec,
+        "ipFamilyPolicy",
+        if is_headless_without_selector { "RequireDualStack" } else { "SingleStack" },
+    );
+    let has_both = is_headless_without_selector && spec["ipFamilyPolicy"] != "SingleStack";
     fill(spec, "ipFamilies", if has_both { json!(["IPv4", "IPv6"]) } else { json!(["IPv4"]) });
     let is_balancer = spec["type"] == "LoadBalancer";
     let mut free = (0..).map(|taken| LAST_NODE_PORT - taken);

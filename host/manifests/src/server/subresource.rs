@@ -1,11 +1,11 @@
-//! The subresources whose requests carry another kind than the resource's own.
+//! The subresources whose requests hold a different kind than the resource itself.
 
 use serde_json::{Value, json};
 
-use crate::request::Head;
+use crate::request::RequestAttributes;
 
-/// Makes the new and the old object what a client would send for the resource in the manifest.
-pub(super) fn convert(head: &mut Head, objects: &mut [Value; 2]) {
+/// Converts the new and old objects to what a client would send to the subresource.
+pub(super) fn convert(head: &mut RequestAttributes, objects: &mut [Value; 2]) {
     let target = head.target();
     let (group, kind) = match (target.resource, target.subresource) {
         (_, "scale") => ("autoscaling", "Scale"),
@@ -16,17 +16,18 @@ pub(super) fn convert(head: &mut Head, objects: &mut [Value; 2]) {
         ("pods", "proxy") => ("", "PodProxyOptions"),
         _ => return,
     };
-    head.carry(group, kind);
+    head.set_object_kind(group, kind);
     for object in objects.iter_mut().filter(|object| !object.is_null()) {
-        let mut carried = json!({"apiVersion": head.object_type().0, "kind": kind});
+        let mut converted = json!({"apiVersion": head.object_type().0, "kind": kind});
         if !group.is_empty() {
             let metadata = &object["metadata"];
-            carried["metadata"] =
+            converted["metadata"] =
                 json!({"name": metadata["name"], "namespace": metadata["namespace"]});
         }
         if kind == "Scale" {
-            carried["spec"] = json!({"replicas": object["spec"]["replicas"].as_i64().unwrap_or(1)});
+            converted["spec"] =
+                json!({"replicas": object["spec"]["replicas"].as_i64().unwrap_or(1)});
         }
-        *object = carried;
+        *object = converted;
     }
 }
