@@ -37,7 +37,7 @@ fn main() -> Result {
     list_builtins(&root.join("policies"), &out)
 }
 
-/// Returns the folder of their core modules.
+/// Builds the guests, and returns the folder of their core modules.
 fn build_guests(root: &Path, out: &Path) -> Result<PathBuf> {
     for input in ["common", "guests", "wit"] {
         println!("cargo::rerun-if-changed=../../{input}");
@@ -58,7 +58,7 @@ fn build_guests(root: &Path, out: &Path) -> Result<PathBuf> {
         .arg(&target_dir)
         .args(GUESTS.map(|guest| format!("--package=plimsoll-{guest}")))
         .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
-    // What was meant for the host's build must not shape a guest.
+    // The settings of the host's build must not affect a guest's bytes.
     for (name, _) in env::vars_os() {
         let text = name.to_string_lossy();
         let prefixes =

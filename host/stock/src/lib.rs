@@ -1,26 +1,50 @@
-//! The stock guests and built-in modules that the binary embeds, and modules made from them.
+//! The stock guests and built-in modules that the binary embeds.
+//!
+//! A stock guest interprets a source, such as a folder of policies, so that its author needs no
+//! compiler. [`open`] turns a path into a [`Module`], and [`builtin`] a name.
 
 use std::path::Path;
 
-use plimsoll_contract::Diagnostic;
-use plimsoll_runtime::{Kind, LoadError, LoadFailure, Module, Source, suggest};
+use plimsoll_contract::{Diagnostic, suggest};
+use plimsoll_runtime::{Kind, LoadError, LoadFailure, Module, Source};
 
 type Files = &'static [(&'static str, &'static [u8])];
 
 static BUILTINS: &[(&str, Files)] = include!(concat!(env!("OUT_DIR"), "/builtins.rs"));
-static ADMISSION: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/admission.wasm"));
-static CSR: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/csr.wasm"));
-static NODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/node.wasm"));
-static RENDER: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/render.wasm"));
 
-/// The stock guest for modules of `kind`, if there is one.
+/// A guest that the binary embeds.
+struct StockGuest {
+    /// The world that it implements.
+    world: Kind,
+    bytes: &'static [u8],
+    /// Whether a source for that world is in the format that this guest interprets.
+    detect: fn(&Source) -> bool,
+}
+
+/// The bytes of a guest that `build.rs` lists.
+macro_rules! wasm {
+    ($name:literal) => {
+        include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".wasm"))
+    };
+}
+
+/// A source is built with the first row that has its world and detects it. The last row of each
+/// world is the guest for Plimsoll's own format, and takes any source.
+static GUESTS: &[StockGuest] = &[
+    StockGuest { world: Kind::Admission, bytes: wasm!("admission"), detect: |_| true },
+    StockGuest { world: Kind::Csr, bytes: wasm!("csr"), detect: |_| true },
+    StockGuest { world: Kind::Node, bytes: wasm!("node"), detect: |_| true },
+    StockGuest { world: Kind::Render, bytes: wasm!("render"), detect: |_| true },
+];
+
+/// Every stock guest.
+pub fn guests() -> impl Iterator<Item = &'static [u8]> {
+    GUESTS.iter().map(|guest| guest.bytes)
+}
+
+/// The stock guest for sources of `kind` in Plimsoll's own format, if there is one.
 pub fn guest(kind: Kind) -> Option<&'static [u8]> {
-    match kind {
-        Kind::Admission => Some(ADMISSION),
-        Kind::Render => Some(RENDER),
-        Kind::Csr => Some(CSR),
-        Kind::Node => Some(NODE),
-    }
+    GUESTS.iter().rfind(|guest| guest.world == kind).map(|guest| guest.bytes)
 }
 
 /// The names of the built-in modules.
@@ -51,7 +75,7 @@ pub fn open(path: &Path) -> Result<Module, LoadError> {
     open_file(path, Module::read_bytes(path)?)
 }
 
-/// The module in `bytes`, which were read from `path`: a built one, or a file of policies.
+/// Opens or builds the module in `bytes`, a `.wasm` or policy file that was read from `path`.
 pub fn open_file(path: &Path, bytes: Vec<u8>) -> Result<Module, LoadError> {
     if bytes.starts_with(b"\0asm") || path.extension().is_some_and(|found| found == "wasm") {
         return Module::from_bytes(bytes);
@@ -59,7 +83,7 @@ pub fn open_file(path: &Path, bytes: Vec<u8>) -> Result<Module, LoadError> {
     build(&Source::policy_file(path, bytes)?, Path::new(""))
 }
 
-/// Seals `source` into the guest that it names relative to `folder`, or else the stock one.
+/// Builds `source` with the guest that it names, relative to `folder`, or else with a stock guest.
 pub fn build(source: &Source, folder: &Path) -> Result<Module, LoadError> {
     let manifest = source.manifest();
     if let Some(path) = &manifest.guest {
@@ -68,15 +92,15 @@ pub fn build(source: &Source, folder: &Path) -> Result<Module, LoadError> {
             source,
         );
     }
-    let guest = guest(manifest.kind).ok_or_else(|| {
+    let guest = GUESTS.iter().find(|guest| guest.world == manifest.kind && (guest.detect)(source));
+    let guest = guest.ok_or_else(|| {
         let message = format!("there is no stock guest for {} modules", manifest.kind);
         LoadFailure::Invalid.because(Diagnostic::new(message))
     })?;
-    Module::build_on_static(guest, source)
+    Module::build_on_static(guest.bytes, source)
 }
 
-/// A compiler yields a core module with its world in a custom section. Wrapping that here
-/// saves a guest's author another tool.
+/// Wraps a core module, as compilers emit, in a component. This saves a guest's author a tool.
 fn as_component(guest: Vec<u8>, path: &str) -> Result<Vec<u8>, LoadError> {
     if !guest.starts_with(b"\0asm\x01\0\0\0") {
         return Ok(guest);
