@@ -17,7 +17,6 @@ use crate::{
     approval, bootstrap, machines, migration,
     modules::{self, Registrar},
     shared::{
-        archive::Archive,
         context::{Context, Webhooks},
         crd,
         endpoint::Endpoint,
@@ -96,7 +95,7 @@ pub async fn operate(
     tokio::select! {
         () = server::run(webhooks, Some(presented.acceptor()?), routes, lifecycle.clone()) => {}
         // A replica that has stopped following the cluster must not look healthy.
-        Some(Err(error)) = first_crash(&mut tasks) => bail!("a part of the operator crashed: {error}"),
+        Some(error) = first_crash(&mut tasks) => bail!("a part of the operator crashed: {error}"),
     }
     lifecycle.draining.close();
     lifecycle.draining.wait().await;
@@ -104,11 +103,10 @@ pub async fn operate(
     Ok(())
 }
 
-async fn first_crash(tasks: &mut JoinSet<()>) -> Option<Result<(), tokio::task::JoinError>> {
+async fn first_crash(tasks: &mut JoinSet<()>) -> Option<tokio::task::JoinError> {
     loop {
-        match tasks.join_next().await {
-            Some(Ok(())) => {}
-            ended => return ended,
+        if let Err(error) = tasks.join_next().await? {
+            return Some(error);
         }
     }
 }
@@ -145,17 +143,11 @@ async fn start(
         Certificates::start(secrets, host, config.certificate_lifetime, presented, is_accepted)
             .await?;
 
-    let election = Election::new(
-        Api::namespaced(client.clone(), namespace),
-        config.lease_duration,
-        metrics.clone(),
-    );
+    let leases = Api::namespaced(client.clone(), namespace);
+    let election = Election::new(leases, config.lease_duration, metrics.clone());
 
-    let sources = Sources {
-        registry: Arc::new(plimsoll_registry::Client::new(config.registry.clone())),
-        archive: Archive::new(client.clone()),
-        secrets: Api::namespaced(client.clone(), namespace),
-    };
+    let registry_client = plimsoll_registry::Client::new(config.registry.clone());
+    let sources = Sources::new(&client, namespace, registry_client);
     let (slots, registry) = watch::channel(None);
     let (registry, shadows, scores) =
         (Registry(registry), Shadows::default(), Scores::new(metrics));

@@ -13,6 +13,7 @@ use plimsoll_runtime::settings::Settings;
 use serde_json::{Value, json};
 
 use super::{CONFIG, DEFAULT_NAMESPACE, MOUNT_LABEL, NAME, Progress, record::Record, rollout};
+use crate::shared::references::RBAC;
 
 /// Not the operator's own, whose fields an installation must leave alone.
 const FIELD_MANAGER: &str = "plimsoll-install";
@@ -30,7 +31,7 @@ pub struct Installation {
 
 /// The namespace of the account that the cluster's roles are bound to.
 pub(super) async fn home(cluster: &Applier) -> anyhow::Result<Option<String>> {
-    let at = Reference::new("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "", NAME);
+    let at = Reference::new(RBAC, "ClusterRoleBinding", "", NAME);
     let binding = cluster.get(&at).await?.unwrap_or_default();
     Ok(items(&binding["subjects"]).iter().find_map(|it| it["namespace"].as_str()).map(String::from))
 }

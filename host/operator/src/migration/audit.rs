@@ -67,7 +67,7 @@ impl Reconciler<'_> {
             "reportingController": "plimsoll.dev/migration",
             "reportingInstance": "plimsoll",
         });
-        if self.cluster.get(&Kind::of(&event), "default", &name).await?.is_none() {
+        if self.cluster.get_live(&event).await?.is_none() {
             self.create(&event, message).await?;
         }
         Ok(())

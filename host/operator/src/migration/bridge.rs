@@ -96,7 +96,7 @@ impl Reconciler<'_> {
         effect: &str,
     ) -> Result {
         let key = ObjectKey::of(&copy);
-        match self.cluster.get(&Kind::of(&copy), &key.namespace, &key.name).await? {
+        match self.cluster.get_live(&copy).await? {
             Some(live) if is_bridge(&live) => Ok(()),
             Some(_) => Err(Obstacle::blocked(format!(
                 "{key} has the name of a copy that the old `{}` needs; rename it",

@@ -12,7 +12,7 @@ use super::{
     referrers::require_unreferenced,
     report::{Obstacle, Result, summarize},
 };
-use crate::shared::crd;
+use crate::shared::{crd, references::RBAC};
 
 /// Kubernetes' own.
 const PERMANENT: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
@@ -50,7 +50,7 @@ impl Reconciler<'_> {
 
     /// Where this process runs, and where an operator is installed.
     async fn operator_namespaces(&self) -> Result<Vec<String>> {
-        let kind = Kind::new("rbac.authorization.k8s.io/v1", "ClusterRoleBinding");
+        let kind = Kind::new(RBAC, "ClusterRoleBinding");
         let binding = self.cluster.get(&kind, "", "plimsoll").await?.unwrap_or_default();
         let installed = items(&binding["subjects"]).iter().map(|it| text(&it["namespace"]).into());
         Ok(installed.chain(self.job.home.clone()).collect())

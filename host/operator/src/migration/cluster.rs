@@ -99,6 +99,12 @@ impl Cluster {
         found.map_err(|error| Obstacle::trying(format_args!("read {key}"), &error))
     }
 
+    /// The live object with the kind, namespace and name of `object`.
+    pub(super) async fn get_live(&self, object: &Value) -> Result<Option<Value>> {
+        let key = ObjectKey::of(object);
+        self.get(&Kind::of(object), &key.namespace, &key.name).await
+    }
+
     /// In order of namespace and name. An empty `namespace` is all of them.
     pub(super) async fn list(&self, kind: &Kind, namespace: &str) -> Result<Vec<Value>> {
         self.select(&self.served(kind).await?, namespace, Listing::All, &|_| true).await

@@ -56,7 +56,7 @@ impl Reconciler<'_> {
         // What was found of the workloads holds only for the configuration that was read first.
         for earlier in &read {
             let key = ObjectKey::of(earlier);
-            let now = self.cluster.get(&Kind::of(earlier), &key.namespace, &key.name).await?;
+            let now = self.cluster.get_live(earlier).await?;
             if now.is_none_or(|it| {
                 it["metadata"]["resourceVersion"] != earlier["metadata"]["resourceVersion"]
             }) {

@@ -116,8 +116,7 @@ impl Reconciler<'_> {
     /// False if `wanted` does not exist, and an obstacle if it exists in another form.
     async fn is_translated(&self, translation: &Translation, wanted: &Value) -> Result<bool> {
         let key = ObjectKey::of(wanted);
-        let Some(live) = self.cluster.get(&Kind::of(wanted), &key.namespace, &key.name).await?
-        else {
+        let Some(live) = self.cluster.get_live(wanted).await? else {
             return Ok(false);
         };
         if is_terminating(&live) {

@@ -4,7 +4,7 @@
 
 use std::time::Duration;
 
-use futures::{StreamExt, stream};
+use futures::{FutureExt, StreamExt, stream};
 use kube::{
     Api, Resource,
     api::{ApiResource, DynamicObject, Patch, PatchParams},
@@ -76,16 +76,20 @@ impl Reconciler {
         let mut names = self.registrar.modules();
         names.extend(slots.keys().cloned());
 
-        let swept = self
-            .sweep(&slots)
-            .await
-            .inspect_err(|error| tracing::warn!(%error, "cannot sweep the archive"));
-        let all: Vec<_> = names
-            .iter()
-            .map(|it| self.reconcile_logged(it, slots.get(it), &bundle, stored))
-            .collect();
-        let failures: Vec<_> = stream::iter(all).buffer_unordered(CONCURRENCY).collect().await;
-        swept.is_err() || failures.contains(&true)
+        let swept = self.sweep(&slots).await;
+        let mut failed =
+            swept.inspect_err(|error| tracing::warn!(%error, "cannot sweep the archive")).is_err();
+        let one =
+            |name| self.reconcile(name, slots.get(name), &bundle, stored).map(move |it| (name, it));
+        let all = Vec::from_iter(names.iter().map(String::as_str).map(one));
+        let mut outcomes = stream::iter(all).buffer_unordered(CONCURRENCY);
+        while let Some((module, outcome)) = outcomes.next().await {
+            failed |= outcome.is_err();
+            if let Some(error) = outcome.err().filter(|error| !error.is_conflict()) {
+                tracing::warn!(module, %error, "cannot reconcile");
+            }
+        }
+        failed
     }
 
     async fn sweep(&self, slots: &Slots) -> Result<(), ApiError> {
@@ -93,28 +97,10 @@ impl Reconciler {
         let statuses = modules.values().map(|module| ModuleStatus::of(module));
         let versions =
             statuses.flat_map(|it| [it.active, it.previous, it.rollback.and_then(|it| it.target)]);
-        let loaded: Vec<_> = slots
-            .values()
-            .filter_map(|slot| slot.active.as_ref()?.provenance.record.as_ref())
-            .collect();
-        self.archive()
-            .sweep(versions.filter_map(|version| version?.archive).collect(), &loaded)
-            .await
-    }
-
-    /// Returns whether it failed.
-    async fn reconcile_logged(
-        &self,
-        module: &str,
-        slot: Option<&Slot>,
-        bundle: &str,
-        stored: &Stored,
-    ) -> bool {
-        let outcome = self.reconcile(module, slot, bundle, stored).await;
-        if let Some(error) = outcome.as_ref().err().filter(|error| !error.is_conflict()) {
-            tracing::warn!(module, %error, "cannot reconcile");
-        }
-        outcome.is_err()
+        let recorded = versions.filter_map(|version| version?.archive).collect();
+        let active = slots.values().filter_map(|slot| slot.active.as_ref());
+        let loaded: Vec<_> = active.filter_map(|it| it.provenance.record.as_ref()).collect();
+        self.archive().sweep(recorded, &loaded).await
     }
 
     async fn reconcile(

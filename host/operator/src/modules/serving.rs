@@ -1,11 +1,9 @@
 //! The version that a Module is serving, for commands that must agree with the webhook.
 
-use std::sync::Arc;
-
-use kube::{Api, Client};
+use kube::Client;
 use plimsoll_runtime::{Module, ModuleSpec};
 
-use crate::shared::{archive::Archive, module_status::VersionStatus, sources::Sources};
+use crate::shared::{module_status::VersionStatus, sources::Sources};
 
 /// A version as the cluster has it archived. After a rollback or a failed change, that is not
 /// what the Module's spec names.
@@ -23,8 +21,7 @@ impl Serving {
         registry: plimsoll_registry::Client,
         version: &VersionStatus,
     ) -> anyhow::Result<Self> {
-        let (registry, archive) = (Arc::new(registry), Archive::new(client.clone()));
-        let sources = Sources { registry, archive, secrets: Api::default_namespaced(client) };
+        let sources = Sources::new(&client, client.default_namespace(), registry);
         let opened = sources.open_archived(version).await;
         let (spec, opened) = opened.map_err(|problem| anyhow::anyhow!(problem.message))?;
         Ok(Self { module: opened.module, spec })

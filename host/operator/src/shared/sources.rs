@@ -28,10 +28,9 @@ pub(crate) struct Opened {
 
 #[derive(Clone)]
 pub(crate) struct Sources {
-    pub(crate) registry: Arc<Client>,
+    registry: Arc<Client>,
     pub(crate) archive: Archive,
-    /// In the operator's namespace.
-    pub(crate) secrets: Api<Secret>,
+    secrets: Api<Secret>,
 }
 
 impl From<Package> for Opened {
@@ -70,6 +69,12 @@ fn about(reference: &Reference) -> impl Fn(plimsoll_registry::Error) -> Problem 
 }
 
 impl Sources {
+    /// Pull secrets are read from `namespace`.
+    pub(crate) fn new(client: &kube::Client, namespace: &str, registry: Client) -> Self {
+        let secrets = Api::namespaced(client.clone(), namespace);
+        Self { registry: Arc::new(registry), archive: Archive::new(client.clone()), secrets }
+    }
+
     /// A module that no Module resource names, as its source has it now.
     pub(crate) async fn load(
         &self,

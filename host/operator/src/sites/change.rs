@@ -48,10 +48,6 @@ pub(super) struct Change {
     pub(super) after: Value,
 }
 
-fn refused(key: &ObjectKey, error: &ApiError) -> Stop {
-    Stop::trying(format_args!("apply {key}"), error)
-}
-
 /// Decides, and writes nothing. `live` comes with the set's title to it.
 pub(super) async fn plan_change(
     handle: &Handle<'_>,
@@ -74,7 +70,7 @@ pub(super) async fn plan_change(
             Err(error) if error.is_not_found() || error.cause == Some(Cause::MissingDependency) => {
                 object
             }
-            tried => tried.map_err(|error| refused(key, &error))?,
+            tried => tried.map_err(Stop::failed("apply", key))?,
         };
         return Ok(Change { action, before: None, after });
     };
@@ -120,7 +116,7 @@ pub(super) async fn plan_change(
                 first.insert(0, json!({"metadata": {"managedFields": fields}}));
                 (Action::Apply(first, object.clone()), object)
             }
-            _ => return Err(refused(key, &error)),
+            _ => return Err(Stop::failed("apply", key)(error)),
         },
     };
     if key.is_definition()
@@ -220,9 +216,7 @@ async fn check_replacement(
     }
     // The server validates and admits a new object before it finds that the name is taken.
     match handle.create(object, Run::Dry).await {
-        Err(error) if !error.is_conflict() => {
-            Err(Stop::trying(format_args!("recreate {key}"), &error))
-        }
+        Err(error) if !error.is_conflict() => Err(Stop::failed("recreate", key)(error)),
         _ => Ok(()),
     }
 }
@@ -246,14 +240,14 @@ impl Change {
         handle: &Handle<'_>,
         key: &ObjectKey,
     ) -> Result<Option<Value>, Stop> {
-        let (mut live, refused) = (self.before.unwrap_or_default(), |error| refused(key, &error));
+        let (mut live, refused) = (self.before.unwrap_or_default(), Stop::failed("apply", key));
         let written = match self.action {
             Action::Nothing | Action::Keep(_) => Ok(live),
             Action::Create(object) => handle.create(&object, Run::Real).await,
             Action::Patch(patch) => handle.merge_patch(&live, patch).await,
             Action::Apply(first, mut object) => {
                 for patch in first {
-                    live = handle.merge_patch(&live, patch).await.map_err(refused)?;
+                    live = handle.merge_patch(&live, patch).await.map_err(&refused)?;
                     if let Some(version) = object["metadata"].get_mut("resourceVersion") {
                         *version = live["metadata"]["resourceVersion"].clone();
                     }
@@ -267,9 +261,9 @@ impl Change {
                 } else {
                     DeleteParams::background()
                 };
-                return handle.delete(&live, params).await.map(|_| None).map_err(refused);
+                return handle.delete(&live, params).await.map(|_| None).map_err(&refused);
             }
         };
-        written.map(Some).map_err(refused)
+        written.map(Some).map_err(&refused)
     }
 }

@@ -17,16 +17,13 @@ use super::{
     renders::{RENDER_TTL, RenderCache},
     set::DesiredSet,
     state::{DEBOUNCE, Module, SharedState, Snapshot},
-    tracker::SetTracker,
+    tracker::{Planned, SetTracker},
     watch::Inbox,
 };
 
 /// Sites whose requests are in flight at once.
 const CONCURRENCY: usize = 8;
 const RETRY: Duration = Duration::from_secs(2);
-
-/// What a set is to be, or why it is left as it is.
-type DesiredOrBlocked = Result<DesiredSet, Outcome>;
 
 struct Task {
     name: String,
@@ -77,18 +74,6 @@ pub(super) async fn run(shared: Arc<SharedState>, name: String) {
     }
 }
 
-fn set_or_halt(
-    tracker: &mut SetTracker,
-    component: &str,
-    site: Option<&Site>,
-    goal: DesiredOrBlocked,
-) {
-    match goal {
-        Ok(goal) => tracker.set_goal(goal),
-        Err(outcome) => tracker.halt(component, site, outcome),
-    }
-}
-
 fn only(objects: Objects) -> DesiredSet {
     DesiredSet { objects, ..DesiredSet::default() }
 }
@@ -125,12 +110,7 @@ impl Task {
 
         let pause = || Reason::Paused.because("its Module is in monitor mode");
         let definitions = renders.definitions.clone().map(only);
-        set_or_halt(
-            &mut self.definitions,
-            name,
-            None,
-            if paused { Err(pause()) } else { definitions },
-        );
+        self.definitions.update(name, None, if paused { Err(pause()) } else { definitions });
         self.definitions.run(name, shared, snapshot).await;
         let kept =
             self.definitions.outcome.clone().filter(|it| it.reason == Reason::DefinitionKept);
@@ -139,13 +119,13 @@ impl Task {
             Some(outcome) => Some(outcome.clone()),
             None => return self.definitions.due().unwrap_or(next),
         };
-        let unless_blocked = |goal: DesiredOrBlocked| blocker.clone().map_or(goal, Err);
+        let unless_blocked = |goal: Planned| blocker.clone().map_or(goal, Err);
 
         for (site, goal) in sites.iter().zip(goals) {
             let hashes = self.common.set.hashes.clone();
             let goal = goal.map(|goal| DesiredSet { site: Some(site.clone()), hashes, ..goal });
             if let Some(tracker) = self.sites.get_mut(&site.uid) {
-                set_or_halt(tracker, name, Some(site), unless_blocked(goal));
+                tracker.update(name, Some(site), unless_blocked(goal));
             }
         }
         // A shared object goes only when no Site's objects can still need it.
@@ -158,7 +138,7 @@ impl Task {
         }
         // A new leader that is still listing Sites has nothing to say of them.
         if snapshot.sites.is_some() {
-            set_or_halt(&mut self.common, name, None, unless_blocked(common));
+            self.common.update(name, None, unless_blocked(common));
         }
 
         let report = |site: &Site, common: &SetTracker, own: &SetTracker| {
@@ -217,10 +197,8 @@ impl Task {
     }
 
     fn wake_sets(&mut self, snapshot: &Snapshot) {
-        let (changed_sets, is_new) = (
-            self.inbox.take(),
-            std::mem::replace(&mut self.epoch, snapshot.epoch) != snapshot.epoch,
-        );
+        let changed_sets = self.inbox.take();
+        let is_new = std::mem::replace(&mut self.epoch, snapshot.epoch) != snapshot.epoch;
         for tracker in
             [&mut self.definitions, &mut self.common].into_iter().chain(self.sites.values_mut())
         {
@@ -237,7 +215,7 @@ impl Task {
         &self,
         sites: &[Site],
         renders: &mut RenderCache,
-    ) -> (DesiredOrBlocked, Vec<DesiredOrBlocked>) {
+    ) -> (Planned, Vec<Planned>) {
         let input =
             |site: &Site| Some((Some(site.clone()), site.values(&self.name, Scope::PerSite)?));
         renders.update(sites.iter().filter_map(input).collect()).await;
@@ -250,7 +228,7 @@ impl Task {
                 Ok(only(plan.own.clone()))
             }
         };
-        let goals: Vec<DesiredOrBlocked> = sites.iter().map(goal).collect();
+        let goals: Vec<Planned> = sites.iter().map(goal).collect();
         let partial = goals.iter().any(Result::is_err);
         let common = shared.finish().map(|objects| DesiredSet { partial, ..only(objects) });
         (common.ok_or_else(|| Reason::Disabled.because("")), goals)
@@ -261,7 +239,7 @@ impl Task {
         sites: &[Site],
         scope: Scope,
         renders: &mut RenderCache,
-    ) -> (DesiredOrBlocked, Vec<DesiredOrBlocked>) {
+    ) -> (Planned, Vec<Planned>) {
         let values = match singleton_values(&self.name, scope, sites) {
             Ok(Some(values)) => Ok(values),
             Ok(None) => self.retained().await,
@@ -269,16 +247,12 @@ impl Task {
         };
         renders.update(values.iter().map(|values| (None, values.clone())).collect()).await;
         let common = values.and_then(|values| {
-            let plan = renders
-                .get(None)
-                .cloned()
-                .unwrap_or_else(|| Err(Reason::RenderFault.because("")))?;
+            let plan = renders.get(None).cloned().ok_or(Reason::RenderFault.because(""))??;
             Ok(DesiredSet { values: Some(values), ..only(plan.common.clone()) })
         });
         // An earlier version may have been per-site. What it made goes once the singleton is there.
-        let own = common
-            .as_ref()
-            .map(|_| DesiredSet { partial: !self.common.applied, ..DesiredSet::default() });
+        let partial = !self.common.applied;
+        let own = common.as_ref().map(|_| DesiredSet { partial, ..DesiredSet::default() });
         let own = own.map_err(|_| Reason::Disabled.because(""));
         (common, vec![own; sites.len()])
     }
@@ -304,8 +278,8 @@ impl Task {
         &self,
         snapshot: &Snapshot,
         renders: &RenderCache,
-        common: &DesiredOrBlocked,
-        goals: &[DesiredOrBlocked],
+        common: &Planned,
+        goals: &[Planned],
     ) {
         let mut claims = Claims::new(snapshot.epoch, snapshot.sites.is_none());
         let definitions = renders.definitions.clone().map(only);

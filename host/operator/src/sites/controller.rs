@@ -47,16 +47,10 @@ pub(super) async fn run(context: Context, config: Config, metrics: SiteMetrics) 
     });
     let namespace = config.namespace.clone().unwrap_or_else(|| context.namespace.clone());
     let (sites, endpoint) = (watch::Sender::new(None), watch::Sender::new(None));
+    let (objects, endpoints) = (sites.subscribe(), endpoint.subscribe());
     // All of it ends with the lease, since dropping this drops them.
     tokio::join!(
-        publish_snapshots(
-            &context,
-            &shared,
-            &snapshot,
-            namespace,
-            sites.subscribe(),
-            endpoint.subscribe()
-        ),
+        publish_snapshots(&context, &shared, &snapshot, namespace, objects, endpoints),
         follow_sites(&shared, &sites),
         endpoint::follow(&shared, config.api_server_endpoint, &endpoint),
         status::write(&shared, &context, sites.subscribe()),
@@ -76,10 +70,8 @@ async fn follow_sites(
         match shared.remote.discovery.find(&kind.api_version(), &kind.kind).await {
             Ok(Some(served)) if !served.namespaced => break served,
             found if attempts == 40 => {
-                let error = found.map_or_else(
-                    |error| error.to_string(),
-                    |_| "no cluster-scoped kind has that name".into(),
-                );
+                let error = found.err().map(|error| error.message);
+                let error = error.as_deref().unwrap_or("no cluster-scoped kind has that name");
                 tracing::warn!(%kind, error, "cannot watch Sites");
             }
             _ => {}
@@ -107,11 +99,11 @@ async fn publish_snapshots(
 ) {
     let mut registry = context.registry.clone();
     let (mut tasks, mut running) = (JoinSet::new(), HashMap::<String, AbortHandle>::new());
-    let mut views = SiteCache::default();
+    let mut cache = SiteCache::default();
     loop {
         if let Some(slots) = registry.snapshot() {
             let known = endpoint.borrow_and_update().clone();
-            let sites = objects.borrow_and_update().as_ref().map(|all| views.of(&shared.kind, all));
+            let sites = objects.borrow_and_update().as_ref().map(|all| cache.of(&shared.kind, all));
             let mut place = Destination { namespace: namespace.clone(), ..Destination::default() };
             place.cluster.api_server_endpoint = known.clone().flatten();
             let (modules, loading) = modules(&slots);

@@ -157,7 +157,7 @@ impl Run<'_> {
         };
         let handle = self.remote.at(&served, key);
         let mut live = None;
-        if let Some(found) = handle.get().await.map_err(set::unreadable(key))? {
+        if let Some(found) = handle.get().await.map_err(Stop::failed("read", key))? {
             let owner = ownership::of(desired, &found, &set.id())
                 .map_err(|why| set::conflict(key, &why))?;
             if let Ownership::From { component, id } = &owner {
@@ -203,7 +203,7 @@ impl Run<'_> {
         for (key, version) in record.iter().flat_map(|record| &record.members) {
             if self.rendering(key).next().is_none()
                 && let Some((_, live)) =
-                    self.remote.get_any(version, key).await.map_err(set::unreadable(key))?
+                    self.remote.get_any(version, key).await.map_err(Stop::failed("read", key))?
                 && ownership::prune_action(&live, &set.id(), disabled) == PruneAction::Delete
             {
                 self.differs(key, Some(live), None, false);

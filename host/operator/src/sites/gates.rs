@@ -21,9 +21,7 @@ pub(super) async fn ca_bundle(
     let Some((key, entry)) = &desired.options.ca_from else { return Ok(Ok(None)) };
     let plural = if key.is_secret() { "secrets" } else { "configmaps" };
     let source = remote.by_plural("v1", plural, key).get().await;
-    let source = source
-        .map_err(|error| Stop::trying(format_args!("read {key}"), &error))?
-        .unwrap_or_default();
+    let source = source.map_err(Stop::failed("read", key))?.unwrap_or_default();
     let stored = source["data"][entry].as_str().unwrap_or_default();
     let bytes =
         if key.is_secret() { STANDARD.decode(stored).unwrap_or_default() } else { stored.into() };
@@ -56,9 +54,7 @@ pub(super) async fn unserved<'a>(
     for service in services {
         let slices = remote.by_plural("discovery.k8s.io/v1", "endpointslices", service);
         let slices = slices.list(&format!("kubernetes.io/service-name={}", service.name)).await;
-        let slices = slices.map_err(|error| {
-            Stop::trying(format_args!("read the endpoints of {service}"), &error)
-        })?;
+        let slices = slices.map_err(Stop::failed("read the endpoints of", service))?;
         let mut endpoints = items(&slices).iter().flat_map(|slice| items(&slice["endpoints"]));
         if !endpoints.any(|endpoint| endpoint["conditions"]["ready"] != false) {
             return Ok(Some(service));

@@ -97,9 +97,7 @@ impl Inventory {
             None => watched.lacks(&self.key),
         });
         if !is_known {
-            let live = self.handle(remote).get().await;
-            let live =
-                live.map_err(|error| Stop::trying(format_args!("read {}", self.key), &error))?;
+            let live = self.handle(remote).get().await.map_err(Stop::failed("read", &self.key))?;
             self.stored = live.as_ref().map(read);
             if live.as_ref().is_some_and(is_terminating) {
                 return Err(Reason::Progressing
@@ -136,12 +134,10 @@ impl Inventory {
             Err(error) => {
                 // Whatever it is now, the next pass must ask.
                 self.stored = Some(Stored::default());
-                let gone = error.is_not_found();
-                return Err(if gone {
-                    Stop::Raced
-                } else {
-                    Stop::trying(format_args!("write {}", self.key), &error)
-                });
+                if error.is_not_found() {
+                    return Err(Stop::Raced);
+                }
+                return Err(Stop::failed("write", &self.key)(error));
             }
         }
         Ok(())

@@ -1,5 +1,7 @@
 //! How a component stands, in the terms of its condition.
 
+use std::fmt::Display;
+
 use plimsoll_engine::site::{PlanError, PlanErrorKind};
 use plimsoll_kube::api::ApiError;
 
@@ -86,11 +88,13 @@ impl From<Outcome> for Stop {
 }
 
 impl Stop {
-    /// A request failed while trying `to` do something.
-    pub(crate) fn trying(to: impl std::fmt::Display, error: &ApiError) -> Self {
-        match error.is_conflict() {
+    /// Converts the error of a request whose purpose was to `verb` the object `subject`.
+    pub(crate) fn failed(verb: &str, subject: &impl Display) -> impl Fn(ApiError) -> Self {
+        move |error| match error.is_conflict() {
             true => Self::Raced,
-            false => Reason::ReconcileError.because(format!("cannot {to}: {error}")).into(),
+            false => {
+                Reason::ReconcileError.because(format!("cannot {verb} {subject}: {error}")).into()
+            }
         }
     }
 }

@@ -66,10 +66,8 @@ fn compare(versions: &[Arc<Version>; 2], snapshot: &Snapshot, mut score: Score) 
     score.differences = changes.len() as u64;
     for change in &changes {
         // A refusal is what the Site's own condition would say; an object's values stay unsaid.
-        score.note(
-            change,
-            if matches!(new, Output::Unfit(_)) { &change.quote } else { &change.detail },
-        );
+        let is_refusal = matches!(new, Output::Unfit(_));
+        score.note(change, if is_refusal { &change.quote } else { &change.detail });
     }
     score
 }

@@ -122,7 +122,7 @@ impl SharedState {
         let served = self.served.borrow().clone().ok_or(Stop::Raced)?;
         let key = self.kind.key(site.name());
         let live = self.remote.at(&served, &key).get().await;
-        let live = live.map_err(|error| Stop::trying(format_args!("read {key}"), &error))?;
+        let live = live.map_err(Stop::failed("read", &key))?;
         let is_same = |live| !is_terminating(&live) && Site::new(&live) == *site;
         if live.is_some_and(is_same) { Ok(()) } else { Err(Stop::Raced) }
     }

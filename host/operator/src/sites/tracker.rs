@@ -16,6 +16,9 @@ use super::{
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 const LONGEST_RETRY: Duration = Duration::from_secs(30);
 
+/// What a set is to be, or why it is left as it is.
+pub(super) type Planned = Result<DesiredSet, Outcome>;
+
 pub(super) struct SetTracker {
     pub(super) set: Set,
     /// `None` while it is to be left as it is.
@@ -40,7 +43,15 @@ impl SetTracker {
         }
     }
 
-    pub(super) fn set_goal(&mut self, goal: DesiredSet) {
+    /// Sets the goal. After an error, the set is left as it is.
+    pub(super) fn update(&mut self, component: &str, site: Option<&Site>, planned: Planned) {
+        let goal = match planned {
+            Ok(goal) => goal,
+            Err(outcome) => {
+                (self.goal, self.applied) = (None, false);
+                return self.set_outcome(component, site, outcome);
+            }
+        };
         if self.goal.as_ref() == Some(&goal) {
             return;
         }
@@ -54,12 +65,6 @@ impl SetTracker {
         self.goal = Some(goal);
         self.backoff.reset();
         self.wake();
-    }
-
-    /// Leaves the set as it is, for this reason.
-    pub(super) fn halt(&mut self, component: &str, site: Option<&Site>, outcome: Outcome) {
-        (self.goal, self.applied) = (None, false);
-        self.set_outcome(component, site, outcome);
     }
 
     pub(super) fn is_unready(&self) -> bool {

@@ -132,9 +132,8 @@ impl Reconciler<'_> {
             match listed {
                 // The operator's rights are the administrator's choice, and may be few.
                 Err(error) if error.is_forbidden() => {}
-                listed => listed.map_err(|error| {
-                    Stop::trying(format_args!("list the kind `{kind}` before pruning"), &error)
-                })?,
+                listed => listed
+                    .map_err(Stop::failed("list the kind", &format!("`{kind}` before pruning")))?,
             }
         }
         Ok(found)

@@ -12,7 +12,7 @@ use plimsoll_engine::{
     json::is_terminating,
     site::{DesiredObject, Hashes, ObjectKey, Objects, SetName, Site, payload_hash},
 };
-use plimsoll_kube::{api::ApiError, discovery::Served, health::Health, objects::Remote};
+use plimsoll_kube::{discovery::Served, health::Health, objects::Remote};
 use plimsoll_runtime::settings::Settings;
 use serde_json::Value;
 use tokio::time::Instant;
@@ -85,7 +85,8 @@ impl Set {
         for (key, version) in
             members.filter(|(key, _)| key.is_workload() || key.kind == "ConfigMap")
         {
-            let found = shared.remote.get_any(version, key).await.map_err(unreadable(key))?;
+            let found =
+                shared.remote.get_any(version, key).await.map_err(Stop::failed("read", key))?;
             if found.is_some_and(|(_, live)| !is_terminating(&live)) {
                 return Ok(true);
             }
@@ -126,10 +127,6 @@ impl Set {
 /// `why` follows the object's name.
 pub(super) fn conflict(key: &ObjectKey, why: &str) -> Stop {
     Reason::Conflict.because(format!("{key} {why}")).into()
-}
-
-pub(super) fn unreadable(key: &ObjectKey) -> impl Fn(ApiError) -> Stop {
-    move |error| Stop::trying(format_args!("read {key}"), &error)
 }
 
 struct Reconciler<'a> {
@@ -277,7 +274,7 @@ impl<'a> Reconciler<'a> {
         }
 
         let handle = remote.at(&served, key);
-        let live = match handle.get().await.map_err(unreadable(key))? {
+        let live = match handle.get().await.map_err(Stop::failed("read", key))? {
             Some(live) => {
                 let observed = Observed::of(&live);
                 if is_settled(&observed) {
@@ -417,7 +414,7 @@ pub(super) async fn served(remote: &Remote, desired: &DesiredObject) -> Result<S
     let refuse = |why: String| {
         Err(Reason::ReconcileError.because(format!("cannot apply {key}: {why}")).into())
     };
-    match remote.discovery.find(version, &key.kind).await.map_err(unreadable(key))? {
+    match remote.discovery.find(version, &key.kind).await.map_err(Stop::failed("read", key))? {
         None => refuse(format!("the API server does not serve its kind in `{version}`")),
         Some(served) if served.namespaced == key.namespace().is_some() => Ok(served),
         Some(served) if served.namespaced => refuse("its kind needs a `metadata.namespace`".into()),

@@ -8,7 +8,7 @@ use plimsoll_kube::objects::Handle;
 use serde_json::Value;
 use tokio::time::Instant;
 
-use super::{POLL, Reconciler, SHORT_POLL, unreadable};
+use super::{POLL, Reconciler, SHORT_POLL};
 use crate::sites::{
     inventory::Record,
     outcome::Stop,
@@ -32,7 +32,7 @@ impl Reconciler<'_> {
         let (mut to_delete, mut kinds) = (BTreeMap::new(), Vec::new());
         for (key, version) in &stale {
             let Some((served, live)) =
-                remote.get_any(version, key).await.map_err(unreadable(key))?
+                remote.get_any(version, key).await.map_err(Stop::failed("read", key))?
             else {
                 record.members.remove(key);
                 continue;
@@ -77,8 +77,7 @@ impl Reconciler<'_> {
                 self.confirm_site().await?;
                 let deleted =
                     remote.at(&served, key).delete(live, DeleteParams::background()).await;
-                let is_gone =
-                    deleted.map_err(|error| Stop::trying(format_args!("delete {key}"), &error))?;
+                let is_gone = deleted.map_err(Stop::failed("delete", key))?;
                 self.log("pruned", key);
                 if is_gone {
                     record.members.remove(key);
@@ -105,10 +104,7 @@ impl Reconciler<'_> {
         let Some(site) = &self.goal.site else { return Ok(()) };
         if let Some(patch) = ownership::disowned(live, &self.set.id, &site.uid) {
             self.confirm_site().await?;
-            handle
-                .merge_patch(live, patch)
-                .await
-                .map_err(|error| Stop::trying(format_args!("release {key}"), &error))?;
+            handle.merge_patch(live, patch).await.map_err(Stop::failed("release", key))?;
         }
         Ok(())
     }
