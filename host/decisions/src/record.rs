@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use plimsoll_contract::{
     Diagnostic,
-    admission::{Options, Phase, Route},
+    admission::{Options, Phase, RequestInfo, Route},
     facts::Query,
     node, render,
 };
@@ -11,7 +11,7 @@ use plimsoll_runtime::{Call, Digest, Input, Kind, Limits, ModuleInfo, Output, se
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::DeserializeOwned};
 use serde_json::{Value, json, value::RawValue};
 
-use crate::{compare::shorten, routes::About};
+use crate::{compare::shorten, routes};
 
 /// The version of the format that is written. Readers ignore fields that they do not know.
 pub const FORMAT: u32 = 1;
@@ -204,12 +204,14 @@ impl RecordedInput {
         let name = |object: &Value| object["metadata"]["name"].as_str().unwrap_or("?").to_owned();
         let subject = match kind {
             Kind::Admission => {
-                let About { operation, kind, namespace, name, .. } = About::of(request);
+                let RequestInfo { operation, kind, namespace, name, .. } =
+                    routes::request_info(request);
+                let kind = kind.unwrap_or_default().kind;
                 // An object that has only a `generateName` has no name yet.
                 let name = name.filter(|name| !name.is_empty()).unwrap_or("(unnamed)".into());
                 match namespace.filter(|namespace| !namespace.is_empty()) {
-                    Some(namespace) => format!("{operation} {} {namespace}/{name}", kind.kind),
-                    None => format!("{operation} {} {name}", kind.kind),
+                    Some(namespace) => format!("{operation} {kind} {namespace}/{name}"),
+                    None => format!("{operation} {kind} {name}"),
                 }
             }
             Kind::Csr => {
@@ -231,7 +233,7 @@ impl RecordedInput {
                 request: text(request),
                 phase: Some(*phase),
                 options: Some(options.clone()),
-                matched: About::of(request).policies(routes, *phase),
+                matched: routes::matching_policies(request, routes, *phase),
                 ..Self::default()
             },
             Input::Csr { request, now } => {

@@ -11,7 +11,7 @@ use crate::{
     Change, Outcome, Record,
     record::{JsonText, RecordedInput, decode, encode},
     redact,
-    routes::{self, About, claims, default_answer},
+    routes::{self, claims, default_answer},
 };
 
 /// Answers queries from a record, and otherwise from the facts that the user has supplied.
@@ -127,7 +127,8 @@ fn call_other_version(
 ) -> Result<Output, Fault> {
     match input {
         Input::Admission { request, phase, options } => {
-            let matching = About::of(request).policies(module.description().routes(), *phase);
+            let matching =
+                routes::matching_policies(request, module.description().routes(), *phase);
             routes::admit(
                 module,
                 request,

@@ -1,60 +1,27 @@
 //! Whether a request matches a module, and which of its policies.
 
 use plimsoll_contract::{
-    admission::{self, Options, Phase, Route, Target},
+    admission::{self, Options, Phase, RequestInfo, Route},
     csr, node, render,
 };
 use plimsoll_runtime::{Facts, Fault, Input, Kind, Loaded, Output};
-use serde::Deserialize;
 use serde_json::Value;
 
-/// The parts of an AdmissionRequest that say what it is about.
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(crate) struct About {
-    pub(crate) operation: String,
-    pub(crate) kind: Names,
-    pub(crate) resource: Names,
-    pub(crate) sub_resource: Option<String>,
-    pub(crate) namespace: Option<String>,
-    pub(crate) name: Option<String>,
+pub(crate) fn request_info(request: &str) -> RequestInfo {
+    serde_json::from_str(request).unwrap_or_default()
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-pub(crate) struct Names {
-    group: String,
-    version: String,
-    pub(crate) resource: String,
-    pub(crate) kind: String,
+/// The policies of the routes that the API server would send `request` to, in order.
+pub(crate) fn matching_policies(request: &str, routes: &[Route], phase: Phase) -> Vec<String> {
+    // A route that names no policy must still be called, so it gets an empty name.
+    let names = |route: &Route| match route.policies.is_empty() {
+        true => vec![String::new()],
+        false => route.policies.clone(),
+    };
+    request_info(request).routes(routes, phase).into_iter().flat_map(names).collect()
 }
 
-impl About {
-    pub(crate) fn of(request: &str) -> Self {
-        serde_json::from_str(request).unwrap_or_default()
-    }
-
-    /// The policies of the routes that the API server would send the request down, in order.
-    pub(crate) fn policies(&self, routes: &[Route], phase: Phase) -> Vec<String> {
-        let target = Target {
-            operation: &self.operation,
-            group: &self.resource.group,
-            version: &self.resource.version,
-            resource: &self.resource.resource,
-            subresource: self.sub_resource.as_deref().unwrap_or_default(),
-            namespace: self.namespace.as_deref().unwrap_or_default(),
-        };
-        let matching = routes.iter().filter(|route| route.phase == phase && route.matches(&target));
-        // A guest that names no policy still has a route to be called for.
-        let names = |route: &Route| match route.policies.is_empty() {
-            true => vec![String::new()],
-            false => route.policies.clone(),
-        };
-        matching.flat_map(names).collect()
-    }
-}
-
-/// Runs `policies`, as [`About::policies`] names them. With none, the module is not called.
+/// Runs `policies`, as [`matching_policies`] names them. With none, the module is not called.
 pub(crate) fn admit(
     module: &Loaded,
     request: &str,

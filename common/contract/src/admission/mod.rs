@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::request::{RequestInfo, RequestKind, Resource, UserInfo};
 pub use self::trace::{Check, Evaluated, Exempted, Mutated, PolicyInfo, RuleOutcome};
 use crate::{Diagnostic, Position, facts::Want};
 
+mod request;
 mod trace;
 
 /// What `load` returns.
