@@ -1,29 +1,29 @@
 //! The `plimsoll` binary: arguments and output.
 
-mod cases;
 mod commands;
-mod failure;
+mod engine;
+mod flags;
 mod log;
-mod modules;
 mod output;
 mod process;
 mod progress;
-mod text_diff;
-mod verdict;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 
-/// Reading manifests is mostly allocating.
+use self::{engine::engine, output::Result};
+use plimsoll_engine::{Error, Status};
+
+/// Reading manifests is mostly allocation, at which mimalloc is faster.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     process::prepare();
-    let status = commands::Cli::parse().run().unwrap_or_else(|failure| {
-        failure.report();
-        failure::Status::Failed
+    let status = commands::Cli::parse().run().unwrap_or_else(|error| {
+        output::error(&error);
+        Status::Failed
     });
     log::flush();
     ExitCode::from(status as u8)

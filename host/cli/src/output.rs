@@ -7,16 +7,18 @@ use std::{
 };
 
 use plimsoll_contract::Diagnostic;
+use plimsoll_engine::{Error, Problem, Status};
+pub(crate) use plimsoll_engine::{Level, text::count};
 use plimsoll_runtime::redact;
 use serde::Serialize;
 
-use crate::{
-    failure::{Failure, Result},
-    log,
-};
+use crate::log;
+
+/// What a command returns: its exit code, or why it could not do its job.
+pub(crate) type Result<T = Status, E = Error> = std::result::Result<T, E>;
 
 /// How much of a long line to show on each side of the column.
-const EXCERPT_REACH: usize = 60;
+const EXCERPT_CONTEXT: usize = 60;
 
 /// The `-o` of a command whose results are for people or for scripts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -26,33 +28,12 @@ pub(crate) enum Format {
     Json,
 }
 
-#[derive(Clone, Copy)]
-pub(crate) enum Level {
-    Error,
-    Warning,
-    Note,
-}
-
-/// A diagnostic, and the line that it points at.
-#[derive(Clone, Debug)]
-pub(crate) struct Report {
-    pub(crate) diagnostic: Diagnostic,
-    /// Only ever from a module's rules and templates: other files may hold secrets.
-    pub(crate) excerpt: Option<String>,
-}
-
-impl From<Diagnostic> for Report {
-    fn from(diagnostic: Diagnostic) -> Self {
-        Self { diagnostic, excerpt: None }
-    }
-}
-
-/// Writes results. A reader that has seen enough, as `head` has, changes no exit code.
+/// Writes results. A closed pipe, as after `| head`, does not change the exit code.
 pub(crate) fn results(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let mut out = BufWriter::new(io::stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-            Err(Failure::new(format!("cannot write the results: {error}")))
+            Err(Error::new(format!("cannot write the results: {error}")))
         }
         _ => Ok(()),
     }
@@ -65,12 +46,12 @@ pub(crate) fn json(value: &impl Serialize) -> Result<()> {
     })
 }
 
-/// One line on standard error, where failing to write leaves nothing to be done.
+/// Writes one line to standard error. A write error is ignored, since it cannot be reported.
 pub(crate) fn say(line: &str) {
     to_stderr(format!("{}\n", plain(&redact::message(line))));
 }
 
-/// Behind the log's lines if there is a log, since its reader may be stuck.
+/// A server writes through the log's queue, because the reader of standard error may be stuck.
 fn to_stderr(text: String) {
     match log::queue() {
         Some(queue) => queue.push(text.into()),
@@ -78,11 +59,26 @@ fn to_stderr(text: String) {
     }
 }
 
+pub(crate) fn error(error: &Error) {
+    error.0.iter().for_each(|problem| report(Level::Error, problem));
+}
+
+/// Prints the errors of a run that also has results, and returns the status that they cause.
+pub(crate) fn errors(problems: Vec<Diagnostic>) -> Status {
+    let status = if problems.is_empty() { Status::Clean } else { Status::Failed };
+    error(&problems.into());
+    status
+}
+
+pub(crate) fn notes(notes: Vec<String>) {
+    notes.into_iter().for_each(|it| note(Level::Note, Diagnostic::new(it)));
+}
+
 pub(crate) fn note(level: Level, diagnostic: Diagnostic) {
     report(level, &diagnostic.into());
 }
 
-pub(crate) fn report(level: Level, Report { diagnostic, excerpt }: &Report) {
+pub(crate) fn report(level: Level, Problem { diagnostic, excerpt }: &Problem) {
     let (label, colour) = match level {
         Level::Error => ("error", 31),
         Level::Warning => ("warning", 33),
@@ -104,8 +100,8 @@ pub(crate) fn report(level: Level, Report { diagnostic, excerpt }: &Report) {
 }
 
 fn underline(line: &str, column: usize) -> String {
-    let skipped = column.saturating_sub(EXCERPT_REACH + 1);
-    let shown = line.chars().skip(skipped).take(2 * EXCERPT_REACH);
+    let skipped = column.saturating_sub(EXCERPT_CONTEXT + 1);
+    let shown = line.chars().skip(skipped).take(2 * EXCERPT_CONTEXT);
     let shown: String = shown.map(|c| if is_unsafe(c) { ' ' } else { c }).collect();
     match column {
         0 => format!("   | {shown}\n"),
@@ -125,9 +121,4 @@ pub(crate) fn plain(text: &str) -> Cow<'_, str> {
 /// Control characters, and those that reorder the text around them.
 fn is_unsafe(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// "1 object", "2 objects".
-pub(crate) fn count(n: usize, noun: &str) -> String {
-    format!("{n} {noun}{}", if n == 1 { "" } else { "s" })
 }

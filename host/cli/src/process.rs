@@ -1,4 +1,4 @@
-//! Fitting the process to the limits that it was started under.
+//! Adapts the process to its resource limits.
 
 use std::{env, num::NonZero, thread};
 
@@ -9,7 +9,7 @@ const MAX_OPEN_FILES: u64 = 1 << 20;
 /// Under a limit on address space, there is one working thread for this much of it.
 const BYTES_PER_THREAD: u64 = 256 << 20;
 
-/// Must run before any thread starts. What fails here leaves things as they were.
+/// Must run before any thread starts. Errors are ignored, and leave the limits unchanged.
 pub(crate) fn prepare() {
     raise_open_files();
     if let Some(limit) = getrlimit(Resource::As).current {
@@ -18,7 +18,7 @@ pub(crate) fn prepare() {
     }
 }
 
-/// systemd and containerd start a process with 1,024, for the sake of programs that use `select`.
+/// systemd and containerd set a soft limit of 1,024 open files, for programs that use `select`.
 fn raise_open_files() {
     let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
     let wanted = maximum.unwrap_or(MAX_OPEN_FILES).min(MAX_OPEN_FILES);
@@ -27,8 +27,8 @@ fn raise_open_files() {
     }
 }
 
-/// glibc reserves 64 MiB for each thread that calls `malloc`, as all do once when they start.
-/// Our own allocations do not go there.
+/// glibc reserves 64 MiB for each thread that calls `malloc`, as every thread does at its start.
+/// Plimsoll's own allocations go to mimalloc, so one arena is enough.
 #[cfg_attr(target_env = "gnu", expect(unsafe_code, reason = "glibc has no other way to set this"))]
 fn share_one_malloc_arena() {
     // SAFETY: it takes two integers, and no other thread is running.

@@ -1,98 +1,67 @@
 //! A line on a terminal that shows that long work is moving.
 
-use std::{
-    io::{self, IsTerminal, Write},
-    sync::{
-        Mutex, MutexGuard, PoisonError,
-        atomic::{AtomicUsize, Ordering},
-        mpsc::{self, RecvTimeoutError},
-    },
-    thread,
-    time::Duration,
-};
+use std::{fmt::Write, time::Duration};
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressState, ProgressStyle};
 
 /// Work that is quicker than this shows nothing.
-const INTERVAL: Duration = Duration::from_millis(300);
-const BAR_WIDTH: usize = 20;
-/// A line that wraps cannot be erased.
-const MAX_LABEL: usize = 60;
+const DELAY: Duration = Duration::from_millis(300);
+const BAR_WIDTH: u64 = 20;
 
-/// Counts the finished steps of some work.
-#[derive(Default)]
-pub(crate) struct Progress {
-    done: AtomicUsize,
-    line: Mutex<Line>,
-}
-
-#[derive(Default)]
-struct Line {
-    what: String,
-    steps: usize,
-    shown: bool,
-}
+/// The line of one task. Dropping it erases the line.
+pub(crate) struct Progress(ProgressBar);
 
 impl Progress {
+    /// Starts a task of `steps` steps, or 0 if that is unknown.
+    pub(crate) fn start(task: &str, steps: usize) -> Self {
+        let progress = Self(ProgressBar::new(steps as u64).with_finish(ProgressFinish::AndClear));
+        if !progress.0.is_hidden() {
+            progress.show_as(task);
+            progress.0.enable_steady_tick(DELAY / 2);
+        }
+        progress
+    }
+
+    fn show_as(&self, task: &str) {
+        let task = task.to_owned();
+        let line = move |state: &ProgressState, out: &mut dyn Write| {
+            _ = match (state.pos(), state.len().unwrap_or_default()) {
+                _ if state.elapsed() < DELAY => Ok(()),
+                (0, 0) => write!(out, "{task}…"),
+                (done, 0) => write!(out, "{task}… {done}"),
+                (done, steps) => {
+                    let filled = "=".repeat((done.min(steps) * BAR_WIDTH / steps) as usize);
+                    write!(out, "{task}… [{filled:0$}] {done}/{steps}", BAR_WIDTH as usize)
+                }
+            };
+        };
+        let style = ProgressStyle::with_template("{line}").map(|it| it.with_key("line", line));
+        style.into_iter().for_each(|style| self.0.set_style(style));
+    }
+
     pub(crate) fn step(&self) {
-        self.done.fetch_add(1, Ordering::Relaxed);
+        self.0.inc(1);
     }
 
-    /// Goes on to another part of the work, of unknown length.
-    pub(crate) fn begin(&self, what: &str) {
-        let mut line = self.line();
-        (line.what, line.steps) = (what.chars().take(MAX_LABEL).collect(), 0);
-        self.done.store(0, Ordering::Relaxed);
+    /// Goes on to another task, of unknown length.
+    pub(crate) fn begin(&self, task: &str) {
+        self.show_as(task);
+        self.0.set_length(0);
+        self.0.set_position(0);
     }
 
-    /// Says how many steps are left.
+    /// Sets the number of steps that are left.
     pub(crate) fn remaining(&self, steps: usize) {
-        self.line().steps = self.done.load(Ordering::Relaxed).saturating_add(steps);
+        self.0.set_length(self.0.position().saturating_add(steps as u64));
     }
 
     /// Takes the line off the terminal while `print` runs.
     pub(crate) fn aside<T>(&self, print: impl FnOnce() -> T) -> T {
-        let mut line = self.line();
-        if std::mem::take(&mut line.shown) {
-            let _ = write!(io::stderr(), "\r\x1b[K");
-        }
-        print()
-    }
-
-    fn line(&self) -> MutexGuard<'_, Line> {
-        self.line.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.suspend(print)
     }
 }
 
-/// Runs `work`, which takes `steps` steps, or 0 if it cannot tell.
-pub(crate) fn show<T>(what: &str, steps: usize, work: impl FnOnce(&Progress) -> T) -> T {
-    let progress = &Progress::default();
-    if !io::stderr().is_terminal() {
-        return work(progress);
-    }
-    *progress.line() = Line { what: what.into(), steps, shown: false };
-    thread::scope(|scope| {
-        let (running, finished) = mpsc::channel::<()>();
-        scope.spawn(move || {
-            while finished.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                let mut line = progress.line();
-                let count = count(progress.done.load(Ordering::Relaxed), line.steps);
-                let text = format!("\r\x1b[K{}…{count}", line.what);
-                line.shown |= io::stderr().write_all(text.as_bytes()).is_ok();
-            }
-            progress.aside(|| ());
-        });
-        let result = work(progress);
-        drop(running);
-        result
-    })
-}
-
-fn count(done: usize, steps: usize) -> String {
-    match (done, steps) {
-        (0, 0) => String::new(),
-        (_, 0) => format!(" {done}"),
-        _ => {
-            let filled = "=".repeat(done.min(steps) * BAR_WIDTH / steps);
-            format!(" [{filled:BAR_WIDTH$}] {done}/{steps}")
-        }
-    }
+/// Runs `work` as a task of `steps` steps, or 0 if that is unknown.
+pub(crate) fn show<T>(task: &str, steps: usize, work: impl FnOnce(&Progress) -> T) -> T {
+    work(&Progress::start(task, steps))
 }

@@ -1,22 +1,20 @@
 //! `plimsoll bench`.
 
 use std::{
-    path::{Path, PathBuf},
+    path::PathBuf,
     time::{Duration, Instant},
 };
 
 use plimsoll_contract::admission::{Options, Phase};
+use plimsoll_engine::MODULE_FORMS;
 use plimsoll_manifests::Manifests;
 use plimsoll_runtime::Kind;
 use serde_json::json;
 
-use super::{
-    check::{RequestFlags, stage::Asking},
-    operator::duration,
-};
+use super::operator::duration;
 use crate::{
-    failure::{Failure, Result, Status},
-    modules::{self, SettingsFlags},
+    Error, Result, Status,
+    flags::{self, SettingsFlags, request::RequestFlags},
     output::{self, Format, count, plain},
     progress,
 };
@@ -30,7 +28,7 @@ pub(crate) struct Bench {
     #[arg(value_name = "FILE")]
     path: PathBuf,
 
-    #[arg(short, long = "module", required = true, value_name = "MODULE", help = modules::HELP)]
+    #[arg(short, long = "module", required = true, value_name = "MODULE", help = MODULE_FORMS)]
     modules: Vec<String>,
 
     /// How long to go on for each module
@@ -50,31 +48,26 @@ pub(crate) struct Bench {
 
 impl Bench {
     pub(crate) fn run(self) -> Result {
-        let paths = [&self.path].into_iter().chain(&self.settings.values).map(PathBuf::as_path);
-        modules::check_stdin_once(
-            paths.chain(self.request.paths()).chain(self.modules.iter().map(Path::new)),
-        )?;
-        let loaded = modules::load_all(
-            &modules::runtime()?,
-            &self.modules,
-            Kind::Admission,
-            &self.settings.read()?,
-        )?;
+        let files =
+            [std::slice::from_ref(&self.path), &self.settings.values, &self.request.paths()];
+        flags::check_stdin_once(&files, &self.modules)?;
+        let engine = crate::engine()?;
+        let modules = engine.load(&self.modules, Kind::Admission, &self.settings.read()?)?;
         let objects = Manifests::read(&[&self.path]).into_objects()?;
         let [object] = objects.as_slice() else {
             let (file, found) = (self.path.display(), count(objects.len(), "object"));
-            return Err(Failure::new(format!("`{file}` holds {found}, but one is needed")));
+            return Err(Error::new(format!("`{file}` holds {found}, but one is needed")));
         };
-        let modules: Vec<_> = loaded.iter().collect();
-        let world = self.request.world(&modules, &objects)?;
-        let request = world.stage().judge(&modules, object)?.judgement.request.json;
-        let (facts, options, mut results) = (Asking::new(&world), Options::default(), Vec::new());
-        for module in modules {
+        let inputs = engine.check_inputs(&modules, &objects, self.request.options()?)?;
+        let outcome = inputs.checker().check(&modules, object)?;
+        let (facts, options, mut results) = (inputs.facts(), Options::default(), Vec::new());
+        for module in &modules {
             let (name, started, mut times) = (&module.named.name, Instant::now(), Vec::new());
             let allowed = progress::show("measuring", 0, |_| {
                 loop {
                     let before = Instant::now();
-                    let answer = module.loaded.admit(&request, Phase::Validate, &options, &facts);
+                    let answer =
+                        module.loaded.admit(outcome.request(), Phase::Validate, &options, &facts);
                     times.push(before.elapsed());
                     if answer.is_err() || started.elapsed() >= self.duration {
                         return answer.map(|answer| answer.allowed);
@@ -82,7 +75,7 @@ impl Bench {
                 }
             });
             let allowed =
-                allowed.map_err(|fault| Failure::new(format!("module `{name}` {fault}")))?;
+                allowed.map_err(|fault| Error::new(format!("module `{name}` {fault}")))?;
             times.sort();
             let mean = times.iter().sum::<Duration>().div_f64(times.len() as f64);
             let [mean, median, p99] = [mean, times[times.len() / 2], times[times.len() * 99 / 100]];

@@ -1,18 +1,17 @@
 //! `plimsoll build`.
 
 use std::{
-    fs::{self, Permissions},
-    io::{self, Write},
-    os::unix::fs::PermissionsExt,
+    fs,
     path::{Path, PathBuf},
 };
 
 use plimsoll_contract::Diagnostic;
+use plimsoll_engine::{NamedModule, write_atomically};
 use plimsoll_runtime::{LoadFailure, Module};
 
 use crate::{
-    failure::{Failure, Result, Status},
-    modules::{self, Named, SettingsFlags},
+    Error, Result, Status,
+    flags::SettingsFlags,
     output::{self, Level},
 };
 
@@ -36,16 +35,17 @@ pub(crate) struct Build {
 
 impl Build {
     pub(crate) fn run(self) -> Result {
-        let named = open_sound(&self.source, &self.settings)?;
+        let named = open_and_validate(&self.source, &self.settings)?;
         save(&named.module, self.output, "built")
     }
 }
 
-/// The module that `source` names, once it has been seen to load.
-pub(super) fn open_sound(source: &str, settings: &SettingsFlags) -> Result<Named> {
-    let (named, settings) = (modules::open_one(source)?, settings.read()?);
-    match named.load(&modules::runtime()?, &settings) {
-        Ok(loaded) => named.warn(loaded.description().warnings()),
+/// Opens the module that `source` names, and checks that it loads.
+pub(super) fn open_and_validate(source: &str, settings: &SettingsFlags) -> Result<NamedModule> {
+    let engine = crate::engine()?;
+    let (named, settings) = (engine.open_one(source, None)?, settings.read()?);
+    match engine.try_load(&named, &settings) {
+        Ok(loaded) => engine.warn(&named, loaded.description().warnings()),
         // A module may leave a required setting to whoever runs it.
         Err(error) if error.failure == LoadFailure::Settings && settings.is_empty() => {
             let message = format!("the rules were not checked, for want of settings: {error}");
@@ -61,15 +61,15 @@ pub(super) fn open_sound(source: &str, settings: &SettingsFlags) -> Result<Named
 pub(super) fn save(module: &Module, path: Option<PathBuf>, verb: &str) -> Result {
     let manifest = module.manifest();
     let path = path.unwrap_or_else(|| format!("{}.wasm", manifest.name).into());
-    refuse_to_lose(&path)?;
-    write_whole(&path, &module.to_bytes())?;
+    check_output_path(&path)?;
+    write_atomically(&path, &module.to_bytes())?;
     output::say(&format!("{verb} {} {} as {}", manifest.name, manifest.version, path.display()));
     output::results(|out| writeln!(out, "{}", module.digest()))?;
     Ok(Status::Clean)
 }
 
 /// `-o json` means a format everywhere else, and `-o policy.yaml` would destroy a source.
-fn refuse_to_lose(path: &Path) -> Result<()> {
+fn check_output_path(path: &Path) -> Result<()> {
     let holds_other_data = path.is_file()
         && fs::read(path).is_ok_and(|bytes| !bytes.is_empty() && !bytes.starts_with(b"\0asm"));
     let problem = match path.to_str() {
@@ -80,24 +80,5 @@ fn refuse_to_lose(path: &Path) -> Result<()> {
         _ => return Ok(()),
     };
     let message = format!("`{}` {problem}", path.display());
-    Err(Failure::with_help(message, "give `-o` a name such as `rules.wasm`"))
-}
-
-/// Replaces `path` in one step, since an operator may be watching it.
-pub(crate) fn write_whole(path: &Path, bytes: &[u8]) -> Result<()> {
-    let write = || -> io::Result<()> {
-        if path.exists() && !path.is_file() {
-            return fs::write(path, bytes);
-        }
-        let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
-        let folder = path.parent().unwrap_or(&path);
-        fs::create_dir_all(folder)?;
-        let mut file = tempfile::Builder::new()
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(folder)?;
-        file.write_all(bytes)?;
-        file.persist(&path)?;
-        Ok(())
-    };
-    write().map_err(|error| Failure::new(format!("cannot write `{}`: {error}", path.display())))
+    Err(Error::with_help(message, "give `-o` a name such as `rules.wasm`"))
 }

@@ -3,19 +3,20 @@
 use std::io::{self, Write};
 
 use plimsoll_contract::{admission::Route, facts::Want};
+use plimsoll_engine::MODULE_FORMS;
 use plimsoll_runtime::{Description, Kind, Loaded, Module, WIT_VERSION, suggest};
 use serde::Serialize;
 
 use crate::{
-    failure::{Failure, Result, Status},
-    modules::{self, SettingsFlags},
+    Error, Result, Status,
+    flags::SettingsFlags,
     output::{self, Format, plain},
 };
 
 /// Show what a module is, what it holds and what it asks for
 #[derive(clap::Args)]
 pub(crate) struct Inspect {
-    #[arg(help = modules::HELP)]
+    #[arg(help = MODULE_FORMS)]
     module: String,
 
     /// Print one of the module's files instead, such as values.yaml
@@ -42,7 +43,7 @@ struct Summary<'a> {
     format: u32,
     guest: Guest,
     files: Vec<File<'a>>,
-    /// Left out, as what follows from loading is, for a module that does not load.
+    /// The module's routes, signers and facts; absent if it does not load.
     #[serde(skip_serializing_if = "Option::is_none")]
     wants: Option<&'a Description>,
 }
@@ -50,7 +51,7 @@ struct Summary<'a> {
 #[derive(Serialize)]
 struct Guest {
     digest: String,
-    /// Whether it is this binary's own.
+    /// Whether the guest is this binary's stock guest.
     stock: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     world: Option<String>,
@@ -66,17 +67,19 @@ struct File<'a> {
 
 impl Inspect {
     pub(crate) fn run(self) -> Result {
-        let named = modules::open_one(&self.module)?;
+        let engine = crate::engine()?;
+        let named = engine.open_one(&self.module, None)?;
         if let Some(path) = &self.file {
             return print_file(&named.module, path);
         }
-        let loaded = named.load(&modules::runtime()?, &self.settings.read()?);
+        let loaded = engine.try_load(&named, &self.settings.read()?);
         let summary = Summary::of(&named.module, loaded.as_ref().ok());
         match self.output {
             Format::Text => output::results(|out| summary.write(out))?,
             Format::Json => output::json(&summary)?,
         }
-        named.warn(
+        engine.warn(
+            &named,
             loaded.map_err(|error| named.explain(error.diagnostics))?.description().warnings(),
         );
         Ok(Status::Clean)
@@ -87,7 +90,7 @@ fn print_file(module: &Module, path: &str) -> Result {
     let Some(content) = module.files().get(path) else {
         let help = suggest::advice(path, module.files().keys().map(String::as_str));
         let help = help.unwrap_or_else(|| "without `--file`, the files are listed".into());
-        return Err(Failure::with_help(format!("the module has no file `{path}`"), help));
+        return Err(Error::with_help(format!("the module has no file `{path}`"), help));
     };
     output::results(|out| out.write_all(content))?;
     Ok(Status::Clean)
@@ -107,7 +110,7 @@ impl<'a> Summary<'a> {
             format: Module::FORMAT,
             guest: Guest {
                 digest: module.guest_digest().to_string(),
-                stock: plimsoll_stock::guest(manifest.kind) == Some(module.guest()),
+                stock: plimsoll_stock::guests().any(|guest| guest == module.guest()),
                 world: loaded.map(|_| format!("plimsoll:module/{}@{WIT_VERSION}", manifest.kind)),
                 snapshotted: loaded.map(Loaded::is_snapshotted),
             },

@@ -4,6 +4,8 @@ use std::{error::Error as _, path::PathBuf, time::Duration};
 
 use clap::Args as _;
 use plimsoll_contract::Diagnostic;
+use plimsoll_engine::NamedModule;
+use plimsoll_engine::{site::PlanError, text};
 use plimsoll_operator::{
     Endpoint, WebhookUrl,
     compat::WEBHOOK_PORT_ADVICE,
@@ -18,11 +20,10 @@ use serde_json::Value;
 use super::{
     kube::{KubeFlags, block_on},
     operator::{Operator, duration},
-    render,
 };
 use crate::{
-    failure::{Failure, Result, Status},
-    modules::{self, Named, SettingsFlags},
+    Error, Result, Status,
+    flags::{self, SettingsFlags},
     output::{self, Level},
     progress,
 };
@@ -33,7 +34,7 @@ use crate::{
 #[derive(clap::Args)]
 pub(crate) struct Install {
     /// The operator's namespace [default: where it is, or else plimsoll-system]
-    #[arg(short, long, value_parser = modules::namespace)]
+    #[arg(short, long, value_parser = flags::namespace)]
     namespace: Option<String>,
 
     /// The operator's image; without a tag, it follows this binary's version
@@ -81,12 +82,12 @@ pub(crate) struct Install {
 
 impl Install {
     pub(crate) fn run(self) -> Result {
-        modules::check_stdin_once(self.settings.values.iter().map(PathBuf::as_path))?;
+        flags::check_stdin_once(&[&self.settings.values], &[])?;
         let given = self.settings.read()?;
         if self.print {
             let namespace = self.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE);
             let (settings, mounts) = self.resolve(Settings::new(), &given, namespace)?;
-            let yaml = render::to_yaml(&[mounts, manifests(namespace, &settings)?].concat());
+            let yaml = text::to_yaml(&[mounts, manifests(namespace, &settings)?].concat());
             output::results(|out| out.write_all(yaml.as_bytes()))?;
             return Ok(Status::Clean);
         }
@@ -95,10 +96,10 @@ impl Install {
                 Installation::find(self.kube.client().await?, self.namespace.clone()).await?;
             if let Some(release) = live.helm_release() {
                 let message = format!("the operator belongs to the Helm release `{release}`");
-                return Err(Failure::with_help(message, "change it with `helm upgrade`"));
+                return Err(Error::with_help(message, "change it with `helm upgrade`"));
             }
             if live.is_foreign() && !self.reset {
-                return Err(Failure::with_help(
+                return Err(Error::with_help(
                     "the operator was installed some other way, so its settings are not known",
                     "to take it over, give all of them, and `--reset`",
                 ));
@@ -123,7 +124,7 @@ impl Install {
                         "kubectl logs -n {} -l app.kubernetes.io/name=plimsoll",
                         live.namespace
                     );
-                    Failure::with_help(
+                    Error::with_help(
                         error.to_string(),
                         format!("everything is applied; see `{logs}`"),
                     )
@@ -145,7 +146,9 @@ impl Install {
         settings: &Settings,
         namespace: &str,
     ) -> Result<(Settings, Vec<Value>)> {
-        let mount = |path: &PathBuf| Ok(Mount::new(path, &Named::path(path)?.module, namespace)?);
+        let mount = |path: &PathBuf| {
+            Ok(Mount::new(path, &NamedModule::from_path(path)?.module, namespace)?)
+        };
         let mounts = self.mounts.iter().map(mount).collect::<Result<Vec<_>>>()?;
         let config = [
             ("PLIMSOLL_SITE_KIND", &self.site_kind),
@@ -161,7 +164,7 @@ impl Install {
     /// Refuses a cluster, or a user, with which the run could not finish.
     async fn preflight(&self, live: &Installation, objects: &[Value]) -> Result<()> {
         if let Some(release) = live.release().await?.filter(|found| *found < OLDEST_KUBERNETES) {
-            return Err(Failure::with_help(
+            return Err(Error::with_help(
                 format!("the cluster runs Kubernetes {release}, which is not supported"),
                 format!("nothing was written; the operator needs {OLDEST_KUBERNETES} or later"),
             ));
@@ -170,7 +173,7 @@ impl Install {
         if missing.is_empty() {
             return Ok(());
         }
-        Err(Failure::with_help(
+        Err(Error::with_help(
             format!("you are forbidden to {}", missing.join("; ")),
             "nothing was written; ask for these rights, or give an administrator the output of `--print`",
         ))
@@ -210,7 +213,7 @@ fn report(reach: anyhow::Result<ProbeResult>) -> Result<()> {
             if refuses_requests {
                 let help =
                     format!("everything is applied, and requests are being refused; {advice}");
-                return Err(Failure::with_help(message, help));
+                return Err(Error::with_help(message, help));
             }
             Diagnostic::new(message)
                 .with_help(format!("before you add an admission Module, {advice}"))
@@ -230,11 +233,11 @@ fn arguments(object: &Value) -> Option<Vec<String>> {
 
 /// The operator's own objects.
 pub(super) fn manifests(namespace: &str, settings: &Settings) -> Result<Vec<Value>> {
-    let (runtime, module) = (modules::runtime()?, source::module()?);
+    let (runtime, module) = (crate::engine::runtime()?, source::module()?);
     let loaded =
         progress::show("preparing the manifests", 0, |_| runtime.load(&module, &Setup::default()))?;
     let rendered = loaded.render(namespace, &Default::default(), None, settings, &NoFacts);
-    let objects = rendered.map_err(render::diagnostics)?.objects;
+    let objects = rendered.map_err(|it| PlanError::from(it).diagnostics)?.objects;
     objects.iter().try_for_each(check_flags)?;
     Ok(objects)
 }
@@ -246,7 +249,7 @@ fn check_flags(object: &Value) -> Result<()> {
     if let Some(arguments) = arguments(object) {
         parse(arguments).map_err(|error| {
             let why = first_line(error.to_string());
-            Failure::new(format!(
+            Error::new(format!(
                 "the operator would not start: {}",
                 why.trim_start_matches("error: ")
             ))
@@ -262,7 +265,7 @@ fn check_flags(object: &Value) -> Result<()> {
             // Only the parser's own reason: clap's message quotes the value, which may hold a password.
             let why = error.source().map(|why| first_line(why.to_string()));
             let why = why.as_deref().unwrap_or("it is not one of the allowed values");
-            Failure::with_help(
+            Error::with_help(
                 format!("the setting `{key}` is invalid: {why}"),
                 format!("it is kept in the ConfigMap `{CONFIG}`; change it with `--set-string config.{key}=VALUE`"),
             )
@@ -271,7 +274,7 @@ fn check_flags(object: &Value) -> Result<()> {
     Ok(())
 }
 
-fn role(name: &str) -> std::result::Result<String, String> {
+fn role(name: &str) -> Result<String, String> {
     if source::optional_roles().any(|known| known == name) {
         return Ok(name.into());
     }

@@ -6,7 +6,7 @@ use anyhow::Context;
 use kube::{Client, Config};
 use plimsoll_kube::connect;
 
-use crate::failure::Result;
+use crate::Result;
 
 #[derive(Debug, Default, clap::Args)]
 #[command(next_help_heading = "Cluster")]

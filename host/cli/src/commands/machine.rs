@@ -14,7 +14,7 @@ use plimsoll_operator::{
     compat,
     machines::{
         self,
-        client::{self, Error, Machines},
+        client::{self, Machines},
     },
 };
 use serde::Serialize;
@@ -28,8 +28,7 @@ use super::{
     },
 };
 use crate::{
-    failure::{Failure, Result, Status},
-    modules,
+    Error, Result, Status, flags,
     output::{self, Format},
 };
 
@@ -140,26 +139,26 @@ impl Request {
     }
 }
 
-fn explain(error: &Error) -> Status {
+fn explain(error: &client::Error) -> Status {
     let help = match error {
-        Error::Absent(_) | Error::OtherVersion { .. } => {
+        client::Error::Absent(_) | client::Error::OtherVersion { .. } => {
             Some("Machines are written in their ConfigMap; the endpoint changes none")
         }
-        Error::Unauthorized => Some("the token or certificate may have expired"),
-        Error::Forbidden(_) => {
+        client::Error::Unauthorized => Some("the token or certificate may have expired"),
+        client::Error::Forbidden(_) => {
             Some("`deploy/machines/agents.yaml` lists who may call the endpoint")
         }
-        Error::Unreachable(_) | Error::Failed(_) => {
+        client::Error::Unreachable(_) | client::Error::Failed(_) => {
             Some("this does not mean that the Machine was deleted")
         }
-        Error::Invalid(_) => None,
+        client::Error::Invalid(_) => None,
     };
     match help {
-        Some(help) => Failure::with_help(error.to_string(), help).report(),
-        None => Failure::new(error.to_string()).report(),
+        Some(help) => output::error(&Error::with_help(error.to_string(), help)),
+        None => output::error(&Error::new(error.to_string())),
     }
     match error {
-        Error::Absent(_) | Error::OtherVersion { .. } => Status::Findings,
+        client::Error::Absent(_) | client::Error::OtherVersion { .. } => Status::Findings,
         _ => Status::Failed,
     }
 }
@@ -180,8 +179,10 @@ struct Ensure {
 
 impl Ensure {
     fn run(self) -> Result {
-        let files = self.file.iter().chain(&self.request.login.token_file);
-        modules::check_stdin_once(files.map(PathBuf::as_path))?;
+        flags::check_stdin_once(
+            &[self.file.as_slice(), self.request.login.token_file.as_slice()],
+            &[],
+        )?;
         let goal = json!({"orchestratorVersion": self.kubernetes_version});
         let (mut source, mut document) =
             (String::new(), json!({"properties": {"kubernetes": goal}}));
@@ -191,7 +192,7 @@ impl Ensure {
             (source, document) = (name, read.map_or(Value::Null, |document| document.value));
         }
         let goal = machines::Machine::new(&document)
-            .map_err(|problem| Failure::new(format!("`{source}` is not a Machine: {problem}")))?;
+            .map_err(|problem| Error::new(format!("`{source}` is not a Machine: {problem}")))?;
         self.request.run(Some(goal))
     }
 }
@@ -230,17 +231,17 @@ impl Login {
         let mut config = match &self.server {
             Some(server) => connect::server_config(server, self.certificate_authority.as_deref())
                 .await
-                .map_err(|error| Failure::new(format!("cannot use `--server`: {error}")))?,
+                .map_err(|error| Error::new(format!("cannot use `--server`: {error}")))?,
             None => self.kube.config().await.map_err(|error| {
                 let help = "without a kubeconfig, give `--server` and `--certificate-authority`";
-                Failure::with_help(format!("{error:#}"), help)
+                Error::with_help(format!("{error:#}"), help)
             })?,
         };
         // In place of the kubeconfig's, whose certificate would otherwise win over a token.
         config.auth_info = credentials.unwrap_or(config.auth_info);
         // `--wait` decides how long to go on trying.
         config.default_retry = false;
-        connect::client(config).map_err(|error| Failure::new(error.to_string()))
+        connect::client(config).map_err(|error| Error::new(error.to_string()))
     }
 
     fn credentials(&self) -> Result<Option<AuthInfo>> {
@@ -248,7 +249,7 @@ impl Login {
             // The client's own message for a missing file is hard to read.
             for path in self.client_key.iter().chain([certificate]) {
                 File::open(path)
-                    .map_err(|error| Failure::new(format!("cannot read `{path}`: {error}")))?;
+                    .map_err(|error| Error::new(format!("cannot read `{path}`: {error}")))?;
             }
             return Ok(Some(AuthInfo {
                 client_certificate: Some(certificate.clone()),
@@ -266,7 +267,7 @@ impl Login {
         let token = text.trim();
         if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
             let help = "a token is one word, with nothing around it";
-            return Err(Failure::with_help(format!("`{source}` does not hold a token"), help));
+            return Err(Error::with_help(format!("`{source}` does not hold a token"), help));
         }
         Ok(Some(AuthInfo { token: Some(token.into()), ..AuthInfo::default() }))
     }
@@ -276,14 +277,14 @@ fn read_text(path: &Path) -> Result<(String, String)> {
     // Its name would be quoted as that of a missing file.
     if path.to_string_lossy().parse::<plimsoll_operator::token::Token>().is_ok() {
         let help = format!("give the token itself in `{TOKEN_VARIABLE}`");
-        return Err(Failure::with_help("`--token-file` was given a token, not a file", help));
+        return Err(Error::with_help("`--token-file` was given a token, not a file", help));
     }
     let (name, bytes) = read_file(path)?;
     let text = plimsoll_yaml::decode(&bytes).map_err(|error| error.diagnostic(&name))?;
     Ok((name, text.into()))
 }
 
-fn https(url: &str) -> std::result::Result<String, &'static str> {
+fn https(url: &str) -> Result<String, &'static str> {
     if url.starts_with("https://") { Ok(url.into()) } else { Err("expected `https://HOST:PORT`") }
 }
 

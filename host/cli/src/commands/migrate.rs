@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, Write},
-    path::{Path, PathBuf},
+    path::PathBuf,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -19,8 +19,7 @@ use super::{
     operator::duration,
 };
 use crate::{
-    failure::{Failure, Result, Status},
-    modules::{self, Named, resource},
+    Error, Result, Status, flags,
     output::{self, Format, count, plain},
     progress::{self, Progress},
 };
@@ -91,7 +90,7 @@ impl Migrate {
             Self::Run { target, timeout } => {
                 let job = target.job()?;
                 if job.plan.paused {
-                    return Err(Failure::with_help(
+                    return Err(Error::with_help(
                         "the Migration is paused",
                         "remove `spec.paused`",
                     ));
@@ -104,17 +103,15 @@ impl Migrate {
 
 impl Target {
     fn job(&self) -> Result<Job> {
-        modules::check_stdin_once(
-            [self.file.as_path()].into_iter().chain(self.module.as_ref().map(Path::new)),
-        )?;
+        flags::check_stdin_once(&[std::slice::from_ref(&self.file)], self.module.as_slice())?;
         let mut all = Manifests::read(&[&self.file]).into_objects()?;
         all.retain(|object| object.is("plimsoll.dev", "Migration"));
         let [object] = all.as_slice() else {
             let (file, found) = (self.file.display(), count(all.len(), "Migration"));
-            return Err(Failure::new(format!("`{file}` holds {found}, but one is needed")));
+            return Err(Error::new(format!("`{file}` holds {found}, but one is needed")));
         };
         let place = |problem: Diagnostic| problem.at(object.position());
-        let mut plan: Plan = resource::read_spec(object).map_err(place)?;
+        let mut plan: Plan = plimsoll_engine::read_spec(object).map_err(place)?;
         plan.stop_after = self.stop_after.or(plan.stop_after);
         let problems: Vec<_> =
             plan.problems().into_iter().map(Diagnostic::new).map(place).collect();
@@ -123,15 +120,16 @@ impl Target {
         }
         let mut translator = None;
         if let Some((source, setup)) = plan.translator() {
-            let mut named: Named = match &self.module {
-                Some(module) => modules::open_one(module)?,
-                None => resource::open_source(source, object, "spec.translate.source", place)?,
+            let engine = crate::engine()?;
+            let mut named = match &self.module {
+                Some(module) => engine.open_one(module, None)?,
+                None => engine.open_source(source, object, "spec.translate.source", place)?,
             };
             if named.module.manifest().kind != Kind::Render {
-                return Err(Failure::new(format!("`{}` is not a render module", named.name)));
+                return Err(Error::new(format!("`{}` is not a render module", named.name)));
             }
             named.setup = setup;
-            let loaded = named.load(&modules::runtime()?, &Default::default());
+            let loaded = engine.try_load(&named, &Default::default());
             translator = Some(Arc::new(loaded.map_err(|it| named.explain(it.diagnostics))?));
         }
         let home = std::env::var("POD_NAMESPACE").ok().map(|it| it.trim().into());

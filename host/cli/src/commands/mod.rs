@@ -2,9 +2,10 @@
 
 mod audit;
 mod bench;
-pub(crate) mod build;
+mod build;
 pub(crate) mod check;
-pub(crate) mod csr;
+mod comparison;
+mod csr;
 mod diff;
 mod inspect;
 mod install;
@@ -14,10 +15,10 @@ mod machine;
 mod migrate;
 mod module;
 mod new;
-pub(crate) mod node;
+mod node;
 mod operator;
 mod package;
-pub(crate) mod render;
+mod render;
 mod replay;
 mod serve;
 mod ship;
@@ -26,7 +27,7 @@ mod test;
 mod token;
 mod uninstall;
 
-use crate::{failure::Result, modules::registry::RegistryFlags};
+use crate::{Result, flags::registry::RegistryFlags};
 
 const AFTER_HELP: &str = "\
 Exit codes:
@@ -106,7 +107,7 @@ impl Cli {
             Command::Migrate(command) => command.run(),
             Command::Bench(command) => command.run(),
             Command::Krm(command) => command.run(),
-            Command::Completions(command) => command.run(),
+            Command::Completions(command) => command.run(<Self as clap::CommandFactory>::command()),
             Command::Precompile(command) => command.run(),
             Command::Audit(command) => command.run(),
             Command::Push(command) => command.run(),

@@ -21,8 +21,7 @@ use super::{
     operator::duration,
 };
 use crate::{
-    failure::{Failure, Result, Status},
-    modules,
+    Error, Result, Status, flags,
     output::{self, Format, plain},
     progress,
 };
@@ -35,7 +34,7 @@ pub(crate) enum Module {
     /// Show what is serving, and how the candidate compares; exit 1 unless it is Ready
     Status {
         /// The Module [default: all]
-        #[arg(value_parser = modules::namespace)]
+        #[arg(value_parser = flags::namespace)]
         name: Option<String>,
 
         /// How to print it
@@ -71,7 +70,7 @@ pub(crate) enum Module {
 #[derive(clap::Args)]
 pub(crate) struct Target {
     /// The Module
-    #[arg(value_parser = modules::namespace)]
+    #[arg(value_parser = flags::namespace)]
     name: String,
 
     /// How long to wait for it to take effect; 0s is not at all
@@ -103,7 +102,7 @@ impl Module {
                     Some(_) => Some("previous"),
                     None => {
                         let message = format!("Module `{}` has no previous version", target.name);
-                        return Err(Failure::with_help(
+                        return Err(Error::with_help(
                             message,
                             "`--monitor` takes the effect from the one that it has",
                         ));
@@ -183,7 +182,7 @@ fn promote(cluster: &Cluster, target: &Target) -> Result {
 
 /// A Module whose settings nest too deeply can still be shown and rolled back.
 fn outline(module: &RawObject<DynamicObject>) -> Result<DynamicObject> {
-    module.outline().ok_or_else(|| Failure::new("the API server's answer has an unexpected shape"))
+    module.outline().ok_or_else(|| Error::new("the API server's answer has an unexpected shape"))
 }
 
 impl Cluster {
@@ -194,7 +193,7 @@ impl Cluster {
 
     fn call<T>(&self, action: &str, request: impl Future<Output = kube::Result<T>>) -> Result<T> {
         let answer = self.live.call(request);
-        answer.map_err(|error| Failure::new(format!("cannot {action}: {}", explain(error))))
+        answer.map_err(|error| Error::new(format!("cannot {action}: {}", explain(error))))
     }
 
     fn get(&self, name: &str) -> Result<DynamicObject> {
@@ -220,7 +219,7 @@ impl Cluster {
                 let ready = ModuleStatus::ready(&module);
                 match ready.filter(|it| it.reason == wanted || !is_pending(&it.reason)) {
                     None if started.elapsed() < *timeout => std::thread::sleep(POLL),
-                    outcome => return Ok::<_, Failure>(outcome),
+                    outcome => return Ok::<_, Error>(outcome),
                 }
                 module = self.get(name)?;
             }
@@ -229,11 +228,11 @@ impl Cluster {
         match settled {
             Some(ready) if ready.reason == wanted => Ok(Status::Clean),
             None if timeout.is_zero() => Ok(Status::Clean),
-            Some(ready) => Err(Failure::new(format!(
+            Some(ready) => Err(Error::new(format!(
                 "the change is made, but is not in effect: {}",
                 ready.message
             ))),
-            None => Err(Failure::with_help(
+            None => Err(Error::with_help(
                 "the change is made, but is not in effect yet",
                 "is the operator running?",
             )),

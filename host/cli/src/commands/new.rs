@@ -2,13 +2,10 @@
 
 use std::{fs, path::PathBuf};
 
+use plimsoll_engine::write_atomically;
 use plimsoll_runtime::Manifest;
 
-use super::build::write_whole;
-use crate::{
-    failure::{Failure, Result, Status},
-    output,
-};
+use crate::{Error, Result, Status, output};
 
 /// Start a source folder, with an example that works and a test that passes
 #[derive(clap::Args)]
@@ -67,7 +64,7 @@ impl New {
         if !is_free {
             let message =
                 format!("`{}` already exists and is not an empty folder", folder.display());
-            return Err(Failure::with_help(message, "name a new folder"));
+            return Err(Error::with_help(message, "name a new folder"));
         }
         let whole = folder.canonicalize().unwrap_or_else(|_| folder.clone());
         let words = whole.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
@@ -76,18 +73,18 @@ impl New {
         let name =
             Some(words.join("-")).filter(|name| Manifest::is_name(name)).unwrap_or(kind.into());
 
-        // Quoted if it would otherwise be read as a number or a boolean.
+        // The name is quoted if it would otherwise be read as a number or a boolean.
         let name_yaml = plimsoll_yaml::to_string(&name.as_str().into());
         let manifest = format!("name: {}\nversion: 0.1.0\nkind: {kind}\n", name_yaml.trim_end());
-        write_whole(&folder.join("module.yaml"), manifest.as_bytes())?;
+        write_atomically(&folder.join("module.yaml"), manifest.as_bytes())?;
         for (path, content) in files {
-            write_whole(&folder.join(path), content.as_bytes())?;
+            write_atomically(&folder.join(path), content.as_bytes())?;
         }
         if let Starter::Node = self.kind {
             // A module is sealed, so it carries its own copy of what Kubernetes requires.
             let builtin = plimsoll_stock::builtin("node")?;
             for (path, content) in builtin.files().iter().filter(|it| it.0.starts_with("base/")) {
-                write_whole(&folder.join(path), content)?;
+                write_atomically(&folder.join(path), content)?;
             }
         }
         output::say(&format!("created the {kind} module `{name}` in `{}`", folder.display()));

@@ -1,16 +1,11 @@
-//! `plimsoll completions` and `plimsoll precompile`: what a package holds beside the binary.
+//! `plimsoll completions` and `plimsoll precompile`: the files that a package holds beside the binary.
 
 use std::path::PathBuf;
 
 use anyhow::Context;
-use clap::CommandFactory;
-use plimsoll_runtime::{Kind, Runtime};
+use plimsoll_runtime::Runtime;
 
-use super::Cli;
-use crate::{
-    failure::{Result, Status},
-    output, progress,
-};
+use crate::{Result, Status, output, progress};
 
 /// Print the script that completes commands and flags in a shell
 #[derive(clap::Args)]
@@ -20,10 +15,10 @@ pub(crate) struct Completions {
 }
 
 impl Completions {
-    pub(crate) fn run(self) -> Result {
-        // The generator panics where it cannot write.
+    pub(crate) fn run(self, mut root: clap::Command) -> Result {
+        // Generate into memory, because the generator panics on a write error.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut Cli::command(), "plimsoll", &mut script);
+        clap_complete::generate(self.shell, &mut root, "plimsoll", &mut script);
         output::results(|out| out.write_all(&script)).map(|()| Status::Clean)
     }
 }
@@ -37,8 +32,8 @@ pub(crate) struct Precompile {
 
 impl Precompile {
     pub(crate) fn run(self) -> Result {
-        progress::show("compiling the stock guests", Kind::ALL.len(), |progress| {
-            for guest in Kind::ALL.into_iter().filter_map(plimsoll_stock::guest) {
+        progress::show("compiling the stock guests", plimsoll_stock::guests().count(), |progress| {
+            for guest in plimsoll_stock::guests() {
                 let cannot = || format!("cannot compile a guest into `{}`", self.folder.display());
                 Runtime::precompile(guest, &self.folder).with_context(cannot)?;
                 progress.step();

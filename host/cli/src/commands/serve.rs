@@ -1,25 +1,21 @@
 //! `plimsoll serve`.
 
-use std::{
-    net::SocketAddr,
-    path::{Path, PathBuf},
-    sync::Arc,
-    time::Duration,
-};
+use std::{net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
+use plimsoll_engine::{LoadedModule, MODULE_FORMS};
 use plimsoll_operator::{ServeConfig, ServedModule, TlsFiles};
 use plimsoll_runtime::{Config, Kind, Runtime};
 
 use super::operator::{LogFlags, block_on, decisions, duration};
 use crate::{
-    failure::Result,
-    modules::{self, FactsFlags, Running, SettingsFlags},
+    Result, engine,
+    flags::{self, FactsFlags, SettingsFlags},
 };
 
 /// Serve admission modules as a webhook, at /validate and /mutate
 #[derive(clap::Args)]
 pub(crate) struct Serve {
-    #[arg(short, long = "module", required = true, value_name = "MODULE", help = modules::HELP)]
+    #[arg(short, long = "module", required = true, value_name = "MODULE", help = MODULE_FORMS)]
     modules: Vec<String>,
 
     /// The address to listen on
@@ -53,21 +49,23 @@ pub(crate) struct Serve {
 
 impl Serve {
     pub(crate) fn run(self) -> Result {
-        let files = self.facts.facts.iter().chain(&self.settings.values).map(PathBuf::as_path);
-        modules::check_stdin_once(files.chain(self.modules.iter().map(Path::new)))?;
+        flags::check_stdin_once(&[&self.facts.facts, &self.settings.values], &self.modules)?;
         self.log.install()?;
         let runtime = Runtime::new(Config::default())?;
         let _log = self.decisions.start(&runtime)?;
-        let running =
-            modules::load_all(&runtime, &self.modules, Kind::Admission, &self.settings.read()?)?;
-        let facts = Arc::new(self.facts.cluster(&running, Vec::new())?);
-        let served = |Running { named, loaded }| ServedModule {
+        let modules = engine::on_runtime(runtime).load(
+            &self.modules,
+            Kind::Admission,
+            &self.settings.read()?,
+        )?;
+        let facts = Arc::new(self.facts.cluster(&modules)?);
+        let served = |LoadedModule { named, loaded }| ServedModule {
             name: named.name,
             loaded: Arc::new(loaded),
             mode: named.mode,
         };
         block_on(plimsoll_operator::serve(ServeConfig {
-            modules: running.into_iter().map(served).collect(),
+            modules: modules.into_iter().map(served).collect(),
             facts,
             listen: self.listen,
             tls: self

@@ -3,12 +3,12 @@
 use std::path::PathBuf;
 
 use plimsoll_contract::Diagnostic;
-use plimsoll_registry::{Credentials, Location, Overwrite, Previous, Written};
+use plimsoll_registry::{Credentials, Location, Overwrite, PreviousTag, PushResult};
 
 use super::build;
 use crate::{
-    failure::{Failure, Result, Status},
-    modules::{SettingsFlags, registry},
+    Error, Result, Status,
+    flags::{SettingsFlags, registry},
     output::{self, Level, count},
     progress,
 };
@@ -73,13 +73,15 @@ impl TagFlags {
     }
 }
 
-/// A cluster keeps the digest that it resolved, so a moved tag names two modules.
-fn report_move(written: &Written) {
+/// Warns of a moved tag, because a cluster keeps the digest that it has already resolved.
+fn report_move(written: &PushResult) {
     let Some(tag) = &written.tag else { return };
     let message = match &written.previous {
-        Previous::Nothing | Previous::Same => return,
-        Previous::Other(old) => format!("moved the tag `{tag}` from {old} to {}", written.digest),
-        Previous::Unknown(error) => {
+        PreviousTag::Nothing | PreviousTag::Same => return,
+        PreviousTag::Other(old) => {
+            format!("moved the tag `{tag}` from {old} to {}", written.digest)
+        }
+        PreviousTag::Unknown(error) => {
             format!("cannot tell whether the tag `{tag}` has moved: {error}")
         }
     };
@@ -91,7 +93,7 @@ fn report_move(written: &Written) {
     output::note(Level::Warning, Diagnostic::new(message).with_help(help));
 }
 
-/// As cosign, oras and crane take it.
+/// Prints the reference with its digest, in the form that cosign, oras and crane take.
 fn print_pinned(reference: &plimsoll_registry::Reference, digest: &str) -> Result {
     let pinned = reference.at(digest).to_string();
     output::results(|out| writeln!(out, "{}", pinned.trim_start_matches("oci://")))?;
@@ -102,12 +104,12 @@ impl Push {
     pub(crate) fn run(self) -> Result {
         let (mut reference, client) = (registry::reference(&self.reference)?, registry::client()?);
         if reference.digest.is_some() {
-            return Err(Failure::with_help(
+            return Err(Error::with_help(
                 "a module cannot be pushed to a digest",
                 "give a tag, or none for its version",
             ));
         }
-        let module = build::open_sound(&self.module, &self.settings)?.module;
+        let module = build::open_and_validate(&self.module, &self.settings)?.module;
         let manifest = module.manifest();
         // A tag cannot hold the `+` of a version's build metadata.
         reference.tag.get_or_insert_with(|| manifest.version.replace('+', "_"));
@@ -115,7 +117,7 @@ impl Push {
             client.push_with(&module, &reference, &Credentials::Docker, self.tag.overwrite())
         });
         let written =
-            pushed.map_err(|error| Failure::new(format!("cannot push {reference}: {error}")))?;
+            pushed.map_err(|error| Error::new(format!("cannot push {reference}: {error}")))?;
         output::say(&format!("pushed {} {} as {reference}", manifest.name, manifest.version));
         report_move(&written);
         print_pinned(&reference, &written.digest)
@@ -124,7 +126,7 @@ impl Push {
 
 impl Pull {
     pub(crate) fn run(self) -> Result {
-        let package = registry::pull(&registry::reference(&self.reference)?)?;
+        let package = crate::engine()?.pull(&registry::reference(&self.reference)?)?;
         if let Some(key) = &package.signer {
             output::say(&format!("signed by the trusted key {key}"));
         }
@@ -134,13 +136,13 @@ impl Pull {
 
 impl Copy {
     pub(crate) fn run(self) -> Result {
-        let parse = |text: &str| text.parse::<Location>().map_err(Failure::new);
+        let parse = |text: &str| text.parse::<Location>().map_err(Error::new);
         let (from, to, client) = (parse(&self.from)?, parse(&self.to)?, registry::client()?);
         let copied = progress::show(&format!("copying {from}"), 0, |_| {
             client.copy_with(&from, &to, &Credentials::Docker, self.tag.overwrite())
         });
         let written =
-            copied.map_err(|error| Failure::new(format!("cannot copy {from} to {to}: {error}")))?;
+            copied.map_err(|error| Error::new(format!("cannot copy {from} to {to}: {error}")))?;
         let (digest, signatures) = (&written.digest, count(written.attached, "signature"));
         output::say(&format!("copied {from} to {to}, with {signatures}"));
         report_move(&written);

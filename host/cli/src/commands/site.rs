@@ -1,8 +1,9 @@
 //! `plimsoll site`.
 
-use std::{net::IpAddr, path::Path, time::Duration};
+use std::{net::IpAddr, time::Duration};
 
 use plimsoll_contract::Diagnostic;
+use plimsoll_engine::{site::Destination, text};
 use plimsoll_operator::install::{DEFAULT_NAMESPACE, site::SiteInit};
 use plimsoll_runtime::{Kind, NoFacts, settings::Settings};
 use serde_json::{Value, json};
@@ -10,11 +11,10 @@ use serde_json::{Value, json};
 use super::{
     kube::{KubeFlags, block_on},
     operator::duration,
-    render,
 };
 use crate::{
-    failure::{Failure, Result, Status},
-    modules::{self, Running, SettingsFlags},
+    Error, Result, Status,
+    flags::{self, SettingsFlags},
     output::{self, Level},
 };
 
@@ -34,7 +34,7 @@ enum Command {
 #[derive(clap::Args)]
 struct Init {
     /// The Site's name
-    #[arg(long, value_parser = modules::namespace)]
+    #[arg(long, value_parser = flags::namespace)]
     name: String,
 
     /// The render module that makes the objects, from these flags [default: one plain Site]
@@ -42,11 +42,11 @@ struct Init {
     module: Option<String>,
 
     /// Components to turn on
-    #[arg(long, value_name = "COMPONENT,...", value_delimiter = ',', value_parser = modules::namespace)]
+    #[arg(long, value_name = "COMPONENT,...", value_delimiter = ',', value_parser = flags::namespace)]
     enable: Vec<String>,
 
     /// Components to turn off
-    #[arg(long, value_name = "COMPONENT,...", value_delimiter = ',', value_parser = modules::namespace)]
+    #[arg(long, value_name = "COMPONENT,...", value_delimiter = ',', value_parser = flags::namespace)]
     disable: Vec<String>,
 
     /// The networks of the Site's nodes
@@ -70,7 +70,7 @@ struct Init {
     token_ttl: Duration,
 
     /// The operator's namespace [default: where it is, or else plimsoll-system]
-    #[arg(short, long, value_parser = modules::namespace)]
+    #[arg(short, long, value_parser = flags::namespace)]
     namespace: Option<String>,
 
     /// Print the objects instead, without a cluster
@@ -93,13 +93,12 @@ impl Site {
 
 impl Init {
     fn run(self) -> Result {
-        let paths = self.settings.values.iter().map(|path| path.as_path());
-        modules::check_stdin_once(paths.chain(self.module.iter().map(Path::new)))?;
+        flags::check_stdin_once(&[&self.settings.values], self.module.as_slice())?;
         let values = self.values()?;
         if self.print {
             let objects =
                 self.objects(values, self.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE))?;
-            output::results(|out| out.write_all(render::to_yaml(&objects).as_bytes()))?;
+            output::results(|out| out.write_all(text::to_yaml(&objects).as_bytes()))?;
             return Ok(Status::Clean);
         }
         block_on(async {
@@ -118,7 +117,7 @@ impl Init {
     /// The flags, over the settings.
     fn values(&self) -> Result<Settings> {
         if let Some(name) = self.enable.iter().find(|name| self.disable.contains(name)) {
-            return Err(Failure::new(format!("`{name}` is in both `--enable` and `--disable`")));
+            return Err(Error::new(format!("`{name}` is in both `--enable` and `--disable`")));
         }
         let mut flags = Settings::new();
         for (names, enabled) in [(&self.enable, true), (&self.disable, false)] {
@@ -152,26 +151,18 @@ impl Init {
             })]);
         };
         values.insert("name".into(), self.name.as_str().into());
-        let runtime = modules::runtime()?;
-        let all = modules::load_all(&runtime, std::slice::from_ref(module), Kind::Render, &values)?;
-        let [Running { named, loaded }] = &all[..] else {
-            return Err(Failure::new(format!(
-                "`{module}` holds {} modules, but one is needed",
-                all.len()
-            )));
-        };
-        let answer =
-            (loaded.render(namespace, &Default::default(), None, &Settings::new(), &NoFacts))
-                .map_err(|error| named.explain(render::diagnostics(error)))?;
-        named.warn(&answer.warnings);
-        if answer.objects.is_empty() {
-            return Err(Failure::new(format!("module `{}` rendered no object", named.name)));
+        let engine = crate::engine()?;
+        let module = engine.load_opened(engine.open_one(module, Some(Kind::Render))?, &values)?;
+        let place = Destination::new(Some(namespace.into()), false, None);
+        let objects = engine.render(std::slice::from_ref(&module), &place, &NoFacts)?;
+        if objects.is_empty() {
+            return Err(Error::new("there is nothing to create"));
         }
-        Ok(answer.objects)
+        Ok(objects)
     }
 }
 
-fn cidr(text: &str) -> std::result::Result<String, &'static str> {
+fn cidr(text: &str) -> Result<String, &'static str> {
     const SHAPE: &str = "expected a network such as `10.1.0.0/16`";
     let (address, length) = text.split_once('/').ok_or(SHAPE)?;
     let (bits, width) = match address.parse().map_err(|_| SHAPE)? {

@@ -1,16 +1,16 @@
 //! `plimsoll test`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use plimsoll_contract::Position;
-use serde::Serialize;
-use walkdir::WalkDir;
+use plimsoll_engine::{
+    testing::{CaseResult, RuleCoverage, TestOptions, TestReport, find_sources},
+    text::count,
+};
 
 use crate::{
-    cases::{Outcome, Rule, Suite},
-    failure::{Failure, Result, Status},
-    modules::{self, FactsFlags, SettingsFlags},
-    output::{self, Format, count, plain},
+    Error, Result, Status,
+    flags::{FactsFlags, SettingsFlags},
+    output::{self, Format, plain},
 };
 
 /// Run the cases in a source's tests/ folder
@@ -43,58 +43,22 @@ pub(crate) struct Test {
     settings: SettingsFlags,
 }
 
-#[derive(Serialize)]
-struct Ran {
-    module: String,
-    name: String,
-    file: String,
-    line: u32,
-    passed: bool,
-    updated: bool,
-    /// How the result differs from what the case expects.
-    differences: Vec<String>,
-}
-
 impl Test {
     pub(crate) fn run(self) -> Result {
-        let runtime = modules::runtime()?;
-        let settings = self.settings.read()?;
-        let facts = plimsoll_manifests::Manifests::read(&self.facts.facts).into_objects()?;
+        let engine = crate::engine()?;
+        let mut options = TestOptions::default();
+        (options.settings, options.facts) = (self.settings.read()?, self.facts.read()?);
+        (options.filter, options.update) = (self.filter.clone().unwrap_or_default(), self.update);
         let (mut results, mut rules, mut status) = (Vec::new(), Vec::new(), Status::Clean);
-        let mut fail = |failure: Failure, with: Status| {
-            failure.report();
-            status = status.max(with);
-        };
-        for folder in self.sources.iter().flat_map(|path| sources_in(path)) {
-            let suite = match Suite::open(&folder, &runtime, &settings, &facts) {
-                Ok(suite) if suite.cases.is_empty() => {
-                    let message = format!("`{}` has no test cases", folder.display());
-                    let help =
-                        "list them under `cases` in `tests/cases.yaml`; `plimsoll new` shows how";
-                    fail(Failure::with_help(message, help), Status::Findings);
-                    continue;
-                }
-                Ok(suite) => suite,
-                Err(failure) => {
-                    fail(failure, Status::Failed);
-                    continue;
-                }
-            };
-            let filter = self.filter.as_deref().unwrap_or_default();
-            let mut coverage = suite.coverage();
-            for case in suite.cases.iter().filter(|case| case.name.contains(filter)) {
-                let outcome =
-                    suite.run(case, self.update, &mut coverage).unwrap_or_else(|failure| {
-                        fail(failure, Status::Failed);
-                        Outcome::Differs(vec!["the case could not be run".into()])
-                    });
-                let ran = Ran::new(&suite.named.name, &case.name, &case.position, outcome);
-                if self.output == Format::Text {
-                    output::results(|out| ran.write(out))?;
-                }
-                results.push(ran);
+        for folder in self.sources.iter().flat_map(|path| find_sources(path)) {
+            let report = engine.test(&folder, &options).inspect_err(output::error);
+            status = status.max(report.as_ref().map_or(Status::Failed, |report| report.status));
+            let Ok(TestReport { cases, coverage, .. }) = report else { continue };
+            if self.output == Format::Text {
+                output::results(|out| cases.iter().try_for_each(|case| write(case, out)))?;
             }
-            rules.extend(coverage.into_rules(&suite.named));
+            results.extend(cases);
+            rules.extend(coverage);
         }
         if self.output == Format::Json {
             let mut report = serde_json::json!({"results": results});
@@ -105,27 +69,23 @@ impl Test {
         } else if self.coverage {
             output::results(|out| write_gaps(&rules, out))?;
         }
-        let failed = results.iter().filter(|ran| !ran.passed).count();
+        let failed = results.iter().filter(|case| !case.passed).count();
         if !results.is_empty() {
             let (all, passed) = (count(results.len(), "case"), results.len() - failed);
             output::say(&format!("ran {all}: {passed} passed, {failed} failed"));
         } else if let Some(filter) = self.filter.filter(|_| status == Status::Clean) {
-            Failure::new(format!("no case has `{filter}` in its name")).report();
+            output::error(&Error::new(format!("no case has `{filter}` in its name")));
         }
-        Ok(status.max(if failed > 0 || results.is_empty() {
-            Status::Findings
-        } else {
-            Status::Clean
-        }))
+        Ok(status.max(if results.is_empty() { Status::Findings } else { Status::Clean }))
     }
 }
 
-fn write_gaps(rules: &[Rule], out: &mut dyn std::io::Write) -> std::io::Result<()> {
+fn write_gaps(rules: &[RuleCoverage], out: &mut dyn std::io::Write) -> std::io::Result<()> {
     if rules.is_empty() {
         return writeln!(out, "coverage: no module here lists rules; admission policies do");
     }
     let gaps: Vec<_> = rules.iter().filter_map(|rule| Some((rule, rule.gap()?))).collect();
-    for (Rule { module, policy, summary, source, .. }, gap) in &gaps {
+    for (RuleCoverage { module, policy, summary, source, .. }, gap) in &gaps {
         let place = source.as_ref().map_or(module.clone(), ToString::to_string);
         writeln!(out, "{}", plain(&format!("{place}: {policy}: {gap}: {summary}")))?;
     }
@@ -133,50 +93,15 @@ fn write_gaps(rules: &[Rule], out: &mut dyn std::io::Write) -> std::io::Result<(
     writeln!(out, "coverage: {covered} of {all} both passed and failed")
 }
 
-/// The sources at or under `path`; or `path` itself, which may hold bare policies.
-fn sources_in(path: &Path) -> Vec<PathBuf> {
-    let mut sources = Vec::new();
-    let mut walk = WalkDir::new(path).sort_by_file_name().into_iter();
-    while let Some(entry) = walk.next() {
-        let Ok(entry) = entry else { continue };
-        let is_hidden = entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
-        let is_source = !is_hidden && entry.path().join("module.yaml").exists();
-        if is_source {
-            sources.push(entry.path().to_owned());
-        }
-        if (is_source || is_hidden) && entry.file_type().is_dir() {
-            walk.skip_current_dir();
-        }
-        if is_source && entry.depth() == 0 {
-            break;
-        }
+fn write(case: &CaseResult, out: &mut dyn std::io::Write) -> std::io::Result<()> {
+    let mark = match case.passed {
+        true if case.updated => "updated",
+        true => "ok",
+        false => "FAILED",
+    };
+    writeln!(out, "{mark:<8}{}: {}", plain(&case.module), plain(&case.name))?;
+    if !case.passed {
+        writeln!(out, "        --> {}:{}", plain(&case.file), case.line)?;
     }
-    if sources.is_empty() { vec![path.to_owned()] } else { sources }
-}
-
-impl Ran {
-    fn new(module: &str, name: &str, position: &Position, outcome: Outcome) -> Self {
-        Self {
-            module: module.into(),
-            name: name.into(),
-            file: position.file.clone(),
-            line: position.line,
-            passed: !matches!(outcome, Outcome::Differs(_)),
-            updated: matches!(outcome, Outcome::Updated),
-            differences: if let Outcome::Differs(lines) = outcome { lines } else { Vec::new() },
-        }
-    }
-
-    fn write(&self, out: &mut dyn std::io::Write) -> std::io::Result<()> {
-        let mark = match self.passed {
-            true if self.updated => "updated",
-            true => "ok",
-            false => "FAILED",
-        };
-        writeln!(out, "{mark:<8}{}: {}", plain(&self.module), plain(&self.name))?;
-        if !self.passed {
-            writeln!(out, "        --> {}:{}", plain(&self.file), self.line)?;
-        }
-        self.differences.iter().try_for_each(|line| writeln!(out, "        {}", plain(line)))
-    }
+    case.differences.iter().try_for_each(|line| writeln!(out, "        {}", plain(line)))
 }

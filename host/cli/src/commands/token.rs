@@ -19,7 +19,7 @@ use super::{
     operator::{duration, machines::object_name},
 };
 use crate::{
-    failure::{Failure, Result, Status},
+    Error, Result, Status,
     output::{self, Format},
 };
 
@@ -96,9 +96,8 @@ impl Create {
         let Some(path) = &self.output_file else { return block_on(self.create(None)) };
         // First, so that a bad path leaves no token behind.
         let file = File::options().write(true).create_new(true).mode(0o600).open(path);
-        let file = file.map_err(|error| {
-            Failure::new(format!("cannot create `{}`: {error}", path.display()))
-        })?;
+        let file = file
+            .map_err(|error| Error::new(format!("cannot create `{}`: {error}", path.display())))?;
         block_on(self.create(Some(file))).inspect_err(|_| drop(fs::remove_file(path)))
     }
 
@@ -116,7 +115,7 @@ impl Create {
         if let Err(mut failure) = self.deliver(&token, &terms, file) {
             // Nobody has it, so nobody would think of deleting it.
             if let Err(error) = token.revoke(&client).await {
-                failure.0.extend(Failure::from(error).0);
+                failure.0.extend(Error::from(error).0);
             }
             return Err(failure);
         }
@@ -135,7 +134,7 @@ impl Create {
         };
         if let Some(mut file) = file {
             writeln!(file, "{text}")
-                .map_err(|error| Failure::new(format!("cannot write the token: {error}")))?;
+                .map_err(|error| Error::new(format!("cannot write the token: {error}")))?;
         }
         match self.output {
             Format::Json => output::json(&created),
@@ -146,11 +145,11 @@ impl Create {
     }
 }
 
-fn lifetime(text: &str) -> std::result::Result<Duration, String> {
+fn lifetime(text: &str) -> Result<Duration, String> {
     if text == "0" { Ok(Duration::ZERO) } else { duration("0s", "3650d")(text) }
 }
 
-fn label(text: &str) -> std::result::Result<(String, String), &'static str> {
+fn label(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text.split_once('=').ok_or("expected `KEY=VALUE`")?;
     Ok((key.into(), value.into()))
 }

@@ -10,16 +10,13 @@ use super::{
     kube::{KubeFlags, block_on},
     operator::duration,
 };
-use crate::{
-    failure::{Failure, Result, Status},
-    modules, output,
-};
+use crate::{Error, Result, Status, flags, output};
 
 /// Remove the operator, its webhooks first; components and data stay
 #[derive(clap::Args)]
 pub(crate) struct Uninstall {
     /// The operator's namespace [default: where it is, or else plimsoll-system]
-    #[arg(short, long, value_parser = modules::namespace)]
+    #[arg(short, long, value_parser = flags::namespace)]
     namespace: Option<String>,
 
     /// Also delete the components' workloads and configuration, the mounted sources, and
@@ -50,7 +47,7 @@ impl Uninstall {
             let unfinished = |error: anyhow::Error| {
                 let help =
                     format!("to go on, run this again with `--namespace {}`", live.namespace);
-                Failure::with_help(format!("{error:#}"), help)
+                Error::with_help(format!("{error:#}"), help)
             };
             live.remove(&objects, self.timeout, &say).await.map_err(unfinished)?;
             if self.purge {

@@ -1,4 +1,4 @@
-//! Lines that wait to be written. One that does not fit is counted and let go.
+//! The lines that wait to be written. When the queue is full, new lines are counted and dropped.
 
 use std::{
     io::{self, Write},
@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-/// About 15,000 denials. As much again can be on its way out.
+/// About 15,000 denials. The batch that is being written can be as large again.
 const MAX_BYTES: usize = 4 << 20;
 
 #[derive(Default)]
@@ -21,10 +21,10 @@ pub(crate) struct Queue {
 struct State {
     lines: Vec<Vec<u8>>,
     bytes: usize,
-    /// Lines that were let go, of which the log has not been told.
+    /// Dropped lines that have not been reported yet.
     lost: u64,
     is_writing: bool,
-    /// Its own line, which tells of the loss, always fits.
+    /// The writing thread, whose own line about a loss is never dropped.
     writer: Option<ThreadId>,
 }
 
@@ -46,8 +46,8 @@ impl Queue {
         }
     }
 
-    /// Writes lines for ever. After a loss, `complain` is called once a write has succeeded.
-    pub(super) fn drain(&self, write: fn(&[u8]) -> io::Result<()>, complain: fn(u64)) {
+    /// Writes lines for ever. After a loss, `report_loss` is called once a write has succeeded.
+    pub(super) fn drain(&self, write: fn(&[u8]) -> io::Result<()>, report_loss: fn(u64)) {
         self.lock().writer = Some(thread::current().id());
         loop {
             let mut state = self.lock();
@@ -59,25 +59,25 @@ impl Queue {
             let lines = std::mem::take(&mut state.lines);
             drop(state);
 
-            let (mut failed, mut flows) = (0, false);
+            let (mut failed, mut succeeded) = (0, false);
             for line in lines {
-                flows = write(&line).is_ok();
-                failed += u64::from(!flows);
+                succeeded = write(&line).is_ok();
+                failed += u64::from(!succeeded);
             }
             state = self.lock();
             state.lost += failed;
-            let lost = if flows { std::mem::take(&mut state.lost) } else { 0 };
+            let lost = if succeeded { std::mem::take(&mut state.lost) } else { 0 };
             drop(state);
             if lost > 0 {
-                complain(lost);
+                report_loss(lost);
             }
         }
     }
 
-    /// Waits until all lines are written, or `patience` has run out.
-    pub(super) fn flush(&self, patience: Duration) {
+    /// Waits until all lines are written, or `timeout` has run out.
+    pub(super) fn flush(&self, timeout: Duration) {
         let is_busy = |state: &mut State| state.is_writing || !state.lines.is_empty();
-        drop(self.emptied.wait_timeout_while(self.lock(), patience, is_busy));
+        drop(self.emptied.wait_timeout_while(self.lock(), timeout, is_busy));
     }
 }
 

@@ -6,7 +6,9 @@ use std::{
 };
 
 use plimsoll_contract::{Diagnostic, Position, facts::Want, render};
-use plimsoll_runtime::{Facts, Grants, Loaded, Manifest, Scope, Witness, settings::Settings};
+use plimsoll_runtime::{
+    Facts, Grants, Loaded, Manifest, RecordingFacts, Scope, settings::Settings,
+};
 use serde_json::Value;
 
 use super::{
@@ -32,6 +34,20 @@ pub struct Destination {
     pub namespace: String,
     /// The `cluster` variable of templates.
     pub cluster: render::Cluster,
+}
+
+impl Destination {
+    /// The destination in `namespace`. Without one it is `default`, or for Sites the namespace of
+    /// a default installation.
+    pub fn new(
+        namespace: Option<String>,
+        for_sites: bool,
+        api_server_endpoint: Option<String>,
+    ) -> Self {
+        let usual = if for_sites { "plimsoll-system" } else { "default" };
+        let namespace = namespace.unwrap_or_else(|| usual.into());
+        Self { namespace, cluster: render::Cluster { api_server_endpoint } }
+    }
 }
 
 /// A render module under the name that Sites know it by.
@@ -90,9 +106,7 @@ impl Component<'_> {
 
     /// Gives `site` the defaults of its CRD, if that is among this component's.
     pub fn fill_defaults(&self, site: &mut Value) {
-        for definition in self.read_definitions().unwrap_or_default() {
-            resource::fill_defaults(site, &definition);
-        }
+        *site = with_defaults(site.take(), [self.loaded]);
     }
 
     /// The CRDs in `crds/`.
@@ -103,37 +117,14 @@ impl Component<'_> {
             return Err(PlanError::new(PlanErrorKind::RenderFailed, problem));
         }
         let set = SetName::Definitions(self.name.into());
-        Ok(self.finish(self.read_definitions()?, &set, None, &Secrets::default())?.common)
-    }
-
-    fn read_definitions(&self) -> Result<Vec<Value>, PlanError> {
-        let refuse = |problem| PlanError::new(PlanErrorKind::InvalidObject, problem);
-        let mut definitions = Vec::new();
-        for (path, bytes) in self.loaded.module().files() {
-            let is_manifest = [".yaml", ".yml", ".json"].iter().any(|end| path.ends_with(end));
-            if !path.starts_with(DEFINITIONS) || !is_manifest {
-                continue;
-            }
-            let read = plimsoll_yaml::read_all(bytes);
-            for document in read.map_err(|error| refuse(error.diagnostic(path)))? {
-                let key = ObjectKey::of(&document.value);
-                if !key.is_definition() || key.name.is_empty() {
-                    let message =
-                        format!("`{DEFINITIONS}` holds only named CustomResourceDefinitions");
-                    let position = Position::new(path, document.line, 0);
-                    return Err(refuse(Diagnostic::new(message).at(position)));
-                }
-                definitions.push(document.value);
-            }
-        }
-        Ok(definitions)
+        Ok(self.finish(read_definitions(self.loaded)?, &set, None, &Secrets::default())?.common)
     }
 
     /// Renders once: for `site`, or without one for a singleton.
     pub fn plan(&self, site: Option<&Site>, values: &Settings) -> Result<Plan, PlanError> {
         site.map_or(Ok(()), Site::check_readable)?;
         let Destination { namespace, cluster } = self.place;
-        let facts = Witness::new(self.facts);
+        let facts = RecordingFacts::new(self.facts);
         let answer =
             self.loaded.render(namespace, cluster, site.map(Site::view), values, &facts)?;
         if answer.objects.is_empty() {
@@ -213,7 +204,8 @@ impl Component<'_> {
     /// Whether the kinds that the module itself defines are namespaced.
     fn scopes(&self, objects: &[Value]) -> normalize::Scopes {
         let is_custom = |object: &Value| ObjectKey::of(object).is_custom();
-        let files = objects.iter().any(is_custom).then(|| self.read_definitions().ok()).flatten();
+        let files =
+            objects.iter().any(is_custom).then(|| read_definitions(self.loaded).ok()).flatten();
         let all = objects.iter().chain(files.iter().flatten());
         let scope = |spec: &Value| {
             let kind = (text(&spec["group"]).into(), text(&spec["names"]["kind"]).into());
@@ -236,6 +228,38 @@ impl Component<'_> {
         let want = Want::Objects { api_version: "v1".into(), kind, namespace: Some(namespace) };
         self.loaded.grants().find_map(|it| it.lacks(&want)).map(|problem| about(key, problem))
     }
+}
+
+/// `site` as the API server would store it, if one of `modules` has its CRD in `crds/`.
+pub(crate) fn with_defaults<'a>(
+    mut site: Value,
+    modules: impl IntoIterator<Item = &'a Loaded>,
+) -> Value {
+    let definitions = modules.into_iter().flat_map(|it| read_definitions(it).unwrap_or_default());
+    definitions.for_each(|definition| resource::fill_defaults(&mut site, &definition));
+    site
+}
+
+fn read_definitions(module: &Loaded) -> Result<Vec<Value>, PlanError> {
+    let refuse = |problem| PlanError::new(PlanErrorKind::InvalidObject, problem);
+    let mut definitions = Vec::new();
+    for (path, bytes) in module.module().files() {
+        let is_manifest = [".yaml", ".yml", ".json"].iter().any(|end| path.ends_with(end));
+        if !path.starts_with(DEFINITIONS) || !is_manifest {
+            continue;
+        }
+        let read = plimsoll_yaml::read_all(bytes);
+        for document in read.map_err(|error| refuse(error.diagnostic(path)))? {
+            let key = ObjectKey::of(&document.value);
+            if !key.is_definition() || key.name.is_empty() {
+                let message = format!("`{DEFINITIONS}` holds only named CustomResourceDefinitions");
+                let position = Position::new(path, document.line, 0);
+                return Err(refuse(Diagnostic::new(message).at(position)));
+            }
+            definitions.push(document.value);
+        }
+    }
+    Ok(definitions)
 }
 
 fn keys_of(objects: &Objects) -> Vec<&ObjectKey> {

@@ -173,6 +173,17 @@ fn apply_set_id(name: &str, namespace: &str, kind: &str, group: &str) -> String 
     format!("applyset-{}-v1", URL_SAFE_NO_PAD.encode(hash))
 }
 
+/// Whether `name` is a DNS subdomain, as the names of most kinds of object must be.
+pub fn is_dns_subdomain(name: &str) -> bool {
+    let is_edge = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    let is_label = |label: &str| {
+        label.starts_with(is_edge)
+            && label.ends_with(is_edge)
+            && label.chars().all(|c| is_edge(c) || c == '-')
+    };
+    name.len() <= 253 && name.split('.').all(is_label)
+}
+
 /// The SHA-256 of `bytes`, in hexadecimal.
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
     plimsoll_runtime::Digest::of(bytes.as_ref()).hex()

@@ -139,14 +139,19 @@ fn disagreement(one: &Settings, other: &Settings) -> Option<String> {
     })
 }
 
-/// Prunes and defaults `object` as the API server would, if `definition` is its CRD.
+/// Fills in the defaults of `object` as the API server would, if `definition` is its CRD.
 pub(super) fn fill_defaults(object: &mut Value, definition: &Value) {
     let spec = &definition["spec"];
     for version in items(&spec["versions"]) {
         let api_version = format!("{}/{}", text(&spec["group"]), text(&version["name"]));
         if object["apiVersion"] == api_version && object["kind"] == spec["names"]["kind"] {
-            // Only `metadata` can be malformed, and the rest is defaulted all the same.
-            _ = Schema::Custom(&version["schema"]["openAPIV3Schema"]).apply(object);
+            let (schema, mut stored) =
+                (Schema::Custom(&version["schema"]["openAPIV3Schema"]), object.clone());
+            match schema.apply(&mut stored) {
+                Ok(unknown) if unknown.is_empty() => *object = stored,
+                // kubectl refuses unknown fields rather than dropping them, so only add defaults.
+                _ => _ = schema.reapply(object),
+            }
         }
     }
 }

@@ -5,25 +5,26 @@ use kube::{
     ResourceExt,
     api::{DynamicObject, ListParams},
 };
+use plimsoll_engine::{Engine, LoadedModule, NamedModule};
 use plimsoll_kube::api::raw;
 use plimsoll_manifests::Object;
 use plimsoll_operator::{ModuleStatus, Serving, VersionStatus, module_api};
-use plimsoll_runtime::{Grants, Runtime, settings::Settings};
+use plimsoll_runtime::{Grants, settings::Settings};
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::{
+    Error, Result,
     commands::check::live::{Live, explain},
-    failure::{Failure, Result},
-    modules::{Named, Running, registry, resource},
+    flags::registry,
 };
 
 const HELP: &str = "name the modules to audit by with `-m`";
 
-pub(super) fn load(live: &Live, runtime: &Runtime, settings: &Settings) -> Result<Vec<Running>> {
+pub(super) fn load(live: &Live, engine: &Engine, settings: &Settings) -> Result<Vec<LoadedModule>> {
     let listed = live.call(raw(&module_api(live.client.clone())).list(&ListParams::default()));
     let listed = listed.map_err(|error| {
-        Failure::with_help(format!("cannot list `modules`: {}", explain(error)), HELP)
+        Error::with_help(format!("cannot list `modules`: {}", explain(error)), HELP)
     })?;
     let mut running = Vec::new();
     for module in listed.iter().filter_map(|module| module.outline()) {
@@ -31,34 +32,33 @@ pub(super) fn load(live: &Live, runtime: &Runtime, settings: &Settings) -> Resul
         let Some(active) = status.active.as_ref().filter(|it| it.kind == "admission") else {
             continue;
         };
-        let mut named = open(live, &module, &status, active)?;
+        let mut named = open(engine, live, &module, &status, active)?;
         named.mode = active.mode;
-        let loaded = named.load(runtime, settings).map_err(|it| named.explain(it.diagnostics))?;
+        let loaded =
+            engine.try_load(&named, settings).map_err(|it| named.explain(it.diagnostics))?;
         let grants = Grants::deserialize(&module.data["spec"]["grants"]).unwrap_or_default();
-        running.push(Running { named, loaded: loaded.restricted_to(&grants) });
+        running.push(LoadedModule { named, loaded: loaded.restricted_to(&grants) });
     }
     if running.is_empty() {
-        return Err(Failure::with_help(
-            "the cluster has no admission Module that is serving",
-            HELP,
-        ));
+        return Err(Error::with_help("the cluster has no admission Module that is serving", HELP));
     }
     Ok(running)
 }
 
 fn open(
+    engine: &Engine,
     live: &Live,
     module: &DynamicObject,
     status: &ModuleStatus,
     active: &VersionStatus,
-) -> Result<Named> {
+) -> Result<NamedModule> {
     let is_current = status.observed_generation == module.metadata.generation
         && status.condition("Serving").is_some_and(|it| it.reason == "Current");
     // A file is in the operator's Pod, and what has that path here may be anything.
     let is_file = module.data["spec"]["source"]["file"].is_string();
     if is_current {
-        let object = Object::new("the cluster".into(), 0, &json!(module)).map_err(Failure::new)?;
-        match resource::open_module(&object) {
+        let object = Object::new("the cluster".into(), 0, &json!(module)).map_err(Error::new)?;
+        match engine.open_manifest(&object) {
             Ok(named) if named.module.digest().to_string() == active.digest => return Ok(named),
             opened if !is_file => return opened,
             _ => {}
@@ -68,7 +68,7 @@ fn open(
     let Serving { module, spec } =
         live.block_on(Serving::read(client, registry::client()?, active)).map_err(|error| {
             let message = format!("cannot read the version that Module `{name}` serves: {error}");
-            Failure::with_help(message, HELP)
+            Error::with_help(message, HELP)
         })?;
-    Named::archived(name, module, &spec)
+    NamedModule::archived(name, module, &spec)
 }

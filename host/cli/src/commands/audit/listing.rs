@@ -3,15 +3,12 @@
 use futures::StreamExt;
 use kube::api::DynamicObject;
 use plimsoll_contract::Diagnostic;
+use plimsoll_engine::LoadedModule;
 use plimsoll_kube::{api::RawObject, discovery::Served, listing};
 use serde_json::{Value, json};
 
 use super::report;
-use crate::{
-    commands::check::live::Live,
-    failure::{Failure, Result},
-    modules::Running,
-};
+use crate::{Error, Result, commands::check::live::Live};
 
 pub(super) struct Resource {
     pub(super) kind: String,
@@ -20,20 +17,20 @@ pub(super) struct Resource {
 }
 
 /// An object, or why it cannot be read.
-pub(super) type Listed = std::result::Result<Value, Diagnostic>;
+pub(super) type Listed = Result<Value, Diagnostic>;
 /// Some objects, and about how many follow.
-type Page = std::result::Result<(Vec<Listed>, usize), Diagnostic>;
+type Page = Result<(Vec<Listed>, usize), Diagnostic>;
 
 /// Each resource whose creation some module validates, and the groups that could not be read.
 pub(super) fn resources(
     live: &Live,
-    modules: &[Running],
+    modules: &[LoadedModule],
     only_namespaced: bool,
 ) -> Result<(Vec<Resource>, Vec<Diagnostic>)> {
     let routes = modules.iter().flat_map(|module| module.loaded.description().routes());
     let found = live.block_on(listing::matched_kinds(live.client.clone(), routes.collect()));
     let found =
-        found.map_err(|error| Failure::new(format!("cannot list the API groups: {error}")))?;
+        found.map_err(|error| Error::new(format!("cannot list the API groups: {error}")))?;
     let kinds = found.kinds.into_iter().filter(|it| it.namespaced || !only_namespaced);
     let resource = |served: Served| Resource {
         kind: served.resource.kind.clone(),

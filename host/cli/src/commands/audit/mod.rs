@@ -4,10 +4,14 @@ mod deployed;
 mod listing;
 mod report;
 
-use std::path::Path;
+use std::sync::Arc;
 
 use plimsoll_contract::Diagnostic;
-use plimsoll_manifests::{Cluster, Object};
+use plimsoll_engine::{
+    LoadedModule,
+    admission::{CheckSummary, Checker, Detail, Finding, Origin},
+};
+use plimsoll_manifests::Object;
 use plimsoll_runtime::Kind;
 use rayon::prelude::*;
 
@@ -15,20 +19,11 @@ use self::{
     listing::{Listed, Resource},
     report::{Format, Printer},
 };
-use super::{
-    check::{
-        SenderFlags,
-        finding::{Detail, Finding, Origin},
-        live::Live,
-        stage::{Stage, World},
-        tally::Tally,
-    },
-    kube::KubeFlags,
-};
+use super::{check::live::Live, kube::KubeFlags};
 use crate::{
-    failure::{Failure, Result, Status},
-    modules::{self, Running, SettingsFlags},
-    output::{self, Level, count},
+    Error, Result,
+    flags::{self, SettingsFlags, request::SenderFlags},
+    output::{self, count},
     progress::{self, Progress},
 };
 
@@ -42,7 +37,7 @@ pub(crate) struct Audit {
     modules: Vec<String>,
 
     /// Read only this namespace [default: all, and the cluster-scoped objects]
-    #[arg(short, long, value_parser = modules::namespace)]
+    #[arg(short, long, value_parser = flags::namespace)]
     namespace: Option<String>,
 
     /// How to print the results
@@ -65,46 +60,35 @@ pub(crate) struct Audit {
 
 /// An audit under way.
 struct Run<'a> {
-    stage: Stage<'a>,
-    modules: Vec<&'a Running>,
+    checker: Checker<'a>,
+    modules: &'a [LoadedModule],
     printer: Printer,
-    tally: Tally,
+    counts: CheckSummary,
     exempt: usize,
 }
 
 impl Audit {
     pub(crate) fn run(self) -> Result {
-        let files = self.settings.values.iter().map(|path| path.as_path());
-        modules::check_stdin_once(files.chain(self.modules.iter().map(Path::new)))?;
-        let (runtime, settings) = (modules::runtime()?, self.settings.read()?);
-        let live = Live::connect(&self.kube)?;
-        let loaded = match self.modules.is_empty() {
-            true => deployed::load(&live, &runtime, &settings)?,
-            false => modules::load_all(&runtime, &self.modules, Kind::Admission, &settings)?,
+        flags::check_stdin_once(&[&self.settings.values], &self.modules)?;
+        let (engine, settings) = (crate::engine()?, self.settings.read()?);
+        let live = Arc::new(Live::connect(&self.kube)?);
+        let modules = &match self.modules.is_empty() {
+            true => deployed::load(&live, &engine, &settings)?,
+            false => engine.load(&self.modules, Kind::Admission, &settings)?,
         };
         let (resources, mut problems) =
-            listing::resources(&live, &loaded, self.namespace.is_some())?;
-        let world = World {
-            cluster: Cluster::default(),
-            live: Some(live),
-            defaults: false,
-            stored: true,
-            namespace: "default".into(),
-            operation: None,
-            subresource: String::new(),
-            old: None,
-            user: self.sender.user(),
-            exemptions: self.sender.exemptions(),
-        };
-        let (stage, modules, printer) =
-            (world.stage(), loaded.iter().collect(), Printer::new(self.output));
-        let mut run = Run { stage, modules, printer, tally: Tally::default(), exempt: 0 };
+            listing::resources(&live, modules, self.namespace.is_some())?;
+        let mut options = self.sender.options();
+        options.live = Some(live.clone());
+        (options.no_defaults, options.stored) = (true, true);
+        // No modules are given here, so that parameters come from the cluster alone.
+        let inputs = engine.check_inputs([], &[], options)?;
+        let (checker, printer) = (inputs.checker(), Printer::new(self.output));
+        let mut run = Run { checker, modules, printer, counts: CheckSummary::default(), exempt: 0 };
         progress::show("auditing", 0, |progress| {
-            for (resource, live) in
-                resources.iter().flat_map(|it| Some(it).zip(world.live.as_ref()))
-            {
+            for resource in &resources {
                 progress.begin(&format!("auditing {}", resource.plural));
-                let pages = resource.pages(live, self.namespace.as_deref(), self.chunk_size);
+                let pages = resource.pages(&live, self.namespace.as_deref(), self.chunk_size);
                 for page in pages {
                     match page {
                         Ok((objects, remaining)) => {
@@ -115,16 +99,13 @@ impl Audit {
                     }
                 }
             }
-            Ok::<_, Failure>(())
+            Ok::<_, Error>(())
         })?;
-        run.printer.finish(&run.tally, &problems)?;
-        let status = if problems.is_empty() { run.tally.status() } else { Status::Failed };
-        Failure::from(problems).report();
-        run.stage
-            .notes()
-            .into_iter()
-            .for_each(|note| output::note(Level::Note, Diagnostic::new(note)));
-        let mut summary = format!("audited {}: {}", count(run.tally.total(), "object"), run.tally);
+        run.printer.finish(&run.counts, &problems)?;
+        let status = run.counts.status().max(output::errors(problems));
+        output::notes(run.checker.notes());
+        let mut summary =
+            format!("audited {}: {}", count(run.counts.total(), "object"), run.counts);
         if run.exempt > 0 {
             summary += &format!("; skipped {} that the operator exempts", run.exempt);
         }
@@ -134,15 +115,15 @@ impl Audit {
 }
 
 impl Run<'_> {
-    /// Judges and prints one page, and returns what could not be judged.
+    /// Checks and prints one page, and returns the objects that could not be checked.
     fn page(
         &mut self,
         resource: &Resource,
         page: Vec<Listed>,
         progress: &Progress,
     ) -> Result<Vec<Diagnostic>> {
-        let (stage, modules) = (&self.stage, &self.modules);
-        let judge = |listed: Listed| {
+        let (checker, modules) = (&self.checker, self.modules);
+        let check = |listed: Listed| {
             progress.step();
             let value = listed?;
             let place = |problem: String| {
@@ -151,19 +132,18 @@ impl Run<'_> {
             };
             let object = Object::new("".into(), 0, &value).map_err(place)?;
             let outcome =
-                stage.judge(modules, &object).map_err(|problem| place(problem.message))?;
+                checker.check(modules, &object).map_err(|problem| place(problem.message))?;
             let uid = value["metadata"]["uid"].as_str().unwrap_or_default().into();
             let origin = Origin::Cluster { api_version: object.api_version, uid };
             Ok(Finding::new(origin, modules, outcome, Detail::Names))
         };
-        let judged: Vec<std::result::Result<_, Diagnostic>> =
-            page.into_par_iter().map(judge).collect();
+        let results: Vec<Result<_, Diagnostic>> = page.into_par_iter().map(check).collect();
         let (mut findings, mut problems) = (Vec::new(), Vec::new());
-        for result in judged {
+        for result in results {
             match result {
                 Ok(finding) if finding.exempt.is_some() => self.exempt += 1,
                 Ok(finding) => {
-                    self.tally.add(&finding);
+                    self.counts.add(&finding);
                     findings.push(finding);
                 }
                 Err(problem) => problems.push(problem),

@@ -1,15 +1,12 @@
 //! An audit's results, printed as they come.
 
 use plimsoll_contract::{Diagnostic, admission::Action, facts::split_api_version};
+use plimsoll_engine::admission::{CheckSummary, Finding, Origin};
 use serde_json::{Value, json};
 
 use crate::{
-    commands::check::{
-        finding::{Finding, Origin},
-        report::{say_faults, text},
-        tally::Tally,
-    },
-    failure::Result,
+    Result,
+    commands::check::report::{entry::entries, print_faults, text},
     output,
 };
 
@@ -35,13 +32,13 @@ impl Printer {
     }
 
     pub(super) fn print(&mut self, findings: &[Finding<'_>]) -> Result<()> {
-        findings.iter().for_each(say_faults);
+        findings.iter().for_each(print_faults);
         output::results(|out| {
             findings.iter().try_for_each(|finding| match self.format {
                 Format::Openreports => {
                     write!(out, "---\n{}", plimsoll_yaml::to_string(&open_report(finding)))
                 }
-                _ if finding.entries().is_empty() => Ok(()),
+                _ if entries(finding).is_empty() => Ok(()),
                 Format::Text => text::write_lines(finding, out),
                 Format::Json => {
                     let start = if std::mem::replace(&mut self.has_begun, true) {
@@ -55,7 +52,7 @@ impl Printer {
         })
     }
 
-    pub(super) fn finish(&self, tally: &Tally, problems: &[Diagnostic]) -> Result<()> {
+    pub(super) fn finish(&self, counts: &CheckSummary, problems: &[Diagnostic]) -> Result<()> {
         if self.format != Format::Json {
             return Ok(());
         }
@@ -65,7 +62,7 @@ impl Printer {
                 out,
                 "{start}\n], \"errors\": {}, \"summary\": {}}}",
                 json!(problems),
-                json!(tally)
+                json!(counts)
             )
         })
     }
@@ -79,7 +76,7 @@ pub(super) fn is_own(object: &Value) -> bool {
         && object["metadata"]["labels"]["app.kubernetes.io/managed-by"] == "plimsoll"
 }
 
-/// One for every object, so that applying it replaces a failure that has since been mended.
+/// Every object gets a report, so that applying it replaces an earlier failure that is now fixed.
 fn open_report(finding: &Finding<'_>) -> Value {
     let result = |module: &str, policy: &str, result: &str, message: &str| json!({"source": "plimsoll", "category": module, "policy": policy, "result": result, "message": message, "scored": true});
     let mut results = Vec::new();

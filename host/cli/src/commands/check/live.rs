@@ -1,25 +1,20 @@
 //! A cluster that is only read.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use anyhow::Context;
 use kube::Client;
 use plimsoll_contract::facts::Query;
-use plimsoll_manifests::Cluster;
-use plimsoll_operator::{RawObject, facts::LiveFacts};
+use plimsoll_operator::facts::LiveFacts;
 use plimsoll_runtime::{Facts, LookupError};
-use serde_json::value::RawValue;
 use tokio::runtime::{Builder, Runtime};
 
-use crate::{
-    commands::kube::KubeFlags,
-    failure::{Failure, Result},
-};
+use crate::{Error, Result, commands::kube::KubeFlags};
 
 /// The API server's own limit for a request.
-const PATIENCE: Duration = Duration::from_secs(60);
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(60);
 /// For the first request, which only finds out whether anyone is there.
-const GREETING: Duration = Duration::from_secs(15);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 
 pub(crate) struct Live {
     pub(crate) client: Client,
@@ -35,8 +30,8 @@ impl Live {
         let client = threads.block_on(flags.client())?;
         let facts = threads.block_on(async { LiveFacts::new(client.clone()) });
         let live = Self { client, facts, threads };
-        live.within(GREETING, live.client.apiserver_version())
-            .map_err(|error| Failure::new(format!("cannot use the cluster: {}", explain(error))))?;
+        live.within(CONNECT_TIMEOUT, live.client.apiserver_version())
+            .map_err(|error| Error::new(format!("cannot use the cluster: {}", explain(error))))?;
         Ok(live)
     }
 
@@ -50,7 +45,7 @@ impl Live {
         &self,
         request: impl Future<Output = kube::Result<T>>,
     ) -> kube::Result<T> {
-        self.within(PATIENCE, request)
+        self.within(REQUEST_TIMEOUT, request)
     }
 
     fn within<T>(
@@ -62,36 +57,12 @@ impl Live {
         let answered = self.threads.block_on(async { tokio::time::timeout(limit, request).await });
         answered.unwrap_or_else(|_| Err(kube::Error::Service(late().into())))
     }
-
-    /// What the cluster would say once it also held `files`.
-    pub(super) fn resolve(
-        &self,
-        files: &Cluster,
-        query: &Query,
-    ) -> std::result::Result<Option<Arc<str>>, LookupError> {
-        let live = || self.facts.resolve(query);
-        Ok(match (query, files.supplied(query)) {
-            (Query::AccessReview { .. }, Some(supplied)) if supplied.contains("true") => {
-                Some(supplied)
-            }
-            (_, None) | (Query::AccessReview { .. }, _) => live()?,
-            // Files may only guess at how a kind is served.
-            (Query::Kind { .. }, supplied) => live()?.or(supplied),
-            (Query::List { .. }, Some(supplied)) => Some(overlay(live()?.as_deref(), &supplied)),
-            (_, supplied) => supplied,
-        })
-    }
 }
 
-/// Leaves each object as text, since one that nests too deeply to parse is still a fact.
-fn overlay(live: Option<&str>, supplied: &str) -> Arc<str> {
-    let parse = |list| serde_json::from_str::<Vec<&RawValue>>(list).unwrap_or_default();
-    let mut objects = BTreeMap::new();
-    for json in live.into_iter().chain([supplied]).flat_map(parse).map(RawValue::get) {
-        let metadata = serde_json::from_str::<RawObject<()>>(json).map(|it| it.metadata);
-        objects.insert(metadata.map(|it| (it.namespace, it.name)).unwrap_or_default(), json);
+impl Facts for Live {
+    fn resolve(&self, query: &Query) -> Result<Option<Arc<str>>, LookupError> {
+        self.facts.resolve(query)
     }
-    format!("[{}]", Vec::from_iter(objects.into_values()).join(",")).into()
 }
 
 /// One line that quotes no object.

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use plimsoll_contract::node::{self, Difference, Request};
 
-use super::{Common, FILE_HELP, status, tell};
+use super::flags::{FILE_HELP, NodeFlags, print_problems, status};
 use crate::{
-    failure::Result,
+    Result,
     output::{self, Format},
 };
 
@@ -29,16 +29,15 @@ pub(crate) struct Diff {
     output: Format,
 
     #[command(flatten)]
-    common: Common,
+    common: NodeFlags,
 }
 
 impl Diff {
     pub(super) fn run(self) -> Result {
-        let paths = || [&self.first].into_iter().chain(&self.second);
-        let module = self.common.load(paths())?;
+        let paths: Vec<_> = [self.first].into_iter().chain(self.second).collect();
         let diff = Some(node::Diff { to_version: self.to_version.clone() });
         let details =
-            self.common.call(&module, Request { diff, ..Request::default() }, paths())?.details;
+            self.common.call(&paths, &[], |_| Ok(Request { diff, ..Request::default() }))?.details;
         let changes = details.changes.iter().map(ToString::to_string);
         let lines: Vec<_> = changes.chain(details.differences.iter().map(line)).collect();
         match self.output {
@@ -47,7 +46,7 @@ impl Diff {
                 output::results(|out| {
                     lines.iter().try_for_each(|line| writeln!(out, "{}", output::plain(line)))
                 })?;
-                tell(&details);
+                print_problems(&details);
             }
         }
         Ok(status(&details, !lines.is_empty()))

@@ -10,9 +10,9 @@ use plimsoll_contract::{
     node::{self, Answer, Join, Rendered, Request, Verify},
 };
 
-use super::{Common, FILE_HELP, status, tell};
+use super::flags::{FILE_HELP, NodeFlags, print_problems, status};
 use crate::{
-    failure::{Failure, Result},
+    Error, Result,
     output::{self, Level},
 };
 
@@ -57,40 +57,43 @@ pub(crate) struct Render {
     ca_cert_hash: Vec<String>,
 
     #[command(flatten)]
-    common: Common,
+    common: NodeFlags,
 }
 
 impl Render {
     pub(super) fn run(self) -> Result {
-        let module = self.common.load([&self.file].into_iter().chain(&self.token_file))?;
-        let digest = module.named.module.digest().to_string();
+        let inputs = std::slice::from_ref(&self.file);
+        let Answer { details, files } =
+            self.common.call(inputs, self.token_file.as_slice(), |digest| self.request(digest))?;
+        details.changes.iter().for_each(|change| output::say(&change.to_string()));
+        print_problems(&details);
+        let (Some(data), Some(rendered)) = (files.first(), &details.rendered) else {
+            return Ok(status(&details, false));
+        };
+        if std::io::stdout().is_terminal() && str::from_utf8(&data.content).is_err() {
+            let help = "redirect it to a file, or give `--text-only`";
+            return Err(Error::with_help("the data is gzip, which a terminal cannot show", help));
+        }
+        if let Some(path) = &self.fallback {
+            // Empty the file if there is no command, so that an earlier run's is never delivered.
+            write_private(path, files.get(1).map_or(&[][..], |file| &file.content))?;
+        }
+        self.summarize(rendered);
+        output::results(|out| out.write_all(&data.content))?;
+        Ok(status(&details, false))
+    }
+
+    fn request(&self, digest: &str) -> Result<Request> {
         let render = node::Render {
             formats: self.format.clone(),
             cloud: self.cloud.clone(),
             allow_fallback: self.fallback.is_some(),
             text_only: self.text_only,
             join: self.join()?,
-            verify: self.verify_with.clone().map(|module| Verify { module, digest }),
+            verify: self.verify_with.clone().map(|module| Verify { module, digest: digest.into() }),
             ..node::Render::default()
         };
-        let request = Request { render: Some(render), ..Request::default() };
-        let Answer { details, files } = self.common.call(&module, request, [&self.file])?;
-        details.changes.iter().for_each(|change| output::say(&change.to_string()));
-        tell(&details);
-        let (Some(data), Some(rendered)) = (files.first(), &details.rendered) else {
-            return Ok(status(&details, false));
-        };
-        if std::io::stdout().is_terminal() && str::from_utf8(&data.content).is_err() {
-            let help = "redirect it to a file, or give `--text-only`";
-            return Err(Failure::with_help("the data is gzip, which a terminal cannot show", help));
-        }
-        if let Some(path) = &self.fallback {
-            // Emptied otherwise, so that an earlier run's command is never delivered.
-            write_private(path, files.get(1).map_or(&[][..], |file| &file.content))?;
-        }
-        self.summarize(rendered);
-        output::results(|out| out.write_all(&data.content))?;
-        Ok(status(&details, false))
+        Ok(Request { render: Some(render), ..Request::default() })
     }
 
     fn join(&self) -> Result<Option<Join>> {
@@ -122,11 +125,11 @@ impl Render {
     }
 }
 
-/// The command holds the node's credentials.
+/// Only the owner may read the file, because the command holds the node's credentials.
 fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
     use std::os::unix::fs::OpenOptionsExt;
     let mut options = std::fs::OpenOptions::new();
     let file = options.write(true).create(true).truncate(true).mode(0o600).open(path);
     file.and_then(|mut file| file.write_all(bytes))
-        .map_err(|error| Failure::new(format!("cannot write `{}`: {error}", path.display())))
+        .map_err(|error| Error::new(format!("cannot write `{}`: {error}", path.display())))
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use plimsoll_operator::bootstrap::{Config, KUBEADM_GROUP};
 
 use super::duration;
-use crate::modules;
+use crate::flags::{self};
 
 #[derive(clap::Args)]
 #[group(id = "bootstrap")]
@@ -20,7 +20,7 @@ pub(super) struct Flags {
     bootstrap_token_group: Vec<String>,
 
     /// Let the NodeConfigs in these namespaces have join tokens for this very cluster
-    #[arg(long, value_name = "NAMESPACE", value_delimiter = ',', value_parser = modules::namespace)]
+    #[arg(long, value_name = "NAMESPACE", value_delimiter = ',', value_parser = flags::namespace)]
     bootstrap_own_cluster: Vec<String>,
 }
 

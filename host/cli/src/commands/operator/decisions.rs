@@ -5,7 +5,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use plimsoll_decisions::{Log, LogConfig};
 use plimsoll_runtime::Runtime;
 
-use crate::failure::{Failure, Result};
+use crate::{Error, Result};
 
 /// How long a process that is leaving waits for the log, whose reader may be stuck.
 const LAST_FLUSH: Duration = Duration::from_secs(5);
@@ -48,7 +48,7 @@ impl Flags {
             keep: self.decision_log_keep,
         };
         let log = Log::open(config).map_err(|error| {
-            Failure::new(format!("cannot write the decision log `{target}`: {error}"))
+            Error::new(format!("cannot write the decision log `{target}`: {error}"))
         })?;
         runtime.record_to(log.clone());
         Ok(Some(Recording(log)))
@@ -63,7 +63,7 @@ impl Drop for Recording {
     }
 }
 
-fn share(text: &str) -> std::result::Result<f64, &'static str> {
+fn share(text: &str) -> Result<f64, &'static str> {
     let share = text.parse().ok().filter(|share| (0.0..=1.0).contains(share));
     share.ok_or("expected a number from 0 to 1, such as 0.05")
 }

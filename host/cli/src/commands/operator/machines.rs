@@ -12,7 +12,7 @@ use plimsoll_operator::{
 };
 
 use super::duration;
-use crate::modules;
+use crate::flags::{self};
 
 #[derive(clap::Args)]
 #[group(id = "machines")]
@@ -27,7 +27,7 @@ pub(crate) struct Flags {
     shutdown_timeout: Duration,
 
     /// The namespace of the Machine ConfigMaps
-    #[arg(long, value_name = "NAMESPACE", default_value = "kube-system", value_parser = modules::namespace)]
+    #[arg(long, value_name = "NAMESPACE", default_value = "kube-system", value_parser = flags::namespace)]
     machine_configmap_namespace: String,
 
     /// The ConfigMap that holds Machines, before those labelled plimsoll.dev/machines=true

@@ -14,10 +14,7 @@ use plimsoll_runtime::{Config, Runtime};
 use tracing::level_filters::LevelFilter;
 
 pub(super) use self::duration::duration;
-use crate::{
-    failure::{Result, Status},
-    modules::namespace,
-};
+use crate::{Result, Status, flags::namespace};
 
 /// Run the modules that a cluster's Module resources name
 #[derive(clap::Args)]
@@ -98,7 +95,7 @@ impl Operator {
             certificate_lifetime: self.certificate_lifetime,
             lease_duration: self.lease_duration,
             shutdown_delay: self.shutdown_delay,
-            registry: crate::modules::registry::config()?,
+            registry: crate::flags::registry::config()?,
             approval: Default::default(),
             bootstrap: self.bootstrap.config(),
             machines: self.machines.config(),
@@ -156,6 +153,6 @@ impl LogFlags {
     }
 }
 
-fn namespace_or_none(name: &str) -> std::result::Result<String, &'static str> {
+fn namespace_or_none(name: &str) -> Result<String, &'static str> {
     if name.is_empty() { Ok(String::new()) } else { namespace(name) }
 }

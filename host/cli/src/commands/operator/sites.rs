@@ -2,7 +2,7 @@
 
 use plimsoll_operator::sites::{Config, SiteKind, parse_endpoint};
 
-use crate::modules;
+use crate::flags::{self};
 
 #[derive(clap::Args)]
 #[group(id = "sites")]
@@ -13,7 +13,7 @@ pub(super) struct Flags {
     site_kind: SiteKind,
 
     /// The namespace that components are rendered for [default: the operator's]
-    #[arg(long, env = "PLIMSOLL_COMPONENT_NAMESPACE", value_name = "NAMESPACE", value_parser = unless_empty(modules::namespace))]
+    #[arg(long, env = "PLIMSOLL_COMPONENT_NAMESPACE", value_name = "NAMESPACE", value_parser = unless_empty(flags::namespace))]
     component_namespace: Option<String>,
 
     /// The API server's URL from outside the cluster [default: the one in kube-public/cluster-info]

@@ -2,33 +2,37 @@
 
 use anyhow::Context;
 use plimsoll_contract::Diagnostic;
-use plimsoll_operator::sites::{Difference, LiveCluster, Site};
+use plimsoll_engine::{
+    site::{ComponentPlan, Destination, Site},
+    text::unified_diff,
+};
+use plimsoll_operator::sites::{Difference, LiveCluster};
 use serde_json::{Value, json};
 
-use super::{Format, site::Job};
-use crate::{
-    commands::kube::KubeFlags,
-    failure::{Result, Status},
-    output,
-};
+use crate::{Result, Status, commands::kube::KubeFlags, output};
 
-pub(super) fn run(mut job: Job<'_>, cluster: &KubeFlags, format: Format) -> Result {
+pub(super) fn run(
+    given: &[Value],
+    mut place: Destination,
+    plan: impl Fn(&[Site], &Destination) -> Result<Vec<ComponentPlan>>,
+    cluster: &KubeFlags,
+    as_json: bool,
+) -> Result {
     let threads = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let threads = threads.context("cannot start threads")?;
     let live = LiveCluster::new(threads.block_on(cluster.client())?);
-    let sites = threads.block_on(live.sites(&job.sites))?;
-    if job.place.cluster.api_server_endpoint.is_none() {
-        job.place.cluster.api_server_endpoint = threads.block_on(live.endpoint())?;
+    let sites = threads.block_on(live.sites(given))?;
+    if place.cluster.api_server_endpoint.is_none() {
+        place.cluster.api_server_endpoint = threads.block_on(live.endpoint())?;
     }
-    let deployments = job.deploy(&sites)?;
-    let is_given =
-        |site: &Site| job.sites.iter().any(|given| given["metadata"]["name"] == site.name());
-    let found = threads.block_on(live.compare(&deployments, is_given));
-    match format {
-        Format::Yaml => output::results(|out| {
+    let plans = plan(&sites, &place)?;
+    let is_given = |site: &Site| given.iter().any(|it| it["metadata"]["name"] == site.name());
+    let found = threads.block_on(live.compare(&plans, is_given));
+    match as_json {
+        false => output::results(|out| {
             found.differences.iter().try_for_each(|it| out.write_all(unified(it).as_bytes()))
         })?,
-        Format::Json => {
+        true => {
             let entry = |it: &Difference| json!({"object": it.key.path(), "action": action(it), "before": it.before, "after": it.after});
             output::json(
                 &json!({"changes": found.differences.iter().map(entry).collect::<Value>()}),
@@ -55,6 +59,6 @@ fn unified(difference: &Difference) -> String {
         .map(|side| side.as_ref().map(plimsoll_yaml::to_string).unwrap_or_default());
     let path = difference.key.path();
     let path = output::plain(&path);
-    let lines = crate::text_diff::unified(&before, &after);
+    let lines = unified_diff(&before, &after);
     format!("--- live/{path}\n+++ rendered/{path}\t({})\n{lines}", action(difference))
 }

@@ -3,22 +3,26 @@
 use std::io::{self, Write};
 
 use plimsoll_contract::Position;
+use plimsoll_engine::{Level, admission::CheckReport};
 
-use super::{Report, Severity, repository::relative, unplaced};
+use super::{
+    entry::{entries, in_full, without_position},
+    repository::relative,
+};
 use crate::output::plain;
 
-pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
-    // First, since GitHub shows only the first few of each level.
-    for problem in report.problems {
-        let (place, lines) = (problem.position.as_ref(), [unplaced(problem)]);
-        command(Severity::Error, place, "plimsoll/input", &lines, out)?;
+pub(super) fn write(report: &CheckReport<'_>, out: &mut dyn Write) -> io::Result<()> {
+    // Errors in the input come first, since GitHub shows only the first few of each level.
+    for problem in &report.problems {
+        let (place, lines) = (problem.position.as_ref(), [without_position(problem)]);
+        command(Level::Error, place, "plimsoll/input", &lines, out)?;
     }
-    for note in report.notes {
-        command(Severity::Note, None, "plimsoll", std::slice::from_ref(note), out)?;
+    for note in &report.notes {
+        command(Level::Note, None, "plimsoll", std::slice::from_ref(note), out)?;
     }
-    for finding in report.findings {
-        for entry in finding.entries() {
-            let (place, lines) = (finding.position(), finding.in_full(&entry));
+    for finding in &report.findings {
+        for entry in entries(finding) {
+            let (place, lines) = (finding.position(), in_full(finding, &entry));
             command(entry.severity, place.as_ref(), entry.rule(), &lines, out)?;
         }
     }
@@ -26,7 +30,7 @@ pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> 
 }
 
 fn command(
-    severity: Severity,
+    severity: Level,
     place: Option<&Position>,
     title: &str,
     lines: &[String],
@@ -35,9 +39,9 @@ fn command(
     let data = |text: &str| plain(text).replace('%', "%25");
     let property = |text: &str| data(text).replace(':', "%3A").replace(',', "%2C");
     let name = match severity {
-        Severity::Error => "error",
-        Severity::Warning => "warning",
-        Severity::Note => "notice",
+        Level::Error => "error",
+        Level::Warning => "warning",
+        Level::Note => "notice",
     };
     write!(out, "::{name} ")?;
     if let Some(Position { file, line, column }) = place {

@@ -8,18 +8,11 @@ mod sarif;
 mod snippet;
 pub(crate) mod text;
 
-use plimsoll_contract::{Diagnostic, admission::FailurePolicy};
-use serde::Serialize;
+use plimsoll_engine::admission::CheckReport;
 
-pub(crate) use self::entry::{Entry, Severity, What};
-use super::{
-    finding::{Faulted, Finding},
-    input::Input,
-};
-use crate::{
-    failure::Result,
-    output::{self, Level},
-};
+pub(crate) use self::entry::print_faults;
+use super::input::Input;
+use crate::{Result, output};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(super) enum Format {
@@ -38,51 +31,13 @@ pub(super) enum Format {
     Github,
 }
 
-/// Everything that a run found.
-#[derive(Serialize)]
-pub(super) struct Report<'a> {
-    #[serde(rename = "results")]
-    pub(super) findings: &'a [Finding<'a>],
-    /// Input that could not be read, and so has no result.
-    #[serde(rename = "errors", skip_serializing_if = "<[_]>::is_empty")]
-    pub(super) problems: &'a [Diagnostic],
-    /// What the verdicts take for granted.
-    #[serde(skip_serializing_if = "<[_]>::is_empty")]
-    pub(super) notes: &'a [String],
-    #[serde(skip)]
-    pub(super) input: &'a Input,
-}
-
-impl Report<'_> {
-    pub(super) fn print(&self, format: Format) -> Result<()> {
-        match format {
-            Format::Text => output::results(|out| text::write(self, true, out)),
-            Format::Short => output::results(|out| text::write(self, false, out)),
-            Format::Json => output::json(self),
-            Format::Sarif => output::json(&sarif::log(self)),
-            Format::Junit => output::results(|out| junit::write(self, out)),
-            Format::Github => output::results(|out| github::write(self, out)),
-        }
+pub(super) fn print(report: &CheckReport<'_>, input: &Input, format: Format) -> Result<()> {
+    match format {
+        Format::Text => output::results(|out| text::write(report, input, true, out)),
+        Format::Short => output::results(|out| text::write(report, input, false, out)),
+        Format::Json => output::json(report),
+        Format::Sarif => output::json(&sarif::log(report)),
+        Format::Junit => output::results(|out| junit::write(report, out)),
+        Format::Github => output::results(|out| github::write(report, out)),
     }
-}
-
-/// Tells standard error of the calls that had no answer.
-pub(crate) fn say_faults(finding: &Finding<'_>) {
-    for fault @ Faulted { module, message, .. } in &finding.faults {
-        let message = format!("on {}, module `{module}` {message}", finding.subject());
-        let help = Some(consequence(fault).into());
-        output::note(Level::Error, Diagnostic { message, position: finding.position(), help });
-    }
-}
-
-fn consequence(fault: &Faulted<'_>) -> &'static str {
-    match fault.failure_policy {
-        FailurePolicy::Fail => "by its failure policy, a cluster would refuse the object",
-        FailurePolicy::Ignore => "by its failure policy, a cluster would ignore this",
-    }
-}
-
-/// The message and the advice, for a format that has a field for the place.
-fn unplaced(problem: &Diagnostic) -> String {
-    Diagnostic { position: None, ..problem.clone() }.to_string()
 }

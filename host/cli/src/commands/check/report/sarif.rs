@@ -3,14 +3,18 @@
 use std::{collections::BTreeMap, path::Path};
 
 use plimsoll_contract::{Diagnostic, Position};
+use plimsoll_engine::{
+    Level,
+    admission::{CheckReport, Finding, ModuleViolation},
+};
 use plimsoll_runtime::{Description, Digest};
 use serde_json::{Value, json};
 
-use super::{Entry, Report, Severity, What, repository::relative, unplaced};
-use crate::{
-    commands::check::finding::{Broken, Finding},
-    output::plain,
+use super::{
+    entry::{Entry, EntryKind, entries, in_full, without_position},
+    repository::relative,
 };
+use crate::output::plain;
 
 /// GitHub refuses a whole run that has more.
 const MAX_RESULTS: usize = 25_000;
@@ -19,15 +23,15 @@ const MAX_DESCRIPTION: usize = 1024;
 const FINGERPRINT: &str = "plimsoll/v1";
 const INPUT_RULE: &str = "plimsoll/input";
 
-pub(super) fn log(report: &Report<'_>) -> Value {
+pub(super) fn log(report: &CheckReport<'_>) -> Value {
     let mut rules = BTreeMap::new();
     let (mut results, mut notifications) = (Vec::new(), Vec::new());
     let mut notify = |level, text: String| {
         notifications.push(json!({"level": level, "message": message(&[text])}));
     };
-    for problem in report.problems {
+    for problem in &report.problems {
         notify("error", problem.to_string());
-        // GitHub refuses a result that has no place.
+        // GitHub refuses a result that has no location.
         if let Some(result) = unreadable(problem) {
             rules.insert(
                 INPUT_RULE.to_owned(),
@@ -38,17 +42,17 @@ pub(super) fn log(report: &Report<'_>) -> Value {
     }
     report.notes.iter().for_each(|note| notify("note", note.clone()));
 
-    let mut entries = Vec::new();
-    for finding in report.findings {
-        entries.extend(finding.entries().into_iter().map(|entry| (finding, entry)));
+    let mut found = Vec::new();
+    for finding in &report.findings {
+        found.extend(entries(finding).into_iter().map(|entry| (finding, entry)));
     }
     let room = MAX_RESULTS.saturating_sub(results.len());
-    if entries.len() > room {
-        let all = entries.len();
+    if found.len() > room {
+        let all = found.len();
         notify("warning", format!("of {all} results, only the {room} most severe are listed"));
-        entries.sort_by_key(|(_, entry)| entry.severity);
+        found.sort_by_key(|(_, entry)| entry.severity);
     }
-    for (finding, entry) in entries.iter().take(room) {
+    for (finding, entry) in found.iter().take(room) {
         rules.entry(entry.rule().to_owned()).or_insert_with(|| describe(entry));
         results.push(result(finding, entry));
     }
@@ -72,8 +76,8 @@ pub(super) fn log(report: &Report<'_>) -> Value {
     })
 }
 
-/// Code scanning reads no other fingerprint. As in GitHub's own, a number tells apart the results
-/// of one file that are otherwise alike.
+/// Adds `primaryLocationLineHash`, the only fingerprint that code scanning reads. As in GitHub's
+/// own hashes, a counter distinguishes identical results in one file.
 fn add_line_hashes(results: &mut [Value]) {
     let mut counts = BTreeMap::new();
     for result in results {
@@ -92,22 +96,22 @@ fn rule(id: &str, about: &str) -> Value {
 }
 
 fn describe(entry: &Entry<'_>) -> String {
-    match entry.what {
-        What::Violation(broken) => summaries(broken).unwrap_or_else(|| {
-            format!("The policy {} of {}.", broken.violation.policy, broken.module)
+    match entry.kind {
+        EntryKind::Violation(found) => summaries(found).unwrap_or_else(|| {
+            format!("The policy {} of {}.", found.violation.policy, found.module)
         }),
-        What::Warning => "The API server would warn whoever applies the object.".into(),
-        What::Fault => "A module gave no answer about the object.".into(),
-        What::Mutation(_) => "A mutating policy changes the object.".into(),
+        EntryKind::Warning => "The API server would warn whoever applies the object.".into(),
+        EntryKind::Fault => "A module gave no answer about the object.".into(),
+        EntryKind::Mutation(_) => "A mutating policy changes the object.".into(),
     }
 }
 
-/// What the policy's rules say of themselves.
-fn summaries(broken: &Broken<'_>) -> Option<String> {
-    let Description::Admission(description) = broken.rule.as_ref()?.0.loaded.description() else {
+/// The summaries of the policy's rules.
+fn summaries(found: &ModuleViolation<'_>) -> Option<String> {
+    let Description::Admission(description) = found.rule.as_ref()?.0.loaded.description() else {
         return None;
     };
-    let policies = description.policies.iter().filter(|it| it.name == broken.violation.policy);
+    let policies = description.policies.iter().filter(|it| it.name == found.violation.policy);
     let all: Vec<_> = policies.flat_map(|it| &it.rules).map(|it| it.summary.as_str()).collect();
     Some(all.join("; ")).filter(|text| !text.is_empty())
 }
@@ -116,7 +120,7 @@ fn unreadable(problem: &Diagnostic) -> Option<Value> {
     Some(json!({
         "ruleId": INPUT_RULE,
         "level": "error",
-        "message": message(&[unplaced(problem)]),
+        "message": message(&[without_position(problem)]),
         "locations": [{"physicalLocation": location(problem.position.as_ref()?)}],
         "partialFingerprints": {FINGERPRINT: Digest::of(problem.message.as_bytes()).hex()},
     }))
@@ -124,17 +128,17 @@ fn unreadable(problem: &Diagnostic) -> Option<Value> {
 
 fn result(finding: &Finding<'_>, entry: &Entry<'_>) -> Value {
     let level = match entry.severity {
-        Severity::Error => "error",
-        Severity::Warning => "warning",
-        Severity::Note => "note",
+        Level::Error => "error",
+        Level::Warning => "warning",
+        Level::Note => "note",
     };
     let subject = finding.subject();
-    // Without the line, so that an alert outlives edits above its object.
+    // The identity has no line number, so that an alert survives edits above its object.
     let identity = Digest::of(json!([subject, entry.rule(), entry.text]).to_string().as_bytes());
     let mut result = json!({
         "ruleId": entry.rule(),
         "level": level,
-        "message": message(&finding.in_full(entry)),
+        "message": message(&in_full(finding, entry)),
         "locations": [{
             "physicalLocation": location(&finding.position().unwrap_or_default()),
             "logicalLocations": [{"kind": "resource", "fullyQualifiedName": subject}],
@@ -142,8 +146,8 @@ fn result(finding: &Finding<'_>, entry: &Entry<'_>) -> Value {
         "partialFingerprints": {FINGERPRINT: identity.hex()},
     });
     // A rule inside a built module is in no file that a viewer could open.
-    if let What::Violation(broken) = entry.what
-        && let Some(source) = &broken.violation.source
+    if let EntryKind::Violation(found) = entry.kind
+        && let Some(source) = &found.violation.source
         && Path::new(&source.file).is_file()
     {
         result["relatedLocations"] = json!([{"id": 1, "physicalLocation": location(source), "message": {"text": "the rule"}}]);
@@ -164,8 +168,8 @@ fn location(Position { file, line, column }: &Position) -> Value {
     json!({"artifactLocation": {"uri": uri}, "region": region})
 }
 
-/// In SARIF's plain text, `[a](b)` is a link and `{0}` is a placeholder. Many readers undo no
-/// escape, so a text that could be taken for neither stays as it is.
+/// In SARIF's plain text, `[a](b)` is a link and `{0}` is a placeholder. Many viewers do not
+/// unescape, so text is escaped only if it contains one of the two.
 fn message(lines: &[String]) -> Value {
     let mut text = lines.iter().map(|line| plain(line)).collect::<Vec<_>>().join("\n");
     if text.contains("](") {

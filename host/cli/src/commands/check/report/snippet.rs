@@ -7,16 +7,12 @@ use std::io::{self, IsTerminal};
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 use plimsoll_contract::{Diagnostic, Position};
-
-use super::Severity;
-use crate::{
-    commands::check::{
-        finding::{Broken, Finding},
-        input::Input,
-    },
-    modules::Running,
-    output::{Report, plain},
+use plimsoll_engine::{
+    LoadedModule, Problem,
+    admission::{Finding, ModuleViolation},
 };
+
+use crate::{commands::check::input::Input, output::plain};
 
 /// How far from the start of an object its name is looked for.
 const MAX_HEAD_LINES: usize = 200;
@@ -28,7 +24,7 @@ type Lines = Snippet<'static, Annotation<'static>>;
 
 pub(super) struct Snippets<'a> {
     input: &'a Input,
-    /// The name and the text of the latest file.
+    /// The name and the text of the file that was read last.
     file: Option<(String, String)>,
     renderer: Renderer,
 }
@@ -43,15 +39,15 @@ impl<'a> Snippets<'a> {
     pub(super) fn render(
         &mut self,
         finding: &Finding<'_>,
-        broken: &Broken<'_>,
-        severity: Severity,
+        found: &ModuleViolation<'_>,
+        severity: plimsoll_engine::Level,
     ) -> Option<String> {
         let level = match severity {
-            Severity::Error => Level::ERROR,
-            Severity::Warning => Level::WARNING,
-            Severity::Note => Level::NOTE,
+            plimsoll_engine::Level::Error => Level::ERROR,
+            plimsoll_engine::Level::Warning => Level::WARNING,
+            plimsoll_engine::Level::Note => Level::NOTE,
         };
-        let rule = broken.rule.as_ref().and_then(|(running, inside)| rule(running, inside));
+        let rule = found.rule.as_ref().and_then(|(module, inside)| rule(module, inside));
         let group = Group::with_level(level).elements(self.object(finding)).elements(rule);
         (!group.is_empty()).then(|| self.renderer.render(&[group]))
     }
@@ -111,13 +107,13 @@ fn bare(text: &str) -> &str {
     text.trim_matches([' ', '"', '\''])
 }
 
-/// The expression at `inside`, with the lines that it goes on over.
-fn rule(running: &Running, inside: &Position) -> Option<Lines> {
+/// The expression at `inside`, with its continuation lines.
+fn rule(module: &LoadedModule, inside: &Position) -> Option<Lines> {
     let at = |offset| Position { line: inside.line + offset, ..inside.clone() };
     let asked = (0..MAX_RULE_LINES).map(|offset| Diagnostic::new("").at(at(offset)));
-    // This withholds the lines of a file that may hold a secret.
-    let lines = running.named.explain(asked.collect()).0.into_iter();
-    let mut lines = lines.map_while(|Report { excerpt, .. }| {
+    // `explain` withholds the lines of a file that may hold a secret.
+    let lines = module.named.explain(asked.collect()).0.into_iter();
+    let mut lines = lines.map_while(|Problem { excerpt, .. }| {
         let line = excerpt.filter(|line| line.len() <= MAX_LINE_BYTES)?;
         Some(plain(&line.trim_end().replace('\t', " ")).into_owned())
     });
@@ -133,7 +129,7 @@ fn rule(running: &Running, inside: &Position) -> Option<Lines> {
     for line in lines.take_while(|line| indent(line) >= depth.max(1)) {
         text = format!("{text}\n{line}");
     }
-    let path = plain(&running.named.locate(inside).file).into_owned();
+    let path = plain(&module.named.locate(inside).file).into_owned();
     let label = AnnotationKind::Context.span(start..text.len()).label("this rule");
     let lines = Snippet::source(text).line_start(inside.line as usize).path(path);
     Some(lines.fold(false).annotation(label))

@@ -1,22 +1,32 @@
-//! Lines that start with a place that editors can open.
+//! Lines that start with a position that editors can open.
 
 use std::io::{self, Write};
 
-use super::{Entry, Report, What, snippet::Snippets};
-use crate::{commands::check::finding::Finding, output::plain};
+use plimsoll_engine::admission::{CheckReport, Finding};
 
-/// More would bury the lines, and show the same rules again.
+use super::{
+    entry::{Entry, EntryKind, caveats, entries},
+    snippet::Snippets,
+};
+use crate::{commands::check::input::Input, output::plain};
+
+/// More snippets would bury the findings, and only repeat the same rules.
 const MAX_SNIPPETS: usize = 20;
-/// Notes on objects that have no finding. One Namespace can be missing for thousands.
+/// Limits the notes on allowed objects, since one missing Namespace can cause thousands.
 const MAX_LONE_NOTES: usize = 20;
 
-pub(super) fn write(report: &Report<'_>, snippets: bool, out: &mut dyn Write) -> io::Result<()> {
-    let mut source = Snippets::new(report.input);
+pub(super) fn write(
+    report: &CheckReport<'_>,
+    input: &Input,
+    snippets: bool,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut source = Snippets::new(input);
     let mut snippets = if snippets { MAX_SNIPPETS } else { 0 };
     let mut lone_notes = 0;
-    for finding in report.findings {
-        let (entries, caveats) = (printed(finding), finding.caveats());
-        if entries.is_empty() && !caveats.is_empty() {
+    for finding in &report.findings {
+        let (entries, notes) = (printed(finding), caveats(finding));
+        if entries.is_empty() && !notes.is_empty() {
             lone_notes += 1;
             if lone_notes > MAX_LONE_NOTES {
                 continue;
@@ -24,14 +34,14 @@ pub(super) fn write(report: &Report<'_>, snippets: bool, out: &mut dyn Write) ->
         }
         for entry in &entries {
             write_entry(finding, entry, out)?;
-            if let (What::Violation(broken), 1..) = (entry.what, snippets) {
+            if let (EntryKind::Violation(found), 1..) = (entry.kind, snippets) {
                 snippets -= 1;
-                if let Some(snippet) = source.render(finding, broken, entry.severity) {
+                if let Some(snippet) = source.render(finding, found, entry.severity) {
                     writeln!(out, "{snippet}\n")?;
                 }
             }
         }
-        write_caveats(finding, &caveats, out)?;
+        write_caveats(finding, &notes, out)?;
     }
     match lone_notes.saturating_sub(MAX_LONE_NOTES) {
         0 => Ok(()),
@@ -42,13 +52,13 @@ pub(super) fn write(report: &Report<'_>, snippets: bool, out: &mut dyn Write) ->
 /// One finding, without snippets.
 pub(crate) fn write_lines(finding: &Finding<'_>, out: &mut dyn Write) -> io::Result<()> {
     printed(finding).iter().try_for_each(|entry| write_entry(finding, entry, out))?;
-    write_caveats(finding, &finding.caveats(), out)
+    write_caveats(finding, &caveats(finding), out)
 }
 
-/// Faults go to standard error.
+/// The entries except faults, which go to standard error.
 fn printed<'a>(finding: &'a Finding<'_>) -> Vec<Entry<'a>> {
-    let mut entries = finding.entries();
-    entries.retain(|entry| !matches!(entry.what, What::Fault));
+    let mut entries = entries(finding);
+    entries.retain(|entry| !matches!(entry.kind, EntryKind::Fault));
     entries
 }
 

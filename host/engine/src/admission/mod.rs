@@ -1,0 +1,16 @@
+//! Admission: from a manifest or an AdmissionReview to what each module says about it.
+//!
+//! [`Engine::check`](crate::Engine::check) is the place to start. [`dispatch`] is the part that
+//! the webhook shares with it.
+
+mod checker;
+pub mod dispatch;
+mod facts;
+mod finding;
+mod old;
+pub(crate) mod pipeline;
+mod summary;
+
+pub use checker::{CheckInputs, CheckOptions, CheckOutcome, Checker};
+pub use finding::{Detail, Exempt, Finding, ModuleFault, ModuleMutation, ModuleViolation, Origin};
+pub use summary::{CheckReport, CheckSummary};

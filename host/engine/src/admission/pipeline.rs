@@ -1,0 +1,167 @@
+//! What the API server would do with one manifest, without an API server.
+//!
+//! ```text
+//! manifest ──▶ defaults and admission plugins ──▶ mutation ──▶ validation
+//! ```
+
+use std::{
+    pin::pin,
+    task::{Context, Poll, Waker},
+};
+
+use plimsoll_contract::admission::{Answer, Options, Phase, RequestInfo, Route};
+use plimsoll_manifests::{Change, Object, Rejection, Request, RequestAttributes, Server};
+use plimsoll_runtime::{Facts, Fault, Loaded, Mode};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::dispatch::{self, Call, ModuleResult, Mutation, Webhook};
+use crate::modules::LoadedModule;
+
+/// The parts of a module that admission depends on.
+#[derive(Clone, Copy)]
+pub(crate) struct ModuleRef<'a> {
+    pub(crate) name: &'a str,
+    pub(crate) loaded: &'a Loaded,
+    pub(crate) mode: Mode,
+}
+
+impl<'a> From<&'a LoadedModule> for ModuleRef<'a> {
+    fn from(LoadedModule { named, loaded }: &'a LoadedModule) -> Self {
+        Self { name: &named.name, loaded, mode: named.mode }
+    }
+}
+
+/// Everything that happened to one request.
+pub(crate) struct AdmissionResult {
+    /// The request after mutation.
+    pub(crate) request: Request,
+    /// One result for each module, in the order in which the modules were given.
+    pub(crate) modules: Vec<ModuleResult>,
+    /// The API server's own admission plugin that refuses the request, and its message.
+    pub(crate) refusal: Option<(&'static str, String)>,
+    /// The API server's own warnings.
+    pub(crate) warnings: Vec<String>,
+    /// The object before and after the mutate phase, if that changed it.
+    pub(crate) mutation: Option<(Value, Value)>,
+}
+
+pub(crate) struct Pipeline<'a> {
+    pub(crate) server: &'a Server<'a>,
+    pub(crate) facts: &'a dyn Facts,
+    /// Whether objects are already stored, and so get no defaults and no mutation.
+    pub(crate) stored: bool,
+    /// Whether answers list the outcome of each rule.
+    pub(crate) trace: bool,
+}
+
+/// A module that is called on this thread.
+struct LocalWebhook<'a> {
+    pipeline: &'a Pipeline<'a>,
+    module: ModuleRef<'a>,
+    head: &'a RequestAttributes,
+    info: &'a RequestInfo,
+}
+
+impl Webhook for LocalWebhook<'_> {
+    type Request = String;
+    type Error = Fault;
+
+    fn name(&self) -> &str {
+        self.module.name
+    }
+
+    fn routes(&self, phase: Phase) -> Vec<&Route> {
+        let routes = self.info.routes(self.module.loaded.description().routes(), phase);
+        let target = self.head.target();
+        if routes.iter().any(|route| !route.rules.iter().any(|rule| rule.matches(&target))) {
+            self.pipeline.server.assume(format!(
+                "a rule wants {} in another version than `{}`; a cluster converts the object, but here it is not",
+                self.head.kind, target.version
+            ));
+        }
+        routes
+    }
+
+    async fn call(&self, call: &Call, request: &String) -> Result<Answer, Fault> {
+        let options = Options { policies: Some(call.policies.clone()), trace: self.pipeline.trace };
+        self.module.loaded.admit(request, call.phase, &options, self.pipeline.facts)
+    }
+}
+
+impl Pipeline<'_> {
+    /// Fails if the API server could not read the request, or a fact about it is unknown.
+    pub(crate) fn run(
+        &self,
+        modules: &[ModuleRef<'_>],
+        object: &Object,
+        change: Change<'_>,
+    ) -> Result<AdmissionResult, Rejection> {
+        let mut results: Vec<_> = modules.iter().map(|it| ModuleResult::new(it.mode)).collect();
+        let received = match self.stored {
+            true => self.server.take_as_written(object, change),
+            false => self.server.receive(object, change),
+        };
+        let (mut admission, rejection) = match received {
+            Ok(admission) => (admission, None),
+            Err(unusable @ Rejection::Unusable(_)) => return Err(unusable),
+            // Reports still have to say which request was refused.
+            Err(refused) => (self.server.take_as_written(object, change)?, Some(refused)),
+        };
+        let head = &admission.head().clone();
+        let info = &request_info(head, object);
+        let webhook = |&module| LocalWebhook { pipeline: self, module, head, info };
+        let webhooks: Vec<_> = modules.iter().map(webhook).collect();
+        let Mutation { before, rejection, .. } = match self.stored || rejection.is_some() {
+            true => Mutation { rejection, ..Mutation::default() },
+            false => run_to_end(dispatch::mutate(&webhooks, &mut admission, &mut results)),
+        };
+        let refusal = match rejection {
+            Some(Rejection::Forbidden { plugin, message }) => Some((plugin, message)),
+            Some(unusable) => return Err(unusable),
+            None => None,
+        };
+        let before = before.filter(|before| before != admission.object());
+        let mutation = before.map(|before| (before, admission.object().clone()));
+        let warnings = admission.warnings().to_vec();
+        let request = admission.finish();
+        let mut all = AdmissionResult { request, modules: results, refusal, warnings, mutation };
+        if all.is_allowed() {
+            for (webhook, result) in webhooks.iter().zip(&mut all.modules) {
+                run_to_end(dispatch::validate(webhook, &all.request.json, result));
+            }
+        }
+        Ok(all)
+    }
+}
+
+/// Only an AdmissionReview can hold a request that was sent in another version.
+fn request_info(head: &RequestAttributes, object: &Object) -> RequestInfo {
+    let mut info = RequestInfo::from(head.target());
+    if object.is("admission.k8s.io", "AdmissionReview") {
+        let request = &object.value()["request"];
+        info.request_resource = Deserialize::deserialize(&request["requestResource"]).ok();
+        info.request_sub_resource = request["requestSubResource"].as_str().map(Into::into);
+    }
+    info
+}
+
+/// A [`LocalWebhook`] blocks instead of waiting, so its futures need no executor.
+fn run_to_end<T>(future: impl Future<Output = T>) -> T {
+    let mut future = pin!(future);
+    loop {
+        if let Poll::Ready(value) = future.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+            return value;
+        }
+    }
+}
+
+impl AdmissionResult {
+    pub(crate) fn is_allowed(&self) -> bool {
+        self.refusal.is_none() && self.modules.iter().all(ModuleResult::admits)
+    }
+
+    pub(crate) fn is_unmatched(&self) -> bool {
+        self.modules.iter().all(ModuleResult::is_unmatched)
+    }
+}

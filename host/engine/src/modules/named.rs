@@ -1,0 +1,146 @@
+//! A module under the name that results use for it.
+
+use std::path::{Path, PathBuf};
+
+use plimsoll_contract::{Diagnostic, Position, facts::Want};
+use plimsoll_manifests::{Manifests, Object};
+use plimsoll_runtime::{Grants, LoadError, Loaded, Mode, Module, ModuleSpec, Setup};
+
+use super::excerpts::Excerpts;
+use crate::error::{Error, Problem, Result};
+
+/// A module that has been opened but not loaded, with its settings, grants and mode.
+#[derive(Clone)]
+pub struct NamedModule {
+    /// The name in results: the `Module`'s, the one in `module.yaml`, or else the path.
+    pub name: String,
+    /// The module's files and guest.
+    pub module: Module,
+    /// Its settings, grants and limits.
+    pub setup: Setup,
+    /// Whether its decisions take effect.
+    pub mode: Mode,
+    /// Whether the name, the setup and the mode come from a `Module` manifest.
+    pub deployed: bool,
+    origin: Origin,
+}
+
+/// Where a module's files are, for positions that an editor can open.
+#[derive(Clone)]
+pub(super) enum Origin {
+    Folder(PathBuf),
+    PolicyFile(String),
+    Sealed(String),
+}
+
+/// A module that is ready to be called.
+pub struct LoadedModule {
+    /// The module as it was opened.
+    pub named: NamedModule,
+    /// Its sandbox.
+    pub loaded: Loaded,
+}
+
+impl NamedModule {
+    pub(super) fn new(module: Result<Module, LoadError>, origin: Origin) -> Result<Self> {
+        let module = module.map_err(|error| origin.explain(error.diagnostics, None))?;
+        let name = match module.files().contains_key("module.yaml") {
+            true => module.manifest().name.clone(),
+            false => origin.to_string(),
+        };
+        // Without a `Module` manifest there are no grants to enforce: the user supplies the facts.
+        let setup = Setup { grants: Grants::unrestricted(), ..Setup::default() };
+        Ok(Self { name, module, setup, mode: Mode::Enforce, deployed: false, origin })
+    }
+
+    pub(super) fn builtin(name: &str) -> Result<Self> {
+        Self::new(Ok(plimsoll_stock::builtin(name)?), Origin::Sealed(format!("builtin:{name}")))
+    }
+
+    /// A version that the Module called `name` has loaded for `spec`.
+    pub fn archived(name: String, module: Module, spec: &ModuleSpec) -> Result<Self> {
+        Ok(Self::new(Ok(module), Origin::Sealed(name.clone()))?.deployed_as(name, spec))
+    }
+
+    pub(super) fn deployed_as(self, name: String, spec: &ModuleSpec) -> Self {
+        Self { name, setup: spec.setup(), mode: spec.mode, deployed: true, ..self }
+    }
+
+    /// The module at `path`, which is not a `Module` manifest.
+    pub fn from_path(path: &Path) -> Result<Self> {
+        let origin = match path.parent() {
+            _ if path.is_dir() => Origin::Folder(path.into()),
+            Some(folder) if path.ends_with("module.yaml") => Origin::Folder(folder.into()),
+            _ if path.extension() == Some("wasm".as_ref()) => {
+                Origin::Sealed(path.display().to_string())
+            }
+            _ => Origin::PolicyFile(path.display().to_string()),
+        };
+        Self::new(plimsoll_stock::open(path), origin)
+    }
+
+    /// Makes diagnostics about this module point into the user's files.
+    pub fn explain(&self, diagnostics: Vec<Diagnostic>) -> Error {
+        let mut error = self.origin.explain(diagnostics, Some(&self.module));
+        if self.deployed {
+            for Problem { diagnostic, .. } in &mut error.0 {
+                diagnostic.message = format!("Module `{}`: {}", self.name, diagnostic.message);
+            }
+        }
+        error
+    }
+
+    /// Turns a position inside the module into one in the user's files.
+    pub fn locate(&self, position: &Position) -> Position {
+        self.origin.locate(position)
+    }
+
+    /// The parameter objects among the module's policies, as in a file for `kubectl apply`.
+    /// A deployed module has none, because the operator reads parameters only from the cluster.
+    pub(crate) fn own_facts(&self, wants: &[Want]) -> Vec<Object> {
+        let wanted = |object: &Object| {
+            wants
+                .iter()
+                .any(|want| matches!(want, Want::Objects { kind, .. } if *kind == object.kind))
+                || object.kind == "CustomResourceDefinition"
+        };
+        if self.deployed || wants.is_empty() {
+            return Vec::new();
+        }
+        let parse = |(path, bytes): (&String, &Vec<u8>)| Manifests::parse(path, bytes).objects;
+        self.module.files().iter().flat_map(parse).filter(wanted).collect()
+    }
+}
+
+impl Origin {
+    fn locate(&self, position: &Position) -> Position {
+        let file = match self {
+            Self::Folder(folder) => folder.join(&position.file).display().to_string(),
+            Self::PolicyFile(file) => file.clone(),
+            Self::Sealed(name) => format!("{name}/{}", position.file),
+        };
+        Position::new(file.strip_prefix("./").unwrap_or(&file), position.line, position.column)
+    }
+
+    fn explain(&self, diagnostics: Vec<Diagnostic>, module: Option<&Module>) -> Error {
+        let mut excerpts = module.map(Excerpts::of);
+        let explain = |mut diagnostic: Diagnostic| {
+            let excerpt = diagnostic.position.as_ref().and_then(|at| excerpts.as_mut()?.at(at));
+            diagnostic.position = Some(match &diagnostic.position {
+                Some(position) => self.locate(position),
+                None => Position::new(self.to_string(), 0, 0),
+            });
+            Problem { diagnostic, excerpt }
+        };
+        Error(diagnostics.into_iter().map(explain).collect())
+    }
+}
+
+impl std::fmt::Display for Origin {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Folder(folder) => folder.display().fmt(f),
+            Self::PolicyFile(name) | Self::Sealed(name) => f.write_str(name),
+        }
+    }
+}
