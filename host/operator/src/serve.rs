@@ -2,8 +2,7 @@
 
 use std::{net::SocketAddr, sync::Arc, time::Duration};
 
-use anyhow::{bail, ensure};
-use plimsoll_contract::admission::Phase;
+use anyhow::ensure;
 use plimsoll_runtime::{Facts, Kind, Loaded, Mode};
 
 use crate::{
@@ -28,13 +27,13 @@ pub struct ServedModule {
 
 /// What [`serve`] serves, and where.
 pub struct ServeConfig {
-    /// The modules, all of which judge each request.
+    /// The modules. Each gets the requests that it matches.
     pub modules: Vec<ServedModule>,
-    /// What stands for the cluster.
+    /// Answers the modules' queries.
     pub facts: Arc<dyn Facts + Send + Sync>,
     /// The address to listen on.
     pub listen: SocketAddr,
-    /// Without it, plain HTTP.
+    /// The certificate and key. Without them, the server speaks plain HTTP.
     pub tls: Option<TlsFiles>,
     /// How long to go on serving after a signal to stop.
     pub shutdown_delay: Duration,
@@ -53,18 +52,7 @@ pub async fn serve(config: ServeConfig) -> anyhow::Result<()> {
         );
         metrics.set_version(&name, kind.as_str(), &manifest.version, &digest);
         loaded.record_as(&name);
-        versions.push(Arc::new(Version::new(name, loaded, config.facts.clone(), mode)));
-    }
-    let mutates = |version: &&Arc<Version>| {
-        version.mode == Mode::Enforce
-            && version.hooks.iter().any(|hook| hook.route.phase == Phase::Mutate)
-    };
-    if let [first, second, ..] = versions.iter().filter(mutates).collect::<Vec<_>>()[..] {
-        bail!(
-            "modules `{}` and `{}` both mutate, and one webhook can return only one patch",
-            first.name,
-            second.name
-        );
+        versions.push((Arc::new(Version::new(name, loaded, config.facts.clone(), mode)), mode));
     }
 
     let acceptor = config.tls.map(|files| {

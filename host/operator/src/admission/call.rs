@@ -1,4 +1,4 @@
-//! One call of a module: rounds that compute, each in a turn, and waits for facts between them.
+//! One call of a module. It computes in rounds, and waits for facts between them.
 
 use std::{
     pin::pin,
@@ -19,7 +19,7 @@ use crate::shared::{metrics::Metrics, registry::Version};
 
 /// Why a call has no answer. Each message continues the words "the module".
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Failure {
+pub(super) enum CallError {
     #[error(transparent)]
     Fault(#[from] Fault),
     #[error("has too many requests waiting")]
@@ -32,8 +32,8 @@ pub(super) enum Failure {
     Crashed,
 }
 
-impl Failure {
-    /// One of a closed set, for metrics.
+impl CallError {
+    /// A label for metrics, from a closed set.
     pub(super) fn label(&self) -> &'static str {
         match self {
             Self::Fault(fault) => fault.label(),
@@ -45,28 +45,28 @@ impl Failure {
     }
 }
 
-pub(super) struct Call<'a> {
+pub(super) struct ModuleCall<'a> {
     pub(super) version: &'a Arc<Version>,
     pub(super) policy: FailurePolicy,
     /// When the API server must have its response.
     pub(super) deadline: Instant,
-    /// Of the request, in bytes.
+    /// The size of the request, in bytes.
     pub(super) size: usize,
     pub(super) metrics: &'a Metrics,
-    /// In the module's queue, from its first wait on.
-    pub(super) place: Option<SemaphorePermit<'a>>,
+    /// The call's share of the module's queue, which it takes when it first has to wait.
+    pub(super) reservation: Option<SemaphorePermit<'a>>,
 }
 
-impl Call<'_> {
-    pub(super) async fn run(mut self, mut admission: Admission) -> Result<Answer, Failure> {
+impl ModuleCall<'_> {
+    pub(super) async fn run(mut self, mut admission: Admission) -> Result<Answer, CallError> {
         let (version, mut unanswered) = (self.version, Vec::new());
         loop {
             // Most rounds take less time than handing them to another thread would.
-            let brief = unanswered
+            let inline = unanswered
                 .is_empty()
                 .then(|| version.queue.try_inline(self.policy, || admission.run_briefly()));
             let step;
-            (admission, step) = match brief.flatten() {
+            (admission, step) = match inline.flatten() {
                 Some(step) => (admission, step),
                 None => self.compute(admission, std::mem::take(&mut unanswered)).await?,
             };
@@ -75,27 +75,28 @@ impl Call<'_> {
                 (Step::Needs(queries), Some(facts)) => {
                     self.look_up(&mut admission, facts, &queries).await?;
                 }
-                // Facts from files are in memory, so finding them is computing too.
+                // Facts from files are in memory, so the worker looks them up.
                 (Step::Needs(queries), None) => unanswered = queries,
             }
         }
     }
 
-    fn enqueue(&mut self) -> Result<(), Failure> {
-        if self.place.is_none() {
+    fn enqueue(&mut self) -> Result<(), CallError> {
+        if self.reservation.is_none() {
             let version = self.version;
-            self.place = Some(version.queue.waiting.reserve(self.size).ok_or(Failure::Overloaded)?);
+            self.reservation =
+                Some(version.queue.waiting.reserve(self.size).ok_or(CallError::Overloaded)?);
         }
         Ok(())
     }
 
-    /// Holds neither a turn nor a thread.
+    /// Waits for facts, without holding a permit or a thread.
     async fn look_up(
         &mut self,
         admission: &mut Admission,
         facts: &ClusterFacts,
         queries: &[Query],
-    ) -> Result<(), Failure> {
+    ) -> Result<(), CallError> {
         let mut replies = pin!(facts.replies(queries));
         loop {
             let reply = match replies.next().now_or_never() {
@@ -110,19 +111,19 @@ impl Call<'_> {
         }
     }
 
-    /// Runs one round on a worker, once `unanswered` have their replies.
+    /// Answers the `unanswered` queries and runs one round, on a worker thread.
     async fn compute(
         &mut self,
         mut admission: Admission,
         unanswered: Vec<Query>,
-    ) -> Result<(Admission, Step), Failure> {
+    ) -> Result<(Admission, Step), CallError> {
         self.enqueue()?;
         let version = self.version.clone();
-        let turn =
-            version.queue.acquire(self.policy, self.deadline).await.ok_or(Failure::Overloaded)?;
-        let held = (turn, self.metrics.start_call(&version.name));
+        let permit =
+            version.queue.acquire(self.policy, self.deadline).await.ok_or(CallError::Overloaded)?;
+        let held = (permit, self.metrics.start_call(&version.name));
         let round = workers::run(move || {
-            // Held for as long as the guest runs, even if the caller has hung up.
+            // The permit is held for as long as the guest runs, even if the caller has hung up.
             let (_held, queue, started) = (held, &version.queue, Instant::now());
             if queue.hit_limit.load(Relaxed) {
                 workers::demote();
@@ -136,6 +137,6 @@ impl Call<'_> {
             queue.record_duration(started.elapsed());
             (admission, step)
         });
-        round.await.ok_or(Failure::Crashed)
+        round.await.ok_or(CallError::Crashed)
     }
 }

@@ -1,9 +1,9 @@
 //! The admission webhook: from an AdmissionReview, through a module, to a response.
 
 mod call;
-mod judge;
+mod request;
+mod response;
 mod review;
 pub(crate) mod routes;
 pub(crate) mod shadow;
-mod verdict;
 mod workers;

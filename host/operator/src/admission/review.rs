@@ -7,11 +7,8 @@ use axum::{
     http::StatusCode,
 };
 use futures::StreamExt;
-use plimsoll_contract::admission::{MatchPolicy, Route, Target};
-use serde::{
-    Deserialize,
-    de::{DeserializeOwned, IgnoredAny},
-};
+use plimsoll_contract::admission::RequestInfo;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use tokio::sync::Semaphore;
 
 use crate::shared::overload;
@@ -20,47 +17,20 @@ use crate::shared::overload;
 /// what JSON adds to a request that came as protobuf.
 const MAX_BYTES: usize = 16 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
-/// The bytes of all bodies that are still arriving.
-static ARRIVING: Semaphore = Semaphore::const_new(256 << 20);
+/// Limits the total size of the bodies that are still arriving.
+static INCOMING_BYTES: Semaphore = Semaphore::const_new(256 << 20);
+
+const INCOMPLETE: &str = "the review's `request` needs a `uid`, an `operation` and a `resource`";
 
 /// A response to something that is not a review, and so has no uid to answer.
 pub(super) type Rejection = (StatusCode, String);
 
-/// A request for a verdict.
+/// An AdmissionReview, whose objects are left as text.
 #[derive(Debug)]
 pub(super) struct Review {
     body: String,
     request: Range<usize>,
-    pub(super) about: About,
-}
-
-/// What the host itself reads of a request.
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct About {
-    pub(super) uid: String,
-    pub(super) operation: String,
-    pub(super) resource: Resource,
-    sub_resource: Option<String>,
-    request_resource: Option<Resource>,
-    request_sub_resource: Option<String>,
-    pub(super) namespace: Option<String>,
-    pub(super) name: Option<String>,
-    pub(super) user_info: Option<User>,
-    pub(super) dry_run: Option<bool>,
-}
-
-#[derive(Debug, Deserialize)]
-pub(super) struct Resource {
-    #[serde(default)]
-    group: String,
-    version: String,
-    pub(super) resource: String,
-}
-
-#[derive(Debug, Deserialize)]
-pub(super) struct User {
-    pub(super) username: Option<String>,
+    pub(super) info: RequestInfo,
 }
 
 impl Review {
@@ -73,37 +43,40 @@ impl Review {
         Self::parse(bytes).map_err(|problem| (StatusCode::BAD_REQUEST, format!("{problem}\n")))
     }
 
-    /// The AdmissionRequest as it came, for the guest.
+    pub(super) fn uid(&self) -> &str {
+        self.info.uid.as_deref().unwrap_or_default()
+    }
+
+    /// The AdmissionRequest exactly as it arrived.
     pub(super) fn request(&self) -> &str {
         &self.body[self.request.clone()]
     }
 
-    /// Goes over the object once, where a derived parser would twice: to find the request's text,
-    /// and to read its fields.
+    /// Scans the body once. A derived parser would scan the request twice: once to find its text,
+    /// and once to read its fields.
     fn parse(bytes: Vec<u8>) -> Result<Self, String> {
         let body =
             String::from_utf8(bytes).map_err(|error| not_json(error.utf8_error().valid_up_to()))?;
+        // A review that was saved on Windows and is sent with curl starts with a byte order mark.
         let mut cursor =
             Cursor { text: &body, at: if body.starts_with('\u{feff}') { 3 } else { 0 } };
         let (mut version, mut request) = (None, None);
-        let mut goes_on = cursor.take(&["{"]).map(|_| true)?;
-        while goes_on {
+        let mut has_more = cursor.take(&["{"]).map(|_| true)?;
+        while has_more {
             let key: String = cursor.value()?;
             cursor.take(&[":"])?;
             match key.as_str() {
                 "apiVersion" => version = cursor.value::<Option<String>>()?,
                 "request" => {
                     let start = cursor.at;
-                    let about = cursor.value::<Option<About>>().or_else(|_| {
-                        cursor.value::<IgnoredAny>()?;
-                        Err("the review's `request` needs a `uid`, an `operation` and a `resource`"
-                            .to_owned())
+                    let info = cursor.value::<Option<RequestInfo>>().or_else(|_| {
+                        cursor.value::<IgnoredAny>().and(Err(INCOMPLETE.to_owned()))
                     })?;
-                    request = about.map(|about| (start..cursor.at, about));
+                    request = info.map(|info| (start..cursor.at, info));
                 }
                 _ => drop(cursor.value::<IgnoredAny>()?),
             }
-            goes_on = cursor.take(&[",", "}"])? == ",";
+            has_more = cursor.take(&[",", "}"])? == ",";
         }
         if cursor.at < body.len() {
             return Err(not_json(cursor.at));
@@ -111,34 +84,11 @@ impl Review {
         if version.as_deref() != Some("admission.k8s.io/v1") {
             return Err("the review's `apiVersion` is not `admission.k8s.io/v1`".into());
         }
-        let (request, about) = request.ok_or("the review has no `request`")?;
-        Ok(Self { body, request, about })
-    }
-
-    /// Whether the API server would send this request down `route`.
-    pub(super) fn matches(&self, route: &Route) -> bool {
-        let about = &self.about;
-        let matches = |resource: &Resource, subresource: &Option<String>| {
-            route.matches(&Target {
-                operation: &about.operation,
-                group: &resource.group,
-                version: &resource.version,
-                resource: &resource.resource,
-                subresource: subresource.as_deref().unwrap_or_default(),
-                namespace: about.namespace.as_deref().unwrap_or_default(),
-            })
-        };
-        // `resource` is what the object was converted to, for whichever webhook was called.
-        let converted = || matches(&about.resource, &about.sub_resource);
-        match &about.request_resource {
-            Some(original) => {
-                let subresource =
-                    about.request_sub_resource.clone().or_else(|| about.sub_resource.clone());
-                matches(original, &subresource)
-                    || (route.match_policy == MatchPolicy::Equivalent && converted())
-            }
-            None => converted(),
+        let (request, info) = request.ok_or("the review has no `request`")?;
+        if info.uid.is_none() {
+            return Err(INCOMPLETE.into());
         }
+        Ok(Self { body, request, info })
     }
 }
 
@@ -152,21 +102,23 @@ fn not_json(at: usize) -> String {
     format!("the body is not an AdmissionReview in JSON, from byte {at}")
 }
 
-/// A place between the members of the review's own map.
+/// A position between the members of the review's top-level map.
 struct Cursor<'a> {
     text: &'a str,
     at: usize,
 }
 
 impl Cursor<'_> {
-    /// Moves past one of `marks`, and the white space around it.
-    fn take(&mut self, marks: &[&'static str]) -> Result<&'static str, String> {
+    /// Moves past one of `tokens`, and the white space around it.
+    fn take(&mut self, tokens: &[&'static str]) -> Result<&'static str, String> {
         const SPACE: [char; 4] = [' ', '\t', '\r', '\n'];
         let rest = self.text[self.at..].trim_start_matches(SPACE);
-        let mark =
-            marks.iter().find(|mark| rest.starts_with(**mark)).ok_or_else(|| not_json(self.at))?;
-        self.at = self.text.len() - rest[mark.len()..].trim_start_matches(SPACE).len();
-        Ok(mark)
+        let token = tokens
+            .iter()
+            .find(|token| rest.starts_with(**token))
+            .ok_or_else(|| not_json(self.at))?;
+        self.at = self.text.len() - rest[token.len()..].trim_start_matches(SPACE).len();
+        Ok(token)
     }
 
     fn value<T: DeserializeOwned>(&mut self) -> Result<T, String> {
@@ -188,14 +140,16 @@ async fn collect(body: Body) -> Result<Vec<u8>, Rejection> {
         return Err(too_large());
     }
     let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
-    let mut share = ARRIVING.try_acquire_many(0).map_err(|_| overloaded())?;
+    let mut share = INCOMING_BYTES.try_acquire_many(0).map_err(|_| overloaded())?;
     while let Some(chunk) = chunks.next().await {
         let chunk =
             chunk.map_err(|_| (StatusCode::BAD_REQUEST, "the request was cut short\n".into()))?;
         let size =
             u32::try_from(chunk.len()).ok().filter(|_| bytes.len() + chunk.len() <= MAX_BYTES);
         share.merge(
-            ARRIVING.try_acquire_many(size.ok_or_else(too_large)?).map_err(|_| overloaded())?,
+            INCOMING_BYTES
+                .try_acquire_many(size.ok_or_else(too_large)?)
+                .map_err(|_| overloaded())?,
         );
         bytes.extend_from_slice(&chunk);
     }

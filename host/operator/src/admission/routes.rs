@@ -17,10 +17,10 @@ use plimsoll_runtime::{Call, Input, Mode, Output};
 use tokio::time::Instant;
 
 use super::{
-    judge::Case,
+    request::AdmissionCall,
+    response::AdmissionResponse,
     review::{Rejection, Review},
     shadow::Shadows,
-    verdict::Verdict,
 };
 use crate::shared::{
     metrics::Metrics,
@@ -33,41 +33,27 @@ const PHASES: [Phase; 2] = [Phase::Mutate, Phase::Validate];
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// `/validate` and `/mutate`, for a fixed set of modules.
-pub(crate) fn standalone(versions: Vec<Arc<Version>>, metrics: Metrics) -> Router {
+pub(crate) fn standalone(versions: Vec<(Arc<Version>, Mode)>, metrics: Metrics) -> Router {
     let state = Arc::new((versions, metrics));
     PHASES.into_iter().fold(Router::new(), |router, phase| {
         let state = state.clone();
         let handle = move |body: Body| async move {
             let (arrived, (versions, metrics)) = (Instant::now(), &*state);
             let review = &Arc::new(Review::read(body).await?);
-            let mut cases = Vec::new();
-            for version in versions {
-                let case = Case {
-                    module: &version.name,
-                    mode: version.mode,
-                    phase,
-                    review,
-                    arrived,
-                    metrics,
-                };
-                cases.push(async move { case.judge(version, None).await });
-            }
-            let mut verdict = Verdict::default();
-            for part in futures::future::join_all(cases).await {
-                verdict.merge(part);
-            }
-            Ok::<_, Rejection>(verdict.respond(&review.about.uid))
+            let response =
+                AdmissionCall { phase, review, arrived, metrics }.run(versions, None).await?;
+            Ok::<_, Rejection>(response.respond(review.uid()))
         };
         router.route(&format!("/{}", phase_name(phase)), post(handle))
     })
 }
 
-struct Registered {
+struct WebhookState {
     registry: Registry,
     modules: Api<DynamicObject>,
     shadows: Shadows,
     metrics: Metrics,
-    /// For the requests that wait for a module to load.
+    /// Limits the requests that wait for a module to load.
     waiting: WaitBudget,
 }
 
@@ -78,33 +64,34 @@ pub(crate) fn registered(
     shadows: Shadows,
     metrics: Metrics,
 ) -> Router {
-    let state = Registered { registry, modules, shadows, metrics, waiting: WaitBudget::default() };
+    let state =
+        WebhookState { registry, modules, shadows, metrics, waiting: WaitBudget::default() };
     Router::new()
         .route("/{phase}/{module}/{id}/{failure}", post(admit))
         .route("/shadow/{phase}/{module}", post(shadow))
         .with_state(Arc::new(state))
 }
 
-fn no_path() -> Rejection {
+fn not_found() -> Rejection {
     (StatusCode::NOT_FOUND, "there is no such webhook\n".into())
 }
 
-/// Allows at once what only a candidate wants, which then gets it in its own time.
+/// Allows a request that only a candidate matches, and queues it for the candidate.
 async fn shadow(
-    State(state): State<Arc<Registered>>,
+    State(state): State<Arc<WebhookState>>,
     Path((phase, module)): Path<(String, String)>,
     body: Body,
 ) -> Result<Response, Rejection> {
-    let phase = named_phase(&phase).ok_or_else(no_path)?;
+    let phase = named_phase(&phase).ok_or_else(not_found)?;
     let review = Review::read(body).await?;
-    // What the active version is sent too gets to the candidate from there.
-    let is_sent = |slot: &Slot| {
+    // Skip requests that the active version matches: its webhook forwards them.
+    let is_forwarded = |slot: &Slot| {
         slot.active
             .iter()
             .flat_map(|it| &it.hooks)
-            .any(|it| it.route.phase == phase && review.matches(&it.route))
+            .any(|it| it.route.phase == phase && review.info.matches(&it.route))
     };
-    if state.registry.read(&module, is_sent) == Some(false) {
+    if state.registry.read(&module, is_forwarded) == Some(false) {
         let input = Input::Admission {
             request: review.request().into(),
             phase,
@@ -115,29 +102,29 @@ async fn shadow(
             Call { input, facts: Vec::new(), outcome: Ok(Output::Admission(Answer::allow())) },
         );
     }
-    Ok(Verdict::default().respond(&review.about.uid))
+    Ok(AdmissionResponse::default().respond(review.uid()))
 }
 
 async fn admit(
-    State(state): State<Arc<Registered>>,
+    State(state): State<Arc<WebhookState>>,
     Path((phase, module, id, failure)): Path<(String, String, String, String)>,
     uri: Uri,
     body: Body,
 ) -> Result<Response, Rejection> {
     let arrived = Instant::now();
-    let phase = named_phase(&phase).ok_or_else(no_path)?;
+    let phase = named_phase(&phase).ok_or_else(not_found)?;
     let failure_policy = match failure.as_str() {
         "fail" => FailurePolicy::Fail,
         "ignore" => FailurePolicy::Ignore,
-        _ => return Err(no_path()),
+        _ => return Err(not_found()),
     };
     let review = &Arc::new(Review::read(body).await?);
-    let uid = &review.about.uid;
+    let uid = review.uid();
 
     if state.registry.read(&module, Slot::is_settled) != Some(true) {
         let deadline = arrived + caller_timeout(&uri).saturating_sub(Duration::from_secs(1));
         if tokio::time::timeout_at(deadline, state.is_deleted(&module, review)).await == Ok(true) {
-            return Ok(Verdict::default().respond(uid));
+            return Ok(AdmissionResponse::default().respond(uid));
         }
     }
     let found = state.registry.read(&module, |slot| {
@@ -147,30 +134,23 @@ async fn admit(
         });
         (slot.mode(), version)
     });
-    let case = |mode: Mode| Case {
-        module: &module,
-        mode,
-        phase,
-        review,
-        arrived,
-        metrics: &state.metrics,
-    };
-    let verdict = match found {
-        Some((mode, Ok(version))) => case(mode).judge(&version, Some(&id)).await,
-        Some((mode, Err(cause))) => case(mode).unloaded(failure_policy, &cause),
-        // Its mode is unknown too. An error leaves the outcome to the registration, which knows.
+    let call = AdmissionCall { phase, review, arrived, metrics: &state.metrics };
+    let response = match found {
+        Some((mode, Ok(version))) => call.run(&[(version, mode)], Some(&id)).await?,
+        Some((mode, Err(cause))) => call.not_loaded(&module, mode, failure_policy, cause),
+        // The mode is unknown too, so fail the call and let the webhook's failure policy decide.
         None => {
             overload::refused("unknown-module");
             let message = format!("module `{module}` has not reached this replica yet\n");
             return Err((StatusCode::SERVICE_UNAVAILABLE, message));
         }
     };
-    Ok(verdict.respond(uid))
+    Ok(response.respond(uid))
 }
 
-impl Registered {
-    /// Waits for a module that is not settled here. The registration can be ahead of
-    /// this replica or behind it, and only the API server can tell which.
+impl WebhookState {
+    /// Waits until `module` has loaded here, or turns out to be deleted. The webhook configuration
+    /// can be ahead of this replica or behind it, and only the API server can tell which.
     async fn is_deleted(&self, module: &str, review: &Review) -> bool {
         let Some(_place) = self.waiting.reserve(review.request().len()) else { return false };
         let mut known = self.registry.read(module, |_| ()).is_some();

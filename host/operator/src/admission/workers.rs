@@ -1,7 +1,7 @@
 //! Threads for rounds that take long.
 //!
-//! One whose guest goes on computing drops to the lowest priority, so that a runaway module gets
-//! only the time that nothing else wants. That cannot be undone, so the thread then ends.
+//! A thread whose guest keeps computing drops to the lowest priority, so that a runaway module
+//! gets only idle processor time. The priority cannot be raised again, so that thread then exits.
 
 use std::{
     cell::Cell,
@@ -34,15 +34,15 @@ fn idle() -> MutexGuard<'static, Vec<Sender<Job>>> {
 /// Lowers the priority of the worker that calls it.
 pub(super) fn demote() {
     IS_DEMOTED.set(true);
-    // On Linux a priority is a thread's own. Where that fails, calls only share the cores evenly.
+    // On Linux the priority is per thread. If this fails, calls just share the cores evenly.
     let _ = rustix::process::setpriority_process(None, LOWEST_PRIORITY);
 }
 
-/// `None` if `work` panicked, or there is no thread to be had.
+/// `None` if `work` panicked, or no thread could be started.
 pub(super) async fn run<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
     let ((done, outcome), runtime) = (oneshot::channel(), Handle::current());
     let job = Box::new(move || {
-        // The facts that `serve` is given may need it.
+        // An embedder's `Facts` may need the tokio runtime.
         let _context = runtime.enter();
         drop(done.send(work()));
     });
@@ -55,7 +55,7 @@ fn start() -> Option<Sender<Job>> {
     let (sender, jobs) = mpsc::channel::<Job>();
     let own = sender.clone();
     let serve = move || {
-        plimsoll_runtime::when_a_call_lingers(demote);
+        plimsoll_runtime::on_slow_call(demote);
         for job in jobs {
             job();
             let mut idle = idle();

@@ -1,29 +1,29 @@
 //! Decides certificate requests by module.
 //!
 //! ```text
-//! Registry ──▶ panel ──▶ signer: one watch ──▶ case: one task for each pending request
-//!                                               ├─▶ ruling ──▶ outcome: the condition
-//!                                               └─▶ report: Events, metrics, the log
+//! Registry ──▶ modules ──▶ signer: one watch ──▶ request: one task for each pending request
+//!                                                 ├─▶ decide ──▶ outcome: the condition
+//!                                                 └─▶ report: Events, metrics, the log
 //! ```
 //!
-//! A verdict is permanent. So it rests on live reads alone, of facts and of the Modules
-//! themselves, and every doubt leaves the request pending.
+//! An approval or a denial cannot be undone. So it is based only on live reads, both of facts and
+//! of the Modules, and in any doubt the request stays pending.
 
-mod case;
+mod decide;
+mod modules;
 mod outcome;
-mod panel;
 mod report;
-mod ruling;
+mod request;
 mod signer;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use tokio::{sync::watch, task::JoinSet};
 
-use self::{panel::Panel, report::Reporter};
+use self::{modules::SignerModules, report::Reporter};
 use crate::shared::{context::Context, tasks::propagate_panic};
 
-/// How to run this controller. What it does is all in the Modules.
+/// How to run this controller. It has no options: the Modules configure it.
 #[derive(Clone, Debug, Default)]
 pub struct Config {}
 
@@ -38,25 +38,25 @@ pub(crate) async fn start(
     Ok(())
 }
 
-/// Keeps a task and a panel for each signer that a loaded module claims.
+/// Runs a task for each signer that a loaded module claims.
 async fn lead(context: Context, reporter: Reporter) {
     let (mut registry, mut tasks) = (context.registry.clone(), JoinSet::new());
-    let mut signers = BTreeMap::<String, watch::Sender<Panel>>::new();
+    let mut signers = BTreeMap::<String, watch::Sender<SignerModules>>::new();
     loop {
         let slots = registry.snapshot().unwrap_or_default();
         let versions = slots.values().filter_map(|slot| slot.active.as_ref());
         let claimed: BTreeSet<_> =
             versions.flat_map(|version| version.loaded.description().signers()).collect();
-        // Dropping its panel ends a signer's task.
+        // Dropping the sender ends a signer's task.
         signers.retain(|name, _| claimed.contains(name));
         for name in claimed {
-            let new = Panel::of(name, &slots);
-            if let Some(panel) = signers.get(name) {
-                panel.send_if_modified(|old| std::mem::replace(old, new) != *old);
+            let new = SignerModules::of(name, &slots);
+            if let Some(modules) = signers.get(name) {
+                modules.send_if_modified(|old| std::mem::replace(old, new) != *old);
                 continue;
             }
-            let (sender, panel) = watch::channel(new);
-            tasks.spawn(signer::run(name.clone(), panel, context.clone(), reporter.clone()));
+            let (sender, modules) = watch::channel(new);
+            tasks.spawn(signer::run(name.clone(), modules, context.clone(), reporter.clone()));
             signers.insert(name.clone(), sender);
         }
         drop(slots);

@@ -1,18 +1,21 @@
-//! A verdict, as a request's status holds it.
+//! Reading and writing the decision in a request's status.
 
 use jiff::Timestamp;
 use k8s_openapi::{
     api::certificates::v1::{CertificateSigningRequest, CertificateSigningRequestCondition},
     apimachinery::pkg::apis::meta::v1::Time,
 };
-use plimsoll_contract::csr::Decision;
+use plimsoll_contract::csr::{Decision, Verdict};
+use plimsoll_engine::csr::ModuleDecision;
 
-use super::ruling::{Opinion, one_line};
+use crate::shared::events::shortened;
 
 pub(super) type Request = CertificateSigningRequest;
 
 /// Starts the message of every condition that any replica writes.
-const MARK: &str = "plimsoll: ";
+const MESSAGE_PREFIX: &str = "plimsoll: ";
+/// A guest may answer with megabytes, and a condition is never removed.
+const MAX_TEXT_BYTES: usize = 1000;
 
 /// How a request stopped being pending.
 pub(super) struct Outcome {
@@ -46,7 +49,7 @@ impl Outcome {
     }
 
     pub(super) fn is_ours(&self) -> bool {
-        self.message.starts_with(MARK)
+        self.message.starts_with(MESSAGE_PREFIX)
     }
 
     /// Such as "denied (AutoDenied: no label)".
@@ -58,24 +61,30 @@ impl Outcome {
     }
 }
 
-/// `request` with the permanent `opinion` added. Its `resourceVersion` stays, so that the
+/// `request` with the final `decision` added. Its `resourceVersion` stays, so that the
 /// write fails if anyone else's came first.
-pub(super) fn decided(request: &Request, opinion: &Opinion) -> Request {
-    let word = if opinion.decision == Decision::Approve { "Approved" } else { "Denied" };
-    let Opinion { module, reason, message, .. } = opinion;
+pub(super) fn decided(request: &Request, decision: &ModuleDecision) -> Request {
+    let ModuleDecision { module, verdict: Verdict { decision, reason, message, .. }, .. } =
+        decision;
+    let word = if *decision == Decision::Approve { "Approved" } else { "Denied" };
     let mut request = request.clone();
-    // The API server keeps its own, and they are the larger part of the request.
+    // Leave out `managedFields`: they are most of the request, and the API server keeps its own.
     request.metadata.managed_fields = None;
     let conditions = request.status.get_or_insert_default().conditions.get_or_insert_default();
     conditions.push(CertificateSigningRequestCondition {
         type_: word.into(),
         status: "True".into(),
         reason: Some(word.into()),
-        message: Some(format!("{MARK}module `{module}`, rule `{reason}`: {message}")),
+        message: Some(format!("{MESSAGE_PREFIX}module `{module}`, rule `{reason}`: {message}")),
         last_update_time: Some(Time(Timestamp::now())),
         last_transition_time: None,
     });
     request
+}
+
+/// Shortens text from a guest or another approver, and puts it on one line.
+pub(super) fn one_line(text: &str) -> String {
+    shortened(text, MAX_TEXT_BYTES).replace(char::is_control, " ")
 }
 
 #[cfg(test)]
@@ -87,6 +96,13 @@ mod tests {
     fn outcome(status: Value) -> Option<Option<Decision>> {
         let request = json!({"spec": {"request": "", "signerName": ""}, "status": status});
         Outcome::of(&serde_json::from_value(request).unwrap()).map(|outcome| outcome.decision)
+    }
+
+    #[test]
+    fn text_is_cut_between_characters_and_stays_on_one_line() {
+        assert_eq!(one_line("a\nb\x1b[0m"), "a b [0m");
+        assert_eq!(shortened("ééé", 6), "ééé");
+        assert_eq!(shortened("éééé", 6), "é…");
     }
 
     #[test]

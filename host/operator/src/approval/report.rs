@@ -1,19 +1,17 @@
-//! What the controller tells people: Events, metrics and the log.
+//! The controller's Events, metrics and log lines.
 //!
-//! The log has a rule's name but not its message, which could be made of a Secret's data.
+//! The log has a rule's name but not its message, which could quote a Secret's data.
 
 use std::collections::BTreeSet;
 
 use kube::{Resource, ResourceExt};
-use plimsoll_contract::csr::Decision;
+use plimsoll_contract::csr::{Decision, Verdict};
+use plimsoll_engine::csr::ModuleDecision;
 use plimsoll_kube::api::ApiError;
 use plimsoll_runtime::Mode;
 use prometheus_client::metrics::{counter::Counter, gauge::Gauge};
 
-use super::{
-    outcome::{Outcome, Request},
-    ruling::Opinion,
-};
+use super::outcome::{Outcome, Request};
 use crate::shared::{
     context::Context,
     events::{Event, Events, shortened},
@@ -50,13 +48,13 @@ impl Reporter {
             events: events.clone(),
             decisions: metrics.family(
                 "csr_decisions",
-                "What modules said about certificate requests, without repetitions",
+                "Decisions of modules about certificate requests, counted once per change",
                 ["module", "mode", "decision"],
                 Counter::default,
             ),
             verdicts: metrics.family(
                 "csr_verdicts",
-                "Verdicts written",
+                "Approvals and denials written",
                 ["module", "decision"],
                 Counter::default,
             ),
@@ -75,7 +73,7 @@ impl Reporter {
         }
     }
 
-    /// Ends a module's series with the module.
+    /// Removes a module's metric series when the module is deleted.
     pub(super) async fn forget_deleted(self, mut registry: Registry) {
         let mut known = BTreeSet::<String>::new();
         loop {
@@ -96,12 +94,12 @@ impl Reporter {
         Pending(gauge)
     }
 
-    /// A module has said something new.
-    pub(super) fn opinion(&self, request: &Request, opinion: &Opinion, mode: Mode) {
-        let Opinion { module, reason, message, .. } = opinion;
-        self.decisions.with([module, mode_name(mode), opinion.label()]).inc();
+    /// Reports that a module's decision has changed.
+    pub(super) fn decision(&self, request: &Request, decided: &ModuleDecision, mode: Mode) {
+        let ModuleDecision { module, verdict: Verdict { reason, message, .. }, .. } = decided;
+        self.decisions.with([module, mode_name(mode), label(decided)]).inc();
         let (user, request) = (request.spec.username.as_deref(), request.name_any());
-        if opinion.is_fault {
+        if decided.fault.is_some() {
             tracing::warn!(
                 module,
                 request,
@@ -109,23 +107,23 @@ impl Reporter {
                 error = format!("the module {message}"),
                 "fault"
             );
-        } else if mode == Mode::Monitor && opinion.decision != Decision::Ignore {
-            tracing::info!(module, request, user, rule = reason, "would {}", opinion.label());
+        } else if mode == Mode::Monitor && decided.verdict.decision != Decision::Ignore {
+            tracing::info!(module, request, user, rule = reason, "would {}", label(decided));
         }
     }
 
-    /// The opinion that stands among the enforced modules has changed.
-    pub(super) async fn standing(&self, request: &Request, opinion: &Opinion) {
-        let Opinion { module, reason: rule, .. } = opinion;
-        if opinion.is_fault {
-            self.publish(request, WARNING, "ModuleFault", opinion.describe()).await;
-        } else if opinion.decision == Decision::Wait {
+    /// Reports that the prevailing decision has changed.
+    pub(super) async fn prevailing(&self, request: &Request, decided: &ModuleDecision) {
+        let ModuleDecision { module, verdict: Verdict { reason: rule, .. }, .. } = decided;
+        if decided.fault.is_some() {
+            self.publish(request, WARNING, "ModuleFault", describe(decided)).await;
+        } else if decided.verdict.decision == Decision::Wait {
             tracing::info!(module, request = request.name_any(), rule, "waiting");
-            self.publish(request, NORMAL, "Waiting", opinion.describe()).await;
+            self.publish(request, NORMAL, "Waiting", describe(decided)).await;
         }
     }
 
-    pub(super) async fn held_back(&self, request: &Request, broken: &[String]) {
+    pub(super) async fn blocked(&self, request: &Request, broken: &[String]) {
         if let Some(module) = broken.first() {
             let note = format!(
                 "module `{module}` is granted this signer but has no version to enforce, so \
@@ -135,16 +133,22 @@ impl Reporter {
         }
     }
 
-    pub(super) fn written(&self, request: &Request, verdict: &Opinion) {
-        let Opinion { module, reason: rule, decision, .. } = verdict;
+    pub(super) fn written(&self, request: &Request, verdict: &ModuleDecision) {
+        let ModuleDecision { module, verdict: Verdict { reason: rule, decision, .. }, .. } =
+            verdict;
         self.verdicts.with([module, decision.as_str()]).inc();
         let (user, request) = (request.spec.username.as_deref(), request.name_any());
         let done = if *decision == Decision::Approve { "approved" } else { "denied" };
         tracing::info!(module, request, user, rule, "{done}");
     }
 
-    pub(super) async fn unwritten(&self, request: &Request, verdict: &Opinion, error: &ApiError) {
-        let (module, decision) = (&verdict.module, verdict.label());
+    pub(super) async fn write_failed(
+        &self,
+        request: &Request,
+        verdict: &ModuleDecision,
+        error: &ApiError,
+    ) {
+        let (module, decision) = (&verdict.module, label(verdict));
         tracing::warn!(module, request = request.name_any(), %error, "cannot write a verdict");
         let mut note = format!(
             "module `{module}` says {decision}, which cannot be written: {}",
@@ -160,22 +164,22 @@ impl Reporter {
         self.publish(request, WARNING, "VerdictNotWritten", note).await;
     }
 
-    /// The request has an outcome that `ours` had no part in.
+    /// Reports how `ours` compares with another approver's outcome.
     pub(super) async fn compare(
         &self,
         request: &Request,
-        ours: &Opinion,
+        ours: &ModuleDecision,
         mode: Mode,
         outcome: &Outcome,
     ) {
         let Some(theirs) = outcome.decision else { return };
-        let result = match ours.decision {
+        let result = match ours.verdict.decision {
             Decision::Ignore => "ignored",
             Decision::Wait => "undecided",
             decision if decision == theirs => "agree",
             _ => "disagree",
         };
-        let Opinion { module, reason: rule, .. } = ours;
+        let ModuleDecision { module, verdict: Verdict { reason: rule, .. }, .. } = ours;
         let (type_, reason, lead) = match (mode, result) {
             (_, "ignored") | (Mode::Monitor, "agree") => ("", "", ""),
             (Mode::Monitor, _) => (WARNING, "MonitorDiffers", "the request was"),
@@ -183,8 +187,7 @@ impl Reporter {
             (Mode::Enforce, _) => (NORMAL, "DecidedElsewhere", "the request was already"),
         };
         if !reason.is_empty() {
-            let (name, decision, outcome_name) =
-                (request.name_any(), ours.label(), theirs.as_str());
+            let (name, decision, outcome_name) = (request.name_any(), label(ours), theirs.as_str());
             let mode = mode_name(mode);
             tracing::info!(
                 module,
@@ -196,7 +199,7 @@ impl Reporter {
                 "decided elsewhere"
             );
             let [theirs, ours] =
-                [outcome.describe(), ours.describe()].map(|text| shortened(&text, MAX_PART_BYTES));
+                [outcome.describe(), describe(ours)].map(|text| shortened(&text, MAX_PART_BYTES));
             self.publish(request, type_, reason, format!("{lead} {theirs}; {ours}")).await;
         }
         self.comparisons.with([module, mode_name(mode), result]).inc();
@@ -206,5 +209,26 @@ impl Reporter {
         let (is_warning, reason) = (type_ == WARNING, reason.into());
         let event = Event { is_warning, reason, action: "Decide".into(), note };
         self.events.publish(&request.object_ref(&()), event).await;
+    }
+}
+
+/// Whether two decisions are the same for the purpose of reporting them.
+pub(super) fn is_same(a: &ModuleDecision, b: &ModuleDecision) -> bool {
+    (&a.module, a.verdict.decision, &a.verdict.reason)
+        == (&b.module, b.verdict.decision, &b.verdict.reason)
+}
+
+/// The decision's name, or `fault`.
+fn label(decision: &ModuleDecision) -> &'static str {
+    if decision.fault.is_some() { "fault" } else { decision.verdict.decision.as_str() }
+}
+
+fn describe(ModuleDecision { module, verdict, fault, .. }: &ModuleDecision) -> String {
+    let Verdict { decision, reason, message, .. } = verdict;
+    match fault {
+        Some(_) => format!("module `{module}` {message}"),
+        None => {
+            format!("module `{module}` says {} by rule `{reason}`: {message}", decision.as_str())
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Follows the requests to one signer, and keeps a case open for each that is pending.
+//! Watches the requests to one signer, and runs a task for each pending one.
 
 use std::{collections::HashMap, pin::pin, sync::Arc};
 
@@ -14,60 +14,62 @@ use tokio::{
 };
 
 use super::{
-    case::{self, Desk},
+    modules::SignerModules,
     outcome::{Outcome, Request},
-    panel::Panel,
     report::Reporter,
+    request::{self, SignerContext},
 };
 use crate::shared::{context::Context, tasks::propagate_panic};
 
-/// Runs until the sender of `panel` is dropped.
+/// Runs until the sender of `modules` is dropped.
 pub(super) async fn run(
     signer: String,
-    mut panel: watch::Receiver<Panel>,
+    mut modules: watch::Receiver<SignerModules>,
     context: Context,
     reporter: Reporter,
 ) {
-    let desk = Arc::new(Desk::new(signer, panel.clone(), &context, reporter));
+    let shared = Arc::new(SignerContext::new(signer, modules.clone(), &context, reporter));
     tokio::select! {
-        () = follow(Api::all(context.client), desk) => {}
-        () = async { while panel.changed().await.is_ok() {} } => {}
+        () = watch_requests(Api::all(context.client), shared) => {}
+        () = async { while modules.changed().await.is_ok() {} } => {}
     }
 }
 
-async fn follow(api: Api<Request>, desk: Arc<Desk>) {
-    let escaped = desk.signer.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
+async fn watch_requests(api: Api<Request>, shared: Arc<SignerContext>) {
+    let escaped = shared.signer.replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=");
     let config = watcher::Config::default().fields(&format!("spec.signerName={escaped}"));
     let mut events = pin!(api::watch(&api, config, OnError::Resume));
-    let mut docket = Docket { desk, open: HashMap::new(), tasks: JoinSet::new() };
+    let mut pending = PendingRequests { shared, by_uid: HashMap::new(), tasks: JoinSet::new() };
 
     loop {
         let event = tokio::select! {
             event = events.next() => event,
-            Some(ended) = docket.tasks.join_next() => {
+            Some(ended) = pending.tasks.join_next() => {
                 propagate_panic(ended);
                 continue;
             }
         };
         match event {
             None => return,
-            Some(Ok(Event::Init)) => docket.open.values_mut().for_each(|case| case.listed = false),
+            Some(Ok(Event::Init)) => {
+                pending.by_uid.values_mut().for_each(|entry| entry.listed = false)
+            }
             Some(Ok(Event::InitApply(request) | Event::Apply(request))) => {
                 match request.outline() {
-                    Some(request) => docket.file(request),
+                    Some(request) => pending.update(request),
                     None => tracing::warn!(request = request.name_any(), "cannot read a request"),
                 }
             }
             Some(Ok(Event::InitDone)) => {
-                let deleted = docket.open.extract_if(|_, case| !case.listed);
-                deleted.for_each(|(_, case)| case.task.abort());
+                let deleted = pending.by_uid.extract_if(|_, entry| !entry.listed);
+                deleted.for_each(|(_, entry)| entry.task.abort());
             }
             Some(Ok(Event::Delete(request))) => {
-                docket.open.remove(&request.uid()).inspect(|case| case.task.abort());
+                pending.by_uid.remove(&request.uid()).inspect(|entry| entry.task.abort());
             }
             Some(Err(error)) => {
-                let signer = &docket.desk.signer;
-                // The API server ends an old watch like this as a matter of course.
+                let signer = &pending.shared.signer;
+                // 410 Gone is the normal end of an old watch.
                 if error.code != Some(410) {
                     tracing::warn!(signer, %error, "cannot watch certificate requests");
                 }
@@ -76,37 +78,37 @@ async fn follow(api: Api<Request>, desk: Arc<Desk>) {
     }
 }
 
-/// The pending requests. Nothing is kept of the others.
-struct Docket {
-    desk: Arc<Desk>,
+/// The pending requests. Finished requests are forgotten.
+struct PendingRequests {
+    shared: Arc<SignerContext>,
     /// By UID, since a name can come back as another request.
-    open: HashMap<Option<String>, Open>,
+    by_uid: HashMap<Option<String>, PendingRequest>,
     tasks: JoinSet<()>,
 }
 
-struct Open {
+struct PendingRequest {
     request: watch::Sender<Arc<Request>>,
     task: AbortHandle,
-    /// False from the start of a new listing until it turns up there.
+    /// False during a new listing, until the request appears in it.
     listed: bool,
 }
 
-impl Docket {
-    fn file(&mut self, request: Request) {
+impl PendingRequests {
+    fn update(&mut self, request: Request) {
         let (uid, is_pending) = (request.uid(), Outcome::of(&request).is_none());
-        if let Some(case) = self.open.get_mut(&uid) {
-            case.listed = true;
-            if case.request.borrow().resource_version() != request.resource_version() {
-                case.request.send_replace(Arc::new(request));
+        if let Some(entry) = self.by_uid.get_mut(&uid) {
+            entry.listed = true;
+            if entry.request.borrow().resource_version() != request.resource_version() {
+                entry.request.send_replace(Arc::new(request));
             }
             if !is_pending {
                 // Its task reports the outcome, and ends.
-                self.open.remove(&uid);
+                self.by_uid.remove(&uid);
             }
         } else if is_pending {
             let (request, updates) = watch::channel(Arc::new(request));
-            let task = self.tasks.spawn(case::run(self.desk.clone(), updates));
-            self.open.insert(uid, Open { request, task, listed: true });
+            let task = self.tasks.spawn(request::run(self.shared.clone(), updates));
+            self.by_uid.insert(uid, PendingRequest { request, task, listed: true });
         }
     }
 }

@@ -1,12 +1,12 @@
 //! Runs each candidate on what its active version has just decided, and counts how they compare.
 //!
 //! ```text
-//! a finished call ──queue──▶ Trial (a thread each) ──▶ Scores ──▶ metrics, and every 2 s the status
+//! a finished call ──queue──▶ ShadowRun (a thread each) ──▶ Scores ──▶ metrics, and every 2 s the status
 //! ```
 //!
-//! Nothing here is on a request's path: what finds the queue full is counted as skipped.
+//! Nothing here is on a request's path: a call that finds the queue full is counted as skipped.
 
-mod trial;
+mod run;
 
 use std::{
     collections::HashMap,
@@ -16,25 +16,25 @@ use std::{
 use plimsoll_kube::api::locked;
 use plimsoll_runtime::{Call, Kind};
 
-use self::trial::Trial;
+use self::run::ShadowRun;
 use crate::shared::{
     registry::Registry,
     scores::{Scores, pair, revisions},
 };
 
-/// The trials of this replica, by Module. Clones share them.
+/// The runs of this replica, by Module. Clones share them.
 #[derive(Clone, Default)]
-pub(crate) struct Shadows(Arc<Mutex<HashMap<String, Arc<Trial>>>>);
+pub(crate) struct Shadows(Arc<Mutex<HashMap<String, Arc<ShadowRun>>>>);
 
 impl Shadows {
-    /// Hands over a request that only the candidate of `module` wants.
+    /// Queues a request that only the candidate of `module` matches.
     pub(crate) fn offer(&self, module: &str, call: Call) {
-        if let Some(trial) = locked(&self.0).get(module) {
-            trial.offer(Arc::new(call));
+        if let Some(run) = locked(&self.0).get(module) {
+            run.offer(Arc::new(call));
         }
     }
 
-    /// Keeps a trial for each candidate. Those of render modules are the Site controller's.
+    /// Keeps a run for each candidate. The Site controller compares render candidates itself.
     pub(crate) async fn run(self, mut registry: Registry, scores: Scores) {
         loop {
             let slots = registry.snapshot().unwrap_or_default();
@@ -44,13 +44,12 @@ impl Shadows {
                 pairs.iter().any(|(other, pair)| *other == name && revisions(*pair) == known)
             });
             {
-                let mut trials = locked(&self.0);
-                trials.retain(|name, trial| pairs.get(name).is_some_and(|pair| trial.is_of(*pair)));
+                let mut runs = locked(&self.0);
+                runs.retain(|name, run| pairs.get(name).is_some_and(|pair| run.is_of(*pair)));
                 for (name, pair) in &pairs {
                     if pair[0].loaded.module().manifest().kind != Kind::Render {
-                        trials
-                            .entry((*name).clone())
-                            .or_insert_with(|| Trial::start(*pair, scores.clone()));
+                        runs.entry((*name).clone())
+                            .or_insert_with(|| ShadowRun::start(*pair, scores.clone()));
                     }
                 }
             }

@@ -1,4 +1,4 @@
-//! What the API server is told.
+//! The response to an AdmissionReview.
 
 use std::collections::BTreeMap;
 
@@ -15,19 +15,21 @@ use serde_json::{Value, json};
 /// and drops the annotation unless the rest is a valid name of this length.
 const MAX_KEY: usize = 63;
 
-/// The sum of what one or more calls made of a request.
+/// The combined answers and faults of one or more calls.
 #[derive(Debug, Default)]
-pub(super) struct Verdict {
+pub(super) struct AdmissionResponse {
     denials: Vec<String>,
     /// The first denial's reason and code.
     status: Option<(&'static str, u16)>,
     warnings: Vec<String>,
     annotations: BTreeMap<String, String>,
     audited: Vec<Value>,
-    patch: Vec<Value>,
+    /// The denials of modules in monitor mode.
+    would_deny: Vec<String>,
+    pub(super) patch: Vec<Value>,
 }
 
-impl Verdict {
+impl AdmissionResponse {
     pub(super) fn add_answer(&mut self, answer: Answer) {
         for Violation { policy, binding, action, message, reason, validation, .. } in
             answer.violations
@@ -50,7 +52,6 @@ impl Verdict {
         self.warnings.extend(answer.warnings);
         let annotations = answer.audit_annotations.into_iter();
         self.annotations.extend(annotations.map(|(key, value)| (annotation_key(&key), value)));
-        self.patch.extend(answer.patch);
     }
 
     /// Records that some policies could not be run.
@@ -69,13 +70,10 @@ impl Verdict {
         self.denials.push(message);
     }
 
-    /// What is left in monitor mode: only the audit log hears of it.
+    /// The response in monitor mode, which has only audit annotations.
     pub(super) fn monitored(self) -> Self {
-        let mut annotations = self.annotations;
-        if !self.denials.is_empty() {
-            annotations.insert("would_deny".into(), self.denials.join("; "));
-        }
-        Self { annotations, audited: self.audited, ..Self::default() }
+        let Self { annotations, audited, denials: would_deny, .. } = self;
+        Self { annotations, audited, would_deny, ..Self::default() }
     }
 
     pub(super) fn merge(&mut self, other: Self) {
@@ -84,7 +82,7 @@ impl Verdict {
         self.warnings.extend(other.warnings);
         self.annotations.extend(other.annotations);
         self.audited.extend(other.audited);
-        self.patch.extend(other.patch);
+        self.would_deny.extend(other.would_deny);
     }
 
     pub(super) fn respond(self, uid: &str) -> Response {
@@ -118,6 +116,9 @@ impl Verdict {
             self.annotations
                 .insert("validation_failure".into(), Value::from(self.audited).to_string());
         }
+        if !self.would_deny.is_empty() {
+            self.annotations.insert("would_deny".into(), self.would_deny.join("; "));
+        }
         if !self.annotations.is_empty() {
             response["auditAnnotations"] = json!(self.annotations);
         }
@@ -135,8 +136,8 @@ fn status(reason: Option<&str>) -> (&'static str, u16) {
     }
 }
 
-/// `policy/key` becomes `policy_key`. What is still no valid name keeps its end,
-/// where the key is, after a hash of the whole.
+/// `policy/key` becomes `policy_key`. If that is still not a valid name, the result is a hash of the
+/// whole followed by the end of the name, which is where the key is.
 fn annotation_key(key: &str) -> String {
     let plain = key.replacen('/', "_", 1);
     let allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
@@ -174,12 +175,8 @@ mod tests {
 
     #[test]
     fn only_an_enforced_allowance_carries_its_patch() {
-        let patched = || {
-            let mut verdict = Verdict::default();
-            let patch = vec![json!({"op": "remove", "path": "/a"})];
-            verdict.add_answer(Answer { patch, ..Answer::allow() });
-            verdict
-        };
+        let patch = vec![json!({"op": "remove", "path": "/a"})];
+        let patched = || AdmissionResponse { patch: patch.clone(), ..Default::default() };
         let response = patched().into_json("1");
         let patch = STANDARD.decode(response["patch"].as_str().unwrap()).unwrap();
         assert_eq!(patch, br#"[{"op":"remove","path":"/a"}]"#);

@@ -13,10 +13,10 @@ use crate::shared::{
     scores::{Pair, Scores, revisions},
 };
 
-/// Some seconds of a busy webhook's requests.
+/// Enough for a few seconds of a busy webhook's requests.
 const QUEUE_BYTES: usize = 32 << 20;
 
-pub(super) struct Trial {
+pub(super) struct ShadowRun {
     versions: [Arc<Version>; 2],
     revisions: String,
     scores: Scores,
@@ -24,19 +24,19 @@ pub(super) struct Trial {
     queued_bytes: AtomicUsize,
 }
 
-impl Trial {
-    /// It lasts until the result is dropped. One thread is all that a candidate can use.
+impl ShadowRun {
+    /// Runs until the result is dropped. A candidate gets only one thread.
     pub(super) fn start(pair: Pair<'_>, scores: Scores) -> Arc<Self> {
         let (queue, calls) = mpsc::channel();
         let (versions, revisions) = (pair.map(Arc::clone), revisions(pair));
-        let trial = Arc::new(Self {
+        let run = Arc::new(Self {
             versions,
             revisions,
             scores,
             queue,
             queued_bytes: AtomicUsize::new(0),
         });
-        let weak = Arc::downgrade(&trial);
+        let weak = Arc::downgrade(&run);
         pair[0].loaded.watch(weak.clone());
         // Without the thread, the queue fills and every call counts as skipped.
         if let Err(error) =
@@ -44,7 +44,7 @@ impl Trial {
         {
             tracing::warn!(module = pair[0].name, %error, "cannot run the candidate");
         }
-        trial
+        run
     }
 
     pub(super) fn is_of(&self, pair: Pair<'_>) -> bool {
@@ -52,7 +52,7 @@ impl Trial {
     }
 
     pub(super) fn offer(&self, call: Arc<Call>) {
-        let bytes = plimsoll_decisions::weight(&call);
+        let bytes = call.estimated_bytes();
         if self.queued_bytes.fetch_add(bytes, Relaxed) + bytes > QUEUE_BYTES
             || self.queue.send(call).is_err()
         {
@@ -62,18 +62,18 @@ impl Trial {
     }
 }
 
-fn work(trial: &Weak<Trial>, calls: &Receiver<Arc<Call>>) {
+fn work(run: &Weak<ShadowRun>, calls: &Receiver<Arc<Call>>) {
     for call in calls {
-        let Some(trial) = trial.upgrade() else { return };
-        let [active, candidate] = &trial.versions;
+        let Some(run) = run.upgrade() else { return };
+        let [active, candidate] = &run.versions;
         let (outcome, subject) =
             plimsoll_decisions::shadow(&active.loaded, &call, &candidate.loaded, &*candidate.facts);
-        trial.queued_bytes.fetch_sub(plimsoll_decisions::weight(&call), Relaxed);
-        trial.scores.count(&active.name, &trial.revisions, Some(&outcome), &subject);
+        run.queued_bytes.fetch_sub(call.estimated_bytes(), Relaxed);
+        run.scores.count(&active.name, &run.revisions, Some(&outcome), &subject);
     }
 }
 
-impl Observer for Trial {
+impl Observer for ShadowRun {
     fn wants(&self, _: Kind) -> bool {
         true
     }
