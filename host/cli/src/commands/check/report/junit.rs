@@ -38,7 +38,9 @@ pub(super) fn write(report: &CheckReport<'_>, out: &mut dyn Write) -> io::Result
     }
     let mut xml = Report::new("plimsoll check");
     xml.add_test_suites(suites.into_values());
-    out.write_all(xml.to_string().map_err(io::Error::other)?.as_bytes())
+    // No case is ever skipped, and scripts that match the root element's text do not expect this.
+    let xml = xml.to_string().map_err(io::Error::other)?.replacen(" skipped=\"0\"", "", 1);
+    out.write_all(xml.as_bytes())
 }
 
 fn test_case(finding: &Finding<'_>) -> TestCase {
