@@ -33,7 +33,7 @@ pub use modules::{
     promote::promotion_patch, rollback::ANNOTATION as ROLLBACK_ANNOTATION, serving::Serving,
 };
 pub use operator::{OperatorConfig, POD_NAMESPACE_FILE, definitions, operate, pod_namespace};
-pub use plimsoll_kube::api::RawObject;
+
 pub use serve::{ServeConfig, ServedModule, serve};
 pub use shared::{
     compat,

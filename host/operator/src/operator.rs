@@ -82,7 +82,7 @@ pub async fn operate(
     lifecycle.stop_on_signal(config.shutdown_delay)?;
     let health = server::bind("health", config.health_listen).await?;
     let webhooks = server::bind("webhook", config.listen).await?;
-    // Probes get their answers to the very end, so theirs is a life that never closes.
+    // The probe server has a lifecycle that never closes, so it answers until the process exits.
     let probes = server::health_routes(&lifecycle, &metrics);
     tokio::spawn(server::run(health, None, probes, Lifecycle::default()));
 
@@ -197,7 +197,7 @@ async fn start(
 }
 
 fn connect(mut config: kube::Config) -> anyhow::Result<Client> {
-    // Each caller knows better how long it can wait, and whether to try again.
+    // Each caller has its own timeout and retries.
     config.default_retry = false;
     let server = plimsoll_kube::connect::describe(&config);
     tracing::info!(server, version = env!("CARGO_PKG_VERSION"), "starting");

@@ -2,12 +2,11 @@
 
 use std::{error::Error as _, path::PathBuf, time::Duration};
 
-use clap::Args as _;
+use clap::{Args as _, FromArgMatches as _};
 use plimsoll_contract::Diagnostic;
-use plimsoll_engine::NamedModule;
-use plimsoll_engine::{site::PlanError, text};
+use plimsoll_engine::{NamedModule, site::PlanError, text};
 use plimsoll_operator::{
-    Endpoint, WebhookUrl,
+    Endpoint,
     compat::WEBHOOK_PORT_ADVICE,
     install::{
         CONFIG, DEFAULT_NAMESPACE, Installation, Mount, OLDEST_KUBERNETES, Overrides, ProbeResult,
@@ -188,22 +187,16 @@ fn operator_parser() -> clap::Command {
 /// Where a Deployment's operator has the API server call it, if its flags can be read here.
 fn endpoint(object: &Value) -> Option<Endpoint> {
     let flags = operator_parser().try_get_matches_from(arguments(object)?).ok()?;
-    Some(match flags.get_one::<WebhookUrl>("webhook_url") {
-        Some(url) => Endpoint::Url(url.clone()),
-        None => Endpoint::Service {
-            name: flags.get_one::<String>("service")?.clone(),
-            port: *flags.get_one("service_port")?,
-        },
-    })
+    Some(Operator::from_arg_matches(&flags).ok()?.endpoint())
 }
 
-/// An operator that only renders or approves needs no webhook, and one that brings the network
-/// has none yet. So it is a failure only where requests are being refused.
-fn report(reach: anyhow::Result<ProbeResult>) -> Result<()> {
+/// An unreachable webhook is an error only if requests are being refused. An operator that only
+/// renders or approves needs no webhook, and one that deploys the network has no route yet.
+fn report(probe: anyhow::Result<ProbeResult>) -> Result<()> {
     let advice = format!(
         "let the control plane through firewalls and network policies to `ports.webhook` on the Pods; {WEBHOOK_PORT_ADVICE}"
     );
-    let warning = match reach {
+    let warning = match probe {
         Ok(ProbeResult::Reached) => {
             output::say("the API server reaches the webhook");
             return Ok(());

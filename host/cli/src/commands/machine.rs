@@ -126,7 +126,7 @@ impl Request {
             Format::Text if goal.is_some() => output::results(|out| {
                 writeln!(out, "{}", output::plain(shown.settings_version.unwrap_or_default()))
             })?,
-            // One by one, since the writer would sort the long field into the middle.
+            // One field at a time, because the YAML writer would sort `machine` into the middle.
             Format::Text => output::results(|out| {
                 let fields = ["name", "settingsVersion", "kubernetesVersion", "machine"];
                 let all = json!(shown);
@@ -237,7 +237,7 @@ impl Login {
                 Error::with_help(format!("{error:#}"), help)
             })?,
         };
-        // In place of the kubeconfig's, whose certificate would otherwise win over a token.
+        // Replace the kubeconfig's credentials, whose certificate would win over a token.
         config.auth_info = credentials.unwrap_or(config.auth_info);
         // `--wait` decides how long to go on trying.
         config.default_retry = false;
@@ -274,7 +274,7 @@ impl Login {
 }
 
 fn read_text(path: &Path) -> Result<(String, String)> {
-    // Its name would be quoted as that of a missing file.
+    // Otherwise the error for a missing file would quote the token.
     if path.to_string_lossy().parse::<plimsoll_operator::token::Token>().is_ok() {
         let help = format!("give the token itself in `{TOKEN_VARIABLE}`");
         return Err(Error::with_help("`--token-file` was given a token, not a file", help));

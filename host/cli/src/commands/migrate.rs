@@ -24,7 +24,7 @@ use crate::{
     progress::{self, Progress},
 };
 
-/// Between passes that wait.
+/// The delay between passes while a stage is waiting.
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Failed passes in a row, with no write, after which the cluster is taken to be gone.
@@ -189,7 +189,7 @@ async fn run(job: &Job, kube: &KubeFlags, timeout: Duration, progress: &Progress
     let (client, started) = (kube.client().await?, Instant::now());
     let print = |stage: Stage, write: &migration::Write| {
         let line = format!("{}: {write}", stage.as_str());
-        // A reader that has gone is no reason to stop half way.
+        // A closed pipe must not stop the migration half way.
         let _ = progress.aside(|| output::results(|out| writeln!(out, "{}", plain(&line))));
     };
     let (mut printed, mut failures) = (Vec::new(), 0);

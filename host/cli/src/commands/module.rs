@@ -9,15 +9,14 @@ use kube::{
     Api, ResourceExt,
     api::{DynamicObject, ListParams, Patch, PatchParams},
 };
-use plimsoll_kube::api::{RawObject, raw};
+use plimsoll_kube::api::{ApiError, RawObject, raw};
 use plimsoll_operator::{
     ModuleStatus, ROLLBACK_ANNOTATION, VersionStatus, module_api, promotion_patch,
 };
 use serde_json::{Value, json};
 
 use super::{
-    check::live::{Live, explain},
-    kube::KubeFlags,
+    kube::{KubeFlags, Live},
     operator::duration,
 };
 use crate::{
@@ -92,7 +91,11 @@ impl Module {
             Self::Status { name, output, kube } => {
                 status(&Cluster::connect(&kube)?, name.as_deref(), output)
             }
-            Self::Promote { target } => promote(&Cluster::connect(&target.kube)?, &target),
+            Self::Promote { target } => {
+                let cluster = Cluster::connect(&target.kube)?;
+                let steps = serde_json::from_value(promotion_patch(&cluster.get(&target.name)?)?);
+                cluster.change(&target, &Patch::Json(steps.map_err(anyhow::Error::from)?), "Active")
+            }
             Self::Rollback { target, monitor, clear } => {
                 let cluster = Cluster::connect(&target.kube)?;
                 let module = cluster.get(&target.name)?;
@@ -102,10 +105,8 @@ impl Module {
                     Some(_) => Some("previous"),
                     None => {
                         let message = format!("Module `{}` has no previous version", target.name);
-                        return Err(Error::with_help(
-                            message,
-                            "`--monitor` takes the effect from the one that it has",
-                        ));
+                        let help = "`--monitor` takes the effect from the one that it has";
+                        return Err(Error::with_help(message, help));
                     }
                 };
                 let patch =
@@ -121,7 +122,7 @@ fn status(cluster: &Cluster, name: Option<&str>, format: Format) -> Result {
         Some(name) => vec![cluster.get(name)?],
         None => {
             let listed =
-                cluster.call("list the Modules", cluster.api.list(&ListParams::default()))?;
+                cluster.live.call("list the Modules", cluster.api.list(&ListParams::default()))?;
             listed.iter().filter_map(RawObject::outline).collect()
         }
     };
@@ -174,15 +175,9 @@ fn describe(module: &DynamicObject, out: &mut dyn Write) -> io::Result<()> {
     })
 }
 
-fn promote(cluster: &Cluster, target: &Target) -> Result {
-    let steps = promotion_patch(&cluster.get(&target.name)?)?;
-    let steps = serde_json::from_value(steps).map_err(anyhow::Error::from)?;
-    cluster.change(target, &Patch::Json(steps), "Active")
-}
-
 /// A Module whose settings nest too deeply can still be shown and rolled back.
 fn outline(module: &RawObject<DynamicObject>) -> Result<DynamicObject> {
-    module.outline().ok_or_else(|| Error::new("the API server's answer has an unexpected shape"))
+    module.outline().ok_or_else(|| Error::new(ApiError::unreadable().message))
 }
 
 impl Cluster {
@@ -191,13 +186,8 @@ impl Cluster {
         Ok(Self { api: raw(&module_api(live.client.clone())), live })
     }
 
-    fn call<T>(&self, action: &str, request: impl Future<Output = kube::Result<T>>) -> Result<T> {
-        let answer = self.live.call(request);
-        answer.map_err(|error| Error::new(format!("cannot {action}: {}", explain(error))))
-    }
-
     fn get(&self, name: &str) -> Result<DynamicObject> {
-        outline(&self.call(&format!("read Module `{name}`"), self.api.get(name))?)
+        outline(&self.live.call(&format!("read Module `{name}`"), self.api.get(name))?)
     }
 
     /// Patches the Module, and waits until `Ready` has the reason `wanted`, or one of a failure.
@@ -208,7 +198,7 @@ impl Cluster {
         wanted: &str,
     ) -> Result {
         let (action, params) = (format!("change Module `{name}`"), PatchParams::default());
-        let mut module = outline(&self.call(&action, self.api.patch(name, &params, patch))?)?;
+        let mut module = outline(&self.live.call(&action, self.api.patch(name, &params, patch))?)?;
         let started = Instant::now();
         let settled = progress::show("waiting for the operator", 0, |_| {
             loop {

@@ -94,7 +94,7 @@ struct Created<'a> {
 impl Create {
     fn run(self) -> Result {
         let Some(path) = &self.output_file else { return block_on(self.create(None)) };
-        // First, so that a bad path leaves no token behind.
+        // Create the file first, so that a bad path leaves no token behind.
         let file = File::options().write(true).create_new(true).mode(0o600).open(path);
         let file = file
             .map_err(|error| Error::new(format!("cannot create `{}`: {error}", path.display())))?;
@@ -113,7 +113,7 @@ impl Create {
         let client = self.kube.client().await?;
         let token = token::Token::create(&client, &terms).await?;
         if let Err(mut failure) = self.deliver(&token, &terms, file) {
-            // Nobody has it, so nobody would think of deleting it.
+            // The user never got the token, and so would not know to delete it.
             if let Err(error) = token.revoke(&client).await {
                 failure.0.extend(Error::from(error).0);
             }

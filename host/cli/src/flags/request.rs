@@ -6,8 +6,10 @@ use plimsoll_engine::{admission::CheckOptions, exemptions::Exemptions};
 use plimsoll_manifests::{Manifests, user_info};
 
 use super::FactsFlags;
-use crate::commands::{check::live::Live, kube::KubeFlags};
-use crate::{Error, Result};
+use crate::{
+    Error, Result,
+    commands::kube::{KubeFlags, Live},
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 enum Operation {

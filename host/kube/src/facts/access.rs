@@ -65,9 +65,9 @@ fn is_allowed(status: Option<SubjectAccessReviewStatus>) -> Result<bool, ApiErro
     let status = status.unwrap_or_default();
     // A selector that does not parse is ignored, as in the API server's own policies. Kubernetes
     // reports that only as text.
-    let is_safe =
+    let is_ignorable =
         |part: &str| part.is_empty() || part.ends_with("Selector ignored due to parse error");
-    match status.evaluation_error.filter(|error| !error.split("; ").all(is_safe)) {
+    match status.evaluation_error.filter(|error| !error.split("; ").all(is_ignorable)) {
         Some(error) if !status.allowed => Err(ApiError {
             cause: Some(Cause::AuthorizerFailed),
             ..ApiError::new(format!("an authorizer failed: {error}"))

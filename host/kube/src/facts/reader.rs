@@ -10,6 +10,7 @@ use plimsoll_contract::{
     facts::{self, Query},
     selector::LabelSelector,
 };
+use plimsoll_engine::site::is_dns_subdomain;
 use plimsoll_runtime::LookupError;
 use serde_json::{json, value::to_raw_value};
 
@@ -93,22 +94,17 @@ pub(super) fn select<'a>(
 
 /// The terms of `selector` that the API server is sure to accept, so that it sends fewer objects.
 fn server_side_terms(selector: &LabelSelector) -> String {
-    let is_word = |text: &str, allowed: fn(char) -> bool| {
-        let is_edge = |c: char| c.is_ascii_alphanumeric();
+    let is_edge = |c: char| c.is_ascii_alphanumeric();
+    let is_name = |text: &str| {
         text.len() <= 63
             && text.starts_with(is_edge)
             && text.ends_with(is_edge)
-            && text.chars().all(allowed)
-    };
-    let is_name = |text| is_word(text, |c| c.is_ascii_alphanumeric() || "-_.".contains(c));
-    let is_domain = |text: &str| {
-        let allowed = |c| matches!(c, 'a'..='z' | '0'..='9' | '-');
-        text.len() <= 253 && text.split('.').all(|label| is_word(label, allowed))
+            && text.chars().all(|c| is_edge(c) || "-_.".contains(c))
     };
     let mut terms = Vec::new();
     for (key, value) in &selector.match_labels {
         let is_key = match key.split_once('/') {
-            Some((domain, name)) => is_domain(domain) && is_name(name),
+            Some((domain, name)) => is_dns_subdomain(domain) && is_name(name),
             None => is_name(key),
         };
         if is_key && is_name(value) {

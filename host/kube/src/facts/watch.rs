@@ -4,12 +4,11 @@
 
 use std::{
     collections::{BTreeMap, HashSet},
-    pin::pin,
     sync::Arc,
 };
 
 use futures::StreamExt;
-use kube::{Api, runtime::watcher};
+use kube::runtime::watcher;
 use plimsoll_contract::facts::Query;
 use serde_json::Value;
 use tokio::{sync::watch, time::Instant};
@@ -17,7 +16,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::reader::{Entry, Found, Key, Reader, kind_of, select};
 use crate::{
-    api::{self, ApiError, Backoff, OnError, RawObject, Update},
+    api::{self, ApiError, Backoff, OnError, Update},
     discovery::Served,
 };
 
@@ -195,7 +194,7 @@ fn stamp(state: &State, query: &Query) -> Stamp {
 async fn run(reader: Reader, scope: Scope, state: watch::Sender<State>) {
     let mut backoff = Backoff::default();
     loop {
-        let ended = match connect(&reader, &scope, &state).await {
+        let ended = match follow(&reader, &scope, &state).await {
             Ok(()) => State::Unserved,
             Err(error) => {
                 tracing::warn!(api_version = scope.api_version, kind = scope.kind, %error, "cannot watch facts");
@@ -207,7 +206,8 @@ async fn run(reader: Reader, scope: Scope, state: watch::Sender<State>) {
     }
 }
 
-async fn connect(
+/// Watches until the first error. It returns at once if the kind is not served in the scope.
+async fn follow(
     reader: &Reader,
     scope: &Scope,
     state: &watch::Sender<State>,
@@ -216,22 +216,15 @@ async fn connect(
         return Ok(());
     };
     let Some(api) = reader.api(&resource, scope.namespace.as_deref()) else { return Ok(()) };
-    if resource.is("Secret") {
-        let api = api::raw_metadata(&api);
-        follow(&api, &resource, state, |object| Entry::new(object.metadata, None)).await
-    } else {
-        follow(&api, &resource, state, |object| resource.entry(object)).await
-    }
-}
+    let (config, metadata) = (watcher::Config::default(), api::raw_metadata(&api));
+    let mut updates = match resource.is("Secret") {
+        true => api::updates(&metadata, config, OnError::Relist, |it| {
+            Some(Entry::new(it.metadata, None))
+        })
+        .boxed(),
+        false => api::updates(&api, config, OnError::Relist, |it| Some(resource.entry(it))).boxed(),
+    };
 
-async fn follow<K: kube::Resource + Clone + 'static>(
-    api: &Api<K>,
-    resource: &Served,
-    state: &watch::Sender<State>,
-    entry: impl Fn(RawObject<K>) -> (Key, Entry),
-) -> Result<(), ApiError> {
-    let read = |object| Some(entry(object));
-    let mut updates = pin!(api::updates(api, watcher::Config::default(), OnError::Relist, read));
     while let Some(update) = updates.next().await {
         match update {
             Update::Listed(objects) => {

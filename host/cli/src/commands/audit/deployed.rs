@@ -13,19 +13,14 @@ use plimsoll_runtime::{Grants, settings::Settings};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::{
-    Error, Result,
-    commands::check::live::{Live, explain},
-    flags::registry,
-};
+use crate::{Error, Result, commands::kube::Live, flags::registry};
 
 const HELP: &str = "name the modules to audit by with `-m`";
 
 pub(super) fn load(live: &Live, engine: &Engine, settings: &Settings) -> Result<Vec<LoadedModule>> {
-    let listed = live.call(raw(&module_api(live.client.clone())).list(&ListParams::default()));
-    let listed = listed.map_err(|error| {
-        Error::with_help(format!("cannot list `modules`: {}", explain(error)), HELP)
-    })?;
+    let modules = raw(&module_api(live.client.clone()));
+    let listed = live.call("list `modules`", modules.list(&ListParams::default()));
+    let listed = listed.map_err(|problem| problem.with_help(HELP))?;
     let mut running = Vec::new();
     for module in listed.iter().filter_map(|module| module.outline()) {
         let status = ModuleStatus::of(&module);
@@ -54,7 +49,7 @@ fn open(
 ) -> Result<NamedModule> {
     let is_current = status.observed_generation == module.metadata.generation
         && status.condition("Serving").is_some_and(|it| it.reason == "Current");
-    // A file is in the operator's Pod, and what has that path here may be anything.
+    // A file source is a path in the operator's Pod, and the local file at that path may differ.
     let is_file = module.data["spec"]["source"]["file"].is_string();
     if is_current {
         let object = Object::new("the cluster".into(), 0, &json!(module)).map_err(Error::new)?;

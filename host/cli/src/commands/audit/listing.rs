@@ -1,4 +1,4 @@
-//! Which of a cluster's resources the modules want, and their objects a page at a time.
+//! The resources that the modules match, and their objects a page at a time.
 
 use futures::StreamExt;
 use kube::api::DynamicObject;
@@ -8,7 +8,7 @@ use plimsoll_kube::{api::RawObject, discovery::Served, listing};
 use serde_json::{Value, json};
 
 use super::report;
-use crate::{Error, Result, commands::check::live::Live};
+use crate::{Error, Result, commands::kube::Live};
 
 pub(super) struct Resource {
     pub(super) kind: String,
@@ -42,7 +42,7 @@ pub(super) fn resources(
 }
 
 impl Resource {
-    /// An error is the last page.
+    /// The pages of its objects. An error ends them.
     pub(super) fn pages<'a>(
         &'a self,
         live: &'a Live,
@@ -60,7 +60,7 @@ impl Resource {
         })
     }
 
-    /// A list leaves the type out of its items.
+    /// Parses an object and adds its type, which a list leaves out of its items.
     fn complete(&self, listed: &RawObject<DynamicObject>) -> Listed {
         let mut object = json!(listed.parse().ok_or_else(|| {
             let name = listed.metadata.name.as_deref().unwrap_or_default();

@@ -19,7 +19,7 @@ use self::{
     listing::{Listed, Resource},
     report::{Format, Printer},
 };
-use super::{check::live::Live, kube::KubeFlags};
+use super::kube::{KubeFlags, Live};
 use crate::{
     Error, Result,
     flags::{self, SettingsFlags, request::SenderFlags},

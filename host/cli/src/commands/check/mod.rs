@@ -1,7 +1,6 @@
 //! `plimsoll check`.
 
 mod input;
-pub(crate) mod live;
 pub(crate) mod report;
 
 use std::path::PathBuf;

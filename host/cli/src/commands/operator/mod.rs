@@ -82,14 +82,21 @@ pub(crate) struct Operator {
 }
 
 impl Operator {
+    /// Where the API server is to call the webhooks.
+    pub(super) fn endpoint(&self) -> Endpoint {
+        let service = Endpoint::Service { name: self.service.clone(), port: self.service_port };
+        self.webhook_url.clone().map_or(service, Endpoint::Url)
+    }
+
     pub(crate) fn run(mut self) -> Result {
         self.log.install()?;
         self.exempt_namespace.retain(|name| !name.is_empty());
-        let service = Endpoint::Service { name: self.service, port: self.service_port };
+
         let config = OperatorConfig {
+            endpoint: self.endpoint(),
             namespace: self.namespace,
             exempt_namespaces: self.exempt_namespace,
-            endpoint: self.webhook_url.map_or(service, Endpoint::Url),
+
             listen: self.listen,
             health_listen: self.health_listen,
             certificate_lifetime: self.certificate_lifetime,
