@@ -229,31 +229,32 @@ fn diff_objects(old: &[Value], new: &[Value]) -> Vec<Change> {
     let all = group_by_key(old.iter().map(keyed), new.iter().map(keyed));
     let mut redactor = Redactor::default();
     old.iter().chain(new).for_each(|object| redactor.learn(object));
-    let change =
-        |([kind, namespace, name, _], (old, new)): ([&str; 4], (Vec<&Value>, Vec<&Value>))| {
-            let slash = if namespace.is_empty() { "" } else { "/" };
-            let rule = format!("{kind} {namespace}{slash}{name}");
-            if old.is_empty() || new.is_empty() {
-                return Some(Change::new(rule, if old.is_empty() { "added" } else { "removed" }));
-            }
-            if old == new {
-                return None;
-            }
-            let (mut found, mut shown) = (Vec::new(), Vec::new());
-            for (old, new) in old.into_iter().zip(new) {
-                diff_fields(&mut String::new(), Some(old), Some(new), &mut found);
-                let mut masked = [old, new].map(Value::clone);
-                masked.iter_mut().for_each(|it| _ = redactor.mask(it) | redactor.mask_known(it));
-                diff_fields(&mut String::new(), Some(&masked[0]), Some(&masked[1]), &mut shown);
-            }
-            let shown: BTreeMap<_, _> = shown.into_iter().collect();
-            let values =
-                |(path, _): &(String, _)| shown.get(path).map_or("(secret)", String::as_str);
-            let values: Vec<_> = found.iter().take(MAX_FIELDS).map(values).collect();
-            let paths = join_first(found.iter().map(|(path, _)| path));
-            Some(Change::new(rule, "changed").with_detail(&paths).with_quote(&values.join(", ")))
-        };
-    all.into_iter().filter_map(change).collect()
+    let mut changes = Vec::new();
+    for ([kind, namespace, name, _], (old, new)) in all {
+        let slash = if namespace.is_empty() { "" } else { "/" };
+        let rule = format!("{kind} {namespace}{slash}{name}");
+        if old.is_empty() || new.is_empty() {
+            changes.push(Change::new(rule, if old.is_empty() { "added" } else { "removed" }));
+            continue;
+        }
+        if old == new {
+            continue;
+        }
+        let (mut found, mut shown) = (Vec::new(), Vec::new());
+        for (old, new) in old.into_iter().zip(new) {
+            diff_fields(&mut String::new(), Some(old), Some(new), &mut found);
+            let mut masked = [old, new].map(Value::clone);
+            masked.iter_mut().for_each(|it| _ = redactor.mask(it) | redactor.mask_known(it));
+            diff_fields(&mut String::new(), Some(&masked[0]), Some(&masked[1]), &mut shown);
+        }
+        let shown: BTreeMap<_, _> = shown.into_iter().collect();
+        let values = |(path, _): &(String, _)| shown.get(path).map_or("(secret)", String::as_str);
+        let values: Vec<_> = found.iter().take(MAX_FIELDS).map(values).collect();
+        let paths = join_first(found.iter().map(|(path, _)| path));
+        let quote = values.join(", ");
+        changes.push(Change::new(rule, "changed").with_detail(&paths).with_quote(&quote));
+    }
+    changes
 }
 
 /// Collects the path of each field that differs, and its two values.

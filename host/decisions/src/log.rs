@@ -110,7 +110,7 @@ impl Writer {
                 job => job.ok(),
             };
             if let Some(Job::Write { name, module, time, call }) = &job {
-                self.write(Record::unredacted(name.clone(), module, *time, call));
+                self.write(Record::unredacted(name, module, *time, call));
                 self.stats.bytes.fetch_sub(call.estimated_bytes(), Relaxed);
             }
             self.lost += self.stats.dropped.swap(0, Relaxed);

@@ -100,9 +100,7 @@ mod tests {
     fn a_line_may_be_as_long_as_the_limit_and_no_longer() {
         let line = |length: usize| read(io::repeat(b'x').take(length as u64));
         assert_eq!(line(MAX_LINE).unwrap(), [(1, MAX_LINE)]);
-        assert_eq!(
-            line(MAX_LINE + 1).unwrap_err().to_string(),
-            "line 1 is over the limit of 64 MiB"
-        );
+        let error = line(MAX_LINE + 1).unwrap_err();
+        assert_eq!(error.to_string(), "line 1 is over the limit of 64 MiB");
     }
 }

@@ -133,13 +133,8 @@ fn is_default(limits: &Limits) -> bool {
 
 impl Record {
     /// The record of `call`. It holds secrets until [`crate::redact::record`] has run.
-    pub(crate) fn unredacted(
-        name: String,
-        module: &ModuleInfo,
-        time: Timestamp,
-        call: &Call,
-    ) -> Self {
-        let ModuleInfo { manifest, digest, setup, description } = module;
+    pub(crate) fn unredacted(name: &str, info: &ModuleInfo, time: Timestamp, call: &Call) -> Self {
+        let ModuleInfo { manifest, digest, setup, description } = info;
         let (version, kind) = (manifest.version.clone(), manifest.kind);
         let fact = |(query, value): &plimsoll_runtime::Fact| Fact {
             query: query.clone(),
@@ -152,7 +147,7 @@ impl Record {
         Self {
             format: FORMAT,
             time: format!("{time:.3}"),
-            module: RecordedModule { name, version, kind, digest: digest.to_string() },
+            module: RecordedModule { name: name.into(), version, kind, digest: digest.to_string() },
             settings: setup.settings.clone(),
             limits: setup.limits,
             input: RecordedInput::new(&call.input, description.routes()),
@@ -167,6 +162,10 @@ impl Record {
     pub(crate) fn input(&self) -> Option<Input> {
         let input = self.input.clone();
         let request = input.request.map(|JsonText(json)| json);
+        let file = |File { path, content }| node::File {
+            path,
+            content: content.unwrap_or_default().into(),
+        };
         Some(match self.module.kind {
             Kind::Admission => Input::Admission {
                 request: request?,
@@ -176,12 +175,7 @@ impl Record {
             Kind::Csr => Input::Csr { request: request?, now: input.now? },
             Kind::Node => Input::Node {
                 request: serde_json::from_str(&request?).ok()?,
-                files: (input.files.into_iter())
-                    .map(|File { path, content }| node::File {
-                        path,
-                        content: content.unwrap_or_default().into(),
-                    })
-                    .collect(),
+                files: input.files.into_iter().map(file).collect(),
             },
             Kind::Render => Input::Render {
                 namespace: input.namespace?,
@@ -228,6 +222,8 @@ impl RecordedInput {
 
     pub(crate) fn new(input: &Input, routes: &[Route]) -> Self {
         let text = |json: &String| Some(JsonText(json.clone()));
+        let file =
+            |node::File { path, content }| File { path, content: String::from_utf8(content).ok() };
         match input {
             Input::Admission { request, phase, options } => Self {
                 request: text(request),
@@ -241,12 +237,7 @@ impl RecordedInput {
             }
             Input::Node { request, files } => Self {
                 request: text(&json!(request).to_string()),
-                files: (files.iter())
-                    .map(|node::File { path, content }| File {
-                        path: path.clone(),
-                        content: String::from_utf8(content.clone()).ok(),
-                    })
-                    .collect(),
+                files: files.iter().cloned().map(file).collect(),
                 ..Self::default()
             },
             Input::Render { namespace, cluster, site, overrides } => Self {

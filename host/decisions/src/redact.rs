@@ -80,11 +80,8 @@ fn mask_copies(record: &mut Record, redactor: &Redactor) -> [bool; 3] {
     let in_input = visit_all(files, |text| redactor.mask_known_text(text))
         | visit_all(input.values.values_mut().chain(&mut input.site), mask)
         | visit_all(&mut input.request, json);
-    [
-        visit_all(settings.values_mut(), mask),
-        in_input,
-        visit_all(facts, |fact| visit_all(&mut fact.value, json)),
-    ]
+    let in_facts = visit_all(facts, |fact| visit_all(&mut fact.value, json));
+    [visit_all(settings.values_mut(), mask), in_input, in_facts]
 }
 
 /// Masks JSON text. Text without a secret is left byte for byte.
@@ -144,9 +141,9 @@ pub(crate) fn outline(answer: &mut Value) {
             match key.as_str() {
                 "objects" => {
                     keep(item, &["apiVersion", "kind", "metadata"]);
-                    item.get_mut("metadata")
-                        .into_iter()
-                        .for_each(|m| keep(m, &["name", "namespace"]));
+                    if let Some(metadata) = item.get_mut("metadata") {
+                        keep(metadata, &["name", "namespace"]);
+                    }
                 }
                 "violations" => {
                     keep(item, &["policy", "binding", "action", "message", "validation"])

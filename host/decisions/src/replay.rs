@@ -103,13 +103,8 @@ pub fn shadow(
     let outcome = match &call.outcome {
         Err(fault) => Outcome::Faulted { reason: fault.label().into() },
         Ok(old) => {
-            let new = call_other_version(
-                &input.matched,
-                &call.input,
-                old,
-                candidate,
-                &ShadowFacts(call, live),
-            );
+            let facts = ShadowFacts(call, live);
+            let new = call_other_version(&input.matched, &call.input, old, candidate, &facts);
             Outcome::between(&call.outcome, &new).without_quotes()
         }
     };
@@ -129,13 +124,15 @@ fn call_other_version(
         Input::Admission { request, phase, options } => {
             let matching =
                 routes::matching_policies(request, module.description().routes(), *phase);
-            routes::admit(
-                module,
-                request,
-                *phase,
-                policies_for_call(matching, options, matched),
-                facts,
-            )
+            let mut policies = policies_for_call(matching, options, matched);
+            if policies.is_empty() {
+                return Ok(default_answer(Kind::Admission));
+            }
+            // An empty name stands for a route that names no policy.
+            policies.retain(|name| !name.is_empty());
+            let options = Options { policies: Some(policies), ..Options::default() };
+            let input = Input::Admission { request: request.clone(), phase: *phase, options };
+            module.call(&input, facts)
         }
         Input::Csr { request, .. } if !claims(module, request) => Ok(match old {
             Output::Csr(verdict) if verdict.decision == csr::Decision::Ignore => old.clone(),

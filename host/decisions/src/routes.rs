@@ -1,10 +1,10 @@
 //! Whether a request matches a module, and which of its policies.
 
 use plimsoll_contract::{
-    admission::{self, Options, Phase, RequestInfo, Route},
+    admission::{self, Phase, RequestInfo, Route},
     csr, node, render,
 };
-use plimsoll_runtime::{Facts, Fault, Input, Kind, Loaded, Output};
+use plimsoll_runtime::{Kind, Loaded, Output};
 use serde_json::Value;
 
 pub(crate) fn request_info(request: &str) -> RequestInfo {
@@ -19,22 +19,6 @@ pub(crate) fn matching_policies(request: &str, routes: &[Route], phase: Phase) -
         false => route.policies.clone(),
     };
     request_info(request).routes(routes, phase).into_iter().flat_map(names).collect()
-}
-
-/// Runs `policies`, as [`matching_policies`] names them. With none, the module is not called.
-pub(crate) fn admit(
-    module: &Loaded,
-    request: &str,
-    phase: Phase,
-    mut policies: Vec<String>,
-    facts: &dyn Facts,
-) -> Result<Output, Fault> {
-    if policies.is_empty() {
-        return Ok(default_answer(Kind::Admission));
-    }
-    policies.retain(|name| !name.is_empty());
-    let options = Options { policies: Some(policies), ..Options::default() };
-    module.call(&Input::Admission { request: request.into(), phase, options }, facts)
 }
 
 /// Whether `module` handles the signer of `request`, the JSON of a CertificateSigningRequest.

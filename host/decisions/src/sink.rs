@@ -68,11 +68,7 @@ fn append(path: &Path) -> io::Result<File> {
 fn rotate(path: &Path, keep: u32) -> io::Result<()> {
     let numbered = |number: u32| match number {
         0 => path.to_owned(),
-        _ => {
-            let mut name = path.as_os_str().to_owned();
-            name.push(format!(".{number}"));
-            PathBuf::from(name)
-        }
+        _ => path.with_added_extension(number.to_string()),
     };
     let unless_absent = |result: io::Result<()>| match result {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),

@@ -174,9 +174,9 @@ impl DiffSummary {
                 if verdicts[0] != verdicts[1] {
                     *self.verdicts.entry(*verdicts).or_default() += 1;
                 }
-                changes
-                    .iter()
-                    .for_each(|it| add_to_group(&mut self.changes, self.examples, finding, it));
+                for change in changes {
+                    add_to_group(&mut self.changes, self.examples, finding, change);
+                }
             }
             Outcome::Undetermined(query) => {
                 counts.undetermined += 1;

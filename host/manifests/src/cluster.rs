@@ -50,9 +50,8 @@ impl Cluster {
         let mut cluster = Self::default();
         let all = || facts.iter().chain(fallbacks);
         let key = |object: &Object| (object.group().to_owned(), object.kind.clone());
-        for crd in
-            all().filter(|object| object.is("apiextensions.k8s.io", "CustomResourceDefinition"))
-        {
+        let is_crd = |it: &&Object| it.is("apiextensions.k8s.io", "CustomResourceDefinition");
+        for crd in all().filter(is_crd) {
             let crd = crd.value();
             let Some(((group, kind), served)) = crd_kind(&crd) else { continue };
             for version in tree::items(&crd["spec"]["versions"]) {
@@ -104,7 +103,7 @@ impl Cluster {
                         cluster.dns.add(&json);
                     }
                     entry.insert(json);
-                    problems.extend(cluster.rbac.add(object, namespace).err());
+                    problems.extend(cluster.rbac.add(object, namespace.map(String::from)).err());
                 }
                 Entry::Occupied(entry) if index < facts.len() && *entry.get() != json => {
                     let (kind, name) = (&object.kind, &object.name);
@@ -171,10 +170,8 @@ impl Cluster {
             }
             Query::List { api_version, kind, namespace, label_selector } => {
                 self.kind(api_version, kind)?;
-                Some(match self.stored(api_version, kind) {
-                    Some(stored) => stored.list(namespace.as_deref(), label_selector),
-                    None => "[]".into(),
-                })
+                let Some(stored) = self.stored(api_version, kind) else { return Some("[]".into()) };
+                Some(stored.list(namespace.as_deref(), label_selector))
             }
             Query::Kind { api_version, kind } => {
                 Some(json!(self.kind(api_version, kind)?).to_string().into())
@@ -237,11 +234,8 @@ fn as_stored(
 
 fn crd_kind(crd: &Value) -> Option<((String, String), Served)> {
     let text = |pointer| Some(crd.pointer(pointer)?.as_str()?.to_owned());
-    let served = Served {
-        resource: text("/spec/names/plural")?,
-        namespaced: text("/spec/scope")? != "Cluster",
-    };
-    Some(((text("/spec/group")?, text("/spec/names/kind")?), served))
+    let (resource, namespaced) = (text("/spec/names/plural")?, text("/spec/scope")? != "Cluster");
+    Some(((text("/spec/group")?, text("/spec/names/kind")?), Served { resource, namespaced }))
 }
 
 /// The object that `kubectl create namespace` creates.

@@ -75,9 +75,7 @@ mod tests {
 
     #[test]
     fn refuses_an_answer_that_is_not_an_address() {
-        assert_eq!(
-            normalize(r#"{"answers": {"n1": ["10.0.0"]}}"#).unwrap_err(),
-            "the answer for `n1` must be a list of IP addresses"
-        );
+        let error = normalize(r#"{"answers": {"n1": ["10.0.0"]}}"#).unwrap_err();
+        assert_eq!(error, "the answer for `n1` must be a list of IP addresses");
     }
 }

@@ -13,11 +13,8 @@ static BUILTIN: LazyLock<Table> = LazyLock::new(|| {
         }
         _ => None,
     };
-    include_str!("kinds.txt")
-        .lines()
-        .filter(|line| !line.starts_with('#'))
-        .filter_map(row)
-        .collect()
+    let lines = include_str!("kinds.txt").lines();
+    lines.filter(|line| !line.starts_with('#')).filter_map(row).collect()
 });
 
 /// The resource name and scope of `kind`, if it is built into Kubernetes.

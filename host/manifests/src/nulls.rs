@@ -38,10 +38,8 @@ fn prune(value: &mut Value, holds_text: bool) {
     match value {
         Value::Object(map) => map.retain(|key, value| {
             // A Service's selector is a map of strings, but a workload's has these two fields.
-            if value.is_null()
-                && holds_text
-                && !matches!(&**key, "matchLabels" | "matchExpressions")
-            {
+            let is_selector_field = matches!(&**key, "matchLabels" | "matchExpressions");
+            if value.is_null() && holds_text && !is_selector_field {
                 *value = "".into();
             }
             prune(value, TEXT_MAPS.contains(&key.as_str()));

@@ -66,22 +66,18 @@ impl Object {
             return Self::check(file, line, &value);
         }
         // The API server refuses these before any policy runs.
-        for (pointer, noun) in
-            [("/metadata/labels", "label"), ("/metadata/annotations", "annotation")]
-        {
+        let maps = [("/metadata/labels", "label"), ("/metadata/annotations", "annotation")];
+        for (pointer, noun) in maps {
             let mut entries = map(pointer)?.into_iter().flatten();
-            if let Some((key, _)) =
-                entries.find(|(_, value)| !value.is_string() && !value.is_null())
-            {
-                return Err(FieldError {
-                    pointer: format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1")),
-                    message: format!(
-                        "the {noun} `{key}` must be a string; put its value in quotes"
-                    ),
-                });
+            if let Some((key, _)) = entries.find(|(_, it)| !it.is_string() && !it.is_null()) {
+                let pointer = format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"));
+                let message =
+                    format!("the {noun} `{key}` must be a string; put its value in quotes");
+                return Err(FieldError { pointer, message });
             }
         }
         let decoded = builtin_kind(group(&api_version), &kind).and_then(|_| without_nulls(value));
+        let json = serde_json::to_string(decoded.as_ref().unwrap_or(value));
         Ok(Self {
             file,
             line,
@@ -90,9 +86,7 @@ impl Object {
             namespace: text("/metadata/namespace")?,
             name: text("/metadata/name")?.or(text("/metadata/generateName")?).unwrap_or_default(),
             is_unnamed: text("/metadata/name")?.is_none(),
-            json: serde_json::to_string(decoded.as_ref().unwrap_or(value))
-                .unwrap_or_default()
-                .into(),
+            json: json.unwrap_or_default().into(),
         })
     }
 

@@ -95,35 +95,26 @@ impl Default for Rbac {
             ((None, name.to_owned()), Role { rules, ..Role::default() })
         };
         let node = |subresource: &str| {
-            role(
-                &format!("system:certificates.k8s.io:certificatesigningrequests:{subresource}"),
-                json!({
-                    "verbs": ["create"],
-                    "apiGroups": ["certificates.k8s.io"],
-                    "resources": [format!("certificatesigningrequests/{subresource}")],
-                }),
-            )
+            let name =
+                format!("system:certificates.k8s.io:certificatesigningrequests:{subresource}");
+            let rule = json!({
+                "verbs": ["create"],
+                "apiGroups": ["certificates.k8s.io"],
+                "resources": [format!("certificatesigningrequests/{subresource}")],
+            });
+            role(&name, rule)
         };
         let all = json!({"verbs": ["*"], "apiGroups": ["*"], "resources": ["*"], "nonResourceURLs": ["*"]});
         let roles = [node("nodeclient"), node("selfnodeclient"), role("cluster-admin", all)];
-        Self {
-            roles: roles.into(),
-            has_bindings: false,
-            granted: BTreeMap::new(),
-            unresolved: OnceLock::new(),
-        }
+        let (granted, unresolved) = Default::default();
+        Self { roles: roles.into(), has_bindings: false, granted, unresolved }
     }
 }
 
 impl Rbac {
-    /// Adds `object`, which is in `namespace`, if it is a role or a binding.
-    pub(crate) fn add(
-        &mut self,
-        object: &Object,
-        namespace: Option<&str>,
-    ) -> Result<(), Diagnostic> {
-        let (kind, name, scope) =
-            (object.kind.as_str(), &object.name, namespace.map(str::to_owned));
+    /// Adds `object`, which is in `scope`, if it is a role or a binding.
+    pub(crate) fn add(&mut self, object: &Object, scope: Scope) -> Result<(), Diagnostic> {
+        let (kind, name) = (object.kind.as_str(), &object.name);
         let added = match (object.group(), kind) {
             (GROUP, "Role" | "ClusterRole") => serde_json::from_value(object.value())
                 .map(|role| drop(self.roles.insert((scope, name.clone()), role))),

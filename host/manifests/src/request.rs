@@ -204,10 +204,32 @@ impl RequestAttributes {
         (if group.is_empty() { version.into() } else { format!("{group}/{version}") }, kind.into())
     }
 
-    /// Changes the kind of the request's objects, to version `v1` of `kind`.
-    pub(crate) fn set_object_kind(&mut self, group: &str, kind: &str) {
+    /// Converts the new and old objects, if requests to the subresource hold another kind.
+    pub(crate) fn convert_for_subresource(&mut self, objects: [&mut Value; 2]) {
+        let target = self.target();
+        let (group, kind) = match (target.resource, target.subresource) {
+            (_, "scale") => ("autoscaling", "Scale"),
+            ("pods", "eviction") => ("policy", "Eviction"),
+            ("pods", "attach") => ("", "PodAttachOptions"),
+            ("pods", "exec") => ("", "PodExecOptions"),
+            ("pods", "portforward") => ("", "PodPortForwardOptions"),
+            ("pods", "proxy") => ("", "PodProxyOptions"),
+            _ => return,
+        };
         for field in ["kind", "requestKind"] {
             self.fields[field] = json!({"group": group, "version": "v1", "kind": kind});
+        }
+        for object in objects.into_iter().filter(|object| !object.is_null()) {
+            let mut converted = json!({"apiVersion": self.object_type().0, "kind": kind});
+            if !group.is_empty() {
+                let [name, namespace] = ["name", "namespace"].map(|key| &object["metadata"][key]);
+                converted["metadata"] = json!({"name": name, "namespace": namespace});
+            }
+            if kind == "Scale" {
+                converted["spec"] =
+                    json!({"replicas": object["spec"]["replicas"].as_i64().unwrap_or(1)});
+            }
+            *object = converted;
         }
     }
 

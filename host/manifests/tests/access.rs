@@ -28,8 +28,6 @@ fn answers_as_the_rbac_authorizer_does() {
 #[test]
 fn refuses_a_malformed_role() {
     let role = "{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: a}, rules: [{verbs: get}]}";
-    assert_eq!(
-        cluster(role).unwrap_err(),
-        "rbac.yaml:1: in Role `a`, `rules[0].verbs` must be a list"
-    );
+    let error = cluster(role).unwrap_err();
+    assert_eq!(error, "rbac.yaml:1: in Role `a`, `rules[0].verbs` must be a list");
 }

@@ -47,11 +47,8 @@ fn an_indexed_list_equals_a_full_scan_and_is_cached() {
             let found: Vec<Value> = serde_json::from_str(&reply).unwrap();
             let id =
                 |it: &Value| [it["metadata"]["namespace"].clone(), it["metadata"]["name"].clone()];
-            assert_eq!(
-                Vec::from_iter(found.iter().map(id)),
-                Vec::from_iter(wanted.map(id)),
-                "{query:?}"
-            );
+            let found = Vec::from_iter(found.iter().map(id));
+            assert_eq!(found, Vec::from_iter(wanted.map(id)), "{query:?}");
             assert!(Arc::ptr_eq(&reply, &cluster.supplied(&query).unwrap()));
         }
     }

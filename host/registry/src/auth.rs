@@ -7,13 +7,13 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 
 use crate::{
-    Cause,
     credentials::Login,
-    error::{AttemptError, Result},
+    error::{Attempt, bail},
     http::{Http, Request, Response},
     url::{follow, origin},
 };
 
+const FORM: &str = "application/x-www-form-urlencoded";
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 /// The `WWW-Authenticate` challenge of a 401 response.
@@ -41,7 +41,7 @@ impl Challenge {
         http: &Http,
         login: &Login,
         scope: &str,
-    ) -> Result<Option<String>, AttemptError> {
+    ) -> Attempt<Option<String>> {
         let basic = match login {
             Login::RegistryToken(token) => return Ok(Some(format!("Bearer {token}"))),
             Login::Password(pair) => Some(format!("Basic {}", BASE64_STANDARD.encode(pair))),
@@ -65,9 +65,8 @@ impl Challenge {
                 ("refresh_token", token.as_str()),
             ];
             let form = encode(fields.into_iter().chain(service));
-            let request =
-                Request { body: form.as_bytes(), is_secret: true, ..Request::new("POST", realm) };
-            http.send(&request.with("content-type", "application/x-www-form-urlencoded"), None)?
+            let request = Request { is_secret: true, ..Request::new("POST", realm) };
+            http.send(&request.with_body(FORM, form.as_bytes()), None)?
         } else {
             let query = encode(scopes.into_iter().map(|scope| ("scope", scope)).chain(service));
             let mark = if realm.contains('?') { '&' } else { '?' };
@@ -75,8 +74,7 @@ impl Challenge {
         };
         if response.status == 429 || response.status >= 500 {
             let (registry, status) = (origin(&self.url), response.status);
-            let message = format!("the token service of {registry} answered {status}");
-            return Err(Cause::Unavailable.because(message).into());
+            bail!(Unavailable, "the token service of {registry} answered {status}");
         }
         let issued: Value = serde_json::from_slice(&response.body).unwrap_or_default();
         let token = ["token", "access_token"]

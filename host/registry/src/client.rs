@@ -85,12 +85,8 @@ impl Client {
         {
             (at.host, at.path) = (host.into(), path.into());
         }
-        RemoteRepository::new(
-            self.http.get_or_init(|| Http::new(&self.config.authorities)),
-            credentials,
-            at,
-            is_write,
-        )
+        let http = self.http.get_or_init(|| Http::new(&self.config.authorities));
+        RemoteRepository::new(http, credentials, at, is_write)
     }
 
     /// Pushes `module`, and returns the digest of its manifest.
@@ -111,8 +107,8 @@ impl Client {
         credentials: &Credentials,
         overwrite: Overwrite,
     ) -> Result<PushResult> {
-        let (remote, [config, manifest]) =
-            (self.remote(to, credentials, true), manifest::describe(module));
+        let remote = self.remote(to, credentials, true);
+        let [config, manifest] = manifest::describe(module);
         let digest = digest_of(&manifest);
         let previous = overwrite.check(&remote, to.version(), &digest)?;
         remote.write_blob(&module.to_bytes())?;
@@ -134,10 +130,8 @@ impl Client {
 
     /// The cached module for `reference`, if any. A tag means its last known digest.
     pub fn stored(&self, reference: &Reference) -> Option<Package> {
-        self.store.get(
-            &reference.digest.clone().or_else(|| self.store.tag_digest(reference))?,
-            self.keys(),
-        )
+        let digest = reference.digest.clone().or_else(|| self.store.tag_digest(reference))?;
+        self.store.get(&digest, self.keys())
     }
 
     /// Pulls and verifies the module at `reference`. A cached module is not downloaded again.
@@ -157,15 +151,11 @@ impl Client {
     }
 
     /// The signatures of `digest` by trusted keys. Empty if no keys are configured.
-    pub(crate) fn signatures(
-        &self,
-        repository: &dyn Repository,
-        digest: &str,
-    ) -> Result<Vec<Signature>> {
+    pub(crate) fn signatures(&self, from: &dyn Repository, digest: &str) -> Result<Vec<Signature>> {
         if self.keys().is_empty() {
             return Ok(Vec::new());
         }
-        let mut signatures = signature::find(repository, digest)?;
+        let mut signatures = signature::find(from, digest)?;
         signature::verify(&signatures, self.keys(), digest)?;
         // Keep every valid signature, so that the package survives the retirement of one key.
         signatures.retain(|signature| signature.signer(self.keys(), digest).is_some());

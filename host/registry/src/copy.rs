@@ -5,8 +5,8 @@ use std::{fmt, path::PathBuf, str::FromStr};
 use serde_json::{Value, json};
 
 use crate::{
-    Cause, Client, Credentials, Overwrite, PreviousTag, PushResult, Reference,
-    error::Result,
+    Client, Credentials, Overwrite, PreviousTag, PushResult, Reference,
+    error::{Result, bail},
     layout::Layout,
     manifest::{Manifest, digest_of},
     repository::{self, Repository, cosign_tag},
@@ -31,13 +31,10 @@ impl FromStr for Location {
         if text.contains("://") {
             return text.parse().map(Self::Registry);
         }
-        let (path, tag) = match text.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')) {
-            Some((path, tag)) => {
-                (path, format!("oci://localhost/a:{tag}").parse::<Reference>()?.tag)
-            }
-            None => (text, None),
+        let Some((path, tag)) = text.rsplit_once(':').filter(|(_, tag)| !tag.contains('/')) else {
+            return Ok(Self::Folder(text.into(), None));
         };
-        Ok(Self::Folder(path.into(), tag))
+        Ok(Self::Folder(path.into(), format!("oci://localhost/a:{tag}").parse::<Reference>()?.tag))
     }
 }
 
@@ -60,15 +57,9 @@ impl Location {
             Self::Folder(_, Some(tag)) => tag.clone(),
             Self::Folder(path, None) => match &Layout(path).tags()?[..] {
                 [only] => only.clone(),
-                [] => {
-                    return Err(Cause::Missing
-                        .because(format!("`{self}` holds no module in the OCI layout")));
-                }
+                [] => bail!(Missing, "`{self}` holds no module in the OCI layout"),
                 all => {
-                    return Err(Cause::Invalid.because(format!(
-                        "say which of `{}` to copy, as `{self}:TAG`",
-                        all.join("`, `")
-                    )));
+                    bail!(Invalid, "say which of `{}` to copy, as `{self}:TAG`", all.join("`, `"))
                 }
             },
         };
@@ -108,9 +99,9 @@ impl Client {
                 }
             });
         let (tag, version) = from.tag_and_version()?;
-        let bytes = source
-            .manifest(&version)?
-            .ok_or_else(|| Cause::Missing.because(format!("{from} has no `{version}`")))?;
+        let Some(bytes) = source.manifest(&version)? else {
+            bail!(Missing, "{from} has no `{version}`")
+        };
         let digest = digest_of(&bytes);
         Manifest::parse(&bytes)?.module()?;
         self.signatures(&*source, &digest)?;
@@ -121,7 +112,7 @@ impl Client {
         let previous = tag.as_ref().map(|tag| overwrite.check(&*target, tag, &digest));
         let previous = previous.transpose()?.unwrap_or(PreviousTag::Nothing);
 
-        let media_type = target.copy_manifest(&*source, &digest, &bytes)?;
+        let media_type = target.copy_manifest(&*source, &bytes)?;
         let attached = copy_attached(&*source, &*target, &digest)?;
         tag.iter().try_for_each(|tag| target.write_manifest(tag, &media_type, &bytes))?;
         Ok(PushResult { digest, tag, previous, attached })
@@ -137,10 +128,9 @@ fn copy_attached(source: &dyn Repository, target: &dyn Repository, digest: &str)
             let Some(bytes) = source.manifest_for(&entry)? else { continue };
             referrers += 1;
             if referrers > MAX_REFERRERS {
-                return Err(Cause::Invalid
-                    .because(format!("{digest} has more than {MAX_REFERRERS} referrers")));
+                bail!(Invalid, "{digest} has more than {MAX_REFERRERS} referrers");
             }
-            target.copy_manifest(source, &entry.digest, &bytes)?;
+            target.copy_manifest(source, &bytes)?;
             copied.push(Manifest::parse(&bytes)?.as_referrer(&bytes));
             subjects.push(entry.digest);
         }
@@ -163,12 +153,10 @@ fn copy_legacy_tag(
     let Some(bytes) = source.manifest(tag)? else { return Ok(0) };
     let known = if is_shared { target.manifest(tag)? } else { None };
     let added = Manifest::parse(&bytes)?.layers().to_vec();
-    let media_type = target.copy_manifest(source, &digest_of(&bytes), &bytes)?;
+    let media_type = target.copy_manifest(source, &bytes)?;
     let mut layers = added.clone();
-    repository::merge(
-        &mut layers,
-        known.map(|it| Manifest::parse(&it)).transpose()?.unwrap_or_default().layers().into(),
-    );
+    let known = known.map(|it| Manifest::parse(&it)).transpose()?.unwrap_or_default();
+    repository::merge(&mut layers, known.layers().into());
     let mut merged: Value = serde_json::from_slice(&bytes).unwrap_or_default();
     merged["layers"] = json!(layers);
     let bytes = if layers == added { bytes } else { merged.to_string().into() };

@@ -29,12 +29,21 @@ pub enum Cause {
 
 pub(crate) type Result<T, E = Error> = std::result::Result<T, E>;
 
+/// The result of one attempt at a request.
+pub(crate) type Attempt<T> = Result<T, AttemptError>;
+
+/// Returns an error with the named [`Cause`] and a formatted message.
+macro_rules! bail {
+    ($cause:ident, $($message:tt)+) => {
+        return Err($crate::error::Cause::$cause.because(format!($($message)+)).into())
+    };
+}
+pub(crate) use bail;
+
 /// Turns an error about a damaged or missing artifact into `None`. Other errors stay errors.
 pub(crate) fn none_if_damaged<T>(outcome: Result<T>) -> Result<Option<T>> {
     match outcome {
-        Err(error) if matches!(error.cause, Cause::Corrupt | Cause::Invalid | Cause::Missing) => {
-            Ok(None)
-        }
+        Err(Error { cause: Cause::Corrupt | Cause::Invalid | Cause::Missing, .. }) => Ok(None),
         other => other.map(Some),
     }
 }

@@ -17,7 +17,8 @@ use ureq::{
 
 use crate::{
     Cause, Error,
-    error::{AttemptError, Result},
+    error::{Attempt, AttemptError, Result, bail},
+    manifest::MAX_MANIFEST,
     network::{self, Protocol, Proxies},
     tls::TlsConnector,
     url::{follow, origin},
@@ -89,19 +90,16 @@ impl Response {
 
 impl<'a> Request<'a> {
     pub(crate) fn new(method: &'a str, url: String) -> Self {
-        Self {
-            method,
-            url,
-            headers: Vec::new(),
-            body: &[],
-            limit: crate::manifest::MAX_MANIFEST,
-            is_secret: false,
-        }
+        Self { method, url, headers: Vec::new(), body: &[], limit: MAX_MANIFEST, is_secret: false }
     }
 
     pub(crate) fn with(mut self, name: &'a str, value: impl Into<String>) -> Self {
         self.headers.push((name, value.into()));
         self
+    }
+
+    pub(crate) fn with_body(self, content_type: &str, body: &'a [u8]) -> Self {
+        Self { body, ..self.with("content-type", content_type) }
     }
 }
 
@@ -112,35 +110,22 @@ impl Http {
         Self { tls, proxies: Proxies::from_env(), direct, proxied: OnceLock::new() }
     }
 
-    /// Sends `request`, following redirects. `authorization` is sent only to the original server.
-    pub(crate) fn send(
-        &self,
-        request: &Request<'_>,
-        authorization: Option<&str>,
-    ) -> Result<Response, AttemptError> {
+    /// Sends `request`, following redirects. Only the original server gets `auth`, the value of the
+    /// `Authorization` header.
+    pub(crate) fn send(&self, request: &Request<'_>, auth: Option<&str>) -> Attempt<Response> {
         let (server, mut url) = (origin(&request.url), request.url.clone());
         for _ in 0..=MAX_REDIRECTS {
-            let is_same = origin(&url) == server;
-            if request.is_secret && !is_same {
-                return Err(Cause::Denied
-                    .because(format!(
-                        "{server} redirects a login to {}, which gets no credentials",
-                        origin(&url)
-                    ))
-                    .into());
+            let target = origin(&url);
+            if request.is_secret && target != server {
+                bail!(Denied, "{server} redirects a login to {target}, which gets no credentials");
             }
-            let response = self.exchange(request, &url, authorization.filter(|_| is_same))?;
-            match response
-                .header("location")
-                .filter(|_| matches!(response.status, 301..=303 | 307 | 308))
-            {
-                Some(location) => url = follow(&url, location)?,
-                None => return Ok(response),
+            let response = self.exchange(request, &url, auth.filter(|_| target == server))?;
+            match (response.status, response.header("location")) {
+                (301..=303 | 307 | 308, Some(location)) => url = follow(&url, location)?,
+                _ => return Ok(response),
             }
         }
-        Err(Cause::Invalid
-            .because(format!("{server} redirects more than {MAX_REDIRECTS} times"))
-            .into())
+        bail!(Invalid, "{server} redirects more than {MAX_REDIRECTS} times")
     }
 
     /// The agent for `url`, and its proxy.
@@ -163,16 +148,11 @@ impl Http {
         Ok((self.proxied.get_or_init(|| agent(&self.tls, Some(built))), Some(proxy)))
     }
 
-    fn exchange(
-        &self,
-        request: &Request<'_>,
-        url: &str,
-        authorization: Option<&str>,
-    ) -> Result<Response, AttemptError> {
-        let (server, mut builder) =
-            (origin(url), http::Request::builder().method(request.method).uri(url));
+    fn exchange(&self, request: &Request<'_>, url: &str, auth: Option<&str>) -> Attempt<Response> {
+        let server = origin(url);
+        let mut builder = http::Request::builder().method(request.method).uri(url);
         let headers = request.headers.iter().map(|(name, value)| (*name, value.as_str()));
-        for (name, value) in headers.chain(authorization.map(|value| ("authorization", value))) {
+        for (name, value) in headers.chain(auth.map(|value| ("authorization", value))) {
             builder = builder.header(name, value);
         }
         let (agent, proxy) = self.route(url)?;
@@ -180,33 +160,23 @@ impl Http {
             "GET" | "HEAD" => agent.run(builder.body(()).map_err(|_| malformed())?),
             _ => agent.run(builder.body(request.body).map_err(|_| malformed())?),
         };
-        let (head, body) = response
-            .map_err(|error| {
-                attempt_error(connection_error(&server, proxy.as_ref(), &error), &error)
-            })?
-            .into_parts();
+        let failed =
+            |error| attempt_error(connection_error(&server, proxy.as_ref(), &error), &error);
+        let (head, body) = response.map_err(failed)?.into_parts();
         let (is_success, mut bytes) = (head.status.is_success(), Vec::new());
         let limit = if is_success { request.limit } else { MAX_ERROR_BODY_BYTES };
-        match body.into_reader().take(limit as u64 + 1).read_to_end(&mut bytes) {
-            Err(error) if is_success => {
-                let message = format!(
-                    "the download from {server} was cut short after {} bytes: {error}",
-                    bytes.len()
-                );
-                Err(attempt_error(Cause::Unavailable.because(message), &error.into()))
-            }
-            Ok(length) if is_success && length > limit => Err(Cause::Invalid
-                .because(format!(
-                    "{server} sent more than the {limit} bytes that were expected at most"
-                ))
-                .into()),
-            _ => Ok(Response {
-                url: url.into(),
-                status: head.status.as_u16(),
-                headers: head.headers,
-                body: bytes,
-            }),
+        let read = body.into_reader().take(limit as u64 + 1).read_to_end(&mut bytes);
+        let length = bytes.len();
+        if is_success && let Err(error) = read {
+            let message =
+                format!("the download from {server} was cut short after {length} bytes: {error}");
+            return Err(attempt_error(Cause::Unavailable.because(message), &error.into()));
         }
+        if is_success && length > limit {
+            bail!(Invalid, "{server} sent more than the {limit} bytes that were expected at most");
+        }
+        let (status, headers) = (head.status.as_u16(), head.headers);
+        Ok(Response { url: url.into(), status, headers, body: bytes })
     }
 }
 
@@ -244,9 +214,7 @@ fn attempt_error(error: Error, source: &ureq::Error) -> AttemptError {
 fn connection_error(server: &str, proxy: Option<&network::Proxy>, error: &ureq::Error) -> Error {
     let route = proxy.map(|proxy| format!(" through the proxy {proxy}")).unwrap_or_default();
     let (cause, tls) = match error {
-        ureq::Error::Io(error) => {
-            (error.to_string(), error.get_ref().and_then(|inner| inner.downcast_ref()))
-        }
+        ureq::Error::Io(io) => (io.to_string(), io.get_ref().and_then(|it| it.downcast_ref())),
         other => (other.to_string(), None),
     };
     let Some(rustls::Error::InvalidCertificate(problem)) = tls else {

@@ -63,9 +63,8 @@ impl Keys {
     /// The SHA-256 of the key that made `signature` of `message`.
     pub(crate) fn signer(&self, message: &[u8], signature: &[u8]) -> Option<&str> {
         let has_signed = |key: &&Key| {
-            key.algorithms
-                .iter()
-                .any(|it| UnparsedPublicKey::new(*it, &key.bits).verify(message, signature).is_ok())
+            let verify = |it| UnparsedPublicKey::new(it, &key.bits).verify(message, signature);
+            key.algorithms.iter().any(|it| verify(*it).is_ok())
         };
         self.0.iter().find(has_signed).map(|key| key.id.as_str())
     }

@@ -42,10 +42,8 @@ impl Layout<'_> {
             return Ok(Vec::new());
         };
         let entries = Manifest::parse(&index).ok().and_then(|index| index.manifests);
-        entries.ok_or_else(|| {
-            Cause::Invalid
-                .because(format!("`{}` has an `index.json` that is not OCI's", self.0.display()))
-        })
+        let message = || format!("`{}` has an `index.json` that is not OCI's", self.0.display());
+        entries.ok_or_else(|| Cause::Invalid.because(message()))
     }
 
     /// The tags in the layout, except those of signatures.
@@ -65,10 +63,8 @@ impl Repository for Layout<'_> {
         if is_digest(version) {
             return Self::read(&self.blob_path(version), MAX_MANIFEST);
         }
-        let tagged = self
-            .entries()?
-            .into_iter()
-            .find(|it| it.annotations.get(TAG).is_some_and(|tag| tag == version));
+        let is_tagged = |it: &Descriptor| it.annotations.get(TAG).is_some_and(|tag| tag == version);
+        let tagged = self.entries()?.into_iter().find(is_tagged);
         tagged.map_or(Ok(None), |entry| (self as &dyn Repository).manifest_for(&entry))
     }
 

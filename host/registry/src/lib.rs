@@ -36,11 +36,3 @@ pub use keys::Keys;
 pub use package::{Origin, Package};
 pub use reference::Reference;
 pub use tag::{Overwrite, PreviousTag, PushResult};
-
-/// The former name of [`PushResult`].
-#[deprecated(note = "renamed to `PushResult`")]
-pub type Written = PushResult;
-
-/// The former name of [`PreviousTag`].
-#[deprecated(note = "renamed to `PreviousTag`")]
-pub type Previous = PreviousTag;

@@ -13,6 +13,7 @@ pub(crate) const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 pub(crate) const INDEX: &str = "application/vnd.oci.image.index.v1+json";
 const CONFIG: &str = "application/vnd.wasm.config.v0+json";
 const WASM: &str = "application/wasm";
+const TITLE: &str = "org.opencontainers.image.title";
 /// The manifest size that the distribution specification asks every client to accept.
 pub(crate) const MAX_MANIFEST: usize = 4 << 20;
 
@@ -57,12 +58,8 @@ pub(crate) fn check(what: &str, bytes: &[u8], digest: &str) -> Result<()> {
 
 impl Descriptor {
     pub(crate) fn of(media_type: &str, bytes: &[u8]) -> Self {
-        Self {
-            media_type: media_type.into(),
-            digest: digest_of(bytes),
-            size: bytes.len(),
-            ..Self::default()
-        }
+        let (digest, size) = (digest_of(bytes), bytes.len());
+        Self { media_type: media_type.into(), digest, size, ..Self::default() }
     }
 }
 
@@ -80,22 +77,18 @@ impl Manifest {
     pub(crate) fn as_referrer(&self, bytes: &[u8]) -> Descriptor {
         let mut entry = Descriptor::of(self.media_type.as_deref().unwrap_or(MANIFEST), bytes);
         let annotations = self.annotations.iter().flatten();
-        entry.annotations.extend(
-            annotations.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.into()))),
-        );
-        let artifact_type =
-            self.artifact_type.as_ref().or(self.config.as_ref().map(|it| &it.media_type));
-        entry.rest.extend(
-            artifact_type
-                .map(|artifact_type| ("artifactType".into(), artifact_type.as_str().into())),
-        );
+        let texts = annotations.filter_map(|(key, it)| Some((key.clone(), it.as_str()?.into())));
+        entry.annotations.extend(texts);
+        let config_type = self.config.as_ref().map(|config| &config.media_type);
+        let artifact_type = self.artifact_type.as_ref().or(config_type);
+        entry.rest.extend(artifact_type.map(|it| ("artifactType".into(), it.as_str().into())));
         entry
     }
 
     /// The one layer that is a module. The config is ignored, since oras does not set it.
     pub(crate) fn module(&self) -> Result<&Descriptor> {
         let is_wasm = |layer: &&Descriptor| {
-            let title = layer.annotations.get("org.opencontainers.image.title");
+            let title = layer.annotations.get(TITLE);
             layer.media_type == WASM || title.is_some_and(|title| title.ends_with(".wasm"))
         };
         match self.layers().iter().filter(is_wasm).collect::<Vec<_>>()[..] {
@@ -113,9 +106,7 @@ pub(crate) fn index(manifests: &[Descriptor]) -> Vec<u8> {
 /// The config and the manifest for `module`. They hold no timestamp, so the digest is stable.
 pub(crate) fn describe(module: &Module) -> [Vec<u8>; 2] {
     let (info, mut layer) = (module.manifest(), Descriptor::of(WASM, &module.to_bytes()));
-    layer
-        .annotations
-        .insert("org.opencontainers.image.title".into(), format!("{}.wasm", info.name));
+    layer.annotations.insert(TITLE.into(), format!("{}.wasm", info.name));
     let config = json!({
         "created": "1970-01-01T00:00:00Z",
         "architecture": "wasm",

@@ -41,11 +41,8 @@ impl Package {
     pub fn open(origin: Origin, bytes: Vec<u8>, keys: &Keys) -> Result<Self> {
         let signer =
             signature::verify(&origin.signatures, keys, &origin.digest())?.map(String::from);
-        manifest::check(
-            "the layer",
-            &bytes,
-            &Manifest::parse(origin.manifest.as_bytes())?.module()?.digest,
-        )?;
+        let manifest = Manifest::parse(origin.manifest.as_bytes())?;
+        manifest::check("the layer", &bytes, &manifest.module()?.digest)?;
         let module =
             Module::from_bytes(bytes).map_err(|error| Cause::Invalid.because(error.to_string()))?;
         Ok(Self { module, origin, signer })

@@ -50,10 +50,8 @@ fn is_word(text: &str, inner: &str) -> bool {
 }
 
 fn is_host(text: &str) -> bool {
-    let host = text
-        .rsplit_once(':')
-        .filter(|(_, port)| port.parse::<u16>().is_ok())
-        .map_or(text, |it| it.0);
+    let with_port = text.rsplit_once(':').filter(|(_, port)| port.parse::<u16>().is_ok());
+    let host = with_port.map_or(text, |(host, _)| host);
     match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
         Some(address) => address.parse::<std::net::Ipv6Addr>().is_ok(),
         // Docker reads a bare word as the start of a path, and there is no default registry here.
@@ -67,9 +65,8 @@ impl FromStr for Reference {
     /// No error quotes the text, in which someone may have put a password.
     fn from_str(text: &str) -> Result<Self, String> {
         let refuse = |problem: &str| Err(format!("{problem}; {FORM}"));
-        let Some((host, rest)) =
-            text.trim().strip_prefix("oci://").and_then(|it| it.split_once('/'))
-        else {
+        let address = text.trim().strip_prefix("oci://");
+        let Some((host, rest)) = address.and_then(|it| it.split_once('/')) else {
             return refuse("this is not a reference to a registry");
         };
         if host.contains('@') {
@@ -119,11 +116,8 @@ mod tests {
     #[test]
     fn valid_references_round_trip_and_invalid_ones_are_explained() {
         let digest = format!("sha256:{}", "a".repeat(64));
-        for text in [
-            "oci://a.example/b",
-            "oci://[::1]:5000/a/b_c:V1.0-x",
-            &format!("oci://localhost/a:_1@{digest}"),
-        ] {
+        let pinned = format!("oci://localhost/a:_1@{digest}");
+        for text in ["oci://a.example/b", "oci://[::1]:5000/a/b_c:V1.0-x", &pinned] {
             assert_eq!(text.parse::<Reference>().unwrap().to_string(), text);
         }
         for (text, problem) in [

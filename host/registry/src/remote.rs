@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::{
     Cause, Credentials, Error, Reference,
     auth::Challenge,
-    error::{AttemptError, Result},
+    error::{Attempt, AttemptError, Result, bail},
     http::{Http, Request, Response},
     manifest::{Descriptor, INDEX, MANIFEST, Manifest, digest_of},
     repository::Repository,
@@ -42,14 +42,8 @@ impl<'a> RemoteRepository<'a> {
         is_write: bool,
     ) -> Self {
         let scope = format!("repository:{}:pull{}", at.path, if is_write { ",push" } else { "" });
-        Self {
-            http,
-            credentials,
-            at,
-            scope,
-            origin: OnceCell::new(),
-            authorization: RefCell::default(),
-        }
+        let (origin, authorization) = Default::default();
+        Self { http, credentials, at, scope, origin, authorization }
     }
 
     /// The URL of `tail` in the repository. Only a registry on loopback may use plain HTTP.
@@ -72,7 +66,7 @@ impl<'a> RemoteRepository<'a> {
 
     /// Sends `request` once, logging in if challenged. Only the registry's own challenge is
     /// answered: another server could name any token service, and so obtain the password.
-    fn attempt(&self, request: &Request<'_>) -> Result<Response, AttemptError> {
+    fn attempt(&self, request: &Request<'_>) -> Attempt<Response> {
         if !self.is_registry(&request.url) {
             return self.http.send(request, None);
         }
@@ -128,19 +122,17 @@ impl<'a> RemoteRepository<'a> {
             body["errors"][0]["code"].as_str().filter(is_code).map(|code| format!(" ({code})"));
         let status = ureq::http::StatusCode::from_u16(response.status).unwrap_or_default();
         let is_registry = self.is_registry(&response.url);
-        let (cause, advice) = match (response.status, self.credentials) {
-            (401 | 403, _) if !is_registry => {
-                (Cause::Denied, "; only the registry gets credentials")
-            }
-            (401 | 403, Credentials::Docker) => {
-                (Cause::Denied, "; use `docker login`, or in a cluster a `pullSecret`")
-            }
-            (401 | 403, Credentials::PullSecret(_)) => {
-                (Cause::Denied, "; the pull secret has no password that it takes")
-            }
-            (404, _) => (Cause::Missing, ""),
-            (408 | 429 | 500.., _) => (Cause::Unavailable, ""),
-            _ => (Cause::Invalid, ""),
+        let cause = match response.status {
+            401 | 403 => Cause::Denied,
+            404 => Cause::Missing,
+            408 | 429 | 500.. => Cause::Unavailable,
+            _ => Cause::Invalid,
+        };
+        let advice = match self.credentials {
+            _ if cause != Cause::Denied => "",
+            _ if !is_registry => "; only the registry gets credentials",
+            Credentials::Docker => "; use `docker login`, or in a cluster a `pullSecret`",
+            Credentials::PullSecret(_) => "; the pull secret has no password that it takes",
         };
         let server = match is_registry {
             true => self.at.host.clone(),
@@ -153,9 +145,8 @@ impl<'a> RemoteRepository<'a> {
 impl Repository for RemoteRepository<'_> {
     fn read_manifest(&self, version: &str) -> Result<Option<Vec<u8>>> {
         let accept = [MANIFEST, INDEX, DOCKER_MANIFEST, DOCKER_INDEX].join(", ");
-        match self.send_expecting_success(
-            &Request::new("GET", self.url(&format!("manifests/{version}"))).with("accept", accept),
-        ) {
+        let request = Request::new("GET", self.url(&format!("manifests/{version}")));
+        match self.send_expecting_success(&request.with("accept", accept)) {
             Err(error) if error.cause == Cause::Missing => Ok(None),
             response => Ok(Some(response?.body)),
         }
@@ -175,23 +166,16 @@ impl Repository for RemoteRepository<'_> {
             let indexed = Manifest::parse(&response.body).ok().filter(|_| response.is_success());
             let Some(indexed) = indexed.and_then(|index| index.manifests) else { return Ok(None) };
             all.extend(indexed);
-            match response
-                .header("link")
-                .and_then(|link| link.trim().strip_prefix('<')?.split_once('>'))
-            {
-                Some((next, _)) => url = follow(&response.url, next)?,
-                None => break,
-            }
+            let link = response.header("link").and_then(|link| link.trim().strip_prefix('<'));
+            let Some((next, _)) = link.and_then(|link| link.split_once('>')) else { break };
+            url = follow(&response.url, next)?;
         }
         Ok(Some(all))
     }
 
     fn write_manifest(&self, version: &str, media_type: &str, bytes: &[u8]) -> Result<()> {
-        let request = Request {
-            body: bytes,
-            ..Request::new("PUT", self.url(&format!("manifests/{version}")))
-        };
-        self.send_expecting_success(&request.with("content-type", media_type)).map(drop)
+        let request = Request::new("PUT", self.url(&format!("manifests/{version}")));
+        self.send_expecting_success(&request.with_body(media_type, bytes)).map(drop)
     }
 
     fn write_blob(&self, bytes: &[u8]) -> Result<()> {
@@ -201,15 +185,12 @@ impl Repository for RemoteRepository<'_> {
         }
         let started =
             self.send_expecting_success(&Request::new("POST", self.url("blobs/uploads/")))?;
-        let location = started
-            .header("location")
-            .ok_or_else(|| Cause::Invalid.because("the registry gave no place to upload to"))?;
+        let Some(location) = started.header("location") else {
+            bail!(Invalid, "the registry gave no place to upload to")
+        };
         let url = follow(&started.url, location)?;
         let url = format!("{url}{}digest={digest}", if url.contains('?') { '&' } else { '?' });
-        self.send_expecting_success(
-            &Request { body: bytes, ..Request::new("PUT", url) }
-                .with("content-type", "application/octet-stream"),
-        )
-        .map(drop)
+        let request = Request::new("PUT", url).with_body("application/octet-stream", bytes);
+        self.send_expecting_success(&request).map(drop)
     }
 }

@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 
 use crate::{
-    Cause,
-    error::Result,
+    error::{Result, bail},
     manifest::{self, Descriptor, INDEX, MANIFEST, Manifest},
     reference::is_digest,
 };
@@ -55,24 +54,18 @@ impl dyn Repository + '_ {
 
     pub(crate) fn blob(&self, blob: &Descriptor, limit: usize) -> Result<Vec<u8>> {
         if !is_digest(&blob.digest) {
-            return Err(Cause::Invalid
-                .because("the manifest names a layer by something other than its SHA-256"));
+            bail!(Invalid, "the manifest names a layer by something other than its SHA-256");
         }
         if blob.size > limit {
-            return Err(
-                Cause::Invalid.because(format!("a layer is larger than {} MiB", limit >> 20))
-            );
+            bail!(Invalid, "a layer is larger than {} MiB", limit >> 20);
         }
         let bytes = self.read_blob(&blob.digest, blob.size)?;
         manifest::check("the layer", &bytes, &blob.digest).map(|()| bytes)
     }
 
     fn fallback(&self, digest: &str) -> Result<Vec<Descriptor>> {
-        let index = self
-            .manifest(&fallback_tag(digest))?
-            .map(|bytes| Manifest::parse(&bytes))
-            .transpose()?;
-        Ok(index.and_then(|index| index.manifests).unwrap_or_default())
+        let Some(index) = self.manifest(&fallback_tag(digest))? else { return Ok(Vec::new()) };
+        Ok(Manifest::parse(&index)?.manifests.unwrap_or_default())
     }
 
     /// The manifests whose subject is `digest`. Both the API and the fallback tag are read, since a
@@ -92,18 +85,13 @@ impl dyn Repository + '_ {
     }
 
     /// Copies a manifest and its blobs from `source`, and returns its media type.
-    pub(crate) fn copy_manifest(
-        &self,
-        source: &dyn Repository,
-        version: &str,
-        bytes: &[u8],
-    ) -> Result<String> {
+    pub(crate) fn copy_manifest(&self, source: &dyn Repository, bytes: &[u8]) -> Result<String> {
         let manifest = Manifest::parse(bytes)?;
         for blob in manifest.config.iter().chain(manifest.layers()) {
             self.write_blob(&source.blob(blob, plimsoll_runtime::Module::MAX_BYTES)?)?;
         }
         let media_type = manifest.media_type.unwrap_or(MANIFEST.into());
-        self.write_manifest(version, &media_type, bytes).map(|()| media_type)
+        self.write_manifest(&manifest::digest_of(bytes), &media_type, bytes).map(|()| media_type)
     }
 }
 
@@ -116,10 +104,8 @@ fn distinct(mut entries: Vec<Descriptor>) -> Vec<Descriptor> {
 
 pub(crate) fn merge(all: &mut Vec<Descriptor>, more: Vec<Descriptor>) {
     for entry in more {
-        if all
-            .iter()
-            .all(|known| (&known.digest, &known.annotations) != (&entry.digest, &entry.annotations))
-        {
+        let key = (&entry.digest, &entry.annotations);
+        if all.iter().all(|known| (&known.digest, &known.annotations) != key) {
             all.push(entry);
         }
     }

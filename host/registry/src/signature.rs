@@ -75,16 +75,12 @@ pub(crate) fn find(repository: &dyn Repository, digest: &str) -> Result<Vec<Sign
     let mut signatures = Vec::new();
     for layer in layers.take(2 * MAX_REFERRERS) {
         let Some(bytes) = none_if_damaged(repository.blob(layer, MAX_BYTES))? else { continue };
-        match layer.annotations.get(SIGNATURE).cloned() {
-            Some(signature) => {
-                signatures.extend(String::from_utf8(bytes).map(|payload| Signature {
-                    is_statement: false,
-                    payload,
-                    signature,
-                }))
-            }
-            None => signatures.extend(in_bundle(&bytes).into_iter().flatten()),
-        }
+        let Some(signature) = layer.annotations.get(SIGNATURE).cloned() else {
+            signatures.extend(in_bundle(&bytes).into_iter().flatten());
+            continue;
+        };
+        let Ok(payload) = String::from_utf8(bytes) else { continue };
+        signatures.push(Signature { is_statement: false, payload, signature });
     }
     signatures.retain(|signature| signature.is_about(digest));
     Ok(signatures)
@@ -95,17 +91,9 @@ fn in_bundle(bytes: &[u8]) -> Option<Vec<Signature>> {
     let envelope = &bundle["dsseEnvelope"];
     let payload =
         String::from_utf8(BASE64_STANDARD.decode(envelope["payload"].as_str()?).ok()?).ok()?;
-    let signatures =
-        envelope["signatures"].as_array()?.iter().take(10).filter_map(|it| it["sig"].as_str());
-    Some(
-        signatures
-            .map(|it| Signature {
-                is_statement: true,
-                payload: payload.clone(),
-                signature: it.into(),
-            })
-            .collect(),
-    )
+    let entries = envelope["signatures"].as_array()?.iter().take(10);
+    let signed = |signature| Signature { is_statement: true, payload: payload.clone(), signature };
+    Some(entries.filter_map(|it| it["sig"].as_str().map(String::from)).map(signed).collect())
 }
 
 /// The trusted key that made one of `signatures` for `digest`; `None` if no key is trusted.

@@ -41,13 +41,8 @@ pub struct PushResult {
 impl Overwrite {
     /// Reads `tag` before it is set to `digest`. Registries have no conditional write, so another
     /// client can still change it in between.
-    pub(crate) fn check(
-        self,
-        target: &dyn Repository,
-        tag: &str,
-        digest: &str,
-    ) -> Result<PreviousTag> {
-        let current = target.manifest(tag).map(|bytes| bytes.as_deref().map(digest_of));
+    pub(crate) fn check(self, to: &dyn Repository, tag: &str, digest: &str) -> Result<PreviousTag> {
+        let current = to.manifest(tag).map(|bytes| bytes.as_deref().map(digest_of));
         match (current, self) {
             (Ok(None), _) => Ok(PreviousTag::Nothing),
             (Ok(Some(current)), _) if current == digest => Ok(PreviousTag::Same),

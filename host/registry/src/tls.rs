@@ -26,13 +26,8 @@ impl TlsConnector {
         let verifier = Arc::new(Verifier::new(trusted));
         let builder =
             ClientConfig::builder_with_provider(provider()).with_safe_default_protocol_versions();
-        Self(builder.map(|builder| {
-            builder
-                .dangerous()
-                .with_custom_certificate_verifier(verifier)
-                .with_no_client_auth()
-                .into()
-        }))
+        let builder = builder.map(|it| it.dangerous().with_custom_certificate_verifier(verifier));
+        Self(builder.map(|it| it.with_no_client_auth().into()))
     }
 }
 

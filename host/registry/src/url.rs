@@ -58,11 +58,8 @@ mod tests {
             (local, "http://127.0.0.1.example/", false),
             (local, "http://127.0.0.1@b.example/", false),
         ] {
-            assert_eq!(
-                follow(from, to).map_err(|error| error.cause).err(),
-                (!is_allowed).then_some(Cause::Denied),
-                "{to}"
-            );
+            let cause = follow(from, to).err().map(|error| error.cause);
+            assert_eq!(cause, (!is_allowed).then_some(Cause::Denied), "{to}");
         }
     }
 

@@ -59,14 +59,12 @@ impl Interned {
         static ALL: Mutex<Vec<Weak<Interned>>> = Mutex::new(Vec::new());
         let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
         all.retain(|known| known.strong_count() > 0);
-        all.iter()
-            .filter_map(Weak::upgrade)
-            .find(|known| std::ptr::eq(&*known.bytes, bytes) || *known.bytes == *bytes)
-            .unwrap_or_else(|| {
-                let new = Arc::new(Self { bytes: keep(), hasher: Sha256::new_with_prefix(bytes) });
-                all.push(Arc::downgrade(&new));
-                new
-            })
+        let is_same = |it: &Arc<Self>| std::ptr::eq(&*it.bytes, bytes) || *it.bytes == *bytes;
+        all.iter().filter_map(Weak::upgrade).find(is_same).unwrap_or_else(|| {
+            let new = Arc::new(Self { bytes: keep(), hasher: Sha256::new_with_prefix(bytes) });
+            all.push(Arc::downgrade(&new));
+            new
+        })
     }
 
     /// The digest of these bytes followed by `more`.

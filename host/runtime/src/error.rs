@@ -57,6 +57,12 @@ impl LoadFailure {
     }
 }
 
+impl LoadError {
+    pub(crate) fn invalid(diagnostic: Diagnostic) -> Self {
+        LoadFailure::Invalid.because(diagnostic)
+    }
+}
+
 impl From<Fault> for LoadError {
     fn from(fault: Fault) -> Self {
         LoadFailure::Fault.because(Diagnostic::new(format!("while loading, the module {fault}")))

@@ -7,37 +7,24 @@ use crate::LookupError;
 /// Why a call ended without an answer. A denial is an answer, not a fault.
 ///
 /// `Display` gives a phrase to follow the words "the module", such as "overflowed its stack".
-///
-/// Each message continues the words "the module".
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[expect(missing_docs, reason = "each message shows what its fields are")]
 pub enum Fault {
     /// The guest ran more instructions than `limits.fuel`.
     #[error("ran out of fuel (the limit is {limit})")]
-    OutOfFuel {
-        /// The limit in force.
-        limit: u64,
-    },
+    OutOfFuel { limit: u64 },
     /// The guest needed more memory than `limits.memoryMiB`.
     #[error("ran out of memory (the limit is {limit_mib} MiB)")]
-    OutOfMemory {
-        /// The limit in force.
-        limit_mib: u32,
-    },
+    OutOfMemory { limit_mib: u32 },
     /// The call took longer than `limits.timeoutSeconds`.
     #[error("ran out of time (the limit is {limit_seconds} s)")]
-    Deadline {
-        /// The limit in force.
-        limit_seconds: u32,
-    },
+    Deadline { limit_seconds: u32 },
     /// The guest recursed too deeply.
     #[error("overflowed its stack")]
     StackOverflow,
     /// The answer is larger than `limits.outputMiB`.
     #[error("gave too large an answer (the limit is {limit_mib} MiB)")]
-    OutputTooLarge {
-        /// The limit in force.
-        limit_mib: u32,
-    },
+    OutputTooLarge { limit_mib: u32 },
     /// The guest panicked, or did something that WebAssembly forbids.
     #[error("trapped: {0}")]
     Trap(String),
@@ -52,20 +39,10 @@ pub enum Fault {
     NotGranted(Box<Query>),
     /// A query could not be answered.
     #[error("needs {query}, which could not be looked up: {cause}")]
-    Lookup {
-        /// The query.
-        query: Box<Query>,
-        /// Why there is no reply.
-        cause: LookupError,
-    },
+    Lookup { query: Box<Query>, cause: LookupError },
     /// The guest made too many queries, or needed too many rounds of them.
     #[error("asked for too many facts (the limit is {limit} {unit})")]
-    TooManyFacts {
-        /// The limit in force.
-        limit: usize,
-        /// What the limit counts.
-        unit: &'static str,
-    },
+    TooManyFacts { limit: usize, unit: &'static str },
     /// No sandbox became free before the call's deadline.
     #[error("could not start, because every sandbox is busy")]
     Busy,

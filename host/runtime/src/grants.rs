@@ -62,13 +62,8 @@ pub struct ApplyGrant {
 }
 
 impl ApplyGrant {
-    fn covers(
-        &self,
-        group: &str,
-        kind: &str,
-        namespace: Option<&str>,
-        default_namespace: &str,
-    ) -> bool {
+    /// `default` is the namespace that is being rendered for.
+    fn covers(&self, group: &str, kind: &str, namespace: Option<&str>, default: &str) -> bool {
         let matches = |pattern: &String, name: &str| match pattern.strip_suffix('*') {
             Some(start) => name.starts_with(start),
             None => pattern == name,
@@ -76,9 +71,7 @@ impl ApplyGrant {
         (self.api_group == "*" || self.api_group == group)
             && (self.kind == "*" || self.kind == kind)
             && match namespace {
-                _ if self.namespaces.is_empty() => {
-                    namespace.is_none_or(|name| name == default_namespace)
-                }
+                _ if self.namespaces.is_empty() => namespace.is_none_or(|name| name == default),
                 Some(name) => self.namespaces.iter().any(|pattern| matches(pattern, name)),
                 None => false,
             }
@@ -115,19 +108,14 @@ impl ReadGrant {
 impl Grants {
     /// Grants everything. Suitable when the user who runs the module also supplies the facts.
     pub fn unrestricted() -> Self {
+        let apply = |namespaces| ApplyGrant { api_group: "*".into(), kind: "*".into(), namespaces };
         Self {
             read: vec![ReadGrant { api_group: "*".into(), kind: "*".into(), namespaces: vec![] }],
             access_reviews: true,
             dns: true,
             mutate: true,
             signers: vec!["*".into()],
-            apply: [vec![], vec!["*".into()]]
-                .map(|namespaces| ApplyGrant {
-                    api_group: "*".into(),
-                    kind: "*".into(),
-                    namespaces,
-                })
-                .into(),
+            apply: vec![apply(vec![]), apply(vec!["*".into()])],
         }
     }
 
@@ -174,10 +162,7 @@ impl Grants {
 
     /// A diagnostic if the module may not mutate objects.
     pub(crate) fn lacks_mutation(&self) -> Option<Diagnostic> {
-        (!self.mutate).then(|| {
-            Diagnostic::new("the module mutates objects, which it is not granted")
-                .with_help("set `spec.grants.mutate` to `true`")
-        })
+        require_flag(self.mutate, "mutates objects", "mutate")
     }
 
     /// Whether `granted`, a list such as [`Self::signers`], includes `signer`.
@@ -188,29 +173,21 @@ impl Grants {
 
     /// A diagnostic if the module may not decide requests for `signer`.
     pub(crate) fn lacks_signer(&self, signer: &str) -> Option<Diagnostic> {
-        (!Self::covers_signer(&self.signers, signer)).then(|| {
-            Diagnostic::new(format!(
-                "the module claims the signer `{signer}`, which it is not granted"
-            ))
-            .with_help(format!("add `{signer}` to `spec.grants.signers`"))
-        })
+        let help = || format!("add `{signer}` to `spec.grants.signers`");
+        (!Self::covers_signer(&self.signers, signer))
+            .then(|| not_granted(&format!("claims the signer `{signer}`"), help()))
     }
 
     /// A diagnostic that names the grant which `want` needs, if it is missing. A namespace that
     /// depends on the input is checked later, with each query.
     pub fn lacks(&self, want: &Want) -> Option<Diagnostic> {
-        let check_flag = |granted: bool, what: &str, field: &str| {
-            (!granted).then(|| {
-                Diagnostic::new(format!("the module asks for {what}, which it is not granted"))
-                    .with_help(format!("set `spec.grants.{field}` to `true`"))
-            })
-        };
         let (api_version, kind, namespace) = match want {
             Want::Objects { api_version, kind, namespace } => (api_version, kind, namespace),
             Want::AccessReviews => {
-                return check_flag(self.access_reviews, "access reviews", "accessReviews");
+                let action = "asks for access reviews";
+                return require_flag(self.access_reviews, action, "accessReviews");
             }
-            Want::Dns => return check_flag(self.dns, "DNS answers", "dns"),
+            Want::Dns => return require_flag(self.dns, "asks for DNS answers", "dns"),
         };
         let covers = |grant: &ReadGrant| {
             grant.names(api_version, kind)
@@ -223,14 +200,16 @@ impl Grants {
             Some(name) => (format!(" in namespace `{name}`"), format!(", namespaces: [{name}]")),
             None => Default::default(),
         };
-        let group = group(api_version);
-        Some(
-            Diagnostic::new(format!(
-                "the module reads {kind} objects{place}, which it is not granted"
-            ))
-            .with_help(format!(
-                "add `{{apiGroup: \"{group}\", kind: {kind}{namespaces}}}` to `spec.grants.read`"
-            )),
-        )
+        let grant = format!("{{apiGroup: \"{}\", kind: {kind}{namespaces}}}", group(api_version));
+        let help = format!("add `{grant}` to `spec.grants.read`");
+        Some(not_granted(&format!("reads {kind} objects{place}"), help))
     }
+}
+
+fn not_granted(action: &str, help: String) -> Diagnostic {
+    Diagnostic::new(format!("the module {action}, which it is not granted")).with_help(help)
+}
+
+fn require_flag(is_set: bool, action: &str, field: &str) -> Option<Diagnostic> {
+    (!is_set).then(|| not_granted(action, format!("set `spec.grants.{field}` to `true`")))
 }

@@ -102,13 +102,11 @@ impl Loaded {
         let (mut rounds, manifest) = (self.rounds(), self.module().manifest());
         let mut run = || {
             let sandbox = self.sandbox(Kind::Render)?;
+            let (name, version) = (manifest.name.clone(), manifest.version.clone());
             let request = to_json(&render::Request {
                 values: self.values(overrides).map_err(RenderError::Values)?,
                 namespace: namespace.to_owned(),
-                module: render::Identity {
-                    name: manifest.name.clone(),
-                    version: manifest.version.clone(),
-                },
+                module: render::Identity { name, version },
                 site: site.cloned(),
                 cluster: cluster.clone(),
             });

@@ -169,12 +169,9 @@ impl Loaded {
 
     /// The sandbox, if the module is of the `expected` kind.
     pub(crate) fn sandbox(&self, expected: Kind) -> Result<&Sandbox, Fault> {
-        match self.info().manifest.kind {
-            kind if kind == expected => Ok(&self.shared.sandbox),
-            kind => Err(Fault::Error(vec![Diagnostic::new(format!(
-                "its kind is `{kind}`, not `{expected}`"
-            ))])),
-        }
+        let kind = self.info().manifest.kind;
+        let problem = || Diagnostic::new(format!("its kind is `{kind}`, not `{expected}`"));
+        if kind == expected { Ok(&self.shared.sandbox) } else { Err(Fault::Error(vec![problem()])) }
     }
 }
 

@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub(crate) const FILE: &str = "module.yaml";
+/// The manifest of a source that has none.
+const BARE_POLICIES: &[u8] = b"name: policies\nversion: 0.0.0\nkind: admission\n";
 const FORMAT: u64 = 1;
 const FIELDS: [&str; 7] = ["format", "name", "version", "kind", "scope", "description", "guest"];
 
@@ -104,16 +106,7 @@ impl Manifest {
         bytes: Option<&Vec<u8>>,
         unknown: UnknownFields,
     ) -> Result<Self, Diagnostic> {
-        let Some(bytes) = bytes else {
-            return Ok(Self {
-                name: "policies".into(),
-                version: "0.0.0".into(),
-                kind: Kind::Admission,
-                scope: Scope::default(),
-                description: None,
-                guest: None,
-            });
-        };
+        let bytes = bytes.map_or(BARE_POLICIES, Vec::as_slice);
         let document = plimsoll_yaml::read_one(bytes).map_err(|error| error.diagnostic(FILE))?;
         let Some(document) = document.filter(|document| document.value.is_object()) else {
             return Err(Diagnostic::new("expected a map with `name`, `version` and `kind`")
@@ -124,11 +117,8 @@ impl Manifest {
         let problem =
             |key, message| Diagnostic { message, position: root.child(key).position(), help: None };
         if document.value.get("format").is_some_and(|format| format.as_u64() != Some(FORMAT)) {
-            return Err(problem(
-                "format",
-                format!("this version of Plimsoll reads only format {FORMAT}"),
-            )
-            .with_help("upgrade Plimsoll"));
+            let message = format!("this version of Plimsoll reads only format {FORMAT}");
+            return Err(problem("format", message).with_help("upgrade Plimsoll"));
         }
         if unknown == UnknownFields::Refuse {
             root.only(&FIELDS)?;

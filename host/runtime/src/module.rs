@@ -11,7 +11,7 @@ use wasm_encoder::{ComponentSection, CustomSection, Encode};
 use wasmparser::{BinaryReader, BinaryReaderError, Parser};
 
 use crate::{
-    Digest, LoadError, LoadFailure, Manifest, Source,
+    Digest, LoadError, Manifest, Source,
     digest::Interned,
     manifest::{self, UnknownFields},
     source::{self, Files},
@@ -75,10 +75,9 @@ impl Module {
     pub fn from_bytes(bytes: Vec<u8>) -> Result<Self, LoadError> {
         check_size(bytes.len())?;
         let Some((guest_len, section)) = find_source(&bytes)? else {
-            return Err(LoadFailure::Invalid.because(
-                Diagnostic::new("this is a WebAssembly component, but no source is sealed in it")
-                    .with_help("name it as `guest` in a `module.yaml`, and build that source"),
-            ));
+            let problem = "this is a WebAssembly component, but no source is sealed in it";
+            let help = "name it as `guest` in a `module.yaml`, and build that source";
+            return Err(LoadError::invalid(Diagnostic::new(problem).with_help(help)));
         };
         let (guest, source_section) = bytes.split_at(guest_len);
         Self::new(guest, source_section.into(), read_files(section)?)
@@ -86,15 +85,10 @@ impl Module {
 
     fn new(guest: &[u8], source_section: Vec<u8>, files: Files) -> Result<Self, LoadError> {
         let manifest = Manifest::read(files.get(manifest::FILE), UnknownFields::Ignore)
-            .map_err(|problem| LoadFailure::Invalid.because(problem))?;
+            .map_err(LoadError::invalid)?;
         let guest = Interned::of(guest);
-        Ok(Self(Arc::new(Parts {
-            digest: guest.digest_with(&source_section),
-            guest,
-            source_section,
-            manifest,
-            files,
-        })))
+        let digest = guest.digest_with(&source_section);
+        Ok(Self(Arc::new(Parts { guest, source_section, digest, manifest, files })))
     }
 
     /// The whole file: the guest, and then the source's section.
@@ -148,10 +142,9 @@ fn check_size(bytes: usize) -> Result<(), LoadError> {
 /// The offset of the source's section, and a reader for its content.
 fn find_source(bytes: &[u8]) -> Result<Option<(usize, BinaryReader<'_>)>, LoadError> {
     if Parser::is_core_wasm(bytes) {
-        return Err(LoadFailure::Invalid.because(
-            Diagnostic::new("this is a core WebAssembly module, not a component")
-                .with_help("wrap it with `wasm-tools component new`"),
-        ));
+        let problem = Diagnostic::new("this is a core WebAssembly module, not a component");
+        let help = "wrap it with `wasm-tools component new`";
+        return Err(LoadError::invalid(problem.with_help(help)));
     }
     if !Parser::is_component(bytes) {
         return Err(invalid("this is not a WebAssembly component".into()));
@@ -175,13 +168,9 @@ fn find_source(bytes: &[u8]) -> Result<Option<(usize, BinaryReader<'_>)>, LoadEr
 fn read_files(mut section: BinaryReader<'_>) -> Result<Files, LoadError> {
     let format = section.read_var_u32().map_err(damaged)?;
     if format != Module::FORMAT {
-        return Err(LoadFailure::Invalid.because(
-            Diagnostic::new(format!(
-                "the module has format {format}, but this version of Plimsoll reads only format {}",
-                Module::FORMAT
-            ))
-            .with_help("upgrade Plimsoll"),
-        ));
+        let supported = format!("this version of Plimsoll reads only format {}", Module::FORMAT);
+        let problem = Diagnostic::new(format!("the module has format {format}, but {supported}"));
+        return Err(LoadError::invalid(problem.with_help("upgrade Plimsoll")));
     }
     let count = section.read_var_u32().map_err(damaged)?;
     source::check_size(count as usize, 0)?;
@@ -203,7 +192,7 @@ fn read_files(mut section: BinaryReader<'_>) -> Result<Files, LoadError> {
 }
 
 fn invalid(message: String) -> LoadError {
-    LoadFailure::Invalid.because(Diagnostic::new(message))
+    LoadError::invalid(Diagnostic::new(message))
 }
 
 fn damaged(error: BinaryReaderError) -> LoadError {

@@ -37,7 +37,7 @@ impl Runtime {
         setup.limits.check().map_err(|problem| LoadFailure::Settings.because(problem))?;
         let guest = self.engine.guest(module)?;
         let values = Values::of(module, if kind == Kind::Render { "values" } else { "settings" })
-            .map_err(|problem| LoadFailure::Invalid.because(problem))?;
+            .map_err(LoadError::invalid)?;
         let settings = match kind {
             // A render module's values are incomplete until a call adds the Site's.
             Kind::Render => Value::Object(Settings::new()),

@@ -36,15 +36,14 @@ impl Values {
                 return Err(Diagnostic::new("the defaults must be a map").at(position));
             }
         };
-        let compile =
-            |document: plimsoll_yaml::Document| match jsonschema::validator_for(&document.value) {
-                Ok(validator) => Ok((document.value, validator)),
-                Err(error) => {
-                    let at = document.locate(error.instance_path().as_str());
-                    Err(Diagnostic::new(format!("the schema is invalid: {error}"))
-                        .at(Position::new(SCHEMA, at.line, at.column)))
-                }
-            };
+        let compile = |document: plimsoll_yaml::Document| {
+            let validator = jsonschema::validator_for(&document.value).map_err(|error| {
+                let at = document.locate(error.instance_path().as_str());
+                Diagnostic::new(format!("the schema is invalid: {error}"))
+                    .at(Position::new(SCHEMA, at.line, at.column))
+            });
+            validator.map(|validator| (document.value, validator))
+        };
         Ok(Self { defaults, schema: read(SCHEMA)?.map(compile).transpose()?, noun })
     }
 
@@ -71,10 +70,9 @@ impl Values {
         match error.kind() {
             ValidationErrorKind::AdditionalProperties { unexpected }
             | ValidationErrorKind::UnevaluatedProperties { unexpected } => {
+                let parent = error.schema_path().as_str().rsplit_once('/').map(|it| it.0);
                 let known =
-                    error.schema_path().as_str().rsplit_once('/').and_then(|(parent, _)| {
-                        schema.pointer(parent)?.get("properties")?.as_object()
-                    });
+                    parent.and_then(|it| schema.pointer(it)?.get("properties")?.as_object());
                 let unknown = |key: &String| Diagnostic {
                     help: known.and_then(|k| suggest::advice(key, k.keys().map(String::as_str))),
                     ..Diagnostic::new(format!("`{}` is not in the schema", child(&path, key)))

@@ -52,31 +52,21 @@ mod tests {
 
     #[test]
     fn maps_merge_and_lists_replace() {
-        assert_eq!(
-            merged(
-                json!({"a": {"x": 1, "y": 2}, "l": [1, 2]}),
-                &[json!({"a": {"y": 3}, "l": [9]})]
-            ),
-            json!({"a": {"x": 1, "y": 3}, "l": [9]})
-        );
+        let defaults = json!({"a": {"x": 1, "y": 2}, "l": [1, 2]});
+        let values = merged(defaults, &[json!({"a": {"y": 3}, "l": [9]})]);
+        assert_eq!(values, json!({"a": {"x": 1, "y": 3}, "l": [9]}));
     }
 
     #[test]
     fn null_removes_a_key_at_any_depth_but_a_default_may_be_null() {
-        assert_eq!(
-            merged(
-                json!({"a": {"x": 1, "y": 2}, "d": null}),
-                &[json!({"a": {"x": null}, "new": {"z": null}, "l": [null]})]
-            ),
-            json!({"a": {"y": 2}, "d": null, "new": {}, "l": [null]})
-        );
+        let layer = json!({"a": {"x": null}, "new": {"z": null}, "l": [null]});
+        let values = merged(json!({"a": {"x": 1, "y": 2}, "d": null}), &[layer]);
+        assert_eq!(values, json!({"a": {"y": 2}, "d": null, "new": {}, "l": [null]}));
     }
 
     #[test]
     fn a_later_layer_overrides_a_null() {
-        assert_eq!(
-            merged(json!({"a": {"x": 1}}), &[json!({"a": null}), json!({"a": {"y": 2}})]),
-            json!({"a": {"x": 1, "y": 2}})
-        );
+        let layers = [json!({"a": null}), json!({"a": {"y": 2}})];
+        assert_eq!(merged(json!({"a": {"x": 1}}), &layers), json!({"a": {"x": 1, "y": 2}}));
     }
 }

@@ -51,25 +51,21 @@ impl Source {
             }
             let relative = entry.path().strip_prefix(path).unwrap_or(entry.path());
             let parts: Option<Vec<_>> = relative.iter().map(|part| part.to_str()).collect();
-            let name = parts
-                .map(|parts| parts.join("/"))
-                .ok_or_else(|| unreadable(entry.path(), &"its name is not UTF-8"))?;
+            let parts = parts.ok_or_else(|| unreadable(entry.path(), &"its name is not UTF-8"))?;
             let bytes = read_at_most(entry.path(), Self::MAX_BYTES)?;
             size += bytes.len();
-            files.push((name, bytes));
+            files.push((parts.join("/"), bytes));
             check_size(files.len(), size)?;
         }
+        let refuse =
+            |problem, help| Err(LoadError::invalid(Diagnostic::new(problem).with_help(help)));
         if is_bare && files.iter().any(|(name, _)| name.ends_with("/module.yaml")) {
-            return Err(LoadFailure::Invalid.because(
-                Diagnostic::new("the folder holds sources, but is not one itself")
-                    .with_help("name a folder that has a `module.yaml` of its own"),
-            ));
+            let help = "name a folder that has a `module.yaml` of its own";
+            return refuse("the folder holds sources, but is not one itself", help);
         }
         if is_bare && files.iter().any(|(name, _)| name.starts_with("templates/")) {
-            return Err(LoadFailure::Invalid.because(
-                Diagnostic::new("the folder has templates, but no `module.yaml`")
-                    .with_help("add one with `name`, `version` and `kind: render`"),
-            ));
+            let help = "add one with `name`, `version` and `kind: render`";
+            return refuse("the folder has templates, but no `module.yaml`", help);
         }
         Self::new(files)
     }
@@ -87,7 +83,7 @@ impl Source {
         let files: Files = files.into_iter().map(normalize).collect();
         check_size(files.len(), files.values().map(Vec::len).sum())?;
         let manifest = Manifest::read(files.get(manifest::FILE), UnknownFields::Refuse)
-            .map_err(|problem| LoadFailure::Invalid.because(problem))?;
+            .map_err(LoadError::invalid)?;
         Ok(Self { manifest, files })
     }
 
@@ -147,7 +143,7 @@ pub(crate) fn check_size(files: usize, bytes: usize) -> Result<(), LoadError> {
     } else {
         return Ok(());
     };
-    Err(LoadFailure::Invalid.because(Diagnostic::new(format!("the source has more than {limit}"))))
+    Err(LoadError::invalid(Diagnostic::new(format!("the source has more than {limit}"))))
 }
 
 pub(crate) fn read_at_most(path: &Path, limit: usize) -> Result<Vec<u8>, LoadError> {

@@ -9,7 +9,6 @@ mod lookup;
 mod plugins;
 mod pod;
 mod prepare;
-mod subresource;
 
 use std::sync::Arc;
 
@@ -88,21 +87,19 @@ impl<'a> Server<'a> {
         object: &Object,
         change: Change<'_>,
     ) -> Result<Admission<'_>, Rejection> {
-        let (head, object, old) = match object.is("admission.k8s.io", "AdmissionReview") {
-            true => RequestAttributes::from_review(object.value())?,
-            false => {
-                let mut head = RequestAttributes::new(object, change, self.lookup.served(object)?)?;
-                let placed = |object: &Object| object.value_in(head.namespace());
-                let old = || placed(change.old.unwrap_or(object));
-                let mut objects = match change.operation {
-                    "DELETE" => [Value::Null, old()],
-                    "UPDATE" => [placed(object), old()],
-                    _ => [placed(object), Value::Null],
-                };
-                subresource::convert(&mut head, &mut objects);
-                let [object, old] = objects;
-                (head, object, old)
-            }
+        let (head, object, old) = if object.is("admission.k8s.io", "AdmissionReview") {
+            RequestAttributes::from_review(object.value())?
+        } else {
+            let mut head = RequestAttributes::new(object, change, self.lookup.served(object)?)?;
+            let placed = |object: &Object| object.value_in(head.namespace());
+            let old = || placed(change.old.unwrap_or(object));
+            let (mut object, mut old) = match change.operation {
+                "DELETE" => (Value::Null, old()),
+                "UPDATE" => (placed(object), old()),
+                _ => (placed(object), Value::Null),
+            };
+            head.convert_for_subresource([&mut object, &mut old]);
+            (head, object, old)
         };
         let (definition, warnings) = Default::default();
         Ok(Admission { server: self, head, object, old, definition, is_processed: false, warnings })

@@ -11,7 +11,6 @@ use crate::request::RequestAttributes;
 
 const TOKEN_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 const TOKEN_VOLUME: &str = "kube-api-access-";
-const MIRROR_ANNOTATION: &str = "kubernetes.io/config.mirror";
 /// Replaces the random suffix of a generated name.
 pub(super) const SUFFIX: &str = "xxxxx";
 
@@ -36,37 +35,32 @@ pub(super) fn admit(
             runtime_class(lookup, spec)?;
         }
         ("v1", "PersistentVolumeClaim") => {
-            if object["metadata"]["annotations"]
-                .get("volume.beta.kubernetes.io/storage-class")
-                .is_none()
-            {
+            if !has_annotation(object, "volume.beta.kubernetes.io/storage-class") {
                 fill(map_at(object, "spec"), "storageClassName", classes.default_storage(lookup)?);
             }
-            add_once(
-                map_at(object, "metadata"),
-                "finalizers",
-                "kubernetes.io/pvc-protection".into(),
-            );
+            add_finalizer(object, "kubernetes.io/pvc-protection");
         }
-        ("v1", "PersistentVolume") => {
-            add_once(
-                map_at(object, "metadata"),
-                "finalizers",
-                "kubernetes.io/pv-protection".into(),
-            );
-        }
+        ("v1", "PersistentVolume") => add_finalizer(object, "kubernetes.io/pv-protection"),
         ("v1", "Node") if old.is_null() => {
             let taint = json!({"key": "node.kubernetes.io/not-ready", "effect": "NoSchedule"});
             add_once(map_at(object, "spec"), "taints", taint);
         }
         ("networking.k8s.io/v1", "Ingress")
-            if object["metadata"]["annotations"].get("kubernetes.io/ingress.class").is_none() =>
+            if !has_annotation(object, "kubernetes.io/ingress.class") =>
         {
             fill(map_at(object, "spec"), "ingressClassName", classes.default_ingress(lookup)?);
         }
         _ => {}
     }
     Ok(())
+}
+
+fn has_annotation(object: &Value, key: &str) -> bool {
+    object["metadata"]["annotations"].get(key).is_some()
+}
+
+fn add_finalizer(object: &mut Value, name: &str) {
+    add_once(map_at(object, "metadata"), "finalizers", name.into());
 }
 
 pub(super) fn add_once(parent: &mut Value, list: &str, item: Value) {
@@ -78,16 +72,15 @@ pub(super) fn add_once(parent: &mut Value, list: &str, item: Value) {
 /// Rejects the request if a live cluster lacks the object. Offline, records an assumption instead.
 fn missing_object(
     lookup: &Lookup<'_>,
-    plugin: &'static str,
-    kind: &str,
+    kind: &'static str,
     name: &str,
     assumption: &str,
 ) -> Outcome {
     if lookup.live.is_some() {
-        return Err(Rejection::Forbidden {
-            plugin,
-            message: format!("there is no {kind} `{name}`"),
-        });
+        // The other plugins are named after the kind that they look up.
+        let plugin = if kind == "PriorityClass" { "Priority" } else { kind };
+        let message = format!("there is no {kind} `{name}`");
+        return Err(Rejection::Forbidden { plugin, message });
     }
     lookup.assume(format!("not in `--facts`, so taken {assumption}: {kind} `{name}`"));
     Ok(())
@@ -107,11 +100,8 @@ fn limits(lookup: &Lookup<'_>, namespace: Option<&str>, pod: &mut Value) -> Outc
                     let (key, mut added) = (format!("{side}s"), Vec::new());
                     for (name, amount) in defaults {
                         if container["resources"][&key].get(name).is_none() {
-                            set(
-                                map_at(map_at(container, "resources"), &key),
-                                name,
-                                (*amount).clone(),
-                            );
+                            let amounts = map_at(map_at(container, "resources"), &key);
+                            set(amounts, name, (*amount).clone());
                             added.push(name.as_str());
                         }
                     }
@@ -136,7 +126,7 @@ fn service_account(
     pod: &mut Value,
     old: &Value,
 ) -> Outcome {
-    if pod["metadata"]["annotations"].get(MIRROR_ANNOTATION).is_some() {
+    if has_annotation(pod, "kubernetes.io/config.mirror") {
         return Ok(());
     }
     let spec = map_at(pod, "spec");
@@ -147,13 +137,7 @@ fn service_account(
     // Every namespace gets `default`, even one that the manifests are about to create.
     if account.is_none() && name != "default" {
         let name = format!("{}/{name}", namespace.unwrap_or_default());
-        missing_object(
-            lookup,
-            "ServiceAccount",
-            "ServiceAccount",
-            &name,
-            "to exist, with no settings",
-        )?;
+        missing_object(lookup, "ServiceAccount", &name, "to exist, with no settings")?;
     }
     let account = account.unwrap_or_default();
     let mounts =
@@ -176,15 +160,9 @@ fn mount_token(spec: &mut Value, old: &Value) {
     let mut is_used = false;
     for list in ["initContainers", "containers"] {
         for container in items_mut(spec, list) {
-            if items(&container["volumeMounts"])
-                .iter()
-                .all(|mount| mount["mountPath"] != TOKEN_PATH)
-            {
-                push(
-                    container,
-                    "volumeMounts",
-                    json!({"name": name, "readOnly": true, "mountPath": TOKEN_PATH}),
-                );
+            if items(&container["volumeMounts"]).iter().all(|it| it["mountPath"] != TOKEN_PATH) {
+                let mount = json!({"name": name, "readOnly": true, "mountPath": TOKEN_PATH});
+                push(container, "volumeMounts", mount);
                 is_used = true;
             }
         }
@@ -196,11 +174,8 @@ fn mount_token(spec: &mut Value, old: &Value) {
             {"configMap": {"name": "kube-root-ca.crt", "items": [{"key": "ca.crt", "path": "ca.crt"}]}},
             {"downwardAPI": {"items": [{"path": "namespace", "fieldRef": namespace}]}},
         ]);
-        push(
-            spec,
-            "volumes",
-            json!({"name": name, "projected": {"sources": sources, "defaultMode": 0o644}}),
-        );
+        let volume = json!({"name": name, "projected": {"sources": sources, "defaultMode": 0o644}});
+        push(spec, "volumes", volume);
     }
 }
 
@@ -213,7 +188,7 @@ fn priority(lookup: &Lookup<'_>, classes: &Classes, spec: &mut Value) -> Outcome
         name => match classes.named(name) {
             Some(class) => class.clone(),
             None => {
-                missing_object(lookup, "Priority", "PriorityClass", name, "to have the value 0")?;
+                missing_object(lookup, "PriorityClass", name, "to have the value 0")?;
                 json!({"value": spec["priority"], "preemptionPolicy": spec["preemptionPolicy"]})
             }
         },
@@ -249,13 +224,7 @@ fn tolerations(spec: &mut Value) {
 fn runtime_class(lookup: &Lookup<'_>, spec: &mut Value) -> Outcome {
     let Some(name) = spec["runtimeClassName"].as_str() else { return Ok(()) };
     let Some(class) = lookup.get("node.k8s.io/v1", "RuntimeClass", None, name)? else {
-        return missing_object(
-            lookup,
-            "RuntimeClass",
-            "RuntimeClass",
-            name,
-            "to add nothing to its Pods",
-        );
+        return missing_object(lookup, "RuntimeClass", name, "to add nothing to its Pods");
     };
     let conflict = |field| {
         let message = format!("`spec.{field}` conflicts with the Pod's RuntimeClass");

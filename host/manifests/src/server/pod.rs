@@ -46,14 +46,10 @@ fn expand_label_keys(term: &mut Value, labels: &Value) {
     for (list, operator) in [("matchLabelKeys", "In"), ("mismatchLabelKeys", "NotIn")] {
         let keys = term[list].clone();
         let Some(selector) = term.get_mut("labelSelector") else { return };
-        for (key, value) in
-            items(&keys).iter().filter_map(|key| Some((key, labels.get(text(key))?)))
-        {
-            push(
-                selector,
-                "matchExpressions",
-                json!({"key": key, "operator": operator, "values": [value]}),
-            );
+        for key in items(&keys) {
+            let Some(value) = labels.get(text(key)) else { continue };
+            let expression = json!({"key": key, "operator": operator, "values": [value]});
+            push(selector, "matchExpressions", expression);
         }
     }
 }
@@ -66,10 +62,8 @@ fn app_armor(spec: &mut Value, annotations: &Value) {
     let shared = spec["securityContext"]["appArmorProfile"].clone();
     for list in ["initContainers", "containers"] {
         for container in items_mut(spec, list) {
-            let key = format!(
-                "container.apparmor.security.beta.kubernetes.io/{}",
-                text(&container["name"])
-            );
+            let name = text(&container["name"]);
+            let key = format!("container.apparmor.security.beta.kubernetes.io/{name}");
             let profile = match text(&annotations[key]) {
                 "runtime/default" => json!({"type": "RuntimeDefault"}),
                 "unconfined" => json!({"type": "Unconfined"}),

@@ -186,11 +186,8 @@ fn job(job: &mut Value) {
     let is_shared = job["metadata"]["labels"].is_null();
     let spec = map_at(job, "spec");
     fill_map(map_at(map_at(spec, "template"), "metadata"), "labels", &labels);
-    fill_map(
-        map_at(spec, "selector"),
-        "matchLabels",
-        &json!({"batch.kubernetes.io/controller-uid": uid}),
-    );
+    let selector = json!({"batch.kubernetes.io/controller-uid": uid});
+    fill_map(map_at(spec, "selector"), "matchLabels", &selector);
     if is_shared {
         let labels = spec["template"]["metadata"]["labels"].clone();
         set(map_at(job, "metadata"), "labels", labels);
@@ -211,11 +208,8 @@ fn service(spec: &mut Value, old: &Value) {
     // Such a Service needs no address, so it can have both IP families.
     let is_headless_without_selector =
         spec["clusterIP"] == "None" && spec.get("selector").is_none();
-    fill(
-        spec,
-        "ipFamilyPolicy",
-        if is_headless_without_selector { "RequireDualStack" } else { "SingleStack" },
-    );
+    let policy = if is_headless_without_selector { "RequireDualStack" } else { "SingleStack" };
+    fill(spec, "ipFamilyPolicy", policy);
     let has_both = is_headless_without_selector && spec["ipFamilyPolicy"] != "SingleStack";
     fill(spec, "ipFamilies", if has_both { json!(["IPv4", "IPv6"]) } else { json!(["IPv4"]) });
     let is_balancer = spec["type"] == "LoadBalancer";

@@ -46,11 +46,8 @@ fn matches_label(glob: &str, label: &str) -> bool {
     let Some((start, rest)) = glob.split_once('*') else { return glob == label };
     let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
     let inner = label.strip_prefix(start).and_then(|label| label.strip_suffix(end));
-    inner
-        .and_then(|inner| {
-            middle.split('*').try_fold(inner, |left, part| Some(left.split_once(part)?.1))
-        })
-        .is_some()
+    let Some(inner) = inner else { return false };
+    middle.split('*').try_fold(inner, |left, part| Some(left.split_once(part)?.1)).is_some()
 }
 
 #[cfg(test)]
@@ -90,11 +87,8 @@ mod tests {
             ("https://index.docker.io/v1/", "docker.io/team/a", true),
             ("https://index.docker.io/v1/", "r.example/team/a", false),
         ] {
-            assert_eq!(
-                tried(&[key], repository).len(),
-                usize::from(is_tried),
-                "{key}, {repository}"
-            );
+            let count = tried(&[key], repository).len();
+            assert_eq!(count, usize::from(is_tried), "{key}, {repository}");
         }
     }
 

@@ -118,9 +118,8 @@ impl Proxies {
 
     fn read(variable: impl Fn(&str) -> Option<String>) -> Self {
         let first = |names: [&'static str; 2]| {
-            names.into_iter().find_map(|name| {
-                variable(name).filter(|value| !value.is_empty()).map(|value| (name, value))
-            })
+            let value = |name| variable(name).filter(|value| !value.is_empty());
+            names.into_iter().find_map(|name| Some((name, value(name)?)))
         };
         let proxy = |names| {
             first(names).map(|(name, value)| Proxy::parse(&value).ok_or(InvalidProxy::new(name)))
@@ -227,11 +226,9 @@ mod tests {
     fn each_scheme_has_its_own_variable_and_upper_case_wins_unless_it_is_empty() {
         let secure = |variables: &[_]| chosen(variables, "https://a.example").unwrap();
         assert_eq!(secure(&[("HTTP_PROXY", "p:1"), ("ALL_PROXY", "p:2")]), None);
-        assert_eq!(
-            secure(&[("https_proxy", "p:1"), ("HTTPS_PROXY", "p:2")]).unwrap(),
-            "http://p:2"
-        );
-        assert_eq!(secure(&[("https_proxy", "p:1"), ("HTTPS_PROXY", "")]).unwrap(), "http://p:1");
+        for (upper, proxy) in [("p:2", "http://p:2"), ("", "http://p:1")] {
+            assert_eq!(secure(&[("https_proxy", "p:1"), ("HTTPS_PROXY", upper)]).unwrap(), proxy);
+        }
         let variables = [("HTTPS_PROXY", "p:1"), ("http_proxy", "socks5h://[2001:db8::1]/")];
         let plain = chosen(&variables, "http://a.example").unwrap();
         assert_eq!(plain.unwrap(), "socks5://[2001:db8::1]:1080");

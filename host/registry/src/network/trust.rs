@@ -83,14 +83,8 @@ impl ServerCertVerifier for Verifier {
             // rustls has no clear error for this, and the fix is the same: trust the certificate.
             return Err(CertificateError::UnknownIssuer.into());
         } else {
-            let (roots, algorithms) = (&self.roots, self.algorithms.all);
-            verify_server_cert_signed_by_trust_anchor(
-                &parsed,
-                roots,
-                intermediates,
-                now,
-                algorithms,
-            )?;
+            let (roots, all) = (&self.roots, self.algorithms.all);
+            verify_server_cert_signed_by_trust_anchor(&parsed, roots, intermediates, now, all)?;
         }
         verify_server_name(&parsed, name).map(|()| ServerCertVerified::assertion())
     }

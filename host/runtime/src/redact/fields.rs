@@ -98,9 +98,10 @@ impl Redactor {
                 let is_collection = COLLECTIONS.iter().any(|it| key.eq_ignore_ascii_case(it));
                 visit_all(fields, |(key, field)| match key.as_str() {
                     "value" => scalar(name, field),
-                    _ => {
-                        is_collection && !is_reference(key) && scalar(Sensitivity::Ambiguous, field)
+                    _ if is_collection && !is_reference(key) => {
+                        scalar(Sensitivity::Ambiguous, field)
                     }
+                    _ => false,
                 })
             }
             other => scalar(name, other),
@@ -168,9 +169,8 @@ impl Redactor {
     fn mask_secret(&mut self, secret: &mut Map<String, Value>) -> bool {
         let is_token = secret.get("type").is_some_and(|it| it == "bootstrap.kubernetes.io/token");
         let (mut data_secrets, mut found) = (Self::default(), false);
-        for (field, mask) in
-            DATA_FIELDS.into_iter().zip([BASE64_STANDARD.encode(MASK), MASK.into()])
-        {
+        let masks = [BASE64_STANDARD.encode(MASK), MASK.into()];
+        for (field, mask) in DATA_FIELDS.into_iter().zip(masks) {
             match secret.get_mut(field) {
                 Some(Value::Object(data)) => {
                     let is_public = |key: &str| is_token && TOKEN_FIELDS.contains(&key);
@@ -182,9 +182,7 @@ impl Redactor {
             }
         }
         let annotations = secret.get_mut("metadata").and_then(|all| all.get_mut("annotations"));
-        for value in
-            annotations.and_then(Value::as_object_mut).into_iter().flat_map(Map::values_mut)
-        {
+        for (_, value) in annotations.and_then(Value::as_object_mut).into_iter().flatten() {
             let Value::String(text) = value else { continue };
             // Tools store manifests here, which may hold an earlier value and omit their kind.
             if self.mask_document("Secret", text) == Some(true)

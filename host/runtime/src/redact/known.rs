@@ -136,9 +136,8 @@ impl SecretIndex {
     fn find_short(&self, text: &[u8], ranges: &mut Vec<Range<usize>>) {
         let is_boundary = |at: usize| at == 0 || !is_word(text, at - 1) || !is_word(text, at);
         for start in (0..text.len()).filter(|at| is_boundary(*at)) {
-            for end in (start + MIN_BYTES..(start + WINDOW).min(text.len() + 1))
-                .filter(|at| is_boundary(*at))
-            {
+            let ends = start + MIN_BYTES..(start + WINDOW).min(text.len() + 1);
+            for end in ends.filter(|at| is_boundary(*at)) {
                 let found = self.starts.get(&text[start..end]);
                 if found.is_some_and(|is_whole| *is_whole || starts_with_ellipsis(&text[end..])) {
                     ranges.push(start..end);

@@ -80,13 +80,8 @@ impl Messages for node::Answer {
         let changes = changes.iter_mut().flat_map(|it| [&mut it.action, &mut it.reason]);
         let values =
             differences.iter_mut().flat_map(|it| it.first.iter_mut().chain(&mut it.second));
-        refusals
-            .messages()
-            .into_iter()
-            .chain(warnings.messages())
-            .chain(changes)
-            .chain(values)
-            .collect()
+        let diagnostics = refusals.messages().into_iter().chain(warnings.messages());
+        diagnostics.chain(changes).chain(values).collect()
     }
 }
 

@@ -88,10 +88,8 @@ mod tests {
     fn seen(kind: &str, value: &Value) -> Value {
         let (api_version, label_selector) = ("v1".into(), Default::default());
         let query = Query::List { api_version, kind: kind.into(), namespace: None, label_selector };
-        serde_json::from_str(
-            &mask_bootstrap_tokens(&query, Some(value.to_string().into())).unwrap().unwrap(),
-        )
-        .unwrap()
+        let masked = mask_bootstrap_tokens(&query, Some(value.to_string().into()));
+        serde_json::from_str(&masked.unwrap().unwrap()).unwrap()
     }
 
     fn encode(text: &str) -> String {

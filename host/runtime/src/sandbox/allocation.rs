@@ -5,13 +5,13 @@
 //! and moves once if it grows. Only a few instances may then be large at a time, so that no answer
 //! depends on what else is running.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
+use parking_lot::{Condvar, Mutex};
 use rustix::process::{Resource, getrlimit};
 use wasmtime::{Enabled, PoolingAllocationConfig};
 
-use super::semaphore::Semaphore;
-use crate::Limits;
+use crate::{Fault, Limits};
 
 /// Room for a guest composed of a few components. A stock guest has one of each.
 pub(super) const MAX_MEMORIES: u32 = 4;
@@ -45,6 +45,35 @@ impl Slots {
         // A quarter each for small and large memories leaves half to the host.
         let fit = |bytes| Semaphore::new(u64::clamp(limit / 4 / bytes, 1, instances.into()) as u32);
         Self { instances: fit(SMALL_BYTES), large: Some(fit(GROWTH_BYTES)) }
+    }
+}
+
+/// A blocking semaphore with a deadline.
+pub(super) struct Semaphore {
+    free: Mutex<u32>,
+    freed: Condvar,
+}
+
+/// Returns its permit to the [`Semaphore`] when dropped.
+pub(super) struct Permit(Arc<Semaphore>);
+
+impl Semaphore {
+    pub(super) fn new(count: u32) -> Arc<Self> {
+        Arc::new(Self { free: count.into(), freed: Condvar::new() })
+    }
+
+    pub(super) fn acquire(self: &Arc<Self>, deadline: Instant) -> Result<Permit, Fault> {
+        let mut free = self.free.lock();
+        self.freed.wait_while_until(&mut free, |free| *free == 0, deadline);
+        *free = free.checked_sub(1).ok_or(Fault::Busy)?;
+        Ok(Permit(self.clone()))
+    }
+}
+
+impl Drop for Permit {
+    fn drop(&mut self) {
+        *self.0.free.lock() += 1;
+        self.0.freed.notify_one();
     }
 }
 

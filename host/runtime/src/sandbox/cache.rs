@@ -65,18 +65,17 @@ impl Cache {
         guest: Digest,
         compile: impl FnOnce() -> Result<Component, E>,
     ) -> Result<Component, E> {
-        if let Some(component) =
-            self.packaged(guest).and_then(|path| read(engine, &path, guest, self.use_mmap))
-        {
+        let read = |path: &Path| read(engine, path, guest, self.use_mmap);
+        if let Some(component) = self.packaged(guest).and_then(|path| read(&path)) {
             return Ok(component);
         }
         let Some(path) = self.path(guest) else { return compile() };
-        if let Some(component) = read(engine, &path, guest, self.use_mmap) {
+        if let Some(component) = read(&path) {
             disk::touch(&path);
             return Ok(component);
         }
         let _lock = lock_file(&path.with_extension("lock"));
-        if let Some(component) = read(engine, &path, guest, self.use_mmap) {
+        if let Some(component) = read(&path) {
             return Ok(component);
         }
         let component = compile()?;

@@ -24,6 +24,7 @@ const EPOCH_INTERVAL: Duration = Duration::from_millis(50);
 /// Overflows cleanly before a Rust guest's own 1 MiB stack does, and fits in the
 /// 2 MiB that threads get by default.
 const NATIVE_STACK: usize = 512 << 10;
+
 /// How to set up a [`crate::Runtime`].
 #[derive(Clone, Debug)]
 pub struct Config {
@@ -112,9 +113,8 @@ impl Engine {
     pub(crate) fn precompile(guest: &[u8], folder: &std::path::Path) -> std::io::Result<()> {
         let compile = || {
             // Naming the target keeps this machine's own extensions out of the code.
-            let engine = wasmtime::Engine::new(
-                settings().target(&format!("{}-unknown-linux-gnu", env::consts::ARCH))?,
-            )?;
+            let target = format!("{}-unknown-linux-gnu", env::consts::ARCH);
+            let engine = wasmtime::Engine::new(settings().target(&target)?)?;
             engine.precompile_component(super::split::code(guest).as_deref().unwrap_or(guest))
         };
         let code = compile().map_err(|error| std::io::Error::other(format!("{error:#}")))?;
@@ -133,7 +133,7 @@ impl Engine {
             return Ok(guest);
         }
         let guest = Guest::compile(&self.engine, &self.cache, module);
-        let guest = Arc::new(guest.map_err(|problem| LoadFailure::Invalid.because(problem))?);
+        let guest = Arc::new(guest.map_err(LoadError::invalid)?);
         *slot = Arc::downgrade(&guest);
         Ok(guest)
     }

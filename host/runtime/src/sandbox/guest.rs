@@ -5,7 +5,7 @@ use wasmtime::{
     Engine,
     component::{
         Component, ComponentExportIndex, ComponentNamedList, InstancePre, Lift, Linker, Lower,
-        types::ComponentItem,
+        types::{ComponentExtern, ComponentItem},
     },
 };
 
@@ -13,13 +13,15 @@ use super::{
     cache::Cache,
     split,
     store::{Session, Usage},
-    wit,
+    wit::{self, Fact, File, Outcome, Phase, Product, Verdict},
 };
 use crate::{Fault, Kind, Module};
 
 /// The version of the WIT package that this host implements.
 pub const WIT_VERSION: &str = "1.0.0";
 const PACKAGE: &str = "plimsoll:module/";
+
+type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 
 /// A guest's compiled code, which any number of modules share.
 pub(crate) struct Guest {
@@ -42,11 +44,7 @@ fn exports(kind: Kind) -> (&'static str, &'static str) {
 }
 
 impl Guest {
-    pub(super) fn compile(
-        engine: &Engine,
-        cache: &Cache,
-        module: &Module,
-    ) -> Result<Self, Diagnostic> {
+    pub(super) fn compile(engine: &Engine, cache: &Cache, module: &Module) -> Result<Self> {
         let bytes = module.guest();
         let invalid = |error: wasmtime::Error| {
             Diagnostic::new(format!("the guest cannot be compiled: {error:#}").replace('\n', " "))
@@ -64,20 +62,15 @@ impl Guest {
         let kind = module.manifest().kind;
         let interface = find_interface(engine, &component, kind)?;
         let find = Exports { component: &component, interface: &interface };
-        let load = find.typed::<(&[wit::File], &str), wit::Loaded>("load")?;
-        let entry_point = exports(kind).1;
+        let load = find.typed::<(&[File], &str), wit::Loaded>("load")?;
+        let name = exports(kind).1;
         let entry_point = match kind {
-            Kind::Admission => find
-                .typed::<(&str, wit::Phase, &str, &[wit::Fact]), wit::Outcome<String>>(entry_point),
-            Kind::Render => find.typed::<(&str, &[wit::Fact]), wit::Outcome<String>>(entry_point),
-            Kind::Csr => find
-                .typed::<(&str, &str, &str, &[wit::Fact]), wit::Outcome<wit::Verdict>>(entry_point),
-            Kind::Node => find
-                .typed::<(&str, &[wit::File], &[wit::Fact]), wit::Outcome<wit::Product>>(
-                    entry_point,
-                ),
+            Kind::Admission => find.typed::<(&str, Phase, &str, &[Fact]), Outcome<String>>(name),
+            Kind::Render => find.typed::<(&str, &[Fact]), Outcome<String>>(name),
+            Kind::Csr => find.typed::<(&str, &str, &str, &[Fact]), Outcome<Verdict>>(name),
+            Kind::Node => find.typed::<(&str, &[File], &[Fact]), Outcome<Product>>(name),
         }?;
-        let fresh = link(&component, state.as_ref().map(split::State::initial)).map_err(invalid)?;
+        let fresh = link(&component, state.as_ref().map(|it| &*it.initial)).map_err(invalid)?;
         Ok(Self { fresh, load, entry_point, state })
     }
 
@@ -88,11 +81,8 @@ impl Guest {
     ) -> Result<Option<InstancePre<Usage>>, Fault> {
         let component = self.fresh.component();
         let export = |name: &str| component.get_export_index(None, name);
-        let (Some(state), Some(head), Some(dump)) =
-            (&self.state, export(split::HEAD), export(split::DUMP))
-        else {
-            return Ok(None);
-        };
+        let exports = export(split::HEAD).zip(export(split::DUMP));
+        let Some((state, (head, dump))) = self.state.as_ref().zip(exports) else { return Ok(None) };
         let head: u64 = session.invoke(&head, ())?;
         let Some(state) = state.after(head, session.view(&dump)?) else { return Ok(None) };
         Ok(link(component, Some(&state))
@@ -111,19 +101,14 @@ fn link(component: &Component, state: Option<&[u8]>) -> wasmtime::Result<Instanc
 }
 
 /// Refuses every import except types, which `use` in WIT imports.
-fn refuse_imports(
-    engine: &Engine,
-    component: &Component,
-    is_split: bool,
-) -> Result<(), Diagnostic> {
+fn refuse_imports(engine: &Engine, component: &Component, is_split: bool) -> Result<()> {
     fn first_non_type(engine: &Engine, name: &str, item: &ComponentItem) -> Option<String> {
         match item {
             ComponentItem::Type(_) => None,
             ComponentItem::ComponentInstance(instance) => {
-                let non_type =
-                    |(inner, item): (&str, wasmtime::component::types::ComponentExtern<'_>)| {
-                        first_non_type(engine, &format!("{name}#{inner}"), &item.ty)
-                    };
+                let non_type = |(inner, item): (&str, ComponentExtern<'_>)| {
+                    first_non_type(engine, &format!("{name}#{inner}"), &item.ty)
+                };
                 instance.exports(engine).find_map(non_type)
             }
             _ => Some(name.to_owned()),
@@ -141,11 +126,7 @@ fn refuse_imports(
 }
 
 /// The name of the export that implements `kind`.
-fn find_interface(
-    engine: &Engine,
-    component: &Component,
-    kind: Kind,
-) -> Result<String, Diagnostic> {
+fn find_interface(engine: &Engine, component: &Component, kind: Kind) -> Result<String> {
     let wanted = format!("{PACKAGE}{}@{WIT_VERSION}", exports(kind).0);
     let ty = component.component_type();
     let names: Vec<_> = ty.exports(engine).map(|(name, _)| name).collect();
@@ -179,16 +160,15 @@ struct Exports<'a> {
 }
 
 impl Exports<'_> {
-    fn typed<P, R>(&self, name: &str) -> Result<ComponentExportIndex, Diagnostic>
-    where
-        P: ComponentNamedList + Lower,
-        R: Lift,
-    {
+    fn typed<P: ComponentNamedList + Lower, R: Lift>(
+        &self,
+        name: &str,
+    ) -> Result<ComponentExportIndex> {
         let interface = self.component.get_export_index(None, self.interface);
+        let missing =
+            || Diagnostic::new(format!("the guest's `{}` lacks `{name}`", self.interface));
         let (item, index) =
-            self.component.get_export(interface.as_ref(), name).ok_or_else(|| {
-                Diagnostic::new(format!("the guest's `{}` lacks `{name}`", self.interface))
-            })?;
+            self.component.get_export(interface.as_ref(), name).ok_or_else(missing)?;
         let ty = self.component.component_type();
         let checked = match item {
             ComponentItem::ComponentFunc(func) => func.typecheck::<P, (R,)>(&ty.instance_type()),

@@ -9,7 +9,6 @@ mod allocation;
 mod cache;
 mod engine;
 mod guest;
-mod semaphore;
 mod split;
 mod store;
 pub(crate) mod wit;
@@ -63,8 +62,8 @@ impl Sandbox {
         let (engine, module) = (engine.clone(), module.clone());
         let (snapshot, was_called) = Default::default();
         let this = Self { engine, guest, limits, module, settings, snapshot, was_called };
-        let (mut session, description) =
-            this.fresh(limits.for_load(), limits.for_load().deadline())?;
+        let for_load = limits.for_load();
+        let (mut session, description) = this.fresh(for_load, for_load.deadline())?;
         let description =
             description.map_err(|diagnostics| LoadFailure::Refused.with(wit::lift(diagnostics)))?;
         // A command usually renders once, and a snapshot costs more than a second `load`.
@@ -78,11 +77,8 @@ impl Sandbox {
 
     /// Starts an instance and runs `load` in it, which uses none of the call's fuel.
     fn fresh(&self, limits: Limits, deadline: Instant) -> Result<(Session, wit::Loaded), Fault> {
-        let file = |(path, content): (&String, &Vec<u8>)| wit::File {
-            path: path.clone(),
-            content: content.clone(),
-        };
-        let files: Vec<_> = self.module.files().iter().map(file).collect();
+        let files = self.module.files().clone().into_iter();
+        let files: Vec<_> = files.map(|(path, content)| wit::File { path, content }).collect();
         let mut session = Session::start(&self.engine.slots, &self.guest.fresh, limits, deadline)?;
         session.refuel(limits.for_load().fuel)?;
         let loaded = session.call(&self.guest.load, (&files[..], &*self.settings))?;

@@ -39,15 +39,11 @@ const BLOCK: usize = 16 << 10;
 /// A guest's memory before `load`.
 pub(super) struct State {
     memory: MemoryType,
-    initial: Vec<u8>,
+    /// The state module to run `load` in.
+    pub(super) initial: Vec<u8>,
 }
 
 impl State {
-    /// The state module to run `load` in.
-    pub(super) fn initial(&self) -> &[u8] {
-        &self.initial
-    }
-
     /// The state module for what [`HEAD`] and [`DUMP`] returned.
     pub(super) fn after(&self, head: u64, memory: &[u8]) -> Option<Vec<u8>> {
         let (_, rest) = memory.split_first_chunk::<8>()?;
@@ -193,14 +189,8 @@ impl<'a> Core<'a> {
         };
         let memory = RoundtripReencoder.memory_type(memory).ok()?;
         let plain = !memory.memory64 && !memory.shared && memory.page_size_log2.is_none();
-        (plain && memory.minimum > 0).then_some(Self {
-            bytes,
-            memory,
-            data,
-            globals,
-            types,
-            functions,
-        })
+        let core = Self { bytes, memory, data, globals, types, functions };
+        (plain && memory.minimum > 0).then_some(core)
     }
 
     /// The module with its memory imported, its data gone and two functions added.

@@ -10,8 +10,7 @@ use wasmtime::{
 };
 
 use super::{
-    allocation::{self, SMALL_BYTES, Slots},
-    semaphore::{Permit, Semaphore},
+    allocation::{self, Permit, SMALL_BYTES, Semaphore, Slots},
     wit::Size,
 };
 use crate::{Fault, Limits};
@@ -165,15 +164,11 @@ impl Session {
     }
 
     /// Calls an export, and checks its result against the output limit.
-    pub(super) fn call<P, R>(
+    pub(super) fn call<R: Lift + Size + 'static>(
         &mut self,
         export: &ComponentExportIndex,
-        arguments: P,
-    ) -> Result<R, Fault>
-    where
-        P: ComponentNamedList + Lower,
-        R: Lift + Size + 'static,
-    {
+        arguments: impl ComponentNamedList + Lower,
+    ) -> Result<R, Fault> {
         let result: R = self.invoke(export, arguments)?;
         let limits = self.store.data().limits;
         if result.size() > limits.output_bytes() {
@@ -182,16 +177,12 @@ impl Session {
         Ok(result)
     }
 
-    pub(super) fn invoke<P, R>(
+    pub(super) fn invoke<R: Lift + 'static>(
         &mut self,
         export: &ComponentExportIndex,
-        arguments: P,
-    ) -> Result<R, Fault>
-    where
-        P: ComponentNamedList + Lower,
-        R: Lift + 'static,
-    {
-        let function = self.instance.get_typed_func::<P, (R,)>(&mut self.store, export);
+        arguments: impl ComponentNamedList + Lower,
+    ) -> Result<R, Fault> {
+        let function = self.instance.get_typed_func::<_, (R,)>(&mut self.store, export);
         match function.and_then(|function| function.call(&mut self.store, arguments)) {
             Ok((result,)) => Ok(result),
             Err(error) => Err(self.store.data().fault(&error)),

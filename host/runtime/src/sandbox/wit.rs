@@ -112,12 +112,9 @@ impl From<Decision> for contract::csr::Decision {
 }
 
 pub(crate) fn lift(diagnostics: Vec<Diagnostic>) -> Vec<contract::Diagnostic> {
-    let lift = |diagnostic: Diagnostic| contract::Diagnostic {
-        message: diagnostic.message,
-        position: diagnostic
-            .position
-            .map(|at| contract::Position::new(at.file, at.line, at.column)),
-        help: diagnostic.help,
+    let lift = |Diagnostic { message, position, help }| {
+        let position = position.map(|at| contract::Position::new(at.file, at.line, at.column));
+        contract::Diagnostic { message, position, help }
     };
     diagnostics.into_iter().map(lift).collect()
 }

@@ -1,7 +1,7 @@
 //! A guest that breaks the contract is refused at load, with a message that names the problem.
 
 use plimsoll_contract::{csr::Decision, node};
-use plimsoll_runtime::{LoadFailure, Module, NoFacts, Setup};
+use plimsoll_runtime::{LoadFailure, Loaded, Module, NoFacts, Setup};
 
 use crate::{
     RUNTIME, source,
@@ -20,13 +20,7 @@ fn component(body: &str) -> Vec<u8> {
 }
 
 /// A guest whose `load` returns `{}`, and whose `job` returns the 32-bit words of `outcome`.
-fn answering(
-    facts: &str,
-    interface: &str,
-    job: &str,
-    arguments: usize,
-    outcome: &[u32],
-) -> plimsoll_runtime::Loaded {
+fn answering(kind: &str, interface: &str, job: &str, arguments: usize, outcome: &[u32]) -> Loaded {
     let bytes = outcome.iter().flat_map(|word| word.to_le_bytes());
     let outcome: String = bytes.map(|byte| format!("\\{byte:02x}")).collect();
     let arguments = "i32 ".repeat(arguments);
@@ -40,21 +34,18 @@ fn answering(
              (func (export "plimsoll:module/{interface}@1.0.0#{job}") (param {arguments}) (result i32)
                (i32.const 32)))"#
     );
-    let module = Module::build(&componentize(facts, &guest), &source(facts, &[])).unwrap();
+    let module = Module::build(&componentize(kind, &guest), &source(kind, &[])).unwrap();
     RUNTIME.load(&module, &Setup::default()).unwrap()
 }
 
 #[test]
 fn returns_each_csr_decision() {
-    for (case, decision) in
-        (0..).zip([Decision::Approve, Decision::Deny, Decision::Ignore, Decision::Wait])
-    {
+    let decisions = [Decision::Approve, Decision::Deny, Decision::Ignore, Decision::Wait];
+    for (case, decision) in (0..).zip(decisions) {
         let loaded = answering("csr", "approver", "decide", 8, &[0, case, 18, 3, 18, 2, 16, 2]);
         let verdict = loaded.decide("{}", "2030-01-01T00:00:00Z", &NoFacts).unwrap();
-        assert_eq!(
-            (verdict.decision, &*verdict.reason, &*verdict.message),
-            (decision, "why", "wh")
-        );
+        assert_eq!(verdict.decision, decision);
+        assert_eq!((&*verdict.reason, &*verdict.message), ("why", "wh"));
     }
 }
 
@@ -76,10 +67,8 @@ fn refuses_any_function_import() {
         ),
         (r#"(import "plimsoll-state" (core module))"#, "plimsoll-state"),
     ] {
-        assert_eq!(
-            error_message("admission", &component(import)),
-            format!("the guest imports `{name}`, but a guest may import no function")
-        );
+        let expected = format!("the guest imports `{name}`, but a guest may import no function");
+        assert_eq!(error_message("admission", &component(import)), expected);
     }
 }
 
@@ -116,11 +105,8 @@ fn refuses_a_missing_or_mistyped_function() {
         ))
     };
     assert!(error_message("admission", &exporting("")).ends_with("lacks `load`"));
-    let error_message = error_message("admission", &exporting(r#"(export "load" (func $f))"#));
-    assert!(
-        error_message.starts_with("the guest's `load` does not fit the contract"),
-        "{error_message}"
-    );
+    let error = error_message("admission", &exporting(r#"(export "load" (func $f))"#));
+    assert!(error.starts_with("the guest's `load` does not fit the contract"), "{error}");
 }
 
 #[test]

@@ -6,7 +6,7 @@ use plimsoll_contract::{
     admission::{Answer, Options, Phase},
     facts::Query,
 };
-use plimsoll_runtime::{Facts, Fault, Grants, LoadFailure, LookupError, Setup};
+use plimsoll_runtime::{Facts, Fault, LoadFailure, LookupError, Setup};
 use serde_json::json;
 
 use crate::{
@@ -44,10 +44,8 @@ fn config_map(namespace: &str, name: &str) -> String {
 }
 
 fn config_maps_in_team() -> Setup {
-    let grants: Grants =
-        serde_json::from_value(json!({"read": [{"kind": "ConfigMap", "namespaces": ["team"]}]}))
-            .unwrap();
-    Setup { grants, ..Setup::default() }
+    let grants = json!({"read": [{"kind": "ConfigMap", "namespaces": ["team"]}]});
+    Setup { grants: serde_json::from_value(grants).unwrap(), ..Setup::default() }
 }
 
 /// Runs a guest that asks for each of `rounds` in turn, and then allows.
@@ -82,20 +80,16 @@ fn a_query_outside_the_grants_is_a_fault_and_nothing_is_looked_up() {
         (everywhere, "the ConfigMap objects"),
     ] {
         let (answer, asked) = ask(&[vec![config_map("team", "fine"), query]]);
-        assert_eq!(
-            answer.unwrap_err().to_string(),
-            format!("asked for {what}, which it is not granted")
-        );
+        let expected = format!("asked for {what}, which it is not granted");
+        assert_eq!(answer.unwrap_err().to_string(), expected);
         assert_eq!(asked, [""; 0]);
     }
 }
 
 #[test]
 fn a_failed_lookup_is_a_fault_and_not_an_absence() {
-    assert_eq!(
-        ask(&[vec![config_map("team", "down")]]).0.unwrap_err().to_string(),
-        "needs ConfigMap `team/down`, which could not be looked up: no route"
-    );
+    let fault = ask(&[vec![config_map("team", "down")]]).0.unwrap_err().to_string();
+    assert_eq!(fault, "needs ConfigMap `team/down`, which could not be looked up: no route");
 }
 
 #[test]
@@ -115,10 +109,8 @@ fn rounds_and_queries_are_bounded() {
     assert!(ask(&rounds(15)).0.unwrap().allowed);
     assert_eq!(ask(&rounds(16)).0, Err(Fault::TooManyFacts { limit: 16, unit: "rounds" }));
     assert!(ask(&[queries(1000).collect()]).0.unwrap().allowed);
-    assert_eq!(
-        ask(&[queries(1001).collect()]).0,
-        Err(Fault::TooManyFacts { limit: 1000, unit: "queries" })
-    );
+    let fault = ask(&[queries(1001).collect()]).0.unwrap_err();
+    assert_eq!(fault, Fault::TooManyFacts { limit: 1000, unit: "queries" });
 }
 
 #[test]

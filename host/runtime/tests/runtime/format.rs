@@ -30,10 +30,8 @@ fn writes_and_reads_format_1() {
     let built = Module::build(EMPTY_COMPONENT, &Source::new(files).unwrap()).unwrap();
     assert_eq!(built.to_bytes(), format_1());
     let read = Module::from_bytes(format_1()).unwrap();
-    assert_eq!(
-        (read.digest(), read.guest_digest()),
-        (Digest::of(&format_1()), Digest::of(EMPTY_COMPONENT))
-    );
+    assert_eq!(read.digest(), Digest::of(&format_1()));
+    assert_eq!(read.guest_digest(), Digest::of(EMPTY_COMPONENT));
     assert_eq!(read.files()["a/b"], b"x");
 }
 
@@ -58,9 +56,8 @@ fn explains_why_a_file_is_not_a_module() {
         module[at..at + bytes.len()].copy_from_slice(bytes);
         error_message(module)
     };
-    assert!(
-        edited(26, &[2]).contains("has format 2, but this version of Plimsoll reads only format 1")
-    );
+    let newer = edited(26, &[2]);
+    assert!(newer.contains("has format 2, but this version of Plimsoll reads only format 1"));
     assert!(edited(29, b"../").contains(r#"lists the path "../""#));
 }
 

@@ -45,9 +45,8 @@ fn a_grown_table_is_restored_by_loading_again() {
 fn a_start_function_runs_once_for_each_instance() {
     let items = "(func $start (i32.store (i32.const 900) (i32.add (i32.load (i32.const 900)) (i32.const 7))))
                  (start $start)";
-    assert!(
-        !stateful_guest(items, "(i32.load (i32.const 900))", |_| String::new()).is_snapshotted()
-    );
+    let loaded = stateful_guest(items, "(i32.load (i32.const 900))", |_| String::new());
+    assert!(!loaded.is_snapshotted());
 }
 
 #[test]

@@ -24,9 +24,8 @@ fn each_misbehaviour_gives_its_own_fault() {
 
 #[test]
 fn misbehaviour_in_load_gives_a_fault_too() {
-    for (instructions, cause) in
-        [(MISCHIEF[1].0, "overflowed its stack"), (MISCHIEF[2].0, "out of memory")]
-    {
+    let cases = [(MISCHIEF[1].0, "overflowed its stack"), (MISCHIEF[2].0, "out of memory")];
+    for (instructions, cause) in cases {
         let guest = Guest { on_load: instructions.into(), ..Guest::default() };
         let error = load(guest, &Setup::default()).unwrap_err();
         assert_eq!(error.failure, LoadFailure::Fault);
@@ -122,10 +121,6 @@ fn calls_wait_for_a_free_sandbox() {
     let runtime =
         Runtime::new(Config { cache_dir: None, concurrency: 1, ..Config::default() }).unwrap();
     let loaded = runtime.load(&module(&Guest::default().build()), &Setup::default()).unwrap();
-    thread::scope(|scope| {
-        for _ in 0..8 {
-            scope
-                .spawn(|| (0..50).for_each(|_| assert!(admit(&loaded, ORDINARY).unwrap().allowed)));
-        }
-    });
+    let calls = || (0..50).for_each(|_| assert!(admit(&loaded, ORDINARY).unwrap().allowed));
+    thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(calls))));
 }
