@@ -1,4 +1,4 @@
-//! What a Module resource asks for, by its spec and its annotation.
+//! The desired state of a Module, from its spec and its rollback annotation.
 
 use std::sync::Arc;
 
@@ -43,7 +43,7 @@ impl DesiredModule {
             && self.rollback == other.rollback
     }
 
-    /// Notes the parts of it that hold even when the rest is unreadable.
+    /// Copies the fields that are valid even when the rest of the spec is unreadable.
     pub(super) fn copy_to(&self, slot: &mut Slot) {
         slot.generation = self.object.metadata.generation;
         slot.requested_mode = self.mode();
@@ -53,7 +53,7 @@ impl DesiredModule {
         slot.candidate_progress = (!self.field("candidate").is_null()).then_some(Progress::Loading);
     }
 
-    /// They bind whichever version serves.
+    /// The spec's grants, which restrict whichever version is serving.
     pub(super) fn grants(&self) -> Grants {
         Grants::deserialize(self.field("grants")).unwrap_or_default()
     }
@@ -69,13 +69,12 @@ impl DesiredModule {
     }
 
     fn mode(&self) -> Mode {
-        match &self.rollback {
-            Some(rollback) if rollback.monitors() => Mode::Monitor,
-            _ => Mode::deserialize(self.field("mode")).unwrap_or_default(),
-        }
+        let monitors = self.rollback.as_ref().is_some_and(RollbackStatus::monitors);
+        let mode = Mode::deserialize(self.field("mode")).unwrap_or_default();
+        if monitors { Mode::Monitor } else { mode }
     }
 
-    /// Without its candidate, which must not be able to spoil it.
+    /// The spec without its candidate, so that an unreadable candidate cannot invalidate it.
     pub(super) fn spec(&self) -> Result<ModuleSpec, Problem> {
         let spec = ModuleSpec::deserialize(self.without_candidate());
         Ok(ModuleSpec { mode: self.mode(), ..spec.map_err(|_| self.unreadable("settings"))? })
@@ -89,7 +88,7 @@ impl DesiredModule {
         Ok(ModuleSpec { candidate, ..spec }.promoted())
     }
 
-    /// `field` is the one that may be of any depth. The parser's message could quote the settings.
+    /// Omits the parser's message, which could quote the settings. `field` may nest to any depth.
     fn unreadable(&self, field: &str) -> Problem {
         let message = match self.field(field) == UNREADABLE {
             true => format!("`spec.{field}` nests too deeply; keep it within 120 levels"),

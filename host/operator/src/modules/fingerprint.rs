@@ -1,4 +1,4 @@
-//! Noticing that a module's files have changed.
+//! Detects changes to a module's files.
 
 use std::{
     hash::{DefaultHasher, Hash, Hasher},
@@ -12,10 +12,10 @@ use walkdir::{DirEntry, WalkDir};
 
 /// The kubelet itself takes up to a minute to update a volume.
 const POLL: Duration = Duration::from_secs(1);
-/// How long files must be left alone before they are taken to be complete.
+/// How long files must stay unchanged before they count as completely written.
 const SETTLE_TIME: Duration = Duration::from_millis(200);
 
-/// Differs whenever a source's files may differ, and costs no read of them.
+/// A hash of the metadata of a source's files. It changes whenever their content may have.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Fingerprint(u64);
 
@@ -42,7 +42,7 @@ impl Fingerprint {
     }
 
     /// Waits until the source has changed, and then stopped changing.
-    pub(super) async fn outdated(self, source: &ModuleSource) {
+    pub(super) async fn wait_for_change(self, source: &ModuleSource) {
         if source.file.is_none() {
             return std::future::pending().await;
         }

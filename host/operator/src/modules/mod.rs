@@ -2,15 +2,13 @@
 //! webhooks, archives it and writes its status.
 
 mod desired;
-mod events;
 mod fingerprint;
 mod loader;
-
 pub(crate) mod promote;
+mod rbac;
 mod reconcile;
 mod registration;
 mod resource;
-mod rights;
 pub(crate) mod rollback;
 pub(crate) mod serving;
 mod status;
@@ -19,20 +17,17 @@ mod task;
 
 use std::sync::Arc;
 
-use plimsoll_kube::{
-    api::{self, RawObject},
-    facts::Cache,
-};
+use plimsoll_kube::{api, facts::Cache};
 use tokio::{
     sync::{Semaphore, watch},
     task::JoinSet,
 };
 
 use self::{loader::Loader, reconcile::Reconciler};
+pub(crate) use self::{registration::Registrar, resource::definitions};
 use crate::shared::{context::Context, module_status, registry::Slots};
 
-pub(crate) use self::{registration::Registrar, resource::definitions};
-/// Loads at once. It bounds memory at start, and leaves room beside a few that hang.
+/// Bounds memory at start, and is high enough that a few hanging loads do not block the rest.
 const CONCURRENT_LOADS: usize = 8;
 
 /// Starts the controller. It writes to `slots`, which the context's registry reads.
@@ -42,21 +37,17 @@ pub(crate) fn start(
     registrar: Registrar,
     tasks: &mut JoinSet<()>,
 ) {
-    let Context { client, leadership, metrics, .. } = context.clone();
+    let Context { client, leadership, metrics, scores, .. } = context.clone();
     let api = module_status::modules(client.clone());
-    let modules = api::mirror(api.clone(), RawObject::outline);
-    let loader = Loader {
-        runtime: context.runtime.clone(),
-        sources: context.sources.clone(),
-        registrar: registrar.clone(),
-        leadership: leadership.clone(),
-        metrics: metrics.clone(),
-        facts: Cache::new(client, move |source| metrics.count_lookup(source)),
-        slots,
-        load_permits: Semaphore::new(CONCURRENT_LOADS),
-    };
-    tasks.spawn(supervisor::run(Arc::new(loader), modules.clone()));
-    tasks.spawn(context.scores.clone().run(api.clone()));
-    let reconciler = Reconciler { context: context.clone(), api, modules, registrar };
-    tasks.spawn(leadership.run(move || reconciler.clone().run()));
+    let modules = api::mirror(api.clone(), api::RawObject::outline);
+    let facts = Cache::new(client, move |source| _ = metrics.lookups.with([source]).inc());
+    let (context, load_permits) = (context.clone(), Semaphore::new(CONCURRENT_LOADS));
+    let loader = Arc::new(Loader { context, facts, registrar, slots, load_permits });
+    tasks.spawn(supervisor::run(loader.clone(), modules.clone()));
+    tasks.spawn(scores.run(api.clone()));
+    tasks.spawn(leadership.run(move || {
+        let (context, registrar) = (loader.context.clone(), loader.registrar.clone());
+        let archive = context.sources.archive.writer();
+        Reconciler { context, api: api.clone(), modules: modules.clone(), registrar, archive }.run()
+    }));
 }

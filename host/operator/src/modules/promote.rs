@@ -1,4 +1,4 @@
-//! What `plimsoll module` needs to change a Module and to follow the change.
+//! Lets `plimsoll module` promote a candidate and wait for the result.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::{ResourceExt, api::DynamicObject};
@@ -10,7 +10,7 @@ use super::rollback::ANNOTATION;
 use crate::shared::module_status::ModuleStatus;
 
 impl ModuleStatus {
-    /// The reasons of a condition that last only for moments.
+    /// The condition reasons that mean a change is still in progress.
     pub const TRANSIENT_REASONS: [&str; 3] = ["Loading", "Registering", "Resolving"];
 
     /// The `Ready` condition, if it describes the current spec and annotation of `module`.

@@ -12,7 +12,7 @@ use crate::shared::{
     module_status::ModuleStatus,
 };
 
-/// A module, and the terms on which it runs.
+/// Which module to run, and its settings, grants, limits and mode.
 #[derive(Clone, Debug, CustomResource, Serialize, Deserialize, JsonSchema)]
 #[kube(
     group = "plimsoll.dev",

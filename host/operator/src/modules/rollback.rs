@@ -1,7 +1,8 @@
-//! The annotation that overrides a spec until it names another version. GitOps leaves it alone.
+//! The rollback annotation, which overrides a spec until the spec names another version. It is
+//! an annotation so that GitOps tools do not revert it.
 
 use kube::{ResourceExt, api::DynamicObject};
-use plimsoll_runtime::Digest;
+use plimsoll_engine::site::sha256;
 use serde_json::json;
 
 use crate::shared::module_status::{ModuleStatus, RollbackStatus, VersionStatus};
@@ -9,47 +10,41 @@ use crate::shared::module_status::{ModuleStatus, RollbackStatus, VersionStatus};
 /// On a Module: `previous`, the digest of the previous version, or `monitor`.
 pub const ANNOTATION: &str = "plimsoll.dev/rollback";
 
-/// Stands for the version that a spec names. A candidate, a grant, a limit, the mode and the
-/// pull secret are left out: editing one must not bring back what was rolled back.
-fn subject(module: &DynamicObject) -> String {
+/// Identifies the version that a spec names. The candidate, grants, limits, mode and pull secret
+/// are left out, so that editing them does not end a rollback.
+fn spec_hash(module: &DynamicObject) -> String {
     let (source, settings) = (&module.data["spec"]["source"], &module.data["spec"]["settings"]);
-    let settings = settings
-        .as_object()
-        .map_or(settings, |map| if map.is_empty() { &serde_json::Value::Null } else { settings });
+    let settings = (*settings != json!({})).then_some(settings);
     let parts = json!([source["builtin"], source["file"], source["oci"], settings]);
-    Digest::of(parts.to_string().as_bytes()).hex().chars().take(12).collect()
+    sha256(parts.to_string())[..12].into()
 }
 
-/// What `status.rollback` is to be. Every replica comes to the same, without waiting for the leader.
-pub(crate) fn record(module: &DynamicObject, status: &ModuleStatus) -> Option<RollbackStatus> {
+/// The next `status.rollback`. Every replica computes the same, without waiting for the leader.
+pub(crate) fn requested(module: &DynamicObject, status: &ModuleStatus) -> Option<RollbackStatus> {
     let (to, generation) = (module.annotations().get(ANNOTATION)?, module.metadata.generation?);
     if let Some(known) = status.rollback.as_ref().filter(|known| known.to == *to) {
         // An earlier version of Plimsoll recorded only the generation.
-        let earlier = || (known.generation == generation).then(|| subject(module));
-        return Some(RollbackStatus {
-            overrides: known.overrides.clone().or_else(earlier),
-            ..known.clone()
-        });
+        let earlier = || (known.generation == generation).then(|| spec_hash(module));
+        let overrides = known.overrides.clone().or_else(earlier);
+        return Some(RollbackStatus { overrides, ..known.clone() });
     }
     let is_named = |version: &&VersionStatus| {
-        let manifest = version.oci.as_deref().and_then(|oci| oci.split_once('@'));
-        to == "previous"
-            || version.digest == *to
-            || manifest.is_some_and(|(_, digest)| digest == to)
+        let manifest = version.oci.as_deref().and_then(|oci| Some(oci.split_once('@')?.1));
+        to == "previous" || version.digest == *to || manifest == Some(to)
     };
     let mut known = status.rollback_target(module).into_iter().chain(&status.previous);
-    let (target, overrides) = (known.find(is_named).cloned(), Some(subject(module)));
+    let (target, overrides) = (known.find(is_named).cloned(), Some(spec_hash(module)));
     Some(RollbackStatus { to: to.clone(), generation, overrides, target })
 }
 
-/// The rollback that holds now.
+/// The requested rollback, unless the spec has since named another version.
 pub(crate) fn in_force(module: &DynamicObject, status: &ModuleStatus) -> Option<RollbackStatus> {
-    record(module, status).filter(|rollback| rollback.overrides == Some(subject(module)))
+    requested(module, status).filter(|rollback| rollback.overrides == Some(spec_hash(module)))
 }
 
 impl ModuleStatus {
-    /// The version before the one that the spec of `module` names. While that one has not come
-    /// to serve, it is the active version.
+    /// The version that a rollback of `module` returns to: the previous one, or the active one
+    /// while the version in the spec is not serving yet.
     pub fn rollback_target(&self, module: &DynamicObject) -> Option<&VersionStatus> {
         let is_behind = self.observed_generation != module.metadata.generation
             || self.condition("Serving").is_some_and(|it| it.reason != "Current");
@@ -62,7 +57,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_rollback_that_was_recorded_by_generation_holds_until_the_source_changes() {
+    fn a_rollback_recorded_by_generation_lasts_until_the_source_changes() {
         let mut module: DynamicObject = serde_json::from_value(json!({
             "metadata": {"generation": 2, "annotations": {ANNOTATION: "monitor"}},
             "spec": {"source": {"file": "a"}},

@@ -5,8 +5,8 @@ use plimsoll_runtime::{Module, ModuleSpec};
 
 use crate::shared::{module_status::VersionStatus, sources::Sources};
 
-/// A version as the cluster has it archived. After a rollback or a failed change, that is not
-/// what the Module's spec names.
+/// A version read from the archive. After a rollback or a failed change, it differs from the
+/// version in the Module's spec.
 pub struct Serving {
     /// The module.
     pub module: Module,
@@ -22,8 +22,8 @@ impl Serving {
         version: &VersionStatus,
     ) -> anyhow::Result<Self> {
         let sources = Sources::new(&client, client.default_namespace(), registry);
-        let opened = sources.open_archived(version).await;
-        let (spec, opened) = opened.map_err(|problem| anyhow::anyhow!(problem.message))?;
-        Ok(Self { module: opened.module, spec })
+        let artifact = sources.open_archived(version).await;
+        let (spec, artifact) = artifact.map_err(|problem| anyhow::anyhow!(problem.message))?;
+        Ok(Self { module: artifact.module, spec })
     }
 }

@@ -1,21 +1,23 @@
-//! A Module's status, from what this replica knows of it.
+//! Computes a Module's status from its slot, and the Events for a change of status.
 
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use plimsoll_kube::api::ApiError;
+use plimsoll_registry::Reference;
 
 use crate::shared::{
     archive::ArchiveError,
     conditions,
+    events::Event,
     module_status::{ModuleStatus, Score, VersionStatus},
     registry::{Progress, Slot, Version},
     scores,
     text::first_lines,
 };
 
-/// A status stays small however much a guest has to say.
+/// Keeps the status small, however many warnings a module has.
 const MAX_WARNINGS: usize = 20;
 
-/// What went wrong as the leader acted on a slot.
-#[derive(Default)]
+/// The errors of the leader's writes for one Module.
 pub(crate) struct SyncErrors {
     pub(crate) registration: Option<ApiError>,
     pub(crate) archive: Option<ArchiveError>,
@@ -42,7 +44,7 @@ fn readiness(slot: &Slot, errors: &SyncErrors) -> (&'static str, String) {
     }
 }
 
-/// Says so if the version that is serving lacks a grant that it was loaded with.
+/// A clause about the first grant that the active version has lost, or nothing.
 fn revoked(slot: &Slot) -> String {
     let lacking = slot.active.iter().flat_map(|active| active.loaded.revoked());
     lacking.take(1).map(|first| format!(", and faults where {} any more", first.message)).collect()
@@ -52,19 +54,17 @@ fn is_rolled_back(slot: &Slot) -> bool {
     slot.rollback.as_ref().is_some_and(|rollback| rollback.target.is_some())
 }
 
-/// What `status.previous` is to be. A version that was rolled back never becomes it.
+/// The next `status.previous`. A version that was rolled back never becomes the previous one.
 pub(crate) fn previous<'a>(old: &'a ModuleStatus, slot: &Slot) -> Option<&'a VersionStatus> {
-    let is_replaced = |old: &&VersionStatus| {
-        !is_rolled_back(slot)
-            && slot.active.as_ref().is_some_and(|new| new.revision() != old.revision)
-    };
+    let new = slot.active.as_ref().filter(|_| !is_rolled_back(slot));
+    let is_replaced = |old: &&VersionStatus| new.is_some_and(|it| it.revision() != old.revision);
     old.active.as_ref().filter(is_replaced).or(old.previous.as_ref())
 }
 
-/// The status that follows `old`, apart from its tags and its rollback.
+/// The next status. It keeps the `resolved` and `rollback` of `old`, which the caller updates.
 pub(crate) fn next(old: &ModuleStatus, slot: &Slot, errors: &SyncErrors) -> ModuleStatus {
     let (reason, message) = readiness(slot, errors);
-    let serving = match (&slot.active, &slot.progress) {
+    let (serving_reason, serving) = match (&slot.active, &slot.progress) {
         (None, _) => ("NotLoaded", "no version is loaded"),
         (Some(_), Progress::Current) if is_rolled_back(slot) => {
             ("Previous", "the previous version is serving")
@@ -72,53 +72,56 @@ pub(crate) fn next(old: &ModuleStatus, slot: &Slot, errors: &SyncErrors) -> Modu
         (Some(_), Progress::Current) => ("Current", "the version in the spec is serving"),
         (Some(_), _) => ("LastGood", "the last good version is serving"),
     };
-    let archived = slot.active.as_ref().map(|_| match &errors.archive {
-        None => ("Stored", "the version that is serving is stored in the cluster".into()),
-        Some(ArchiveError::Lost(blob)) => ("PreviousLost", format!("the previous version cannot be rolled back to: its Blob `{blob}` is missing or damaged")),
-        Some(ArchiveError::Failed(error)) => ("StoreFailed", format!("cannot store the module: {error}")),
-    });
+    let mut conditions = Vec::new();
+    let mut add = |type_, is_true, reason: &str, message: &str| {
+        // Start from the old condition, to keep its transition time.
+        conditions.extend(old.condition(type_).cloned());
+        conditions::set(&mut conditions, slot.generation, type_, (is_true, reason, message));
+    };
+    add("Ready", reason == "Active", reason, &message);
+    add("Serving", slot.active.is_some(), serving_reason, &format!("{serving}{}", revoked(slot)));
+    if slot.active.is_some() {
+        let (reason, message) = match &errors.archive {
+            None => ("Stored", "the version that is serving is stored in the cluster".into()),
+            Some(ArchiveError::Lost(blob)) => (
+                "PreviousLost",
+                format!(
+                    "the previous version cannot be rolled back to: its Blob `{blob}` is missing or damaged"
+                ),
+            ),
+            Some(ArchiveError::Failed(error)) => {
+                ("StoreFailed", format!("cannot store the module: {error}"))
+            }
+        };
+        add("Archived", reason == "Stored", reason, &message);
+    }
     let pair = scores::pair(slot);
-    let shadowing = slot.candidate_progress.as_ref().map(|progress| match (progress, pair) {
-        (Progress::Failed(problem), _) => (problem.reason, problem.message.as_str()),
-        (Progress::Current, Some(_)) => ("Running", "the candidate runs in shadow"),
-        (Progress::Current, None) => {
-            ("NothingToCompare", "no version of the candidate's kind is serving")
-        }
-        _ => ("Loading", "the candidate is loading"),
-    });
-    let serving_message = format!("{}{}", serving.1, revoked(slot));
-    let new = |type_, state| conditions::new(old.condition(type_), slot.generation, type_, state);
-    let conditions = [
-        Some(new("Ready", (reason == "Active", reason, &message))),
-        Some(new("Serving", (slot.active.is_some(), serving.0, &serving_message))),
-        archived
-            .as_ref()
-            .map(|(reason, text)| new("Archived", (*reason == "Stored", reason, text))),
-        shadowing.map(|(reason, text)| new("Shadowing", (reason == "Running", reason, text))),
-    ];
+    if let Some(progress) = &slot.candidate_progress {
+        let (reason, message) = match progress {
+            Progress::Failed(problem) => (problem.reason, problem.message.as_str()),
+            Progress::Current if pair.is_some() => ("Running", "the candidate runs in shadow"),
+            Progress::Current => {
+                ("NothingToCompare", "no version of the candidate's kind is serving")
+            }
+            _ => ("Loading", "the candidate is loading"),
+        };
+        add("Shadowing", reason == "Running", reason, message);
+    }
 
-    // A leader that could not restore the last good version must not forget where it is kept.
-    let active = slot
-        .active
-        .as_deref()
-        .map(|version| VersionStatus { mode: slot.mode(), ..describe(version) })
-        .or_else(|| old.active.clone());
+    let active = slot.active.as_ref().map(|it| VersionStatus { mode: slot.mode(), ..describe(it) });
+    let candidate = slot.candidate.as_deref().map(describe);
     let score = |revisions: String| {
-        old.shadow
-            .clone()
-            .filter(|it| it.revisions == revisions)
-            .unwrap_or(Score { revisions, ..Score::default() })
+        let old = old.shadow.clone().filter(|it| it.revisions == revisions);
+        old.unwrap_or_else(|| Score::new(&revisions))
     };
     ModuleStatus {
         observed_generation: slot.generation,
         previous: previous(old, slot).cloned(),
-        active,
-        candidate: slot
-            .candidate
-            .as_deref()
-            .map(|version| VersionStatus { archive: None, ..describe(version) }),
+        // If the last good version could not be restored, keep the name of its Blob.
+        active: active.or_else(|| old.active.clone()),
+        candidate: candidate.map(|version| VersionStatus { archive: None, ..version }),
         shadow: pair.map(scores::revisions).map(score),
-        conditions: conditions.into_iter().flatten().collect(),
+        conditions,
         ..old.clone()
     }
 }
@@ -126,8 +129,7 @@ pub(crate) fn next(old: &ModuleStatus, slot: &Slot, errors: &SyncErrors) -> Modu
 fn describe(version: &Version) -> VersionStatus {
     let record = version.provenance.record.as_ref();
     let pinned = record.and_then(|record| {
-        let reference: plimsoll_registry::Reference =
-            record.spec.source.oci.as_ref()?.parse().ok()?;
+        let reference: Reference = record.spec.source.oci.as_ref()?.parse().ok()?;
         Some(reference.at(&record.origin.as_ref()?.digest()).to_string())
     });
     let (module, warnings) = (version.loaded.module(), version.loaded.description().warnings());
@@ -144,4 +146,29 @@ fn describe(version: &Version) -> VersionStatus {
         archive: record.map(|record| record.name()),
         warnings: first_lines(warnings, MAX_WARNINGS),
     }
+}
+
+/// The Events for the conditions that changed from `old` to `new`.
+pub(crate) fn events(old: &ModuleStatus, new: &ModuleStatus) -> Vec<Event> {
+    let revision = |status: &ModuleStatus| status.active.as_ref().map(|it| it.revision.clone());
+    let event = |Condition { type_, status, reason, message, .. }: &Condition| {
+        let (before, is_true) = (old.condition(type_), status == "True");
+        let is_same = before.is_some_and(|it| it.reason == *reason && it.message == *message);
+        let (action, has_changed) = match type_.as_str() {
+            // A file can change while the spec and the condition stay the same.
+            "Ready" => ("Load", !is_same || (is_true && revision(old) != revision(new))),
+            "Shadowing" => ("Shadow", !is_same),
+            // Report a successful store only after a failure.
+            "Archived" => ("Archive", !is_same && (!is_true || before.is_some())),
+            _ => return None,
+        };
+        let note = match new.active.as_ref().filter(|_| reason == "Active") {
+            Some(active) => format!("version {} ({}) is serving", active.version, active.digest),
+            None => message.clone(),
+        };
+        let (reason, action) = (reason.clone(), action.into());
+        (has_changed && !ModuleStatus::TRANSIENT_REASONS.contains(&reason.as_str()))
+            .then_some(Event { is_warning: !is_true, reason, action, note })
+    };
+    new.conditions.iter().filter_map(event).collect()
 }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use kube::{ResourceExt, api::DynamicObject};
-use plimsoll_kube::api::{self, Mirror};
+use plimsoll_kube::api::{self, Mirror, Objects};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -16,7 +16,7 @@ pub(super) async fn run(loader: Arc<Loader>, mut modules: Mirror<DynamicObject>)
     loop {
         let listed = modules.borrow_and_update().clone();
         if let Some(mut objects) = listed {
-            // Otherwise a foreground deletion would wait for webhooks that keep coming back.
+            // Drop terminating Modules, or foreground deletion would race with recreated webhooks.
             objects.retain(|_, object| object.metadata.deletion_timestamp.is_none());
             loader.slots.send_if_modified(|slots| {
                 let is_first = slots.is_none();
@@ -28,21 +28,15 @@ pub(super) async fn run(loader: Arc<Loader>, mut modules: Mirror<DynamicObject>)
 }
 
 type Tasks = BTreeMap<String, (watch::Sender<DesiredModule>, AbortOnDropHandle<()>)>;
+type Modules = Objects<DynamicObject>;
 
 /// Returns whether a slot was added or removed.
-fn sync(
-    loader: &Arc<Loader>,
-    tasks: &mut Tasks,
-    slots: &mut Slots,
-    objects: api::Objects<DynamicObject>,
-) -> bool {
+fn sync(loader: &Arc<Loader>, tasks: &mut Tasks, slots: &mut Slots, objects: Modules) -> bool {
     let mut is_modified = false;
-    let is_gone = |name: &String, slot: &mut Slot| {
-        objects.get(name).and_then(|it| it.uid()).as_ref() != Some(&slot.uid)
-    };
-    for (name, _) in slots.extract_if(.., is_gone) {
+    let uid_of = |name: &String| objects.get(name)?.metadata.uid.as_ref();
+    for (name, _) in slots.extract_if(.., |name, slot| uid_of(name) != Some(&slot.uid)) {
         tasks.remove(&name);
-        loader.metrics.forget(&name);
+        loader.context.metrics.forget(&name);
         tracing::info!(module = name, "unloaded");
         is_modified = true;
     }

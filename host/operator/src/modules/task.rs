@@ -1,24 +1,26 @@
-//! The task of one Module, which keeps its slot as its spec and its annotation ask.
+//! The task that loads one Module's active version and candidate into its slot.
 
 use std::{sync::Arc, time::Duration};
 
+use futures::{FutureExt, future::join3};
 use plimsoll_kube::api::{self, Backoff};
-use plimsoll_registry::Reference;
+use plimsoll_registry::{Client, Reference};
 use plimsoll_runtime::{Mode, ModuleSource, ModuleSpec};
 use tokio::sync::watch;
 
 use super::{desired::DesiredModule, fingerprint::Fingerprint, loader::Loader};
 use crate::shared::{
     archive::Record,
+    context::Context,
     module_status::VersionStatus,
     registry::{Hook, Problem, Progress, Slot, Slots, Version, mode_name},
-    sources::{self, Opened},
+    sources::{self, Artifact},
 };
 
 /// How long the previous version's webhooks stay, for replicas that are still loading.
 const RETIRED_HOOK_DELAY: Duration = Duration::from_secs(3);
-/// The longest pause before a failure that may have been bad luck is tried again.
-const RETRY: Duration = Duration::from_secs(60);
+/// The longest delay before a failed load is retried.
+const MAX_RETRY_DELAY: Duration = Duration::from_secs(60);
 /// How long the old version keeps a grant that the spec has lost, while the new one is loading.
 /// A new version often comes with fewer grants, and the old one should not fault meanwhile.
 const REVOCATION_DELAY: Duration = Duration::from_secs(10);
@@ -38,33 +40,24 @@ pub(super) struct ModuleTask {
 impl ModuleTask {
     pub(super) async fn run(self, mut changes: watch::Receiver<DesiredModule>) {
         let follow_spec = async {
-            let mut earlier = None::<DesiredModule>;
+            let mut last = None::<DesiredModule>;
             loop {
                 let desired = changes.borrow_and_update().clone();
-                // A candidate that is promoted is loaded already.
-                let registry = self.loader.registry();
-                let previous_candidate =
-                    registry.read(&self.name, |slot| slot.candidate.clone()).flatten();
-                let stays = earlier
-                    .replace(desired.clone())
-                    .is_some_and(|it| it.has_same_active_version(&desired));
+                // If the change promotes the candidate, its loaded version is reused.
+                let candidate = self.read(|slot| slot.candidate.clone()).flatten();
+                let last = last.replace(desired.clone());
+                let is_same_version = last.is_some_and(|it| it.has_same_active_version(&desired));
                 self.update(|slot| {
                     desired.copy_to(slot);
-                    if !(stays && matches!(slot.progress, Progress::Current)) {
+                    if !(is_same_version && matches!(slot.progress, Progress::Current)) {
                         slot.progress = Progress::Loading;
                     }
                 });
-                let revoke = async {
-                    tokio::time::sleep(REVOCATION_DELAY).await;
-                    self.restrict(&desired);
-                };
-                let work = async {
-                    tokio::join!(
-                        revoke,
-                        self.reconcile_active(&desired, previous_candidate.clone()),
-                        self.reconcile_candidate(&desired, previous_candidate.clone())
-                    )
-                };
+                let work = join3(
+                    tokio::time::sleep(REVOCATION_DELAY).map(|()| self.restrict(&desired)),
+                    self.reconcile_active(&desired, candidate.clone()),
+                    self.reconcile_candidate(&desired, candidate),
+                );
                 tokio::select! {
                     () = api::changed(&mut changes) => {}
                     _ = work => api::changed(&mut changes).await,
@@ -74,96 +67,78 @@ impl ModuleTask {
         tokio::join!(follow_spec, self.expire_retired());
     }
 
-    async fn reconcile_active(
-        &self,
-        desired: &DesiredModule,
-        previous_candidate: Option<Arc<Version>>,
-    ) {
-        if let Some(target) =
-            desired.rollback.as_ref().and_then(|rollback| rollback.target.as_ref())
-        {
+    async fn reconcile_active(&self, desired: &DesiredModule, reusable: Option<Arc<Version>>) {
+        if let Some(target) = desired.rollback.as_ref().and_then(|it| it.target.as_ref()) {
             return self.roll_back(desired, target).await;
         }
         match desired.spec() {
             Ok(spec) => {
-                // A registry can take minutes to fail, and requests are waiting.
+                // Serve from the archive meanwhile, since a registry can take minutes to fail.
                 if spec.source.oci.is_some() {
                     self.restore(desired).await;
                 }
-                self.follow(Role::Active, desired, &spec, previous_candidate).await;
+                self.keep_loaded(Role::Active, desired, &spec, reusable).await;
             }
             Err(problem) => self.record_failure(Role::Active, desired, problem).await,
         }
     }
 
-    async fn reconcile_candidate(
-        &self,
-        desired: &DesiredModule,
-        previous_candidate: Option<Arc<Version>>,
-    ) {
+    async fn reconcile_candidate(&self, desired: &DesiredModule, reusable: Option<Arc<Version>>) {
         match desired.candidate() {
-            // It needs no right to act.
             Ok(Some(spec)) => {
+                // In monitor mode the candidate needs no RBAC permission to write.
                 let spec = ModuleSpec { mode: Mode::Monitor, ..spec };
-                self.follow(Role::Candidate, desired, &spec, previous_candidate).await
+                self.keep_loaded(Role::Candidate, desired, &spec, reusable).await
             }
-            Ok(None) => {
-                self.update(|slot| (slot.candidate, slot.candidate_progress) = (None, None))
-            }
+            Ok(None) => self.set_candidate(None),
             Err(problem) => self.record_failure(Role::Candidate, desired, problem).await,
         }
     }
 
-    /// Keeps the version that one spec asks for in its place, as its files change.
-    async fn follow(
+    /// Loads the version that `spec` names, retries failures, and reloads when its files change.
+    async fn keep_loaded(
         &self,
         role: Role,
         desired: &DesiredModule,
         spec: &ModuleSpec,
-        mut previous_candidate: Option<Arc<Version>>,
+        mut reusable: Option<Arc<Version>>,
     ) {
         let mut backoff = Backoff::default();
-        let mut registry_backoff = Backoff::between(Duration::from_secs(2), RETRY);
+        let mut registry_backoff = Backoff::between(Duration::from_secs(2), MAX_RETRY_DELAY);
         loop {
             let fingerprint = Fingerprint::take(&spec.source).await;
-            let known: Vec<_> =
-                self.unrestricted().into_iter().chain(previous_candidate.take()).collect();
-            let outcome = match self.open(role, desired, &spec.source, &known).await {
-                Ok(opened) => self.loader.prepare(&self.name, spec, opened, &known).await,
+            let active = self.active().map(|it| it.unrestricted());
+            let known: Vec<_> = active.into_iter().chain(reusable.take()).collect();
+            let result = match self.open(role, desired, &spec.source, &known).await {
+                Ok(artifact) => self.loader.prepare(&self.name, spec, artifact, &known).await,
                 Err(problem) => Err(problem),
             };
             drop(known);
-            // What was read may be part old and part new. Readiness cannot wait for
-            // files that never rest, so the first attempt counts regardless.
-            let settled = self.loader.registry().read(&self.name, Slot::is_settled) == Some(true);
+            // Files that changed during the read may be inconsistent, so read them again. The
+            // first attempt always counts, or files that keep changing would block readiness.
+            let settled = self.read(Slot::is_settled) == Some(true);
             if settled && Fingerprint::take(&spec.source).await != fingerprint {
                 backoff.wait().await;
                 continue;
             }
             let attempt = async {
-                let problem = match outcome {
+                let problem = match result {
                     Ok(version) => {
                         backoff.reset();
                         match role {
                             Role::Active => self.activate(version).await,
-                            Role::Candidate => self.update(|slot| {
-                                (slot.candidate, slot.candidate_progress) =
-                                    (Some(version), Some(Progress::Current));
-                            }),
+                            Role::Candidate => self.set_candidate(Some(version)),
                         }
                         return std::future::pending().await;
                     }
                     Err(problem) => problem,
                 };
-                let pause = match &spec.source.oci {
-                    _ if matches!(problem.reason, "FactsForbidden" | "SignerForbidden") => {
-                        backoff.next_delay()
-                    }
-                    // A signature follows its push within moments, but a busy registry needs rest.
-                    Some(_) => registry_backoff.next_delay(),
-                    None => RETRY,
+                let pause = match problem.reason {
+                    "FactsForbidden" | "SignerForbidden" => backoff.next_delay(),
+                    // Retry soon, since a signature follows its push, but then back off.
+                    _ if spec.source.oci.is_some() => registry_backoff.next_delay(),
+                    _ => MAX_RETRY_DELAY,
                 };
-
                 self.record_failure(role, desired, problem).await;
                 tokio::time::sleep(pause).await;
                 self.resolve_again(desired, &spec.source).await;
@@ -171,36 +146,33 @@ impl ModuleTask {
             tokio::select! {
                 biased;
                 () = attempt => {}
-                () = fingerprint.outdated(&spec.source) => {}
+                () = fingerprint.wait_for_change(&spec.source) => {}
             }
         }
     }
 
-    /// For a tag that the status has no digest for, this ends only in a failure: once the leader
-    /// has recorded one, there is a new wish.
+    /// For a tag without a digest in the status, this returns only on failure: when the leader
+    /// records the digest, the desired state changes and the caller is cancelled.
     async fn open(
         &self,
         role: Role,
         desired: &DesiredModule,
         source: &ModuleSource,
         known: &[Arc<Version>],
-    ) -> Result<Opened, Problem> {
-        let Loader { sources, leadership, .. } = &*self.loader;
+    ) -> Result<Artifact, Problem> {
+        let Context { sources, leadership, .. } = &self.loader.context;
         let Some(reference) = sources::reference(source)? else {
             return sources.open_local(source).await;
         };
         let recorded = source.oci.as_ref().and_then(|text| desired.status.resolved.get(text));
         if let Some(digest) = reference.digest.as_ref().or(recorded) {
-            let archived: Vec<_> =
-                desired.status.active.iter().chain(&desired.status.previous).collect();
-            return sources.open_remote(source, &reference.at(digest), known, &archived).await;
+            return sources
+                .open_remote(source, &reference.at(digest), known, &desired.status)
+                .await;
         }
         if !leadership.is_held() && role == Role::Active {
             // Readiness must not wait for a tag that the leader cannot resolve.
-            let waiting = Problem {
-                reason: "Resolving",
-                message: "the lease holder has not resolved the tag".into(),
-            };
+            let waiting = Problem::new("Resolving", "the lease holder has not resolved the tag");
             self.update(|slot| slot.progress = Progress::Failed(waiting));
         }
         leadership.until_held().await;
@@ -209,44 +181,39 @@ impl ModuleTask {
     }
 
     async fn resolve(&self, source: &ModuleSource, tag: &Reference) -> Result<(), Problem> {
-        let digest = self.loader.sources.resolve(source, tag).await?;
+        let sources = &self.loader.context.sources;
+        let digest = sources.call_registry(source, tag, Client::resolve).await?;
         self.update(|slot| slot.resolved.extend(source.oci.clone().zip(Some(digest))));
         Ok(())
     }
 
-    /// A tag whose module has never loaded may have been pushed again to mend it.
+    /// Resolves a tag again if its module has never loaded, since a fix may have been pushed.
     async fn resolve_again(&self, desired: &DesiredModule, source: &ModuleSource) {
-        let recorded = source.oci.as_ref().and_then(|text| desired.status.resolved.get(text));
-        let Some((tag, digest)) = sources::reference(source).ok().flatten().zip(recorded) else {
-            return;
-        };
+        let status = &desired.status;
+        let recorded = source.oci.as_ref().and_then(|it| status.resolved.get(it));
+        let (Some(digest), Ok(Some(tag))) = (recorded, sources::reference(source)) else { return };
         let pinned = Some(tag.at(digest).to_string());
-        let has_loaded = desired
-            .status
-            .active
-            .iter()
-            .chain(&desired.status.candidate)
-            .any(|it| it.oci == pinned);
-        if self.loader.leadership.is_held() && !has_loaded {
-            // The next attempt tells of any trouble with the registry.
+        let has_loaded = status.active.iter().chain(&status.candidate).any(|it| it.oci == pinned);
+        if self.loader.context.leadership.is_held() && !has_loaded {
+            // The next load reports any registry error.
             let _ = self.resolve(source, &tag).await;
         }
     }
 
     async fn load_archived(&self, version: &VersionStatus) -> Result<Arc<Version>, Problem> {
-        let known = self.unrestricted();
-        let is_it = |known: &Arc<Version>| {
+        let known = self.active().map(|it| it.unrestricted());
+        let is_same = |known: &Arc<Version>| {
             let archive = known.provenance.record.as_ref().map(Record::name);
             known.mode == version.mode && archive == version.archive
         };
-        if let Some(known) = known.clone().filter(is_it) {
+        if let Some(known) = known.clone().filter(is_same) {
             return Ok(known);
         }
-        let (spec, opened) = self.loader.sources.open_archived(version).await?;
-        self.loader.prepare(&self.name, &spec, opened, known.as_slice()).await
+        let (spec, artifact) = self.loader.context.sources.open_archived(version).await?;
+        self.loader.prepare(&self.name, &spec, artifact, known.as_slice()).await
     }
 
-    /// Binds the version that is serving by the spec's grants.
+    /// Restricts the active version to the spec's grants.
     fn restrict(&self, desired: &DesiredModule) {
         let Some(active) = self.active() else { return };
         let restricted = active.restricted(desired.grants());
@@ -255,11 +222,10 @@ impl ModuleTask {
         }
     }
 
-    /// Brings back the last good version, on a replica that has none.
+    /// Loads the last good version from the archive, if this replica has no active version.
     async fn restore(&self, desired: &DesiredModule) {
-        let Some(last) = desired.status.active.as_ref().filter(|_| self.active().is_none()) else {
-            return;
-        };
+        let last = desired.status.active.as_ref().filter(|_| self.active().is_none());
+        let Some(last) = last else { return };
         match self.load_archived(last).await {
             Ok(version) => {
                 let version = version.restricted(desired.grants());
@@ -278,11 +244,9 @@ impl ModuleTask {
         loop {
             match self.load_archived(target).await {
                 Ok(version) => {
-                    let active =
-                        self.active().filter(|it| Arc::ptr_eq(&it.unrestricted(), &version));
-                    return self
-                        .activate(active.unwrap_or(version).restricted(desired.grants()))
-                        .await;
+                    let same = self.active().filter(|it| Arc::ptr_eq(&it.unrestricted(), &version));
+                    let version = same.unwrap_or(version).restricted(desired.grants());
+                    return self.activate(version).await;
                 }
                 Err(problem) => self.record_failure(Role::Active, desired, problem).await,
             }
@@ -291,12 +255,13 @@ impl ModuleTask {
     }
 
     async fn record_failure(&self, role: Role, desired: &DesiredModule, problem: Problem) {
+        let metrics = &self.loader.context.metrics;
         if role == Role::Active {
             self.restore(desired).await;
             self.restrict(desired);
-            self.loader.metrics.set_current(&self.name, false);
+            metrics.current.with([&self.name]).set(0);
         }
-        self.loader.metrics.count_load(&self.name, "failed");
+        metrics.loads.with([&self.name, "failed"]).inc();
         self.update(|slot| {
             let (progress, what) = match role {
                 Role::Active => (&mut slot.progress, "cannot load"),
@@ -316,30 +281,30 @@ impl ModuleTask {
     async fn activate(&self, version: Arc<Version>) {
         version.loaded.record_as(&self.name);
         let previous = self.active();
-        let Loader { registrar, metrics, .. } = &*self.loader;
-        // With nothing to fall back on, requests are already waiting for this version.
+        let Loader { registrar, context: Context { metrics, .. }, .. } = &*self.loader;
+        // Without a previous version, requests are already waiting, so activate at once.
         if previous.is_some() && !registrar.covers(&self.name, &version.hooks) {
             self.update(|slot| slot.progress = Progress::Staged(version.clone()));
-            metrics.set_current(&self.name, false);
+            metrics.current.with([&self.name]).set(0);
             registrar.until_covered(&self.name, &version.hooks).await;
         }
         let replaced = previous.as_ref().filter(|previous| !Arc::ptr_eq(previous, &version));
+        let retired = replaced.iter().flat_map(|old| Hook::retired(&old.hooks, &version.hooks));
         self.update(|slot| {
-            slot.retired
-                .extend(replaced.iter().flat_map(|old| Hook::retired(&old.hooks, &version.hooks)));
+            slot.retired.extend(retired);
             (slot.active, slot.progress) = (Some(version.clone()), Progress::Current);
         });
-        metrics.set_current(&self.name, true);
+        metrics.current.with([&self.name]).set(1);
         if previous.is_none() || replaced.is_some() {
             self.log_version(&version, "activated");
         }
     }
 
     fn log_version(&self, version: &Version, how: &str) {
-        let (module, mode) = (&self.name, mode_name(version.mode));
-        let (manifest, digest) =
-            (version.loaded.module().manifest(), version.loaded.module().digest().to_string());
-        self.loader.metrics.set_version(module, manifest.kind.as_str(), &manifest.version, &digest);
+        let (module, mode, code) = (&self.name, mode_name(version.mode), version.loaded.module());
+        let (manifest, digest) = (code.manifest(), code.digest().to_string());
+        let metrics = &self.loader.context.metrics;
+        metrics.set_version(module, manifest.kind.as_str(), &manifest.version, &digest);
         tracing::info!(module, digest, version = manifest.version, mode, "{how}");
         for warning in version.loaded.description().warnings() {
             tracing::warn!(module, warning = warning.to_string(), "the module has a warning");
@@ -347,22 +312,26 @@ impl ModuleTask {
     }
 
     async fn expire_retired(&self) {
-        let registry = self.loader.registry();
         let count = |slots: &Slots| slots.get(&self.name).map_or(0, |slot| slot.retired.len());
         loop {
-            registry.until(|slots| count(slots) > 0).await;
-            let due = registry.read(&self.name, |slot| slot.retired.len()).unwrap_or_default();
+            self.loader.context.registry.until(|slots| count(slots) > 0).await;
+            let due = self.read(|slot| slot.retired.len()).unwrap_or_default();
             tokio::time::sleep(RETIRED_HOOK_DELAY).await;
             self.update(|slot| drop(slot.retired.drain(..due.min(slot.retired.len()))));
         }
     }
 
-    fn active(&self) -> Option<Arc<Version>> {
-        self.loader.registry().read(&self.name, |slot| slot.active.clone())?
+    fn set_candidate(&self, version: Option<Arc<Version>>) {
+        let progress = version.as_ref().map(|_| Progress::Current);
+        self.update(|slot| (slot.candidate, slot.candidate_progress) = (version, progress));
     }
 
-    fn unrestricted(&self) -> Option<Arc<Version>> {
-        self.active().map(|active| active.unrestricted())
+    fn read<T>(&self, read: impl FnOnce(&Slot) -> T) -> Option<T> {
+        self.loader.context.registry.read(&self.name, read)
+    }
+
+    fn active(&self) -> Option<Arc<Version>> {
+        self.read(|slot| slot.active.clone())?
     }
 
     /// Does nothing once the slot is gone, or belongs to a new Module of the same name.

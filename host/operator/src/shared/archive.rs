@@ -1,12 +1,11 @@
-//! Versions that have served, kept in the cluster so that they outlive registries and disks.
+//! Stores loaded versions in the cluster, so that they survive the loss of a registry or a file.
 //!
 //! A version is a record and the pieces of its module, each a Blob named by its SHA-256. Modules
-//! on one guest share that guest's pieces.
+//! with the same guest share that guest's pieces.
 
 use std::{
     collections::{BTreeSet, HashMap},
     io::{Read, Write},
-    sync::Arc,
     time::Duration,
 };
 
@@ -16,9 +15,10 @@ use kube::{
     Api, Client, ResourceExt,
     api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Preconditions},
 };
+use plimsoll_engine::site::sha256;
 use plimsoll_kube::api::{self, ApiError, Mirror};
 use plimsoll_registry::Origin;
-use plimsoll_runtime::{Digest, Module, ModuleSpec};
+use plimsoll_runtime::{Module, ModuleSpec};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio::{sync::Mutex, time::Instant};
@@ -27,12 +27,12 @@ pub(crate) const DEFINITION: &str = include_str!("blob.yaml");
 const FORMAT: u32 = 1;
 /// In base64 this fits etcd's 1.5 MiB, even if it does not compress.
 const PIECE_BYTES: usize = 768 << 10;
-/// What a Blob may expand to. A record holds a spec, which etcd also limits.
+/// The largest uncompressed Blob. A record holds a spec, which etcd also limits.
 const MAX_CONTENT: u64 = 8 << 20;
-/// How soon a Blob that someone else created is swept away.
-pub(crate) const SWEEP_INTERVAL: Duration = Duration::from_secs(600);
+/// The longest time between two garbage collections, which also delete Blobs that others created.
+pub(crate) const GC_INTERVAL: Duration = Duration::from_secs(600);
 
-/// All that loading a version takes, beside its module's bytes.
+/// Everything needed to load a version, apart from its module's bytes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Record {
     format: u32,
@@ -40,7 +40,7 @@ pub(crate) struct Record {
     pub(crate) spec: ModuleSpec,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) origin: Option<Origin>,
-    /// None for a built-in module, which follows the host.
+    /// The names of the module's Blobs. Empty for a built-in module, which comes from the binary.
     pieces: Vec<String>,
 }
 
@@ -49,24 +49,20 @@ fn pieces(module: &Module) -> impl Iterator<Item = &[u8]> {
     guest.chunks(PIECE_BYTES).chain(source.chunks(PIECE_BYTES))
 }
 
-fn name(content: &[u8]) -> String {
-    Digest::of(content).hex()
-}
-
-/// The content of `blob`, if it is what the name says.
+/// The content of `blob`, if its hash matches the Blob's name.
 fn unpack(blob: &DynamicObject) -> Option<Vec<u8>> {
     let (packed, mut content) = (STANDARD.decode(blob.data["gzip"].as_str()?).ok()?, Vec::new());
     GzDecoder::new(&packed[..]).take(MAX_CONTENT).read_to_end(&mut content).ok()?;
-    (name(&content) == blob.name_any()).then_some(content)
+    (sha256(&content) == blob.name_any()).then_some(content)
 }
 
-fn damaged(name: &str, how: &str) -> ApiError {
+fn blob_error(name: &str, how: &str) -> ApiError {
     ApiError::new(format!("the Blob `{name}` {how}"))
 }
 
 impl Record {
     pub(crate) fn new(spec: &ModuleSpec, module: &Module, origin: Option<Origin>) -> Self {
-        let pieces = pieces(module).filter(|_| spec.source.builtin.is_none()).map(name).collect();
+        let pieces = pieces(module).filter(|_| spec.source.builtin.is_none()).map(sha256).collect();
         let spec = ModuleSpec { mode: Default::default(), candidate: None, ..spec.clone() };
         Self { format: FORMAT, spec, origin, pieces }
     }
@@ -75,151 +71,131 @@ impl Record {
         serde_json::to_vec(self).unwrap_or_default()
     }
 
-    /// The name of its Blob.
+    /// The name of the record's Blob.
     pub(crate) fn name(&self) -> String {
-        name(&self.encode())
+        sha256(self.encode())
     }
 }
 
-/// Read on every replica, and written on the leader.
+/// Reads the archive, on any replica.
 #[derive(Clone)]
-pub(crate) struct Archive {
-    api: Api<DynamicObject>,
-    resource: ApiResource,
-    state: Arc<Mutex<ArchiveState>>,
+pub(crate) struct Archive(Api<DynamicObject>);
+
+/// Writes the archive. It lasts for one term as leader, since another leader may change Blobs.
+pub(crate) struct ArchiveWriter {
+    archive: Archive,
+    /// The `resourceVersion` of each Blob, watched to detect deletions and edits.
+    pub(crate) blobs: Mirror<String>,
+    cache: Mutex<Cache>,
 }
 
-/// The `resourceVersion` of each Blob, as a watch has it.
-pub(crate) type Stored = Mirror<String>;
-
-/// What the leader knows of the archive.
 #[derive(Default)]
-struct ArchiveState {
-    /// The `resourceVersion` at which each Blob was written, or read and found whole.
+struct Cache {
+    /// The `resourceVersion` at which each Blob was written, or read and found intact.
     verified: HashMap<String, String>,
-    /// The versions that are still needed, by their records' names. With its module, a version
-    /// can be stored again.
+    /// The versions in use, by record name. With the module, a lost Blob can be rewritten.
     versions: HashMap<String, (Record, Option<Module>)>,
-    /// The records that were to be kept at the last sweep, and when that was.
-    swept: Option<(BTreeSet<String>, Instant)>,
+    /// The records in use at the last garbage collection, and its time.
+    last_gc: Option<(BTreeSet<String>, Instant)>,
 }
 
 /// Why a version is not in the archive.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
 pub(crate) enum ArchiveError {
-    /// A Blob cannot be read or written.
-    Failed(ApiError),
-    /// This Blob is missing or damaged, and its content is not at hand.
+    #[error(transparent)]
+    Failed(#[from] ApiError),
+    #[error("the Blob `{0}` is missing or damaged, and its content is not in memory")]
     Lost(String),
 }
 
-impl From<ApiError> for ArchiveError {
-    fn from(error: ApiError) -> Self {
-        Self::Failed(error)
-    }
+fn resource() -> ApiResource {
+    ApiResource::from_gvk(&GroupVersionKind::gvk("plimsoll.dev", "v1alpha1", "Blob"))
 }
 
 impl Archive {
     pub(crate) fn new(client: Client) -> Self {
-        let resource =
-            ApiResource::from_gvk(&GroupVersionKind::gvk("plimsoll.dev", "v1alpha1", "Blob"));
-        Self { api: Api::all_with(client, &resource), resource, state: Arc::default() }
+        Self(Api::all_with(client, &resource()))
     }
 
-    /// The record called `name`, and its module's bytes, for which nothing has vouched yet.
+    /// The record called `name`, and its module's bytes. No signature has been checked yet.
     pub(crate) async fn open(&self, name: &str) -> Result<(Record, Vec<u8>), ApiError> {
         let (record, mut bytes) = (self.record(name).await?, Vec::new());
         for piece in &record.pieces {
             bytes.extend(self.read(piece).await?);
             if bytes.len() > Module::MAX_BYTES {
-                return Err(damaged(name, "lists too many pieces"));
+                return Err(blob_error(name, "lists too many pieces"));
             }
         }
         Ok((record, bytes))
     }
 
     async fn record(&self, name: &str) -> Result<Record, ApiError> {
-        let record = serde_json::from_slice(&self.read(name).await?).ok();
-        record
-            .filter(|it: &Record| it.format == FORMAT)
-            .ok_or_else(|| damaged(name, "is of a later version of Plimsoll"))
+        let record = serde_json::from_slice::<Record>(&self.read(name).await?).ok();
+        let record = record.filter(|it| it.format == FORMAT);
+        record.ok_or_else(|| blob_error(name, "is of a later version of Plimsoll"))
     }
 
-    async fn read(&self, wanted: &str) -> Result<Vec<u8>, ApiError> {
-        let blob = api::call(self.api.get(wanted)).await?;
-        unpack(&blob).ok_or_else(|| damaged(wanted, "is damaged"))
+    async fn read(&self, name: &str) -> Result<Vec<u8>, ApiError> {
+        unpack(&api::call(self.0.get(name)).await?).ok_or_else(|| blob_error(name, "is damaged"))
     }
 
-    /// Starts the watch by which the leader notices a Blob that is deleted or edited.
-    pub(crate) fn watch(&self) -> Stored {
-        api::mirror(api::raw_metadata(&self.api), |blob| blob.metadata.resource_version.clone())
+    pub(crate) fn writer(&self) -> ArchiveWriter {
+        let blobs = api::mirror(api::raw_metadata(&self.0), |it| it.resource_version());
+        ArchiveWriter { archive: self.clone(), blobs, cache: Mutex::default() }
     }
+}
 
-    /// Makes sure that `record` and its module are stored whole.
-    pub(crate) async fn store(
-        &self,
-        record: &Record,
-        module: &Module,
-        stored: &Stored,
-    ) -> Result<(), ArchiveError> {
+impl ArchiveWriter {
+    /// Stores `record` and its module, or repairs their Blobs.
+    pub(crate) async fn store(&self, record: &Record, module: &Module) -> Result<(), ArchiveError> {
         let (name, module) = (record.name(), module.clone());
-        self.state.lock().await.versions.insert(name.clone(), (record.clone(), Some(module)));
-        self.store_named(&name, stored).await
+        self.cache.lock().await.versions.insert(name.clone(), (record.clone(), Some(module)));
+        self.store_named(&name).await
     }
 
-    /// The same for the record called `name`, which this process may never have loaded. The
-    /// record is stored last, so that it never lacks a piece.
-    pub(crate) async fn store_named(
-        &self,
-        name: &str,
-        stored: &Stored,
-    ) -> Result<(), ArchiveError> {
-        let state = &mut *self.state.lock().await;
-        let (record, module) = match state.versions.get(name).cloned() {
-            Some(known) => known,
-            None => {
-                self.store_blob(name, None, stored, state).await?;
-                let record = self.record(name).await?;
-                state.versions.insert(name.into(), (record.clone(), None));
-                (record, None)
-            }
-        };
+    /// Like [`Self::store`], for a version that this process may never have loaded. The record is
+    /// stored last, so that it never refers to a missing piece.
+    pub(crate) async fn store_named(&self, name: &str) -> Result<(), ArchiveError> {
+        let cache = &mut *self.cache.lock().await;
+        if !cache.versions.contains_key(name) {
+            self.store_blob(name, None, cache).await?;
+            cache.versions.insert(name.into(), (self.archive.record(name).await?, None));
+        }
+        let (record, module) = cache.versions[name].clone();
         let contents: Vec<_> = module.iter().flat_map(pieces).collect();
         for (index, piece) in record.pieces.iter().enumerate() {
-            self.store_blob(piece, contents.get(index).copied(), stored, state).await?;
+            self.store_blob(piece, contents.get(index).copied(), cache).await?;
         }
-        self.store_blob(name, Some(&record.encode()), stored, state).await
+        self.store_blob(name, Some(&record.encode()), cache).await
     }
 
     async fn store_blob(
         &self,
         name: &str,
         content: Option<&[u8]>,
-        stored: &Stored,
-        state: &mut ArchiveState,
+        cache: &mut Cache,
     ) -> Result<(), ArchiveError> {
-        let seen = stored.borrow().as_ref().map(|all| all.get(name).cloned());
-        let found = match (seen, state.verified.get(name)) {
+        let seen = self.blobs.borrow().as_ref().map(|all| all.get(name).cloned());
+        let found = match (seen, cache.verified.get(name)) {
             (Some(Some(seen)), Some(verified)) if *seen == *verified => return Ok(()),
             (Some(None), None) => None,
-            // The watch may only be behind.
-            _ => api::call(self.api.get_opt(name)).await?,
+            // The watch may be stale, so ask the API server.
+            _ => api::call(self.archive.0.get_opt(name)).await?,
         };
-        state.verified.remove(name);
+        cache.verified.remove(name);
         let blob = match (found, content) {
             (Some(blob), _) if unpack(&blob).is_some() => blob,
             (_, None) => return Err(ArchiveError::Lost(name.into())),
             (found, Some(content)) => {
                 if let Some(damaged) = found {
                     let only = Preconditions { uid: damaged.uid(), resource_version: None };
-                    let params =
-                        DeleteParams { preconditions: Some(only), ..DeleteParams::default() };
-                    api::call(self.api.delete_opt(name, &params)).await?;
+                    let params = DeleteParams::default().preconditions(only);
+                    api::call(self.archive.0.delete_opt(name, &params)).await?;
                 }
                 self.create(name, content.to_vec()).await?
             }
         };
-        state.verified.extend(blob.resource_version().map(|version| (name.into(), version)));
+        cache.verified.extend(blob.resource_version().map(|version| (name.into(), version)));
         Ok(())
     }
 
@@ -228,52 +204,47 @@ impl Archive {
             let mut packer = GzEncoder::new(Vec::new(), Compression::default());
             packer.write_all(&content).and_then(|()| packer.finish())
         });
-        let packed = packed.await.ok().and_then(Result::ok);
-        let packed = packed.ok_or_else(|| damaged(name, "cannot be compressed"))?;
-        let mut blob =
-            DynamicObject::new(name, &self.resource).data(json!({"gzip": STANDARD.encode(packed)}));
+        let Ok(Ok(packed)) = packed.await else {
+            return Err(blob_error(name, "cannot be compressed"));
+        };
+        let mut blob = DynamicObject::new(name, &resource());
+        blob.data = json!({"gzip": STANDARD.encode(packed)});
         blob.labels_mut().extend(api::labels());
-        api::call(self.api.create(&api::post_params(), &blob)).await
-    }
-
-    /// Forgets what another leader may have changed since.
-    pub(crate) async fn reset(&self) {
-        *self.state.lock().await = ArchiveState::default();
+        api::call(self.archive.0.create(&api::post_params(), &blob)).await
     }
 
     /// Deletes every Blob that neither the records called `stored` nor those in `loaded` need.
-    pub(crate) async fn sweep(
+    pub(crate) async fn collect_garbage(
         &self,
         stored: BTreeSet<String>,
         loaded: &[&Record],
     ) -> Result<(), ApiError> {
-        let (mut state, mut needed) = (self.state.lock().await, BTreeSet::new());
+        let (mut cache, archive) = (self.cache.lock().await, &self.archive);
         let in_memory: BTreeSet<_> = loaded.iter().map(|record| record.name()).collect();
         let records = &stored | &in_memory;
-        if state
-            .swept
-            .as_ref()
-            .is_some_and(|(known, at)| known.is_subset(&records) && at.elapsed() < SWEEP_INTERVAL)
+        if let Some((known, at)) = &mut cache.last_gc
+            && known.is_subset(&records)
+            && at.elapsed() < GC_INTERVAL
         {
-            state.swept.iter_mut().for_each(|(known, _)| known.clone_from(&records));
+            *known = records;
             return Ok(());
         }
-        let listed = api::call(self.api.list_metadata(&ListParams::default())).await?;
+        let listed = api::call(archive.0.list_metadata(&ListParams::default())).await?;
         let blobs: BTreeSet<_> = listed.iter().map(ResourceExt::name_any).collect();
-        state.versions.retain(|name, _| records.contains(name));
-        needed.extend(loaded.iter().flat_map(|record| record.pieces.clone()));
+        cache.versions.retain(|name, _| records.contains(name));
+        let mut needed: BTreeSet<_> = loaded.iter().flat_map(|it| it.pieces.clone()).collect();
         for name in &stored - &in_memory {
-            match state.versions.get(&name) {
+            match cache.versions.get(&name) {
                 Some((record, _)) => needed.extend(record.pieces.clone()),
-                None if blobs.contains(&name) => needed.extend(self.record(&name).await?.pieces),
+                None if blobs.contains(&name) => needed.extend(archive.record(&name).await?.pieces),
                 None => {}
             }
         }
         for name in &(&blobs - &needed) - &records {
-            api::call(self.api.delete_opt(&name, &DeleteParams::default())).await?;
-            state.verified.remove(&name);
+            api::call(archive.0.delete_opt(&name, &DeleteParams::default())).await?;
+            cache.verified.remove(&name);
         }
-        state.swept = Some((records, Instant::now()));
+        cache.last_gc = Some((records, Instant::now()));
         Ok(())
     }
 }

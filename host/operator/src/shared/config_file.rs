@@ -3,7 +3,7 @@
 use plimsoll_engine::site::parse_config_file;
 use serde_json::{Value, json};
 
-/// `file` with `value` at `path`. Comments and layout stay wherever one line can make the change.
+/// Returns `file` with `value` at `path`. A one-line change keeps the comments and the layout.
 pub(crate) fn set(file: &str, path: &[String], value: Value) -> Option<String> {
     let before = parse_config_file(file)?;
     let mut after = before.clone();
@@ -30,11 +30,9 @@ pub(crate) fn set(file: &str, path: &[String], value: Value) -> Option<String> {
         let end = line.find(" #").map_or(line.len(), |comment| line[..comment].trim_end().len());
         edits.extend([end, line.len()].map(|end| (at, at + end)));
     }
-    // Few lines can be the one, and a file that repeats the name all over must not cost its square.
-    let replaced = edits
-        .into_iter()
-        .take(64)
-        .map(|(from, to)| format!("{}{entry}{}", &file[..from], &file[to..]));
+    // Each attempt parses the file, so limit them to keep the cost linear.
+    edits.truncate(64);
+    let replaced = edits.iter().map(|&(from, to)| [&file[..from], entry, &file[to..]].concat());
     let gap = if file.is_empty() || file.ends_with('\n') { "" } else { ending };
     let mut attempts = replaced.chain([format!("{file}{gap}{entry}{ending}")]);
     let edited = attempts.find(|attempt| parse_config_file(attempt).as_ref() == Some(&after));
@@ -66,7 +64,7 @@ mod tests {
     }
 
     #[test]
-    fn a_file_that_is_no_map_is_left_alone() {
+    fn a_file_that_is_not_a_map_is_refused() {
         for file in ["a: [", "- 1\n", "words", "a: 1\n---\nb: 2\n"] {
             assert_eq!(with_url(file, "url"), None, "{file}");
         }

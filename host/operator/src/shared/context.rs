@@ -14,11 +14,11 @@ use crate::shared::{
     scores::Scores, server::Lifecycle, sources::Sources, tls::secret::Certificates,
 };
 
-/// Clones share everything.
+/// The state that all controllers share. It is cheap to clone.
 #[derive(Clone)]
 pub(crate) struct Context {
     pub(crate) client: Client,
-    /// The operator's own.
+    /// The namespace that the operator runs in.
     pub(crate) namespace: String,
     pub(crate) registry: Registry,
     pub(crate) leadership: Leadership,
@@ -31,7 +31,7 @@ pub(crate) struct Context {
     pub(crate) sources: Sources,
 }
 
-/// The TLS port, for a controller that has a webhook of its own.
+/// The webhook server, to which a controller can add routes.
 #[derive(Clone)]
 pub(crate) struct Webhooks {
     endpoint: Endpoint,
@@ -45,7 +45,7 @@ impl Webhooks {
         Self { endpoint, namespace, certificates, routes: Arc::default() }
     }
 
-    /// Serves `routes`, if they are added while the controllers start.
+    /// Adds `routes`. It has an effect only while the controllers are starting.
     pub(crate) fn add(&self, routes: Router) {
         let mut all = locked(&self.routes);
         *all = std::mem::take(&mut *all).merge(routes);
@@ -55,7 +55,7 @@ impl Webhooks {
         locked(&self.routes).clone()
     }
 
-    /// How the API server reaches `path`, with the CAs of the moment.
+    /// A webhook's `clientConfig` for `path`, with the current CA bundle.
     pub(crate) fn client_config(&self, path: &str) -> Value {
         let bundle = STANDARD.encode(self.certificates.bundle());
         self.endpoint.client_config(&self.namespace, path, &bundle)

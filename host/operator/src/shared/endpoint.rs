@@ -57,8 +57,8 @@ impl Endpoint {
                 "caBundle": ca_bundle,
                 "service": {"namespace": namespace, "name": name, "port": port, "path": path},
             }),
-            Self::Url(url) => {
-                json!({"caBundle": ca_bundle, "url": format!("{}{path}", url.origin)})
+            Self::Url(WebhookUrl { origin, .. }) => {
+                json!({"caBundle": ca_bundle, "url": format!("{origin}{path}")})
             }
         }
     }
@@ -73,10 +73,8 @@ mod tests {
         let host = |text: &str| text.parse::<WebhookUrl>().map(|url| url.host).ok();
         assert_eq!(host("https://hooks.example/").as_deref(), Some("hooks.example"));
         assert_eq!(host("https://[::1]:9443").as_deref(), Some("::1"));
-        for wrong in
-            ["http://a", "a:1", "https://a/b", "https://u@a", "https://a?b", "https://a:99999", ""]
-        {
-            assert_eq!(host(wrong), None, "{wrong}");
-        }
+        let invalid =
+            ["http://a", "a:1", "https://a/b", "https://u@a", "https://a?b", "https://a:99999", ""];
+        assert_eq!(invalid.map(host), [const { None }; 7]);
     }
 }

@@ -15,7 +15,7 @@ const MAX_NAME_BYTES: usize = 128;
 
 /// Something that has happened to an object.
 pub(crate) struct Event {
-    /// Whether somebody has to look.
+    /// Whether the Event's type is `Warning` rather than `Normal`.
     pub(crate) is_warning: bool,
     /// One word in upper camel case, as a condition's reason is.
     pub(crate) reason: String,
@@ -24,7 +24,7 @@ pub(crate) struct Event {
     pub(crate) note: String,
 }
 
-/// Clones share the client.
+/// Publishes Events. It is cheap to clone.
 #[derive(Clone)]
 pub(crate) struct Events {
     client: Client,
@@ -37,18 +37,16 @@ impl Events {
         Self { client, instance: shortened(host.as_deref().unwrap_or("plimsoll"), MAX_NAME_BYTES) }
     }
 
-    /// Records `event`, which should be news, since each call makes an Event of its own. A
-    /// failure is only logged: the object's status says the same.
+    /// Creates a new Event on every call, so call it only for a change. A failure is only logged,
+    /// because the object's status has the same information.
     ///
-    /// kube's recorder does not serve. It keeps the first note of Events that share a reason, and
-    /// names an Event after its subject, which for a kubelet's first request is no valid name.
+    /// kube's recorder does not fit: it keeps the first note of Events that share a reason, and
+    /// names an Event after its object, which for a kubelet's first CSR gives an invalid name.
     pub(crate) async fn publish(&self, about: &ObjectReference, event: Event) {
         let kind = about.kind.as_deref().unwrap_or("object");
+        let generate_name = Some(format!("{}-", about.uid.as_deref().unwrap_or("plimsoll")));
         let stored = v1::Event {
-            metadata: ObjectMeta {
-                generate_name: Some(format!("{}-", about.uid.as_deref().unwrap_or("plimsoll"))),
-                ..ObjectMeta::default()
-            },
+            metadata: ObjectMeta { generate_name, ..ObjectMeta::default() },
             regarding: Some(about.clone()),
             type_: Some(if event.is_warning { "Warning" } else { "Normal" }.into()),
             reason: Some(event.reason.clone()),
@@ -59,7 +57,7 @@ impl Events {
             reporting_instance: Some(self.instance.clone()),
             ..v1::Event::default()
         };
-        // Those of a cluster-scoped object belong in `default`.
+        // Events about a cluster-scoped object belong in `default`.
         let namespace = about.namespace.as_deref().unwrap_or("default");
         let events = Api::<v1::Event>::namespaced(self.client.clone(), namespace);
         if let Err(error) = api::call(events.create(&api::post_params(), &stored)).await {
@@ -69,12 +67,12 @@ impl Events {
     }
 }
 
-/// `text` as an Event may hold it: redacted, and then cut to size.
+/// Redacts and truncates `text` for an Event's note.
 pub(crate) fn note(text: &str) -> String {
     shortened(&redact::message(text), MAX_NOTE_BYTES)
 }
 
-/// At most `bytes` of `text`, with an ellipsis if that is not all.
+/// At most `bytes` of `text`, ending in an ellipsis if it was truncated.
 pub(crate) fn shortened(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {
         return text.into();

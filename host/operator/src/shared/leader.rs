@@ -23,7 +23,7 @@ use crate::shared::metrics::Metrics;
 
 const LEASE: &str = "plimsoll-operator";
 
-/// Whether this replica is the one that may write.
+/// Whether this replica is the leader, and so may write.
 #[derive(Clone, Debug)]
 pub(crate) struct Leadership(watch::Receiver<bool>);
 
@@ -36,8 +36,7 @@ impl Leadership {
         api::until(&mut self.0.clone(), |leading| *leading).await;
     }
 
-    /// Starts `work` whenever this replica becomes the leader, and drops it,
-    /// wherever it is waiting, when that ends.
+    /// Starts `work` whenever this replica becomes the leader, and cancels it when that ends.
     pub(crate) async fn run<F: Future<Output = ()>>(mut self, mut work: impl FnMut() -> F) {
         loop {
             api::until(&mut self.0, |leading| *leading).await;
@@ -56,7 +55,7 @@ pub(crate) struct Election {
     duration: Duration,
     leading: watch::Sender<bool>,
     metrics: Metrics,
-    /// The Lease as last read, and since when it has been like that.
+    /// The Lease as last read, and when it was first seen in that state.
     seen: Option<(LeaseSpec, Instant)>,
 }
 
@@ -73,16 +72,21 @@ impl Election {
         Leadership(self.leading.subscribe())
     }
 
-    /// Competes until `stop`, then hands the Lease back.
+    /// Takes part in the election until `stop`, then releases the Lease.
     pub(crate) async fn run(mut self, stop: CancellationToken) {
-        stop.run_until_cancelled(self.compete()).await;
+        stop.run_until_cancelled(self.campaign()).await;
         self.set_leading(false);
-        if let Err(error) = self.release().await {
+        // A cancelled renewal may still arrive, once, between the read and the write.
+        let released = match self.release().await {
+            Err(error) if error.is_conflict() => self.release().await,
+            result => result,
+        };
+        if let Err(error) = released {
             tracing::warn!(%error, "cannot release the lease");
         }
     }
 
-    async fn compete(&mut self) {
+    async fn campaign(&mut self) {
         let (term, interval) = (self.duration * 2 / 3, self.duration * 2 / 15);
         let mut leading_until = None;
         loop {
@@ -95,7 +99,7 @@ impl Election {
                 Err(error) => tracing::warn!(%error, "cannot claim the lease"),
             }
             let next = Instant::now() + interval;
-            // Stepping down early beats sleeping through the end of the term.
+            // Step down now if the term would end during the sleep.
             leading_until = leading_until.filter(|end| *end > next);
             self.set_leading(leading_until.is_some());
             tokio::time::sleep_until(next).await;
@@ -104,7 +108,7 @@ impl Election {
 
     fn set_leading(&self, leading: bool) {
         if self.leading.send_if_modified(|was| std::mem::replace(was, leading) != leading) {
-            self.metrics.set_leader(leading);
+            self.metrics.leader.set(leading.into());
             tracing::info!(identity = self.identity, leading, "leadership changed");
         }
     }
@@ -112,7 +116,7 @@ impl Election {
     /// Takes or renews the Lease, unless another replica holds it.
     async fn claim(&mut self) -> Result<bool, ApiError> {
         let Some(mut lease) = api::call(self.leases.get_opt(LEASE)).await? else {
-            // Its holder has yet to notice that the Lease was deleted.
+            // The Lease was deleted, but its holder may still be acting as the leader.
             if self.seen.as_ref().is_some_and(|(spec, since)| self.is_taken(spec, *since)) {
                 return Ok(false);
             }
@@ -122,10 +126,7 @@ impl Election {
             return Ok(true);
         };
         let spec = lease.spec.take().unwrap_or_default();
-        let since = match &self.seen {
-            Some((seen, since)) if *seen == spec => *since,
-            _ => Instant::now(),
-        };
+        let since = self.seen.take().filter(|it| it.0 == spec).map_or_else(Instant::now, |it| it.1);
         self.seen = Some((spec.clone(), since));
         if self.is_taken(&spec, since) {
             return Ok(false);
@@ -151,8 +152,8 @@ impl Election {
         if !self.is_mine(&spec) {
             spec.holder_identity = Some(self.identity.clone());
             spec.acquire_time = Some(now.clone());
-            spec.lease_transitions =
-                Some(spec.lease_transitions.map_or(0, |n| n.saturating_add(1)));
+            let transitions = spec.lease_transitions.map_or(0, |n| n.saturating_add(1));
+            spec.lease_transitions = Some(transitions);
         }
         spec.lease_duration_seconds = self.duration.as_secs().try_into().ok();
         spec.renew_time = Some(now);
@@ -160,14 +161,6 @@ impl Election {
     }
 
     async fn release(&self) -> Result<(), ApiError> {
-        // A renewal that was cut short may still land, once, between the read and the write.
-        match self.try_release().await {
-            Err(error) if error.is_conflict() => self.try_release().await,
-            result => result,
-        }
-    }
-
-    async fn try_release(&self) -> Result<(), ApiError> {
         if let Some(mut lease) = api::call(self.leases.get_opt(LEASE)).await?
             && let Some(spec) = lease.spec.as_mut().filter(|spec| self.is_mine(spec))
         {

@@ -11,7 +11,7 @@ use plimsoll_runtime::Mode;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-/// What the replica that holds the lease has made of the spec.
+/// The state of the Module, as reported by the leader replica.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub struct ModuleStatus {
@@ -21,10 +21,10 @@ pub struct ModuleStatus {
     /// The version that is serving. After a failed change it is the last good one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub active: Option<VersionStatus>,
-    /// The version that served before it. A rollback returns to it once the spec is serving.
+    /// The version that served before the active one. Once the spec is in effect, a rollback returns to it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub previous: Option<VersionStatus>,
-    /// The version that runs in shadow.
+    /// The candidate version, which runs in shadow: its decisions are only compared.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub candidate: Option<VersionStatus>,
     /// How the candidate compares with the active version, on all replicas together.
@@ -33,11 +33,11 @@ pub struct ModuleStatus {
     /// The digest that each tag in the spec was resolved to.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub resolved: BTreeMap<String, String>,
-    /// What has been made of the annotation `plimsoll.dev/rollback`.
+    /// The rollback that the annotation `plimsoll.dev/rollback` requests.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rollback: Option<RollbackStatus>,
-    /// `Ready`: the spec is in effect. `Serving`: some version is. `Archived`: it would outlive
-    /// its source. `Shadowing`: the candidate runs.
+    /// `Ready`: the spec is in effect. `Serving`: some version is serving. `Archived`: that version
+    /// is stored in the cluster. `Shadowing`: the candidate is running.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     pub conditions: Vec<Condition>,
@@ -53,7 +53,7 @@ pub struct VersionStatus {
     pub name: String,
     /// The version in its `module.yaml`.
     pub version: String,
-    /// The job that it does, such as `admission` or `render`.
+    /// The kind of module, such as `admission` or `render`.
     pub kind: String,
     /// Whether its decisions take effect.
     pub mode: Mode,
@@ -68,23 +68,23 @@ pub struct VersionStatus {
     /// The Blob from which it can be loaded again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub archive: Option<String>,
-    /// What loaded, but is probably not what the author meant.
+    /// Likely mistakes in the module that did not prevent it from loading.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
 }
 
-/// A rollback that was asked for.
+/// A requested rollback.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct RollbackStatus {
     /// The annotation's value.
     pub to: String,
-    /// The generation of the spec when it was asked for.
+    /// The generation of the spec when the rollback was requested.
     pub generation: i64,
     /// A hash of the source and the settings that it overrides. A change of either ends it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub overrides: Option<String>,
-    /// The version that it returns to.
+    /// The version that the rollback returns to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub target: Option<VersionStatus>,
 }
@@ -93,13 +93,13 @@ pub struct RollbackStatus {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Score {
-    /// The two revisions. Counting starts anew when either changes.
+    /// The revisions of the active version and the candidate. The counts reset when either changes.
     pub revisions: String,
-    /// Where both do the same.
+    /// The number of comparisons in which both versions gave the same result.
     pub agreements: u64,
-    /// Where they do not, faults of the candidate included.
+    /// The number of comparisons with different results, including faults of the candidate.
     pub differences: u64,
-    /// What was not compared, since the candidate was behind or the active version faulted.
+    /// The number of skipped comparisons: the candidate was too slow, or the active version faulted.
     pub skipped: u64,
     /// The differences by rule, or the objects that would change.
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -112,9 +112,9 @@ pub struct Score {
 pub struct ChangeStatus {
     /// The policy, the rule or the object.
     pub rule: String,
-    /// What it would do, such as `now denies`.
+    /// What the candidate would do differently, such as `now denies`.
     pub effect: String,
-    /// How often.
+    /// How many times this difference occurred.
     pub count: u64,
     /// The first request that showed it, or the fields that differ.
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -122,7 +122,7 @@ pub struct ChangeStatus {
 }
 
 impl ModuleStatus {
-    /// The status of `module`. One that this version cannot read counts as empty.
+    /// The status of `module`, or an empty one if it cannot be parsed.
     pub fn of(module: &DynamicObject) -> Self {
         Self::deserialize(&module.data["status"]).unwrap_or_default()
     }
@@ -133,12 +133,10 @@ impl ModuleStatus {
     }
 }
 
-/// Modules as plain JSON, so that one that this version cannot read spoils no list.
+/// Modules as plain JSON, so that one unreadable Module does not fail a whole list.
 pub fn modules(client: Client) -> Api<DynamicObject> {
-    Api::all_with(
-        client,
-        &ApiResource::from_gvk(&GroupVersionKind::gvk("plimsoll.dev", "v1alpha1", "Module")),
-    )
+    let kind = GroupVersionKind::gvk("plimsoll.dev", "v1alpha1", "Module");
+    Api::all_with(client, &ApiResource::from_gvk(&kind))
 }
 
 impl RollbackStatus {

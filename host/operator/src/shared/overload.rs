@@ -1,4 +1,4 @@
-//! Counts and logs what the process turns away, without adding to the load that it reports.
+//! Counts refused connections and requests, and logs them at a limited rate.
 
 use std::{
     sync::Mutex,
@@ -20,7 +20,7 @@ impl Throttle {
         Self(Mutex::new((None, 0)))
     }
 
-    /// Notes an occurrence. If a line is due, returns how many there were since the last.
+    /// Counts an occurrence. If a log line is due, returns the count since the last line.
     pub(crate) fn due(&self) -> Option<u64> {
         self.due_every(LOG_INTERVAL)
     }
@@ -36,11 +36,11 @@ impl Throttle {
     }
 }
 
-/// Notes that a connection or a request was refused before any module saw it.
+/// Records that a connection or a request was refused before any module saw it.
 pub(crate) fn refused(reason: &'static str) {
-    static LINES: Throttle = Throttle::new();
+    static THROTTLE: Throttle = Throttle::new();
     REFUSED.with([reason]).inc();
-    if let Some(count) = LINES.due() {
+    if let Some(count) = THROTTLE.due() {
         tracing::warn!(reason, count, "refused without a verdict");
     }
 }

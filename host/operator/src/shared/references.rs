@@ -1,4 +1,4 @@
-//! What an object points at, and would miss if that were deleted.
+//! Finds the objects that an object refers to, so that they are not deleted while in use.
 
 use std::collections::BTreeSet;
 
@@ -24,7 +24,7 @@ pub(crate) const WORKLOADS: [(&str, &str); 8] = [
     ("v1", "Pod"),
 ];
 
-/// What a Pod names.
+/// The kinds that a Pod can refer to.
 pub(crate) const USED_BY_PODS: [&str; 5] =
     ["ConfigMap", "PersistentVolumeClaim", "PriorityClass", "Secret", "ServiceAccount"];
 
@@ -37,19 +37,18 @@ pub(crate) struct Holder {
     pub(crate) kind: &'static str,
     /// Whether some clusters do not serve it.
     pub(crate) is_optional: bool,
-    targets: &'static [&'static str],
+    targets: Kinds,
 }
 
-const fn holder(
-    api_version: &'static str,
-    kind: &'static str,
-    targets: &'static [&'static str],
-) -> Holder {
+type Kinds = &'static [&'static str];
+
+const fn holder(api_version: &'static str, kind: &'static str, targets: Kinds) -> Holder {
     Holder { api_version, kind, is_optional: false, targets }
 }
 
-const fn optional(holder: Holder) -> Holder {
-    Holder { is_optional: true, ..holder }
+/// A kind of admission policy or binding, which older clusters do not serve.
+const fn policy(kind: &'static str, targets: Kinds) -> Holder {
+    Holder { api_version: ADMISSION, kind, is_optional: true, targets }
 }
 
 const DEFINITION: &str = "CustomResourceDefinition";
@@ -66,18 +65,10 @@ pub(crate) const HOLDERS: [Holder; 15] = [
     holder("storage.k8s.io/v1", "StorageClass", &["Secret"]),
     holder(RBAC, "ClusterRoleBinding", &["ServiceAccount", "ClusterRole"]),
     holder(RBAC, "RoleBinding", &["ServiceAccount", "ClusterRole", "Role"]),
-    optional(holder(ADMISSION, "ValidatingAdmissionPolicy", &[DEFINITION])),
-    optional(holder(ADMISSION, "MutatingAdmissionPolicy", &[DEFINITION])),
-    optional(holder(
-        ADMISSION,
-        "ValidatingAdmissionPolicyBinding",
-        &[DATA, "ValidatingAdmissionPolicy"],
-    )),
-    optional(holder(
-        ADMISSION,
-        "MutatingAdmissionPolicyBinding",
-        &[DATA, "MutatingAdmissionPolicy"],
-    )),
+    policy("ValidatingAdmissionPolicy", &[DEFINITION]),
+    policy("MutatingAdmissionPolicy", &[DEFINITION]),
+    policy("ValidatingAdmissionPolicyBinding", &[DATA, "ValidatingAdmissionPolicy"]),
+    policy("MutatingAdmissionPolicyBinding", &[DATA, "MutatingAdmissionPolicy"]),
 ];
 
 impl Holder {
@@ -91,13 +82,13 @@ fn is_of_kind(key: &ObjectKey, kind: &str) -> bool {
     if kind == DATA { key.is_config() || key.is_custom() } else { key.kind == kind }
 }
 
-/// The far end of a reference.
+/// The object that a reference points at.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Target {
     kind: String,
-    /// Empty if it has none, or if the reference leaves it open.
+    /// Empty for a cluster-scoped target, or if the reference names no namespace.
     pub(crate) namespace: String,
-    /// Empty if a selector chooses it. A definition goes by its `KIND.GROUP`.
+    /// Empty if a selector chooses the target. For a CRD it is `KIND.GROUP`.
     name: String,
 }
 
@@ -115,7 +106,7 @@ impl Target {
         self.kind == DEFINITION
     }
 
-    /// Whether deleting `object` takes it away.
+    /// Whether deleting `object` deletes this target.
     pub(crate) fn is_deleted_with(&self, object: &Value) -> bool {
         let (key, spec) = (ObjectKey::of(object), &object["spec"]);
         if key.is_namespace() {
@@ -125,7 +116,7 @@ impl Target {
             let name = format!("{}.{}", text(&spec["names"]["kind"]), text(&spec["group"]));
             return self.is_definition() && self.name == name;
         }
-        let fits = |wanted: &str, found: &str| wanted.is_empty() || wanted == found;
+        let fits = |desired: &str, found: &str| desired.is_empty() || desired == found;
         is_of_kind(&key, &self.kind)
             && !(self.namespace.is_empty() && self.name.is_empty())
             && fits(&self.namespace, &key.namespace)
@@ -137,14 +128,10 @@ impl Target {
 pub(crate) fn targets(object: &Value) -> Vec<Target> {
     let (key, spec) = (ObjectKey::of(object), &object["spec"]);
     let local = |kind: &str, name: &Value| Some(Target::new(kind, &key.namespace, name.as_str()?));
-    let called = services(object).into_iter();
-    let mut found: Vec<_> =
-        called.map(|it| Target::new("Service", &it.namespace, &it.name)).collect();
+    let service = |key: ObjectKey| Target::new("Service", &key.namespace, &key.name);
+    let mut found: Vec<_> = services(object).into_iter().map(service).collect();
     match key.kind.as_str() {
-        "Service" => {
-            let service = service_called(text(&spec["externalName"]));
-            found.extend(service.map(|it| Target::new("Service", &it.namespace, &it.name)));
-        }
+        "Service" => found.extend(service_at_host(text(&spec["externalName"])).map(service)),
         "Ingress" => {
             let paths = items(&spec["rules"]).iter().flat_map(|it| items(&it["http"]["paths"]));
             let backends = paths.map(|it| &it["backend"]).chain([&spec["defaultBackend"]]);
@@ -186,31 +173,35 @@ pub(crate) fn targets(object: &Value) -> Vec<Target> {
     found
 }
 
-/// What a custom resource points at by name and namespace, as far as its field names tell.
+/// Visits `value` and everything inside it, children first, each with the name of its field.
+fn walk(field: &str, value: &Value, visit: &mut impl FnMut(&str, &Value)) {
+    items(value).iter().for_each(|it| walk(field, it, visit));
+    value.as_object().into_iter().flatten().for_each(|(name, it)| walk(name, it, visit));
+    visit(field, value);
+}
+
+/// The references by name and namespace in a custom resource, guessed from its field names.
 pub(crate) fn custom_targets(object: &Value) -> Vec<Target> {
-    fn walk(field: &str, value: &Value, found: &mut Vec<Target>) {
-        items(value).iter().for_each(|it| walk(field, it, found));
-        value.as_object().into_iter().flatten().for_each(|(name, it)| walk(name, it, found));
+    let hints = [
+        ("secret", "Secret"),
+        ("configmap", "ConfigMap"),
+        ("serviceaccount", "ServiceAccount"),
+        ("service", "Service"),
+        ("backend", "Service"),
+        ("ref", DATA),
+    ];
+    // A VolumeSnapshotClass names Secrets in `parameters`.
+    let mut found = secret_parameters(&object["parameters"]);
+    let mut visit = |field: &str, value: &Value| {
         if value["namespace"].is_string() && value["name"].is_string() {
             let field = field.to_lowercase();
-            let hints = [
-                ("secret", "Secret"),
-                ("configmap", "ConfigMap"),
-                ("serviceaccount", "ServiceAccount"),
-                ("service", "Service"),
-                ("backend", "Service"),
-                ("ref", DATA),
-            ];
-            let hinted = hints.into_iter().find(|it| field.contains(it.0));
-            let kind = hinted.map(|it| value["kind"].as_str().unwrap_or(it.1));
-            found.extend(kind.map(|kind| Target::at(kind, value)));
+            let hint = hints.into_iter().find(|it| field.contains(it.0));
+            found.extend(hint.map(|it| Target::at(value["kind"].as_str().unwrap_or(it.1), value)));
         }
-    }
-    // As a VolumeSnapshotClass has them.
-    let mut found = secret_parameters(&object["parameters"]);
+    };
     let fields = object.as_object().into_iter().flatten();
     for (name, value) in fields.filter(|it| !["metadata", "status"].contains(&it.0.as_str())) {
-        walk(name, value, &mut found);
+        walk(name, value, &mut visit);
     }
     found
 }
@@ -223,7 +214,7 @@ pub(crate) fn services(object: &Value) -> BTreeSet<ObjectKey> {
     }
     let hooks = items(&object["webhooks"]).iter().chain([&spec["conversion"]["webhook"]]);
     let called = |config: &Value| match config["url"].as_str() {
-        Some(url) => service_called(url.strip_prefix("https://")?.split([':', '/']).next()?),
+        Some(url) => service_at_host(url.strip_prefix("https://")?.split([':', '/']).next()?),
         None => {
             let [namespace, name] = ["namespace", "name"].map(|it| config["service"][it].as_str());
             Some(ObjectKey::new("", "Service", namespace?, name?))
@@ -232,10 +223,9 @@ pub(crate) fn services(object: &Value) -> BTreeSet<ObjectKey> {
     hooks.map(|it| &it["clientConfig"]).chain([spec]).filter_map(called).collect()
 }
 
-/// The Service that the cluster's DNS knows by this name, in any cluster domain.
-fn service_called(host: &str) -> Option<ObjectKey> {
-    let host = host.to_lowercase();
-    match host.split('.').collect::<Vec<_>>()[..] {
+/// The Service that has the DNS name `host`, in any cluster domain.
+fn service_at_host(host: &str) -> Option<ObjectKey> {
+    match host.to_lowercase().split('.').collect::<Vec<_>>()[..] {
         [name, namespace] | [name, namespace, "svc", ..] | [_, name, namespace, "svc", ..] => {
             Some(ObjectKey::new("", "Service", namespace, name))
         }
@@ -248,7 +238,7 @@ fn secret_parameters(map: &Value) -> Vec<Target> {
     let secret = |(key, namespace): (&String, &Value)| {
         let is_one = key.to_lowercase().replace('-', "").ends_with("secretnamespace");
         let name = text(&map[key.strip_suffix("space").filter(|_| is_one)?]);
-        // A name such as `${pvc.name}` can be any.
+        // A template such as `${pvc.name}` can expand to any name.
         Some(Target::new("Secret", namespace.as_str()?, if name.contains('$') { "" } else { name }))
     };
     map.as_object().into_iter().flatten().filter_map(secret).collect()
@@ -262,14 +252,14 @@ pub(crate) struct Accounts<'a> {
 }
 
 impl Accounts<'_> {
-    /// Whether the Pods of `workload` run as one of them.
+    /// Whether the Pods of `workload` run as one of these accounts.
     pub(crate) fn run(self, workload: &Value) -> bool {
         workload["metadata"]["namespace"] == self.namespace
             && self.name.is_none_or(|name| name == account_of(workload))
     }
 }
 
-/// The ServiceAccounts that a subject of `binding` stands for, in any of the three spellings.
+/// The ServiceAccounts that a subject of `binding` names, as a ServiceAccount, User or Group.
 pub(crate) fn accounts<'a>(subject: &'a Value, binding: &'a Value) -> Option<Accounts<'a>> {
     let name = text(&subject["name"]);
     let (namespace, name) = match text(&subject["kind"]) {
@@ -301,9 +291,11 @@ fn account_of(workload: &Value) -> &str {
 }
 
 fn pod_targets(workload: &Value, namespace: &str) -> Vec<Target> {
-    fn walk(field: &str, value: &Value, namespace: &str, found: &mut Vec<Target>) {
-        items(value).iter().for_each(|it| walk(field, it, namespace, found));
-        value.as_object().into_iter().flatten().for_each(|it| walk(it.0, it.1, namespace, found));
+    let spec = &pod(workload)["spec"];
+    let account = Target::new("ServiceAccount", namespace, account_of(workload));
+    let mut found =
+        vec![account, Target::new("PriorityClass", "", text(&spec["priorityClassName"]))];
+    walk("", spec, &mut |field, value| {
         let kind = match field {
             "configMap" | "configMapRef" | "configMapKeyRef" => "ConfigMap",
             "secret" | "secretRef" | "secretKeyRef" | "imagePullSecrets" => "Secret",
@@ -314,33 +306,26 @@ fn pod_targets(workload: &Value, namespace: &str) -> Vec<Target> {
         let name = ["name", "secretName", "claimName"].iter().find_map(|it| value[*it].as_str());
         let name = name.filter(|it| !it.is_empty() && value["optional"] != true);
         found.extend(name.map(|name| Target::new(kind, namespace, name)));
-    }
-    let spec = &pod(workload)["spec"];
-    let mut found = vec![
-        Target::new("ServiceAccount", namespace, account_of(workload)),
-        Target::new("PriorityClass", "", text(&spec["priorityClassName"])),
-    ];
-    walk("", spec, namespace, &mut found);
+    });
     found
 }
 
 /// Whether `service` sends its traffic to the Pods of `workload`.
 pub(crate) fn is_behind(workload: &Value, service: &Value) -> bool {
     let (labels, selector) = (&pod(workload)["metadata"]["labels"], &service["spec"]["selector"]);
+    let selector = selector.as_object().filter(|it| !it.is_empty());
     workload["metadata"]["namespace"] == service["metadata"]["namespace"]
-        && selector.as_object().is_some_and(|selector| {
-            !selector.is_empty() && selector.iter().all(|(name, value)| labels[name] == *value)
-        })
+        && selector.is_some_and(|all| all.iter().all(|(name, value)| labels[name] == *value))
 }
 
-/// Whether another workload owns it, which is looked at itself, or is gone and takes it along.
+/// Whether another workload owns this one. The owner is checked instead, or is being deleted.
 pub(crate) fn is_descendant(workload: &Value) -> bool {
     let is_workload =
         |owner: &Value| WORKLOADS.contains(&(text(&owner["apiVersion"]), text(&owner["kind"])));
     items(&workload["metadata"]["ownerReferences"]).iter().any(is_workload)
 }
 
-/// Whether a workload has finished, or is on its way out.
+/// Whether a workload has finished or is terminating.
 pub(crate) fn has_ended(workload: &Value) -> bool {
     is_terminating(workload)
         || matches!(text(&workload["status"]["phase"]), "Succeeded" | "Failed")

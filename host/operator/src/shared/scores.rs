@@ -1,6 +1,6 @@
-//! What this replica has counted, until it has added that to each Module's status.
+//! Counts how each candidate compares with the active version, and adds that to the status.
 //!
-//! Requests reach any replica, so these counts are the one thing that a follower writes.
+//! Requests reach any replica, so these counts are the only thing that a follower writes.
 
 use std::{
     collections::HashMap,
@@ -20,15 +20,15 @@ use crate::shared::{
     registry::{Slot, Version},
 };
 
-const FLUSH: Duration = Duration::from_secs(2);
-/// A status stays small. Further changes count as differences all the same.
+const FLUSH_INTERVAL: Duration = Duration::from_secs(2);
+/// Keeps the status small. Further changes are not listed, but still count as differences.
 const MAX_CHANGES: usize = 100;
 const MAX_CHARS: usize = 300;
 
-/// Clones share everything.
+/// This replica's counts that are not in a status yet. Clones share them.
 #[derive(Clone)]
 pub(crate) struct Scores {
-    /// By Module, each with whether it replaces the status's score rather than adding to it.
+    /// Scores by Module name. The flag means: replace the status's score instead of adding to it.
     unwritten: Arc<Mutex<HashMap<String, (Score, bool)>>>,
     decisions: Family<Counter, 2>,
 }
@@ -45,11 +45,8 @@ impl Score {
     }
 
     fn add_change(&mut self, change: ChangeStatus) {
-        match self
-            .changes
-            .iter()
-            .position(|known| (&known.rule, &known.effect) == (&change.rule, &change.effect))
-        {
+        let is_same = |it: &ChangeStatus| it.rule == change.rule && it.effect == change.effect;
+        match self.changes.iter().position(is_same) {
             Some(index) => self.changes[index].count += change.count,
             None if self.changes.len() < MAX_CHANGES => self.changes.push(change),
             None => {}
@@ -66,13 +63,13 @@ impl Score {
 
 impl Scores {
     pub(crate) fn new(metrics: &Metrics) -> Self {
-        let help = "Decisions that were put to a candidate, by how it compares";
+        let help = "Decisions that a candidate was also asked for, by whether it agreed";
         let decisions =
             metrics.family("shadow_decisions", help, ["module", "result"], Counter::default);
         Self { unwritten: Arc::default(), decisions }
     }
 
-    /// Counts one decision about `subject`; without an outcome, as skipped.
+    /// Counts one decision about `subject`. Without an outcome it counts as skipped.
     pub(crate) fn count(
         &self,
         module: &str,
@@ -98,25 +95,22 @@ impl Scores {
         }
     }
 
-    /// Makes `score` the whole of a Module's.
+    /// Replaces a Module's score instead of adding to it.
     pub(crate) fn replace(&self, module: &str, score: Score) {
         locked(&self.unwritten).insert(module.into(), (score, true));
     }
 
-    /// Forgets the Modules and revisions that `is_current` does not know.
+    /// Drops the counts of each Module and revisions for which `is_current` is false.
     pub(crate) fn retain(&self, is_current: impl Fn(&str, &str) -> bool) {
-        locked(&self.unwritten).retain(|module, (score, _)| {
-            let stays = is_current(module, &score.revisions);
-            if !stays {
-                self.decisions.forget(module);
-            }
-            stays
-        });
+        let mut all = locked(&self.unwritten);
+        for (module, _) in all.extract_if(|module, it| !is_current(module, &it.0.revisions)) {
+            self.decisions.forget(&module);
+        }
     }
 
     pub(crate) async fn run(self, api: Api<DynamicObject>) {
         loop {
-            tokio::time::sleep(FLUSH).await;
+            tokio::time::sleep(FLUSH_INTERVAL).await;
             let take = |(module, (score, replaces)): (&String, &mut (Score, bool))| {
                 let empty = Score::new(&score.revisions);
                 (*score != empty || *replaces).then(|| {
@@ -129,9 +123,10 @@ impl Scores {
                 if let Some(error) = written.as_ref().err().filter(|error| !error.is_conflict()) {
                     tracing::warn!(module, %error, "cannot report on the candidate");
                 }
+                // Keep unwritten counts for the next flush, unless a newer score replaces them.
+                let mut all = locked(&self.unwritten);
                 if written != Ok(true)
-                    && let Some((known, is_newer @ false)) =
-                        locked(&self.unwritten).get_mut(&module)
+                    && let Some((known, is_newer @ false)) = all.get_mut(&module)
                     && known.revisions == score.revisions
                 {
                     known.add(score);
@@ -142,7 +137,7 @@ impl Scores {
     }
 }
 
-/// Says whether the status was about the same revisions, as it is once the leader has them too.
+/// Returns false, without writing, while the leader's status is about other revisions.
 async fn write(
     api: &Api<DynamicObject>,
     module: &str,
@@ -150,10 +145,8 @@ async fn write(
     replaces: bool,
 ) -> Result<bool, ApiError> {
     let mut object = api::call(api.get(module)).await?;
-    let Some(old) = ModuleStatus::of(&object).shadow.filter(|old| old.revisions == score.revisions)
-    else {
-        return Ok(false);
-    };
+    let old = ModuleStatus::of(&object).shadow.filter(|old| old.revisions == score.revisions);
+    let Some(old) = old else { return Ok(false) };
     let mut new = if replaces { Score::new(&score.revisions) } else { old.clone() };
     new.add(score);
     if new != old {
@@ -173,7 +166,7 @@ pub(crate) fn pair(slot: &Slot) -> Option<Pair<'_>> {
     (active == candidate).then_some(pair)
 }
 
-/// What a score is about.
+/// The value of [`Score::revisions`] for `pair`.
 pub(crate) fn revisions(pair: Pair<'_>) -> String {
     pair.map(|version| version.revision()).join("..")
 }

@@ -37,25 +37,25 @@ use crate::shared::{
     overload,
 };
 
-/// Several API servers, each with every request that it allows in flight.
+/// Enough for several API servers, each at its limit of requests in flight.
 const MAX_CONNECTIONS: usize = 4096;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
-/// This also ends idle connections. The API server ends its own after 90 s, and
-/// does not repeat a request that it sent just as the other side hung up.
+/// This also closes idle connections. It exceeds the API server's own 90 s, because the API server
+/// does not retry a request that it sent just as the connection closed.
 const HEADER_TIMEOUT: Duration = Duration::from_secs(100);
 const MAX_HEADER_BYTES: usize = 64 << 10;
-/// No webhook may take longer.
+/// The longest timeout that a webhook can have.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// The stages of the process's life. Clones share them.
+/// The process's readiness and shutdown state. Clones share it.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Lifecycle {
     ready: Arc<AtomicBool>,
-    /// Still serving, while the Service moves its traffic elsewhere.
+    /// Cancelled when shutdown begins. Serving continues while the Service moves traffic away.
     pub(crate) leaving: CancellationToken,
-    /// Finishing the requests in flight.
+    /// Cancelled when the servers stop accepting, and finish the requests in flight.
     pub(crate) closing: CancellationToken,
-    /// Other servers, which the process waits for once it has closed.
+    /// Other servers, which the process waits for before it exits.
     pub(crate) draining: TaskTracker,
 }
 
@@ -66,16 +66,14 @@ impl Lifecycle {
     }
 
     fn readiness(&self) -> (StatusCode, &'static str) {
-        if self.leaving.is_cancelled() {
-            (StatusCode::SERVICE_UNAVAILABLE, "shutting down\n")
-        } else if self.ready.load(Ordering::Acquire) {
-            (StatusCode::OK, "ok\n")
-        } else {
-            (StatusCode::SERVICE_UNAVAILABLE, "starting\n")
+        match (self.leaving.is_cancelled(), self.ready.load(Ordering::Acquire)) {
+            (true, _) => (StatusCode::SERVICE_UNAVAILABLE, "shutting down\n"),
+            (false, true) => (StatusCode::OK, "ok\n"),
+            (false, false) => (StatusCode::SERVICE_UNAVAILABLE, "starting\n"),
         }
     }
 
-    /// Leaves at the first signal, and closes after `delay` or at the second.
+    /// Cancels `leaving` at the first signal, and `closing` after `delay` or a second signal.
     pub(crate) fn stop_on_signal(&self, delay: Duration) -> anyhow::Result<()> {
         async fn next([terminate, interrupt]: &mut [Signal; 2]) {
             tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
@@ -122,14 +120,14 @@ pub(crate) async fn bind(purpose: &str, address: SocketAddr) -> anyhow::Result<T
     Ok(listener)
 }
 
-/// Serves until the process closes, and then until the last request is answered.
+/// Serves until `closing` is cancelled, and then until the last request is answered.
 pub(crate) async fn run(
     listener: TcpListener,
     tls: Option<TlsAcceptor>,
     routes: Router,
     lifecycle: Lifecycle,
 ) {
-    // A client that is told to hang up loses nothing; one that is hung up on may.
+    // Ask clients to close their connections: closing them here could lose a request.
     let leaving = lifecycle.leaving.clone();
     let routes = routes.layer(axum::middleware::map_response(move |mut response: Response| {
         if leaving.is_cancelled() {
@@ -140,19 +138,17 @@ pub(crate) async fn run(
 
     let connections = TaskTracker::new();
     while let Some(accepted) = lifecycle.closing.run_until_cancelled(listener.accept()).await {
-        let (stream, peer) = match accepted {
-            Ok(accepted) => accepted,
-            Err(error) => {
-                tracing::warn!(%error, "cannot accept a connection");
-                tokio::time::sleep(Duration::from_millis(100)).await;
-                continue;
-            }
+        let accepted =
+            accepted.inspect_err(|error| tracing::warn!(%error, "cannot accept a connection"));
+        let Ok((stream, peer)) = accepted else {
+            tokio::time::sleep(Duration::from_millis(100)).await;
+            continue;
         };
         if connections.len() >= MAX_CONNECTIONS {
             overload::refused("connections");
             continue;
         }
-        // Without it a response only arrives later.
+        // If this fails, responses are only slower.
         let _ = stream.set_nodelay(true);
         let (tls, routes, closing) = (tls.clone(), routes.clone(), lifecycle.closing.clone());
         connections.spawn(async move {
@@ -177,14 +173,11 @@ async fn serve_connection(
     closing: CancellationToken,
 ) {
     let mut builder = Builder::new(TokioExecutor::new()).http1_only();
-    builder
-        .http1()
-        .timer(TokioTimer::new())
-        .header_read_timeout(HEADER_TIMEOUT)
-        .max_buf_size(MAX_HEADER_BYTES);
-    let connection =
-        builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes));
-    let mut connection = std::pin::pin!(connection);
+    let mut http = builder.http1();
+    http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT);
+    http.max_buf_size(MAX_HEADER_BYTES);
+    let service = TowerToHyperService::new(routes);
+    let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
     let ended = match closing.run_until_cancelled(connection.as_mut()).await {
         Some(ended) => ended,
         None => {

@@ -1,4 +1,4 @@
-//! From a spec's source, or the archive, to a module that may be compiled.
+//! Fetches a module from a spec's source, or from the archive.
 
 use std::{path::Path, sync::Arc, time::Duration};
 
@@ -10,17 +10,16 @@ use plimsoll_runtime::{Digest, Loaded, Module, ModuleSource, ModuleSpec, Runtime
 
 use crate::shared::{
     archive::Archive,
-    module_status::VersionStatus,
-    registry::{Problem, Version},
+    module_status::{ModuleStatus, VersionStatus},
+    registry::{Problem, Provenance, Version},
 };
 
-/// Covers a download, or compiling a large guest on a busy node. It ends the wait for a dead
-/// file system.
+/// Long enough to download or compile a large guest. It ends the wait for a hung file system.
 const LOAD_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// A module, and what vouches for it.
+/// A module that is not compiled yet, with its registry origin and the key that signed it.
 #[derive(Clone)]
-pub(crate) struct Opened {
+pub(crate) struct Artifact {
     pub(crate) module: Module,
     pub(crate) origin: Option<Origin>,
     pub(crate) signer: Option<String>,
@@ -33,24 +32,24 @@ pub(crate) struct Sources {
     secrets: Api<Secret>,
 }
 
-impl From<Package> for Opened {
+impl From<Package> for Artifact {
     fn from(Package { module, origin, signer }: Package) -> Self {
         Self { module, origin: Some(origin), signer }
     }
 }
 
-impl From<Module> for Opened {
+impl From<Module> for Artifact {
     fn from(module: Module) -> Self {
         Self { module, origin: None, signer: None }
     }
 }
 
-/// Runs `work` off the async threads, but not for ever.
+/// Runs `work` on a blocking thread, and waits at most [`LOAD_TIMEOUT`].
 pub(crate) async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
 ) -> Result<T, Problem> {
-    let message = match tokio::time::timeout(LOAD_TIMEOUT, tokio::task::spawn_blocking(work)).await
-    {
+    let task = tokio::task::spawn_blocking(work);
+    let message = match tokio::time::timeout(LOAD_TIMEOUT, task).await {
         Ok(Ok(outcome)) => return outcome,
         Ok(Err(_)) => "the host crashed while loading the module".into(),
         Err(_) => format!("loading took more than {} s", LOAD_TIMEOUT.as_secs()),
@@ -63,11 +62,6 @@ pub(crate) fn reference(source: &ModuleSource) -> Result<Option<Reference>, Prob
     parsed.map_err(|message| Problem { reason: "InvalidSpec", message })
 }
 
-fn about(reference: &Reference) -> impl Fn(plimsoll_registry::Error) -> Problem + use<> {
-    let reference = reference.to_string();
-    move |error| Problem { reason: error.cause.reason(), message: format!("{reference}: {error}") }
-}
-
 impl Sources {
     /// Pull secrets are read from `namespace`.
     pub(crate) fn new(client: &kube::Client, namespace: &str, registry: Client) -> Self {
@@ -75,15 +69,17 @@ impl Sources {
         Self { registry: Arc::new(registry), archive: Archive::new(client.clone()), secrets }
     }
 
-    /// A module that no Module resource names, as its source has it now.
+    /// Fetches and compiles a module that has no Module resource.
     pub(crate) async fn load(
         &self,
         runtime: &Runtime,
         source: &ModuleSource,
         setup: Setup,
     ) -> Result<Loaded, Problem> {
-        let Opened { module, .. } = match reference(source)? {
-            Some(reference) => self.open_remote(source, &reference, &[], &[]).await?,
+        let Artifact { module, .. } = match reference(source)? {
+            Some(reference) => {
+                self.open_remote(source, &reference, &[], &Default::default()).await?
+            }
             None => self.open_local(source).await?,
         };
         let runtime = runtime.clone();
@@ -91,125 +87,105 @@ impl Sources {
     }
 
     /// A built-in module, or one from a file.
-    pub(crate) async fn open_local(&self, source: &ModuleSource) -> Result<Opened, Problem> {
+    pub(crate) async fn open_local(&self, source: &ModuleSource) -> Result<Artifact, Problem> {
         let source = source.clone();
-        blocking(move || match (&source.builtin, &source.file) {
+        let open = move || match (&source.builtin, &source.file) {
             (Some(name), None) => Ok(plimsoll_stock::builtin(name)?.into()),
             (None, Some(path)) => Ok(plimsoll_stock::open(Path::new(path))?.into()),
-            _ => Err(Problem {
-                reason: "InvalidSpec",
-                message: format!("in `source`, {}", ModuleSource::RULE),
-            }),
-        })
-        .await
+            _ => Err(Problem::new("InvalidSpec", format!("in `source`, {}", ModuleSource::RULE))),
+        };
+        blocking(open).await
     }
 
-    /// The module at `pinned`, a reference with a digest. The registry is the last to be asked.
+    /// The module at `pinned`: from a `loaded` version, the archive, or else the registry.
     pub(crate) async fn open_remote(
         &self,
         source: &ModuleSource,
         pinned: &Reference,
         loaded: &[Arc<Version>],
-        archived: &[&VersionStatus],
-    ) -> Result<Opened, Problem> {
-        let is_it = |origin: &&Origin| Some(origin.digest()) == pinned.digest;
+        status: &ModuleStatus,
+    ) -> Result<Artifact, Problem> {
+        let is_pinned = |origin: &Origin| Some(origin.digest()) == pinned.digest;
         for version in loaded {
-            if let Some(origin) =
-                version.provenance.record.as_ref().and_then(|it| it.origin.as_ref()).filter(is_it)
-            {
-                let (module, signer) =
-                    (version.loaded.module().clone(), version.provenance.signer.clone());
-                return Ok(Opened { module, origin: Some(origin.clone()), signer });
+            let Provenance { record, signer } = &version.provenance;
+            let origin = record.as_ref().and_then(|it| it.origin.clone());
+            if origin.as_ref().is_some_and(is_pinned) {
+                let module = version.loaded.module().clone();
+                return Ok(Artifact { module, origin, signer: signer.clone() });
             }
         }
-        for version in archived.iter().filter(|it| it.oci == Some(pinned.to_string())) {
-            if let Ok((_, opened)) = self.open_archived(version).await
-                && opened.origin.as_ref().filter(is_it).is_some()
+        let archived = status.active.iter().chain(&status.previous);
+        for version in archived.filter(|it| it.oci == Some(pinned.to_string())) {
+            if let Ok((_, artifact)) = self.open_archived(version).await
+                && artifact.origin.as_ref().is_some_and(is_pinned)
             {
-                return Ok(opened);
+                return Ok(artifact);
             }
         }
-        let (registry, pinned, credentials) =
-            (self.registry.clone(), pinned.clone(), self.credentials(source).await?);
-        blocking(move || {
-            registry.pull(&pinned, &credentials).map(Opened::from).map_err(about(&pinned))
-        })
-        .await
+        self.call_registry(source, pinned, Client::pull).await.map(Artifact::from)
     }
 
-    /// The digest that a tag has now.
-    pub(crate) async fn resolve(
+    /// Runs `call` on the registry, with the credentials of `source`.
+    pub(crate) async fn call_registry<T: Send + 'static>(
         &self,
         source: &ModuleSource,
-        tag: &Reference,
-    ) -> Result<String, Problem> {
-        let (registry, tag, credentials) =
-            (self.registry.clone(), tag.clone(), self.credentials(source).await?);
-        blocking(move || registry.resolve(&tag, &credentials).map_err(about(&tag))).await
+        reference: &Reference,
+        call: fn(&Client, &Reference, &Credentials) -> Result<T, plimsoll_registry::Error>,
+    ) -> Result<T, Problem> {
+        let credentials = self.credentials(source).await?;
+        let (registry, at) = (self.registry.clone(), reference.clone());
+        let result = blocking(move || Ok(call(&registry, &at, &credentials))).await?;
+        result.map_err(|error| Problem::new(error.cause.reason(), format!("{reference}: {error}")))
     }
 
-    /// A version that has served, and its spec. It is verified again, since more people may
-    /// write to a cluster than hold a key.
+    /// An archived version and its spec. Its signature is verified again, since more people can
+    /// write to a cluster than hold a signing key.
     pub(crate) async fn open_archived(
         &self,
         version: &VersionStatus,
-    ) -> Result<(ModuleSpec, Opened), Problem> {
-        let unreadable = |why: String| Problem {
-            reason: "ArchiveUnreadable",
-            message: format!("cannot restore {}: {why}", version.digest),
+    ) -> Result<(ModuleSpec, Artifact), Problem> {
+        let fail = |why: &str| {
+            Problem::new("ArchiveUnreadable", format!("cannot restore {}: {why}", version.digest))
         };
-        let name =
-            version.archive.as_deref().ok_or_else(|| unreadable("it was never archived".into()))?;
-        let (record, bytes) =
-            self.archive.open(name).await.map_err(|error| unreadable(error.message))?;
-        let (spec, registry) =
-            (ModuleSpec { mode: version.mode, ..record.spec }, self.registry.clone());
-        let opened = match record.origin {
+        let name = version.archive.as_deref().ok_or_else(|| fail("it was never archived"))?;
+        let (record, bytes) = self.archive.open(name).await.map_err(|it| fail(&it.message))?;
+        let spec = ModuleSpec { mode: version.mode, ..record.spec };
+        let registry = self.registry.clone();
+        let artifact = match record.origin {
             _ if spec.source.builtin.is_some() => self.open_local(&spec.source).await,
             Some(origin) => {
-                let refused = |error: plimsoll_registry::Error| Problem {
-                    reason: error.cause.reason(),
-                    message: error.message,
-                };
-                blocking(move || {
-                    Package::open(origin, bytes, registry.keys()).map(Opened::from).map_err(refused)
-                })
-                .await
+                let verify = blocking(move || Ok(Package::open(origin, bytes, registry.keys())));
+                let package = verify.await.map_err(|problem| fail(&problem.message))?;
+                Ok(package.map_err(|error| fail(&error.message))?.into())
             }
             None if registry.keys().is_empty() => {
                 blocking(move || Ok(Module::from_bytes(bytes)?.into())).await
             }
-            // Keys do not apply to files, but only the file itself shows that this came from one.
-            None => match self.open_local(&spec.source).await {
-                Ok(opened) if opened.module.digest() == Digest::of(&bytes) => Ok(opened),
-                _ => {
-                    let why =
-                        "its file has changed or gone, and no trusted key has signed the copy";
-                    return Err(unreadable(why.into()));
-                }
-            },
+            // A file needs no signature, but only the file can prove that the copy came from it.
+            None => {
+                let file = self.open_local(&spec.source).await.ok();
+                let why = "its file has changed or gone, and no trusted key has signed the copy";
+                let same = file.filter(|it| it.module.digest() == Digest::of(&bytes));
+                Ok(same.ok_or_else(|| fail(why))?)
+            }
         };
-        Ok((spec, opened.map_err(|problem| unreadable(problem.message))?))
+        Ok((spec, artifact.map_err(|problem| fail(&problem.message))?))
     }
 
     async fn credentials(&self, source: &ModuleSource) -> Result<Credentials, Problem> {
         let Some(name) = &source.pull_secret else { return Ok(Credentials::Docker) };
-        let denied = |why: &str| Problem {
-            reason: "RegistryDenied",
-            message: format!("cannot use the pull secret `{name}`: {why}"),
+        let denied = |why: &str| {
+            Problem::new("RegistryDenied", format!("cannot use the pull secret `{name}`: {why}"))
         };
-        if name.is_empty()
-            || !name.bytes().all(|byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.'))
-        {
+        let is_valid = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.');
+        if name.is_empty() || !name.bytes().all(is_valid) {
             return Err(denied("that is not the name of a Secret"));
         }
-        let secret =
-            api::call(self.secrets.get(name)).await.map_err(|error| denied(&error.message))?;
+        let secret = api::call(self.secrets.get(name)).await.map_err(|it| denied(&it.message))?;
         let mut data = secret.data.unwrap_or_default();
-        // The older type of pull secret holds the `auths` alone.
+        // The older type of pull secret holds only the value of `auths`.
         let older = data.remove(".dockercfg").map(|it| [b"{\"auths\":", &it.0[..], b"}"].concat());
-        (data.remove(".dockerconfigjson").map(|it| it.0).or(older))
-            .map(Credentials::PullSecret)
-            .ok_or_else(|| denied("it has no `.dockerconfigjson`"))
+        let config = data.remove(".dockerconfigjson").map(|it| it.0).or(older);
+        config.map(Credentials::PullSecret).ok_or_else(|| denied("it has no `.dockerconfigjson`"))
     }
 }

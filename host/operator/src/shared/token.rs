@@ -30,18 +30,18 @@ pub struct Token {
     secret: String,
 }
 
-/// What a token is good for.
+/// The expiry, groups and other properties of a token.
 #[derive(Clone, Debug, Default)]
 pub struct Terms {
     /// When it stops working; `None` for never.
     pub expires: Option<Timestamp>,
     /// Its groups beside `system:bootstrappers`.
     pub groups: Vec<String>,
-    /// The one node that it may become.
+    /// The only node name that the token may be used for.
     pub node: Option<String>,
-    /// Labels for its Secret, over `app.kubernetes.io/managed-by: plimsoll`.
+    /// Labels for its Secret, which may override `app.kubernetes.io/managed-by: plimsoll`.
     pub labels: BTreeMap<String, String>,
-    /// A note for people.
+    /// The `description` in its Secret.
     pub description: Option<String>,
     /// Whether it also signs `cluster-info`, which `kubeadm join` needs to find the cluster.
     pub signing: bool,
@@ -77,7 +77,7 @@ impl Token {
     /// Makes a token and stores its Secret.
     pub async fn create(client: &Client, terms: &Terms) -> anyhow::Result<Self> {
         let secrets = Api::<Secret>::namespaced(client.clone(), NAMESPACE);
-        // Another token can have the same id, though hardly three times running.
+        // Another token can have the same id, so retry on a conflict.
         let mut attempts = 3;
         loop {
             let token = Self::generate()?;
@@ -124,7 +124,7 @@ impl Token {
         format!("bootstrap-token-{}", self.id)
     }
 
-    /// The Secret that makes it work on these terms.
+    /// The Secret from which the API server authenticates this token.
     pub fn secret(&self, terms: &Terms) -> anyhow::Result<Secret> {
         terms.check()?;
         let data = [
@@ -204,19 +204,13 @@ fn is_group(group: &str) -> bool {
     })
 }
 
-/// What [`is_node_name`] asks for.
+/// The error message for a name that fails [`is_node_name`].
 pub const NODE_NAME_RULE: &str =
     "expected at most 253 lowercase letters, digits, and inner `-` or `.`";
 
 /// Whether a Node, or a ConfigMap, could be called `name`.
 pub fn is_node_name(name: &str) -> bool {
-    let is_label = |label: &str| {
-        !label.is_empty()
-            && !label.starts_with('-')
-            && !label.ends_with('-')
-            && label.bytes().all(|byte| ALPHABET.contains(&byte) || byte == b'-')
-    };
-    name.len() <= 253 && name.split('.').all(is_label)
+    plimsoll_engine::site::is_dns_subdomain(name)
 }
 
 #[cfg(test)]
@@ -245,7 +239,7 @@ mod tests {
     }
 
     #[test]
-    fn a_secret_gives_its_token_back_and_expires_on_a_whole_second() {
+    fn a_token_round_trips_through_its_secret_and_expires_on_a_whole_second() {
         let token = Token::generate().unwrap();
         let expires = Some("2030-01-02T03:04:05.678Z".parse().unwrap());
         let secret = token.secret(&Terms { expires, ..Terms::default() }).unwrap();
@@ -256,7 +250,7 @@ mod tests {
     }
 
     #[test]
-    fn terms_that_could_never_work_are_refused() {
+    fn invalid_groups_and_node_names_are_refused() {
         let refusal = |terms: Terms| terms.check().unwrap_err().to_string();
         for group in ["system:masters", "system:bootstrappers:", "system:bootstrappers:a,b"] {
             let terms = Terms { groups: vec![group.into()], ..Terms::default() };

@@ -8,10 +8,7 @@ use std::{
 };
 
 use k8s_openapi::{
-    api::admissionregistration::v1::{
-        MutatingWebhookConfiguration, ValidatingWebhookConfiguration,
-    },
-    apimachinery::pkg::apis::meta::v1::OwnerReference,
+    api::admissionregistration::v1, apimachinery::pkg::apis::meta::v1::OwnerReference,
 };
 use kube::{
     Api, Client, ResourceExt,
@@ -27,23 +24,20 @@ use crate::shared::{
     registry::{Hook, phase_name},
 };
 
-/// Follows the Module's name in that of every configuration that is the operator's to keep.
+/// Follows the Module's name in the name of every configuration that the operator manages.
 const SUFFIX: &str = ".modules.plimsoll.dev";
-/// What a part holds, apart from webhooks that are about to leave it. Those can be as many again.
+/// The size of a part. Webhooks that are moving to another part can double it.
 const PART_BYTES: usize = 400_000;
-/// What a webhook counts for beside its rules: two CAs, its conditions and its `managedFields`.
-/// It is fixed, so that a rotation moves no webhook.
+/// A webhook's size without its rules: two CAs, its conditions and its `managedFields`.
+/// It is a constant, so that a certificate rotation moves no webhook to another part.
 const WEBHOOK_BYTES: usize = 4000;
 
 /// The API server calls mutating webhooks in the order of these names.
 fn name(module: &str, part: usize) -> String {
-    match part {
-        0 => format!("{module}{SUFFIX}"),
-        _ => format!("{module}{SUFFIX}-{part:03}"),
-    }
+    if part == 0 { format!("{module}{SUFFIX}") } else { format!("{module}{SUFFIX}-{part:03}") }
 }
 
-/// The Module and the part that [`name`] has made a name of.
+/// The inverse of [`name`]: returns the Module and the part.
 fn parse_name(found: &str) -> Option<(&str, usize)> {
     let (module, ending) = found.rsplit_once(SUFFIX)?;
     let part = if ending.is_empty() { 0 } else { ending.strip_prefix('-')?.parse().ok()? };
@@ -65,47 +59,44 @@ pub(super) struct Configurations {
 impl Configurations {
     pub(super) fn new(client: &Client, phase: Phase) -> Self {
         let resource = match phase {
-            Phase::Mutate => ApiResource::erase::<MutatingWebhookConfiguration>(&()),
-            Phase::Validate => ApiResource::erase::<ValidatingWebhookConfiguration>(&()),
+            Phase::Mutate => ApiResource::erase::<v1::MutatingWebhookConfiguration>(&()),
+            Phase::Validate => ApiResource::erase::<v1::ValidatingWebhookConfiguration>(&()),
         };
         let api = Api::all_with(client.clone(), &resource);
-        // Not by label, or removing the label would hide a configuration from repair.
+        // No label selector, or removing the label would hide a configuration from repair.
         let mirror = api::mirror(api.clone(), api::RawObject::parse);
         Self { phase, resource, api, mirror }
     }
 
-    /// The configurations of every Module, whether or not it still exists, each with its name.
+    /// Every managed configuration with its Module's name, even if that Module is gone.
     pub(super) fn all(&self) -> Vec<(String, Arc<DynamicObject>)> {
         let all = self.mirror.borrow();
-        let own = |(name, found): (&String, &Arc<DynamicObject>)| {
-            Some((parse_name(name)?.0.into(), found.clone()))
-        };
-        all.iter().flatten().filter_map(own).collect()
+        let all = all.iter().flatten();
+        all.filter_map(|(name, it)| Some((parse_name(name)?.0.into(), it.clone()))).collect()
     }
 
     fn parts(&self, module: &str) -> BTreeMap<usize, Arc<DynamicObject>> {
         let (all, first) = (self.mirror.borrow(), name(module, 0));
         let following = all.iter().flat_map(|all| all.range(first.clone()..));
-        let own = |(name, found): (&String, &Arc<DynamicObject>)| {
-            let (owner, part) = parse_name(name)?;
-            (owner == module).then(|| (part, found.clone()))
-        };
-        following.take_while(|(name, _)| name.starts_with(&first)).filter_map(own).collect()
+        let named = following.take_while(|(name, _)| name.starts_with(&first));
+        let parsed = named.filter_map(|(name, found)| Some((parse_name(name)?, found)));
+        let own = parsed.filter(|((owner, _), _)| *owner == module);
+        own.map(|((_, part), found)| (part, found.clone())).collect()
     }
 
-    /// In the order in which the API server calls them.
+    /// The webhooks of `module`, in the order in which the API server calls them.
     pub(super) fn registered(&self, module: &str) -> Vec<Hook> {
-        let recover = |webhook| Hook::recover(self.phase, webhook);
-        self.parts(module).values().flat_map(|part| webhooks(part)).filter_map(recover).collect()
+        let parse = |webhook| Hook::from_webhook(self.phase, webhook);
+        self.parts(module).values().flat_map(|part| webhooks(part)).filter_map(parse).collect()
     }
 
-    /// Fails if the API server would refuse `wanted`. Any other trouble is the leader's to report.
-    pub(super) async fn dry_run(&self, module: &str, wanted: Vec<Value>) -> Result<(), ApiError> {
+    /// Fails only if the API server rejects `desired` as invalid. The leader reports other errors.
+    pub(super) async fn dry_run(&self, module: &str, desired: Vec<Value>) -> Result<(), ApiError> {
         let dry_run = PostParams { dry_run: true, ..api::post_params() };
-        for part in split(wanted) {
-            let trial = DynamicObject::new(&name(module, 0), &self.resource);
-            match api::call(self.api.create(&dry_run, &trial.data(json!({"webhooks": part})))).await
-            {
+        for part in split(desired) {
+            let mut object = DynamicObject::new(&name(module, 0), &self.resource);
+            object.data = json!({"webhooks": part});
+            match api::call(self.api.create(&dry_run, &object)).await {
                 Err(error) if error.is_invalid() => return Err(error),
                 _ => {}
             }
@@ -113,19 +104,19 @@ impl Configurations {
         Ok(())
     }
 
-    /// Takes a step towards `wanted`, and says whether that changed anything. If so, another
-    /// step may be due once the mirror shows the change.
+    /// Makes one round of writes towards `desired`, and returns whether anything changed. If so,
+    /// call it again once the mirror shows the change.
     pub(super) async fn sync(
         &self,
         module: &str,
         uid: &str,
-        wanted: Vec<Value>,
+        desired: Vec<Value>,
     ) -> Result<bool, ApiError> {
         let stored = self.parts(module);
         let names = stored.iter().flat_map(|(part, found)| {
             webhooks(found).iter().map(|webhook| (*part, text(&webhook["name"])))
         });
-        let mut parts = next_step(split(wanted), &names.collect::<Vec<_>>());
+        let mut parts = next_step(split(desired), &names.collect::<Vec<_>>());
         stored.keys().for_each(|part| _ = parts.entry(*part).or_default());
         let mut changed = false;
         for (part, webhooks) in parts {
@@ -144,15 +135,12 @@ impl Configurations {
         uid: &str,
         part: usize,
         found: Option<&DynamicObject>,
-        wanted: Vec<Value>,
+        desired: Vec<Value>,
     ) -> Result<bool, ApiError> {
         let name = name(module, part);
         let mut next = DynamicObject::new(&name, &self.resource);
-        if let Some(found) = found {
-            next.metadata = found.metadata.clone();
-        }
+        next.metadata = found.map_or(next.metadata, |found| found.metadata.clone());
         next.labels_mut().extend(api::labels());
-
         next.annotations_mut().insert(KEEP_SELECTORS_ANNOTATION.into(), "true".into());
         next.metadata.owner_references = Some(vec![OwnerReference {
             api_version: "plimsoll.dev/v1alpha1".into(),
@@ -161,20 +149,20 @@ impl Configurations {
             uid: uid.into(),
             ..OwnerReference::default()
         }]);
-        // A field that only a later Kubernetes knows is none of the operator's business.
-        let agrees = |(wanted, found): (&Value, &Value)| {
-            wanted.as_object().into_iter().flatten().all(|(field, value)| found[field] == *value)
+        // Ignore extra fields, which a later Kubernetes may add.
+        let is_equal = |(desired, found): (&Value, &Value)| {
+            desired.as_object().into_iter().flatten().all(|(field, value)| found[field] == *value)
         };
         if let Some(found) = found
             && found.metadata == next.metadata
-            && webhooks(found).len() == wanted.len()
-            && wanted.iter().zip(webhooks(found)).all(agrees)
+            && webhooks(found).len() == desired.len()
+            && desired.iter().zip(webhooks(found)).all(is_equal)
         {
             return Ok(false);
         }
 
-        let (phase, webhooks) = (phase_name(self.phase), wanted.len());
-        next.data = json!({"webhooks": wanted});
+        let (phase, webhooks) = (phase_name(self.phase), desired.len());
+        next.data = json!({"webhooks": desired});
         let stored = match found {
             Some(_) => api::call(self.api.replace(&name, &api::post_params(), &next)).await?,
             None => api::call(self.api.create(&api::post_params(), &next)).await?,
@@ -188,14 +176,14 @@ impl Configurations {
             return Ok(false);
         }
         let only = Preconditions { uid: found.uid(), resource_version: None };
-        let params = DeleteParams { preconditions: Some(only), ..DeleteParams::default() };
+        let params = DeleteParams::default().preconditions(only);
         api::call(self.api.delete_opt(&found.name_any(), &params)).await?;
         tracing::info!(module, phase = phase_name(self.phase), "unregistered");
         Ok(true)
     }
 }
 
-/// Keeps the order.
+/// Splits `webhooks` into parts of at most [`PART_BYTES`], keeping their order.
 fn split(webhooks: Vec<Value>) -> Vec<Vec<Value>> {
     let (mut parts, mut bytes) = (Vec::<Vec<_>>::new(), 0);
     for webhook in webhooks {
@@ -216,13 +204,13 @@ fn split(webhooks: Vec<Value>) -> Vec<Vec<Value>> {
 ///
 /// Two parts cannot be written at once. So a webhook that moves stays where it is until it is
 /// seen in its new part, or some requests would pass between the two writes.
-fn next_step(wanted: Vec<Vec<Value>>, stored: &[(usize, &str)]) -> BTreeMap<usize, Vec<Value>> {
+fn next_step(desired: Vec<Vec<Value>>, stored: &[(usize, &str)]) -> BTreeMap<usize, Vec<Value>> {
     let is_stored: HashSet<_> = stored.iter().copied().collect();
     let mut places = HashMap::<&str, Vec<usize>>::new();
     stored.iter().for_each(|(part, name)| places.entry(name).or_default().push(*part));
 
     let mut parts = BTreeMap::<_, Vec<_>>::new();
-    for (part, webhooks) in wanted.into_iter().enumerate() {
+    for (part, webhooks) in desired.into_iter().enumerate() {
         for webhook in webhooks {
             let name = text(&webhook["name"]);
             if !is_stored.contains(&(part, name)) {
@@ -241,25 +229,23 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_name_tells_its_module_and_part() {
+    fn a_configuration_name_gives_its_module_and_part() {
         for (module, part) in [("a", 0), ("a.b", 7), ("a.modules.plimsoll.dev", 1)] {
             assert_eq!(parse_name(&name(module, part)), Some((module, part)));
         }
-        for foreign in ["sites.plimsoll.dev", "a.modules.plimsoll.dev-1", "a.modules.plimsoll.devs"]
-        {
-            assert_eq!(parse_name(foreign), None, "{foreign}");
-        }
+        let others = ["sites.plimsoll.dev", "a.modules.plimsoll.dev-1", "a.modules.plimsoll.devs"];
+        assert_eq!(others.map(parse_name), [None; 3]);
     }
 
     #[test]
     fn a_webhook_leaves_a_part_only_once_it_is_in_the_next() {
         let step = |stored: &[(usize, &str)]| {
-            let wanted =
+            let desired =
                 [["new", "a"], ["b", "c"]].map(|it| it.map(|name| json!({"name": name})).into());
-            let names = |part: Vec<Value>| {
-                part.iter().map(|it| text(&it["name"])).collect::<Vec<_>>().join(" ")
+            let names = |part: &Vec<Value>| {
+                Vec::from_iter(part.iter().map(|it| text(&it["name"]))).join(" ")
             };
-            next_step(wanted.into(), stored).into_values().map(names).collect::<Vec<_>>()
+            next_step(desired.into(), stored).values().map(names).collect::<Vec<_>>()
         };
         assert_eq!(step(&[(0, "a"), (0, "b"), (1, "c"), (1, "gone")]), ["new a b", "b c"]);
         assert_eq!(step(&[(0, "a"), (0, "b"), (1, "b"), (1, "c")]), ["new a", "b c"]);

@@ -1,15 +1,13 @@
-//! Tells the API server which requests each module wants.
+//! Registers the webhooks through which the API server sends each module its requests.
 //!
-//! A Module owns its webhook configurations. So rules that the API server
-//! refuses hold up no other module, and deleting a Module removes its webhooks
-//! even while the operator is down.
+//! Each Module owns its webhook configurations, so invalid rules block no other module, and
+//! deleting a Module removes its webhooks even while the operator is down.
 
 mod configurations;
-
 mod overlap;
 
 use std::{
-    collections::{BTreeSet, HashMap, hash_map::Entry},
+    collections::{BTreeSet, HashMap},
     sync::Arc,
 };
 
@@ -27,7 +25,7 @@ use crate::shared::{
     registry::{Hook, Progress, Slot},
 };
 
-/// Reads the registration on every replica, and writes it on the leader.
+/// Reads the webhook configurations on every replica, and writes them on the leader.
 #[derive(Clone)]
 pub(crate) struct Registrar {
     phases: [Configurations; 2],
@@ -44,16 +42,12 @@ impl Registrar {
         exempt: &[String],
     ) -> Self {
         let exempt = exempt.iter().cloned().chain([namespace.into()]).collect();
-        Self {
-            phases: [Phase::Mutate, Phase::Validate]
-                .map(|phase| Configurations::new(client, phase)),
-            endpoint,
-            namespace: namespace.into(),
-            exemptions: Arc::new(Exemptions::new(&exempt)),
-        }
+        let phases = [Phase::Mutate, Phase::Validate].map(|it| Configurations::new(client, it));
+        let exemptions = Arc::new(Exemptions::new(&exempt));
+        Self { phases, endpoint, namespace: namespace.into(), exemptions }
     }
 
-    /// Whether the existing configurations are known yet.
+    /// Whether the existing configurations have been listed yet.
     pub(crate) fn is_synced(&self) -> bool {
         self.phases.iter().all(|phase| phase.mirror.borrow().is_some())
     }
@@ -72,7 +66,7 @@ impl Registrar {
         self.phases.iter().flat_map(Configurations::all).map(|(module, _)| module).collect()
     }
 
-    /// Whether every webhook carries `bundle`.
+    /// Whether the `caBundle` of every Module's webhooks is `bundle`.
     pub(crate) fn trusts(&self, bundle: &str) -> bool {
         let bundle = STANDARD.encode(bundle);
         let carries = |webhook: &Value| webhook["clientConfig"]["caBundle"] == *bundle;
@@ -80,8 +74,7 @@ impl Registrar {
         self.is_synced() && all.all(|(_, found)| webhooks(&found).iter().all(carries))
     }
 
-    /// Whether the API server would accept a certificate of `authority` for each of the
-    /// operator's webhooks, as they are registered now.
+    /// Whether the `caBundle` of each of the operator's webhooks contains the CA `authority`.
     pub(crate) fn accepts(&self, authority: &str) -> bool {
         let labels = api::labels();
         let accepts = |webhook: &Value| {
@@ -96,7 +89,7 @@ impl Registrar {
         })
     }
 
-    /// Those of `hooks` that want a request which the API server does not send yet.
+    /// The `hooks` that match some request which the API server does not send yet.
     fn uncovered<'a>(&self, module: &str, hooks: &'a [Hook]) -> Vec<&'a Hook> {
         let mut registered = HashMap::<_, Vec<_>>::new();
         for hook in self.phases.iter().flat_map(|phase| phase.registered(module)) {
@@ -109,7 +102,7 @@ impl Registrar {
         hooks.iter().filter(|hook| !is_covered(hook)).collect()
     }
 
-    /// Whether the API server already sends every request that `hooks` want.
+    /// Whether the API server already sends every request that `hooks` match.
     pub(crate) fn covers(&self, module: &str, hooks: &[Hook]) -> bool {
         self.uncovered(module, hooks).is_empty()
     }
@@ -121,18 +114,18 @@ impl Registrar {
         }
     }
 
-    /// Fails if the API server would refuse `hooks`. Any other trouble is the leader's to report.
+    /// Fails only if the API server rejects `hooks` as invalid. The leader reports other errors.
     pub(crate) async fn dry_run(&self, module: &str, hooks: &[Hook]) -> Result<(), ApiError> {
         let new = self.uncovered(module, hooks);
         for phase in &self.phases {
-            let webhooks =
-                self.webhooks(phase.phase, module, new.iter().copied(), Mode::Enforce, "");
+            let hooks = new.iter().copied();
+            let webhooks = self.webhooks(phase.phase, module, hooks, Mode::Enforce, "");
             phase.dry_run(module, webhooks).await?;
         }
         Ok(())
     }
 
-    /// Makes a Module's webhooks what its slot calls for, and says whether that changed them.
+    /// Updates a Module's webhooks to match its slot, and returns whether they changed.
     pub(crate) async fn sync(
         &self,
         module: &str,
@@ -142,10 +135,9 @@ impl Registrar {
         let mut changed = false;
         for phase in &self.phases {
             let webhooks = slot.map_or_else(Vec::new, |slot| {
-                // Until a version loads, the last registration is all that is known of the module.
-                let active = slot.active.as_ref();
-                let active =
-                    active.map_or_else(|| phase.registered(module), |active| active.hooks.clone());
+                // Until a version loads, keep the webhooks that are registered.
+                let active = slot.active.as_ref().map(|version| version.hooks.clone());
+                let active = active.unwrap_or_else(|| phase.registered(module));
                 let staged = match &slot.progress {
                     Progress::Staged(version) => version.hooks.as_slice(),
                     _ => &[],
@@ -160,7 +152,7 @@ impl Registrar {
         Ok(changed)
     }
 
-    /// Spells out every default, so that the stored form can be compared with it.
+    /// The webhooks for `hooks`, with every default set so that they compare equal once stored.
     fn webhooks<'a>(
         &self,
         phase: Phase,
@@ -169,15 +161,13 @@ impl Registrar {
         mode: Mode,
         bundle: &str,
     ) -> Vec<Value> {
-        // Two with one id become one, in the place of the first: mutations run in order.
+        // Merge hooks with the same id at the position of the first, since mutations run in order.
         let (mut distinct, mut places) = (Vec::<Hook>::new(), HashMap::<&str, usize>::new());
         for hook in hooks.filter(|hook| hook.route.phase == phase) {
-            match places.entry(&hook.id) {
-                Entry::Occupied(place) => distinct[*place.get()].widen(hook),
-                Entry::Vacant(place) => {
-                    place.insert(distinct.len());
-                    distinct.push(hook.clone());
-                }
+            let place = *places.entry(&hook.id).or_insert(distinct.len());
+            match distinct.get_mut(place) {
+                Some(first) => first.widen(hook),
+                None => distinct.push(hook.clone()),
             }
         }
         let bundle = STANDARD.encode(bundle);

@@ -1,4 +1,4 @@
-//! What a module's webhooks must span while it has two versions.
+//! Combines the webhooks of two versions of a module, during an upgrade or a shadow run.
 
 use std::collections::HashMap;
 
@@ -10,14 +10,14 @@ use crate::shared::registry::Hook;
 const SHADOW_TIMEOUT_SECONDS: u32 = 1;
 
 impl Hook {
-    /// Whether this is the same webhook as `other`, and is sent all that `other` would be.
+    /// Whether this is the same webhook as `other`, and matches every request that `other` does.
     pub(super) fn includes(&self, other: &Self) -> bool {
         self.id == other.id
             && matches_as_widely(&self.route, &other.route)
             && other.route.rules.iter().all(|rule| self.route.rules.contains(rule))
     }
 
-    /// Makes one webhook serve two versions.
+    /// Extends this webhook to match the requests of `other` too.
     pub(super) fn widen(&mut self, other: &Self) {
         self.timeout_seconds = self.timeout_seconds.max(other.timeout_seconds);
         let (route, other) = (&mut self.route, &other.route);
@@ -41,7 +41,7 @@ impl Hook {
         old.iter().filter(|old| !stays(old)).cloned().collect()
     }
 
-    /// The one webhook for the requests that only a candidate wants, if there are any.
+    /// One webhook for the requests that only the candidate matches, if there are any.
     pub(super) fn shadow(phase: Phase, active: &[Self], candidate: &[Self]) -> Option<Self> {
         let mut shadow = Route {
             phase,
@@ -49,10 +49,9 @@ impl Hook {
             failure_policy: FailurePolicy::Ignore,
             ..Route::default()
         };
-        // Most of a candidate's hooks are the active version's too, which spares comparing rules.
-        for Self { route, .. } in
-            Self::retired(candidate, active).iter().filter(|hook| hook.route.phase == phase)
-        {
+        // Skip the hooks that the active version has too, without comparing their rules.
+        let added = Self::retired(candidate, active);
+        for route in added.iter().map(|hook| &hook.route).filter(|route| route.phase == phase) {
             let sent = active.iter().map(|hook| &hook.route);
             let sent = sent.filter(|sent| sent.phase == phase && matches_as_widely(sent, route));
             let sent: Vec<_> = sent.flat_map(|sent| &sent.rules).collect();
@@ -113,7 +112,7 @@ mod tests {
     }
 
     #[test]
-    fn a_shadow_webhook_asks_only_for_what_no_other_is_sent() {
+    fn a_shadow_webhook_matches_only_what_the_active_version_does_not() {
         let active = [hook("a", "*", &["pods/*"]), hook("b", "CREATE", &["secrets"])];
         let extra = |operation, resources: &[&str]| {
             let shadow = Hook::shadow(Phase::Validate, &active, &[hook("c", operation, resources)]);
@@ -127,7 +126,7 @@ mod tests {
     }
 
     #[test]
-    fn a_hook_that_narrows_or_goes_is_retired() {
+    fn a_narrowed_or_removed_hook_is_retired() {
         let (pods, secrets) = (hook("a", "*", &["pods"]), hook("a", "*", &["secrets"]));
         let kept = hook("kept", "*", &["pods"]);
         let new = [kept.clone(), secrets.clone(), hook("added", "*", &["pods"])];

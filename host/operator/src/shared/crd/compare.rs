@@ -1,4 +1,4 @@
-//! What one CustomResourceDefinition has that another lacks.
+//! Finds the breaking changes between two CustomResourceDefinitions.
 
 use std::{borrow::Cow, cmp::Reverse, collections::BTreeSet};
 
@@ -11,7 +11,7 @@ const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
 /// How much a difference matters, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Harm {
-    /// A check or a convenience goes, and stored objects are as they were.
+    /// Validation or a convenience is removed. Stored objects are unaffected.
     Relaxes,
     /// A stored object may become invalid, or mean something else.
     Restricts,
@@ -19,37 +19,33 @@ pub(crate) enum Harm {
     Loses,
 }
 
-/// One thing that goes.
+/// One change that removes or restricts something.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Loss {
     pub(crate) harm: Harm,
-    /// Completes "it would", and quotes names but no values.
+    /// A phrase that completes "it would". It quotes names, but no values.
     pub(crate) what: String,
 }
 
-/// What goes if `old` is replaced by `new`, the worst first. Additions are no loss.
+/// What is lost if `new` replaces `old`, the most harmful first. Additions are not reported.
 pub(crate) fn losses(old: &Value, new: &Value) -> Vec<Loss> {
-    let mut found = Found::default();
+    let (mut found, mut seen) = (Comparison(Vec::new()), BTreeSet::new());
     found.definition(old, new);
-    let Found { mut losses, .. } = found;
-    losses.sort_by_key(|it| Reverse(it.harm));
-    losses
+    // Versions often share a schema, and would repeat its losses.
+    found.0.retain(|it| seen.insert(it.what.clone()));
+    found.0.sort_by_key(|it| Reverse(it.harm));
+    found.0
 }
 
-#[derive(Default)]
-struct Found {
-    losses: Vec<Loss>,
-    /// Versions mostly share their schema, and so their losses.
-    said: BTreeSet<String>,
-}
+struct Comparison(Vec<Loss>);
 
-/// Null stands for a place that no schema declares, below one that keeps unknown fields.
+/// A null schema stands for an undeclared field below one that preserves unknown fields.
 fn keeps_unknown(schema: &Value) -> bool {
     schema.is_null() || schema[KEEP_UNKNOWN] == true
 }
 
 /// The schema of the fields that `schema` does not name, unless they are pruned.
-fn others(schema: &Value) -> Option<&Value> {
+fn additional_fields(schema: &Value) -> Option<&Value> {
     match &schema["additionalProperties"] {
         Value::Null | Value::Bool(false) => keeps_unknown(schema).then_some(&Value::Null),
         other => Some(other),
@@ -67,7 +63,7 @@ fn field<'a>(schema: &'a Value, name: &str, is_root: bool) -> Option<Cow<'a, Val
         open.insert(KEEP_UNKNOWN.into(), true.into());
         return Some(Cow::Owned(open.into()));
     }
-    declared.or_else(|| others(schema)).map(Cow::Borrowed)
+    declared.or_else(|| additional_fields(schema)).map(Cow::Borrowed)
 }
 
 /// Empty for any type.
@@ -80,26 +76,23 @@ fn is_same(one: &Value, other: &Value) -> bool {
     one == other || one.as_f64().is_some_and(|it| Some(it) == other.as_f64())
 }
 
-/// The items of `list` whose `part` is in no item of `other`. An empty `part` is the whole item.
-fn lacking<'a>(list: &'a Value, other: &Value, part: &str) -> Vec<&'a Value> {
-    let known: BTreeSet<_> = items(other).iter().map(|it| part_of(it, part).to_string()).collect();
-    let all = items(list).iter().map(|it| part_of(it, part));
-    all.filter(|it| !known.contains(&it.to_string())).collect()
+/// The value at the JSON pointer `key` in each item of `list`, unless an item of `other` has it.
+fn lacking<'a>(list: &'a Value, other: &Value, key: &str) -> Vec<&'a Value> {
+    let known: BTreeSet<_> = keys(other, key).map(Value::to_string).collect();
+    keys(list, key).filter(|it| !known.contains(&it.to_string())).collect()
 }
 
-fn part_of<'a>(item: &'a Value, part: &str) -> &'a Value {
-    if part.is_empty() { item } else { &item[part] }
+fn keys<'a>(list: &'a Value, key: &str) -> impl Iterator<Item = &'a Value> {
+    items(list).iter().map(move |it| it.pointer(key).unwrap_or(&Value::Null))
 }
 
 fn names(map: &Value) -> impl Iterator<Item = &String> {
     map.as_object().into_iter().flat_map(Map::keys)
 }
 
-impl Found {
+impl Comparison {
     fn add(&mut self, harm: Harm, what: String) {
-        if self.said.insert(what.clone()) {
-            self.losses.push(Loss { harm, what });
-        }
+        self.0.push(Loss { harm, what });
     }
 
     fn definition(&mut self, old: &Value, new: &Value) {
@@ -127,14 +120,14 @@ impl Found {
             let after = versions.iter().find(|it| it["name"] == *name);
             let is_stored = stored.is_null() || items(stored).contains(name);
             if before["served"] == true && after.is_none_or(|it| it["served"] != true) {
-                // Taking a version off `storedVersions` is how its retirement is announced.
+                // Removing a version from `storedVersions` declares that no object uses it.
                 let harm = if is_stored { Harm::Loses } else { Harm::Relaxes };
                 self.add(harm, format!("stop serving `{}`", text(name)));
             }
             if let Some(after) = after {
                 self.version(before, after);
             }
-            // Without a webhook, an object is written as it is, pruned by the stored version.
+            // Without a conversion webhook, objects are pruned by the new storage version's schema.
             let storage = versions.iter().find(|it| it["storage"] == true && it["name"] != *name);
             if let Some(storage) = storage.filter(|_| before["storage"] == true && !converts) {
                 self.schemas(before, storage);
@@ -147,8 +140,8 @@ impl Found {
             self.add(Harm::Loses, format!("drop the subresource `{name}`"));
         }
         for (list, part, noun, harm) in [
-            ("additionalPrinterColumns", "name", "column", Harm::Relaxes),
-            ("selectableFields", "jsonPath", "selectable field", Harm::Restricts),
+            ("additionalPrinterColumns", "/name", "column", Harm::Relaxes),
+            ("selectableFields", "/jsonPath", "selectable field", Harm::Restricts),
         ] {
             for name in lacking(&old[list], &new[list], part) {
                 self.add(harm, format!("drop the {noun} `{}`", text(name)));
@@ -165,10 +158,7 @@ impl Found {
         if old == new {
             return;
         }
-        let at = match path.strip_prefix('.') {
-            Some(path) => format!("`{path}`"),
-            None => "the object".into(),
-        };
+        let at = path.strip_prefix('.').map_or("the object".into(), |path| format!("`{path}`"));
         match (type_of(old), type_of(new)) {
             (before, after) if before == after || old.is_null() => {}
             (_, "") | ("integer", "number") | ("integer" | "string", "int-or-string") => {
@@ -191,20 +181,20 @@ impl Found {
         }
 
         let inner = |name: &str| format!("{path}.{name}");
-        let declared: BTreeSet<_> =
-            names(&old["properties"]).chain(names(&new["properties"])).collect();
-        for name in declared {
+        let declared = names(&old["properties"]).chain(names(&new["properties"]));
+        for name in BTreeSet::from_iter(declared) {
+            let inner = inner(name);
             match [old, new].map(|it| field(it, name, path.is_empty())) {
-                [Some(old), Some(new)] => self.schema(&old, &new, &inner(name)),
+                [Some(old), Some(new)] => self.schema(&old, &new, &inner),
                 [Some(_), None] => {
-                    self.add(Harm::Loses, format!("prune the field `{}`", &inner(name)[1..]));
+                    self.add(Harm::Loses, format!("prune the field `{}`", &inner[1..]))
                 }
                 [None, _] => {}
             }
         }
-        // On a list, the switch is about its items.
+        // On an array, `x-kubernetes-preserve-unknown-fields` applies to the items.
         let has_fields = type_of(new) == "object" || (type_of(new) == "array" && !old.is_null());
-        match (others(old), others(new)) {
+        match (additional_fields(old), additional_fields(new)) {
             (Some(old), Some(new)) => self.schema(old, new, &inner("*")),
             (Some(_), None) if has_fields => {
                 self.add(Harm::Loses, format!("prune the undeclared fields of {at}"));
@@ -215,7 +205,7 @@ impl Found {
     }
 }
 
-/// The keywords by which `new` refuses what `old` takes. One that cannot be compared, such as a
+/// The keywords by which `new` rejects what `old` accepts. One that has no order, such as a
 /// pattern, counts whenever it changes.
 fn stricter(old: &Value, new: &Value) -> Vec<&'static str> {
     let is_new = |name: &str| !new[name].is_null() && !is_same(&old[name], &new[name]);
@@ -224,27 +214,25 @@ fn stricter(old: &Value, new: &Value) -> Vec<&'static str> {
         new > old
     };
     let mut found = Vec::new();
-    let mut note = |names: &[&'static str], is_stricter: &dyn Fn(&str) -> bool| {
+    let mut check = |names: &[&'static str], is_stricter: &dyn Fn(&str) -> bool| {
         found.extend(names.iter().copied().filter(|name| is_stricter(name)));
     };
-    note(&["minimum"], &|it| exceeds(it, 1.0, f64::NEG_INFINITY));
-    note(&["minLength", "minItems", "minProperties"], &|it| exceeds(it, 1.0, 0.0));
-    note(&["maximum", "maxLength", "maxItems", "maxProperties"], &|it| {
-        exceeds(it, -1.0, f64::NEG_INFINITY)
-    });
-    note(&["exclusiveMinimum", "exclusiveMaximum", "x-kubernetes-embedded-resource"], &|it| {
-        new[it] == true && old[it] != true
-    });
-    note(&["pattern", "multipleOf", "not", "oneOf", "x-kubernetes-list-map-keys"], &is_new);
-    // There they only spell the type out.
-    note(&["anyOf", "allOf"], &|it| is_new(it) && new[INT_OR_STRING] != true);
-    note(&["format"], &|it| is_new(it) && new[it] != "int64" && new[it] != "double");
-    note(&["x-kubernetes-list-type"], &|it| is_new(it) && new[it] != "atomic");
-    note(&["enum"], &|it| {
+    check(&["minimum"], &|it| exceeds(it, 1.0, f64::NEG_INFINITY));
+    check(&["minLength", "minItems", "minProperties"], &|it| exceeds(it, 1.0, 0.0));
+    let maximums = ["maximum", "maxLength", "maxItems", "maxProperties"];
+    check(&maximums, &|it| exceeds(it, -1.0, f64::NEG_INFINITY));
+    let flags = ["exclusiveMinimum", "exclusiveMaximum", "x-kubernetes-embedded-resource"];
+    check(&flags, &|it| new[it] == true && old[it] != true);
+    check(&["pattern", "multipleOf", "not", "oneOf", "x-kubernetes-list-map-keys"], &is_new);
+    // With int-or-string, these two keywords only restate the type.
+    check(&["anyOf", "allOf"], &|it| is_new(it) && new[INT_OR_STRING] != true);
+    check(&["format"], &|it| is_new(it) && new[it] != "int64" && new[it] != "double");
+    check(&["x-kubernetes-list-type"], &|it| is_new(it) && new[it] != "atomic");
+    check(&["enum"], &|it| {
         !new[it].is_null() && (old[it].is_null() || !lacking(&old[it], &new[it], "").is_empty())
     });
-    note(&["x-kubernetes-validations"], &|it| !lacking(&new[it], &old[it], "rule").is_empty());
-    note(&["required"], &|it| {
+    check(&["x-kubernetes-validations"], &|it| !lacking(&new[it], &old[it], "/rule").is_empty());
+    check(&["required"], &|it| {
         let added = lacking(&new[it], &old[it], "");
         added.into_iter().any(|name| new["properties"][text(name)]["default"].is_null())
     });
@@ -272,8 +260,8 @@ mod tests {
 
     #[test]
     fn each_way_to_narrow_a_schema_is_named_and_its_reverse_harms_no_object() {
-        let (text, open) =
-            (json!({"type": "string"}), json!({"type": "object", KEEP_UNKNOWN: true}));
+        let text = json!({"type": "string"});
+        let open = json!({"type": "object", KEEP_UNKNOWN: true});
         let object = |fields: Value| json!({"type": "object", "properties": fields});
         let with = |schema: &Value, keyword: &str, value: Value| {
             let mut schema = schema.clone();
@@ -282,16 +270,13 @@ mod tests {
         };
         let (one, list) = (object(json!({"a": text})), |it| json!({"type": "array", "items": it}));
         let map = json!({"type": "object", "additionalProperties": text});
+        let nested = with(&open, "properties", json!({"a": one}));
         let loses = [
             (one.clone(), object(json!({})), "prune the field `size.a`"),
             (list(one.clone()), list(object(json!({}))), "prune the field `size[].a`"),
             (open.clone(), one.clone(), "prune the undeclared fields of `size`"),
             (map, one.clone(), "prune the undeclared fields of `size`"),
-            (
-                open.clone(),
-                with(&open, "properties", json!({"a": one})),
-                "prune the undeclared fields of `size.a`",
-            ),
+            (open.clone(), nested, "prune the undeclared fields of `size.a`"),
             (json!({"type": "number"}), json!({"type": "integer"}), "change the type of `size`"),
             (json!({INT_OR_STRING: true}), text.clone(), "change the type of `size`"),
             (with(&text, "nullable", json!(true)), text.clone(), "prune a null in `size`"),
@@ -321,7 +306,7 @@ mod tests {
     }
 
     #[test]
-    fn a_version_may_go_once_nothing_is_stored_in_it_and_its_successor_has_its_fields() {
+    fn removing_a_version_is_safe_if_it_stores_nothing_and_the_next_has_its_fields() {
         let (text, number) = (json!({"type": "string"}), json!({"type": "number"}));
         let of = |versions: Value, stored: Value| json!({"spec": {"versions": versions}, "status": {"storedVersions": stored}});
         let both = json!([version("v0", false, &text), version("v1", true, &text)]);
@@ -338,7 +323,7 @@ mod tests {
     }
 
     #[test]
-    fn what_the_api_server_keeps_anyway_is_no_loss() {
+    fn implicit_fields_and_equal_numbers_are_not_losses() {
         let mut old = definition(&json!({"type": "number", "minimum": 1.0}));
         let fields = &mut old["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["properties"];
         fields["kind"] = json!({"type": "string", "description": "Its kind."});

@@ -11,13 +11,13 @@ use tokio::task::JoinSet;
 
 use super::own::apply_own;
 
-/// How long a start waits for definitions whose kinds are served already.
+/// How long startup waits to apply definitions whose kinds are already served.
 const START_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// Ends once the definitions are applied, or at least served.
+/// Returns once the definitions are applied, or at least served.
 ///
-/// A webhook may stand in the way of applying them, even one that only this operator can answer.
-/// So with earlier definitions in place the operator starts, and goes on trying in `tasks`.
+/// A webhook may block the apply, even one that only this operator can answer. So if earlier
+/// definitions exist, the operator starts and keeps retrying in `tasks`.
 pub(crate) async fn install(
     client: Client,
     definitions: Vec<Value>,
@@ -49,7 +49,7 @@ async fn apply(client: Client, definitions: Vec<Value>) -> anyhow::Result<()> {
             {
                 return Err(error).with_context(|| format!("cannot apply the definition `{name}`"));
             }
-            // Replicas that start together write the same.
+            // A conflict is expected when replicas start together.
             if !error.is_conflict() {
                 tracing::warn!(definition = name, %error, "cannot apply a definition");
             }
@@ -62,7 +62,6 @@ async fn apply(client: Client, definitions: Vec<Value>) -> anyhow::Result<()> {
 async fn are_served(client: &Client, definitions: &[Value]) -> bool {
     let served = Discovery::new(client.clone()).resources("plimsoll.dev/v1alpha1").await;
     let served = served.unwrap_or_default();
-    let is_served =
-        |it: &Value| served.iter().any(|found| it["spec"]["names"]["plural"] == *found.name);
-    definitions.iter().all(is_served)
+    let mut plurals = definitions.iter().map(|it| &it["spec"]["names"]["plural"]);
+    plurals.all(|plural| served.iter().any(|found| *plural == *found.name))
 }

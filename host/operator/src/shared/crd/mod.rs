@@ -1,4 +1,4 @@
-//! Replacing a CustomResourceDefinition without harm to the objects that it holds.
+//! Installs, compares and repairs CustomResourceDefinitions without harming stored objects.
 
 mod compare;
 mod install;
@@ -19,7 +19,7 @@ pub(crate) use self::{
     repair::{covers, repair},
 };
 
-/// How its objects are read: in the stored version if that is served, which needs no conversion.
+/// The version to read objects in: the storage version if served, which needs no conversion.
 pub(crate) fn served(definition: &Value) -> Option<Served> {
     let spec = &definition["spec"];
     let versions = items(&spec["versions"]).iter().filter(|it| it["served"] == true);
@@ -29,7 +29,7 @@ pub(crate) fn served(definition: &Value) -> Option<Served> {
     Some(Served::new(&api_version, kind, plural, spec["scope"] == "Namespaced"))
 }
 
-/// False only if the API server says that it has no object.
+/// False only if the API server confirms that `definition` has no objects.
 pub(crate) async fn may_hold_objects(remote: &Remote, definition: &Value) -> bool {
     let Some(served) = served(definition) else { return true };
     let all = ObjectKey::new(&served.resource.group, &served.resource.kind, "", "");

@@ -10,31 +10,29 @@ use serde_json::{Value, json};
 
 use super::{Harm, compare::KEEP_UNKNOWN, losses};
 
-/// Applies `definition` with the fields and versions that only the live one has, so that going
-/// back a release prunes nothing. It fails with a conflict if the live one changes meanwhile.
+/// Applies `definition`, keeping the fields and versions that only the live CRD has, so that a
+/// downgrade prunes nothing. It fails with a conflict if the live CRD changes meanwhile.
 pub(crate) async fn apply_own(client: kube::Client, definition: &Value) -> Result<Value, ApiError> {
     let (remote, key) = (Remote::new(client, api::FIELD_MANAGER), ObjectKey::of(definition));
     let handle = remote.by_plural("apiextensions.k8s.io/v1", "customresourcedefinitions", &key);
-    let mut wanted = definition.clone();
+    let mut desired = definition.clone();
     if let Some(live) = handle.get_by_listing().await? {
         if let Some(loss) = losses(&live, definition).first().filter(|it| it.harm > Harm::Relaxes) {
             let (definition, otherwise) = (&key.name, &loss.what);
             tracing::info!(definition, otherwise, "merging a definition with the live one");
-            extend(&mut wanted["spec"], &live["spec"]);
+            extend(&mut desired["spec"], &live["spec"]);
         }
-        wanted["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
+        desired["metadata"]["resourceVersion"] = live["metadata"]["resourceVersion"].clone();
     }
-    handle.apply(&wanted, Run::Real).await
+    handle.apply(&desired, Run::Real).await
 }
 
 fn extend(spec: &mut Value, live: &Value) {
     let mut versions = items(&spec["versions"]).to_vec();
     for theirs in items(&live["versions"]) {
+        let schema = &theirs["schema"]["openAPIV3Schema"];
         match versions.iter_mut().find(|it| it["name"] == theirs["name"]) {
-            Some(ours) => {
-                let schema = &theirs["schema"]["openAPIV3Schema"];
-                extend_schema(&mut ours["schema"]["openAPIV3Schema"], schema);
-            }
+            Some(ours) => extend_schema(&mut ours["schema"]["openAPIV3Schema"], schema),
             None => {
                 if theirs["storage"] == true {
                     versions.iter_mut().for_each(|it| it["storage"] = false.into());
@@ -58,7 +56,7 @@ fn extend_schema(ours: &mut Value, theirs: &Value) {
         let more = items(&theirs["enum"]).iter().filter(|it| !known.contains(it));
         ours["enum"] = json!(known.iter().chain(more).collect::<Vec<_>>());
     }
-    // A schema cannot have both.
+    // A schema cannot have both `properties` and `additionalProperties`.
     if ours["additionalProperties"].is_null() {
         for (name, schema) in theirs["properties"].as_object().into_iter().flatten() {
             match &mut ours["properties"][name] {
@@ -74,7 +72,7 @@ fn extend_schema(ours: &mut Value, theirs: &Value) {
     }
 }
 
-/// Definitions that are written in YAML, with the operator's labels.
+/// Parses definitions from YAML, and adds the operator's labels.
 pub(crate) fn read_definitions(texts: &[&str]) -> Vec<Value> {
     let read = |yaml: &&str| {
         let mut definition = plimsoll_yaml::read_one(yaml.as_bytes()).ok()??.value;

@@ -1,4 +1,4 @@
-//! Keeps the operator's own CRDs in place while it runs.
+//! Restores the operator's own CRDs while it runs.
 
 use futures::future::join_all;
 use kube::{
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::own::apply_own;
 
-/// Restores each of the operator's CRDs when it is deleted, or loses something.
+/// Restores each of the operator's CRDs when it is deleted, or a part of it is removed.
 pub(crate) async fn repair(client: Client, definitions: Vec<Value>) {
     let kind = GroupVersionKind::gvk("apiextensions.k8s.io", "v1", "CustomResourceDefinition");
     let api = Api::all_with(client, &ApiResource::from_gvk(&kind));
@@ -22,7 +22,7 @@ async fn repair_one(api: &Api<DynamicObject>, definition: &Value) {
     let name = text(&definition["metadata"]["name"]);
     let mut mirror = api::mirror_named(api.clone(), name);
     let mut backoff = Backoff::default();
-    // The last one that was written, which is as good as the server lets it be.
+    // The uid and generation last written. Writing again would give the same result.
     let mut repaired = None;
     loop {
         let is_intact = |live: &DynamicObject| {
@@ -30,17 +30,13 @@ async fn repair_one(api: &Api<DynamicObject>, definition: &Value) {
                 || repaired == Some((live.metadata.uid.clone(), live.metadata.generation))
                 || covers(&live.data["spec"], &definition["spec"])
         };
-        let is_broken = mirror
-            .borrow_and_update()
-            .as_ref()
-            .is_some_and(|all| !all.get(name).is_some_and(|it| is_intact(it)));
-        if is_broken {
+        let found = mirror.borrow_and_update().as_ref().map(|all| all.get(name).cloned());
+        if found.is_some_and(|live| !live.is_some_and(|it| is_intact(&it))) {
             match apply_own(api.clone().into_client(), definition).await {
                 Ok(live) => {
                     tracing::info!(definition = name, "repaired a definition");
-                    let metadata = &live["metadata"];
-                    let uid = metadata["uid"].as_str().map(String::from);
-                    repaired = Some((uid, metadata["generation"].as_i64()));
+                    let uid = live["metadata"]["uid"].as_str().map(String::from);
+                    repaired = Some((uid, live["metadata"]["generation"].as_i64()));
                 }
                 Err(error) => {
                     tracing::warn!(definition = name, %error, "cannot repair a definition");
@@ -53,21 +49,21 @@ async fn repair_one(api: &Api<DynamicObject>, definition: &Value) {
     }
 }
 
-/// Whether `live` has all that `wanted` has. More is fine: during an upgrade, the old leader
-/// must not take away what a new replica has added.
-pub(crate) fn covers(live: &Value, wanted: &Value) -> bool {
-    match (live, wanted) {
-        (Value::Object(_), Value::Object(wanted)) => wanted.iter().all(|(name, wanted)| {
-            (name == "description" && wanted.is_string()) || covers(&live[name], wanted)
+/// Whether `live` has all that `desired` has. Extra fields are allowed: during an upgrade, the
+/// old leader must not remove what a new replica has added.
+pub(crate) fn covers(live: &Value, desired: &Value) -> bool {
+    match (live, desired) {
+        (Value::Object(_), Value::Object(desired)) => desired.iter().all(|(name, desired)| {
+            (name == "description" && desired.is_string()) || covers(&live[name], desired)
         }),
-        (Value::Array(live), Value::Array(wanted)) => {
-            wanted.iter().all(|wanted| live.iter().any(|it| covers(it, wanted)))
+        (Value::Array(live), Value::Array(desired)) => {
+            desired.iter().all(|desired| live.iter().any(|it| covers(it, desired)))
         }
-        // The server leaves out what is empty.
-        (Value::Null, wanted) => {
-            [json!(null), json!([]), json!(false), json!(0), json!("")].contains(wanted)
+        // The API server omits empty values.
+        (Value::Null, _) => {
+            [json!(null), json!([]), json!(false), json!(0), json!("")].contains(desired)
         }
-        (Value::Number(live), Value::Number(wanted)) => live.as_f64() == wanted.as_f64(),
-        _ => live == wanted,
+        (Value::Number(live), Value::Number(desired)) => live.as_f64() == desired.as_f64(),
+        _ => live == desired,
     }
 }

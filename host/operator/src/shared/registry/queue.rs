@@ -1,4 +1,4 @@
-//! Each module's share of the process, so that a runaway one starves no other.
+//! Limits each module's concurrent and waiting calls, so that a slow module starves no other.
 
 use std::{
     num::NonZero,
@@ -17,17 +17,17 @@ use tokio::{
 
 use crate::shared::overload::Throttle;
 
-/// Once a wait has run out, the queue is no burst, and making more requests wait would gain nothing.
+/// The wait after a request has timed out in the queue: under sustained overload, shed early.
 const CONGESTED_WAIT: Duration = Duration::from_millis(100);
-/// The least time that a request must have left for a turn to be worth giving to it.
+/// The least time that a request must have left to be worth running.
 const MIN_RUN_TIME: Duration = Duration::from_millis(250);
 
 /// The size of the requests that may wait, in KiB.
 const WAITING_KIB: usize = 256 << 10;
-/// The least that a request counts for, which makes room for one on every connection.
+/// The minimum charge for a request. It leaves room for one request on every connection.
 const MIN_KIB: usize = 64;
 
-/// After an attempt to answer at once has failed, this many calls make none.
+/// How many calls skip the inline path after an inline attempt fails.
 const INLINE_SKIPS: u32 = 32;
 
 /// Bounds the memory of the requests that wait.
@@ -41,23 +41,23 @@ impl Default for WaitBudget {
 }
 
 impl WaitBudget {
-    /// Room for a request of `size` bytes, if there is any.
+    /// Reserves `size` bytes, or returns `None` if the budget is used up.
     pub(crate) fn reserve(&self, size: usize) -> Option<SemaphorePermit<'_>> {
         self.0.try_acquire_many((size >> 10).max(MIN_KIB).try_into().ok()?).ok()
     }
 }
 
-/// Limits the calls of one module that compute, and those that wait for a turn or a fact.
+/// Limits the running calls of one module, and those that wait for a permit or a fact.
 #[derive(Debug)]
 pub(crate) struct CallQueue {
     running: Arc<Semaphore>,
     pub(crate) waiting: WaitBudget,
-    /// From a wait that ran out until a call finds room at once.
+    /// Set when a wait times out, and cleared when a call gets a permit without waiting.
     is_congested: AtomicBool,
     inline_skips: AtomicU32,
-    /// Whether its last turn ran out of fuel or time.
+    /// Whether the last call ran out of fuel or time.
     pub(crate) hit_limit: AtomicBool,
-    /// How long its last turn took.
+    /// How long the last call took.
     last_millis: AtomicU32,
     /// For the log lines about requests that were shed and refused.
     pub(crate) shed_lines: Throttle,
@@ -65,14 +65,9 @@ pub(crate) struct CallQueue {
 
 impl Default for CallQueue {
     fn default() -> Self {
-        // Even on one core, a few slow calls must not close the gate. At the other
-        // end, one module never takes more than a quarter of the runtime's sandboxes.
-        Self::new(std::thread::available_parallelism().map_or(1, NonZero::get).clamp(4, 16))
-    }
-}
-
-impl CallQueue {
-    fn new(calls: usize) -> Self {
+        // Even on one core, a few slow calls must not block the rest. The upper bound keeps one
+        // module to a quarter of the runtime's sandboxes.
+        let calls = std::thread::available_parallelism().map_or(1, NonZero::get).clamp(4, 16);
         Self {
             running: Arc::new(Semaphore::new(calls)),
             waiting: WaitBudget::default(),
@@ -83,9 +78,11 @@ impl CallQueue {
             shed_lines: Throttle::new(),
         }
     }
+}
 
-    /// Tries to answer in place. After a miss, the next calls skip that, unless they could
-    /// otherwise be admitted unchecked for having queued behind slow ones.
+impl CallQueue {
+    /// Tries to answer on the calling thread. After a miss the next calls skip this, unless they
+    /// could then be shed behind slow calls and so be admitted unchecked.
     pub(crate) fn try_inline<T>(
         &self,
         policy: FailurePolicy,
@@ -97,24 +94,25 @@ impl CallQueue {
         if (is_skipping || self.hit_limit.load(Relaxed)) && !must_try() {
             return None;
         }
-        attempt().or_else(|| {
+        let answer = attempt();
+        if answer.is_none() {
             self.inline_skips.store(INLINE_SKIPS, Relaxed);
-            None
-        })
+        }
+        answer
     }
 
-    /// A turn for a request that must be answered by `deadline`, or `None` if it is to be shed.
+    /// A permit for a request that must be answered by `deadline`, or `None` to shed it.
     ///
-    /// Shedding admits a request under `Ignore`, so that one waits for as long as it can. Under
-    /// `Fail` the client gets an error that it can retry, and is better served by an early one.
+    /// Under `Ignore`, shedding admits the request, so it waits as long as it can. Under `Fail`
+    /// the client gets an error that it can retry, so an early error is better.
     pub(crate) async fn acquire(
         &self,
         policy: FailurePolicy,
         deadline: Instant,
     ) -> Option<OwnedSemaphorePermit> {
-        if let Ok(turn) = self.running.clone().try_acquire_owned() {
+        if let Ok(permit) = self.running.clone().try_acquire_owned() {
             self.is_congested.store(false, Relaxed);
-            return Some(turn);
+            return Some(permit);
         }
         let left = deadline.saturating_duration_since(Instant::now());
         let longest = match policy {
@@ -125,8 +123,8 @@ impl CallQueue {
             FailurePolicy::Fail if self.is_congested.load(Relaxed) => CONGESTED_WAIT,
             FailurePolicy::Fail => left / 2,
         };
-        let turn = tokio::time::timeout(longest, self.running.clone().acquire_owned()).await;
-        turn.inspect_err(|_| self.is_congested.store(true, Relaxed)).ok()?.ok()
+        let permit = tokio::time::timeout(longest, self.running.clone().acquire_owned()).await;
+        permit.inspect_err(|_| self.is_congested.store(true, Relaxed)).ok()?.ok()
     }
 
     pub(crate) fn record_duration(&self, took: Duration) {
@@ -151,7 +149,8 @@ mod tests {
 
     #[tokio::test]
     async fn congestion_sheds_a_request_that_fails_closed_and_not_one_that_would_be_admitted() {
-        let (queue, distant) = (CallQueue::new(1), Instant::now() + Duration::from_secs(3600));
+        let queue = CallQueue { running: Arc::new(Semaphore::new(1)), ..CallQueue::default() };
+        let distant = Instant::now() + Duration::from_secs(3600);
         let running = queue.acquire(FailurePolicy::Fail, distant).await.unwrap();
         assert!(queue.acquire(FailurePolicy::Fail, Instant::now()).await.is_none());
 

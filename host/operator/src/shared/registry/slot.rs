@@ -9,21 +9,27 @@ use tokio::sync::watch;
 use super::version::Version;
 use crate::shared::{module_status::RollbackStatus, registry::Hook};
 
-/// Why the version that a spec asks for is not serving.
+/// Why the version in a spec failed to load.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Problem {
-    /// For the condition; one of a closed set.
+    /// The condition's reason, from a fixed set.
     pub(crate) reason: &'static str,
     pub(crate) message: String,
 }
 
-impl From<LoadError> for Problem {
-    fn from(error: LoadError) -> Self {
-        Self { reason: error.failure.reason(), message: error.to_string() }
+impl Problem {
+    pub(crate) fn new(reason: &'static str, message: impl Into<String>) -> Self {
+        Self { reason, message: message.into() }
     }
 }
 
-/// How far the version that a spec asks for has come.
+impl From<LoadError> for Problem {
+    fn from(error: LoadError) -> Self {
+        Self::new(error.failure.reason(), error.to_string())
+    }
+}
+
+/// The load state of the version that a spec names.
 #[derive(Clone, Default)]
 pub(crate) enum Progress {
     #[default]
@@ -35,22 +41,22 @@ pub(crate) enum Progress {
     Failed(Problem),
 }
 
-/// One Module resource, as this replica has it.
+/// This replica's state for one Module.
 #[derive(Clone, Default)]
 pub(crate) struct Slot {
     pub(crate) uid: String,
     /// The generation of the spec that `progress` is about.
     pub(crate) generation: Option<i64>,
     pub(crate) progress: Progress,
-    /// What the spec asks for, whether or not it loads.
+    /// The mode in the spec, whether or not the spec loads.
     pub(crate) requested_mode: Mode,
-    /// The spec's `grants.signers`: the most that a version which is not loaded can claim.
+    /// The spec's `grants.signers`, which bound the signers of a version that has not loaded.
     pub(crate) granted_signers: Vec<String>,
     /// The last good version.
     pub(crate) active: Option<Arc<Version>>,
-    /// How far `spec.candidate` has come, if there is one. It is never staged.
+    /// The load state of `spec.candidate`, if there is one. It is never `Staged`.
     pub(crate) candidate_progress: Option<Progress>,
-    /// The candidate, once it has loaded. It decides nothing.
+    /// The candidate, once it has loaded. Its decisions have no effect.
     pub(crate) candidate: Option<Arc<Version>>,
     /// The rollback that `progress` is about.
     pub(crate) rollback: Option<RollbackStatus>,
@@ -61,8 +67,8 @@ pub(crate) struct Slot {
 }
 
 impl Slot {
-    /// `monitor` takes effect at once, since it is a way out of trouble. `enforce`
-    /// waits for its own version, so that a trial version is never enforced by accident.
+    /// The effective mode. `monitor` applies at once, since it is used in emergencies. `enforce`
+    /// applies once its version has loaded, so that a trial version is never enforced by accident.
     pub(crate) fn mode(&self) -> Mode {
         match (self.requested_mode, &self.active) {
             (Mode::Enforce, Some(active)) => active.mode,
@@ -104,8 +110,8 @@ impl Registry {
         self.0.borrow().as_ref().map(read)
     }
 
-    /// Waits until `holds` is true of the slots.
-    pub(crate) async fn until(&self, mut holds: impl FnMut(&Slots) -> bool) {
-        api::until(&mut self.0.clone(), |slots| slots.as_ref().is_some_and(&mut holds)).await;
+    /// Waits until `condition` is true of the slots.
+    pub(crate) async fn until(&self, mut condition: impl FnMut(&Slots) -> bool) {
+        api::until(&mut self.0.clone(), |it| it.as_ref().is_some_and(&mut condition)).await;
     }
 }

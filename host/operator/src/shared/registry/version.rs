@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use plimsoll_engine::site::sha256;
 use plimsoll_kube::facts::ClusterFacts;
-use plimsoll_runtime::{Digest, Facts, Grants, Loaded, Mode, Setup};
+use plimsoll_runtime::{Facts, Grants, Loaded, Mode, Setup};
 
 use super::{hook::Hook, queue::CallQueue};
 use crate::shared::archive::Record;
@@ -13,9 +14,9 @@ pub(crate) struct Version {
     /// The name of the Module resource, which need not be the module's own.
     pub(crate) name: String,
     pub(crate) loaded: Arc<Loaded>,
-    /// Blocks, like the calls that it serves.
+    /// Answers the module's lookups. It may block.
     pub(crate) facts: Arc<dyn Facts + Send + Sync>,
-    /// The same facts, for an `TrackedFacts`. `None` outside a cluster.
+    /// The same facts, for building a `TrackedFacts`. `None` outside a cluster.
     pub(crate) cluster: Option<Arc<ClusterFacts>>,
     /// The mode of the spec that it was loaded for.
     pub(crate) mode: Mode,
@@ -23,7 +24,7 @@ pub(crate) struct Version {
     pub(crate) hooks: Vec<Hook>,
     pub(crate) queue: CallQueue,
     pub(crate) provenance: Provenance,
-    /// If it serves in place of a spec with other grants: itself as it was loaded, and those.
+    /// Set if the spec's grants differ from this version's: the unrestricted version, and those grants.
     pub(crate) restriction: Option<(Arc<Version>, Grants)>,
 }
 
@@ -42,10 +43,9 @@ impl Version {
         facts: Arc<dyn Facts + Send + Sync>,
         mode: Mode,
     ) -> Self {
-        let hooks = Hook::all_of(&loaded);
         Self {
             name,
-            hooks,
+            hooks: Hook::all_of(&loaded),
             loaded,
             facts,
             cluster: None,
@@ -61,34 +61,29 @@ impl Version {
         self.restriction.as_ref().map_or(self, |(version, _)| version).clone()
     }
 
-    /// This version, bound by `grants` as well as by its own.
+    /// This version, limited to `grants` as well as to its own grants.
     pub(crate) fn restricted(self: &Arc<Self>, grants: Grants) -> Arc<Self> {
-        let whole = self.unrestricted();
-        if whole.loaded.setup().grants == grants {
-            return whole;
+        let base = self.unrestricted();
+        if base.loaded.setup().grants == grants {
+            return base;
         }
         if self.restriction.as_ref().is_some_and(|(_, known)| *known == grants) {
             return self.clone();
         }
-        let loaded = Arc::new(whole.loaded.restricted_to(&grants));
+        let loaded = Arc::new(base.loaded.restricted_to(&grants));
         Arc::new(Self {
             cluster: self.cluster.clone(),
             provenance: self.provenance.clone(),
-            restriction: Some((whole, grants)),
+            restriction: Some((base, grants)),
             ..Self::new(self.name.clone(), loaded, self.facts.clone(), self.mode)
         })
     }
 
-    /// The same for two versions that are bound to decide alike.
+    /// A hash of everything that affects this version's decisions.
     pub(crate) fn revision(&self) -> String {
         let Setup { settings, grants, limits } = self.loaded.setup();
-        let all = serde_json::json!([
-            self.loaded.module().digest().to_string(),
-            settings,
-            grants,
-            limits
-        ]);
-        Digest::of(all.to_string().as_bytes()).hex().chars().take(12).collect()
+        let digest = self.loaded.module().digest().to_string();
+        sha256(serde_json::json!([digest, settings, grants, limits]).to_string())[..12].into()
     }
 }
 

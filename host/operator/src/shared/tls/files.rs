@@ -1,21 +1,20 @@
 //! A certificate that someone else issues, read from files.
 
 use std::{
-    fs::File,
-    io::Read,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
 
 use anyhow::{Context, ensure};
+use plimsoll_runtime::disk::read_limited;
 
 use super::{Identity, Presented};
 
-/// Reading by path notices every way of replacing a file, a swapped symlink included.
+/// Polling by path detects every way of replacing a file, including a swapped symlink.
 const POLL: Duration = Duration::from_secs(1);
 /// A long chain takes about 10 KiB.
-const MAX_BYTES: u64 = 1 << 20;
+const MAX_BYTES: usize = 1 << 20;
 
 /// Where a serving certificate is kept.
 #[derive(Clone, Debug)]
@@ -33,7 +32,7 @@ impl TlsFiles {
         })
     }
 
-    /// Presents the files' certificate now, and each valid one that replaces it.
+    /// Serves the files' certificate now, and each valid one that later replaces it.
     pub(crate) fn present(self, presented: Arc<Presented>) -> anyhow::Result<()> {
         presented.set(&self.read()?);
         let presented = Arc::downgrade(&presented);
@@ -55,10 +54,8 @@ impl TlsFiles {
 }
 
 fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let size = File::open(path)
-        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-        .with_context(|| format!("cannot read `{}`", path.display()))?;
-    ensure!(size as u64 <= MAX_BYTES, "`{}` is larger than 1 MiB", path.display());
+    let bytes = read_limited(path, MAX_BYTES);
+    let bytes = bytes.with_context(|| format!("cannot read `{}`", path.display()))?;
+    ensure!(bytes.len() <= MAX_BYTES, "`{}` is larger than 1 MiB", path.display());
     Ok(bytes)
 }

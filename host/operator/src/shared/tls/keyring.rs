@@ -1,9 +1,8 @@
 //! The certificates that the operator issues itself, and the steps of a rotation.
 //!
-//! Each certificate has a CA of its own, whose key is thrown away after signing
-//! it. A rotation takes two writes. The first adds the next certificate, whose CA
-//! is then trusted beside the current one. The second starts serving it. The
-//! old CA stays trusted until the next rotation, so no replica is ever too late.
+//! Each certificate has its own CA, whose key is discarded after signing. A rotation takes two
+//! writes: the first adds the next certificate and its CA, and the second starts serving it. The
+//! old CA stays trusted until the next rotation, so a slow replica's certificate still works.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -22,23 +21,23 @@ use super::Identity;
 const CLOCK_SKEW: Duration = Duration::from_secs(3600);
 const BEGIN: &str = "-----BEGIN CERTIFICATE-----";
 
-/// A certificate followed by its CA, and its key.
+/// A PEM certificate followed by its CA, and its private key.
 #[derive(Clone)]
-pub(super) struct Pair {
+pub(super) struct Certificate {
     chain: String,
     key: String,
     pub(super) identity: Identity,
 }
 
-impl Pair {
+impl Certificate {
     fn parse(chain: String, key: String) -> anyhow::Result<Self> {
         let identity = Identity::from_pem(chain.as_bytes(), key.as_bytes())?;
         Ok(Self { chain, key, identity })
     }
 
     fn issue(host: &str, now: Timestamp, lifetime: Duration) -> anyhow::Result<Self> {
-        let start =
-            rcgen::date_time_ymd(1970, 1, 1) + Duration::from_secs(now.as_second().try_into()?);
+        let epoch = rcgen::date_time_ymd(1970, 1, 1);
+        let start = epoch + Duration::from_secs(now.as_second().try_into()?);
         let params = |names: Vec<String>, common_name: String| {
             let mut params = CertificateParams::new(names)?;
             params.distinguished_name = DistinguishedName::new();
@@ -65,7 +64,7 @@ impl Pair {
         self.chain.rfind(BEGIN).and_then(|start| self.chain.get(start..)).unwrap_or_default()
     }
 
-    fn serves(&self, host: &str, when: Timestamp) -> bool {
+    pub(super) fn is_valid(&self, host: &str, when: Timestamp) -> bool {
         let names_host = || {
             let leaf = ParsedCertificate::try_from(self.identity.key.cert.first()?).ok()?;
             rustls::client::verify_server_name(&leaf, &ServerName::try_from(host).ok()?).ok()
@@ -79,13 +78,14 @@ impl Pair {
 pub(super) struct Keyring {
     /// The CAs that the API server is to trust.
     pub(super) bundle: String,
-    pub(super) current: Pair,
-    pub(super) next: Option<Pair>,
+    pub(super) current: Certificate,
+    pub(super) next: Option<Certificate>,
 }
 
 impl Keyring {
     pub(super) fn new(host: &str, now: Timestamp, lifetime: Duration) -> anyhow::Result<Self> {
-        let current = Pair::issue(host, now, lifetime).context("cannot issue a certificate")?;
+        let current =
+            Certificate::issue(host, now, lifetime).context("cannot issue a certificate")?;
         Ok(Self { bundle: current.authority().into(), current, next: None })
     }
 
@@ -94,7 +94,7 @@ impl Keyring {
         let text = |key: &str| String::from_utf8(data.get(key)?.0.clone()).ok();
         let bundle = text("ca.crt")?;
         let pair = |chain, key| {
-            let pair = Pair::parse(text(chain)?, text(key)?).ok()?;
+            let pair = Certificate::parse(text(chain)?, text(key)?).ok()?;
             bundle.contains(pair.authority()).then_some(pair)
         };
         let (current, next) = (pair("tls.crt", "tls.key")?, pair("next.crt", "next.key"));
@@ -102,47 +102,27 @@ impl Keyring {
     }
 
     pub(super) fn to_data(&self) -> BTreeMap<String, ByteString> {
-        let current = &self.current;
-        let next =
-            self.next.iter().flat_map(|next| [("next.crt", &next.chain), ("next.key", &next.key)]);
-        [("ca.crt", &self.bundle), ("tls.crt", &current.chain), ("tls.key", &current.key)]
-            .into_iter()
-            .chain(next)
-            .map(|(key, text)| (key.into(), ByteString(text.clone().into_bytes())))
-            .collect()
-    }
-
-    /// Whether the API server would accept the current certificate.
-    pub(super) fn serves(&self, host: &str, now: Timestamp) -> bool {
-        self.current.serves(host, now)
+        let mut data = vec![("ca.crt", &self.bundle)];
+        data.extend([("tls.crt", &self.current.chain), ("tls.key", &self.current.key)]);
+        data.extend(
+            self.next.iter().flat_map(|it| [("next.crt", &it.chain), ("next.key", &it.key)]),
+        );
+        data.into_iter().map(|(key, text)| (key.into(), ByteString(text.clone().into()))).collect()
     }
 
     /// Whether a rotation should begin: a third of the lifetime is left, and none is under way.
     pub(super) fn is_due(&self, host: &str, now: Timestamp, lifetime: Duration) -> bool {
         let soon = now.checked_add(lifetime / 3).unwrap_or(Timestamp::MAX);
-        !self.next.as_ref().unwrap_or(&self.current).serves(host, soon)
+        !self.next.as_ref().unwrap_or(&self.current).is_valid(host, soon)
     }
 
-    /// The first step of a rotation.
-    pub(super) fn with_next(
-        &self,
-        host: &str,
-        now: Timestamp,
-        lifetime: Duration,
-    ) -> anyhow::Result<Self> {
-        Ok(self.followed_by(Self::new(host, now, lifetime)?))
-    }
-
-    /// The first step of a rotation to the current certificate of `other`.
+    /// The first step of a rotation: adds the current certificate of `other` as the next one.
     pub(super) fn followed_by(&self, other: Self) -> Self {
-        Self {
-            bundle: format!("{}{}", self.current.authority(), other.current.authority()),
-            current: self.current.clone(),
-            next: Some(other.current),
-        }
+        let bundle = format!("{}{}", self.current.authority(), other.current.authority());
+        Self { bundle, current: self.current.clone(), next: Some(other.current) }
     }
 
-    /// The second step of a rotation.
+    /// The second step of a rotation: makes the next certificate the current one.
     pub(super) fn promoted(self) -> Self {
         Self { bundle: self.bundle, current: self.next.unwrap_or(self.current), next: None }
     }
@@ -164,23 +144,23 @@ mod tests {
         let keyring = Keyring::new(HOST, at(0), LIFETIME).unwrap();
         assert!(!keyring.is_due(HOST, at(599), LIFETIME));
         assert!(keyring.is_due(HOST, at(600), LIFETIME));
-        assert!(keyring.serves(HOST, at(899)));
-        assert!(!keyring.serves(HOST, at(900)));
+        assert!(keyring.current.is_valid(HOST, at(899)));
+        assert!(!keyring.current.is_valid(HOST, at(900)));
     }
 
     #[test]
     fn serves_only_its_own_host() {
         for host in [HOST, "127.0.0.1", "::1"] {
             let keyring = Keyring::new(host, at(0), LIFETIME).unwrap();
-            assert!(keyring.serves(host, at(0)), "{host}");
-            assert!(!keyring.serves("other.example", at(0)), "{host}");
+            assert!(keyring.current.is_valid(host, at(0)), "{host}");
+            assert!(!keyring.current.is_valid("other.example", at(0)), "{host}");
         }
     }
 
     #[test]
     fn trusts_both_certificates_on_either_side_of_a_promotion() {
         let first = Keyring::new(HOST, at(0), LIFETIME).unwrap();
-        let staged = first.with_next(HOST, at(600), LIFETIME).unwrap();
+        let staged = first.followed_by(Keyring::new(HOST, at(600), LIFETIME).unwrap());
         let staged = Keyring::from_data(&staged.to_data()).unwrap();
         assert_eq!(staged.current.chain, first.current.chain);
         assert!(!staged.is_due(HOST, at(601), LIFETIME));
@@ -191,7 +171,7 @@ mod tests {
         assert!(second.bundle.contains(first.current.authority()));
         assert!(second.bundle.contains(second.current.authority()));
 
-        let third = second.with_next(HOST, at(1200), LIFETIME).unwrap();
+        let third = second.followed_by(Keyring::new(HOST, at(1200), LIFETIME).unwrap());
         assert!(!third.bundle.contains(first.current.authority()));
     }
 

@@ -6,9 +6,10 @@ pub(crate) mod secret;
 
 use std::sync::{Arc, PoisonError, RwLock};
 
-use anyhow::{Context, anyhow};
+use anyhow::{Context, anyhow, bail};
 use jiff::Timestamp;
 use rustls::{
+    Error::InconsistentKeys,
     ServerConfig,
     crypto::CryptoProvider,
     pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
@@ -29,7 +30,7 @@ struct Identity {
 impl Identity {
     /// The parsers' own errors are left out, since they can quote the key.
     fn from_pem(chain: &[u8], key: &[u8]) -> anyhow::Result<Self> {
-        // Lossy, because the text around a PEM block may be in any encoding. It drops a byte order mark.
+        // Lossy, because text around a PEM block may be in any encoding. This drops a byte order mark.
         let [chain, key] = [chain, key].map(|pem| encoding_rs::UTF_8.decode(pem).0);
         let chain = CertificateDer::pem_slice_iter(chain.as_bytes())
             .collect::<Result<Vec<_>, _>>()
@@ -43,10 +44,8 @@ impl Identity {
             .map_err(|_| anyhow!("there is no unencrypted PEM private key"))?;
         match CertifiedKey::from_der(chain, key, &provider()) {
             Ok(key) => Ok(Self { key: Arc::new(key), expiry }),
-            Err(rustls::Error::InconsistentKeys(_)) => {
-                Err(anyhow!("the key does not belong to the certificate"))
-            }
-            Err(error) => Err(anyhow!("the certificate or its key is not supported: {error}")),
+            Err(InconsistentKeys(_)) => bail!("the key does not belong to the certificate"),
+            Err(error) => bail!("the certificate or its key is not supported: {error}"),
         }
     }
 }
@@ -59,7 +58,7 @@ fn provider() -> CryptoProvider {
     rustls::crypto::ring::default_provider()
 }
 
-/// What new connections are shown.
+/// The certificate that new connections are served.
 #[derive(Debug)]
 pub(crate) struct Presented {
     current: RwLock<Option<Arc<CertifiedKey>>>,
@@ -75,7 +74,7 @@ impl Presented {
         let mut current = self.current.write().unwrap_or_else(PoisonError::into_inner);
         if current.as_ref().is_none_or(|current| current.cert != identity.key.cert) {
             *current = Some(identity.key.clone());
-            self.metrics.set_certificate_expiry(identity.expiry);
+            self.metrics.certificate_expiry.set(identity.expiry.as_second());
             tracing::info!(expiry = %identity.expiry, "serving a new certificate");
         }
     }

@@ -1,20 +1,20 @@
-//! Keeps the keyring in a Secret that every replica serves from.
+//! Stores and rotates the self-issued certificates in a Secret that every replica reads.
 
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Context;
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::Secret;
-use kube::{Api, api::ObjectMeta};
+use kube::Api;
 use plimsoll_kube::api::{self, ApiError, Backoff, Mirror};
 use tokio::{sync::watch, time::Instant};
 
 use super::{Presented, keyring::Keyring};
 
 const SECRET: &str = "plimsoll-webhook-tls";
-/// Time for every API server to hear of a new CA, which normally takes milliseconds.
+/// Time for every API server to see a new CA, which normally takes milliseconds.
 const CA_PROPAGATION_DELAY: Duration = Duration::from_secs(10);
-const TICK: Duration = Duration::from_millis(500);
+const CHECK_INTERVAL: Duration = Duration::from_millis(500);
 
 /// The operator's own certificates. Clones share them.
 #[derive(Clone)]
@@ -23,12 +23,12 @@ pub(crate) struct Certificates {
     host: String,
     lifetime: Duration,
     stored: Mirror<Secret>,
-    /// The last keyring that was whole, which outlives a deleted or damaged Secret.
+    /// The last valid keyring, which is still served if the Secret is deleted or damaged.
     last_good: watch::Receiver<Arc<Keyring>>,
 }
 
 impl Certificates {
-    /// Reads or creates the Secret, and presents its certificate from then on. `is_accepted` says
+    /// Reads or creates the Secret, and serves its certificate from then on. `is_accepted` returns
     /// whether every webhook trusts a CA.
     pub(crate) async fn start(
         secrets: Api<Secret>,
@@ -61,11 +61,11 @@ impl Certificates {
         Ok(this)
     }
 
-    /// Every replica's work: to present what the Secret holds, unless that would lose its trust.
+    /// Runs on every replica: serves the Secret's certificate, unless that would break a webhook.
     ///
-    /// A replica that starts while the Secret is lost issues a certificate that no webhook knows,
-    /// and there may be no leader to tell them. One that still has the trusted certificate puts it
-    /// back, with the new one as the next of an ordinary rotation.
+    /// A replica that starts while the Secret is missing issues a certificate that no webhook
+    /// trusts, and there may be no leader to update them. A replica that still has the trusted
+    /// certificate writes it back, with the new one as the next step of an ordinary rotation.
     async fn follow(
         mut self,
         presented: Arc<Presented>,
@@ -75,11 +75,11 @@ impl Certificates {
         let mut backoff = Backoff::default();
         loop {
             let secret =
-                self.stored.borrow_and_update().as_ref().and_then(|all| all.get(SECRET).cloned());
+                self.stored.borrow_and_update().iter().find_map(|it| it.get(SECRET).cloned());
             if let Some(found) = secret.as_deref().and_then(read) {
                 let (own, now) = (last_good.borrow().clone(), Timestamp::now());
                 let would_lose_trust = !found.bundle.contains(own.current.authority())
-                    && [&*own, &found].iter().all(|it| it.serves(&self.host, now))
+                    && [&*own, &found].iter().all(|it| it.current.is_valid(&self.host, now))
                     && is_accepted(own.current.authority())
                     && !is_accepted(found.current.authority());
                 if !would_lose_trust {
@@ -109,12 +109,12 @@ impl Certificates {
         api::changed(&mut self.last_good).await;
     }
 
-    /// The leader's work. `is_trusted` says whether every webhook carries a bundle.
+    /// Runs on the leader. `is_trusted` returns whether every webhook has a given CA bundle.
     pub(crate) async fn rotate(self, is_trusted: impl Fn(&str) -> bool) {
         let mut trusted_since = None;
         let mut backoff = Backoff::default();
         loop {
-            tokio::time::sleep(TICK).await;
+            tokio::time::sleep(CHECK_INTERVAL).await;
             match self.step(&is_trusted, &mut trusted_since).await {
                 Ok(()) => backoff.reset(),
                 Err(error) => {
@@ -134,19 +134,18 @@ impl Certificates {
             return Ok(());
         };
         let (host, now, lifetime) = (&self.host, Timestamp::now(), self.lifetime);
+        let issue = || Keyring::new(host, now, lifetime);
         let keyring = match secret.as_deref().and_then(read) {
             // Deleting the Secret is how people ask for a new certificate.
-            None => self.last_good.borrow().with_next(host, now, lifetime)?,
-            Some(keyring) if !keyring.serves(host, now) => {
-                // Nothing is gained by waiting, but a next certificate may be trusted already.
+            None => self.last_good.borrow().followed_by(issue()?),
+            Some(keyring) if !keyring.current.is_valid(host, now) => {
+                // Replace it at once, preferably by the next one, which may be trusted already.
                 match keyring.clone().promoted() {
-                    promoted if promoted.serves(host, now) => promoted,
-                    _ => keyring.with_next(host, now, lifetime)?.promoted(),
+                    promoted if promoted.current.is_valid(host, now) => promoted,
+                    _ => keyring.followed_by(issue()?).promoted(),
                 }
             }
-            Some(keyring) if keyring.is_due(host, now, lifetime) => {
-                keyring.with_next(host, now, lifetime)?
-            }
+            Some(keyring) if keyring.is_due(host, now, lifetime) => keyring.followed_by(issue()?),
             Some(keyring) if keyring.next.is_some() && is_trusted(&keyring.bundle) => {
                 let since = trusted_since.get_or_insert_with(Instant::now);
                 if since.elapsed() < CA_PROPAGATION_DELAY.min(lifetime / 20) {
@@ -168,12 +167,12 @@ fn read(secret: &Secret) -> Option<Keyring> {
     Keyring::from_data(secret.data.as_ref()?)
 }
 
-/// Any replica may replace a certificate that nobody can use.
+/// Reads the keyring. Any replica may replace a missing, damaged or expired one.
 async fn obtain(secrets: &Api<Secret>, host: &str, lifetime: Duration) -> anyhow::Result<Keyring> {
     let secret = api::call(secrets.get_opt(SECRET)).await?;
     let now = Timestamp::now();
     let keyring = match secret.as_ref().and_then(read) {
-        // One for another host is the leader's to replace: its webhooks may still name that host.
+        // Only the leader replaces one for another host, since the webhooks may still use it.
         Some(keyring) if now < keyring.current.identity.expiry => return Ok(keyring),
         _ => Keyring::new(host, now, lifetime)?,
     };
@@ -188,16 +187,12 @@ async fn write(
     keyring: &Keyring,
 ) -> Result<(), ApiError> {
     let (data, params) = (Some(keyring.to_data()), api::post_params());
-    if let Some(old) = old {
-        api::call(secrets.replace(SECRET, &params, &Secret { data, ..old.clone() })).await?;
+    let mut secret = Secret { data, ..old.cloned().unwrap_or_default() };
+    if old.is_some() {
+        api::call(secrets.replace(SECRET, &params, &secret)).await?;
     } else {
-        let metadata = ObjectMeta {
-            name: Some(SECRET.into()),
-            labels: Some(api::labels()),
-            ..ObjectMeta::default()
-        };
-        let type_ = Some("kubernetes.io/tls".into());
-        let secret = Secret { metadata, type_, data, ..Secret::default() };
+        (secret.metadata.name, secret.metadata.labels) = (Some(SECRET.into()), Some(api::labels()));
+        secret.type_ = Some("kubernetes.io/tls".into());
         api::call(secrets.create(&params, &secret)).await?;
     }
     tracing::info!(rotating = keyring.next.is_some(), "stored the certificates");
