@@ -17,7 +17,7 @@ fn shell(guest: Guest) -> Shell {
 }
 
 #[test]
-fn each_is_a_named_fault_and_the_next_object_is_judged() {
+fn each_is_a_named_fault_and_the_next_object_is_checked() {
     let mut garbled = Guest::default();
     garbled.when_provoked = garbled.answer("garbage");
     let guests = MISCHIEF.map(|(instructions, label)| (Guest::provoked(instructions), label));

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use crate::{
     api_servers::self_signed,
-    registry::{Dock, PASSWORD},
+    registry::{PASSWORD, RegistryFixture},
     shell::Ran,
 };
 
@@ -25,10 +25,10 @@ fn challenge(exchange: &Exchange, more: &str) -> Vec<u8> {
 }
 
 /// Has the gateway let in only `me:hunter2`, and returns the `USER:PASSWORD`s that it is shown.
-fn require_password(dock: &Dock) -> Seen {
+fn require_password(fixture: &RegistryFixture) -> Seen {
     let seen = Seen::default();
     let log = seen.clone();
-    dock.gateway.handle(move |exchange| {
+    fixture.gateway.handle(move |exchange| {
         let given = exchange.header("authorization");
         if !exchange.path.starts_with("/token") {
             return if given == "Bearer issued" {
@@ -47,15 +47,15 @@ fn require_password(dock: &Dock) -> Seen {
     seen
 }
 
-fn log_in(dock: &Dock, entry: Value) {
-    let config = json!({"auths": {dock.gateway.address.to_string(): entry}});
-    dock.shell.write("docker/config.json", config.to_string());
+fn log_in(fixture: &RegistryFixture, entry: Value) {
+    let config = json!({"auths": {fixture.gateway.address.to_string(): entry}});
+    fixture.shell.write("docker/config.json", config.to_string());
 }
 
 #[test]
 fn a_server_that_the_registry_refers_to_gets_no_credentials_whatever_it_asks_for() {
-    let dock = Dock::new();
-    let (other, seen) = (Gateway::start(dock.registry.address, None), Seen::default());
+    let fixture = RegistryFixture::new();
+    let (other, seen) = (Gateway::start(fixture.registry.address, None), Seen::default());
     let (elsewhere, log) = (other.address, seen.clone());
     other.handle(move |exchange| {
         let body = String::from_utf8_lossy(&exchange.body);
@@ -66,26 +66,27 @@ fn a_server_that_the_registry_refers_to_gets_no_credentials_whatever_it_asks_for
     let redirect = move |exchange: &Exchange| {
         Exchange::reply(307, &format!("location: //{elsewhere}{}", exchange.path), "")
     };
-    log_in(&dock, json!({"auth": PASSWORD}));
-    dock.gateway.handle(move |it| if it.path == "/v2/" { it.pass() } else { redirect(it) });
-    dock.pull("").exits(2).says(&format!(
+    log_in(&fixture, json!({"auth": PASSWORD}));
+    fixture.gateway.handle(move |it| if it.path == "/v2/" { it.pass() } else { redirect(it) });
+    fixture.pull("").exits(2).says(&format!(
         "http://{elsewhere}, to which {} refers, answered 401 Unauthorized; only the registry gets",
-        dock.gateway.address
+        fixture.gateway.address
     ));
 
     // An identity token travels in a body, which a redirect would carry along.
-    log_in(&dock, json!({"identitytoken": "hunter2"}));
-    dock.gateway
+    log_in(&fixture, json!({"identitytoken": "hunter2"}));
+    fixture
+        .gateway
         .handle(move |it| if it.path == "/token" { redirect(it) } else { challenge(it, "") });
-    dock.pull("").exits(2).says("redirects a login to");
+    fixture.pull("").exits(2).says("redirects a login to");
     assert_eq!(*seen.lock().unwrap(), ["/v2/rules/manifests/1 "]);
 }
 
 #[test]
 fn a_token_is_asked_for_with_the_challenges_scopes_and_our_own() {
-    let (dock, seen) = (Dock::new(), Seen::default());
+    let (fixture, seen) = (RegistryFixture::new(), Seen::default());
     let log = seen.clone();
-    dock.gateway.handle(move |exchange| {
+    fixture.gateway.handle(move |exchange| {
         if exchange.path.starts_with("/token") {
             let body = String::from_utf8_lossy(&exchange.body);
             log.lock().unwrap().push(format!("{}{body}", exchange.path));
@@ -97,8 +98,8 @@ fn a_token_is_asked_for_with_the_challenges_scopes_and_our_own() {
         }
     });
     let first = |entry| {
-        log_in(&dock, entry);
-        dock.pull("").exits(0);
+        log_in(&fixture, entry);
+        fixture.pull("").exits(0);
         std::mem::take(&mut *seen.lock().unwrap()).into_iter().next().unwrap_or_default()
     };
     assert_eq!(first(json!({})), "/token?scope=a&scope=b&scope=repository%3Arules%3Apull");
@@ -109,13 +110,13 @@ fn a_token_is_asked_for_with_the_challenges_scopes_and_our_own() {
 
 #[test]
 fn dockers_config_is_read_as_crane_reads_it() {
-    let dock = Dock::new();
-    require_password(&dock);
-    let (host, good) = (dock.gateway.address.to_string(), json!({"auth": PASSWORD}));
+    let fixture = RegistryFixture::new();
+    require_password(&fixture);
+    let (host, good) = (fixture.gateway.address.to_string(), json!({"auth": PASSWORD}));
     let bad = json!({"username": "me", "password": "old"});
-    let helper = dock.shell.path("bin/docker-credential-vault");
+    let helper = fixture.shell.path("bin/docker-credential-vault");
     let script = "#!/bin/sh\nread -r _\necho '{\"Username\": \"me\", \"Secret\": \"hunter2\"}'\n";
-    dock.shell.write("bin/docker-credential-vault", script);
+    fixture.shell.write("bin/docker-credential-vault", script);
     fs::set_permissions(helper, fs::Permissions::from_mode(0o755)).unwrap();
     let only = |entry: Value| json!({"auths": {&host: entry}});
     for (config, is_let_in) in [
@@ -134,25 +135,25 @@ fn dockers_config_is_read_as_crane_reads_it() {
         (json!({"auths": {&host: bad}, "credHelpers": {&host: "vault"}}), true),
         (json!({"auths": {"127.0.0.1": good}}), false),
     ] {
-        dock.shell.write("docker/config.json", config.to_string());
+        fixture.shell.write("docker/config.json", config.to_string());
         let path =
-            format!("{}:{}", dock.shell.path("bin").display(), std::env::var("PATH").unwrap());
+            format!("{}:{}", fixture.shell.path("bin").display(), std::env::var("PATH").unwrap());
         let mut crane = std::process::Command::new("crane");
         crane.args(["manifest", &format!("{host}/rules:1")]).env_clear().env("PATH", path);
         let crane =
-            Ran::of(crane.env("DOCKER_CONFIG", dock.shell.path("docker")).output().unwrap());
+            Ran::of(crane.env("DOCKER_CONFIG", fixture.shell.path("docker")).output().unwrap());
         assert_eq!(crane.code == 0, is_let_in, "{config}: {}", crane.stderr);
         match is_let_in {
-            true => dock.pull("").exits(0),
-            false => dock.pull("").exits(2).says("401 Unauthorized; use `docker login`"),
+            true => fixture.pull("").exits(0),
+            false => fixture.pull("").exits(2).says("401 Unauthorized; use `docker login`"),
         };
     }
 }
 
 #[test]
 fn each_login_of_a_pull_secret_that_matches_is_tried_and_no_other() {
-    let dock = Dock::new();
-    let (seen, host) = (require_password(&dock), dock.gateway.address);
+    let fixture = RegistryFixture::new();
+    let (seen, host) = (require_password(&fixture), fixture.gateway.address);
     let stale = |user: &str| json!({"username": user, "password": "old"});
     let secret = json!({"auths": {
         format!("https://{host}/other"): stale("other"),
@@ -163,18 +164,18 @@ fn each_login_of_a_pull_secret_that_matches_is_tried_and_no_other() {
     let reference = format!("oci://{host}/rules:1").parse().unwrap();
     let secret = Credentials::PullSecret(secret.to_string().into());
     let digest = Client::new(Config::default()).resolve(&reference, &secret).unwrap();
-    assert!(dock.pinned.ends_with(&digest));
+    assert!(fixture.pinned.ends_with(&digest));
     assert_eq!(*seen.lock().unwrap(), ["path:old", "me:hunter2"]);
 }
 
 #[test]
 fn a_self_signed_certificate_is_trusted_once_given_but_only_for_its_name_and_dates() {
-    let dock = Dock::new();
+    let fixture = RegistryFixture::new();
     let pull = |name, year, is_given: bool| {
         let (own, other) = (self_signed(name, year), self_signed(name, year));
-        dock.shell.write("ca.pem", if is_given { &own.certificate } else { &other.certificate });
-        let server = Gateway::start(dock.registry.address, Some(own));
-        dock.pull_from(server.address, " --registry-ca ca.pem")
+        fixture.shell.write("ca.pem", if is_given { &own.certificate } else { &other.certificate });
+        let server = Gateway::start(fixture.registry.address, Some(own));
+        fixture.pull_from(server.address, " --registry-ca ca.pem")
     };
     pull("127.0.0.1", 3000, true).exits(0);
     pull("127.0.0.1", 3000, false).exits(2).says("own certificate, goes in `--registry-ca`");
@@ -184,15 +185,15 @@ fn a_self_signed_certificate_is_trusted_once_given_but_only_for_its_name_and_dat
 
 #[test]
 fn a_registry_is_reached_through_the_proxy_for_https_unless_it_is_exempt() {
-    let dock = Dock::new();
+    let fixture = RegistryFixture::new();
     // That address leads to this machine, but is not loopback, which is never proxied.
     let (own, proxys) = (self_signed("0.0.0.0", 3000), self_signed("127.0.0.1", 3000));
-    dock.shell.write("ca.pem", format!("{}{}", own.certificate, proxys.certificate));
-    let server = Gateway::start(dock.registry.address, Some(own));
+    fixture.shell.write("ca.pem", format!("{}{}", own.certificate, proxys.certificate));
+    let server = Gateway::start(fixture.registry.address, Some(own));
     let host = format!("0.0.0.0:{}", server.address.port());
     let pull = |variables: &[(&str, &str)]| {
         let reference = format!("oci://{host}/rules:1");
-        let mut command = dock.shell.command(&["pull", &reference, "--registry-ca", "ca.pem"]);
+        let mut command = fixture.shell.command(&["pull", &reference, "--registry-ca", "ca.pem"]);
         let cache = tempfile::tempdir().unwrap();
         command.env("PLIMSOLL_CACHE_DIR", cache.path()).envs(variables.iter().copied());
         Ran::of(command.output().unwrap())
@@ -214,10 +215,10 @@ fn a_registry_is_reached_through_the_proxy_for_https_unless_it_is_exempt() {
 
 #[test]
 fn an_upload_keeps_its_credentials_when_the_registry_drops_the_default_port() {
-    let dock = Dock::new();
+    let fixture = RegistryFixture::new();
     let tls = self_signed("registry.invalid", 3000);
-    dock.shell.write("ca.pem", &tls.certificate);
-    let server = Gateway::start(dock.registry.address, Some(tls));
+    fixture.shell.write("ca.pem", &tls.certificate);
+    let server = Gateway::start(fixture.registry.address, Some(tls));
     server.handle(|exchange| {
         if !exchange.header("authorization").ends_with(PASSWORD) {
             return Exchange::reply(401, "www-authenticate: Basic realm=\"a\"", "");
@@ -227,11 +228,11 @@ fn an_upload_keeps_its_credentials_when_the_registry_drops_the_default_port() {
         answer.replace("Location: /", "Location: https://Registry.invalid/").into()
     });
     let config = json!({"auths": {"registry.invalid:443": {"auth": PASSWORD}}});
-    dock.shell.write("docker/config.json", config.to_string());
-    dock.shell.edit("policy.yaml", "pinned", "fixed");
+    fixture.shell.write("docker/config.json", config.to_string());
+    fixture.shell.edit("policy.yaml", "pinned", "fixed");
     let proxy = Proxy::start(server.address, None);
     let line = ["push", "policy.yaml", "oci://registry.invalid:443/new", "--registry-ca", "ca.pem"];
-    let mut push = dock.shell.command(&line);
-    push.env("HTTPS_PROXY", proxy.url("http")).env("DOCKER_CONFIG", dock.shell.path("docker"));
+    let mut push = fixture.shell.command(&line);
+    push.env("HTTPS_PROXY", proxy.url("http")).env("DOCKER_CONFIG", fixture.shell.path("docker"));
     Ran::of(push.output().unwrap()).exits(0);
 }

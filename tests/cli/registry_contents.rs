@@ -4,7 +4,7 @@ use std::fs;
 
 use plimsoll_harness::{Cosign, Exchange};
 
-use crate::registry::{Dock, trusting};
+use crate::registry::{RegistryFixture, trusting};
 
 fn digest(pinned: &str) -> &str {
     pinned.trim().split_once('@').unwrap().1
@@ -12,16 +12,16 @@ fn digest(pinned: &str) -> &str {
 
 #[test]
 fn push_and_copy_say_when_they_move_a_tag_and_can_refuse_to() {
-    let (dock, tools) = (Dock::new(), Cosign::generate());
-    let (host, old) = (dock.registry.address, digest(&dock.pinned));
+    let (fixture, tools) = (RegistryFixture::new(), Cosign::generate());
+    let (host, old) = (fixture.registry.address, digest(&fixture.pinned));
     let current = || tools.run(&format!("crane digest {host}/rules:1"));
-    let push = |tail: &str| dock.run(&format!("push policy.yaml oci://{host}/rules{tail}"));
+    let push = |tail: &str| fixture.run(&format!("push policy.yaml oci://{host}/rules{tail}"));
     for tail in [":1", ":1 --no-overwrite", ":latest --no-overwrite"] {
         push(tail).exits(0).never_shows("moved");
     }
-    dock.run(&format!("copy oci://{host}/rules:1 stick")).exits(0).never_shows("moved");
+    fixture.run(&format!("copy oci://{host}/rules:1 stick")).exits(0).never_shows("moved");
 
-    dock.shell.edit("policy.yaml", "pinned", "fixed");
+    fixture.shell.edit("policy.yaml", "pinned", "fixed");
     push(":1 --no-overwrite").exits(2).says(&format!("the tag `1` already names {old}"));
     assert_eq!(current().trim(), old);
     push(":latest").exits(0).says("note: moved the tag `latest`");
@@ -29,54 +29,55 @@ fn push_and_copy_say_when_they_move_a_tag_and_can_refuse_to() {
     let new = digest(&moved.stdout).to_owned();
     moved.says(&format!("warning: moved the tag `1` from {old} to {new}"));
 
-    dock.run(&format!("copy oci://{host}/rules:1 stick --no-overwrite")).exits(2).says(old);
-    assert!(!dock.shell.path("stick/blobs").join(new.replace(':', "/")).exists());
+    fixture.run(&format!("copy oci://{host}/rules:1 stick --no-overwrite")).exits(2).says(old);
+    assert!(!fixture.shell.path("stick/blobs").join(new.replace(':', "/")).exists());
     let back = format!("copy stick oci://{host}/rules");
-    dock.run(&format!("{back} --no-overwrite")).exits(2).says(&format!("already names {new}"));
-    dock.run(&back).exits(0).says(&format!("moved the tag `1` from {new} to {old}"));
+    fixture.run(&format!("{back} --no-overwrite")).exits(2).says(&format!("already names {new}"));
+    fixture.run(&back).exits(0).says(&format!("moved the tag `1` from {new} to {old}"));
 
     // An account that may only push.
-    dock.gateway.handle(|it| match it.method == "GET" && it.path.contains("/manifests/") {
+    fixture.gateway.handle(|it| match it.method == "GET" && it.path.contains("/manifests/") {
         true => Exchange::reply(403, "a: b", ""),
         false => it.pass(),
     });
-    let blind = format!("push policy.yaml oci://{}/rules:1", dock.gateway.address);
-    dock.run(&format!("{blind} --no-overwrite")).exits(2).says("403 Forbidden");
-    dock.run(&blind).exits(0).says("cannot tell whether the tag `1` has moved");
+    let blind = format!("push policy.yaml oci://{}/rules:1", fixture.gateway.address);
+    fixture.run(&format!("{blind} --no-overwrite")).exits(2).says("403 Forbidden");
+    fixture.run(&blind).exits(0).says("cannot tell whether the tag `1` has moved");
 }
 
 #[test]
 fn a_layout_that_oras_wrote_gives_up_its_signatures_and_what_is_attached_to_those() {
-    let (dock, key) = (Dock::new(), Cosign::generate());
-    let (host, stick) = (dock.registry.address, key.path("stick").display().to_string());
-    key.sign(&dock.pinned);
+    let (fixture, key) = (RegistryFixture::new(), Cosign::generate());
+    let (host, stick) = (fixture.registry.address, key.path("stick").display().to_string());
+    key.sign(&fixture.pinned);
     let attach =
         "oras attach --plain-http --artifact-type a/sbom --format go-template={{.reference}}";
-    let sbom = key.run(&format!("{attach} {} predicate.json", dock.pinned));
+    let sbom = key.run(&format!("{attach} {} predicate.json", fixture.pinned));
     key.sign(sbom.trim());
     key.run(&format!("oras cp -r --from-plain-http {host}/rules:1 --to-oci-layout {stick}:1"));
 
-    dock.run(&format!("copy {stick} oci://{host}/inside{}", trusting(&key)))
+    fixture
+        .run(&format!("copy {stick} oci://{host}/inside{}", trusting(&key)))
         .exits(0)
         .says("with 3 signatures");
     key.verify(&format!("{host}/inside:1"));
     key.verify(&format!("{host}/inside@{}", digest(&sbom)));
-    dock.run(&format!("pull oci://{host}/inside:1{}", trusting(&key))).exits(0);
+    fixture.run(&format!("pull oci://{host}/inside:1{}", trusting(&key))).exits(0);
     // Our own layouts list each referrer in both ways.
-    dock.run(&format!("copy {stick} ours")).exits(0);
-    dock.run("copy ours again").exits(0).says("with 3 signatures");
+    fixture.run(&format!("copy {stick} ours")).exits(0);
+    fixture.run("copy ours again").exits(0).says("with 3 signatures");
 }
 
 #[test]
 fn attestations_in_cosigns_older_format_are_copied() {
-    let (dock, key) = (Dock::new(), Cosign::generate());
-    let host = dock.registry.address;
+    let (fixture, key) = (RegistryFixture::new(), Cosign::generate());
+    let host = fixture.registry.address;
     key.run(&format!(
         "cosign attest -y --key cosign.key --use-signing-config=false --tlog-upload=false --new-bundle-format=false --predicate predicate.json --type custom {}",
-        dock.pinned
+        fixture.pinned
     ));
-    dock.run(&format!("copy oci://{host}/rules:1 stick")).exits(0).says("with 1 signature");
-    dock.run(&format!("copy stick oci://{host}/inside")).exits(0);
+    fixture.run(&format!("copy oci://{host}/rules:1 stick")).exits(0).says("with 1 signature");
+    fixture.run(&format!("copy stick oci://{host}/inside")).exits(0);
     key.run(&format!(
         "cosign verify-attestation --key cosign.pub --insecure-ignore-tlog --new-bundle-format=false --type custom {host}/inside:1"
     ));
@@ -84,7 +85,7 @@ fn attestations_in_cosigns_older_format_are_copied() {
 
 #[test]
 fn each_key_type_in_the_manual_verifies_what_cosign_signs_with_it() {
-    let (dock, key) = (Dock::new(), Cosign::generate());
+    let (fixture, key) = (RegistryFixture::new(), Cosign::generate());
     let import = |options: &str| {
         key.run(&format!("openssl genpkey -algorithm {options} -out private.pem"));
         for name in ["cosign.key", "cosign.pub"] {
@@ -93,12 +94,12 @@ fn each_key_type_in_the_manual_verifies_what_cosign_signs_with_it() {
         key.run("cosign import-key-pair --key private.pem --output-key-prefix cosign");
     };
     let push = |repository: String| {
-        let line = format!("push built.wasm oci://{}/{repository}", dock.registry.address);
-        dock.shell.run(&line).exits(0).stdout.trim().to_owned()
+        let line = format!("push built.wasm oci://{}/{repository}", fixture.registry.address);
+        fixture.shell.run(&line).exits(0).stdout.trim().to_owned()
     };
     let pull = |pinned: &str| {
-        let _ = fs::remove_dir_all(dock.shell.path("cache"));
-        dock.run(&format!("pull oci://{pinned}{}", trusting(&key)))
+        let _ = fs::remove_dir_all(fixture.shell.path("cache"));
+        fixture.run(&format!("pull oci://{pinned}{}", trusting(&key)))
     };
     for (name, options) in [
         ("p256", "EC -pkeyopt ec_paramgen_curve:P-256"),
@@ -114,6 +115,6 @@ fn each_key_type_in_the_manual_verifies_what_cosign_signs_with_it() {
         pull(&older).exits(0);
     }
     import("ED25519");
-    key.sign_the_older_way(&dock.pinned);
-    pull(&dock.pinned).exits(2).says("cosign's Ed25519 signatures cannot be verified");
+    key.sign_the_older_way(&fixture.pinned);
+    pull(&fixture.pinned).exits(2).says("cosign's Ed25519 signatures cannot be verified");
 }

@@ -24,7 +24,7 @@ fn pod_request(name: &str, tag: &str) -> Value {
     request("pods", plimsoll_yaml::read_one(pod(name, tag).as_bytes()).unwrap().unwrap().value)
 }
 
-/// Has `serve`, with `flags`, judge `requests` by `policy.yaml`, and stops it.
+/// Has `serve`, with `flags`, check `requests` against `policy.yaml`, and stops it.
 fn serve(shell: &Shell, flags: &str, requests: &[Value]) {
     let flags = format!("-m policy.yaml {flags}");
     let server = Server::serve(shell.command(&[]), &flags.split(' ').collect::<Vec<_>>());

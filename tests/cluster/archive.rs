@@ -16,7 +16,7 @@ fn blobs(stage: &Stage) -> BTreeMap<String, Value> {
 }
 
 #[test]
-fn the_archive_is_mended_where_it_can_be_and_the_condition_says_where_it_cannot() {
+fn the_archive_is_repaired_where_it_can_be_and_the_condition_says_where_it_cannot() {
     let stage = Stage::of_its_own();
     let operator = stage.operator(&[]);
     stage.install("rules", &[forbid("a")], json!({}));

@@ -51,7 +51,7 @@ fn two_replicas_rotate_their_certificate_without_a_failed_request() {
 }
 
 #[test]
-fn a_damaged_secret_is_mended_and_never_served() {
+fn a_damaged_secret_is_repaired_and_never_served() {
     let stage = Stage::new();
     let operator = stage.operator(&[]);
     stage.install("rules", &[forbid("a")], json!({}));

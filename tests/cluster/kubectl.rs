@@ -30,7 +30,7 @@ fn applied(cluster: &Cluster, folder: &Path) -> Names {
     printed.lines().map(|line| line.trim_start_matches("configmap/").into()).collect()
 }
 
-/// The objects that were judged, and the errors.
+/// The objects that were checked, and the errors.
 fn checked(folder: &Path) -> (Names, Vec<Value>) {
     let mut check = plimsoll();
     let output =
@@ -79,7 +79,7 @@ const FORMS: &[fn(&str) -> String] = &[
 ];
 
 #[test]
-fn check_judges_the_objects_that_kubectl_creates() {
+fn check_reads_the_objects_that_kubectl_creates() {
     let (cluster, scratch) = (Cluster::borrow(), tempfile::tempdir().unwrap());
     let root = scratch.path().join("manifests");
     let places = [
@@ -117,9 +117,9 @@ fn check_judges_the_objects_that_kubectl_creates() {
 
     let created = applied(&cluster, &root);
     assert!(created.len() > FORMS.len() * places.len(), "kubectl took only {created:?}");
-    let (judged, errors) = checked(&root);
+    let (read, errors) = checked(&root);
     assert_eq!(errors, [] as [Value; 0]);
-    assert_eq!(judged.symmetric_difference(&created).collect::<Vec<_>>(), [] as [&String; 0]);
+    assert_eq!(read.symmetric_difference(&created).collect::<Vec<_>>(), [] as [&String; 0]);
 }
 
 #[test]

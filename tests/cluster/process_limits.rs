@@ -26,7 +26,7 @@ fn limited(limit: &str) -> Server {
 }
 
 #[test]
-fn the_webhook_judges_in_4_gib_of_address_space() {
+fn the_webhook_answers_in_4_gib_of_address_space() {
     let server = limited(&format!("-v {}", 4 << 20));
     let ask = |host_pid: bool| {
         let request = json!({

@@ -77,7 +77,7 @@ fn webhooks_on_everything_leave_a_way_back_while_the_operator_is_down() {
         .contains(unreachable)
     );
 
-    // The operator itself starts behind its own webhooks, and the Module can be mended.
+    // The operator itself starts behind its own webhooks, and the Module can be fixed.
     stage.patch(&module_path("closed"), &json!({"spec": {"mode": "monitor"}})).success();
     let _operator = stage.operator(&flags);
     stage.await_active("closed");

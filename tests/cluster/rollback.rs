@@ -88,7 +88,7 @@ fn a_rollback_holds_until_the_spec_names_another_version() {
 }
 
 #[test]
-fn audit_judges_by_the_version_that_is_serving() {
+fn audit_uses_the_version_that_is_serving() {
     let stage = Stage::new();
     stage.namespace("rolled-back");
     for key in ["one", "two"] {

@@ -35,7 +35,7 @@ fn text(path: &Path) -> &str {
 }
 
 #[test]
-fn every_module_judges_what_it_matches_with_the_facts_given() {
+fn every_module_checks_what_it_matches_with_the_facts_given() {
     let files = Scratch::default();
     let mut selective = binding("no-a", "Deny");
     selective["spec"]["matchResources"] =

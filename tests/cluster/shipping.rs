@@ -237,7 +237,7 @@ fn whatever_is_wrong_with_a_new_version_the_old_one_serves_and_the_status_says_w
         "metadata": {"name": "pull", "namespace": "plimsoll-system"},
         "stringData": {".dockerconfigjson": config.to_string()},
     }));
-    // A tag that never loaded can be mended by pushing it again.
+    // A tag that never loaded can be fixed by pushing it again.
     stage.await_ready("rules", "SignatureUnverified");
     port.key.sign(&port.push("2", &[forbid("mended")]));
     stage.await_refusal(&config_map(&["mended"]), "`mended` is forbidden");

@@ -35,7 +35,7 @@ fn a_deep_module_harms_only_itself_and_can_be_rolled_back() {
 }
 
 #[test]
-fn a_deep_object_spoils_no_parameter_and_no_audit() {
+fn a_deep_object_breaks_no_parameter_and_no_audit() {
     let stage = Stage::new();
     stage.namespace("deep");
     stage.define("Nest", json!({"type": "object", "x-kubernetes-preserve-unknown-fields": true}));

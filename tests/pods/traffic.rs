@@ -70,7 +70,7 @@ pub(crate) fn enforce(cluster: &PodCluster) -> Vec<Case> {
 }
 
 #[derive(Debug, Default)]
-struct Tally {
+struct Counts {
     sent: usize,
     streak: usize,
     misses: Vec<Reply>,
@@ -90,7 +90,7 @@ pub(crate) fn misses_during(
             self.0.store(false, Ordering::Relaxed);
         }
     }
-    let (is_running, tally) = (&AtomicBool::new(true), &Mutex::new(Tally::default()));
+    let (is_running, tally) = (&AtomicBool::new(true), &Mutex::new(Counts::default()));
     let client = |first: usize| {
         let turns = cases.iter().cycle().skip(first);
         for case in turns.take_while(|_| is_running.load(Ordering::Relaxed)) {
@@ -121,7 +121,7 @@ pub(crate) fn misses_during(
         work();
         await_streak();
     });
-    let Tally { sent, misses, .. } = std::mem::take(&mut *tally.lock().unwrap());
+    let Counts { sent, misses, .. } = std::mem::take(&mut *tally.lock().unwrap());
     println!("{} of {sent} requests missed their verdict", misses.len());
     misses
 }

@@ -9,9 +9,9 @@ use crate::support::{assert_contains, assert_refused, binding, config_map, polic
 
 #[test]
 fn an_access_review_is_asked_again_until_it_allows() {
-    let office = Office::new();
-    let _operator = office.operator(&[]);
-    office.give_roles("kubelet-serving");
+    let stage = ApprovalStage::new();
+    let _operator = stage.operator(&[]);
+    stage.give_roles("kubelet-serving");
     let allowed = "facts.access.allows(requester, {'verb': 'serve', 'group': 'tests.example', 'resource': 'names', 'name': request.dnsNames[0]})";
     let rules = json!({
         "facts": [{"name": "access", "type": "accessReviews"}],
@@ -20,33 +20,33 @@ fn an_access_review_is_asked_again_until_it_allows() {
             {"name": "not-yet", "decision": "wait", "message": "no", "retryAfterSeconds": 1},
         ],
     });
-    let mut module = office.author("reviewer", SERVING, rules);
+    let mut module = stage.write_module("reviewer", SERVING, rules);
     module["spec"]["grants"]["accessReviews"] = true.into();
-    office.appoint(&module);
+    stage.activate(&module);
 
-    let node = office.node("n1");
+    let node = stage.node("n1");
     let [granted, other] =
         ["granted", "other"].map(|name| submit(&node, &Request::serving("n1", &[name])));
-    office.await_event(&granted, "Waiting", "rule `not-yet`");
+    stage.await_event(&granted, "Waiting", "rule `not-yet`");
     let rule = json!({"apiGroups": ["tests.example"], "resources": ["names"], "resourceNames": ["granted"], "verbs": ["serve"]});
-    office.allow(("Group", "system:nodes"), rule);
-    office.await_verdict(&granted, "Approved", "allowed");
-    office.await_event(&other, "Waiting", "rule `not-yet`");
-    office.assert_pending(&other);
+    stage.allow(("Group", "system:nodes"), rule);
+    stage.await_verdict(&granted, "Approved", "allowed");
+    stage.await_event(&other, "Waiting", "rule `not-yet`");
+    stage.assert_pending(&other);
 }
 
 #[test]
 fn no_verdict_rests_on_a_watch_that_no_live_read_bears_out() {
-    let office = Office::new();
-    let operator = office.operator(&[]);
-    office.give_roles("kubelet-serving");
+    let stage = ApprovalStage::new();
+    let operator = stage.operator(&[]);
+    stage.give_roles("kubelet-serving");
     let allow = |verbs: &[&str]| {
         let rule =
             json!({"apiGroups": ["node.k8s.io"], "resources": ["runtimeclasses"], "verbs": verbs});
-        office.allow(("User", OPERATOR), rule);
+        stage.allow(("User", OPERATOR), rule);
     };
     allow(&["list", "watch"]);
-    office.give(&json!({"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "known"}, "handler": "known"}));
+    stage.give(&json!({"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": {"name": "known"}, "handler": "known"}));
     let rules = json!({
         "facts": [{"name": "classes", "type": "objects", "apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass"}],
         "rules": [
@@ -55,37 +55,37 @@ fn no_verdict_rests_on_a_watch_that_no_live_read_bears_out() {
             {"name": "present", "decision": "approve", "message": "yes"},
         ],
     });
-    let mut module = office.author("reader", SERVING, rules);
+    let mut module = stage.write_module("reader", SERVING, rules);
     module["spec"]["grants"]["read"] = json!([{"apiGroup": "node.k8s.io", "kind": "RuntimeClass"}]);
-    office.appoint(&module);
+    stage.activate(&module);
 
-    let node = office.node("n1");
+    let node = stage.node("n1");
     let ask = |names: &[&str]| submit(&node, &Request::serving("n1", names));
     // The watch is good enough for an answer that can be taken back.
     let held = ask(&["known", "other"]);
-    office.await_event(&held, "Waiting", "rule `held`");
+    stage.await_event(&held, "Waiting", "rule `held`");
     assert!(operator.metric("plimsoll_fact_lookups_total", &["\"watch\""]) > 0.0);
     let (known, unknown) = (ask(&["known"]), ask(&["unknown"]));
     for request in [&known, &unknown] {
-        office.await_event(request, "ModuleFault", "which could not be looked up: runtimeclasses");
-        office.assert_pending(request);
+        stage.await_event(request, "ModuleFault", "which could not be looked up: runtimeclasses");
+        stage.assert_pending(request);
     }
 
     allow(&["get", "list", "watch"]);
-    office.await_verdict(&known, "Approved", "present");
-    office.await_verdict(&unknown, "Denied", "missing");
+    stage.await_verdict(&known, "Approved", "present");
+    stage.await_verdict(&unknown, "Denied", "missing");
 
-    office.assert_pending(&held);
+    stage.assert_pending(&held);
     let metadata = json!({"name": "opener", "labels": {"tests.example/opens": "all"}});
-    office.give(&json!({"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": metadata, "handler": "opener"}));
-    office.await_verdict(&held, "Approved", "present");
+    stage.give(&json!({"apiVersion": "node.k8s.io/v1", "kind": "RuntimeClass", "metadata": metadata, "handler": "opener"}));
+    stage.await_verdict(&held, "Approved", "present");
 }
 
 #[test]
 fn a_secret_is_followed_and_a_tokens_secret_half_is_never_told() {
-    let office = Office::new();
-    let operator = office.operator(&[]);
-    office.give_roles("daemon-credentials");
+    let stage = ApprovalStage::new();
+    let operator = stage.operator(&[]);
+    stage.give_roles("daemon-credentials");
     let token = "facts.secrets.get('bootstrap-token-told01').value()";
     let half = format!("string(base64.decode({token}.data['token-secret']))");
     let rules = json!({
@@ -95,19 +95,19 @@ fn a_secret_is_followed_and_a_tokens_secret_half_is_never_told() {
             {"name": "told", "decision": "deny", "messageExpression": format!("'it is ' + {half}")},
         ],
     });
-    let mut module = office.author("teller", CLIENT, rules);
+    let mut module = stage.write_module("teller", CLIENT, rules);
     module["spec"]["grants"]["read"] = json!([{"kind": "Secret", "namespaces": ["kube-system"]}]);
-    office.appoint(&module);
+    stage.activate(&module);
 
-    office.token("told01", json!({"state": "new"}));
+    stage.token("told01", json!({"state": "new"}));
     let request =
-        submit(&office.login("system:bootstrap:told01", BOOTSTRAP_GROUP), &Request::daemon("n1"));
-    office.await_event(&request, "Waiting", "it is redacted");
-    office.token("told01", json!({"state": "old"}));
-    assert_contains(&office.await_verdict(&request, "Denied", "told")["message"], "it is redacted");
+        submit(&stage.login("system:bootstrap:told01", BOOTSTRAP_GROUP), &Request::daemon("n1"));
+    stage.await_event(&request, "Waiting", "it is redacted");
+    stage.token("told01", json!({"state": "old"}));
+    assert_contains(&stage.await_verdict(&request, "Denied", "told")["message"], "it is redacted");
 
     operator.await_log("denied");
-    let told = format!("{}{:?}", operator.log(), office.events(&request));
+    let told = format!("{}{:?}", operator.log(), stage.events(&request));
     assert!(!told.contains(TOKEN_SECRET) && !told.contains(&STANDARD.encode(TOKEN_SECRET)));
     // The watch holds no Secret's content.
     assert_eq!(operator.metric("plimsoll_fact_lookups_total", &["\"watch\""]), 0.0);
@@ -115,12 +115,12 @@ fn a_secret_is_followed_and_a_tokens_secret_half_is_never_told() {
 
 #[test]
 fn a_secret_that_admission_asks_for_is_kept_until_it_changes() {
-    let office = Office::new();
-    let operator = office.operator(&[]);
-    office.give_roles("daemon-credentials");
+    let stage = ApprovalStage::new();
+    let operator = stage.operator(&[]);
+    stage.give_roles("daemon-credentials");
     let set = |key: &str| {
         let metadata = json!({"namespace": "kube-system", "name": "kept", "labels": {"key": key}});
-        office.give(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata}));
+        stage.give(&json!({"apiVersion": "v1", "kind": "Secret", "metadata": metadata}));
     };
     set("a");
     let expression = "!has(object.data) || !(params.metadata.labels.key in object.data)";
@@ -131,16 +131,16 @@ fn a_secret_that_admission_asks_for_is_kept_until_it_changes() {
     binding["spec"]["paramRef"] =
         json!({"namespace": "kube-system", "name": "kept", "parameterNotFoundAction": "Allow"});
     let grants = json!({"read": [{"kind": "Secret", "namespaces": ["kube-system"]}]});
-    office.install("rules", &[policy, binding], json!({"grants": grants}));
+    stage.install("rules", &[policy, binding], json!({"grants": grants}));
 
     let live_reads = || {
         let count = || operator.metric("plimsoll_fact_lookups_total", &["\"live\""]);
         let before = count();
-        assert_refused(&office.dry_run(&config_map(&["a"])), "listed key");
+        assert_refused(&stage.dry_run(&config_map(&["a"])), "listed key");
         count() - before
     };
     await_value("a request without a live read", live_reads, |count| *count == 0.0);
     set("b");
-    office.await_admission(&config_map(&["a"]));
-    assert_refused(&office.dry_run(&config_map(&["b"])), "listed key");
+    stage.await_admission(&config_map(&["a"]));
+    assert_refused(&stage.dry_run(&config_map(&["b"])), "listed key");
 }

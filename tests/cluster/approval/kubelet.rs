@@ -65,8 +65,8 @@ fn start(home: &Scratch, bootstrap: &[u8]) -> Process {
     Process::start(&mut command)
 }
 
-fn define_machines(office: &Office) {
-    office.apply(&json!({
+fn define_machines(stage: &ApprovalStage) {
+    stage.apply(&json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
         "metadata": {"name": "machines.cluster.x-k8s.io"},
@@ -83,15 +83,15 @@ fn define_machines(office: &Office) {
 #[test]
 fn a_kubelet_that_comes_before_its_machine_joins_and_renews() {
     in_own_network(|| {
-        let office = Office::new();
-        let _operator = office.operator(&[]);
-        define_machines(&office);
-        office.appoint(&documented("kubelet-client-cluster-api"));
-        let token = office.token("kublet", json!({}));
-        let bootstrap = office.kubeconfig("bootstrap", json!({"token": token}));
+        let stage = ApprovalStage::new();
+        let _operator = stage.operator(&[]);
+        define_machines(&stage);
+        stage.activate(&documented("kubelet-client-cluster-api"));
+        let token = stage.token("kublet", json!({}));
+        let bootstrap = stage.kubeconfig("bootstrap", json!({"token": token}));
         // A kubelet gives up if it is refused, so the token and its role must have arrived.
         eventually("the token to work", || {
-            let mut can = office.kubectl();
+            let mut can = stage.kubectl();
             can.env("KUBECONFIG", &bootstrap).args(["auth", "can-i", "create", "csr"]);
             let output = can.output().unwrap();
             if output.status.success() { Ok(()) } else { Err(output) }
@@ -100,19 +100,19 @@ fn a_kubelet_that_comes_before_its_machine_joins_and_renews() {
         let home = Scratch::default();
         let kubelet = start(&home, &fs::read(bootstrap).unwrap());
         let request = kubelet.await_that("its request", || {
-            let name = office.get(REQUESTS).success()["items"][0]["metadata"]["name"].clone();
+            let name = stage.get(REQUESTS).success()["items"][0]["metadata"]["name"].clone();
             name.as_str().map(String::from).ok_or("none yet")
         });
-        office.await_event(&request, "Waiting", "rule `machine-not-found`");
-        office.assert_pending(&request);
+        stage.await_event(&request, "Waiting", "rule `machine-not-found`");
+        stage.assert_pending(&request);
 
-        office.apply(&json!({
+        stage.apply(&json!({
             "apiVersion": "cluster.x-k8s.io/v1beta2",
             "kind": "Machine",
             "metadata": {"name": "pool-x7k2", "labels": {"cluster.x-k8s.io/cluster-name": "edge"}},
             "status": {"addresses": [{"type": "InternalDNS", "address": "N1.Example.com."}]},
         }));
-        office.await_verdict(&request, "Approved", "node-bootstrap");
+        stage.await_verdict(&request, "Approved", "node-bootstrap");
         // It ends by itself, for want of a container runtime.
         kubelet.await_exit();
         assert!(home.path().join("kubeconfig").exists(), "{}", kubelet.log());
@@ -120,16 +120,16 @@ fn a_kubelet_that_comes_before_its_machine_joins_and_renews() {
         let pair =
             STANDARD.encode(fs::read(home.path().join("pki/kubelet-client-current.pem")).unwrap());
         let user = json!({"client-certificate-data": pair, "client-key-data": pair});
-        let renewal = office.files.write("renewal.json", Request::kubelet(NODE).object.to_string());
-        let mut create = office.kubectl();
-        create.env("KUBECONFIG", office.kubeconfig("node", user));
+        let renewal = stage.files.write("renewal.json", Request::kubelet(NODE).object.to_string());
+        let mut create = stage.kubectl();
+        create.env("KUBECONFIG", stage.kubeconfig("node", user));
         let output =
             create.args(["create", "--raw", REQUESTS, "-f"]).arg(renewal).output().unwrap();
         assert!(output.status.success(), "{output:?}");
         let created: Value = serde_json::from_slice(&output.stdout).unwrap();
         assert_eq!(created["spec"]["username"], format!("system:node:{NODE}"));
         let renewal = created["metadata"]["name"].as_str().unwrap();
-        office.await_verdict(renewal, "Approved", "node-renewal");
-        office.await_certificate(renewal);
+        stage.await_verdict(renewal, "Approved", "node-renewal");
+        stage.await_certificate(renewal);
     });
 }

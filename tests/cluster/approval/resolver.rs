@@ -95,10 +95,10 @@ impl Zone {
 }
 
 /// An operator with mounts of its own, in which the zone is all that resolves names.
-fn operator_of_the_zone(office: &Office) -> Server {
+fn operator_of_the_zone(stage: &ApprovalStage) -> Server {
     let options = "nameserver 127.0.0.1\nsearch nodes.example.com\noptions timeout:30 attempts:1\n";
-    office.files.write("resolv.conf", options);
-    office.files.write("nsswitch.conf", "hosts: dns\n");
+    stage.files.write("resolv.conf", options);
+    stage.files.write("nsswitch.conf", "hosts: dns\n");
     let script = r#"for file in resolv.conf nsswitch.conf; do mount --bind $file /etc/$file; done
                     [ ! -d /run/nscd ] || mount -t tmpfs none /run/nscd
                     exec "$@""#;
@@ -107,83 +107,83 @@ fn operator_of_the_zone(office: &Office) -> Server {
         .args(["--mount", "--propagation=private", "sh", "-ec", script, "sh"])
         .arg(plain.get_program())
         .envs(plain.get_envs().filter_map(|(name, value)| Some((name, value?))))
-        .current_dir(office.files.path());
-    Server::replica(command, office, &office.service, &[]).ready()
+        .current_dir(stage.files.path());
+    Server::replica(command, stage, &stage.service, &[]).ready()
 }
 
 /// One test, since each in a network of its own starts a control plane.
 #[test]
 fn lookups_and_races() {
     in_own_network(|| {
-        let office = Office::new();
+        let stage = ApprovalStage::new();
         let zone = Zone::serve();
-        let operator = operator_of_the_zone(&office);
-        office.appoint(&documented("kubelet-serving"));
+        let operator = operator_of_the_zone(&stage);
+        stage.activate(&documented("kubelet-serving"));
 
-        a_verdict_of_an_earlier_leader_is_not_written_again(&office, &zone, &operator);
-        a_request_that_is_edited_or_deleted_meanwhile_is_no_error(&office, &zone, &operator);
-        another_approvers_denial_stands_and_both_verdicts_are_told(&office, &zone, &operator);
-        only_no_such_name_denies(&office, &zone);
+        a_verdict_of_an_earlier_leader_is_not_written_again(&stage, &zone, &operator);
+        a_request_that_is_edited_or_deleted_meanwhile_is_no_error(&stage, &zone, &operator);
+        another_approvers_denial_stands_and_both_verdicts_are_told(&stage, &zone, &operator);
+        only_no_such_name_denies(&stage, &zone);
     });
 }
 
-fn ask(office: &Office, node: &str) -> String {
-    submit(&office.node(node), &Request::serving(node, &[node, "10.0.0.5"]))
+fn ask(stage: &ApprovalStage, node: &str) -> String {
+    submit(&stage.node(node), &Request::serving(node, &[node, "10.0.0.5"]))
 }
 
 fn a_verdict_of_an_earlier_leader_is_not_written_again(
-    office: &Office,
+    stage: &ApprovalStage,
     zone: &Zone,
     operator: &Server,
 ) {
-    let approve = |request: &str| office.decide(request, "Approved", "plimsoll: rule `earlier`");
-    let request = zone.interrupt("twice", || ask(office, "twice"), approve);
-    await_value("the second write", || office.attempts(&request), |codes| codes == &[409]);
+    let approve = |request: &str| stage.decide(request, "Approved", "plimsoll: rule `earlier`");
+    let request = zone.interrupt("twice", || ask(stage, "twice"), approve);
+    await_value("the second write", || stage.attempts(&request), |codes| codes == &[409]);
     operator.await_metric("plimsoll_csr_pending", &[], 0.0);
-    let conditions = office.conditions(&request);
+    let conditions = stage.conditions(&request);
     assert_eq!((conditions.len(), &conditions[0]["reason"]), (1, &json!("Other")));
-    assert_eq!(office.events(&request), [] as [Value; 0]);
+    assert_eq!(stage.events(&request), [] as [Value; 0]);
     assert!(!operator.log().contains("cannot write"), "{}", operator.log());
 }
 
 fn a_request_that_is_edited_or_deleted_meanwhile_is_no_error(
-    office: &Office,
+    stage: &ApprovalStage,
     zone: &Zone,
     operator: &Server,
 ) {
-    let delete = |request: &str| drop(office.delete(&format!("{REQUESTS}/{request}")).success());
-    zone.interrupt("deleted", || ask(office, "deleted"), delete);
+    let delete = |request: &str| drop(stage.delete(&format!("{REQUESTS}/{request}")).success());
+    zone.interrupt("deleted", || ask(stage, "deleted"), delete);
     let label = json!({"metadata": {"labels": {"seen": "yes"}}});
     let edit =
-        |request: &str| drop(office.patch(&format!("{REQUESTS}/{request}"), &label).success());
-    let edited = zone.interrupt("edited", || ask(office, "edited"), edit);
-    office.await_verdict(&edited, "Approved", "node-serving");
+        |request: &str| drop(stage.patch(&format!("{REQUESTS}/{request}"), &label).success());
+    let edited = zone.interrupt("edited", || ask(stage, "edited"), edit);
+    stage.await_verdict(&edited, "Approved", "node-serving");
     operator.await_metric("plimsoll_csr_pending", &[], 0.0);
     assert!(!operator.log().contains("cannot write"), "{}", operator.log());
 }
 
 fn another_approvers_denial_stands_and_both_verdicts_are_told(
-    office: &Office,
+    stage: &ApprovalStage,
     zone: &Zone,
     operator: &Server,
 ) {
     let mut module = documented("daemon-credentials");
     module["spec"]["settings"] = json!({});
-    office.appoint(&module);
+    stage.activate(&module);
     let rules = json!({
         "facts": [{"name": "dns", "type": "dns"}],
         "rules": [{"name": "slow", "condition": "size(facts.dns.lookup('raced')) > 0", "decision": "ignore", "message": "slow"}],
     });
-    let mut slow = office.author("slow", CLIENT, rules);
+    let mut slow = stage.write_module("slow", CLIENT, rules);
     slow["spec"]["grants"]["dns"] = true.into();
-    office.appoint(&slow);
-    office.machines(&["flex-1"]);
-    office.token("raced1", json!({}));
+    stage.activate(&slow);
+    stage.machines(&["flex-1"]);
+    stage.token("raced1", json!({}));
 
-    let daemon = office.login("system:bootstrap:raced1", BOOTSTRAP_GROUP);
-    let deny = |request: &str| office.decide(request, "Denied", "the token lacks a label");
+    let daemon = stage.login("system:bootstrap:raced1", BOOTSTRAP_GROUP);
+    let deny = |request: &str| stage.decide(request, "Denied", "the token lacks a label");
     let request = zone.interrupt("raced", || submit(&daemon, &Request::daemon("flex-1")), deny);
-    let event = office.await_event(&request, "DecidedElsewhere", "");
+    let event = stage.await_event(&request, "DecidedElsewhere", "");
     assert_eq!(event["type"], "Warning");
     assert_eq!(
         event["message"],
@@ -193,12 +193,12 @@ fn another_approvers_denial_stands_and_both_verdicts_are_told(
     );
     operator.await_metric("plimsoll_csr_comparisons_total", &["\"enforce\"", "\"disagree\""], 1.0);
     operator.await_metric("plimsoll_csr_pending", &[], 0.0);
-    await_value("the one write", || office.attempts(&request), |codes| codes == &[409]);
-    let conditions = office.conditions(&request);
+    await_value("the one write", || stage.attempts(&request), |codes| codes == &[409]);
+    let conditions = stage.conditions(&request);
     assert_eq!((conditions.len(), &conditions[0]["type"]), (1, &json!("Denied")));
 }
 
-fn only_no_such_name_denies(office: &Office, zone: &Zone) {
+fn only_no_such_name_denies(stage: &ApprovalStage, zone: &Zone) {
     zone.set("silent", Answer::Held);
     zone.set("failing", Answer::Failure);
     zone.set("good", Answer::Address([10, 0, 0, 5]));
@@ -206,19 +206,19 @@ fn only_no_such_name_denies(office: &Office, zone: &Zone) {
     let [silent, failing, good, moved, missing] = ["silent", "failing", "good", "moved", "missing"]
         .map(|node| {
             let name = format!("{node}.nodes.example.com");
-            submit(&office.node(node), &Request::serving(node, &[&name, "10.0.0.5"]))
+            submit(&stage.node(node), &Request::serving(node, &[&name, "10.0.0.5"]))
         });
-    office.await_verdict(&good, "Approved", "node-serving");
-    office.await_verdict(&moved, "Denied", "ip-address-not-resolved");
-    office.await_verdict(&missing, "Denied", "dns-name-not-resolved");
+    stage.await_verdict(&good, "Approved", "node-serving");
+    stage.await_verdict(&moved, "Denied", "ip-address-not-resolved");
+    stage.await_verdict(&missing, "Denied", "dns-name-not-resolved");
 
-    office.await_event(&failing, "ModuleFault", "the resolver failed");
-    office.assert_pending(&failing);
+    stage.await_event(&failing, "ModuleFault", "the resolver failed");
+    stage.assert_pending(&failing);
     zone.set("failing", Answer::Address([10, 0, 0, 5]));
-    office.await_event(&silent, "ModuleFault", "the resolver did not answer in time");
-    office.assert_pending(&silent);
+    stage.await_event(&silent, "ModuleFault", "the resolver did not answer in time");
+    stage.assert_pending(&silent);
     zone.set("silent", Answer::Address([10, 0, 0, 5]));
     for request in [failing, silent] {
-        office.await_verdict(&request, "Approved", "node-serving");
+        stage.await_verdict(&request, "Approved", "node-serving");
     }
 }

@@ -11,9 +11,9 @@ use crate::{
 
 #[test]
 fn a_verdict_and_its_events_hold_no_secret_of_a_fact_or_a_setting() {
-    let office = Office::new();
-    let operator = office.operator(&["--decision-log=-"]);
-    office.give_roles("daemon-credentials");
+    let stage = ApprovalStage::new();
+    let operator = stage.operator(&["--decision-log=-"]);
+    stage.give_roles("daemon-credentials");
     let found = "facts.secrets.get('told').value()";
     let words =
         format!("'it is ' + string(base64.decode({found}.data.key)) + ' ' + settings.apiKey");
@@ -24,20 +24,20 @@ fn a_verdict_and_its_events_hold_no_secret_of_a_fact_or_a_setting() {
             {"name": "told", "decision": "deny", "messageExpression": words},
         ],
     });
-    let mut module = office.author("careless", CLIENT, rules);
+    let mut module = stage.write_module("careless", CLIENT, rules);
     module["spec"]["grants"]["read"] = json!([{"kind": "Secret", "namespaces": ["kube-system"]}]);
     module["spec"]["settings"] = json!({"apiKey": marker("Setting")});
-    office.files.write("careless/values.yaml", "apiKey: ''");
+    stage.files.write("careless/values.yaml", "apiKey: ''");
     let mut fact = secret("kube-system", "told", "Fact");
-    office.give(&fact);
-    office.appoint(&module);
+    stage.give(&fact);
+    stage.activate(&module);
 
     let request =
-        submit(&office.login("system:bootstrap:told02", BOOTSTRAP_GROUP), &Request::daemon("n1"));
-    office.await_event(&request, "Waiting", "it is [redacted] [redacted]");
+        submit(&stage.login("system:bootstrap:told02", BOOTSTRAP_GROUP), &Request::daemon("n1"));
+    stage.await_event(&request, "Waiting", "it is [redacted] [redacted]");
     fact["metadata"]["labels"] = json!({"state": "old"});
-    office.apply(&fact);
-    let verdict = office.await_verdict(&request, "Denied", "told");
+    stage.apply(&fact);
+    let verdict = stage.await_verdict(&request, "Denied", "told");
     assert_contains(&verdict["message"], "it is [redacted] [redacted]");
-    assert_untold(&office, &operator, &[]);
+    assert_untold(&stage, &operator, &[]);
 }

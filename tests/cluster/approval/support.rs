@@ -21,12 +21,12 @@ pub(super) const OPERATOR: &str = "system:serviceaccount:plimsoll-system:plimsol
 pub(super) const TOKEN_SECRET: &str = "s3cr3th4lf0000aa";
 
 /// It removes what it was given, since its cluster goes on to other tests.
-pub(super) struct Office {
+pub(super) struct ApprovalStage {
     stage: Stage,
     given: RefCell<Vec<String>>,
 }
 
-impl Deref for Office {
+impl Deref for ApprovalStage {
     type Target = Stage;
 
     fn deref(&self) -> &Stage {
@@ -34,7 +34,7 @@ impl Deref for Office {
     }
 }
 
-impl Drop for Office {
+impl Drop for ApprovalStage {
     fn drop(&mut self) {
         if !std::thread::panicking() {
             self.given.take().iter().for_each(|path| drop(self.delete(path)));
@@ -72,12 +72,12 @@ pub(super) fn serving_module() -> Value {
     module
 }
 
-impl Office {
+impl ApprovalStage {
     pub(super) fn new() -> Self {
-        let office = Self { stage: Stage::new(), given: RefCell::default() };
-        office.delete(REQUESTS).success();
-        office.give(&documented("plimsoll-requesters"));
-        office
+        let stage = Self { stage: Stage::new(), given: RefCell::default() };
+        stage.delete(REQUESTS).success();
+        stage.give(&documented("plimsoll-requesters"));
+        stage
     }
 
     pub(super) fn give(&self, object: &Value) {
@@ -90,7 +90,7 @@ impl Office {
     }
 
     /// Applies a Module with the roles of its built-in source, and waits until it is in effect.
-    pub(super) fn appoint(&self, module: &Value) {
+    pub(super) fn activate(&self, module: &Value) {
         if let Some(builtin) = module["spec"]["source"]["builtin"].as_str() {
             self.give_roles(builtin);
         }
@@ -99,7 +99,7 @@ impl Office {
     }
 
     /// Writes the source of a module of one's own, and returns its Module.
-    pub(super) fn author(&self, name: &str, signer: &str, mut rules: Value) -> Value {
+    pub(super) fn write_module(&self, name: &str, signer: &str, mut rules: Value) -> Value {
         (rules["format"], rules["signers"]) = (1.into(), json!([signer]));
         self.files.write(&format!("{name}/rules.yaml"), rules.to_string());
         let manifest = format!("name: {name}\nversion: 1.0.0\nkind: csr\n");

@@ -23,8 +23,8 @@ fn noise(size: usize) -> String {
 }
 
 #[test]
-fn what_would_stop_a_kubelet_is_mended_or_never_delivered() {
-    let yard = Yard::trusted("stale-settings", &[]);
+fn what_would_stop_a_kubelet_is_corrected_or_never_delivered() {
+    let stage = BootstrapStage::trusted("stale-settings", &[]);
     let pause = "--pod-infra-container-image=registry.k8s.io/pause:3.10";
     let runtime = "--container-runtime=remote --container-runtime-endpoint=unix:///run/c.sock";
     let gate = "--feature-gates=KubeletCredentialProviders";
@@ -33,7 +33,7 @@ fn what_would_stop_a_kubelet_is_mended_or_never_delivered() {
         "kind": "JoinConfiguration",
         "nodeRegistration": {"kubeletExtraArgs": {"node-ip": "192.0.2.1"}},
     });
-    let mended = [
+    let corrected = [
         ("dockershim", "1.24.1", json!("--network-plugin=cni"), Value::Null, "`--network-plugin`"),
         (
             "runtime",
@@ -72,37 +72,37 @@ fn what_would_stop_a_kubelet_is_mended_or_never_delivered() {
     ];
     let ask = |name: &str, version: &str, configuration: &Value| {
         let join = joining(Some("never-there"));
-        yard.ask(
+        stage.ask(
             name,
             json!({"kubernetesVersion": version, "configuration": configuration, "join": join}),
         );
     };
-    mended.iter().for_each(|(name, version, input, ..)| ask(name, version, input));
+    corrected.iter().for_each(|(name, version, input, ..)| ask(name, version, input));
     refused.iter().for_each(|(name, version, input, _)| ask(name, version, input));
     ask("pause-kept", "1.34.1", &json!(pause));
 
-    for (name, _, _, flags, change) in mended {
-        assert_contains(&yard.await_created(name)["status"]["data"]["changes"][0], change);
-        assert_eq!(yard.join_file(name)["nodeRegistration"]["kubeletExtraArgs"], flags, "{name}");
+    for (name, _, _, flags, change) in corrected {
+        assert_contains(&stage.await_created(name)["status"]["data"]["changes"][0], change);
+        assert_eq!(stage.join_file(name)["nodeRegistration"]["kubeletExtraArgs"], flags, "{name}");
     }
-    assert_eq!(yard.text("twice").matches("\"pods\"").count(), 1);
-    yard.await_created("pause-kept");
-    assert!(yard.text("pause-kept").contains("pod-infra-container-image"));
+    assert_eq!(stage.text("twice").matches("\"pods\"").count(), 1);
+    stage.await_created("pause-kept");
+    assert!(stage.text("pause-kept").contains("pod-infra-container-image"));
     for (name, _, _, text) in refused {
-        yard.await_withheld(name, "ConfigurationRefused", text);
-        assert!(yard.tokens(&yard, name).is_empty());
+        stage.await_withheld(name, "ConfigurationRefused", text);
+        assert!(stage.tokens(&stage, name).is_empty());
     }
-    yard.await_problem("nil", "ConfigurationRefused", "`{}`");
+    stage.await_problem("nil", "ConfigurationRefused", "`{}`");
 }
 
 #[test]
 fn data_over_a_limit_is_compressed_or_refused_before_any_secret_is_written() {
-    let yard = Yard::trusted("sizes", &[]);
+    let stage = BootstrapStage::trusted("sizes", &[]);
     for (cloud, limit) in [("aws", 16_384), ("azure", 65_535)] {
         let name = |case: &str| format!("{cloud}-{case}");
         let ask = |case: &str, file: Value| {
             let join = joining(Some("never-there"));
-            yard.ask(&name(case), json!({"cloud": cloud, "files": [file], "join": join}));
+            stage.ask(&name(case), json!({"cloud": cloud, "files": [file], "join": join}));
         };
         let text = "a".repeat(limit + 1);
         ask("text", json!({"path": "/etc/large", "content": text}));
@@ -111,27 +111,28 @@ fn data_over_a_limit_is_compressed_or_refused_before_any_secret_is_written() {
             json!({"path": "/etc/large", "content": noise(limit + 1), "encoding": "base64"}),
         );
         for (case, size) in [("full", limit), ("over", limit + 1)] {
-            yard.apply(&yard.secret(&name(case), "userData", &text[..size]));
-            yard.ask(&name(case), json!({"cloud": cloud, "userDataSecret": {"name": name(case)}}));
+            stage.apply(&stage.secret(&name(case), "userData", &text[..size]));
+            stage.ask(&name(case), json!({"cloud": cloud, "userDataSecret": {"name": name(case)}}));
         }
 
-        assert_eq!(yard.await_created(&name("text"))["status"]["data"]["compressed"], true);
-        let data = yard.data(&name("text"));
+        assert_eq!(stage.await_created(&name("text"))["status"]["data"]["compressed"], true);
+        let data = stage.data(&name("text"));
         assert!(data.len() <= limit);
-        let whole = Command::new("gzip").arg("-dc").arg(yard.files.write("data.gz", data)).output();
+        let whole =
+            Command::new("gzip").arg("-dc").arg(stage.files.write("data.gz", data)).output();
         assert!(String::from_utf8(whole.unwrap().stdout).unwrap().contains(&text));
 
-        yard.await_withheld(&name("noise"), "ConfigurationRefused", &format!("is {limit} bytes"));
-        assert!(yard.tokens(&yard, &name("noise")).is_empty());
-        yard.await_created(&name("full"));
+        stage.await_withheld(&name("noise"), "ConfigurationRefused", &format!("is {limit} bytes"));
+        assert!(stage.tokens(&stage, &name("noise")).is_empty());
+        stage.await_created(&name("full"));
         let message = format!("is {} bytes, but the limit of `{cloud}` is {limit}", limit + 1);
-        yard.await_withheld(&name("over"), "ConfigurationRefused", &message);
+        stage.await_withheld(&name("over"), "ConfigurationRefused", &message);
     }
 
     // Without a cloud, the Secret is the limit.
-    yard.apply(&yard.secret("largest", "userData", "a".repeat(1 << 20)));
-    yard.ask("largest", json!({"userDataSecret": {"name": "largest"}}));
-    yard.await_withheld(
+    stage.apply(&stage.secret("largest", "userData", "a".repeat(1 << 20)));
+    stage.ask("largest", json!({"userDataSecret": {"name": "largest"}}));
+    stage.await_withheld(
         "largest",
         "ConfigurationRefused",
         "is 1048576 bytes, but its Secret has room",

@@ -9,55 +9,58 @@ use super::support::*;
 
 #[test]
 fn there_is_no_token_for_the_operators_own_cluster_outside_the_named_namespaces() {
-    let yard = Yard::new("untrusted", &["--bootstrap-own-cluster=elsewhere"]);
-    yard.offer("workload", "value", kubeconfig(&yard).to_string());
-    yard.ask("own", json!({"join": {"ownCluster": true, "apiServerEndpoint": "api.example:443"}}));
-    yard.ask("by-kubeconfig", json!({"join": joining(None)}));
+    let stage = BootstrapStage::new("untrusted", &["--bootstrap-own-cluster=elsewhere"]);
+    stage.offer("workload", "value", kubeconfig(&stage).to_string());
+    stage.ask("own", json!({"join": {"ownCluster": true, "apiServerEndpoint": "api.example:443"}}));
+    stage.ask("by-kubeconfig", json!({"join": joining(None)}));
     for name in ["own", "by-kubeconfig"] {
-        yard.await_withheld(name, "NotAllowed", "`--bootstrap-own-cluster=untrusted`");
-        assert!(yard.tokens(&yard, name).is_empty());
+        stage.await_withheld(name, "NotAllowed", "`--bootstrap-own-cluster=untrusted`");
+        assert!(stage.tokens(&stage, name).is_empty());
     }
 }
 
 #[test]
 fn the_own_cluster_takes_the_flag_and_its_role_and_gives_only_the_allowed_groups() {
     let group = "system:bootstrappers:edge";
-    let yard = Yard::trusted("own-cluster", &[&format!("--bootstrap-token-group={GROUP},{group}")]);
+    let stage = BootstrapStage::trusted(
+        "own-cluster",
+        &[&format!("--bootstrap-token-group={GROUP},{group}")],
+    );
     let ask = |name: &str, group: &str| {
         let join = json!({"ownCluster": true, "apiServerEndpoint": "api.example:443", "nodeName": "own-a", "groups": [group]});
-        yard.ask(name, json!({"join": join}));
+        stage.ask(name, json!({"join": join}));
     };
     ask("other-group", "system:bootstrappers:other");
-    yard.await_withheld("other-group", "NotAllowed", "the group `system:bootstrappers:other`");
+    stage.await_withheld("other-group", "NotAllowed", "the group `system:bootstrappers:other`");
     ask("a", group);
-    yard.await_problem("a", "WorkloadClusterFailed", "(403)");
-    assert!(yard.tokens(&yard, "a").is_empty());
+    stage.await_problem("a", "WorkloadClusterFailed", "(403)");
+    assert!(stage.tokens(&stage, "a").is_empty());
 
     let roles = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../deploy/rbac/bootstrap");
     let roles =
         plimsoll_yaml::read_all(&fs::read(roles.join("own-cluster.yaml")).unwrap()).unwrap();
-    roles.iter().for_each(|role| drop(yard.apply(&role.value)));
-    yard.ask("by-kubeconfig", json!({"join": joining(None)}));
-    yard.await_created("a");
-    yard.await_created("by-kubeconfig");
+    roles.iter().for_each(|role| drop(stage.apply(&role.value)));
+    stage.ask("by-kubeconfig", json!({"join": joining(None)}));
+    stage.await_created("a");
+    stage.await_created("by-kubeconfig");
     assert_eq!(
-        await_login(&yard, &yard.token("a")),
+        await_login(&stage, &stage.token("a")),
         json!(["system:bootstrappers", group, "system:authenticated"])
     );
-    let discovery = |name| yard.join_file(name)["discovery"]["bootstrapToken"].clone();
+    let discovery = |name| stage.join_file(name)["discovery"]["bootstrapToken"].clone();
     assert_eq!(discovery("a")["apiServerEndpoint"], "api.example:443");
     assert_eq!(discovery("a")["caCertHashes"], discovery("by-kubeconfig")["caCertHashes"]);
 
-    yard.delete(&yard.config_path("a")).success();
-    yard.await_gone("a");
-    assert!(yard.tokens(&yard, "a").is_empty());
-    roles.iter().for_each(|role| drop(yard.delete(&yard.path(&role.value)).success()));
+    stage.delete(&stage.config_path("a")).success();
+    stage.await_gone("a");
+    assert!(stage.tokens(&stage, "a").is_empty());
+    roles.iter().for_each(|role| drop(stage.delete(&stage.path(&role.value)).success()));
 }
 
 #[test]
 fn a_kubeconfig_runs_no_program_and_names_no_file() {
-    let yard = Yard::trusted("kubeconfigs", &[]);
-    let (mark, file) = (yard.files.path().join("ran"), yard.files.write("token", "a-local-file"));
+    let stage = BootstrapStage::trusted("kubeconfigs", &[]);
+    let (mark, file) = (stage.files.path().join("ran"), stage.files.write("token", "a-local-file"));
     let exec = json!({"apiVersion": "client.authentication.k8s.io/v1", "command": "touch", "args": [mark]});
     let provider = json!({"name": "gcp", "config": {"cmd-path": "touch", "cmd-args": mark}});
     let cases = [
@@ -67,54 +70,56 @@ fn a_kubeconfig_runs_no_program_and_names_no_file() {
         ("client-key", json!(file)),
     ];
     for (field, value) in &cases {
-        let (name, mut config) = (field.to_lowercase(), kubeconfig(&yard));
+        let (name, mut config) = (field.to_lowercase(), kubeconfig(&stage));
         config["users"][0]["user"] = json!({*field: value});
-        yard.offer(&name, "config", config.to_string());
-        yard.ask(&name, json!({"join": {"kubeconfigSecret": {"name": name, "key": "config"}}}));
+        stage.offer(&name, "config", config.to_string());
+        stage.ask(&name, json!({"join": {"kubeconfigSecret": {"name": name, "key": "config"}}}));
     }
     for (field, _) in cases {
         let message = format!("has `{field}`, which is not allowed");
-        yard.await_withheld(&field.to_lowercase(), "InvalidKubeconfig", &message);
+        stage.await_withheld(&field.to_lowercase(), "InvalidKubeconfig", &message);
     }
     assert!(!mark.exists());
 }
 
 #[test]
 fn a_secret_is_read_only_with_its_consent_and_never_overwritten() {
-    let yard = Yard::trusted("consent", &[]);
-    yard.apply(&yard.secret("private", "value", kubeconfig(&yard).to_string()));
-    yard.ask("join", json!({"join": {"kubeconfigSecret": {"name": "private"}}}));
+    let stage = BootstrapStage::trusted("consent", &[]);
+    stage.apply(&stage.secret("private", "value", kubeconfig(&stage).to_string()));
+    stage.ask("join", json!({"join": {"kubeconfigSecret": {"name": "private"}}}));
     let file = json!({"path": "/etc/key", "contentFrom": {"secret": {"name": "private"}}});
-    yard.ask("file", json!({"files": [file], "configuration": "--max-pods=30"}));
+    stage.ask("file", json!({"files": [file], "configuration": "--max-pods=30"}));
     for name in ["join", "file"] {
-        yard.await_withheld(name, "NotAllowed", "label `plimsoll.dev/node-configs=allowed`");
+        stage.await_withheld(name, "NotAllowed", "label `plimsoll.dev/node-configs=allowed`");
     }
-    yard.offer("private", "value", b"\xffa-private-key");
-    yard.await_created("file");
-    let data = plimsoll_yaml::read_one(&yard.data("file")).unwrap().unwrap().value;
+    stage.offer("private", "value", b"\xffa-private-key");
+    stage.await_created("file");
+    let data = plimsoll_yaml::read_one(&stage.data("file")).unwrap().unwrap().value;
     let file = data["write_files"].as_array().unwrap().iter().find(|it| it["path"] == "/etc/key");
     assert_eq!(file.unwrap()["content"], STANDARD.encode(b"\xffa-private-key"));
     assert_eq!(file.unwrap()["permissions"], "0600");
-    yard.await_withheld("join", "InvalidKubeconfig", "in the Secret `private`");
-    yard.assert_untold("a-private-key");
+    stage.await_withheld("join", "InvalidKubeconfig", "in the Secret `private`");
+    stage.assert_untold("a-private-key");
 
-    yard.apply(&yard.secret("taken-bootstrap-data", "value", "theirs"));
-    yard.ask("taken", json!({"configuration": "--max-pods=30"}));
-    yard.await_problem("taken", "SecretConflict", "is not this provider's");
-    assert_eq!(yard.data("taken"), b"theirs");
+    stage.apply(&stage.secret("taken-bootstrap-data", "value", "theirs"));
+    stage.ask("taken", json!({"configuration": "--max-pods=30"}));
+    stage.await_problem("taken", "SecretConflict", "is not this provider's");
+    assert_eq!(stage.data("taken"), b"theirs");
 }
 
 #[test]
 fn a_module_that_quotes_the_token_does_not_publish_it() {
-    let yard = Yard::trusted("careless", &[]);
-    let source = yard.files.path().join("careless");
+    let stage = BootstrapStage::trusted("careless", &[]);
+    let source = stage.files.path().join("careless");
     let made = crate::support::plimsoll().args(["new", "node"]).arg(&source).output().unwrap();
     assert!(made.status.success(), "{made:?}");
     let rule = json!({"name": "tell", "scope": "document", "warn": "it is", "detail": "'<' + join.token.substring(7) + '>'"});
-    yard.files.write("careless/rules/tell.yaml", json!({"format": 1, "rules": [rule]}).to_string());
-    yard.declare("careless", json!({}));
-    yard.ask("a", json!({"module": "careless", "join": joining(Some("never-there"))}));
-    let warnings = yard.await_created("a")["status"]["data"]["warnings"].to_string();
+    stage
+        .files
+        .write("careless/rules/tell.yaml", json!({"format": 1, "rules": [rule]}).to_string());
+    stage.declare("careless", json!({}));
+    stage.ask("a", json!({"module": "careless", "join": joining(Some("never-there"))}));
+    let warnings = stage.await_created("a")["status"]["data"]["warnings"].to_string();
     assert!(warnings.contains("<[redacted]>"), "{warnings}");
-    yard.assert_untold(&yard.token("a")[7..]);
+    stage.assert_untold(&stage.token("a")[7..]);
 }

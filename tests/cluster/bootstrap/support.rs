@@ -13,14 +13,14 @@ pub(super) const CREATED: &str = "DataSecretCreated";
 const TOKENS: &str = "/api/v1/namespaces/kube-system/secrets";
 const RBAC: &str = "rbac.authorization.k8s.io/v1";
 
-pub(super) struct Yard {
+pub(super) struct BootstrapStage {
     operator: Option<Server>,
     flags: Vec<String>,
     pub(super) namespace: &'static str,
     stage: Stage,
 }
 
-impl Deref for Yard {
+impl Deref for BootstrapStage {
     type Target = Stage;
 
     fn deref(&self) -> &Stage {
@@ -28,22 +28,22 @@ impl Deref for Yard {
     }
 }
 
-impl Yard {
+impl BootstrapStage {
     /// The operator may use the namespace's Secrets, and has the Module `node`.
     pub(super) fn new(namespace: &'static str, flags: &[&str]) -> Self {
-        let yard = Self::bare(namespace, flags);
-        yard.bind("plimsoll-bootstrap-secrets");
-        yard.declare("node", json!({"source": {"builtin": "node"}}));
-        yard.await_ready("node", "Active");
-        yard
+        let stage = Self::bare(namespace, flags);
+        stage.bind("plimsoll-bootstrap-secrets");
+        stage.declare("node", json!({"source": {"builtin": "node"}}));
+        stage.await_ready("node", "Active");
+        stage
     }
 
     /// The same, and the one cluster may also be the workload cluster.
     pub(super) fn trusted(namespace: &'static str, flags: &[&str]) -> Self {
         let own = format!("--bootstrap-own-cluster={namespace}");
-        let yard = Self::new(namespace, &[flags, &[&own]].concat());
-        yard.offer("workload", "value", kubeconfig(&yard).to_string());
-        yard
+        let stage = Self::new(namespace, &[flags, &[&own]].concat());
+        stage.offer("workload", "value", kubeconfig(&stage).to_string());
+        stage
     }
 
     /// Only the operator, with the roles that it always has.
@@ -52,10 +52,14 @@ impl Yard {
         stage.namespace(namespace);
         let mut flags: Vec<_> = flags.iter().map(ToString::to_string).collect();
         flags.push("--log-level=debug".into());
-        let mut yard = Self { operator: None, flags, namespace, stage };
-        yard.start();
-        await_value("the kind NodeConfig", || yard.get(&yard.configs()).code, |code| *code == 200);
-        yard
+        let mut stage = Self { operator: None, flags, namespace, stage };
+        stage.start();
+        await_value(
+            "the kind NodeConfig",
+            || stage.get(&stage.configs()).code,
+            |code| *code == 200,
+        );
+        stage
     }
 
     pub(super) fn start(&mut self) {
@@ -219,7 +223,7 @@ impl Yard {
 }
 
 /// The next test on this cluster must not find an operator busy with these.
-impl Drop for Yard {
+impl Drop for BootstrapStage {
     fn drop(&mut self) {
         if std::thread::panicking() {
             return;
@@ -240,7 +244,7 @@ pub(super) fn kubeconfig(plane: &ControlPlane) -> Value {
     serde_json::from_slice(&output.stdout).unwrap()
 }
 
-/// A spec's `join` for the kubeconfig that [`Yard::trusted`] offers.
+/// A spec's `join` for the kubeconfig that [`BootstrapStage::trusted`] offers.
 pub(super) fn joining(node: Option<&str>) -> Value {
     let mut join = json!({"kubeconfigSecret": {"name": "workload"}});
     if let Some(node) = node {

@@ -337,7 +337,7 @@ fn act(client: &Client, actors: &Actors) {
 impl Drop for World {
     fn drop(&mut self) {
         self.actors.are_done.store(true, Relaxed);
-        // A panic of theirs has been printed, and has left the test waiting in vain.
+        // A panic of theirs has been printed, and has left the test waiting until its timeout.
         let _ = self.acting.take().map(JoinHandle::join);
     }
 }

@@ -16,7 +16,7 @@ use tokio::{
 };
 use tokio_rustls::TlsConnector;
 
-use crate::{PATIENCE, block_on};
+use crate::{TIMEOUT, block_on};
 
 /// A response.
 #[derive(Clone, Debug)]
@@ -91,7 +91,7 @@ pub fn send(
         let stream = TlsConnector::from(Arc::new(config)).connect(address.ip().into(), stream);
         exchange(stream.await?, request).await
     };
-    block_on(async { tokio::time::timeout(PATIENCE, attempt).await? })
+    block_on(async { tokio::time::timeout(TIMEOUT, attempt).await? })
 }
 
 async fn exchange(

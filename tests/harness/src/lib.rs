@@ -46,7 +46,7 @@ pub use registry::{Cosign, Registry};
 pub use server::Server;
 
 /// Generous, since it only matters to a test that is about to fail.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Calls `probe` until it succeeds, and fails the test with its last error if it never does.
 #[track_caller]
@@ -55,7 +55,7 @@ pub fn eventually<T, E: Debug>(what: &str, mut probe: impl FnMut() -> Result<T, 
     loop {
         match probe() {
             Ok(value) => return value,
-            Err(last) if started.elapsed() > PATIENCE => {
+            Err(last) if started.elapsed() > TIMEOUT => {
                 panic!("gave up waiting for {what}: {last:#?}")
             }
             Err(_) => std::thread::sleep((started.elapsed() / 10).clamp(TICK, TICK * 10)),

@@ -17,7 +17,7 @@ use rustix::process::{Pid, Signal, kill_process};
 use crate::{await_value, eventually};
 
 /// In a process group of its own, which Ctrl-C does not reach.
-fn undertaker(script: &str, argument: &Path) -> Child {
+fn cleaner(script: &str, argument: &Path) -> Child {
     Command::new("sh")
         .args(["-c", script, "sh"])
         .arg(argument)
@@ -33,7 +33,7 @@ fn undertaker(script: &str, argument: &Path) -> Child {
 #[derive(Debug)]
 pub struct Scratch {
     path: PathBuf,
-    undertaker: Child,
+    cleaner: Child,
 }
 
 impl Default for Scratch {
@@ -43,7 +43,7 @@ impl Default for Scratch {
         let path = folder.unwrap().keep();
         // The second try is for files that a dying process wrote during the first.
         let script = r#"read -r _; rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }"#;
-        Self { undertaker: undertaker(script, &path), path }
+        Self { cleaner: cleaner(script, &path), path }
     }
 }
 
@@ -87,7 +87,7 @@ impl Scratch {
 impl Drop for Scratch {
     fn drop(&mut self) {
         // Waiting closes the pipe first.
-        let _ = self.undertaker.wait();
+        let _ = self.cleaner.wait();
     }
 }
 
@@ -96,7 +96,7 @@ impl Drop for Scratch {
 pub struct Process {
     name: String,
     child: Mutex<Child>,
-    undertaker: Child,
+    cleaner: Child,
     logs: Scratch,
 }
 
@@ -107,17 +107,17 @@ impl Process {
         let logs = Scratch::default();
         let log = File::create(logs.path().join("log")).unwrap();
         // The program joins the shell's process group, which is all that `kill 0` reaches.
-        let mut undertaker = undertaker("read -r _; kill -s KILL 0", Path::new(""));
+        let mut cleaner = cleaner("read -r _; kill -s KILL 0", Path::new(""));
         let child = command
             .stdin(Stdio::null())
             .stdout(log.try_clone().unwrap())
             .stderr(log)
-            .process_group(undertaker.id().try_into().unwrap())
+            .process_group(cleaner.id().try_into().unwrap())
             .spawn();
         match child {
-            Ok(child) => Self { name, child: Mutex::new(child), undertaker, logs },
+            Ok(child) => Self { name, child: Mutex::new(child), cleaner, logs },
             Err(error) => {
-                let _ = undertaker.wait();
+                let _ = cleaner.wait();
                 panic!("cannot run `{name}`: {error}; `./dev` installs it and puts it on the PATH");
             }
         }
@@ -189,7 +189,7 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        let _ = self.undertaker.wait();
+        let _ = self.cleaner.wait();
         if let Ok(child) = self.child.get_mut() {
             let _ = child.wait();
         }
