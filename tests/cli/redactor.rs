@@ -1,7 +1,7 @@
 //! The redactor itself: what it finds, and what it leaves alone.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use plimsoll_runtime::redact::{self, MASK, Marks, Redactor};
+use plimsoll_runtime::redact::{self, DiffMarkers, MASK, Redactor};
 use serde_json::{Value, json};
 
 const SECRET: &str = "hunter2hunter2ab";
@@ -233,7 +233,7 @@ fn a_diff_hides_secrets_and_still_shows_that_they_changed() {
     };
     let versions = [&pod("first-0ne"), &pod("sec0nd-one")];
     assert_eq!(
-        Redactor::default().show_pair(versions, Marks::OLD_AND_NEW),
+        Redactor::default().show_pair(versions, DiffMarkers::OLD_AND_NEW),
         ["old", "new"].map(shown)
     );
 }
