@@ -3,6 +3,7 @@
 #![cfg(test)]
 
 mod address_space;
+mod agreement;
 mod api_servers;
 mod authoring;
 mod check;

@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod agreement;
 mod approval;
 mod archive;
 mod audit;
