@@ -9,7 +9,7 @@ fn limited(shell: &Shell, line: &str) -> Ran {
     let mut command = Command::new("sh");
     command.args(["-c", &script, env!("CARGO_BIN_EXE_plimsoll")]).current_dir(shell.path(""));
     command.env("PLIMSOLL_CACHE_DIR", env!("CARGO_TARGET_TMPDIR"));
-    // What glibc allows on 256 cores.
+    // The number of malloc arenas that glibc allows on 256 cores.
     command.env("RAYON_NUM_THREADS", "256").env("MALLOC_ARENA_MAX", "2048");
     Ran::of(command.output().unwrap())
 }

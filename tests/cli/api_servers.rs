@@ -1,4 +1,4 @@
-//! What other API servers than the tests' real one do: HTTP/1.1, odd lists and requests to wait.
+//! API server behaviour that the harness's server lacks: HTTP/1.1, odd lists and `Retry-After`.
 
 use std::sync::{Arc, Mutex};
 
@@ -39,8 +39,8 @@ fn audit(cluster: Value, shell: &Shell) -> Ran {
     shell.run("audit -m policy.yaml --kubeconfig kubeconfig")
 }
 
-/// Audits a server that gives these answers, in turn, when it is asked for Pods. Also returns how
-/// many were left.
+/// Audits a server that gives these answers, in turn, when it is asked for Pods. Also returns the
+/// number of unused answers.
 fn audit_with(answers: &[(u16, &'static str, &'static str)]) -> (Ran, usize) {
     let tls = self_signed("127.0.0.1", 3000);
     let shell = Shell::with(&[("policy.yaml", NO_LATEST), ("ca.pem", &tls.certificate)]);

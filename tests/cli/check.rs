@@ -9,7 +9,7 @@ fn shell() -> Shell {
     Shell::with(&[("policy.yaml", NO_LATEST), ("pods.yaml", &pods)])
 }
 
-/// Only in namespaces labelled `tier: prod`, and with the forbidden tag as a parameter.
+/// A policy for namespaces labelled `tier: prod`, with the forbidden tag as a parameter.
 fn with_facts() -> Shell {
     let shell = shell();
     shell.edit("policy.yaml", "':latest'", "params.data.tag");
@@ -113,7 +113,7 @@ fn facts_decide_and_missing_ones_are_named() {
     );
     check("pods.yaml").exits(0).says("taken as newly created, unlabelled: Namespace `default`");
     check("--facts ns.yaml pods.yaml").exits(1).says("taken as absent: ConfigMap `rules/tags`");
-    // A Namespace that is applied with the Pods exists by the time they are.
+    // A Namespace among the manifests counts as existing when its Pods are checked.
     assert_eq!(
         check("--facts tags.yaml pods.yaml ns.yaml").column("allowed"),
         json!([false, true, true])

@@ -69,7 +69,7 @@ fn pod_security_gets_every_fixture_right_with_the_servers_defaults() {
     }
 }
 
-/// The guests' own tests run these natively; this is the same inside the sandbox.
+/// The guests' own tests run these expressions natively; this test runs them in the sandbox.
 #[test]
 #[ignore = "needs PLIMSOLL_CORPUS"]
 fn every_expression_has_its_recorded_outcome() {

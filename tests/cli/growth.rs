@@ -1,4 +1,5 @@
-//! Work grows with the input. A guest's is counted in fuel, of which each item gets a fixed share.
+//! Work grows in proportion to the input. A guest's work is measured in fuel, at a fixed amount per
+//! item.
 
 use serde_json::{Value, json};
 

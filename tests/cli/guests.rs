@@ -1,4 +1,5 @@
-//! Guests that are not the stock ones: the SDK's example, and those that must run for good.
+//! Guests other than the stock ones: the SDK's example, and the frozen modules of released
+//! contracts.
 
 use std::process::Command;
 

@@ -1,4 +1,4 @@
-//! Manifests as people save them.
+//! Manifests in the encodings and layouts that editors save.
 
 use serde_json::{Value, json};
 

@@ -20,7 +20,8 @@ fn policy(expression: &str) -> String {
     json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": "ValidatingAdmissionPolicy", "metadata": {"name": "a"}, "spec": spec}).to_string()
 }
 
-/// With `file` as `make` has it for each size, `line` succeeds at the first and is refused at the second.
+/// Writes `file` with `make` at each size. `line` must succeed at the first size and fail at the
+/// second.
 #[track_caller]
 fn both_sides(
     line: &str,

@@ -17,7 +17,7 @@ use crate::{
     shell::{Shell, repository},
 };
 
-/// The kubelet has found nothing wrong with its flags and file, and looks for a runtime.
+/// The kubelet prints this once it has accepted its flags and file, and looks for a runtime.
 const ACCEPTED: &str = "validate CRI v1 runtime API";
 
 const HARMLESS: &str = "\
@@ -38,7 +38,7 @@ fn program(name: &str) -> PathBuf {
     found.unwrap_or_else(|| panic!("`{name}` is not on the path; run the tests with `./dev test`"))
 }
 
-/// The one on the path, and those that `PLIMSOLL_KUBELETS` lists.
+/// The kubelet on the path, and those that `PLIMSOLL_KUBELETS` lists.
 fn kubelets() -> Vec<PathBuf> {
     let others = env::var("PLIMSOLL_KUBELETS").unwrap_or_default();
     others.split_whitespace().map(PathBuf::from).chain([program("kubelet")]).collect()
@@ -53,7 +53,7 @@ fn confined(shell: &Shell, program: &Path, arguments: &str) -> (bool, String) {
         "for d in /run /var/lib /var/log; do mount -n -t tmpfs none $d || exit; done; \
          exec /proc/self/fd/3 {arguments}"
     );
-    // By descriptor, since nobody may be unable to reach the program's folder.
+    // The program is run by file descriptor, since the user `nobody` may not reach its folder.
     let outer = format!(
         r#"exec timeout 60 {nobody} unshare -UrmpfuinC --mount-proc --kill-child sh -c "$1" 3<"$2" 2>&1"#
     );
@@ -79,7 +79,7 @@ fn table(name: &str) -> serde_json::Map<String, serde_json::Value> {
 
 #[test]
 fn kubelets_take_the_flags_and_files_that_they_rejected() {
-    // Every flag and gate that was ever removed. A kubelet has to take those that are left.
+    // Every flag and gate that was ever removed. A kubelet must accept those that the module keeps.
     let removed = |name| table(name).into_iter().filter(|(_, it)| it.get("removed").is_some());
     let flags = removed("flags").map(|(name, flag)| match (&name[..], flag["type"].as_str()) {
         (_, Some("boolean")) => format!("--{name}=false"),
@@ -200,7 +200,7 @@ fn cloud_inits_schema_takes_the_cloud_config() {
         ("aks.json", AKS),
         ("kubelet.yaml", HARMLESS),
     ]);
-    // What `cloud-init schema` calls, and nothing else of cloud-init.
+    // Runs only the validation that `cloud-init schema` calls.
     let check = |data: &str| {
         shell.write("data", data);
         let mut command = Command::new("unshare");

@@ -46,7 +46,7 @@ fn install(shell: &Shell, name: &str) {
     std::fs::set_permissions(shell.path(&path), std::fs::Permissions::from_mode(0o755)).unwrap();
 }
 
-/// Does with a cloud-config's plain files what cloud-init would.
+/// Writes a cloud-config's plain files, as cloud-init would.
 fn unpack(shell: &Shell, data: &str) {
     let config = plimsoll_yaml::read_one(data.as_bytes()).unwrap().unwrap().value;
     assert_eq!(config["runcmd"], json!([["/bin/sh", "/etc/plimsoll/bootstrap.sh"]]));

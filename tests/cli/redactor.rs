@@ -238,7 +238,7 @@ fn a_diff_hides_secrets_and_still_shows_that_they_changed() {
     );
 }
 
-/// If any of these took quadratic time, it would not end.
+/// If any of these inputs took quadratic time, the test would not end.
 #[test]
 fn repetitive_and_nested_input_is_redacted() {
     for unit in ["a", "\\", "auth=", "<token>", "token: \"", "mysql ", "97 ", "--token --", "é"] {

@@ -23,7 +23,7 @@ pub(crate) struct RegistryFixture {
     pub(crate) shell: Shell,
     pub(crate) registry: Registry,
     pub(crate) gateway: Gateway,
-    /// As `push` prints it.
+    /// The reference with its digest, as `push` prints it.
     pub(crate) pinned: String,
 }
 
@@ -139,7 +139,7 @@ fn only_a_trusted_keys_signature_of_this_very_manifest_counts() {
     let (fixture, key, stranger) = (RegistryFixture::new(), Cosign::generate(), Cosign::generate());
     let (host, trusted) = (fixture.registry.address, trusting(&key));
     fixture.pull("").exits(0);
-    // What is stored was pulled without a key, and does not pass for verified.
+    // The stored copy was pulled without a key, so it does not count as verified.
     fixture
         .run(&format!("inspect oci://{}{trusted}", fixture.pinned))
         .exits(2)
@@ -152,7 +152,7 @@ fn only_a_trusted_keys_signature_of_this_very_manifest_counts() {
     fixture.pull(&trusted).exits(0).says("signed by the trusted key sha256:");
     fixture.pull(&(trusting(&Cosign::generate()) + &trusted)).exits(0);
 
-    // Its signatures are offered for another module too.
+    // The registry offers the same signatures for another module too.
     fixture.shell.edit("policy.yaml", "pinned", "fixed");
     let other =
         fixture.shell.run(&format!("push policy.yaml oci://{host}/rules:1")).exits(0).stdout;

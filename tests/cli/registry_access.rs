@@ -1,4 +1,4 @@
-//! Getting to a registry: who is shown which credentials, proxies and certificates.
+//! Registry access: which hosts receive credentials, and proxies and certificates.
 
 use std::{
     fs,
@@ -24,7 +24,7 @@ fn challenge(exchange: &Exchange, more: &str) -> Vec<u8> {
     Exchange::reply(401, &format!(r#"www-authenticate: Bearer realm="{realm}"{more}"#), "")
 }
 
-/// Has the gateway let in only `me:hunter2`, and returns the `USER:PASSWORD`s that it is shown.
+/// Makes the gateway accept only `me:hunter2`, and returns each `USER:PASSWORD` that it receives.
 fn require_password(fixture: &RegistryFixture) -> Seen {
     let seen = Seen::default();
     let log = seen.clone();

@@ -1,4 +1,4 @@
-//! What is kept of a module in a registry: its tag, its signatures and its attestations.
+//! A module's tag, signatures and attestations in a registry.
 
 use std::fs;
 

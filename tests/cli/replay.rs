@@ -24,7 +24,7 @@ fn pod_request(name: &str, tag: &str) -> Value {
     request("pods", plimsoll_yaml::read_one(pod(name, tag).as_bytes()).unwrap().unwrap().value)
 }
 
-/// Has `serve`, with `flags`, check `requests` against `policy.yaml`, and stops it.
+/// Starts `serve` with `flags` and `policy.yaml`, sends it `requests`, and stops it.
 fn serve(shell: &Shell, flags: &str, requests: &[Value]) {
     let flags = format!("-m policy.yaml {flags}");
     let server = Server::serve(shell.command(&[]), &flags.split(' ').collect::<Vec<_>>());
@@ -241,7 +241,7 @@ fn decide(shell: &Shell, count: usize) {
                     .unwrap();
             }
         }
-        // Otherwise the log would let go of what it cannot write at this rate.
+        // Otherwise the log would drop the records that it cannot write at this rate.
         if index % 1000 == 999 {
             assert!(log.flush(Duration::from_secs(120)));
         }

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::shell::{NO_LATEST, Shell, pod};
 
-/// What each format would take for markup of its own.
+/// Text that each report format would misread as its own markup.
 const HOSTILE: &str = "<a>&amp; 100% ::error::x [b](c) \u{1b}[2J";
 
 fn shell() -> Shell {

@@ -1,4 +1,4 @@
-//! What GitHub needs in order to place a finding, and to know it again.
+//! The paths and fingerprints with which GitHub places a finding and recognizes it later.
 
 use serde_json::Value;
 

@@ -55,7 +55,7 @@ fn old_objects_make_updates_and_can_be_deleted() {
         shell("pods", "oldObject == null || object != null && object.spec == oldObject.spec");
     shell.write("old.yaml", format!("{}---\n{}", pod("web", "1"), pod("gone", "1")));
     shell.write("new.yaml", format!("{}---\n{}", pod("web", "2"), pod("new", "1")));
-    // Both sides get what the admission plugins add.
+    // The old and the new object both get what the admission plugins add.
     shell.run("check -m policy.yaml pod.yaml --old old.yaml").exits(0).says("such as Pod `gone`");
     let ran = shell.run("check -m policy.yaml new.yaml --old old.yaml -o json").exits(1);
     assert_eq!(

@@ -20,7 +20,7 @@ fn unmarked(ran: Ran) -> Ran {
     ran
 }
 
-/// A policy that says everything in a denial, a warning and an audit annotation.
+/// A policy that quotes everything in a denial, a warning and an audit annotation.
 fn policy(holds: bool) -> String {
     let group = "admissionregistration.k8s.io/v1";
     let policy = json!({
@@ -139,7 +139,7 @@ fn diff_test_and_krm_show_no_secret() {
     let list = json!({"kind": "ResourceList", "functionConfig": config, "items": objects()});
     let ran = shell.pipe(&["krm", "--facts", "facts.yaml"], list.to_string().as_bytes()).exits(1);
     let list = plimsoll_yaml::read_one(ran.stdout.as_bytes()).unwrap().unwrap().value;
-    // The items are the function's product, and pass through as they are.
+    // The items are the function's output, and pass through unchanged.
     assert_eq!(list["items"], json!(objects()));
     unmarked(Ran { stdout: list["results"].to_string(), ..ran }).prints("public-word");
 }

@@ -89,12 +89,12 @@ impl Shell {
 
     pub(crate) fn pipe(&self, arguments: &[&str], stdin: &[u8]) -> Ran {
         let mut child = self.command(arguments).spawn().unwrap();
-        // A command that fails early never reads it.
+        // A command that fails early never reads its input.
         let _ = child.stdin.take().unwrap().write_all(stdin);
         Ran::of(child.wait_with_output().unwrap())
     }
 
-    /// With an empty `PATH`, which shows that no command needs a toolchain.
+    /// The command has an empty `PATH`, which shows that it needs no toolchain.
     pub(crate) fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_plimsoll"));
         command.args(arguments).current_dir(&self.0).env_clear().env("PATH", "");

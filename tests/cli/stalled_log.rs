@@ -1,4 +1,4 @@
-//! `serve`, while nobody reads what it writes.
+//! `serve`, while nobody reads its output.
 
 use std::{
     io::{BufRead, BufReader},
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::shell::{Shell, policy};
 
-/// With a name of 64 KiB in each line, far more than a pipe and the queue hold.
+/// With a name of 64 KiB in each line, this is far more than a pipe and the queue hold.
 const DENIALS: u64 = 200;
 
 struct Unread {
@@ -22,7 +22,7 @@ struct Unread {
 }
 
 impl Unread {
-    /// Has it deny many requests, with both its streams going to pipes.
+    /// Makes `serve` deny many requests, with both of its streams going to pipes.
     fn after_denials(flags: &[&str]) -> Self {
         let (shell, address) =
             (Shell::with(&[("no.yaml", &policy("pods", "false"))]), free_address());

@@ -44,7 +44,7 @@ fn the_archive_is_repaired_where_it_can_be_and_the_condition_says_where_it_canno
     await_archived("Stored");
     await_whole();
 
-    // A new process has the active version to store again, but not the one before.
+    // A new process can store the active version again, but not the previous one.
     operator.stop();
     stage.delete(&previous).success();
     let _operator = stage.operator(&[]);

@@ -20,7 +20,8 @@ pub(crate) fn stored(stage: &Stage, key: &str) -> String {
 #[test]
 fn two_replicas_rotate_their_certificate_without_a_failed_request() {
     let stage = Stage::new();
-    // A first replica pays for compiling the guest, so that the short life is not spent on that.
+    // A first replica compiles the guest, so that the certificate's short life is not spent on
+    // that.
     let first = stage.operator(&[]);
     stage.install("rules", &[forbid("a")], json!({}));
     let flags = ["--certificate-lifetime=24s"];
@@ -34,7 +35,8 @@ fn two_replicas_rotate_their_certificate_without_a_failed_request() {
     };
     let request = || {
         assert_refused(&stage.dry_run(&config_map(&["a"])), "`a` is forbidden");
-        // The API server keeps its connections, so this stands for one that has just started.
+        // The API server keeps its connections, so this client stands for an API server that has
+        // just started.
         let bundle = decoded(&stage.webhooks("rules")[0]["clientConfig"]["caBundle"]);
         for replica in &replicas {
             http::send(replica.address, Some(&bundle), "GET", "/", "").unwrap();

@@ -134,7 +134,7 @@ fn a_kubeconfigs_proxy_is_used_with_its_password_which_no_error_shows() {
 fn the_proxy_variables_choose_the_route_that_they_choose_for_kubectl() {
     let access = Access::new();
     let proxy = Proxy::start(access.server, None);
-    // It leads to this machine, but is not loopback, which is never proxied.
+    // This address leads to this machine, but is not loopback, which is never proxied.
     let server = format!("0.0.0.0:{}", access.server.port());
     access.configure(
         json!({"server": format!("https://{server}"), "tls-server-name": "127.0.0.1"}),
@@ -170,7 +170,7 @@ fn a_pod_reaches_its_own_api_server_beside_any_proxy() {
     in_pod.args(["--map-root-user", "--mount", "sh", "-c", &script, "sh"]);
     in_pod.arg(plimsoll().get_program());
     let variables = [
-        // It leads to this machine, but is not loopback, which is never proxied.
+        // This address leads to this machine, but is not loopback, which is never proxied.
         ("KUBERNETES_SERVICE_HOST", "0.0.0.0"),
         ("KUBERNETES_SERVICE_PORT", &access.server.port().to_string()),
         ("HTTPS_PROXY", &proxy.url("http")),
@@ -271,7 +271,7 @@ fn a_burst_shares_a_connection_and_watches_beyond_its_limit_get_more() {
     assert_eq!(proxy.tunnels().len(), 1);
     let many = start(250);
     finish(&threads, client.apiserver_version()).unwrap();
-    // The server allows 100 streams on each.
+    // The server allows 100 streams on each connection.
     assert_eq!(proxy.tunnels().len(), 4);
 
     drop((few, many));

@@ -1,4 +1,4 @@
-//! What modules know of the cluster.
+//! The facts that modules get from the cluster.
 
 use plimsoll_harness::await_value;
 use serde_json::{Value, json};
@@ -40,7 +40,7 @@ fn parameters_need_a_grant_and_the_operators_own_leave() {
     stage.await_active("rules");
     stage.dry_run(&config_map(&["a"])).success();
 
-    // The absence is kept, until the watch sees the object.
+    // The absence is cached until the watch sees the object.
     let keys = |key| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"namespace": "parameters", "name": "keys"}, "data": {"key": key}});
     stage.apply(&keys("a"));
     stage.await_refusal(&config_map(&["a"]), "listed key");

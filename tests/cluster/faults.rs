@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use crate::{guest, support::*};
 
-/// Installs a module that never returns from a Secret, or from a ServiceAccount, where it is ignored.
+/// Installs a module that loops forever on a Secret, and on a ServiceAccount, where the fault is
+/// ignored.
 fn install_runaway(stage: &Stage, seconds: u32) {
     let route = |resource, failure, policy| -> Value {
         json!({"rules": [rule("", resource, "CREATE")], "failurePolicy": failure, "policies": [policy]})
@@ -54,7 +55,7 @@ fn a_runaway_module_sheds_its_own_load_and_starves_no_other() {
     stage.install("rules", &[forbid("a")], json!({}));
     install_runaway(&stage, 3);
 
-    // More than the runtime has sandboxes.
+    // More requests than the runtime has sandboxes.
     let refusals: Vec<_> = thread::scope(|scope| {
         let flood: Vec<_> =
             (0..70).map(|_| scope.spawn(|| stage.dry_run(&secret(&[])).refusal())).collect();

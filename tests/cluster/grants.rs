@@ -29,7 +29,7 @@ fn may_read(namespaces: &[&str]) -> Value {
 fn a_revoked_read_binds_the_last_good_version_even_across_a_restart() {
     let (stage, policies) = with_a_parameter();
     let mut operator = stage.operator(&[]);
-    // An empty list, as a template leaves it, is no grant for every namespace.
+    // An empty list, as a template may leave it, grants no namespace.
     for revoked in [json!({}), may_read(&["other"]), may_read(&[])] {
         stage.install("rules", &policies, may_read(&["granted"]));
         assert_refused(&stage.dry_run(&secret(&[])), "read terms");

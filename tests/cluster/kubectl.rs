@@ -9,7 +9,7 @@ use crate::support::plimsoll;
 
 type Names = BTreeSet<String>;
 
-/// Every file holds ConfigMaps, whose names say which were taken.
+/// Every file holds ConfigMaps, whose names show which files were read.
 fn block(name: &str) -> String {
     format!("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n")
 }

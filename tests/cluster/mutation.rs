@@ -15,7 +15,7 @@ fn a_module_patches_once_it_is_granted_and_check_foresees_the_result() {
     let stage = Stage::new();
     let _operator = stage.operator(&[]);
     let rules = [rule("", "pods", "CREATE")];
-    // It comes first by name, and so has to be called again for the sidecar.
+    // This policy comes first by name, and so must be reinvoked for the sidecar.
     let mut first = mutation("as-user", &rules, AS_USER);
     first["spec"]["reinvocationPolicy"] = "IfNeeded".into();
     let all_set = "object.spec.containers.all(c, c.securityContext.runAsUser == 7)";

@@ -1,4 +1,4 @@
-//! The control plane, going away and coming back under load.
+//! The control plane stops and restarts under load.
 
 use std::{
     sync::atomic::{AtomicUsize, Ordering::Relaxed},
@@ -23,7 +23,7 @@ fn restarts_and_the_loss_of_the_leader_admit_nothing_wrongly_and_lose_no_decisio
     leader.await_metric("plimsoll_leader", &[], 1.0);
     let follower = start(&logs[1]);
     stage.service.route_to(&[leader.address, follower.address]);
-    // It reads a fact, which has to be followed across each restart.
+    // The policy reads a fact, whose watch must survive each restart.
     let mut rule = forbid("a");
     rule["spec"]["validations"][0]["expression"] =
         "!has(object.data) || !(namespaceObject.metadata.labels.forbidden in object.data)".into();
@@ -46,7 +46,7 @@ fn restarts_and_the_loss_of_the_leader_admit_nothing_wrongly_and_lose_no_decisio
         let (mut object, is_wrong) =
             (config_map(&[["a", "b"], ["c", "d"]][number % 2]), number.is_multiple_of(2));
         object["metadata"]["name"] = format!("trial-{number}").into();
-        // While something is away a request may fail, but never by the policy if it is right.
+        // During an outage a request may fail, but the policy must never deny a valid one.
         let refusal = stage.attempt("POST", CONFIG_MAPS, &object).filter(|it| !it.is_success());
         if refusal.is_some_and(|it| it.text.contains("`a` is forbidden")) {
             assert!(is_wrong, "{object}");
@@ -66,7 +66,7 @@ fn restarts_and_the_loss_of_the_leader_admit_nothing_wrongly_and_lose_no_decisio
                     .for_each(|it| assert_eq!(it.probe("/readyz"), Some(200)))
             };
             stage.restart(program, || {
-                // Long enough for the lease to be lost. Requests hang while etcd is away.
+                // Long enough for the lease to be lost. Requests hang while etcd is down.
                 await_value(
                     "the leader to step down",
                     || {
@@ -130,7 +130,7 @@ fn every_request_of_a_flood_gets_its_own_verdict() {
         plimsoll(),
         &["-m", rules.to_str().unwrap(), "--log-level=error"],
     );
-    // The large ones take too long to be answered in place, and so go another way.
+    // Large requests are too slow for the inline path, and so take the queued one.
     let review = |(key, size): (&str, usize)| {
         let mut object = config_map(&[key]);
         object["padding"] = vec![0; size].into();

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use crate::support::plimsoll;
 
-/// With the threads of a machine that has many cores.
+/// The server has the threads of a machine with many cores.
 fn limited(limit: &str) -> Server {
     let (plimsoll, mut shell) = (plimsoll(), Command::new("sh"));
     shell
@@ -20,7 +20,7 @@ fn limited(limit: &str) -> Server {
         .arg(plimsoll.get_program());
     shell.envs(plimsoll.get_envs().filter_map(|(name, value)| Some((name, value?))));
     shell.env("RAYON_NUM_THREADS", "128").env("TOKIO_WORKER_THREADS", "128");
-    // What glibc allows on 128 cores.
+    // The number of malloc arenas that glibc allows on 128 cores.
     shell.env("MALLOC_ARENA_MAX", "1024");
     Server::serve(shell, &["-m", "builtin:pod-security"]).ready()
 }

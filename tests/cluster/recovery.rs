@@ -153,7 +153,7 @@ fn webhooks_can_be_removed_while_the_operator_is_down() {
 #[test]
 fn an_operator_outside_the_cluster_restarts_although_its_modules_refuse_everything() {
     let stage = Stage::of_its_own();
-    // No exemption covers this user, as one does the operator's ServiceAccount.
+    // No exemption covers this user, unlike the operator's ServiceAccount.
     let flag = format!("--kubeconfig={}", stage.kubeconfig("admin").display());
     let operator = stage.operator(&[&flag]);
     stage.install(

@@ -1,4 +1,4 @@
-//! The webhook configurations that the operator keeps.
+//! The webhook configurations that the operator maintains.
 
 use plimsoll_harness::{await_value, http};
 use serde_json::{Value, json};
@@ -67,7 +67,7 @@ fn a_steady_cluster_sees_no_write_but_the_lease_even_across_a_restart() {
     stage.declare("broken", json!({}));
     stage.await_ready("broken", "SourceUnreadable");
 
-    // Renewals of the lease are the clock.
+    // The lease's renewals measure the time.
     let is_lease = |event: &Value| event["objectRef"]["resource"] == "leases";
     let next_writes = |renewals: usize| {
         let skipped = stage.operator_writes().len();

@@ -1,4 +1,4 @@
-//! Several replicas: the lease, and coming and going.
+//! Several replicas: the lease, and replicas that start and stop.
 
 use std::thread;
 
@@ -54,7 +54,7 @@ fn a_rolling_restart_fails_no_request() {
         await_value("readiness to fail", || old.probe("/readyz"), |code| *code == Some(503));
         assert_eq!(old.probe("/healthz"), Some(200));
         stage.service.route_to(&[replacement.address]);
-        // The API server leaves its open connections, because the old replica tells it to.
+        // The API server drops its open connections, because the old replica tells it to.
         let served = || replacement.metric("plimsoll_admission_requests_total", &[]);
         await_value("traffic to move", served, |count| *count >= 50.0);
         replacement.await_metric("plimsoll_leader", &[], 1.0);

@@ -1,4 +1,4 @@
-//! Where a rollback goes, how long it holds, and who follows it.
+//! Which version a rollback restores, how long it lasts, and which replicas follow it.
 
 use plimsoll_harness::{Cosign, await_value};
 use serde_json::{Value, json};

@@ -1,4 +1,4 @@
-//! Secrets that a Module is given, and what the operator and `audit` then say.
+//! Secrets that a Module is given must not appear in the output of the operator or `audit`.
 
 use plimsoll_harness::{
     Server,

@@ -137,7 +137,7 @@ fn a_module_is_pushed_signed_shadowed_promoted_and_rolled_back_under_load() {
                 > Some(0)
         );
 
-        // What is promoted is what was shadowed, wherever its tag has moved.
+        // Promotion activates the version that was shadowed, even if its tag has moved.
         port.key.sign(&port.push("2", &[forbid("c")]));
         assert!(port.module("promote").contains("active     2.0.0"));
         Port::await_version(&[leader, follower], "2.0.0");
@@ -263,7 +263,7 @@ fn the_last_good_version_outlives_the_registry_and_every_replicas_disk() {
         |count| *count == guest + 4,
     );
     port.gateway.handle(|_| Vec::new());
-    // The spec is no help either: it names what cannot be had, with other settings.
+    // The spec cannot help either: it names an unavailable source, with other settings.
     port.stage.declare(
         "rules",
         json!({"source": port.source("4"), "settings": {"defaultAction": "warn"}}),
@@ -286,7 +286,7 @@ fn the_last_good_version_outlives_the_registry_and_every_replicas_disk() {
         .await_object(&module_path("rules"), |it| it["status"]["active"]["version"] == "2.0.0");
     replicas.into_iter().for_each(|(replica, _)| replica.stop());
 
-    // The archive is no way round the keys.
+    // Archived versions must pass the signature check too.
     port.key = Cosign::generate();
     let _replica = port.replica();
     let module = port.stage.await_ready("rules", "ArchiveUnreadable");

@@ -1,4 +1,4 @@
-//! What the tests share.
+//! Helpers that the cluster tests share.
 
 use std::{
     ops::Deref,
@@ -47,7 +47,7 @@ impl Stage {
         Self { cluster: Cluster::borrow(), service: Balancer::default(), files: Scratch::default() }
     }
 
-    /// For a test that no other may inherit a control plane from.
+    /// Uses a new control plane, which no other test inherits.
     pub(crate) fn of_its_own() -> Self {
         Self {
             cluster: Cluster::single_use(),
@@ -142,10 +142,10 @@ impl Stage {
         module
     }
 
-    /// Waits until the API server admits by every validating webhook that it has stored.
+    /// Waits until the API server calls every validating webhook that it has stored.
     ///
-    /// It reads them through one ordered watch, so once it obeys a marker that was stored
-    /// later, it knows them all.
+    /// It reads them through one ordered watch, so once it obeys a marker that was stored later, it
+    /// knows them all.
     pub(crate) fn catch_up(&self) {
         static MARKERS: AtomicUsize = AtomicUsize::new(0);
         let name = format!("marker-{}.tests.example", MARKERS.fetch_add(1, Ordering::Relaxed));
@@ -157,7 +157,8 @@ impl Stage {
                 "name": name,
                 "rules": [rule("", "limitranges", "CREATE")],
                 "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": "kube-system"}},
-                // The API server cannot find this Service, which fails the request by name.
+                // The API server cannot find this Service, so it fails the request and names the
+                // webhook.
                 "clientConfig": {"service": {"namespace": "default", "name": "absent"}},
                 "sideEffects": "None",
                 "admissionReviewVersions": ["v1"],

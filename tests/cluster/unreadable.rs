@@ -64,12 +64,12 @@ fn a_deep_object_breaks_no_parameter_and_no_audit() {
     );
     assert_refused(&stage.dry_run(&config_map(&["flat"])), "listed key");
 
-    // One that is selected is a parameter like any other.
+    // A deep object that the selector matches is a parameter like any other.
     create("watched", "yes", too_deep());
     stage.await_refusal(&config_map(&["watched"]), "listed key");
     stage.dry_run(&config_map(&["listed"])).success();
 
-    // So it is for `check`, where files are laid over the cluster.
+    // The same holds for `check`, where files take precedence over the cluster.
     let metadata = json!({"namespace": "deep", "name": "filed", "labels": {"used": "yes"}});
     let filed = json!({"apiVersion": "tests.example/v1", "kind": "Nest", "metadata": metadata, "spec": {"key": "filed"}});
     stage.files.write("filed.json", filed.to_string());

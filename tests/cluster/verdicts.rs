@@ -1,4 +1,4 @@
-//! What a module's answer becomes for whoever sent the request.
+//! How a module's answer reaches the client that sent the request.
 
 use plimsoll_harness::eventually;
 use serde_json::{Value, json};

@@ -84,7 +84,7 @@ fn a_file_is_loaded_when_it_appears_and_again_only_when_it_differs() {
     stage.mount("rules", &[forbid("a")]);
     stage.await_active("rules");
 
-    // Its return from a failure shows that the same content has been read again.
+    // The module's recovery from a failure shows that the same content has been read again.
     stage.files.project("rules", &[("policies.yaml", "{")]);
     stage.await_ready("rules", "LoadRefused");
     stage.mount("rules", &[forbid("a")]);

@@ -6,13 +6,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use fastrand::Rng;
 
-/// What tends to mean something to one parser or another.
+/// Fragments that are special to one parser or another.
 const WORDS: &str = "\0|\t|\n|\r\n| |\"|'|\\|\\u|\\ud800|{|}|[|]|(|)|{{|}}|{%|%}|:|: |- |,|.|=|#|&a |*a|<<|!!|---\n|\
                      %|$|/|-|+|?|é|\u{feff}|\u{fdd0}|𝄞|0|-1|1e999|255|4294967296|9223372036854775807|\
                      -9223372036854775808|18446744073709551616|null";
 
-/// Gives `parse` altered `samples`, on which it must not panic. It says whether it accepted one,
-/// and must accept some: otherwise the run would have gone no deeper than its first check.
+/// Gives `parse` altered `samples`, on which it must not panic. `parse` returns whether it accepted
+/// the input, and must accept some: otherwise only its first check would have been tested.
 pub(crate) fn fuzz(samples: &[impl AsRef<[u8]>], usual: u64, mut parse: impl FnMut(&[u8]) -> bool) {
     let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
     let (cases, seed) = (setting("PLIMSOLL_CASES", usual), setting("PLIMSOLL_SEED", 1));

@@ -10,7 +10,7 @@ use crate::{
     traffic::{Case, assert_undisturbed, await_cases, config_map, enforce},
 };
 
-/// Neither its rights nor its read-only root have stood in the way of any replica.
+/// Asserts that no replica was hindered by its rights or by its read-only root file system.
 #[track_caller]
 fn assert_unhindered(cluster: &PodCluster, replicas: usize) {
     let logs = cluster.logs();

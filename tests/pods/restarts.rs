@@ -1,4 +1,4 @@
-//! Replicas that leave, with notice and without.
+//! Replicas that stop gracefully, and replicas that are killed.
 
 use plimsoll_harness::{CriticalPods, PodCluster, await_value};
 use serde_json::{Value, json};
@@ -8,7 +8,7 @@ use crate::{
     traffic::{Case, assert_undisturbed, config_map, enforce, misses_during},
 };
 
-/// Its Pod's name, and a part that is new with each process.
+/// The holder's Pod name, and a part that is new with each process.
 fn lease_holder(cluster: &PodCluster) -> String {
     let path = "/apis/coordination.k8s.io/v1/namespaces/plimsoll-system/leases/plimsoll-operator";
     let lease = cluster.await_object(path, |it| it["spec"]["holderIdentity"].is_string());

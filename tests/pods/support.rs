@@ -1,4 +1,4 @@
-//! What the tests share.
+//! Helpers that the tests in Pods share.
 
 use std::{fs, path::Path, process::Command};
 
@@ -56,7 +56,7 @@ pub(crate) fn push_image(cluster: &PodCluster, tag: &str) {
     );
 }
 
-/// Runs a line of words as an administrator. It must exit with `code`; returns all that it said.
+/// Runs a command line as an administrator. It must exit with `code`; returns all of its output.
 #[track_caller]
 pub(crate) fn run(cluster: &PodCluster, line: &str, code: i32) -> String {
     let mut words = line.split_whitespace();
@@ -69,7 +69,7 @@ pub(crate) fn run(cluster: &PodCluster, line: &str, code: i32) -> String {
     said
 }
 
-/// Installs the operator with `rules.yaml` mounted, and returns what `install` said.
+/// Installs the operator with `rules.yaml` mounted, and returns the output of `install`.
 #[track_caller]
 pub(crate) fn install(cluster: &PodCluster, flags: &str) -> String {
     run(
@@ -95,7 +95,7 @@ pub(crate) fn declare(cluster: &PodCluster, name: &str, spec: Value) {
     cluster.await_condition(&module_path(name), "Ready", "Active");
 }
 
-/// The operator's Pods, once they are two and ready and no old one is left.
+/// The operator's Pods, once two are ready and no old one is left.
 #[track_caller]
 pub(crate) fn await_replicas(cluster: &PodCluster) -> Vec<Value> {
     run(cluster, "kubectl -n plimsoll-system rollout status deployment/plimsoll --timeout=3m", 0);

@@ -1,4 +1,4 @@
-//! Requests whose verdicts are known, sent through the API server while Pods come and go.
+//! Requests whose verdicts are known, sent through the API server while Pods start and stop.
 
 use std::{
     sync::{
@@ -15,16 +15,16 @@ use serde_json::{Value, json};
 use crate::support::declare;
 
 const CLIENTS: usize = 8;
-/// Right answers in a row that show the operator to be serving.
+/// How many correct answers in a row show that the operator is serving.
 const STREAK: usize = 200;
 
-/// An object, and the words with which it is to be denied, if it is.
+/// An object, and the text of its expected denial, if it is to be denied.
 pub(crate) struct Case(pub(crate) Value, pub(crate) Option<&'static str>);
 
 impl Case {
     fn is_met_by(&self, reply: &Reply) -> bool {
         match self.1 {
-            // A warning would tell of a fault that was ignored.
+            // A warning would mean that a fault was ignored.
             None => reply.is_success() && reply.warnings.is_empty(),
             Some(words) => reply.code < 500 && reply.text.contains(words),
         }
@@ -116,7 +116,7 @@ pub(crate) fn misses_during(
             scope.spawn(move || client(first));
         }
         await_streak();
-        // Until now, one replica may have been behind the test's own set-up.
+        // Until now, one replica may have lagged behind the test's set-up.
         tally.lock().unwrap().misses.clear();
         work();
         await_streak();

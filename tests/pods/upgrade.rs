@@ -1,7 +1,7 @@
 //! An upgrade of a cluster as the release 24ed525 left it.
 //!
-//! The release's binary is not kept, so this one also runs in the old Deployment's Pods. That
-//! tries what it makes of the old resources, under the old rights; `install` then does the rest.
+//! The release's binary is not kept, so the current binary also runs in the old Deployment's Pods.
+//! That tests it on the old resources, with the old rights; `install` then does the rest.
 
 use std::process::Command;
 
@@ -22,7 +22,7 @@ fn restore(cluster: &PodCluster) -> Vec<Value> {
         let mut object: Value = serde_json::from_str(&line).unwrap();
         let uid = object["metadata"].as_object_mut().unwrap().remove("uid").unwrap();
         let mut created = cluster.create(&object).success();
-        // Owner references must follow.
+        // Owner references must point to the new UIDs.
         let [old, new] = [&uid, &created["metadata"]["uid"]].map(|it| it.as_str().unwrap().into());
         renamed.push((old, new));
         if let Some(status) = object.get("status") {

@@ -1,10 +1,10 @@
-//! Guests written by hand, to do what no stock guest would.
+//! Guests written in WebAssembly text, to do what no stock guest would.
 
 use std::path::Path;
 
 use wit_component::{ComponentEncoder, StringEncoding};
 
-/// What a guest that wants every request says at load.
+/// The description of a guest that matches every request.
 const EVERYTHING: &str = r#"{"routes":[{"policies":["test"],"rules":[{"operations":["*"],"apiGroups":["*"],"apiVersions":["*"],"resources":["*"]}]}]}"#;
 /// Where the guest's constant strings start; its allocator starts at the second page.
 const STRINGS: usize = 1024;
@@ -21,7 +21,7 @@ pub(crate) const MISCHIEF: [(&str, &str); 7] = [
     ("(return (call $reply (i32.const 0) (i32.const -64) (i32.const 32)))", "malformed"),
 ];
 
-/// An admission guest that allows everything, but for what its fields add.
+/// An admission guest that allows everything, unless its fields add other behaviour.
 #[derive(Clone, Default)]
 pub(crate) struct Guest {
     /// Declarations.

@@ -1,4 +1,4 @@
-//! What csr modules know of the cluster, and how fresh it is.
+//! The facts that csr modules get from the cluster, and how fresh they are.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use plimsoll_harness::await_value;
@@ -61,7 +61,7 @@ fn no_verdict_rests_on_a_watch_that_no_live_read_bears_out() {
 
     let node = stage.node("n1");
     let ask = |names: &[&str]| submit(&node, &Request::serving("n1", names));
-    // The watch is good enough for an answer that can be taken back.
+    // The watch's cache is enough for a decision that is not permanent.
     let held = ask(&["known", "other"]);
     stage.await_event(&held, "Waiting", "rule `held`");
     assert!(operator.metric("plimsoll_fact_lookups_total", &["\"watch\""]) > 0.0);

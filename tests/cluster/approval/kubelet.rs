@@ -32,7 +32,7 @@ fn start(home: &Scratch, bootstrap: &[u8]) -> Process {
     let mut installed = env::split_paths(&path).map(|folder| folder.join("kubelet"));
     let installed = installed.find(|file| file.is_file());
     let installed = installed.expect("no `kubelet`; `./dev` installs it and puts it on the PATH");
-    // Where it is installed may be closed to other users.
+    // Other users may be unable to read the folder where the kubelet is installed.
     fs::copy(installed, home.path().join("kubelet")).unwrap();
     let files = [home.write("bootstrap", bootstrap), home.write("config.yaml", CONFIG)];
 
@@ -113,7 +113,7 @@ fn a_kubelet_that_comes_before_its_machine_joins_and_renews() {
             "status": {"addresses": [{"type": "InternalDNS", "address": "N1.Example.com."}]},
         }));
         stage.await_verdict(&request, "Approved", "node-bootstrap");
-        // It ends by itself, for want of a container runtime.
+        // The kubelet exits by itself, since there is no container runtime.
         kubelet.await_exit();
         assert!(home.path().join("kubeconfig").exists(), "{}", kubelet.log());
 

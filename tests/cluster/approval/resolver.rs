@@ -1,5 +1,5 @@
-//! DNS answers, from a server of the test's own. Holding one back also stops the operator
-//! between reading a request and writing its verdict, which is where races happen.
+//! DNS answers from the test's own server. Delaying an answer pauses the operator between reading a
+//! request and writing its verdict, which is where races happen.
 
 use std::{
     collections::HashMap,
@@ -19,7 +19,7 @@ use crate::{machines::proxy::in_own_network, support::plimsoll};
 enum Answer {
     Address([u8; 4]),
     Failure,
-    /// None yet.
+    /// The server does not answer yet.
     Held,
 }
 
@@ -77,7 +77,7 @@ impl Zone {
         self.changed.notify_all();
     }
 
-    /// Runs `meanwhile` on the request that `submit` makes, while the operator is judging it.
+    /// Runs `meanwhile` on the request that `submit` makes, while the operator is deciding it.
     fn interrupt(
         &self,
         host: &str,
@@ -94,7 +94,7 @@ impl Zone {
     }
 }
 
-/// An operator with mounts of its own, in which the zone is all that resolves names.
+/// An operator in its own mount namespace, where only the test's zone resolves names.
 fn operator_of_the_zone(stage: &ApprovalStage) -> Server {
     let options = "nameserver 127.0.0.1\nsearch nodes.example.com\noptions timeout:30 attempts:1\n";
     stage.files.write("resolv.conf", options);
@@ -111,7 +111,7 @@ fn operator_of_the_zone(stage: &ApprovalStage) -> Server {
     Server::replica(command, stage, &stage.service, &[]).ready()
 }
 
-/// One test, since each in a network of its own starts a control plane.
+/// These are one test, since each test in its own network starts a control plane.
 #[test]
 fn lookups_and_races() {
     in_own_network(|| {

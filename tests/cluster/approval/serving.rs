@@ -114,7 +114,7 @@ fn monitor_mode_writes_no_verdict_and_counts_where_it_agrees() {
     let ask = |name| submit(&node, &Request::serving("n1", &[name]));
     stage.await_verdict(&ask("n1"), "Approved", "node-serving");
 
-    // It holds from this moment, not from when the operator's watch reports it.
+    // The mode takes effect at once, before the operator's watch reports it.
     stage.set_mode("kubelet-serving", "monitor");
     let [approved, denied, disputed, left] = ["n1", "n2", "n3", "n1"].map(ask);
     operator.await_metric("plimsoll_csr_decisions_total", &["\"monitor\""], 4.0);

@@ -20,7 +20,7 @@ pub(super) const BOOTSTRAP_GROUP: &str = "system:bootstrappers:aks-flex-node";
 pub(super) const OPERATOR: &str = "system:serviceaccount:plimsoll-system:plimsoll";
 pub(super) const TOKEN_SECRET: &str = "s3cr3th4lf0000aa";
 
-/// It removes what it was given, since its cluster goes on to other tests.
+/// Dropping it deletes the objects that it applied, since other tests reuse its cluster.
 pub(super) struct ApprovalStage {
     stage: Stage,
     given: RefCell<Vec<String>>,
@@ -167,7 +167,8 @@ impl ApprovalStage {
         format!("{id}.{TOKEN_SECRET}")
     }
 
-    /// Stands for the token `id`, once that has the label that the manual's module requires.
+    /// A client that logs in as the token `id`, which gets the label that the manual's module
+    /// requires.
     pub(super) fn bootstrapper(&self, id: &str) -> Client {
         self.token(id, json!({"kubernetes.azure.com/managedby": "aks"}));
         self.login(&format!("system:bootstrap:{id}"), BOOTSTRAP_GROUP)
@@ -192,7 +193,7 @@ impl ApprovalStage {
         assert_eq!(self.conditions(request), [] as [Value; 0]);
     }
 
-    /// Waits for a verdict, which must be the request's one condition, and `verdict` by `rule`.
+    /// Waits for the request's only condition, which must be `verdict` by `rule`.
     #[track_caller]
     pub(super) fn await_verdict(&self, request: &str, verdict: &str, rule: &str) -> Value {
         let found = await_value("a verdict", || self.conditions(request), |all| !all.is_empty());

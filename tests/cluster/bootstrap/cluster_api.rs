@@ -233,7 +233,7 @@ fn a_move_keeps_the_data_and_the_token_and_rebuilds_the_status() {
 #[test]
 fn cluster_api_finds_the_kinds_and_may_manage_them() {
     let stage = BootstrapStage::bare("capi-discovery", &[]);
-    // As Cluster API installs it.
+    // The role as Cluster API installs it.
     let manager = stage.apply(&json!({
         "apiVersion": "rbac.authorization.k8s.io/v1",
         "kind": "ClusterRole",

@@ -1,4 +1,5 @@
-//! The operator dies between two writes. Withholding the right to the second holds it there.
+//! The operator dies between two writes. The tests pause it there by withholding the right to the
+//! second.
 
 use plimsoll_harness::Balancer;
 use serde_json::{Value, json};
@@ -31,7 +32,7 @@ fn a_crash_at_any_step_leaves_no_stray_token_and_changes_no_data() {
         "subjects": [{"kind": "ServiceAccount", "namespace": "crashes", "name": "default"}],
     }));
 
-    // After the data, before the token. Nobody is told to use the data yet.
+    // A crash after the data is written, before the token. Nothing points to the data yet.
     stage.ask("a", json!({"join": joining(Some("crashes-a"))}));
     let held = stage.await_problem("a", "WorkloadClusterFailed", "cannot write the token's Secret");
     assert!(held["status"]["ready"].is_null() && held["status"]["dataSecretName"].is_null());
@@ -43,7 +44,7 @@ fn a_crash_at_any_step_leaves_no_stray_token_and_changes_no_data() {
     stage.await_created("a");
     await_login(&stage, &token);
 
-    // After the token, before the status.
+    // A crash after the token is written, before the status.
     stage.crash();
     let status = format!("{}/status", stage.config_path("a"));
     stage.patch(&status, &json!({"status": null})).success();
@@ -52,7 +53,7 @@ fn a_crash_at_any_step_leaves_no_stray_token_and_changes_no_data() {
     assert_eq!((stage.data("a"), stage.tokens(&stage, "a").len()), (data, 1));
     assert_eq!(stage.server().metric("plimsoll_bootstrap_actions_total", &[]), 0.0);
 
-    // A deletion while it is down.
+    // A deletion while the operator is down.
     stage.crash();
     stage.delete(&stage.config_path("a")).success();
     stage.start();

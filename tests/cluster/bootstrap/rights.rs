@@ -1,4 +1,4 @@
-//! What the author of a NodeConfig does not get.
+//! The rights that the author of a NodeConfig cannot gain.
 
 use std::{fs, path::Path};
 

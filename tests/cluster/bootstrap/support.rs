@@ -38,7 +38,7 @@ impl BootstrapStage {
         stage
     }
 
-    /// The same, and the one cluster may also be the workload cluster.
+    /// Like [`Self::new`], and the cluster may also be used as the workload cluster.
     pub(super) fn trusted(namespace: &'static str, flags: &[&str]) -> Self {
         let own = format!("--bootstrap-own-cluster={namespace}");
         let stage = Self::new(namespace, &[flags, &[&own]].concat());
@@ -151,7 +151,7 @@ impl BootstrapStage {
         })
     }
 
-    /// The same, and nothing has been delivered.
+    /// Like [`Self::await_problem`], and no data may have been delivered.
     #[track_caller]
     pub(super) fn await_withheld(&self, name: &str, reason: &str, text: &str) -> Value {
         let config = self.await_problem(name, reason, text);
@@ -184,7 +184,7 @@ impl BootstrapStage {
         self.join_file(name)["discovery"]["bootstrapToken"]["token"].as_str().unwrap().into()
     }
 
-    /// Waits until the data has a working token other than `old`. Each lasts only so long.
+    /// Waits until the data has a working token other than `old`. Tokens expire.
     #[track_caller]
     pub(super) fn await_new_token(&self, name: &str, old: &str) -> String {
         let works = |token: &String| token != old && review(self, token)["authenticated"] == true;
@@ -222,7 +222,7 @@ impl BootstrapStage {
     }
 }
 
-/// The next test on this cluster must not find an operator busy with these.
+/// Deletes the NodeConfigs, so that the next test's operator does not reconcile them.
 impl Drop for BootstrapStage {
     fn drop(&mut self) {
         if std::thread::panicking() {
@@ -238,7 +238,7 @@ impl Drop for BootstrapStage {
     }
 }
 
-/// An administrator's.
+/// An administrator's kubeconfig.
 pub(super) fn kubeconfig(plane: &ControlPlane) -> Value {
     let output = plane.kubectl().args(["config", "view", "--raw", "-o", "json"]).output().unwrap();
     serde_json::from_slice(&output.stdout).unwrap()
@@ -274,7 +274,7 @@ pub(super) fn await_login(workload: &ControlPlane, token: &str) -> Value {
     status["user"]["groups"].clone()
 }
 
-/// Waits until the token's expiry has been put off.
+/// Waits until the token's expiry has been extended.
 #[track_caller]
 pub(super) fn await_renewal(workload: &ControlPlane, token: &str) {
     let expiry = |secret: &Value| decode(&secret["data"]["expiration"]);

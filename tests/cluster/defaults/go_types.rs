@@ -11,7 +11,7 @@ const HEADER: &str = "\
 # A line is a struct and its fields. `?` marks `omitempty`, `!` `omitzero` and `*` a pointer.
 ";
 
-/// What subresources take, and what an annotation of `autoscaling/v1` holds.
+/// The types that subresources take, and those in the annotations of `autoscaling/v1`.
 const OTHER_ROOTS: [&str; 8] = [
     "authentication/v1.TokenRequest",
     "autoscaling/v1.MetricSpec",
@@ -103,7 +103,7 @@ impl<'a> Program<'a> {
         (str::from_utf8(&self.file[start..start + length]).unwrap(), start + length)
     }
 
-    /// The name whose offset is at `at`.
+    /// The name whose offset is stored at `at`.
     fn name(&self, at: usize) -> &'a str {
         self.text(self.types + self.number(at, 4) + 1).0
     }

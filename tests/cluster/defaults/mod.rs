@@ -1,6 +1,6 @@
-//! The tables that offline defaults rest on, against the API server that they describe.
+//! Compares the tables behind offline defaults with the API server that they describe.
 //!
-//! With `PLIMSOLL_UPDATE=1`, the tests rewrite them.
+//! With `PLIMSOLL_UPDATE=1`, the tests rewrite the tables.
 
 mod go_types;
 

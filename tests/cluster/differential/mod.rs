@@ -13,7 +13,7 @@ use self::grammar::Grammar;
 use crate::support::*;
 
 const FACTS: &str = include_str!("facts.yaml");
-/// The policies in force at a time, each for objects with a label of its own.
+/// How many sets of policies are in force at a time. Each selects objects by its own label.
 const GROUPS: usize = 100;
 const OBJECTS_PER_GROUP: usize = 6;
 const USERS: [(&str, &str); 2] = [("admin", "system:masters"), ("developer", "developers")];
@@ -62,7 +62,7 @@ fn cases(grammar: &mut Grammar, name: &str) -> Vec<Case> {
     let case = |index| {
         grammar.define("name", &format!("{name}-{index}"));
         let (object, user) = (grammar.make(family), grammar.random.usize(..USERS.len()));
-        // No controller writes to these, or makes others of them.
+        // No controller writes to these kinds, or creates other objects from them.
         let is_quiet =
             ["ConfigMap", "CronJob", "NetworkPolicy", "PodTemplate", "Role", "Service", "Widget"];
         let can_exist = is_quiet.iter().any(|kind| object["kind"] == *kind);
@@ -117,7 +117,7 @@ fn catch_up(cluster: &ControlPlane, round: &str) {
 
 fn ask_server(client: &Client, case: &Case) -> Reply {
     let path = || format!("{}?dryRun=All", client.path(&case.object));
-    // Mutation waits for a kind's schema, and says so.
+    // The API server refuses a mutation until it has the kind's schema.
     eventually("an answer", || {
         let reply = match case.operation {
             "CREATE" => client.dry_run(&case.object),
@@ -172,12 +172,12 @@ fn ask_check(files: &Scratch, cases: &[&Case]) -> Vec<Value> {
     report["results"].as_array().unwrap().clone()
 }
 
-/// The words of an error differ, and `check` does not quote values in them.
+/// The comparable part of a message: errors are worded differently, and `check` quotes no values.
 fn gist(message: &str) -> &str {
     message.find(" resulted in error").map_or(message, |end| &message[..end])
 }
 
-/// What sort of case it was, or how the two disagree.
+/// The kind of outcome, or how the API server and `check` disagree.
 fn compare(case: &Case, reply: &Reply, result: &Value) -> Result<&'static str, String> {
     let violations = result["violations"].as_array().unwrap();
     let said = |action: &str| -> Vec<_> {
@@ -272,7 +272,7 @@ fn round(
                 .success();
         }
     }
-    // Node ports are few.
+    // There are few node ports.
     catch_up(cluster, &format!("after-{number}"));
     for namespace in ["plain", "limited"] {
         cluster.delete(&format!("/api/v1/namespaces/{namespace}/services")).success();
@@ -284,7 +284,7 @@ fn round(
 fn check_agrees_with_the_api_server_on_generated_policies_and_objects() {
     let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
     let (wanted, seed) = (setting("PLIMSOLL_CASES", 500), setting("PLIMSOLL_SEED", 1));
-    // Its own, since default classes would change what other tests create.
+    // A control plane of its own, since default classes would change what other tests create.
     let cluster = ControlPlane::start();
     let facts = plimsoll_yaml::read_one(FACTS.as_bytes()).unwrap().unwrap().value;
     for fact in facts["items"].as_array().unwrap() {
@@ -298,7 +298,7 @@ fn check_agrees_with_the_api_server_on_generated_policies_and_objects() {
     }
     let (mut grammar, mut counts, mut wrong) =
         (Grammar::new(seed), BTreeMap::<_, u64>::new(), Vec::new());
-    // What the server's own validation refuses never meets a validating policy.
+    // An object that the server's own validation refuses never reaches a validating policy.
     let compared = |counts: &BTreeMap<&str, u64>| {
         counts.iter().filter(|it| *it.0 != "invalid").map(|it| it.1).sum::<u64>()
     };

@@ -188,7 +188,7 @@ fn an_operator_is_installed_in_any_namespace_kept_repaired_and_removed() {
     assert_eq!(run(plane.kubectl().args(["get", "crds", "-o", "name"]), 0).0, "");
     assert_says(&plimsoll("uninstall -n platform", 0), "there is no operator in `platform`");
 
-    // A release of the chart is Helm's to change, but `uninstall` knows how to take it down.
+    // Only Helm may change a release of the chart, but `uninstall` can remove it.
     let helm = |line: &str| {
         run(against(&plane, helm(&files)).current_dir(repository("")).args(line.split(' ')), 0)
     };

@@ -64,7 +64,7 @@ pub(super) fn assert_same(mut found: Vec<Value>, mut expected: Vec<Value>) {
     found.iter().zip(&expected).for_each(|(found, expected)| assert_eq!(found, expected));
 }
 
-/// As a reader of YAML has them, to whom `1.0` is `1`.
+/// The CRDs as a YAML reader sees them, for which `1.0` is `1`.
 fn definitions() -> Vec<Value> {
     let text = yaml(&plimsoll_operator::definitions());
     let documents = plimsoll_yaml::read_all(text.as_bytes()).unwrap();

@@ -15,7 +15,7 @@ use super::support::{assert_says, cli, run};
 const RBAC: &str = "rbac.authorization.k8s.io";
 const DEPLOYMENT: &str = "/apis/apps/v1/namespaces/plimsoll-system/deployments/plimsoll";
 
-/// What `user` has changed, or tried to.
+/// The writes that `user` has attempted.
 fn writes(plane: &ControlPlane, user: &str) -> Vec<String> {
     let events = plane.audit_log().into_iter().filter(|it| it["user"]["username"] == user);
     let paths = events.map(|event| event["requestURI"].as_str().unwrap().to_owned());
@@ -70,7 +70,7 @@ fn every_missing_right_is_named_before_anything_is_written() {
     }));
     let mut turn = 0;
     let mut permit = |groups: &[&str], verbs: &[&str]| {
-        // The authorizer takes a role whole, so one right that is new shows that it has them all.
+        // The authorizer loads a role at once, so one new right shows that it has them all.
         turn += 1;
         let marker = json!({"verb": format!("turn-{turn}"), "group": "", "resource": "pods"});
         let rules = json!([
@@ -98,7 +98,7 @@ fn every_missing_right_is_named_before_anything_is_written() {
     }
     assert_eq!(writes(&plane, "installer"), [""; 0]);
 
-    // The check asks for no more than a run takes.
+    // The preflight check asks for no more rights than an installation uses.
     permit(&["*"], &["create", "patch", "bind", "escalate"]);
     assert_says(&install("--role sites/components", 0), "created Deployment");
     let before = writes(&plane, "installer");

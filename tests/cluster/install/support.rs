@@ -1,4 +1,4 @@
-//! What the tests of installing share.
+//! Helpers for the installation tests.
 
 use std::{
     path::{Path, PathBuf},
@@ -55,7 +55,7 @@ pub(crate) fn cli(plane: &ControlPlane, line: &str) -> Command {
     command
 }
 
-/// Does a kubelet's part, once: reports every Pod in `namespace` as ready.
+/// Reports every Pod in `namespace` as ready, once, as a kubelet would.
 pub(crate) fn start_pods(plane: &ControlPlane, namespace: &str) {
     let ready = json!({"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}});
     let pods = plane.get(&format!("/api/v1/namespaces/{namespace}/pods")).success();

@@ -52,7 +52,7 @@ impl<'a> Node<'a> {
     }
 }
 
-/// One test, since each network needs a control plane of its own.
+/// These are one test, since each network needs a control plane of its own.
 #[test]
 fn nodes_reach_their_machines_through_the_service_proxy() {
     in_own_network(|| {

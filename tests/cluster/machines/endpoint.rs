@@ -90,7 +90,7 @@ fn the_first_entry_wins_and_a_broken_store_is_never_a_deletion() {
     let complaint = operator.await_log("a Machine is malformed");
     assert_eq!([&complaint["key"], &complaint["error"]], ["n5.json", "it is not JSON, at 1:1"]);
 
-    // What `kubectl create configmap --from-file` makes of UTF-16.
+    // `kubectl create configmap --from-file` stores UTF-16 as `binaryData`.
     store.patch(&store.config_map("a"), &json!({"binaryData": {"n6.json": "//57AH0A"}})).success();
     assert_eq!(endpoint.outcome("n6"), UNAVAILABLE);
 

@@ -98,7 +98,7 @@ pub(crate) fn address_of(process: &Process, purpose: &str) -> SocketAddr {
 pub(crate) fn publish(plane: &ControlPlane, replicas: &[&Process]) {
     deploy(plane, "machines/agents.yaml");
     deploy(plane, "machines/service.yaml");
-    // A Node without a kubelet is soon given up on, and its Pods with it.
+    // A Node without a kubelet is soon marked as not ready, and so are its Pods.
     let service = "/api/v1/namespaces/kube-system/services/aks-flex-controller";
     plane.patch(service, &json!({"spec": {"publishNotReadyAddresses": true}})).success();
     plane.namespace("kube-system");

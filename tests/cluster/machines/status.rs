@@ -1,4 +1,4 @@
-//! What becomes of status reports.
+//! How status reports are stored.
 
 use jiff::Timestamp;
 use plimsoll_harness::await_value;
@@ -42,7 +42,7 @@ fn a_report_to_any_replica_shows_in_kubectl_until_its_machine_is_deleted() {
     }
     report(other, "n1", json!({"provisioningState": "Succeeded"}));
     report(other, "n2", json!({"provisioningState": "Pending"}));
-    // A replica that stops writes what it still holds.
+    // A replica that stops writes its pending reports.
     second.stop();
     store.get(&store.status("n2")).success();
     let settled = || first.metric(REPORTS, &["stored"]) + first.metric(REPORTS, &["superseded"]);

@@ -1,4 +1,4 @@
-//! What the Machine tests share.
+//! Helpers for the Machine tests.
 
 use std::{fs, net::SocketAddr, ops::Deref, process::Command};
 
@@ -131,7 +131,7 @@ pub(super) fn service_account(plane: &ControlPlane, namespace: &str, name: &str)
     json!({"token": plane.send("POST", &path, &json!({"spec": {}})).success()["status"]["token"]})
 }
 
-/// Has `command` act as an administrator.
+/// Makes `command` act as an administrator.
 pub(super) fn as_admin<'a>(plane: &ControlPlane, command: &'a mut Command) -> &'a mut Command {
     let kubectl = plane.kubectl();
     let path = kubectl.get_envs().find_map(|(name, value)| value.filter(|_| name == "KUBECONFIG"));

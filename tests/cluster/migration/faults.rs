@@ -1,4 +1,4 @@
-//! Crashes and failing requests, none of which changes the end.
+//! Crashes and failing requests, none of which changes the final state.
 
 use std::{
     process::{Child, Stdio},
@@ -80,10 +80,10 @@ fn requests_that_fail_at_seeded_points_lose_nothing_and_change_no_end() {
         let response = match fault {
             0 => status(500),
             1 => Vec::new(),
-            // It takes effect, and the answer is lost.
+            // The request takes effect, and the response is lost.
             2 => exchange.pass()[..12].to_vec(),
             3 if is_write(exchange) => status(409),
-            // As a load balancer says it, of an object that exists.
+            // A load balancer's 404, for an object that exists.
             3 => Exchange::reply(404, "content-type: text/plain", "404 page not found"),
             _ => return exchange.pass(),
         };
@@ -104,7 +104,7 @@ fn requests_that_fail_at_seeded_points_lose_nothing_and_change_no_end() {
 fn a_read_that_fails_is_never_taken_for_an_absence() {
     let world = World::new();
     world.migrate("run --stop-after=reap", 0);
-    // Each of these, if it were taken to be empty, would let something be deleted.
+    // Mistaking any of these for empty would let something be deleted.
     for (unreadable, kept) in [
         (SLICES.to_owned(), OLD_DEFINITION.to_owned()),
         (OLD_SITES.into(), OLD_DEFINITION.into()),

@@ -84,7 +84,7 @@ fn the_operator_runs_a_migration_in_steps_and_leaves_it_alone_once_it_is_complet
         &format!("--leader-elect-resource-namespace={HOME}"),
     );
 
-    // A later Migration shows that the controller has been round since the name was reused.
+    // A later Migration shows that the controller has reconciled since the name was reused.
     world.namespace(KUBE);
     let later = json!({"namespace": HOME, "legacy": {"namespaces": ["absent"]}});
     world.apply(&json!({"apiVersion": "plimsoll.dev/v1alpha1", "kind": "Migration", "metadata": {"name": "z"}, "spec": later}));

@@ -12,7 +12,7 @@ const VERSION: &str = "rbac.authorization.k8s.io/v1";
 const ADMISSION: &str = "admissionregistration.k8s.io/v1";
 const OLD: &str = "system:serviceaccount:old:shop";
 
-/// A role that lets one get the resource which has its name.
+/// A role that grants `get` on the resource of the same name.
 fn role(name: &str) -> Value {
     let rules = json!([{"apiGroups": [""], "resources": [name], "verbs": ["get"]}, {"nonResourceURLs": ["/shop"], "verbs": ["get"]}]);
     json!({"apiVersion": VERSION, "kind": "ClusterRole", "metadata": {"name": name, "labels": {"part": name}}, "rules": rules})

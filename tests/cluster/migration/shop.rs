@@ -32,7 +32,7 @@ impl Shop {
         shop
     }
 
-    /// Its Pods run as the account of the same name.
+    /// A Deployment whose Pods run as the ServiceAccount of the same name.
     pub(super) fn deployment(namespace: &str, name: &str) -> Value {
         let mut deployment = workload("Deployment", namespace, name, json!({"app": name}), None);
         deployment["spec"]["template"]["spec"]["serviceAccountName"] = name.into();
@@ -83,7 +83,7 @@ impl Shop {
         await_value("the new Pod", available, |count| *count == 1);
     }
 
-    /// Runs the plan, which must end with `code` and say `words`.
+    /// Runs the plan, which must exit with `code` and print `words`.
     #[track_caller]
     pub(super) fn migrate(&self, flags: &str, code: i32, words: &str) -> String {
         let (found, out, errors) = self.run(&format!("migrate run plan.json {flags}"));

@@ -1,4 +1,4 @@
-//! What each stage does, and what holds it up.
+//! What each stage does, and what blocks it.
 
 use std::sync::{
     Arc, Mutex,

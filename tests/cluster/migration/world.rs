@@ -75,7 +75,7 @@ pub(super) fn workload(
     })
 }
 
-/// What can be switched off, as a kubelet or a controller that is not there yet.
+/// Switches that simulate a kubelet or a controller that is not running yet.
 pub(super) struct Actors {
     pub(super) kubelet: AtomicBool,
     pub(super) net_controller: AtomicBool,
@@ -86,7 +86,7 @@ pub(super) struct World {
     pub(super) actors: Arc<Actors>,
     acting: Option<JoinHandle<()>>,
     pub(super) operator: Server,
-    /// Between the command line and the API server.
+    /// A proxy between the command line and the API server.
     pub(super) gateway: Gateway,
     _proxy: Process,
     pub(super) files: Scratch,
@@ -102,7 +102,7 @@ impl Deref for World {
 }
 
 impl World {
-    /// With an operator that deploys the components, and leaves migrating to the command line.
+    /// The operator deploys the components, and leaves migrating to the command line.
     pub(super) fn new() -> Self {
         Self::with_operator("--migrations=false")
     }
@@ -158,7 +158,7 @@ impl World {
         migration
     }
 
-    /// Has the command line use the example's plan with this one edit.
+    /// Makes the command line use the example's plan with this one edit.
     pub(super) fn edit_plan(&self, edit: impl FnOnce(&mut Value)) {
         let mut migration = Self::migration();
         edit(&mut migration["spec"]);
@@ -185,7 +185,7 @@ impl World {
         said
     }
 
-    /// Makes passes until one is held up by all of `reasons`.
+    /// Runs passes until one is blocked for all of `reasons`.
     #[track_caller]
     pub(super) fn await_obstacles(&self, reasons: &[&str]) -> String {
         let pass = || {
@@ -337,7 +337,7 @@ fn act(client: &Client, actors: &Actors) {
 impl Drop for World {
     fn drop(&mut self) {
         self.actors.are_done.store(true, Relaxed);
-        // A panic of theirs has been printed, and has left the test waiting until its timeout.
+        // If that thread panicked, it has printed why, and the test has waited until its timeout.
         let _ = self.acting.take().map(JoinHandle::join);
     }
 }
@@ -372,7 +372,7 @@ fn state(world: &World) -> Value {
 /// Whatever has happened so far, each thing that matters is in its old place or in its new one.
 pub(super) fn assert_nothing_is_lost(client: &Client) {
     let expected = read(include_str!("migrated.yaml"));
-    // The old are read first, since they only ever move to the new.
+    // The old objects are read first, since data only moves from the old to the new.
     let all =
         |kind| [KUBE, NET, HOME].map(|namespace| items(client, &at(namespace, kind))).concat();
     let (secrets, config_maps) = (all("secrets"), all("configmaps"));

@@ -1,4 +1,4 @@
-//! The traps of server-side apply.
+//! Pitfalls of server-side apply.
 
 use plimsoll_harness::{Authority, await_value, eventually};
 use serde_json::{Value, json};
@@ -62,7 +62,7 @@ fn drift_is_repaired_and_a_steady_cluster_sees_no_writes() {
         it["status"]["observedGeneration"] == it["metadata"]["generation"]
     });
 
-    // A pass for a new Site shows that all that came before has been dealt with.
+    // Once a new Site is reconciled, all earlier changes have been handled.
     let settle = |name: &str| {
         platform.enable(name, &[]);
         platform.await_state(name, "web", "Disabled", "");
@@ -73,7 +73,8 @@ fn drift_is_repaired_and_a_steady_cluster_sees_no_writes() {
             |line: &String| line.contains("plimsoll-sites") && !line.contains("/sites/mark-");
         platform.writes().split_off(start).into_iter().filter(is_ours).collect::<Vec<_>>()
     };
-    // The last repair may still be echoing, but a status that caused writes would do so each time.
+    // The last repair may still cause a write, but a status that caused writes would do so each
+    // time.
     let mut round = 0;
     let start = eventually("a change of status that causes no write", || {
         round += 1;
@@ -197,7 +198,7 @@ fn an_existing_object_is_taken_over_only_when_asked_and_then_wholly() {
 fn replicas_that_a_template_lets_go_of_stay_as_they_are() {
     let platform = Platform::new("sites-replicas");
     let _operator = platform.start(&[]);
-    // Paused, it makes no Pods.
+    // A paused Deployment creates no Pods.
     let web = |replicas: Value| {
         with(deployment("web-SITE"), json!({"spec": {"paused": true, "replicas": replicas}}))
     };

@@ -75,7 +75,7 @@ fn a_preserved_config_map_keeps_its_users_data_and_rolls_its_workloads() {
     );
     assert_eq!(data("oslo")["config.yaml"], "url: [");
 
-    // A version that no longer renders it does not take the user's data with it.
+    // A version that no longer renders the ConfigMap does not delete the user's data.
     platform.publish("web", &[deployment("one-SITE")]);
     platform.await_rollout("oslo", "web");
     assert!(!platform.has("deployments/two-oslo"));

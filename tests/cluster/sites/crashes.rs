@@ -31,7 +31,7 @@ fn survive(platform: &Platform, random: &mut Random, finished: impl Fn()) {
     };
     for _ in 0..KILLS_PER_PHASE {
         let (operator, changes, began) = (start(), random.below(3) as usize + 1, Instant::now());
-        // If its predecessors have left too little to do, any moment will serve.
+        // If earlier operators have left too little to do, this one may be killed at any moment.
         while operator.log().matches("changed an object").count() < changes
             && began.elapsed().as_secs() < 5
         {

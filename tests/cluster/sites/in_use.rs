@@ -1,4 +1,4 @@
-//! What is no longer rendered stays for as long as something needs it.
+//! An object that is no longer rendered stays for as long as something needs it.
 
 use serde_json::{Value, json};
 
@@ -16,7 +16,7 @@ fn service(name: &str) -> Value {
     )
 }
 
-/// It has no rules, and so is never called.
+/// A webhook with no rules, which is therefore never called.
 fn webhook(namespace: &str, service: &str) -> Value {
     let client = json!({"service": {"namespace": namespace, "name": service}});
     let hook = json!({"name": "a.example.com", "clientConfig": client, "sideEffects": "None", "admissionReviewVersions": ["v1"]});

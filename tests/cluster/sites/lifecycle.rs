@@ -94,7 +94,8 @@ fn a_singleton_is_retained_but_never_made_from_nothing() {
     platform.apply(&wanting("b", "two"));
     platform.await_state("b", "extra", "Conflict", "Sites `a` and `b` disagree on `values.value`");
 
-    // With no Site at all and a new process, it is still repaired and upgraded, with its last values.
+    // With no Site and a new process, the singleton is still repaired and upgraded, with its last
+    // values.
     operator.stop();
     platform.delete(SITES).success();
     platform.delete(&platform.at("serviceaccounts/extra")).success();

@@ -1,4 +1,4 @@
-//! No CRD loses what its objects need, unless somebody says so.
+//! No CRD loses what its objects need, unless an annotation allows it.
 
 use serde_json::{Value, json};
 
@@ -41,13 +41,13 @@ fn a_component_narrows_its_definition_only_while_it_is_empty_or_when_told_to() {
     platform.create(&thing).success();
     let stored = || platform.get(&platform.path(&thing)).success()["spec"].clone();
 
-    // The version before `b` can do with the live definition, so a rollback goes through.
+    // The version before `b` works with the live definition, so a rollback goes through.
     publish(&["a"], "rolled-back");
     platform.await_state("oslo", "web", "DefinitionKept", "would prune the field `spec.b`");
     platform.await_object(&platform.at("configmaps/rolled-back"), |_| true);
     assert_eq!(stored(), spec);
 
-    // This one would write `c`, which the live definition prunes.
+    // This version would write `c`, which the live definition prunes.
     publish(&["a", "c"], "renamed");
     platform.await_state("oslo", "web", "Conflict", "`plimsoll.dev/allow-narrowing: \"true\"`");
     assert!(!platform.has("configmaps/renamed"));
@@ -100,7 +100,7 @@ fn the_operator_keeps_the_fields_that_a_later_release_gave_its_own_definitions()
     let _operator = stage.operator(&["--migrations=false"]);
     let has = |it: &Value, field: &str| it.pointer(&format!("{FIELDS}/{field}")).is_some();
     assert!(has(&stage.await_object(&path, |it| has(it, "paused")), "later"));
-    // It is the same when the definition is repaired.
+    // The same holds when the definition is repaired.
     stage.patch(&path, &json!([{"op": "remove", "path": format!("{FIELDS}/paused")}])).success();
     assert!(has(&stage.await_object(&path, |it| has(it, "paused")), "later"));
     assert_eq!(stage.get(&stage.path(&migration)).success()["spec"]["later"], "kept");

@@ -1,4 +1,4 @@
-//! What is deleted, and above all what is not.
+//! Which objects are pruned, and above all which are not.
 
 use serde_json::json;
 
@@ -105,7 +105,7 @@ fn an_object_moves_between_components_without_being_deleted() {
     platform.await_state("oslo", "old", "Disabled", "");
     assert_moved_to("new");
 
-    // The next owner asks first, and is refused until the last lets go.
+    // The next owner renders the object first, and is refused until the last owner releases it.
     platform.enable("oslo", &["new", "old"]);
     platform.await_state("oslo", "old", "Conflict", "belongs to component `new`");
     platform.publish("new", &[anchor("new")]);

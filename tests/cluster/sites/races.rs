@@ -1,4 +1,4 @@
-//! Others act between what the operator has read and what it writes.
+//! Other clients write between the operator's read and its write.
 
 use std::net::TcpListener;
 

@@ -1,4 +1,4 @@
-//! What the API server says when it refuses a component's objects, which it quotes.
+//! Secrets in the API server's refusals, which quote a component's objects.
 
 use plimsoll_harness::markers::{assert_unmarked, marker};
 use serde_json::{Value, json};
@@ -13,7 +13,8 @@ fn login(place: &str) -> Value {
     object("v1", "Secret", "login", json!({"stringData": {"key": marker(place)}}))
 }
 
-/// Its secrets are known from its own `env`, from a Secret beside it, and from the settings.
+/// A Job whose secrets are known from its own `env`, from a Secret beside it, and from the
+/// settings.
 fn job(image: &str) -> Value {
     let container = json!({
         "name": "upgrade", "image": image, "args": [marker("Beside"), "VALUE"],

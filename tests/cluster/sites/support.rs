@@ -20,7 +20,7 @@ const ROLES: &str = "/apis/rbac.authorization.k8s.io/v1/clusterroles";
 
 pub(super) struct Platform {
     stage: Stage,
-    /// Where its components go. Each test has one of its own.
+    /// The namespace for its components. Each test has its own.
     pub(super) namespace: &'static str,
     /// How often each component has been published.
     versions: RefCell<HashMap<String, u32>>,
@@ -127,7 +127,7 @@ impl Platform {
         ))
     }
 
-    /// Waits until the Site's condition for a component has `reason`, and says `text`.
+    /// Waits until the Site's condition for a component has `reason`, and `text` in its message.
     #[track_caller]
     pub(super) fn await_state(
         &self,
@@ -217,7 +217,7 @@ impl Platform {
 }
 
 impl Drop for Platform {
-    /// The control plane goes on to tests that count on the operator's lack of rights.
+    /// Removes the roles, since later tests on this control plane expect the operator to lack them.
     fn drop(&mut self) {
         if !std::thread::panicking() {
             self.delete(SITES);
@@ -262,7 +262,7 @@ pub(super) fn account(name: &str) -> Value {
     object("v1", "ServiceAccount", name, json!({}))
 }
 
-/// It wants no Pods, and so is rolled out in a cluster without nodes.
+/// A Deployment with no replicas, which is therefore rolled out in a cluster without nodes.
 pub(super) fn deployment(name: &str) -> Value {
     let pod = json!({"metadata": {"labels": {"app": name}}, "spec": {"containers": [{"name": "main", "image": "registry.example/app:1"}]}});
     let spec = json!({"replicas": 0, "selector": {"matchLabels": {"app": name}}, "template": pod});

@@ -1,4 +1,4 @@
-//! What the API server picks anew for each object, and no other program can foresee.
+//! The values that the API server allocates for each object, which no other program can predict.
 
 use serde_json::Value;
 

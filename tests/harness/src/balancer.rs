@@ -1,4 +1,4 @@
-//! What a Service does for replicas, without nodes.
+//! A TCP load balancer, which stands in for a Service in a cluster without nodes.
 
 use std::{
     net::SocketAddr,

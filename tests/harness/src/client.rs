@@ -17,7 +17,7 @@ use crate::{await_value, block_on, eventually, http::Reply};
 #[derive(Clone)]
 pub struct Client {
     inner: kube::Client,
-    /// What discovery said, by `apiVersion` and `kind`.
+    /// The discovered resources, by `apiVersion` and `kind`.
     resources: Arc<Mutex<HashMap<(String, String), Value>>>,
 }
 
@@ -57,7 +57,7 @@ impl Client {
         self.try_send(method, path, "json", body).unwrap()
     }
 
-    /// Like [`Self::send`], but `None` if the API server is away.
+    /// Like [`Self::send`], but `None` if the API server is unreachable.
     pub fn attempt(&self, method: &str, path: &str, body: &Value) -> Option<Reply> {
         self.try_send(method, path, "json", body).ok()
     }
@@ -114,7 +114,7 @@ impl Client {
         })
     }
 
-    /// Where `object` is, or would be.
+    /// The URL path of `object`, whether or not it exists.
     pub fn path(&self, object: &Value) -> String {
         format!("{}/{}", self.collection(object), object["metadata"]["name"].as_str().unwrap())
     }

@@ -23,7 +23,7 @@ const OPERATOR: &str = "system:serviceaccount:plimsoll-system:plimsoll";
 /// It dereferences to an administrator's [`Client`].
 pub struct ControlPlane {
     admin: Client,
-    // Dropped before the folder that they write to.
+    // The processes are dropped before the folder that they write to.
     _manager: Process,
     /// The API server and etcd, each with its arguments.
     servers: Mutex<Vec<(&'static str, String, Process)>>,
@@ -64,7 +64,7 @@ impl Files {
             Command::new(program)
                 .args(arguments.split_whitespace())
                 .current_dir(self.folder.path())
-                // A proxy of the user's has no business between parts on loopback.
+                // The user's proxy settings must not apply between programs on loopback.
                 .env_clear()
                 .env("PATH", std::env::var_os("PATH").unwrap_or_default())
                 .env("ETCD_UNSUPPORTED_ARCH", "arm64")
@@ -82,7 +82,7 @@ impl ControlPlane {
         this
     }
 
-    /// One that has nothing of the operator's.
+    /// Starts a control plane without the operator's namespace and RBAC.
     pub fn bare() -> Self {
         Self::launch(
             &["127.0.0.1"],
@@ -273,8 +273,8 @@ static IDLE: Mutex<Vec<ControlPlane>> = Mutex::new(Vec::new());
 
 /// A control plane that one test has to itself for now.
 ///
-/// Starting one takes seconds, so it goes on to the next test, without Modules,
-/// webhooks, lease or certificate. Other objects stay: give them names of their own.
+/// Starting one takes seconds, so the next test reuses it, without Modules, webhooks, lease or
+/// certificate. Other objects stay: give them names of their own.
 pub struct Cluster {
     plane: Option<ControlPlane>,
     is_reused: bool,
@@ -287,7 +287,7 @@ impl Cluster {
         Self { plane: Some(idle.unwrap_or_else(ControlPlane::start)), is_reused: true }
     }
 
-    /// A new one, which ends with its test.
+    /// Starts a new control plane, which ends with its test.
     pub fn single_use() -> Self {
         Self { plane: Some(ControlPlane::start()), is_reused: false }
     }

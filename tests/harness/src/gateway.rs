@@ -1,4 +1,4 @@
-//! A proxy in front of a plain HTTP server, with which a test adds TLS, passwords or trouble.
+//! A proxy in front of a plain HTTP server, with which a test adds TLS, passwords or failures.
 
 use std::{
     io::{self, BufRead, BufReader, Read, Write},
@@ -13,27 +13,27 @@ use crate::{Credentials, process::free_address};
 
 type Handler = Arc<dyn Fn(&Exchange) -> Vec<u8> + Send + Sync>;
 
-/// It passes everything on until it is told otherwise. Each connection carries one request.
+/// Forwards every request until a handler is set. Each connection carries one request.
 pub struct Gateway {
     /// Where it listens.
     pub address: SocketAddr,
     handler: Arc<Mutex<Handler>>,
 }
 
-/// One request, for which a handler returns the bytes of a response; none for hanging up.
+/// One request. A handler returns the bytes of the response, or no bytes to close the connection.
 pub struct Exchange {
     /// Such as `GET`.
     pub method: String,
-    /// With its query.
+    /// The path, with its query.
     pub path: String,
     headers: Vec<(String, String)>,
-    /// Empty if it has none.
+    /// The body; empty if there is none.
     pub body: Vec<u8>,
     upstream: SocketAddr,
 }
 
 impl Gateway {
-    /// With `tls`, it serves only HTTPS.
+    /// Starts a gateway to `upstream`. With `tls`, it serves only HTTPS.
     pub fn start(upstream: SocketAddr, tls: Option<Credentials>) -> Self {
         let tls = tls.map(|credentials| credentials.server_config());
         let this = Self {
@@ -46,7 +46,7 @@ impl Gateway {
             for stream in listener.incoming().flatten() {
                 let Some(handler) = handler.upgrade() else { return };
                 let (handler, tls) = (handler.lock().unwrap().clone(), tls.clone());
-                // A client that hangs up is the test's business.
+                // A client that disconnects is no error here.
                 thread::spawn(move || match tls {
                     Some(tls) => serve(
                         StreamOwned::new(ServerConnection::new(tls).unwrap(), stream),
@@ -60,7 +60,7 @@ impl Gateway {
         this
     }
 
-    /// Has `handler` answer from now on.
+    /// Makes `handler` answer from now on.
     pub fn handle(&self, handler: impl Fn(&Exchange) -> Vec<u8> + Send + Sync + 'static) {
         *self.handler.lock().unwrap() = Arc::new(handler);
     }
@@ -109,17 +109,17 @@ impl Exchange {
         self.headers.iter().find(|(known, _)| known == name).map_or("", |(_, value)| value)
     }
 
-    /// What the server behind answers.
+    /// Forwards the request, and returns the upstream server's response.
     pub fn pass(&self) -> Vec<u8> {
         self.pass_to(&self.path)
     }
 
-    /// What it answers to the same request for another path.
+    /// Like [`Self::pass`], but for another path.
     pub fn pass_to(&self, path: &str) -> Vec<u8> {
         let headers: String =
             self.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
         let (mut server, mut response) = (TcpStream::connect(self.upstream).unwrap(), Vec::new());
-        // In this version, it neither sends chunks nor keeps the connection.
+        // With HTTP/1.0, the server neither sends chunks nor keeps the connection.
         write!(server, "{} {path} HTTP/1.0\r\n{headers}\r\n", self.method).unwrap();
         server.write_all(&self.body).unwrap();
         server.read_to_end(&mut response).unwrap();

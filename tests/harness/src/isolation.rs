@@ -1,7 +1,7 @@
-//! Runs a test again in namespaces of its own, where it may be a node.
+//! Runs a test again in namespaces of its own, where it can run a node.
 //!
-//! A kubelet and a container runtime mount, route and write kernel settings. In here they are
-//! root only in name, have no way out of their network, and end with the test.
+//! A kubelet and a container runtime mount, route and write kernel settings. In these namespaces
+//! they have no privileges on the machine, cannot leave their network, and end with the test.
 
 use std::{
     env, fs,
@@ -61,8 +61,8 @@ pub fn copy(from: &Path, to: &Path) {
 
 /// Runs the test called `test` in new namespaces, and fails if it does.
 ///
-/// The first call has `furnish` add the tests' own files to the kit. Calls take turns, since
-/// one cluster is enough for a small machine.
+/// The first call lets `furnish` add the tests' own files to [`KIT`]. Calls run one at a time,
+/// since one cluster is enough for a small machine.
 pub fn rerun_isolated(test: &str, furnish: fn(&Path)) {
     static SHARED: Mutex<Option<Scratch>> = Mutex::new(None);
     let mut shared = SHARED.lock().unwrap_or_else(PoisonError::into_inner);
@@ -127,7 +127,7 @@ fn assemble(furnish: fn(&Path)) -> Scratch {
 fn user_namespace() -> Process {
     let holder = Process::start(Command::new("unshare").args(["--user", "sleep", "infinity"]));
     let file = |name: &str| format!("/proc/{}/{name}", holder.id());
-    // Until it has left this namespace, the table is ours, and not empty.
+    // Until the child has left this namespace, the table is this process's, and not empty.
     let table = || fs::read_to_string(file("uid_map")).unwrap_or_else(|error| error.to_string());
     await_value("a user namespace", table, String::is_empty);
     for table in ["uid_map", "gid_map"] {

@@ -45,7 +45,7 @@ pub use proxy::Proxy;
 pub use registry::{Cosign, Registry};
 pub use server::Server;
 
-/// Generous, since it only matters to a test that is about to fail.
+/// The limit on any wait. It is generous, since only a test that is about to fail reaches it.
 const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Calls `probe` until it succeeds, and fails the test with its last error if it never does.

@@ -17,24 +17,24 @@ use tokio::{
 /// Connections that each send a request as soon as their last is answered.
 #[derive(Clone, Debug)]
 pub struct Load<'a> {
-    /// Of a plain HTTP server.
+    /// The address of a plain HTTP server.
     pub address: SocketAddr,
     /// Where to POST.
     pub path: &'a str,
-    /// They are sent in turn.
+    /// The request bodies, which are sent in turn.
     pub bodies: &'a [String],
-    /// How many.
+    /// The number of connections.
     pub connections: usize,
-    /// After this no request is sent.
+    /// No request is sent after this time.
     pub duration: Duration,
 }
 
-/// What came of a [`Load`].
+/// The results of a [`Load`].
 #[derive(Debug, Default)]
 pub struct Served {
     /// By the index of a body and the response to it: how long each took, in order.
     pub responses: BTreeMap<(usize, String), Vec<Duration>>,
-    /// From the first request to the last response.
+    /// The time from the first request to the last response.
     pub took: Duration,
 }
 
@@ -50,7 +50,7 @@ impl Load<'_> {
             format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len())
         };
         let requests: Arc<[String]> = self.bodies.iter().map(request).collect();
-        // One thread, so that the server has the rest.
+        // One thread, so that the server has the other cores.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         runtime.block_on(async {
             let mut streams = Vec::new();

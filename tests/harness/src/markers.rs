@@ -2,7 +2,7 @@
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 
-/// A value that looks like no pattern, and is told from all others by `place`.
+/// A value that matches no pattern for secrets, and is unique to `place`.
 pub fn marker(place: &str) -> String {
     format!("Zq7{place}Xv9k")
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::{ControlPlane, KIT, Process, Registry, Scratch, is_isolated, succeed};
 
 const NODE: &str = "only";
-/// The node's, which is also the API server's.
+/// The node's address, which is also the API server's.
 const ADDRESS: &str = "10.200.0.1";
 const PODS: &str = "10.201.0.0/24";
 /// The first address of the control plane's range for Services.
@@ -31,7 +31,7 @@ pub enum CriticalPods {
 /// There is no DNS, and there are no cgroups, so a container's resources are not limited.
 pub struct PodCluster {
     _node: [Process; 4],
-    /// The node pulls from it what is named `registry.example.com/…`.
+    /// The node pulls images named `registry.example.com/…` from this registry.
     pub registry: Registry,
     plane: ControlPlane,
     _files: Scratch,
@@ -44,7 +44,7 @@ fn run(line: &str) -> String {
 }
 
 impl PodCluster {
-    /// Starts one, and waits until its node takes Pods. Only an isolated test may.
+    /// Starts a cluster, and waits until its node takes Pods. Only an isolated test may call this.
     pub fn start(critical: CriticalPods) -> Self {
         assert!(is_isolated(), "a node would reconfigure this machine");
         run("ip link set lo up");
@@ -82,7 +82,8 @@ impl PodCluster {
             ("system:kube-scheduler", "control-plane"),
             "--secure-port 0 --leader-elect=false",
         );
-        // The zeros keep it from kernel settings that only the machine's own root may write.
+        // The zeros keep kube-proxy from writing kernel settings that only the machine's root may
+        // write.
         let proxy = start(
             "kube-proxy",
             ("system:kube-proxy", "control-plane"),
@@ -104,7 +105,7 @@ impl PodCluster {
         Self { _node: [proxy, scheduler, kubelet, runtime], registry, plane, _files: files }
     }
 
-    /// Sends SIGKILL to a Pod's first container, and tells nobody.
+    /// Sends SIGKILL to a Pod's first container, without telling the kubelet.
     pub fn kill(&self, pod: &Value) {
         let id = pod["status"]["containerStatuses"][0]["containerID"].as_str().unwrap();
         let id = id.trim_start_matches("containerd://");
@@ -153,7 +154,7 @@ fn containerd(files: &Scratch, registry: &Registry) -> Process {
     let link = json!({"type": "ptp", "ipam": {"type": "host-local", "subnet": PODS, "routes": [{"dst": "0.0.0.0/0"}]}});
     let network = json!({"cniVersion": "1.0.0", "name": "pods", "plugins": [link]});
     files.write("cni/pods.conflist", network.to_string());
-    // What is switched off here is closed to a user namespace.
+    // The features that are switched off here are unavailable in a user namespace.
     let config = format!(
         r#"
         version = 2
@@ -184,7 +185,7 @@ fn kubelet() -> Value {
         "enforceNodeAllocatable": [],
         "makeIPTablesUtilChains": false,
         "volumePluginDir": "/var/lib/kubelet/volume-plugins",
-        // The machine's swap, disks and name servers are none of the test's business.
+        // The machine's swap, disks and name servers must not affect the test.
         "failSwapOn": false,
         "localStorageCapacityIsolation": false,
         "evictionHard": {"memory.available": "0%"},

@@ -16,7 +16,7 @@ use rustix::process::{Pid, Signal, kill_process};
 
 use crate::{await_value, eventually};
 
-/// In a process group of its own, which Ctrl-C does not reach.
+/// Starts the shell that cleans up, in a process group of its own, which Ctrl-C does not reach.
 fn cleaner(script: &str, argument: &Path) -> Child {
     Command::new("sh")
         .args(["-c", script, "sh"])
@@ -123,7 +123,7 @@ impl Process {
         }
     }
 
-    /// Everything that it has printed.
+    /// Everything that the program has printed.
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&fs::read(self.logs.path().join("log")).unwrap_or_default())
             .into_owned()
@@ -172,7 +172,7 @@ impl Process {
         files.filter_map(|path| fs::metadata(path).ok()).map(|it| it.blocks() as f64 / 2048.0).sum()
     }
 
-    /// Asks it to stop, as the kubelet does.
+    /// Sends SIGTERM, as the kubelet does.
     pub fn terminate(&self) {
         let mut child = self.child.lock().unwrap();
         if child.try_wait().unwrap().is_none() {
@@ -180,7 +180,7 @@ impl Process {
         }
     }
 
-    /// Waits for it to end by itself.
+    /// Waits for the program to exit by itself.
     #[track_caller]
     pub fn await_exit(&self) -> ExitStatus {
         await_value("the program to exit", || self.exit_status(), Option::is_some).unwrap()

@@ -1,4 +1,4 @@
-//! A forward proxy, as stands between a company's machines and everything else.
+//! A forward proxy, such as a company has between its machines and the internet.
 
 use std::{
     io,
@@ -22,8 +22,8 @@ use tokio_rustls::TlsAcceptor;
 
 use crate::{Credentials, block_on};
 
-/// Speaks HTTP's `CONNECT` and SOCKS 5, and wants [`Proxy::USER`] for both. Every tunnel ends at
-/// one server, whatever it asked for.
+/// Speaks HTTP's `CONNECT` and SOCKS 5, and requires [`Proxy::USER`] for both. Every tunnel ends at
+/// one server, whichever the client asked for.
 pub struct Proxy {
     /// Where it listens.
     pub address: SocketAddr,
@@ -34,7 +34,7 @@ pub struct Proxy {
 struct State {
     upstream: SocketAddr,
     targets: Mutex<Vec<String>>,
-    /// How many tunnels, counted from the first, pass nothing on.
+    /// How many tunnels, counted from the first, drop all traffic.
     silenced: AtomicUsize,
     /// How late the server's answers arrive.
     latency: Mutex<Duration>,
@@ -46,7 +46,7 @@ impl Proxy {
     /// The credentials that it takes, as a URL has them.
     pub const USER: &str = "me:hunter2%40";
 
-    /// With `tls`, it is an `https` proxy.
+    /// Starts a proxy to `upstream`. With `tls`, it is an `https` proxy.
     pub fn start(upstream: SocketAddr, tls: Option<Credentials>) -> Self {
         let tls = tls.map(|credentials| TlsAcceptor::from(credentials.server_config()));
         let state = Arc::new(State {
@@ -87,7 +87,7 @@ impl Proxy {
         *self.state.latency.lock().unwrap() = latency;
     }
 
-    /// The open tunnels swallow everything from now on, and stay open. New ones work.
+    /// The open tunnels drop all traffic from now on, and stay open. New tunnels work.
     pub fn silence(&self) {
         self.state.silenced.store(self.tunnels().len(), Ordering::SeqCst);
     }
@@ -174,7 +174,7 @@ impl State {
     }
 }
 
-/// The target, if the client is let in.
+/// Returns the target, if the client's credentials are accepted.
 async fn connect(
     client: &mut BufReader<impl AsyncRead + AsyncWrite + Unpin>,
 ) -> io::Result<Option<String>> {
@@ -207,7 +207,7 @@ async fn socks(client: &mut (impl AsyncRead + AsyncWrite + Unpin)) -> io::Result
     Ok(Some(format!("{host}:{port}")))
 }
 
-/// A byte that gives a length, and then that many.
+/// Reads a byte that gives a length, and then that many bytes.
 async fn counted(client: &mut (impl AsyncRead + Unpin)) -> io::Result<String> {
     let mut bytes = vec![0; client.read_u8().await?.into()];
     client.read_exact(&mut bytes).await?;

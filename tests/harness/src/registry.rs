@@ -16,7 +16,7 @@ pub struct Registry {
 }
 
 impl Registry {
-    /// Starts an empty one.
+    /// Starts an empty registry.
     pub fn start() -> Self {
         let address = free_address();
         let process = Process::start(Command::new("crane").args([
@@ -75,7 +75,7 @@ impl Cosign {
         self.run(&format!("cosign sign -y --key cosign.key --signing-config services.json --trusted-root root.json {pinned}"));
     }
 
-    /// Signs it under a `.sig` tag.
+    /// Signs `HOST/PATH@DIGEST` under a `.sig` tag.
     pub fn sign_the_older_way(&self, pinned: &str) {
         self.run(&format!("cosign sign -y --key cosign.key --use-signing-config=false --tlog-upload=false --new-bundle-format=false {pinned}"));
     }
@@ -87,7 +87,7 @@ impl Cosign {
         ));
     }
 
-    /// Has cosign itself verify `reference`.
+    /// Verifies `reference` with cosign itself.
     #[track_caller]
     pub fn verify(&self, reference: &str) {
         self.run(&format!("cosign verify --key cosign.pub --insecure-ignore-tlog --trusted-root root.json {reference}"));

@@ -9,7 +9,7 @@ use crate::{
     process::free_address,
 };
 
-/// A running `plimsoll`. Dropping it kills it without warning.
+/// A running `plimsoll`. Dropping it kills the process.
 #[derive(Debug)]
 pub struct Server {
     /// Where the webhooks are.
@@ -120,7 +120,7 @@ impl Server {
         })
     }
 
-    /// Shuts it down, which must succeed.
+    /// Shuts the process down, which must succeed.
     #[track_caller]
     pub fn stop(self) {
         self.terminate();

@@ -144,7 +144,7 @@ fn send(client: &Client, requests: &[Value], meanwhile: impl FnOnce()) {
     });
 }
 
-/// Asks seldom, since the answer is large enough to slow what is measured.
+/// Call it seldom, since the response is large enough to slow what is measured.
 fn unsigned(plane: &ControlPlane) -> usize {
     thread::sleep(std::time::Duration::from_secs(3));
     let list = plane.get(REQUESTS).success();

@@ -11,7 +11,7 @@ use plimsoll_harness::Scratch;
 use serde_json::Value;
 
 use crate::{Result, row, workload};
-/// What an output means, so that the two sides can be shown to agree.
+/// Reduces an output to its results, so that the two sides can be compared.
 type Meaning = fn(&[u8]) -> Result<BTreeSet<String>>;
 
 struct Run {

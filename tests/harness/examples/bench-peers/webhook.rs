@@ -14,7 +14,7 @@ use crate::{Result, command, output, row, workload};
 const ROUNDS: usize = 5;
 const MODULES: usize = 200;
 
-/// What makes the rules for conftest a webhook.
+/// The Rego that turns conftest's rules into a webhook.
 const REVIEW: &str = r#"
 response := {"uid": input.request.uid, "allowed": true} if count(broken) == 0
 
@@ -29,7 +29,7 @@ pub(crate) fn measure(folder: &Scratch) -> Result {
         "webhook.rego",
         rules.collect::<Vec<_>>().join("\n").replace("input.", "input.request.object.") + REVIEW,
     );
-    // First, since it fills the compile cache.
+    // This runs first, since it fills the compile cache.
     one_call(folder)?;
     throughput(folder)?;
     many_modules(folder)

@@ -1,4 +1,4 @@
-//! How the operator fares with 20 Sites and with 200, each on a control plane of its own.
+//! Measures the operator with 20 Sites and with 200, each on a control plane of its own.
 
 use std::{
     env,
@@ -45,7 +45,7 @@ fn measure(plimsoll: &Path, count: usize, idle: bool) -> Outcome<[f64; 3]> {
     {
         return Err("cannot give the operator its rights".into());
     }
-    // The shell says which process it is, and then becomes the operator.
+    // The shell writes its process id, and then execs the operator.
     let (pid, mut command) = (files.path().join("pid"), Command::new("sh"));
     command.args(["-c", r#"echo $$ >"$0"; exec "$@""#]).arg(&pid).arg(plimsoll);
     let operator = Server::operator(command, &cluster, &[]).ready();
