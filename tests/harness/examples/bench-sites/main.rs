@@ -17,7 +17,7 @@ type Outcome<T = ()> = Result<T, Box<dyn Error>>;
 
 const SITES: &str = "/apis/plimsoll.dev/v1alpha1/sites";
 const IDLE: Duration = Duration::from_secs(60);
-const PATIENCE: Duration = Duration::from_secs(900);
+const TIMEOUT: Duration = Duration::from_secs(900);
 
 fn main() -> Outcome {
     let plimsoll = path::absolute(env::args_os().nth(1).ok_or("usage: bench-sites PLIMSOLL")?)?;
@@ -70,7 +70,7 @@ fn measure(plimsoll: &Path, count: usize, idle: bool) -> Outcome<[f64; 3]> {
         cluster.apply(&json!({"apiVersion": "plimsoll.dev/v1alpha1", "kind": "Site", "metadata": metadata, "spec": spec}));
     }
     while ready(&cluster.get(SITES).success()) < count {
-        if started.elapsed() > PATIENCE {
+        if started.elapsed() > TIMEOUT {
             return Err("the Sites did not become ready".into());
         }
         sleep(started.elapsed() / 50);
