@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{bail, ensure};
+use anyhow::{Result, ensure};
 use kube::{
     Client,
     api::{DeleteParams, Patch},
@@ -15,13 +15,13 @@ use serde_json::{Value, json};
 use super::{CONFIG, DEFAULT_NAMESPACE, MOUNT_LABEL, NAME, Progress, record::Record, rollout};
 use crate::shared::references::RBAC;
 
-/// Not the operator's own, whose fields an installation must leave alone.
+/// This differs from the operator's field manager, whose fields an installation must not remove.
 const FIELD_MANAGER: &str = "plimsoll-install";
 const REPAIR_TOKEN: &str = "plimsoll.dev/crd-repair-token";
 
-/// What a cluster has of the operator, which may be nothing.
+/// The operator's installation in a cluster, which need not exist yet.
 pub struct Installation {
-    /// Where it is, or will be.
+    /// The namespace that the operator runs in, or will run in.
     pub namespace: String,
     pub(super) cluster: Applier,
     pub(super) record: Option<Record>,
@@ -29,28 +29,28 @@ pub struct Installation {
     config: Settings,
 }
 
-/// The namespace of the account that the cluster's roles are bound to.
-pub(super) async fn home(cluster: &Applier) -> anyhow::Result<Option<String>> {
-    let at = Reference::new(RBAC, "ClusterRoleBinding", "", NAME);
-    let binding = cluster.get(&at).await?.unwrap_or_default();
+/// The namespace of the ServiceAccount in the operator's ClusterRoleBinding.
+pub(super) async fn installed_namespace(cluster: &Applier) -> Result<Option<String>> {
+    let target = Reference::new(RBAC, "ClusterRoleBinding", "", NAME);
+    let binding = cluster.get(&target).await?.unwrap_or_default();
     Ok(items(&binding["subjects"]).iter().find_map(|it| it["namespace"].as_str()).map(String::from))
 }
 
 impl Installation {
-    /// Reads the installation in `namespace`; by default, wherever there is one. It writes nothing.
-    pub async fn find(client: Client, namespace: Option<String>) -> anyhow::Result<Self> {
+    /// Reads the installation in `namespace`, or by default wherever it is. Nothing is written.
+    pub async fn find(client: Client, namespace: Option<String>) -> Result<Self> {
         let cluster = Applier::new(client, FIELD_MANAGER);
-        let namespace = match (namespace, home(&cluster).await?) {
-            // The two would fight over the roles and webhooks, which are the whole cluster's.
-            (Some(asked), Some(home))
-                if asked != home && cluster.get(&rollout::deployment(&home)).await?.is_some() =>
-            {
-                bail!(
-                    "the operator is in the namespace `{home}`, not `{asked}`, and a cluster has only one"
-                )
-            }
-            (asked, home) => asked.or(home).unwrap_or_else(|| DEFAULT_NAMESPACE.into()),
-        };
+        let current = installed_namespace(&cluster).await?;
+        // Two operators would overwrite each other's ClusterRoles and webhooks.
+        if let (Some(asked), Some(current)) = (&namespace, &current)
+            && asked != current
+        {
+            ensure!(
+                cluster.get(&rollout::deployment(current)).await?.is_none(),
+                "the operator is in the namespace `{current}`, not `{asked}`, and a cluster has only one"
+            );
+        }
+        let namespace = namespace.or(current).unwrap_or_else(|| DEFAULT_NAMESPACE.into());
         let config = cluster.get(&Reference::new("v1", "ConfigMap", &namespace, CONFIG)).await?;
         Ok(Self {
             record: Record::read(&cluster, &namespace).await?,
@@ -68,63 +68,60 @@ impl Installation {
         settings
     }
 
-    /// Whether something else installed it, so that its settings are not known.
+    /// Whether another tool installed the operator, so that its settings are not known.
     pub fn is_foreign(&self) -> bool {
         self.deployment.is_some() && self.record.is_none()
     }
 
-    /// The Helm release that it belongs to, if any.
+    /// The Helm release that the operator belongs to, if any.
     pub fn helm_release(&self) -> Option<&str> {
         self.deployment.as_ref()?["metadata"]["annotations"]["meta.helm.sh/release-name"].as_str()
     }
 
-    /// Applies `objects`, and deletes what the last run had beyond them. `mounts` are data,
-    /// and outlive both. Returns whether anything changed.
+    /// Applies `mounts` and `objects`, and deletes the last run's objects that are no longer among
+    /// them. Mounts are user data, and are not pruned. Returns whether anything changed.
     pub async fn apply(
         &self,
         mut settings: Settings,
         mut objects: Vec<Value>,
         mounts: Vec<Value>,
         progress: Progress<'_>,
-    ) -> anyhow::Result<bool> {
+    ) -> Result<bool> {
         let Self { cluster, namespace, .. } = self;
-        let wanted: Vec<_> = objects.iter().map(Reference::to).collect();
-        let stale = self.stale(&wanted);
-        let token = self.repair_token(progress).await?;
-        for object in objects.iter_mut().filter(|object| object["kind"] == "Deployment") {
-            if let Some(token) = &token {
+        let desired: Vec<_> = objects.iter().map(Reference::to).collect();
+        let stale = self.stale(&desired);
+        if let Some(token) = self.repair_token(progress).await? {
+            for object in objects.iter_mut().filter(|object| object["kind"] == "Deployment") {
                 object["spec"]["template"]["metadata"]["annotations"][REPAIR_TOKEN] = json!(token);
             }
         }
         let objects = [mounts, objects].concat();
         self.dry_run(&objects, progress).await?;
 
-        // Old and new members first, so that a run that is cut short forgets neither.
+        // Record the old and the new objects first, so that an interrupted run loses neither.
         settings.remove("config");
-        let mut record = Record { settings, objects: [&stale[..], &wanted].concat() };
+        let mut record = Record { settings, objects: [&stale[..], &desired].concat() };
         cluster.apply(&record.to_object(namespace), &|_| {}).await?;
         let mut changed = !stale.is_empty();
         for object in &objects {
-            changed |= self.drop_unwanted_config(object).await?;
+            changed |= self.remove_extra_config(object).await?;
             changed |= cluster.apply(object, progress).await?;
         }
-        for old in stale.iter().rev() {
-            cluster.delete(old, &DeleteParams::background(), progress).await?;
-        }
-        record.objects = wanted;
+        self.delete_all(&Vec::from_iter(stale.into_iter().rev()), progress).await?;
+        record.objects = desired;
         cluster.apply(&record.to_object(namespace), &|_| {}).await?;
         Ok(changed)
     }
 
     /// Waits until every replica is new and available, and every definition is established.
-    pub async fn wait(&self, timeout: Duration, progress: Progress<'_>) -> anyhow::Result<()> {
-        let obstacle = async || rollout::obstacle(&self.cluster, &self.namespace).await;
-        rollout::wait(timeout, progress, obstacle).await
+    pub async fn wait(&self, timeout: Duration, progress: Progress<'_>) -> Result<()> {
+        let blocker = async || rollout::blocker(&self.cluster, &self.namespace).await;
+        rollout::wait(timeout, progress, blocker).await
     }
 
-    /// Deletes the ConfigMaps of mounts that now have another. Until the rollout is complete,
-    /// old Pods still read them.
-    pub async fn drop_superseded_mounts(&self, progress: Progress<'_>) -> anyhow::Result<()> {
+    /// Deletes the ConfigMaps of mounts that have been replaced. Call it only after the rollout,
+    /// because old Pods still read them.
+    pub async fn drop_superseded_mounts(&self, progress: Progress<'_>) -> Result<()> {
         let Self { cluster, namespace, .. } = self;
         let live = cluster.get(&rollout::deployment(namespace)).await?.unwrap_or_default();
         let volumes = items(&live["spec"]["template"]["spec"]["volumes"]);
@@ -133,47 +130,54 @@ impl Installation {
             volumes.iter().any(|volume| volume["configMap"]["name"] == mount["metadata"]["name"])
         });
         let name = |mount: &Value| text(&mount["metadata"]["labels"][MOUNT_LABEL]).to_owned();
-        for old in unused.iter().filter(|old| used.iter().any(|new| name(new) == name(old))) {
-            cluster.delete(&Reference::to(old), &DeleteParams::background(), progress).await?;
+        let replaced =
+            unused.into_iter().filter(|old| used.iter().any(|new| name(new) == name(old)));
+        let replaced: Vec<_> = replaced.map(Reference::to).collect();
+        self.delete_all(&replaced, progress).await
+    }
+
+    pub(super) async fn delete_all(&self, all: &[Reference], progress: Progress<'_>) -> Result<()> {
+        for target in all {
+            self.cluster.delete(target, &DeleteParams::background(), progress).await?;
         }
         Ok(())
     }
 
-    /// What the last run applied, and this one does not want.
-    pub(super) fn stale(&self, wanted: &[Reference]) -> Vec<Reference> {
+    /// The objects that the last run applied and that are not in `desired`.
+    pub(super) fn stale(&self, desired: &[Reference]) -> Vec<Reference> {
         let earlier = self.record.iter().flat_map(|record| &record.objects);
-        earlier.filter(|old| !wanted.contains(old)).cloned().collect()
+        earlier.filter(|old| !desired.contains(old)).cloned().collect()
     }
 
-    /// Asks about every object, and provides the namespace. The API server cannot be asked
-    /// about one in a namespace that does not exist, so that is made last, and undone on a refusal.
-    async fn dry_run(&self, objects: &[Value], progress: Progress<'_>) -> anyhow::Result<()> {
+    /// Makes a dry run of every object, and creates the namespace. A dry run needs its namespace to
+    /// exist, so that is created after the other checks, and deleted again on a refusal.
+    async fn dry_run(&self, objects: &[Value], progress: Progress<'_>) -> Result<()> {
         let Self { cluster, namespace, .. } = self;
-        let home =
+        let manifest =
             json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}});
-        let at = Reference::to(&home);
-        if let Some(live) = cluster.get(&at).await? {
-            ensure!(!is_terminating(&live), "{at} is being deleted");
+        let target = Reference::to(&manifest);
+        if let Some(live) = cluster.get(&target).await? {
+            ensure!(!is_terminating(&live), "{target} is being deleted");
             return cluster.dry_run(objects).await;
         }
         let (inside, outside): (Vec<_>, Vec<_>) =
             objects.iter().cloned().partition(|it| it["metadata"]["namespace"] == **namespace);
         cluster.dry_run(&outside).await?;
-        cluster.apply(&home, progress).await?;
+        cluster.apply(&manifest, progress).await?;
         let outcome = cluster.dry_run(&inside).await;
         if outcome.is_err()
-            && let Err(error) = cluster.delete(&at, &DeleteParams::background(), progress).await
+            && let Err(error) = self.delete_all(&[target], progress).await
         {
             progress(&format!("{error:#}"));
         }
         outcome
     }
 
-    /// The operator applies its definitions when it starts, so a restart repairs them. One
-    /// that is still starting is left to finish.
-    async fn repair_token(&self, progress: Progress<'_>) -> anyhow::Result<Option<String>> {
+    /// Returns the Pod annotation whose change restarts the operator, which then repairs its CRDs.
+    /// An operator that is still starting is not restarted.
+    async fn repair_token(&self, progress: Progress<'_>) -> Result<Option<String>> {
         let Some(live) = &self.deployment else { return Ok(None) };
-        if rollout::unfinished(live).is_none()
+        if rollout::deployment_problem(live).is_none()
             && let Some(problem) = rollout::unhealthy_definition(&self.cluster).await?
         {
             progress(&format!("restarting the operator, since {problem}"));
@@ -183,15 +187,15 @@ impl Installation {
         Ok(token.as_str().map(String::from))
     }
 
-    /// An apply would leave a key that someone else wrote, and the Pods' hash would then lie.
-    async fn drop_unwanted_config(&self, object: &Value) -> anyhow::Result<bool> {
-        let at = Reference::to(object);
-        let unwanted = self.config.keys().filter(|key| object["data"].get(key).is_none());
-        let nulls: Settings = unwanted.map(|key| (key.clone(), Value::Null)).collect();
-        if at.kind != "ConfigMap" || at.name != CONFIG || nulls.is_empty() {
+    /// An apply would keep keys that others wrote, and the Pods' config hash would then be wrong.
+    async fn remove_extra_config(&self, object: &Value) -> Result<bool> {
+        let target = Reference::to(object);
+        let extra = self.config.keys().filter(|key| object["data"].get(key).is_none());
+        let nulls: Settings = extra.map(|key| (key.clone(), Value::Null)).collect();
+        if target.kind != "ConfigMap" || target.name != CONFIG || nulls.is_empty() {
             return Ok(false);
         }
-        self.cluster.patch(&at, Patch::Merge(&json!({"data": nulls})), false).await?;
+        self.cluster.patch(&target, Patch::Merge(&json!({"data": nulls})), false).await?;
         Ok(true)
     }
 }

@@ -1,4 +1,4 @@
-//! Puts the operator in a cluster, and takes it out.
+//! Installs, upgrades and removes the operator.
 //!
 //! ```text
 //! deploy/operator/ ─┐             ┌─▶ rendered ──▶ `install`, and the Kustomize base
@@ -7,7 +7,6 @@
 //! ```
 
 mod apply;
-
 mod mount;
 mod overrides;
 mod preflight;
@@ -26,17 +25,16 @@ pub use plimsoll_kube::apply::Progress;
 pub use preflight::{OLDEST_KUBERNETES, Release};
 pub use probe::ProbeResult;
 
-/// Where the operator goes unless it is told otherwise.
+/// The operator's namespace, unless the user chooses another.
 pub const DEFAULT_NAMESPACE: &str = "plimsoll-system";
 /// The ConfigMap that holds the operator's environment.
 pub const CONFIG: &str = "plimsoll-config";
 /// The label on the ConfigMap of a mounted source.
 pub const MOUNT_LABEL: &str = "plimsoll.dev/mount";
-/// The name of the Deployment, and of its account's main binding.
+/// The name of the Deployment, and of its ServiceAccount's main ClusterRoleBinding.
 const NAME: &str = "plimsoll";
 /// The Secret in which the operator keeps its certificate.
-const CERTIFICATE: &str = "plimsoll-webhook-tls";
-const REGISTRATION: &str = "admissionregistration.k8s.io/v1";
+const TLS_SECRET: &str = "plimsoll-webhook-tls";
 const WEBHOOK_KINDS: [&str; 2] = ["MutatingWebhookConfiguration", "ValidatingWebhookConfiguration"];
-/// Selects the webhooks that the operator answers. A component's has a backend of its own.
+/// Selects the webhooks that the operator serves, and not those of components.
 const OWN_WEBHOOKS: &str = "app.kubernetes.io/managed-by=plimsoll,!plimsoll.dev/component";

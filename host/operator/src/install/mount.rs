@@ -9,12 +9,12 @@ use serde_json::{Value, json};
 
 use super::MOUNT_LABEL;
 
-/// What the API server lets a ConfigMap hold.
+/// The API server's size limit for a ConfigMap.
 const MAX_MOUNT_BYTES: usize = 1 << 20;
-/// A volume's name has 63, and starts with `module-`.
+/// A volume's name has at most 63 characters, and ours start with `module-`.
 const MAX_MOUNT_NAME: usize = 56;
 
-/// A module's source as a ConfigMap, and the volume that gives its files their paths back.
+/// A module's source as a ConfigMap, and the volume that restores the paths of its files.
 pub struct Mount {
     pub(super) name: String,
     pub(super) volume: Value,
@@ -28,12 +28,12 @@ impl Mount {
         let refuse = |why: &str, help: &str| {
             Diagnostic::new(format!("cannot mount `{}`: {why}", path.display())).with_help(help)
         };
-        let elsewhere = "put it on a volume of your own, and name that in the setting `modules`";
+        let help = "put it on a volume of your own, and name that in the setting `modules`";
         if path.extension() == Some("wasm".as_ref()) || module.manifest().guest.is_some() {
-            return Err(refuse("a guest does not fit in a ConfigMap", elsewhere));
+            return Err(refuse("a guest does not fit in a ConfigMap", help));
         }
         if module.files().values().map(Vec::len).sum::<usize>() > MAX_MOUNT_BYTES {
-            return Err(refuse("a ConfigMap holds at most 1 MiB", elsewhere));
+            return Err(refuse("a ConfigMap holds at most 1 MiB", help));
         }
         let name = match module.files().contains_key("module.yaml") {
             true => module.manifest().name.clone(),
@@ -43,14 +43,14 @@ impl Mount {
             let rule = format!("use at most {MAX_MOUNT_NAME} lowercase letters, digits and `-`");
             return Err(refuse(&format!("`{name}` cannot name a volume"), &rule));
         }
-        // A running Pod mounts only the files that it started with. Given some of a new version's,
-        // it would load half a module, so another list of files is another ConfigMap.
+        // A running Pod mounts only the files that it started with, and would load half of a
+        // version that has others. So the ConfigMap's name depends on the list of files.
         let paths = Digest::of(json!(Vec::from_iter(module.files().keys())).to_string().as_bytes());
-        let object = format!("plimsoll-module-{name}-{:.8}", paths.hex());
+        let full_name = format!("plimsoll-module-{name}-{:.8}", paths.hex());
         let mut config_map = json!({
             "apiVersion": "v1",
             "kind": "ConfigMap",
-            "metadata": {"name": object, "namespace": namespace, "labels": {MOUNT_LABEL: name}},
+            "metadata": {"name": full_name, "namespace": namespace, "labels": {MOUNT_LABEL: name}},
         });
         let mut items = Vec::new();
         for (file, bytes) in module.files() {
@@ -61,11 +61,8 @@ impl Mount {
             }
             items.push(json!({"key": key, "path": file}));
         }
-        Ok(Self {
-            name,
-            config_map,
-            volume: json!({"configMap": {"name": object, "items": items}}),
-        })
+        let volume = json!({"configMap": {"name": full_name, "items": items}});
+        Ok(Self { name, volume, config_map })
     }
 }
 

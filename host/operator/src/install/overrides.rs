@@ -21,7 +21,7 @@ pub struct Overrides<'a> {
 }
 
 impl Overrides<'_> {
-    /// Applies the overrides to `all`, the earlier settings.
+    /// Applies the overrides to the settings of earlier runs.
     pub fn apply(&self, mut all: Settings) -> Result<Settings, Diagnostic> {
         // A volume has one source, so a new one replaces the old instead of merging with it.
         let replaced =

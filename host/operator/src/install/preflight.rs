@@ -1,4 +1,4 @@
-//! What a cluster's version and nodes allow.
+//! Checks the cluster's version and the architecture of its nodes.
 
 use std::fmt;
 
@@ -11,11 +11,12 @@ use serde_json::{Value, json};
 
 use super::{Installation, Progress};
 
-/// Before it, the API server drops a webhook's `matchConditions`, which keep recovery open.
+/// The oldest supported release. Older ones drop a webhook's `matchConditions`, which keep webhooks
+/// from blocking the operator's recovery.
 pub const OLDEST_KUBERNETES: Release = Release { major: 1, minor: 28 };
 /// The label in which a kubelet gives its node's architecture.
 const ARCHITECTURE_LABEL: &str = "kubernetes.io/arch";
-/// What `deploy/operator/values.yaml` selects.
+/// The architecture that `deploy/operator/values.yaml` selects.
 const DEFAULT_ARCHITECTURE: &str = "amd64";
 
 /// A minor release of Kubernetes.
@@ -51,7 +52,7 @@ impl Installation {
         Ok(Release::of(&info.context("cannot read the cluster's version")?))
     }
 
-    /// Selects the cluster's only architecture, unless `settings` choose one. The image can be for no other.
+    /// Sets `nodeSelector` to the cluster's only architecture, unless `settings` choose one.
     pub async fn select_architecture(&self, settings: &mut Settings, progress: Progress<'_>) {
         let is_chosen =
             |selector: &Value| !selector.is_object() || selector.get(ARCHITECTURE_LABEL).is_some();
@@ -59,8 +60,8 @@ impl Installation {
             && let Some(architecture) = self.other_architecture().await
         {
             progress(&format!("selecting `{architecture}` nodes, since there are no others"));
-            settings.entry("nodeSelector").or_insert(json!({}))[ARCHITECTURE_LABEL] =
-                architecture.into();
+            let selector = settings.entry("nodeSelector").or_insert(json!({}));
+            selector[ARCHITECTURE_LABEL] = architecture.into();
         }
     }
 
@@ -68,15 +69,15 @@ impl Installation {
     /// not the default.
     async fn other_architecture(&self) -> Option<String> {
         let nodes = Api::<Node>::all(self.cluster.discovery.client.clone());
-        let any_but = async |architecture: &str| {
+        let find_other = async |architecture: &str| {
             let label = ARCHITECTURE_LABEL;
             let selector = format!("kubernetes.io/os=linux,{label},{label}!={architecture}");
             let first = ListParams::default().labels(&selector).limit(1);
             let found = api::call(nodes.list_metadata(&first)).await.ok()?;
             Some(found.items.first().and_then(|node| node.labels().get(label).cloned()))
         };
-        let other = any_but(DEFAULT_ARCHITECTURE).await??;
-        any_but(&other).await?.is_none().then_some(other)
+        let other = find_other(DEFAULT_ARCHITECTURE).await??;
+        find_other(&other).await?.is_none().then_some(other)
     }
 }
 

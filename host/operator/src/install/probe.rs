@@ -1,76 +1,75 @@
-//! Whether the API server can call the operator, which no Pod's readiness shows.
+//! Checks that the API server can call the operator, which the Pods' readiness does not show.
 //!
-//! Only a real call takes the real way, through the Service, firewalls and the certificate.
-//! So a webhook is registered for a moment, which matches nothing but one dry run.
+//! Only a real call passes through the Service, the firewalls and the certificate check. So this
+//! briefly registers a webhook that matches only one dry run.
 
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, Result, bail};
 use k8s_openapi::api::core::v1::ConfigMap;
 use kube::{
-    Api,
-    api::{DeleteParams, ObjectMeta, Patch, PostParams},
+    Api, ResourceExt,
+    api::{Patch, PostParams},
 };
 use plimsoll_engine::json::{items, text};
 use plimsoll_kube::{api, apply::Reference};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use super::{CERTIFICATE, Installation, OWN_WEBHOOKS, REGISTRATION, WEBHOOK_KINDS};
-use crate::shared::endpoint::Endpoint;
+use super::{Installation, OWN_WEBHOOKS, TLS_SECRET, WEBHOOK_KINDS};
+use crate::shared::{endpoint::Endpoint, references::ADMISSION};
 
 const NAME: &str = "plimsoll-install-probe";
-/// On a dry run, it names the webhook that is to be called.
+/// The label on the dry run's object that selects the webhook to call.
 const LABEL: &str = "plimsoll.dev/probe";
-/// The webhook that leads to the operator.
-const CALL: &str = "call.probe.plimsoll.dev";
-/// One that leads nowhere. Until it fails, an admission may only mean that the API server has
-/// not heard of the two yet.
-const MARKER: &str = "marker.probe.plimsoll.dev";
-/// Time for the nodes' routes to follow Pods that have only just become ready.
+/// The webhook that points at the operator.
+const REAL_HOOK: &str = "call.probe.plimsoll.dev";
+/// A webhook without a backend. Its failure proves that the API server has loaded both.
+const MARKER_HOOK: &str = "marker.probe.plimsoll.dev";
+/// How long the nodes' routes may take to include Pods that have just become ready.
 const ROUTE_TIMEOUT: Duration = Duration::from_secs(15);
 const POLL: Duration = Duration::from_millis(250);
 
-/// What came of having the API server call the operator.
+/// The result of making the API server call the operator.
 #[derive(Clone, Debug)]
 pub enum ProbeResult {
     /// The operator answered.
     Reached,
     /// Every call failed.
     Unreachable {
-        /// Of the last failure, in the API server's words.
+        /// The API server's message for the last failure.
         cause: String,
-        /// Whether webhooks that fail closed take the same way.
+        /// Whether webhooks that fail closed use the same Service.
         refuses_requests: bool,
     },
 }
 
 impl Installation {
-    /// Has the API server call the operator at `endpoint`. An error means that it is not known.
-    pub async fn probe(&self, endpoint: &Endpoint) -> anyhow::Result<ProbeResult> {
+    /// Makes the API server call the operator at `endpoint`. After an error the result is unknown.
+    pub async fn probe(&self, endpoint: &Endpoint) -> Result<ProbeResult> {
         let Self { cluster, namespace, .. } = self;
-        let secret = Reference::new("v1", "Secret", namespace, CERTIFICATE);
+        let secret = Reference::new("v1", "Secret", namespace, TLS_SECRET);
         let secret =
             cluster.get(&secret).await?.with_context(|| format!("there is no {secret}"))?;
-        // With no such Module, this path allows and does nothing else.
+        // No Module has this name, so the operator just allows the request.
         let path = format!("/shadow/validate/{NAME}");
         let client = endpoint.client_config(namespace, &path, text(&secret["data"]["ca.crt"]));
-        let nowhere = json!({"service": {"namespace": namespace, "name": NAME}});
+        let no_backend = json!({"service": {"namespace": namespace, "name": NAME}});
         let registration = json!({
-            "apiVersion": REGISTRATION,
+            "apiVersion": ADMISSION,
             "kind": "ValidatingWebhookConfiguration",
             // With these labels, `uninstall` removes what an interrupted run leaves.
             "metadata": {"name": NAME, "labels": api::labels()},
-            "webhooks": [self.webhook(CALL, &client), self.webhook(MARKER, &nowhere)],
+            "webhooks": [self.webhook(REAL_HOOK, &client), self.webhook(MARKER_HOOK, &no_backend)],
         });
 
-        let at = Reference::to(&registration);
-        cluster.patch(&at, Patch::Apply(&registration), false).await?;
+        let target = Reference::to(&registration);
+        cluster.patch(&target, Patch::Apply(&registration), false).await?;
         let failure = self.call_until_answered().await;
-        cluster.delete(&at, &DeleteParams::background(), &|_| {}).await?;
+        self.delete_all(&[target], &|_| {}).await?;
         let Some(cause) = failure? else { return Ok(ProbeResult::Reached) };
-        // The call has failed, whether or not this can be found out.
-        let refuses_requests = self.is_relied_on(&client).await.unwrap_or_default();
+        // Report the failed call even if this lookup fails too.
+        let refuses_requests = self.has_fail_closed_webhook(&client).await.unwrap_or_default();
         Ok(ProbeResult::Unreachable { cause, refuses_requests })
     }
 
@@ -89,9 +88,9 @@ impl Installation {
     }
 
     /// Why the last call failed, if none succeeded.
-    async fn call_until_answered(&self) -> anyhow::Result<Option<String>> {
+    async fn call_until_answered(&self) -> Result<Option<String>> {
         let deadline = Instant::now() + ROUTE_TIMEOUT;
-        while self.call(MARKER).await?.is_none() {
+        while self.call(MARKER_HOOK).await?.is_none() {
             if Instant::now() >= deadline {
                 bail!("the API server does not call webhooks for `{}`", self.namespace);
             }
@@ -99,7 +98,7 @@ impl Installation {
         }
         let deadline = Instant::now() + ROUTE_TIMEOUT;
         loop {
-            match self.call(CALL).await? {
+            match self.call(REAL_HOOK).await? {
                 Some(_) if Instant::now() < deadline => sleep(POLL).await,
                 outcome => return Ok(outcome),
             }
@@ -107,16 +106,13 @@ impl Installation {
     }
 
     /// Makes the dry run that `webhook` matches, and returns why calling it failed, if it did.
-    async fn call(&self, webhook: &str) -> anyhow::Result<Option<String>> {
-        let metadata = ObjectMeta {
-            name: Some(NAME.into()),
-            labels: Some([(LABEL.into(), webhook.into())].into()),
-            ..ObjectMeta::default()
-        };
-        let trial = ConfigMap { metadata, ..ConfigMap::default() };
+    async fn call(&self, webhook: &str) -> Result<Option<String>> {
+        let mut object = ConfigMap::default();
+        object.metadata.name = Some(NAME.into());
+        object.labels_mut().insert(LABEL.into(), webhook.into());
         let config_maps = Api::namespaced(self.cluster.discovery.client.clone(), &self.namespace);
         let dry_run = PostParams { dry_run: true, ..PostParams::default() };
-        let Err(error) = api::call(config_maps.create(&dry_run, &trial)).await else {
+        let Err(error) = api::call(config_maps.create(&dry_run, &object)).await else {
             return Ok(None);
         };
         match error.webhook_failure(webhook) {
@@ -125,13 +121,13 @@ impl Installation {
         }
     }
 
-    async fn is_relied_on(&self, client: &Value) -> anyhow::Result<bool> {
+    async fn has_fail_closed_webhook(&self, client: &Value) -> Result<bool> {
         let fails_closed = |webhook: &Value| {
             webhook["failurePolicy"] == "Fail"
                 && webhook["clientConfig"]["service"]["name"] == client["service"]["name"]
         };
         for kind in WEBHOOK_KINDS {
-            let all = self.cluster.list(REGISTRATION, kind, "", OWN_WEBHOOKS).await?;
+            let all = self.cluster.list(ADMISSION, kind, "", OWN_WEBHOOKS).await?;
             let mut others = all.iter().filter(|it| it["metadata"]["name"] != NAME);
             if others.any(|it| items(&it["webhooks"]).iter().any(fails_closed)) {
                 return Ok(true);

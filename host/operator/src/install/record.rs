@@ -1,4 +1,4 @@
-//! What `install` remembers from one run to the next.
+//! The ConfigMap in which `install` stores its settings and objects between runs.
 
 use anyhow::{Context, ensure};
 use plimsoll_engine::json::text;
@@ -11,9 +11,9 @@ const FORMAT: &str = "1";
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Record {
-    /// The user's own, without `config`, whose ConfigMap is its record.
+    /// The user's settings, except `config`, which has its own ConfigMap.
     pub(super) settings: Settings,
-    /// Everything that may have been applied, in order.
+    /// Every object that may have been applied, in order.
     pub(super) objects: Vec<Reference>,
 }
 
@@ -23,14 +23,14 @@ impl Record {
     }
 
     pub(super) async fn read(cluster: &Applier, namespace: &str) -> anyhow::Result<Option<Self>> {
-        let at = Self::reference(namespace);
-        let Some(stored) = cluster.get(&at).await? else { return Ok(None) };
+        let target = Self::reference(namespace);
+        let Some(stored) = cluster.get(&target).await? else { return Ok(None) };
         let data = &stored["data"];
-        ensure!(data["format"] == FORMAT, "{at} is in a format that this version cannot read");
-        let broken = || format!("{at} is damaged; delete it, and give the settings again");
+        ensure!(data["format"] == FORMAT, "{target} is in a format that this version cannot read");
+        let damaged = || format!("{target} is damaged; delete it, and give the settings again");
         Ok(Some(Self {
-            settings: serde_json::from_str(text(&data["settings"])).ok().with_context(broken)?,
-            objects: serde_json::from_str(text(&data["objects"])).ok().with_context(broken)?,
+            settings: serde_json::from_str(text(&data["settings"])).ok().with_context(damaged)?,
+            objects: serde_json::from_str(text(&data["objects"])).ok().with_context(damaged)?,
         }))
     }
 

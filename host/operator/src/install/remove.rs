@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use anyhow::Result;
 use kube::api::{DeleteParams, Preconditions};
 use plimsoll_engine::{
     json::{items, label, text},
@@ -11,9 +12,10 @@ use plimsoll_kube::apply::Reference;
 use serde_json::Value;
 
 use super::{
-    CERTIFICATE, Installation, MOUNT_LABEL, OWN_WEBHOOKS, Progress, REGISTRATION, WEBHOOK_KINDS,
-    record::Record, rollout,
+    Installation, MOUNT_LABEL, OWN_WEBHOOKS, Progress, TLS_SECRET, WEBHOOK_KINDS, record::Record,
+    rollout,
 };
+use crate::shared::references::ADMISSION;
 
 impl Installation {
     /// Removes the operator. `manifests` are all that this version could have installed.
@@ -22,56 +24,49 @@ impl Installation {
         manifests: &[Value],
         timeout: Duration,
         progress: Progress<'_>,
-    ) -> anyhow::Result<()> {
+    ) -> Result<()> {
         let Self { cluster, namespace, .. } = self;
         let mut objects = self.record.clone().unwrap_or_default().objects;
-        for at in manifests.iter().map(Reference::to) {
-            if !objects.contains(&at) {
-                objects.push(at);
+        for target in manifests.iter().map(Reference::to) {
+            if !objects.contains(&target) {
+                objects.push(target);
             }
         }
         let (bindings, mut rest): (Vec<_>, Vec<_>) =
-            objects.into_iter().rev().partition(|at| at.kind == "ClusterRoleBinding");
+            objects.into_iter().rev().partition(|target| target.kind == "ClusterRoleBinding");
 
-        // A webhook with nobody behind it could refuse the deletions that follow. The operator
-        // restores its webhooks, so it loses that right while it still answers them.
-        self.unregister(progress).await?;
-        for binding in &bindings {
-            cluster.delete(binding, &DeleteParams::background(), progress).await?;
-        }
-        self.unregister(&|_| {}).await?;
+        // A webhook without a backend could refuse the later deletions. The operator recreates its
+        // webhooks, so remove its rights first, while it still serves them.
+        self.delete_webhooks(progress).await?;
+        self.delete_all(&bindings, progress).await?;
+        self.delete_webhooks(&|_| {}).await?;
         let deployment = rollout::deployment(namespace);
         cluster.delete(&deployment, &DeleteParams::foreground(), progress).await?;
-        let obstacle = async || {
+        let blocker = async || {
             let is_running = cluster.get(&deployment).await?.is_some();
-            self.unregister(&|_| {}).await?;
+            self.delete_webhooks(&|_| {}).await?;
             Ok(is_running.then(|| "the operator's Pods are stopping".to_owned()))
         };
-        rollout::wait(timeout, progress, obstacle).await?;
+        rollout::wait(timeout, progress, blocker).await?;
 
         rest.extend([
-            Reference::new("v1", "Secret", namespace, CERTIFICATE),
+            Reference::new("v1", "Secret", namespace, TLS_SECRET),
             Reference::new("coordination.k8s.io/v1", "Lease", namespace, "plimsoll-operator"),
             Record::reference(namespace),
         ]);
-        for at in &rest {
-            cluster.delete(at, &DeleteParams::background(), progress).await?;
-        }
-        Ok(())
+        self.delete_all(&rest, progress).await
     }
 
-    async fn unregister(&self, progress: Progress<'_>) -> anyhow::Result<()> {
+    async fn delete_webhooks(&self, progress: Progress<'_>) -> Result<()> {
         for kind in WEBHOOK_KINDS {
-            for found in self.cluster.list(REGISTRATION, kind, "", OWN_WEBHOOKS).await? {
-                let at = Reference::to(&found);
-                self.cluster.delete(&at, &DeleteParams::background(), progress).await?;
-            }
+            let found = self.cluster.list(ADMISSION, kind, "", OWN_WEBHOOKS).await?;
+            self.delete_all(&Vec::from_iter(found.iter().map(Reference::to)), progress).await?;
         }
         Ok(())
     }
 
     /// Deletes what [`Self::remove`] leaves: the components, the mounts and Plimsoll's own kinds.
-    pub async fn purge(&self, timeout: Duration, progress: Progress<'_>) -> anyhow::Result<()> {
+    pub async fn purge(&self, timeout: Duration, progress: Progress<'_>) -> Result<()> {
         let cluster = &self.cluster;
         let mut to_delete = Vec::new();
         for inventory in cluster.list("plimsoll.dev/v1alpha1", "Inventory", "", "").await? {
@@ -81,7 +76,7 @@ impl Installation {
                 to_delete.extend(live.filter(|live| may_delete(live, set)));
             }
         }
-        to_delete.sort_by_key(|it| it["apiVersion"] != REGISTRATION && it["kind"] != "APIService");
+        to_delete.sort_by_key(|it| it["apiVersion"] != ADMISSION && it["kind"] != "APIService");
         to_delete.extend(cluster.list("v1", "ConfigMap", &self.namespace, MOUNT_LABEL).await?);
         for object in &to_delete {
             let uid = Some(text(&object["metadata"]["uid"]).to_owned());
@@ -91,22 +86,22 @@ impl Installation {
         }
 
         let definitions: Vec<_> = crate::definitions().iter().map(Reference::to).collect();
-        for at in &definitions {
-            cluster.delete(at, &DeleteParams::background(), progress).await?;
-        }
-        let obstacle = async || {
-            for at in &definitions {
-                if cluster.get(at).await?.is_some() {
-                    return Ok(Some(format!("{at} still has objects, which a finalizer may hold")));
+        self.delete_all(&definitions, progress).await?;
+        let blocker = async || {
+            for crd in &definitions {
+                if cluster.get(crd).await?.is_some() {
+                    return Ok(Some(format!(
+                        "{crd} still has objects, which a finalizer may hold"
+                    )));
                 }
             }
             Ok(None)
         };
-        rollout::wait(timeout, progress, obstacle).await
+        rollout::wait(timeout, progress, blocker).await
     }
 }
 
-/// What the operator would never prune stays, and so does what has passed to another owner.
+/// Keeps objects that the operator would never prune, and those that now belong to another set.
 fn may_delete(live: &Value, set: Option<&str>) -> bool {
     set.is_some() && label(live, PART_OF_LABEL) == set && is_prunable(live)
 }

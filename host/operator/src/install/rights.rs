@@ -1,11 +1,11 @@
-//! Whether the user may do all that a run would.
+//! Checks that the user has every right that an installation needs.
 //!
-//! A dry run cannot tell: it covers no deletion, nothing in a namespace that is yet to be
-//! made, and stops at the first refusal.
+//! A dry run is not enough: it skips deletions and objects in a namespace that does not exist yet,
+//! and it stops at the first refusal.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Context;
+use anyhow::{Context, Result};
 use plimsoll_contract::facts::ResourceAttributes;
 use plimsoll_engine::json::text;
 use plimsoll_kube::{api, apply::Reference, facts::can_i};
@@ -18,92 +18,89 @@ use crate::shared::references::RBAC;
 type RequiredRight = (&'static str, Reference);
 
 impl Installation {
-    /// The rights that applying `objects` takes and the user lacks, each as words such as
-    /// "create, patch `services` in `platform`". With `waits`, those for the wait count too.
-    pub async fn missing_rights(
-        &self,
-        objects: &[Value],
-        waits: bool,
-    ) -> anyhow::Result<Vec<String>> {
-        let mut needs = self.needs(objects).await?;
+    /// The rights that the user lacks to apply `objects`, each as a phrase such as "create, patch
+    /// `services` in `platform`". With `waits`, it includes the rights to wait for the rollout.
+    pub async fn missing_rights(&self, objects: &[Value], waits: bool) -> Result<Vec<String>> {
+        let mut required = self.required(objects).await?;
         if waits {
-            needs.extend(crate::definitions().iter().map(|it| ("get", Reference::to(it))));
-            needs.push(("list", Reference::new("v1", "ConfigMap", &self.namespace, "")));
+            required.extend(crate::definitions().iter().map(|it| ("get", Reference::to(it))));
+            required.push(("list", Reference::new("v1", "ConfigMap", &self.namespace, "")));
         }
         let mut missing = BTreeMap::<_, BTreeSet<_>>::new();
-        for (verb, at) in needs {
-            let Some(served) = self.cluster.served(&at).await? else { continue };
+        for (verb, target) in required {
+            let Some(served) = self.cluster.served(&target).await? else { continue };
             let resource = served.resource.plural;
-            if !self.may(verb, &resource, &at).await? {
-                missing.entry((at.namespace, resource)).or_default().insert(verb);
+            if !self.is_allowed(verb, &resource, &target).await? {
+                missing.entry((target.namespace, resource)).or_default().insert(verb);
             }
         }
         let describe = |((namespace, resource), verbs): ((String, String), BTreeSet<&str>)| {
-            let place = if namespace.is_empty() { namespace } else { format!(" in `{namespace}`") };
-            format!("{} `{resource}`{place}", Vec::from_iter(verbs).join(", "))
+            let scope = if namespace.is_empty() { namespace } else { format!(" in `{namespace}`") };
+            format!("{} `{resource}`{scope}", Vec::from_iter(verbs).join(", "))
         };
         Ok(missing.into_iter().map(describe).collect())
     }
 
-    async fn needs(&self, objects: &[Value]) -> anyhow::Result<Vec<RequiredRight>> {
-        let wanted: Vec<_> = objects.iter().map(Reference::to).collect();
-        let mut needs: Vec<_> = self.stale(&wanted).into_iter().map(|at| ("delete", at)).collect();
-        let home = Reference::new("v1", "Namespace", "", &self.namespace);
-        let lacks_namespace = self.is_absent(&home).await?;
-        needs.push(("get", home.clone()));
+    async fn required(&self, objects: &[Value]) -> Result<Vec<RequiredRight>> {
+        let desired: Vec<_> = objects.iter().map(Reference::to).collect();
+        let mut required: Vec<_> =
+            self.stale(&desired).into_iter().map(|it| ("delete", it)).collect();
+        let namespace = Reference::new("v1", "Namespace", "", &self.namespace);
+        let lacks_namespace = self.is_absent(&namespace).await?;
+        required.push(("get", namespace.clone()));
         if lacks_namespace {
-            needs.extend([("create", home.clone()), ("patch", home)]);
+            required.extend([("create", namespace.clone()), ("patch", namespace)]);
         }
 
         let mut absent = Vec::new();
-        for at in wanted.into_iter().chain([Record::reference(&self.namespace)]) {
-            needs.extend([("get", at.clone()), ("patch", at.clone())]);
-            if self.is_absent(&at).await? {
-                needs.push(("create", at.clone()));
-                absent.push(at);
+        for target in desired.into_iter().chain([Record::reference(&self.namespace)]) {
+            required.extend([("get", target.clone()), ("patch", target.clone())]);
+            if self.is_absent(&target).await? {
+                required.push(("create", target.clone()));
+                absent.push(target);
             }
         }
-        // Holding a role's rights is as good as `escalate`, which a dry run finds out where it
-        // can be made. For a binding it can do so only if the role exists.
+        // A user who has a role's rights needs neither `escalate` nor `bind`. The dry run checks
+        // that, so ask only where it cannot, such as for a binding whose role does not exist yet.
         for object in objects.iter().filter(|object| object["apiVersion"] == RBAC) {
-            let (at, role) = (Reference::to(object), &object["roleRef"]);
+            let (target, role) = (Reference::to(object), &object["roleRef"]);
             if role.is_object() {
                 let (kind, name) = (text(&role["kind"]), text(&role["name"]));
                 let within = |namespace| Reference::new(RBAC, kind, namespace, name);
-                if absent.contains(&within(if kind == "Role" { &at.namespace } else { "" })) {
-                    needs.push(("bind", within(&at.namespace)));
+                if absent.contains(&within(if kind == "Role" { &target.namespace } else { "" })) {
+                    required.push(("bind", within(&target.namespace)));
                 }
-            } else if absent.contains(&at)
+            } else if absent.contains(&target)
                 && (object["aggregationRule"].is_object()
-                    || lacks_namespace && at.namespace == self.namespace)
+                    || lacks_namespace && target.namespace == self.namespace)
             {
-                needs.push(("escalate", at));
+                required.push(("escalate", target));
             }
         }
-        Ok(needs)
+        Ok(required)
     }
 
-    /// What may not be read counts as absent, so that one answer names all that could be missing.
-    async fn is_absent(&self, at: &Reference) -> anyhow::Result<bool> {
-        match self.cluster.get(at).await {
+    /// An object that the user may not read counts as absent, so that every missing right is named.
+    async fn is_absent(&self, target: &Reference) -> Result<bool> {
+        match self.cluster.get(target).await {
             Err(error) if error.downcast_ref().is_some_and(api::ApiError::is_forbidden) => Ok(true),
             found => Ok(found?.is_none()),
         }
     }
 
-    async fn may(&self, verb: &str, resource: &str, at: &Reference) -> anyhow::Result<bool> {
-        // A request about a Namespace is in that namespace.
-        let namespace = if at.kind == "Namespace" { &at.name } else { &at.namespace };
+    async fn is_allowed(&self, verb: &str, resource: &str, target: &Reference) -> Result<bool> {
+        // The API server authorizes a request for a Namespace within that namespace.
+        let namespace = if target.kind == "Namespace" { &target.name } else { &target.namespace };
         let request = ResourceAttributes {
             verb: verb.into(),
-            group: at.key().group,
+            group: target.key().group,
             resource: resource.into(),
             namespace: namespace.clone(),
-            name: at.name.clone(),
+            name: target.name.clone(),
             ..Default::default()
         };
         match can_i(&self.cluster.discovery.client, request).await {
-            // Someone who may not ask is left to the dry run.
+            // If the user may not create access reviews, leave the check to the dry run.
             Err(error) if error.is_forbidden() => Ok(true),
             Err(error) if error.cause == Some(api::Cause::AuthorizerFailed) => Ok(false),
             answer => answer.context("cannot ask the cluster about your rights"),

@@ -1,8 +1,8 @@
-//! Whether the operator is up, and what it is waiting for if not.
+//! Checks whether the operator is ready, and waits for it.
 
 use std::time::Duration;
 
-use anyhow::bail;
+use anyhow::{Result, bail};
 use plimsoll_engine::json::{is_terminating, items, text};
 use plimsoll_kube::{
     apply::{Applier, Reference},
@@ -19,8 +19,8 @@ pub(super) fn deployment(namespace: &str) -> Reference {
     Reference::new("apps/v1", "Deployment", namespace, NAME)
 }
 
-/// What keeps a Deployment's rollout from being complete.
-pub(super) fn unfinished(deployment: &Value) -> Option<String> {
+/// Why a Deployment's rollout is not complete, if it is not.
+pub(super) fn deployment_problem(deployment: &Value) -> Option<String> {
     let state = match health::of(deployment) {
         Health::Current => return None,
         Health::InProgress(state) | Health::Failed(state) => state,
@@ -29,56 +29,54 @@ pub(super) fn unfinished(deployment: &Value) -> Option<String> {
     Some(format!("{} {state}", Reference::to(deployment)))
 }
 
-/// The first of the operator's definitions that cannot be used.
-pub(super) async fn unhealthy_definition(cluster: &Applier) -> anyhow::Result<Option<String>> {
+/// Describes the first of the operator's CRDs that cannot be used.
+pub(super) async fn unhealthy_definition(cluster: &Applier) -> Result<Option<String>> {
     for definition in crate::definitions() {
-        let at = Reference::to(&definition);
-        let problem = match cluster.get(&at).await? {
+        let target = Reference::to(&definition);
+        let problem = match cluster.get(&target).await? {
             None => "is missing",
             Some(live) if is_terminating(&live) => "is being deleted",
             Some(live) if condition(&live, "Established", "True").is_none() => "is not established",
             Some(_) => continue,
         };
-        return Ok(Some(format!("{at} {problem}")));
+        return Ok(Some(format!("{target} {problem}")));
     }
     Ok(None)
 }
 
-/// What keeps the operator in `namespace` from being ready.
-pub(super) async fn obstacle(cluster: &Applier, namespace: &str) -> anyhow::Result<Option<String>> {
-    let at = deployment(namespace);
-    let Some(live) = cluster.get(&at).await? else { return Ok(Some(format!("there is no {at}"))) };
-    let Some(state) = unfinished(&live) else { return unhealthy_definition(cluster).await };
+/// Why the operator in `namespace` is not ready, if it is not.
+pub(super) async fn blocker(cluster: &Applier, namespace: &str) -> Result<Option<String>> {
+    let name = deployment(namespace);
+    let missing = format!("there is no {name}");
+    let Some(live) = cluster.get(&name).await? else { return Ok(Some(missing)) };
+    let Some(state) = deployment_problem(&live) else { return unhealthy_definition(cluster).await };
     let pods =
         cluster.list("v1", "Pod", namespace, &format!("app.kubernetes.io/name={NAME}")).await?;
-    Ok(Some(match pods.iter().find_map(pod_problem) {
-        Some(cause) => format!("{state}: {cause}"),
-        None => state,
-    }))
+    let cause = pods.iter().find_map(pod_problem).map(|cause| format!(": {cause}"));
+    Ok(Some(state + &cause.unwrap_or_default()))
 }
 
 fn pod_problem(pod: &Value) -> Option<String> {
-    let waiting =
-        items(&pod["status"]["containerStatuses"]).iter().map(|it| &it["state"]["waiting"]);
-    let cause = waiting
-        .chain(condition(pod, "PodScheduled", "False"))
-        .find(|it| it["message"].is_string())?;
+    let containers = items(&pod["status"]["containerStatuses"]);
+    let waiting = containers.iter().map(|it| &it["state"]["waiting"]);
+    let mut causes = waiting.chain(condition(pod, "PodScheduled", "False"));
+    let cause = causes.find(|it| it["message"].is_string())?;
     let (reason, message) = (text(&cause["reason"]), text(&cause["message"]));
     Some(format!("Pod `{}`: {reason}: {message}", text(&pod["metadata"]["name"])))
 }
 
-/// Asks until nothing is in the way, and tells of each new obstacle.
+/// Polls until `blocker` returns `None`, and reports each new reason.
 pub(super) async fn wait(
     timeout: Duration,
     progress: Progress<'_>,
-    obstacle: impl AsyncFn() -> anyhow::Result<Option<String>>,
-) -> anyhow::Result<()> {
+    blocker: impl AsyncFn() -> Result<Option<String>>,
+) -> Result<()> {
     let (deadline, mut reported) = (Instant::now() + timeout, String::new());
     loop {
-        let state = match obstacle().await {
+        let state = match blocker().await {
             Ok(None) => return Ok(()),
             Ok(Some(state)) => state,
-            // An API server that is away for a moment has not failed the rollout.
+            // A brief outage of the API server does not fail the rollout.
             Err(error) => format!("{error:#}"),
         };
         if Instant::now() >= deadline {

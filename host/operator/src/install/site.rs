@@ -2,12 +2,13 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use jiff::Timestamp;
 use kube::Client;
 use plimsoll_engine::json::text;
 use plimsoll_kube::apply::{Applier, Reference};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::{DEFAULT_NAMESPACE, Progress, apply, rollout};
@@ -24,49 +25,53 @@ pub struct SiteInit {
 }
 
 impl SiteInit {
-    /// Finds the operator. Someone who may write Sites need not be able to see it.
+    /// Finds the operator's namespace. A user who may not see the operator gets the default.
     pub async fn new(client: Client, namespace: Option<String>) -> Self {
         let cluster = Applier::new(client, "plimsoll-site-init");
         let namespace = match namespace {
-            Some(given) => given,
-            None => apply::home(&cluster).await.ok().flatten().unwrap_or(DEFAULT_NAMESPACE.into()),
+            Some(given) => Some(given),
+            None => apply::installed_namespace(&cluster).await.ok().flatten(),
         };
-        Self { namespace, cluster }
+        Self { namespace: namespace.unwrap_or(DEFAULT_NAMESPACE.into()), cluster }
     }
 
     /// Why the operator may not act on the Site yet.
     pub async fn operator_problem(&self) -> Option<String> {
-        let obstacle = rollout::obstacle(&self.cluster, &self.namespace).await;
-        obstacle.unwrap_or_else(|error| Some(format!("{error:#}")))
+        let blocker = rollout::blocker(&self.cluster, &self.namespace).await;
+        blocker.unwrap_or_else(|error| Some(format!("{error:#}")))
     }
 
-    /// Applies `rendered`, unless the cluster would refuse any of it. A bootstrap token's
-    /// Secret stands for a token with its labels, which is made if there is no live one.
+    /// Applies `rendered`, unless the cluster would refuse any of it. A bootstrap token's Secret is
+    /// not applied: a token with its labels is generated, unless an unexpired one exists.
     pub async fn apply(
         &self,
         rendered: Vec<Value>,
         token_lifetime: Option<Duration>,
         progress: Progress<'_>,
-    ) -> anyhow::Result<()> {
+    ) -> Result<()> {
         let (tokens, mut objects): (Vec<_>, Vec<_>) = (rendered.into_iter())
             .partition(|object| object["kind"] == "Secret" && object["type"] == token::SECRET_TYPE);
         let expires = token_lifetime.map(Terms::after).transpose()?;
         let mut missing = Vec::new();
         for request in &tokens {
             let terms = Terms { expires, ..terms(request)? };
-            // Refuses terms that could never work, before anything is written.
+            // Refuse invalid terms before anything is written.
             Token::generate()?.secret(&terms)?;
-            match self.live_token(&terms.labels).await? {
-                Some(at) => progress(&format!("kept the bootstrap token in {at}")),
+            match self.find_token(&terms.labels).await? {
+                Some(target) => progress(&format!("kept the bootstrap token in {target}")),
                 None => missing.push(terms),
             }
         }
         for object in &mut objects {
-            let at = Reference::to(object);
-            let Some(served) = self.cluster.served(&at).await? else {
-                bail!("the cluster does not serve the kind `{}` of `{}`", at.kind, at.api_version);
+            let target = Reference::to(object);
+            let Some(served) = self.cluster.served(&target).await? else {
+                bail!(
+                    "the cluster does not serve the kind `{}` of `{}`",
+                    target.kind,
+                    target.api_version
+                );
             };
-            if served.namespaced && at.namespace.is_empty() {
+            if served.namespaced && target.namespace.is_empty() {
                 object["metadata"]["namespace"] = self.namespace.as_str().into();
             }
         }
@@ -83,45 +88,39 @@ impl SiteInit {
         Ok(())
     }
 
-    async fn live_token(
-        &self,
-        labels: &BTreeMap<String, String>,
-    ) -> anyhow::Result<Option<Reference>> {
+    async fn find_token(&self, labels: &BTreeMap<String, String>) -> Result<Option<Reference>> {
         let selector: Vec<_> = labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
         let secrets =
             self.cluster.list("v1", "Secret", token::NAMESPACE, &selector.join(",")).await?;
-        let is_live = |secret: &&Value| {
-            let lasts =
+        let is_usable = |secret: &&Value| {
+            let is_future =
                 |end: String| end.parse().is_ok_and(|end: Timestamp| end > Timestamp::now());
-            secret["type"] == token::SECRET_TYPE && entry(secret, "expiration").is_none_or(lasts)
+            secret["type"] == token::SECRET_TYPE
+                && secret_entry(secret, "expiration").is_none_or(is_future)
         };
-        Ok(secrets.iter().find(is_live).map(Reference::to))
+        Ok(secrets.iter().find(is_usable).map(Reference::to))
     }
 }
 
-fn entry(secret: &Value, key: &str) -> Option<String> {
+fn secret_entry(secret: &Value, key: &str) -> Option<String> {
     let decoded = || String::from_utf8(STANDARD.decode(secret["data"][key].as_str()?).ok()?).ok();
     secret["stringData"][key].as_str().map(String::from).or_else(decoded)
 }
 
-fn terms(request: &Value) -> anyhow::Result<Terms> {
+fn terms(request: &Value) -> Result<Terms> {
     let name = text(&request["metadata"]["name"]);
-    let labels: BTreeMap<_, _> = serde_json::from_value(request["metadata"]["labels"].clone())
-        .ok()
-        .filter(|labels: &BTreeMap<String, String>| !labels.is_empty())
-        .with_context(|| {
-            format!("the bootstrap token `{name}` needs a label to be found again by")
-        })?;
+    let labels = BTreeMap::deserialize(&request["metadata"]["labels"]).unwrap_or_default();
+    ensure!(!labels.is_empty(), "the bootstrap token `{name}` needs a label to be found again by");
     ensure!(
-        entry(request, "token-secret").is_none(),
+        secret_entry(request, "token-secret").is_none(),
         "the bootstrap token `{name}` must not have a `token-secret`, which is generated"
     );
-    let groups = entry(request, "auth-extra-groups").unwrap_or_default();
+    let groups = secret_entry(request, "auth-extra-groups").unwrap_or_default();
     Ok(Terms {
         labels,
         groups: groups.split(',').filter(|group| !group.is_empty()).map(String::from).collect(),
-        description: entry(request, "description"),
-        signing: entry(request, "usage-bootstrap-signing").is_some_and(|it| it == "true"),
+        description: secret_entry(request, "description"),
+        signing: secret_entry(request, "usage-bootstrap-signing").is_some_and(|it| it == "true"),
         ..Terms::default()
     })
 }

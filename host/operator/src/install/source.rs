@@ -29,13 +29,13 @@ pub fn files() -> anyhow::Result<BTreeMap<String, String>> {
         ("values.yaml", VALUES.into()),
         ("values.schema.json", format!("{schema:#}\n")),
         // Templates render in order of path, and the Pods need their rights when they start.
-        ("templates/access.yaml", access()?),
+        ("templates/access.yaml", rbac_template()?),
         ("templates/operator.yaml", TEMPLATE.into()),
     ];
     Ok(files.into_iter().map(|(path, text)| (path.into(), text.replace("\r\n", "\n"))).collect())
 }
 
-/// The source, sealed into the stock guest.
+/// The source, built into a module with the stock guest.
 pub fn module() -> anyhow::Result<Module> {
     let files = files()?.into_iter().map(|(path, text)| (path, text.into_bytes()));
     Source::new(files)
@@ -44,24 +44,21 @@ pub fn module() -> anyhow::Result<Module> {
 }
 
 /// `deploy/rbac/` as one template, which takes the namespace and the choice of roles.
-fn access() -> anyhow::Result<String> {
+fn rbac_template() -> anyhow::Result<String> {
     let mut template = String::new();
     for (name, text) in RBAC {
         let documents = plimsoll_yaml::read_all(text.as_bytes())
             .map_err(|error| anyhow!("{}", error.diagnostic(name)))?;
-        // The namespace may hold more than the operator, so no release owns it.
+        // The namespace may hold more than the operator, so no installation owns it.
         let objects = documents.iter().filter(|document| document.value["kind"] != "Namespace");
         let text: String = objects
             .map(|document| format!("---\n{}", plimsoll_yaml::to_string(&document.value)))
             .collect();
         let text = text
             .replace(&format!("namespace: {DEFAULT_NAMESPACE}\n"), "namespace: {{ namespace }}\n");
-        template += &match name.contains('/') {
-            true => format!(
-                "{{% if \"{name}\" in values.roles | default([]) %}}\n{text}{{% endif %}}\n"
-            ),
-            false => text,
-        };
+        let condition = format!("\"{name}\" in values.roles | default([])");
+        let optional = format!("{{% if {condition} %}}\n{text}{{% endif %}}\n");
+        template += if name.contains('/') { &optional } else { &text };
     }
     Ok(template)
 }

@@ -1,6 +1,6 @@
-//! One component's task: render, say what it claims, and bring each set to its goal.
+//! One component's task: it renders, publishes its claims and reconciles each of its sets.
 //!
-//! No component waits for another, except to be sure before it deletes something.
+//! A component waits for the others only before it deletes an object.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
@@ -11,35 +11,37 @@ use plimsoll_runtime::{Scope, settings::Settings};
 use tokio::time::Instant;
 
 use super::{
-    claims::Claims,
     inventory,
     outcome::{Outcome, Reason, Stop},
     renders::{RENDER_TTL, RenderCache},
     set::DesiredSet,
-    state::{DEBOUNCE, Module, SharedState, Snapshot},
+    state::{Claims, DEBOUNCE, Module, SharedState, Snapshot},
     tracker::{Planned, SetTracker},
-    watch::Inbox,
+    watch::WorkQueue,
 };
 
-/// Sites whose requests are in flight at once.
+/// How many Sites are reconciled at once.
 const CONCURRENCY: usize = 8;
 const RETRY: Duration = Duration::from_secs(2);
+
+/// The plan for the common set, and one for each Site.
+type Plans = (Planned, Vec<Planned>);
 
 struct Task {
     name: String,
     shared: Arc<SharedState>,
-    inbox: Arc<Inbox>,
+    queue: Arc<WorkQueue>,
     epoch: u64,
     definitions: SetTracker,
     common: SetTracker,
-    /// By the Site's UID.
+    /// Keyed by the Site's UID.
     sites: HashMap<String, SetTracker>,
 }
 
 pub(super) async fn run(shared: Arc<SharedState>, name: String) {
-    let mut snapshots = shared.snapshot.clone();
+    let mut snapshots = shared.snapshot.subscribe();
     let mut task = Task {
-        inbox: shared.watches.inbox(&name),
+        queue: shared.watches.work_queue(&name),
         definitions: SetTracker::new(SetName::Definitions(name.clone())),
         common: SetTracker::new(SetName::Common(name.clone())),
         sites: HashMap::new(),
@@ -47,39 +49,40 @@ pub(super) async fn run(shared: Arc<SharedState>, name: String) {
         name,
         shared,
     };
-    // Saves asking, for each Site, whether it has an inventory.
-    task.shared.watches.of(&inventory::resource());
+    // Watching Inventories saves one request for each Site.
+    task.shared.watches.cache(&inventory::resource());
     tokio::time::sleep(DEBOUNCE).await;
 
-    let mut kept = None::<RenderCache>;
+    let mut cache = None::<RenderCache>;
     loop {
         let snapshot = snapshots.borrow_and_update().clone();
         let mut next = Instant::now() + RENDER_TTL;
-        if let Some(Module::Active { version, paused }) = snapshot.modules.get(&task.name) {
-            let is_current =
-                |it: &RenderCache| Arc::ptr_eq(&it.version, version) && it.place == snapshot.place;
-            let mut renders = match kept.take().filter(is_current) {
-                Some(renders) => renders,
-                None => RenderCache::new(version.clone(), snapshot.place.clone()).await,
+        if let Some(Module::Active(version, paused)) = snapshot.modules.get(&task.name) {
+            let destination = &snapshot.destination;
+            let is_current = |it: &RenderCache| {
+                Arc::ptr_eq(&it.version, version) && it.destination == *destination
             };
-            next = next.min(task.reconcile(&snapshot, &mut renders, *paused).await);
-            kept = Some(renders);
+            let renders = match cache.take().filter(is_current) {
+                Some(renders) => renders,
+                None => RenderCache::new(version.clone(), destination.clone()).await,
+            };
+            next = next.min(task.reconcile(&snapshot, cache.insert(renders), *paused).await);
         }
         tokio::select! {
             () = api::changed(&mut snapshots) => {}
-            () = task.inbox.arrived.notified() => {}
+            () = task.queue.changed.notified() => {}
             () = tokio::time::sleep_until(next) => {}
         }
         tokio::time::sleep(DEBOUNCE).await;
     }
 }
 
-fn only(objects: Objects) -> DesiredSet {
+fn set_of(objects: Objects) -> DesiredSet {
     DesiredSet { objects, ..DesiredSet::default() }
 }
 
 impl Task {
-    /// Returns when the next one is due.
+    /// Returns the time at which the next reconciliation is due.
     async fn reconcile(
         &mut self,
         snapshot: &Snapshot,
@@ -95,79 +98,77 @@ impl Task {
             let new = || SetTracker::new(SetName::Site(name.clone(), site.name().into()));
             self.sites.insert(site.uid.clone(), old.remove(&site.uid).unwrap_or_else(new));
         }
-        self.wake_sets(snapshot);
+        self.requeue_changed(snapshot);
 
-        let (mut common, goals) = match (&snapshot.sites, scope) {
+        let (mut common, site_plans) = match (&snapshot.sites, scope) {
             (None, _) => (Err(Reason::Progressing.because("waiting for the Sites")), Vec::new()),
             (_, Scope::PerSite) => self.plan_per_site(sites, renders).await,
-            _ => self.plan_singleton(sites, scope, renders).await,
+            _ => self.plan_singleton(sites, renders).await,
         };
-        self.claim(snapshot, renders, &common, &goals);
-        let mut next = Instant::now() + RENDER_TTL;
-        if common.as_ref().is_err_and(|it| it.reason == Reason::ReconcileError) {
-            next = Instant::now() + RETRY;
-        }
+        let definitions = renders.definitions.clone().map(set_of);
+        self.claim(snapshot, [&definitions, &common].into_iter().chain(&site_plans).collect());
+        let must_retry = common.as_ref().is_err_and(|it| it.reason == Reason::ReconcileError);
+        let next = Instant::now() + if must_retry { RETRY } else { RENDER_TTL };
 
         let pause = || Reason::Paused.because("its Module is in monitor mode");
-        let definitions = renders.definitions.clone().map(only);
-        self.definitions.update(name, None, if paused { Err(pause()) } else { definitions });
-        self.definitions.run(name, shared, snapshot).await;
-        let kept =
+        self.definitions.update(None, if paused { Err(pause()) } else { definitions });
+        self.definitions.run(shared, snapshot).await;
+        let kept_crd =
             self.definitions.outcome.clone().filter(|it| it.reason == Reason::DefinitionKept);
         let blocker = match &self.definitions.outcome {
-            Some(outcome) if outcome.reason.is_ready() || kept.is_some() => None,
+            Some(outcome) if outcome.reason.is_ready() || kept_crd.is_some() => None,
             Some(outcome) => Some(outcome.clone()),
             None => return self.definitions.due().unwrap_or(next),
         };
-        let unless_blocked = |goal: Planned| blocker.clone().map_or(goal, Err);
+        let unless_blocked = |desired: Planned| blocker.clone().map_or(desired, Err);
 
-        for (site, goal) in sites.iter().zip(goals) {
+        for (site, desired) in sites.iter().zip(site_plans) {
             let hashes = self.common.set.hashes.clone();
-            let goal = goal.map(|goal| DesiredSet { site: Some(site.clone()), hashes, ..goal });
+            let desired =
+                desired.map(|desired| DesiredSet { site: Some(site.clone()), hashes, ..desired });
             if let Some(tracker) = self.sites.get_mut(&site.uid) {
-                tracker.update(name, Some(site), unless_blocked(goal));
+                tracker.update(Some(site), unless_blocked(desired));
             }
         }
-        // A shared object goes only when no Site's objects can still need it.
+        // A shared object is pruned only when no Site's objects can still need it.
         let is_partial = |trackers: &HashMap<_, SetTracker>| {
             scope == Scope::PerSite && trackers.values().any(|it| !it.applied)
         };
         let was_partial = is_partial(&self.sites);
-        if let Ok(goal) = &mut common {
-            goal.partial |= was_partial;
+        if let Ok(desired) = &mut common {
+            desired.partial |= was_partial;
         }
-        // A new leader that is still listing Sites has nothing to say of them.
+        // A new leader that is still listing the Sites must not change the common set.
         if snapshot.sites.is_some() {
-            self.common.update(name, None, unless_blocked(common));
+            self.common.update(None, unless_blocked(common));
         }
 
         let report = |site: &Site, common: &SetTracker, own: &SetTracker| {
             let is_wanted = site.wants(name, scope);
-            if let Some(outcome) = combined(is_wanted, common, own, &version) {
+            if let Some(outcome) = site_outcome(is_wanted, common, own, &version) {
                 let unreadable = site.check_readable().err().map(Outcome::from);
-                let more = kept.clone().into_iter().chain(unreadable).filter(|_| is_wanted);
-                shared.reports.set(name, site, more.fold(outcome, Outcome::and));
+                let more = kept_crd.clone().into_iter().chain(unreadable).filter(|_| is_wanted);
+                shared.reports.set(name, site, more.fold(outcome, Outcome::worst));
             }
         };
-        let report_settled = |task: &Self| {
-            for (site, own) in
-                sites.iter().filter_map(|site| Some((site, task.sites.get(&site.uid)?)))
-            {
-                // What was ready for the Site's last spec need not be for this one.
+        let report_known = |task: &Self| {
+            for site in sites {
+                let Some(own) = task.sites.get(&site.uid) else { continue };
+                // Readiness for the Site's previous spec must not be reported for the new one.
                 let is_due = own.is_due() || task.common.is_due();
                 if !is_due || own.is_unready() || task.common.is_unready() {
                     report(site, &task.common, own);
                 }
             }
         };
-        report_settled(self);
+        report_known(self);
         let hashes = self.common.set.hashes.clone();
-        self.common.run(name, shared, snapshot).await;
+        self.common.run(shared, snapshot).await;
         if hashes != self.common.set.hashes {
-            // The Sites' goals are out of date.
+            // The Sites' desired states contain the old hashes, so plan again.
             return Instant::now();
         }
-        report_settled(self);
+        report_known(self);
 
         let (common, mut running) = (&self.common, FuturesUnordered::new());
         let mut trackers: HashMap<_, _> =
@@ -179,9 +180,9 @@ impl Task {
             }
             let report = &report;
             running.push(async move {
-                tracker.run(name, shared, snapshot).await;
-                // Or it would be ready for a moment, until the shared objects are pruned.
-                if !(was_partial && common.has_leftovers()) {
+                tracker.run(shared, snapshot).await;
+                // Otherwise the Site would be ready briefly, before shared objects are pruned.
+                if !(was_partial && common.has_stale_members()) {
                     report(site, common, tracker);
                 }
             });
@@ -191,133 +192,113 @@ impl Task {
         if was_partial != is_partial(&self.sites) {
             return Instant::now();
         }
-        report_settled(self);
+        report_known(self);
         let trackers = [&self.definitions, &self.common].into_iter().chain(self.sites.values());
         trackers.filter_map(SetTracker::due).fold(next, Instant::min)
     }
 
-    fn wake_sets(&mut self, snapshot: &Snapshot) {
-        let changed_sets = self.inbox.take();
+    fn requeue_changed(&mut self, snapshot: &Snapshot) {
+        let changed_sets = std::mem::take(&mut *locked(&self.queue.sets));
         let is_new = std::mem::replace(&mut self.epoch, snapshot.epoch) != snapshot.epoch;
-        for tracker in
-            [&mut self.definitions, &mut self.common].into_iter().chain(self.sites.values_mut())
-        {
-            // The other claimant may have let go.
-            let is_contested =
+        let common_sets = [&mut self.definitions, &mut self.common];
+        for tracker in common_sets.into_iter().chain(self.sites.values_mut()) {
+            // The other set may have dropped its claim.
+            let is_conflict =
                 tracker.outcome.as_ref().is_some_and(|it| it.reason == Reason::Conflict);
-            if changed_sets.contains(&tracker.set.id) || (is_new && is_contested) {
-                tracker.wake();
+            if changed_sets.contains(&tracker.set.id) || (is_new && is_conflict) {
+                tracker.requeue_now();
             }
         }
     }
 
-    async fn plan_per_site(
-        &self,
-        sites: &[Site],
-        renders: &mut RenderCache,
-    ) -> (Planned, Vec<Planned>) {
+    async fn plan_per_site(&self, sites: &[Site], renders: &mut RenderCache) -> Plans {
         let input =
             |site: &Site| Some((Some(site.clone()), site.values(&self.name, Scope::PerSite)?));
         renders.update(sites.iter().filter_map(input).collect()).await;
         let mut shared = site::SharedObjects::default();
-        let goal = |site| match renders.get(Some(site)).cloned() {
-            None => Ok(DesiredSet { disabled: true, ..DesiredSet::default() }),
-            Some(rendered) => {
-                let plan = rendered?;
-                shared.add(site, &plan).map_err(Outcome::from)?;
-                Ok(only(plan.own.clone()))
-            }
+        let plan_site = |site| {
+            let Some(rendered) = renders.get(Some(site)).cloned() else {
+                return Ok(DesiredSet { disabled: true, ..DesiredSet::default() });
+            };
+            let plan = rendered?;
+            shared.add(site, &plan)?;
+            Ok(set_of(plan.own.clone()))
         };
-        let goals: Vec<Planned> = sites.iter().map(goal).collect();
-        let partial = goals.iter().any(Result::is_err);
-        let common = shared.finish().map(|objects| DesiredSet { partial, ..only(objects) });
-        (common.ok_or_else(|| Reason::Disabled.because("")), goals)
+        let site_plans: Vec<Planned> = sites.iter().map(plan_site).collect();
+        let partial = site_plans.iter().any(Result::is_err);
+        let common = shared.finish().map(|objects| DesiredSet { partial, ..set_of(objects) });
+        (common.ok_or_else(|| Reason::Disabled.because("")), site_plans)
     }
 
-    async fn plan_singleton(
-        &mut self,
-        sites: &[Site],
-        scope: Scope,
-        renders: &mut RenderCache,
-    ) -> (Planned, Vec<Planned>) {
+    async fn plan_singleton(&mut self, sites: &[Site], renders: &mut RenderCache) -> Plans {
+        let scope = renders.version.loaded.module().manifest().scope;
         let values = match singleton_values(&self.name, scope, sites) {
             Ok(Some(values)) => Ok(values),
-            Ok(None) => self.retained().await,
-            Err(refusal) => Err(refusal.into()),
+            Ok(None) => self.retained_values().await,
+            Err(error) => Err(error.into()),
         };
         renders.update(values.iter().map(|values| (None, values.clone())).collect()).await;
         let common = values.and_then(|values| {
             let plan = renders.get(None).cloned().ok_or(Reason::RenderFault.because(""))??;
-            Ok(DesiredSet { values: Some(values), ..only(plan.common.clone()) })
+            Ok(DesiredSet { values: Some(values), ..set_of(plan.common.clone()) })
         });
-        // An earlier version may have been per-site. What it made goes once the singleton is there.
+        // Objects of an earlier per-site version are pruned once the singleton is applied.
         let partial = !self.common.applied;
         let own = common.as_ref().map(|_| DesiredSet { partial, ..DesiredSet::default() });
         let own = own.map_err(|_| Reason::Disabled.because(""));
         (common, vec![own; sites.len()])
     }
 
-    /// The last values of a singleton that no Site wants, if enough of it is left to keep it.
-    async fn retained(&mut self) -> Result<Settings, Outcome> {
-        let (set, shared) = (&mut self.common.set, &*self.shared);
-        let remains = async {
-            set.read_inventory(shared).await?;
-            set.has_live_members(shared).await
-        };
-        match remains.await {
-            Ok(true) => {
-                Ok(set.inventory.record().and_then(|it| it.values.clone()).unwrap_or_default())
-            }
-            Ok(false) => Err(Reason::Disabled.because("")),
-            Err(Stop::Because(outcome)) => Err(outcome),
+    /// The last values of a singleton that no Site enables, if its workloads or ConfigMaps exist.
+    async fn retained_values(&mut self) -> Result<Settings, Outcome> {
+        match self.common.set.deployed_values(&self.shared).await {
+            Ok(Some(values)) => Ok(values),
+            Ok(None) => Err(Reason::Disabled.because("")),
+            Err(Stop::Outcome(outcome)) => Err(outcome),
             Err(Stop::Raced) => Err(Reason::ReconcileError.because("cannot read its inventory")),
         }
     }
 
-    fn claim(
-        &self,
-        snapshot: &Snapshot,
-        renders: &RenderCache,
-        common: &Planned,
-        goals: &[Planned],
-    ) {
-        let mut claims = Claims::new(snapshot.epoch, snapshot.sites.is_none());
-        let definitions = renders.definitions.clone().map(only);
+    /// Publishes the claims of `plans`: those of the CRDs, the common set and then each Site.
+    fn claim(&self, snapshot: &Snapshot, plans: Vec<&Planned>) {
+        let (epoch, frozen) = (snapshot.epoch, snapshot.sites.is_none());
+        let mut claims = Claims { epoch, frozen, ..Claims::default() };
         let sites = snapshot.sites.iter().flatten().filter_map(|site| self.sites.get(&site.uid));
-        let all = [(&self.definitions, &definitions), (&self.common, common)];
-        for (tracker, goal) in all.into_iter().chain(sites.zip(goals)) {
-            match goal {
-                Ok(goal) => {
-                    claims.want(&tracker.set.id, &goal.objects);
-                    if goal.partial && !goal.objects.is_empty() {
-                        claims.leave_undecided(&tracker.set.id);
-                    }
-                }
-                Err(outcome) if outcome.reason == Reason::Disabled => {}
-                Err(_) => claims.leave_undecided(&tracker.set.id),
+        for (tracker, plan) in [&self.definitions, &self.common].into_iter().chain(sites).zip(plans)
+        {
+            for object in plan.iter().flat_map(|desired| &desired.objects) {
+                claims.rendered.entry(object.key.clone()).or_default().push(tracker.set.id.clone());
             }
+            let has_failed = match plan {
+                Ok(desired) => desired.partial && !desired.objects.is_empty(),
+                Err(outcome) => outcome.reason != Reason::Disabled,
+            };
+            claims.failed.extend(has_failed.then(|| tracker.set.id.clone()));
         }
         locked(&self.shared.claims).insert(self.name.clone(), claims);
     }
 }
 
-/// What a Site's condition says; `None` until there is something to say.
-fn combined(wanted: bool, common: &SetTracker, own: &SetTracker, version: &str) -> Option<Outcome> {
+/// The outcome for a Site's condition; `None` until it is known.
+fn site_outcome(
+    wanted: bool,
+    common: &SetTracker,
+    own: &SetTracker,
+    version: &str,
+) -> Option<Outcome> {
     if !wanted {
-        // Of a component that it does not want, only its own leftovers are the Site's concern.
-        let is_busy = own.is_unready() && (own.due().is_some() || own.has_leftovers());
+        // A Site that does not enable the component reports only the removal of its own objects.
+        let is_busy = own.is_unready() && (own.due().is_some() || own.has_stale_members());
         let outcome = own.outcome.clone()?;
         return Some(if is_busy { outcome } else { Reason::Disabled.because("not enabled") });
     }
     let outcome = match (common.outcome.clone(), own.outcome.clone()) {
-        (Some(common), Some(own)) => common.and(own),
+        (Some(common), Some(own)) => common.worst(own),
         (one, other) => one.or(other).filter(|it| !it.reason.is_ready())?,
     };
     Some(match outcome.reason {
-        Reason::Disabled => Reason::Progressing.because("being applied"),
-        Reason::Reconciled => {
-            Reason::Reconciled.because(format!("version {version} is rolled out"))
-        }
+        Reason::Disabled => Outcome::applying(),
+        Reason::Reconciled => outcome.reason.because(format!("version {version} is rolled out")),
         _ => outcome,
     })
 }

@@ -2,13 +2,12 @@
 
 use std::{fmt, str::FromStr};
 
-use plimsoll_engine::{json, site::ObjectKey};
-use serde_json::Value;
+use plimsoll_engine::site::ObjectKey;
 
 /// How to run this controller.
 #[derive(Clone, Debug, Default)]
 pub struct Config {
-    /// The resource that says where components run.
+    /// The kind of the resource that lists where components run.
     pub site_kind: SiteKind,
     /// What templates see as `namespace`. By default, the operator's own.
     pub namespace: Option<String>,
@@ -28,10 +27,6 @@ pub struct SiteKind {
 }
 
 impl SiteKind {
-    pub(super) fn of(site: &Value) -> Result<Self, &'static str> {
-        format!("{}/{}", json::text(&site["apiVersion"]), json::text(&site["kind"])).parse()
-    }
-
     /// The `apiVersion` of its objects.
     pub fn api_version(&self) -> String {
         format!("{}/{}", self.group, self.version)

@@ -1,22 +1,19 @@
-//! The leader's work: one view of the Sites and Modules, and a task for each component.
+//! Runs on the leader: publishes snapshots of the Sites and Modules, and starts the components.
 
 use std::{
     collections::{BTreeMap, HashMap},
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, OnceLock},
 };
 
 use kube::{Api, api::DynamicObject};
 use plimsoll_engine::site::{Destination, Site};
 use plimsoll_kube::{
-    api::{self, Backoff, Mirror, RawObject, locked},
+    api::{self, Backoff, RawObject, locked},
     objects::Remote,
 };
 use plimsoll_runtime::{Kind, Mode};
 use serde_json::json;
-use tokio::{
-    sync::watch,
-    task::{AbortHandle, JoinSet},
-};
+use tokio::{sync::watch, task::JoinSet};
 
 use super::{
     Config, SiteKind, component, endpoint,
@@ -29,41 +26,37 @@ use super::{
 };
 use crate::shared::{
     context::Context,
-    registry::{Progress, Slots},
+    registry::{Progress, Slots, Version},
     tasks::propagate_panic,
 };
 
 pub(super) async fn run(context: Context, config: Config, metrics: SiteMetrics) {
-    let (snapshot, receiver) = watch::channel(Arc::default());
     let shared = Arc::new(SharedState {
         remote: Remote::new(context.client.clone(), MANAGER),
         watches: Watches::new(context.client.clone()),
-        snapshot: receiver,
+        snapshot: watch::Sender::default(),
+        sites: watch::Sender::default(),
         claims: Mutex::default(),
         reports: Reports::default(),
         metrics,
         kind: config.site_kind.clone(),
-        served: watch::Sender::new(None),
+        served: OnceLock::new(),
     });
     let namespace = config.namespace.clone().unwrap_or_else(|| context.namespace.clone());
-    let (sites, endpoint) = (watch::Sender::new(None), watch::Sender::new(None));
-    let (objects, endpoints) = (sites.subscribe(), endpoint.subscribe());
-    // All of it ends with the lease, since dropping this drops them.
+    let endpoint = watch::Sender::new(None);
+    // Losing the lease drops this future, which stops all of these.
     tokio::join!(
-        publish_snapshots(&context, &shared, &snapshot, namespace, objects, endpoints),
-        follow_sites(&shared, &sites),
-        endpoint::follow(&shared, config.api_server_endpoint, &endpoint),
-        status::write(&shared, &context, sites.subscribe()),
+        publish_snapshots(&context, &shared, namespace, endpoint.subscribe()),
+        watch_sites(&shared),
+        endpoint::publish(&shared, config.api_server_endpoint, &endpoint),
+        status::write(&shared, &context),
         webhook::register(&shared, &context),
         super::preview::run(&shared, &context),
     );
 }
 
-/// A platform's own kind is served only once a component has brought its CRD.
-async fn follow_sites(
-    shared: &SharedState,
-    sites: &watch::Sender<Option<api::Objects<DynamicObject>>>,
-) {
+/// Waits for the Site kind first: a custom one is not served until a component applies its CRD.
+async fn watch_sites(shared: &SharedState) {
     let (kind, mut backoff) = (&shared.kind, Backoff::default());
     let mut attempts = 0_u32;
     let served = loop {
@@ -80,10 +73,10 @@ async fn follow_sites(
         tokio::time::sleep(if attempts < 40 { 5 * DEBOUNCE } else { backoff.next_delay() }).await;
     };
     let api = Api::all_with(shared.remote.discovery.client.clone(), &served.resource);
-    shared.served.send_replace(Some(served));
+    shared.served.get_or_init(|| served);
     let mut mirror = api::mirror(api, RawObject::detailed_outline);
     loop {
-        sites.send_replace(mirror.borrow_and_update().clone());
+        shared.sites.send_replace(mirror.borrow_and_update().clone());
         api::changed(&mut mirror).await;
         tokio::time::sleep(DEBOUNCE).await;
     }
@@ -92,36 +85,35 @@ async fn follow_sites(
 async fn publish_snapshots(
     context: &Context,
     shared: &Arc<SharedState>,
-    snapshot: &watch::Sender<Arc<Snapshot>>,
     namespace: String,
-    mut objects: Mirror<DynamicObject>,
     mut endpoint: watch::Receiver<Option<Option<String>>>,
 ) {
-    let mut registry = context.registry.clone();
-    let (mut tasks, mut running) = (JoinSet::new(), HashMap::<String, AbortHandle>::new());
-    let mut cache = SiteCache::default();
+    let (mut registry, mut objects) = (context.registry.clone(), shared.sites.subscribe());
+    let (mut tasks, mut running) = (JoinSet::new(), HashMap::new());
+    let (snapshot, mut cache) = (&shared.snapshot, SiteCache::default());
     loop {
         if let Some(slots) = registry.snapshot() {
             let known = endpoint.borrow_and_update().clone();
-            let sites = objects.borrow_and_update().as_ref().map(|all| cache.of(&shared.kind, all));
-            let mut place = Destination { namespace: namespace.clone(), ..Destination::default() };
-            place.cluster.api_server_endpoint = known.clone().flatten();
+            let sites =
+                objects.borrow_and_update().as_ref().map(|all| cache.update(&shared.kind, all));
+            let namespace = namespace.clone();
+            let mut destination = Destination { namespace, ..Destination::default() };
+            destination.cluster.api_server_endpoint = known.clone().flatten();
             let (modules, loading) = modules(&slots);
             let sites = sites.filter(|_| known.is_some());
             let mut next =
-                Snapshot { epoch: snapshot.borrow().epoch, sites, modules, loading, place };
+                Snapshot { epoch: snapshot.borrow().epoch, sites, modules, loading, destination };
 
-            let is_active =
-                |name: &str| matches!(next.modules.get(name), Some(Module::Active { .. }));
-            for (name, task) in running.extract_if(|name, _| !is_active(name)) {
-                task.abort();
-                shared.reports.forget(&name);
-                shared.metrics.forget(&name);
-                locked(&shared.claims).remove(&name);
-            }
-            for name in next.modules.keys().filter(|name| is_active(name)) {
+            for name in next.components() {
                 let start = || tasks.spawn(component::run(shared.clone(), name.clone()));
                 running.entry(name.clone()).or_insert_with(start);
+            }
+            let is_active = |name: &String| next.components().any(|it| it == name);
+            for (name, task) in running.extract_if(|name, _| !is_active(name)) {
+                task.abort();
+                locked(&shared.reports.all).values_mut().for_each(|it| drop(it.remove(&name)));
+                shared.metrics.forget(&name);
+                locked(&shared.claims).remove(&name);
             }
             if next.epoch == 0 || **snapshot.borrow() != next {
                 next.epoch += 1;
@@ -140,15 +132,12 @@ async fn publish_snapshots(
 fn modules(slots: &Slots) -> (BTreeMap<String, Module>, bool) {
     let (mut modules, mut loading) = (BTreeMap::new(), false);
     for (name, slot) in slots {
+        let is_render = |it: &Version| it.loaded.module().manifest().kind == Kind::Render;
         let module = match (&slot.active, &slot.progress) {
-            (Some(version), _) | (None, Progress::Staged(version))
-                if version.loaded.module().manifest().kind != Kind::Render =>
-            {
+            (Some(version), _) | (None, Progress::Staged(version)) if !is_render(version) => {
                 continue;
             }
-            (Some(version), _) => {
-                Module::Active { version: version.clone(), paused: slot.mode() == Mode::Monitor }
-            }
+            (Some(version), _) => Module::Active(version.clone(), slot.mode() == Mode::Monitor),
             (None, Progress::Failed(problem)) => Module::Broken(problem.message.clone()),
             (None, _) => Module::Loading,
         };
@@ -158,16 +147,15 @@ fn modules(slots: &Slots) -> (BTreeMap<String, Module>, bool) {
     (modules, loading)
 }
 
-/// Sites as renders see them. One that has not changed stays the same value, which is quick to compare.
+/// The Sites as renders see them. An unchanged Site keeps its value, which is quick to compare.
 #[derive(Default)]
 struct SiteCache(HashMap<String, (Arc<DynamicObject>, Site)>);
 
 impl SiteCache {
-    fn of(&mut self, kind: &SiteKind, objects: &api::Objects<DynamicObject>) -> Vec<Site> {
+    fn update(&mut self, kind: &SiteKind, objects: &api::Objects<DynamicObject>) -> Vec<Site> {
         let mut old = std::mem::take(&mut self.0);
-        for (name, object) in
-            objects.iter().filter(|(_, it)| it.metadata.deletion_timestamp.is_none())
-        {
+        let existing = objects.iter().filter(|(_, it)| it.metadata.deletion_timestamp.is_none());
+        for (name, object) in existing {
             let site = match old.remove(name) {
                 Some((observed, site)) if Arc::ptr_eq(&observed, object) => site,
                 known => {

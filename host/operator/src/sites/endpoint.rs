@@ -13,7 +13,7 @@ use plimsoll_kube::{
 };
 use tokio::sync::watch;
 
-use super::state::{Module, SharedState};
+use super::state::SharedState;
 
 const REFRESH: Duration = Duration::from_secs(60);
 
@@ -28,21 +28,18 @@ pub fn parse_endpoint(url: &str) -> Result<String, &'static str> {
     }
 }
 
-/// What the cluster says of itself.
+/// Reads the endpoint from the ConfigMap `kube-public/cluster-info`.
 pub(super) async fn discover(remote: &Remote) -> Result<Option<String>, ApiError> {
     let key = ObjectKey::new("", "ConfigMap", "kube-public", "cluster-info");
     let info = remote.by_plural("v1", "configmaps", &key).get().await?.unwrap_or_default();
-    let Ok(Some(kubeconfig)) =
-        plimsoll_yaml::read_one(text(&info["data"]["kubeconfig"]).as_bytes())
-    else {
-        return Ok(None);
-    };
+    let parsed = plimsoll_yaml::read_one(text(&info["data"]["kubeconfig"]).as_bytes());
+    let Ok(Some(kubeconfig)) = parsed else { return Ok(None) };
     let mut servers =
         items(&kubeconfig.value["clusters"]).iter().map(|it| text(&it["cluster"]["server"]));
     Ok(servers.find_map(|server| parse_endpoint(server).ok()))
 }
 
-/// Some providers put the public name here. An address is only the Service's, of no use outside.
+/// Some providers put a public name in `KUBERNETES_SERVICE_HOST`. An IP address there is internal.
 fn from_service(host: &str, port: Option<String>) -> Option<String> {
     let is_internal = host.parse::<IpAddr>().is_ok()
         || host.starts_with('[')
@@ -51,8 +48,8 @@ fn from_service(host: &str, port: Option<String>) -> Option<String> {
     parse_endpoint(&url).ok().filter(|_| !is_internal)
 }
 
-/// Publishes the endpoint, or that there is none. A failed lookup is neither, and changes nothing.
-pub(super) async fn follow(
+/// Publishes the endpoint, or `Some(None)` if there is none. A failed lookup publishes nothing.
+pub(super) async fn publish(
     shared: &SharedState,
     given: Option<String>,
     known: &watch::Sender<Option<Option<String>>>,
@@ -64,28 +61,25 @@ pub(super) async fn follow(
     let variable = |name| std::env::var(name).ok();
     let fallback = variable("KUBERNETES_SERVICE_HOST")
         .and_then(|host| from_service(&host, variable("KUBERNETES_SERVICE_PORT")));
-    let (mut backoff, mut snapshots) = (Backoff::default(), shared.snapshot.clone());
+    let (mut backoff, mut snapshots) = (Backoff::default(), shared.snapshot.subscribe());
     loop {
-        let pause = match discover(&shared.remote).await {
+        let delay = match discover(&shared.remote).await {
             Ok(found) => {
-                // Workloads are not rolled because `cluster-info` is missing for a moment.
+                // Keep the last endpoint, so that a briefly missing `cluster-info` restarts no Pod.
                 let found =
                     found.or_else(|| known.borrow().clone().flatten()).or_else(|| fallback.clone());
-                let pause = if found.is_some() { REFRESH } else { REFRESH / 12 };
+                let delay = if found.is_some() { REFRESH } else { REFRESH / 12 };
                 known.send_if_modified(|known| known.replace(found.clone()) != Some(found));
-                pause
+                delay
             }
             Err(error) => {
                 tracing::warn!(%error, "cannot read `kube-public/cluster-info`");
                 backoff.next_delay()
             }
         };
-        tokio::time::sleep(pause).await;
+        tokio::time::sleep(delay).await;
         if known.borrow().is_some() {
-            api::until(&mut snapshots, |snapshot| {
-                snapshot.modules.values().any(|it| matches!(it, Module::Active { .. }))
-            })
-            .await;
+            api::until(&mut snapshots, |it| it.components().next().is_some()).await;
         }
     }
 }

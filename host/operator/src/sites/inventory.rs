@@ -1,7 +1,7 @@
-//! The record of what a set has applied. Only what it lists is ever pruned.
+//! The record of the objects that a set has applied. Only listed objects are ever pruned.
 //!
-//! An object is listed before it is written and until it is gone, so whenever the
-//! operator dies, the record covers all that the set has made.
+//! An object is listed from before it is written until it is gone, so the record is complete even
+//! if the operator crashes.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -20,8 +20,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    outcome::{Reason, Stop},
-    watch::{Observed, Watched},
+    outcome::{Reason, Result, Stop},
+    watch::{KindCache, Observed},
 };
 
 const API_VERSION: &str = "plimsoll.dev/v1alpha1";
@@ -31,23 +31,21 @@ pub(super) fn resource() -> ApiResource {
     Served::new(API_VERSION, "Inventory", PLURAL, false).resource
 }
 
-/// What an Inventory says.
+/// The content of an Inventory.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Record {
-    /// With the `apiVersion` that each was last applied in.
+    /// Each member, with the `apiVersion` in which it was last applied.
     pub(super) members: BTreeMap<ObjectKey, String>,
-    /// What the Sites last gave a singleton.
+    /// The values that the Sites last set for a singleton.
     pub(super) values: Option<Settings>,
-    /// The UID of its Site.
-    pub(super) site: String,
+    pub(super) site_uid: String,
 }
 
-/// An Inventory's `spec`.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Spec {
     objects: Vec<Reference>,
-    /// As JSON. It is sent even if null, so that a merge patch removes it.
+    /// The values as JSON. Null is sent too, so that a merge patch removes the field.
     values: Option<String>,
     #[serde(rename = "siteUID", skip_serializing_if = "String::is_empty")]
     site_uid: String,
@@ -56,7 +54,7 @@ struct Spec {
 #[derive(Default)]
 struct Stored {
     record: Record,
-    /// Enough to write under a lock.
+    /// The `uid` and `resourceVersion`, as preconditions for the next write.
     version: Value,
     fingerprint: u64,
 }
@@ -69,11 +67,8 @@ pub(super) struct Inventory {
 
 impl Inventory {
     pub(super) fn new(name: SetName) -> Self {
-        Self {
-            key: ObjectKey::new("plimsoll.dev", "Inventory", "", &name.inventory()),
-            name,
-            stored: None,
-        }
+        let key = ObjectKey::new("plimsoll.dev", "Inventory", "", &name.inventory());
+        Self { name, key, stored: None }
     }
 
     fn handle<'a>(&'a self, remote: &'a Remote) -> Handle<'a> {
@@ -84,63 +79,46 @@ impl Inventory {
         self.stored.as_ref().map(|stored| &stored.record)
     }
 
-    /// Reads it, unless a watch shows that it is as it was.
-    pub(super) async fn refresh(
-        &mut self,
-        remote: &Remote,
-        watched: Option<&Watched>,
-    ) -> Result<(), Stop> {
-        let is_known = watched.is_some_and(|watched| match &self.stored {
-            Some(stored) => watched
-                .get(&self.key)
-                .is_some_and(|observed| observed.fingerprint == stored.fingerprint),
-            None => watched.lacks(&self.key),
-        });
-        if !is_known {
+    /// Reads the Inventory, unless the watch cache shows that it has not changed.
+    pub(super) async fn refresh(&mut self, remote: &Remote, cache: &KindCache) -> Result<()> {
+        let cached = cache.get(&self.key).map(|it| it.fingerprint);
+        let is_current = match &self.stored {
+            Some(stored) => cached == Some(stored.fingerprint),
+            None => cache.lacks(&self.key),
+        };
+        if !is_current {
             let live = self.handle(remote).get().await.map_err(Stop::failed("read", &self.key))?;
-            self.stored = live.as_ref().map(read);
+            self.stored = live.as_ref().map(parse);
             if live.as_ref().is_some_and(is_terminating) {
-                return Err(Reason::Progressing
-                    .because(format!("{} is being deleted", self.key))
-                    .into());
+                return Reason::Progressing.stop(format!("{} is being deleted", self.key));
             }
         }
         Ok(())
     }
 
-    /// Makes it say `record`. One without members is deleted.
+    /// Stores `record`, which must differ from the stored one. An empty Inventory is deleted.
     pub(super) async fn write(
         &mut self,
         remote: &Remote,
-        record: Record,
+        record: &Record,
         site: Option<&Site>,
-    ) -> Result<(), Stop> {
-        if self
-            .record()
-            .map_or(record.members.is_empty(), |old| *old == record && !old.members.is_empty())
-        {
-            return Ok(());
-        }
-        let (handle, object) = (self.handle(remote), self.object(&record, site));
+    ) -> Result<()> {
+        let (handle, object) = (self.handle(remote), self.object(record, site));
         let written = match &self.stored {
+            None if record.members.is_empty() => return Ok(()),
             Some(stored) if record.members.is_empty() => {
                 handle.delete(&stored.version, DeleteParams::background()).await.map(|_| None)
             }
             Some(stored) => handle.merge_patch(&stored.version, object).await.map(Some),
             None => handle.create(&object, Run::Real).await.map(Some),
         };
+        // After a failure the live state is unknown. The default fingerprint forces a new read.
+        let unknown = Some(Stored::default());
+        self.stored = written.as_ref().map_or(unknown, |live| live.as_ref().map(parse));
         match written {
-            Ok(live) => self.stored = live.as_ref().map(read),
-            Err(error) => {
-                // Whatever it is now, the next pass must ask.
-                self.stored = Some(Stored::default());
-                if error.is_not_found() {
-                    return Err(Stop::Raced);
-                }
-                return Err(Stop::failed("write", &self.key)(error));
-            }
+            Err(error) if error.is_not_found() => Err(Stop::Raced),
+            written => written.map(drop).map_err(Stop::failed("write", &self.key)),
         }
-        Ok(())
     }
 
     fn object(&self, record: &Record, site: Option<&Site>) -> Value {
@@ -155,7 +133,7 @@ impl Inventory {
         let spec = Spec {
             objects: record.members.iter().map(member).collect(),
             values: record.values.as_ref().map(|values| json!(values).to_string()),
-            site_uid: site.map(|site| site.uid.clone()).unwrap_or_default(),
+            site_uid: record.site_uid.clone(),
         };
         let mut object = json!({
             "apiVersion": API_VERSION,
@@ -181,14 +159,14 @@ impl Inventory {
     }
 }
 
-fn read(live: &Value) -> Stored {
-    let (metadata, spec) =
-        (&live["metadata"], Spec::deserialize(&live["spec"]).unwrap_or_default());
+fn parse(live: &Value) -> Stored {
+    let metadata = &live["metadata"];
+    let spec = Spec::deserialize(&live["spec"]).unwrap_or_default();
     Stored {
         record: Record {
             members: spec.objects.into_iter().map(|it| (it.key(), it.api_version)).collect(),
             values: spec.values.and_then(|json| serde_json::from_str(&json).ok()),
-            site: spec.site_uid,
+            site_uid: spec.site_uid,
         },
         version: json!({"metadata": {"uid": metadata["uid"], "resourceVersion": metadata["resourceVersion"]}}),
         fingerprint: Observed::of(live).fingerprint,

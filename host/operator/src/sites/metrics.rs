@@ -2,43 +2,26 @@
 
 use prometheus_client::metrics::counter::Counter;
 
-use super::outcome::Reason;
 use crate::shared::metrics::{Family, Metrics};
 
 #[derive(Clone)]
 pub(super) struct SiteMetrics {
-    passes: Family<Counter, 2>,
-    changes: Family<Counter, 2>,
+    pub(super) reconciles: Family<Counter, 2>,
+    pub(super) changes: Family<Counter, 2>,
 }
 
 impl SiteMetrics {
     pub(super) fn new(metrics: &Metrics) -> Self {
         let family =
             |name, help, label| metrics.family(name, help, ["component", label], Counter::default);
-        Self {
-            passes: family(
-                "component_passes",
-                "Reconciliations of a set of a component's objects",
-                "reason",
-            ),
-            changes: family(
-                "component_changes",
-                "Objects that were changed for a component",
-                "action",
-            ),
-        }
-    }
-
-    pub(super) fn count_reconcile(&self, component: &str, reason: Reason) {
-        self.passes.with([component, reason.as_str()]).inc();
-    }
-
-    pub(super) fn changed(&self, component: &str, action: &'static str) {
-        self.changes.with([component, action]).inc();
+        let help = "Reconciliations of a set of a component's objects";
+        let reconciles = family("component_passes", help, "reason");
+        let help = "Objects that were changed for a component";
+        Self { reconciles, changes: family("component_changes", help, "action") }
     }
 
     pub(super) fn forget(&self, component: &str) {
-        self.passes.forget(component);
+        self.reconciles.forget(component);
         self.changes.forget(component);
     }
 }

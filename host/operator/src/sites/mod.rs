@@ -1,8 +1,8 @@
 //! Deploys each Site's components.
 //!
 //! ```text
-//! Sites, Modules ──▶ controller ──▶ component (a task each) ──▶ plan: what is to be, with no cluster
-//!                                      │  ▲                ──▶ claims: what no other may take
+//! Sites, Modules ──▶ controller ──▶ component (a task each) ──▶ renders: the desired objects
+//!                                      │  ▲
 //!                                      ▼  │
 //!                                     set ◀── watch            set: inventory, change, prune, health
 //!                                      │
@@ -10,27 +10,24 @@
 //!                                    status ──▶ conditions and Events
 //! ```
 //!
-//! Nothing is kept in memory that a restart could not find again, and nothing is deleted
-//! unless an inventory lists it and the live object shows that this controller wrote it.
+//! All state in memory can be rebuilt after a restart. An object is deleted only if an inventory
+//! lists it and the live object shows that this controller wrote it.
 
 mod change;
-mod claims;
 mod component;
 mod config;
 mod controller;
 mod diff;
 mod endpoint;
-mod gates;
-
 mod inventory;
 mod metrics;
 mod narrowing;
 mod outcome;
 mod ownership;
+mod prerequisites;
 mod preserve;
 mod preview;
 mod renders;
-
 mod set;
 mod state;
 mod status;
@@ -63,11 +60,8 @@ pub(crate) async fn start(
 ) -> anyhow::Result<()> {
     context.webhooks.add(webhook::routes(context.registry.clone()));
     let (context, metrics) = (context.clone(), metrics::SiteMetrics::new(&context.metrics));
-    tasks.spawn(
-        context
-            .leadership
-            .clone()
-            .run(move || controller::run(context.clone(), config.clone(), metrics.clone())),
-    );
+    let leadership = context.leadership.clone();
+    let run = move || controller::run(context.clone(), config.clone(), metrics.clone());
+    tasks.spawn(leadership.run(run));
     Ok(())
 }

@@ -8,30 +8,29 @@ use plimsoll_kube::objects::Remote;
 use serde_json::Value;
 
 use super::{
-    outcome::{Reason, Stop},
-    ownership::{self, Ownership},
+    outcome::{Reason, Result},
+    ownership::{self, Ownership, conflict},
 };
 use crate::shared::{
     crd::{self, Harm, Loss},
     text::first_names,
 };
 
-/// How many losses a message names.
-const SHOWN: usize = 5;
+const MAX_LOSSES_SHOWN: usize = 5;
 
-fn listed(losses: &[Loss]) -> String {
-    first_names(&Vec::from_iter(losses.iter().map(|it| it.what.clone())), SHOWN)
+fn describe(losses: &[Loss]) -> String {
+    first_names(&Vec::from_iter(losses.iter().map(|it| it.what.clone())), MAX_LOSSES_SHOWN)
 }
 
-/// Says why `live` must not become `after`, if so. That is an error unless the component can do
-/// with `live`, as the version before one that added a field can.
+/// Why the CRD `live` must not become `after`, if there is a reason. The refusal is an error unless
+/// the component also works with `live`, as it does after a rollback from an added field.
 pub(super) async fn refusal_reason(
     remote: &Remote,
     desired: &DesiredObject,
-    owner: &Ownership,
+    owner: Ownership,
     live: &Value,
     after: &Value,
-) -> Result<Option<String>, Stop> {
+) -> Result<Option<String>> {
     let is_allowed = desired.options.allow_narrowing
         || live["metadata"]["annotations"]["plimsoll.dev/allow-narrowing"] == "true";
     let mut losses = crd::losses(live, after);
@@ -39,12 +38,12 @@ pub(super) async fn refusal_reason(
         return Ok(None);
     }
     let key = &desired.key;
-    let why = if *owner == Ownership::Adopted && !ownership::may_adopt(desired, live) {
+    let why = if owner == Ownership::Adopted && !ownership::may_adopt(desired, live) {
         format!(
             "{key} is not the component's, whose own would {} (to use it as it is, annotate its \
              template with `plimsoll.dev/preserve: \"true\"`; to replace it, either one with \
              `plimsoll.dev/adopt: \"true\"`)",
-            listed(&losses)
+            describe(&losses)
         )
     } else {
         losses.retain(|it| it.harm > Harm::Relaxes);
@@ -54,28 +53,25 @@ pub(super) async fn refusal_reason(
         format!(
             "{key} may hold objects, and applying it would {} (to go ahead, annotate it or its \
              template with `plimsoll.dev/allow-narrowing: \"true\"`)",
-            listed(&losses)
+            describe(&losses)
         )
     };
-    // The API server would otherwise prune, in silence, what the component goes on to write.
+    // Otherwise the API server would silently prune fields that the component writes.
     match crd::losses(&desired.object(), live).first() {
-        Some(lack) if lack.harm == Harm::Loses => Err(Reason::Conflict.because(why).into()),
+        Some(loss) if loss.harm == Harm::Loses => Reason::Conflict.stop(why),
         _ => Ok(Some(why)),
     }
 }
 
 /// A preserved CRD may have any schema, but must serve the versions of its template.
-pub(super) fn check_preserved(desired: &DesiredObject, live: &Value) -> Result<(), Stop> {
+pub(super) fn check_preserved(desired: &DesiredObject, live: &Value) -> Result<()> {
     let served = |definition: &Value| -> Vec<String> {
         let versions = items(&definition["spec"]["versions"]).iter();
         versions.filter(|it| it["served"] == true).map(|it| text(&it["name"]).into()).collect()
     };
-    let present = served(live);
+    let (key, present) = (&desired.key, served(live));
     match served(&desired.object()).into_iter().find(|it| !present.contains(it)) {
-        Some(name) => {
-            let message = format!("{} is preserved, but does not serve `{name}`", desired.key);
-            Err(Reason::Conflict.because(message).into())
-        }
+        Some(name) => conflict(key, &format!("is preserved, but does not serve `{name}`")),
         None => Ok(()),
     }
 }

@@ -1,4 +1,4 @@
-//! How a component stands, in the terms of its condition.
+//! The result of reconciling a component, as its condition reports it.
 
 use std::fmt::Display;
 
@@ -35,13 +35,18 @@ impl Reason {
         self <= Self::Reconciled
     }
 
-    /// Whether someone has to act.
+    /// Whether a user has to fix something.
     pub(crate) fn is_failure(self) -> bool {
         self > Self::Paused
     }
 
     pub(crate) fn because(self, message: impl Into<String>) -> Outcome {
         Outcome { reason: self, message: message.into() }
+    }
+
+    /// Ends the reconciliation with this reason.
+    pub(crate) fn stop<T>(self, message: String) -> Result<T> {
+        Err(self.because(message).into())
     }
 }
 
@@ -52,8 +57,12 @@ pub(crate) struct Outcome {
 }
 
 impl Outcome {
-    /// The worse of two, or the first if they are alike.
-    pub(crate) fn and(self, other: Self) -> Self {
+    pub(crate) fn applying() -> Self {
+        Reason::Progressing.because("being applied")
+    }
+
+    /// Returns the outcome with the worse reason, or `self` if the reasons are equal.
+    pub(crate) fn worst(self, other: Self) -> Self {
         if other.reason > self.reason { other } else { self }
     }
 }
@@ -73,28 +82,29 @@ impl From<PlanError> for Outcome {
     }
 }
 
-/// Why a pass over a set ended early.
+/// Why the reconciliation of a set ended early.
 #[derive(Debug)]
 pub(crate) enum Stop {
-    /// Someone else wrote first. That is no news, and the pass is repeated.
+    /// Another client wrote first. This is not reported, and the reconciliation is retried.
     Raced,
-    Because(Outcome),
+    Outcome(Outcome),
 }
+
+pub(crate) type Result<T, E = Stop> = std::result::Result<T, E>;
 
 impl From<Outcome> for Stop {
     fn from(outcome: Outcome) -> Self {
-        Self::Because(outcome)
+        Self::Outcome(outcome)
     }
 }
 
 impl Stop {
     /// Converts the error of a request whose purpose was to `verb` the object `subject`.
     pub(crate) fn failed(verb: &str, subject: &impl Display) -> impl Fn(ApiError) -> Self {
-        move |error| match error.is_conflict() {
-            true => Self::Raced,
-            false => {
-                Reason::ReconcileError.because(format!("cannot {verb} {subject}: {error}")).into()
-            }
+        move |error| {
+            let outcome =
+                Reason::ReconcileError.because(format!("cannot {verb} {subject}: {error}"));
+            if error.is_conflict() { Self::Raced } else { outcome.into() }
         }
     }
 }

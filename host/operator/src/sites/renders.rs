@@ -1,4 +1,4 @@
-//! A component's renders, each kept until something that it depends on changes.
+//! Caches each render of a component until one of its inputs changes.
 
 use std::{
     collections::{HashMap, HashSet},
@@ -7,7 +7,6 @@ use std::{
 };
 
 use futures::{StreamExt, stream};
-use plimsoll_contract::Diagnostic;
 use plimsoll_engine::site::{Component, Destination, Objects, Plan, PlanError, Site};
 use plimsoll_kube::facts::CallLimiter;
 use plimsoll_runtime::settings::Settings;
@@ -16,40 +15,40 @@ use tokio::time::Instant;
 use super::outcome::{Outcome, Reason};
 use crate::shared::registry::Version;
 
-/// Renders of one component at once. The sandboxes are shared with admission, which matters more.
+/// The limit for one component. It is low because admission uses the same sandboxes.
 const CONCURRENT_CALLS: usize = 2;
-/// The same, with those that wait for a fact.
+/// The limit that also counts renders that are waiting for a fact.
 const CONCURRENCY: usize = 16;
-/// How long a render stands that read facts, or ran into a limit.
+/// How long a render is cached if it may have read facts, or if it hit a limit.
 pub(super) const RENDER_TTL: Duration = Duration::from_secs(30);
 
 pub(super) type Rendered = Result<Arc<Plan>, Outcome>;
-/// What differs between the renders of one version.
+/// The Site, if the component has one, and the values.
 pub(super) type Input = (Option<Site>, Settings);
 
 pub(super) struct RenderCache {
     pub(super) version: Arc<Version>,
-    pub(super) place: Destination,
+    pub(super) destination: Destination,
     pub(super) definitions: Result<Objects, Outcome>,
-    /// By the Site's name, which is empty for a singleton.
-    done: HashMap<String, (Input, Rendered, Instant)>,
+    /// Keyed by the Site's name, which is empty for a singleton.
+    entries: HashMap<String, (Input, Rendered, Instant)>,
     warned: HashSet<String>,
     limiter: CallLimiter,
 }
 
-fn name(input: &Input) -> &str {
+fn site_name(input: &Input) -> &str {
     input.0.as_ref().map_or("", Site::name)
 }
 
 async fn call<T: Send + 'static>(
     version: Arc<Version>,
-    place: Destination,
-    limiter: CallLimiter,
+    destination: Destination,
+    limiter: &CallLimiter,
     job: impl FnOnce(Component<'_>) -> Result<T, PlanError> + Send + 'static,
 ) -> Result<T, Outcome> {
     let run = move || {
         let Version { name, loaded, facts, .. } = &*version;
-        job(Component { name, loaded, facts: &**facts, place: &place }).map_err(Outcome::from)
+        job(Component { name, loaded, facts: &**facts, place: &destination }).map_err(Outcome::from)
     };
     let crashed =
         |_| Err(Reason::RenderFault.because("the module could not be run: the host crashed"));
@@ -57,54 +56,49 @@ async fn call<T: Send + 'static>(
 }
 
 impl RenderCache {
-    pub(super) async fn new(version: Arc<Version>, place: Destination) -> Self {
+    pub(super) async fn new(version: Arc<Version>, destination: Destination) -> Self {
         let limiter = CallLimiter::new(CONCURRENT_CALLS);
         let definitions =
-            call(version.clone(), place.clone(), limiter.clone(), |it| it.definitions()).await;
-        Self { version, place, definitions, done: HashMap::new(), warned: HashSet::new(), limiter }
+            call(version.clone(), destination.clone(), &limiter, |it| it.definitions()).await;
+        let (entries, warned) = Default::default();
+        Self { version, destination, definitions, entries, warned, limiter }
     }
 
-    /// Brings the renders up to `inputs`, and forgets all others.
+    /// Renders those `inputs` that are not cached, and evicts all other entries.
     pub(super) async fn update(&mut self, inputs: Vec<Input>) {
         let reads_facts = !self.version.loaded.description().facts().is_empty();
-        let (mut old, mut missing) = (std::mem::take(&mut self.done), Vec::new());
+        let (mut old, mut missing) = (std::mem::take(&mut self.entries), Vec::new());
         for input in inputs {
-            let stands = |(known, rendered, at): &(Input, Rendered, Instant)| {
+            let is_fresh = |(known, rendered, at): &(Input, Rendered, Instant)| {
                 let may_differ = reads_facts
                     || rendered.as_ref().is_err_and(|it| it.reason == Reason::RenderFault);
                 *known == input && !(may_differ && at.elapsed() >= RENDER_TTL)
             };
-            match old.remove_entry(name(&input)).filter(|(_, entry)| stands(entry)) {
-                Some((name, entry)) => drop(self.done.insert(name, entry)),
+            match old.remove_entry(site_name(&input)).filter(|(_, entry)| is_fresh(entry)) {
+                Some((name, entry)) => drop(self.entries.insert(name, entry)),
                 None => missing.push(input),
             }
         }
-        let (version, place, limiter) =
-            (self.version.clone(), self.place.clone(), self.limiter.clone());
+        let (version, destination, limiter) = (&self.version, &self.destination, &self.limiter);
         let render = move |input: Input| {
             let (site, values) = input.clone();
-            let call = call(version.clone(), place.clone(), limiter.clone(), move |it| {
-                it.plan(site.as_ref(), &values)
-            });
-            async move { (input, call.await) }
+            let plan = move |it: Component<'_>| it.plan(site.as_ref(), &values);
+            async move { (input, call(version.clone(), destination.clone(), limiter, plan).await) }
         };
         let mut finished = stream::iter(missing).map(render).buffer_unordered(CONCURRENCY);
         while let Some((input, plan)) = finished.next().await {
-            self.warn(plan.as_ref().map_or(&[], |plan| &plan.warnings));
-            self.done.insert(name(&input).into(), (input, plan.map(Arc::new), Instant::now()));
-        }
-    }
-
-    /// Warnings tend to repeat for each Site, so only a version's first few are logged.
-    fn warn(&mut self, warnings: &[Diagnostic]) {
-        for warning in warnings.iter().map(Diagnostic::to_string) {
-            if self.warned.len() < 10 && self.warned.insert(warning.clone()) {
-                tracing::warn!(component = self.version.name, warning, "a render has a warning");
+            // Warnings tend to repeat for each Site, so only a version's first few are logged.
+            for warning in plan.iter().flat_map(|plan| &plan.warnings).map(ToString::to_string) {
+                if self.warned.len() < 10 && self.warned.insert(warning.clone()) {
+                    tracing::warn!(component = version.name, warning, "a render has a warning");
+                }
             }
+            let name = site_name(&input).into();
+            self.entries.insert(name, (input, plan.map(Arc::new), Instant::now()));
         }
     }
 
     pub(super) fn get(&self, site: Option<&Site>) -> Option<&Rendered> {
-        self.done.get(site.map_or("", Site::name)).map(|(_, rendered, _)| rendered)
+        self.entries.get(site.map_or("", Site::name)).map(|(_, rendered, _)| rendered)
     }
 }

@@ -1,27 +1,26 @@
 //! Sites' conditions, and the Events that go with them.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::{HashMap, HashSet};
 
-use futures::{StreamExt, stream::FuturesUnordered};
+use futures::{StreamExt, stream};
 use jiff::Timestamp;
 use k8s_openapi::api::core::v1::ObjectReference;
-use kube::api::DynamicObject;
+use kube::api::{DynamicObject, ObjectMeta};
 use plimsoll_engine::{
     json::{items, text},
     site::Site,
 };
-use plimsoll_kube::api::{self, Backoff, Mirror, locked};
+use plimsoll_kube::api::{self, ApiError, Backoff, locked};
 use serde_json::{Value, json};
 
 use super::{
     outcome::{Outcome, Reason},
-    state::{DEBOUNCE, Module, Report, SharedState, Snapshot},
+    state::{DEBOUNCE, Module, SharedState, SiteReports, Snapshot},
 };
 use crate::shared::{conditions, context::Context, events::Event};
 
 const CONCURRENCY: usize = 8;
-/// In bytes.
-const MAX_MESSAGE: usize = 4000;
+const MAX_MESSAGE_BYTES: usize = 4000;
 const ALL_READY: &str = "every component is ready";
 
 /// `NodeAgentReady` for `node-agent`.
@@ -30,93 +29,78 @@ fn condition_type(component: &str) -> String {
     words.map(|word| word[..1].to_ascii_uppercase() + &word[1..]).collect::<String>() + "Ready"
 }
 
-/// The component that a condition of ours is about. Its message starts with that name, which
-/// tells it from another writer's even after the Module is gone.
-fn subject(condition: &Value) -> Option<&str> {
+/// The component that one of our conditions is about. The message starts with that name, which
+/// distinguishes our conditions from other writers' even after the Module is gone.
+fn component_of(condition: &Value) -> Option<&str> {
     let (name, _) = text(&condition["message"]).strip_prefix('`')?.split_once("`: ")?;
     (condition["type"] == condition_type(name) || condition["type"] == "Ready").then_some(name)
 }
 
-fn shortened(message: &str, most: usize) -> &str {
-    &message[..message.floor_char_boundary(most)]
-}
-
-/// The conditions that follow `old`.
-fn next(
-    old: &[Value],
-    site: &Site,
-    snapshot: &Snapshot,
-    reports: &HashMap<String, Report>,
-) -> Vec<Value> {
+/// Computes a Site's conditions from its `old` ones and its components' reports.
+fn compute(old: &[Value], site: &Site, snapshot: &Snapshot, reports: &SiteReports) -> Vec<Value> {
     let find = |type_: &str| old.iter().find(|it| it["type"] == type_);
     let condition = |type_: &str, Outcome { reason, message }: &Outcome| {
+        let message = conditions::message(message);
         let status = if reason.is_ready() { "True" } else { "False" };
-        let since = find(type_)
-            .filter(|it| it["status"] == status)
-            .map(|it| it["lastTransitionTime"].clone());
+        let same = find(type_).filter(|it| it["status"] == status);
+        let since = same.map(|it| it["lastTransitionTime"].clone());
         json!({
             "type": type_,
             "status": status,
             "reason": reason.as_str(),
-            "message": shortened(&conditions::message(message), MAX_MESSAGE),
+            "message": message[..message.floor_char_boundary(MAX_MESSAGE_BYTES)],
             "observedGeneration": site.generation,
             "lastTransitionTime": since.unwrap_or_else(|| format!("{:.0}", Timestamp::now()).into()),
         })
     };
-    let about = |name: &str, outcome: &Outcome| {
+    let prefixed = |name: &str, outcome: &Outcome| {
         outcome.reason.because(format!("`{name}`: {}", outcome.message))
     };
     let enabled: Vec<_> =
         site.components().filter(|(_, it)| it["enabled"] == true).map(|(name, _)| name).collect();
 
-    let (mut ours, mut overall, mut unknown) =
+    let (mut ours, mut overall, mut old_ready) =
         (Vec::new(), Reason::Reconciled.because(ALL_READY), None);
     for (name, module) in &snapshot.modules {
         let type_ = condition_type(name);
-        let before = find(&type_).filter(|it| subject(it) == Some(name));
-        let matters =
+        let before = find(&type_).filter(|it| component_of(it) == Some(name));
+        let is_needed =
             enabled.contains(&name) || before.is_some_and(|it| it["reason"] != "Disabled");
         let outcome = match module {
-            Module::Active { .. } => {
+            Module::Active(..) => {
                 reports.get(name).filter(|it| it.0 == site.generation).map(|it| it.1.clone())
             }
-            Module::Broken(why) if matters => Some(Reason::ModuleNotReady.because(why)),
-            Module::Loading if matters => None,
+            Module::Broken(why) if is_needed => Some(Reason::ModuleNotReady.because(why)),
+            Module::Loading if is_needed => None,
             _ => {
                 ours.extend(before.cloned());
                 continue;
             }
         };
-        match outcome.map(|outcome| about(name, &outcome)) {
-            Some(outcome) => {
-                ours.push(condition(&type_, &outcome));
-                overall = overall.and(outcome);
-            }
-            // What an earlier leader wrote stands until this one knows better.
-            None => {
-                ours.extend(before.cloned());
-                if before.is_none_or(|it| it["observedGeneration"] != site.generation) {
-                    overall =
-                        overall.and(about(name, &Reason::Progressing.because("being applied")));
-                } else {
-                    unknown = find("Ready");
-                }
-            }
+        if let Some(outcome) = outcome.map(|outcome| prefixed(name, &outcome)) {
+            ours.push(condition(&type_, &outcome));
+            overall = overall.worst(outcome);
+            continue;
+        }
+        // Keep what an earlier leader wrote until this one has a report.
+        ours.extend(before.cloned());
+        if before.is_none_or(|it| it["observedGeneration"] != site.generation) {
+            overall = overall.worst(prefixed(name, &Outcome::applying()));
+        } else {
+            old_ready = find("Ready");
         }
     }
+    let missing = Reason::ModuleNotReady.because("there is no render Module of that name");
     for name in enabled.iter().filter(|name| !snapshot.modules.contains_key(**name)) {
-        overall = overall.and(about(
-            name,
-            &Reason::ModuleNotReady.because("there is no render Module of that name"),
-        ));
+        overall = overall.worst(prefixed(name, &missing));
     }
-    let is_ours = |it: &Value| subject(it).is_some() || it["message"] == ALL_READY;
+    let is_ours = |it: &Value| component_of(it).is_some() || it["message"] == ALL_READY;
     if find("Ready").is_none_or(is_ours) {
-        let standing = unknown.filter(|_| overall.reason.is_ready()).cloned();
-        ours.push(standing.unwrap_or_else(|| condition("Ready", &overall)));
+        let kept = old_ready.filter(|_| overall.reason.is_ready()).cloned();
+        ours.push(kept.unwrap_or_else(|| condition("Ready", &overall)));
     }
 
-    // Each stays where it is, or two writers could reorder the list for ever.
+    // Keep the existing order, or two writers could reorder the list for ever.
     let mut all = Vec::new();
     for before in old {
         match ours.iter().position(|it| it["type"] == before["type"]) {
@@ -133,53 +117,42 @@ fn next(
     all
 }
 
-/// A write that the watch has yet to report, or that the kind's schema did not keep as it was sent.
+/// The latest write. The watch may not have reported it yet, or the schema may have changed it.
 struct Written {
-    versions: [Value; 2],
+    old_version: Value,
+    new_version: Value,
     conditions: Vec<Value>,
 }
 
-pub(super) async fn write(
-    shared: &SharedState,
-    context: &Context,
-    mut objects: Mirror<DynamicObject>,
-) {
-    let (mut snapshots, mut backoff) = (shared.snapshot.clone(), Backoff::default());
+pub(super) async fn write(shared: &SharedState, context: &Context) {
+    let mut objects = shared.sites.subscribe();
+    let (mut snapshots, mut backoff) = (shared.snapshot.subscribe(), Backoff::default());
     let mut written = HashMap::<String, Written>::new();
     loop {
         let snapshot = snapshots.borrow_and_update().clone();
         let all = objects.borrow_and_update().clone().unwrap_or_default();
-        let sites: HashMap<_, _> =
-            snapshot.sites.iter().flatten().map(|site| (site.uid.as_str(), site)).collect();
-        written.retain(|uid, _| sites.contains_key(uid.as_str()));
-        locked(&shared.reports.all).retain(|uid, _| sites.contains_key(uid.as_str()));
+        let uids: HashSet<_> = snapshot.sites.iter().flatten().map(|site| &site.uid).collect();
+        written.retain(|uid, _| uids.contains(uid));
+        locked(&shared.reports.all).retain(|uid, _| uids.contains(uid));
 
-        let (mut running, mut done) = (FuturesUnordered::new(), Vec::new());
+        let mut updates = Vec::new();
         for site in snapshot.sites.iter().flatten() {
-            let is_it = |it: &&Arc<DynamicObject>| {
-                it.metadata.uid.as_ref() == Some(&site.uid)
-                    && it.metadata.generation == Some(site.generation)
-            };
-            let Some(object) = all.get(site.name()).filter(is_it) else { continue };
-            if running.len() == CONCURRENCY {
-                done.extend(running.next().await);
-            }
-            let reports = locked(&shared.reports.all).get(&site.uid).cloned().unwrap_or_default();
-            let old = items(&object.data["status"]["conditions"]);
-            let (new, version) =
-                (next(old, site, &snapshot, &reports), json!(object.metadata.resource_version));
-            let is_sent = written.get(&site.uid).is_some_and(|sent| {
-                sent.versions[0] == version && sent.versions[1] != version
-                    || sent.versions[1] == version
-                        && next(&sent.conditions, site, &snapshot, &reports) == sent.conditions
-            });
-            if new != old && !is_sent {
-                running.push(publish(shared, context, site, old, new, version));
+            let Some(object) = all.get(site.name()) else { continue };
+            let ObjectMeta { uid, generation, .. } = &object.metadata;
+            if uid.as_ref() == Some(&site.uid) && *generation == Some(site.generation) {
+                updates.push(update(
+                    shared,
+                    context,
+                    &snapshot,
+                    site,
+                    object,
+                    written.get(&site.uid),
+                ));
             }
         }
-        done.extend(running.collect::<Vec<_>>().await);
-        let failed = done.iter().any(Option::is_none);
-        written.extend(done.into_iter().flatten());
+        let done: Vec<_> = stream::iter(updates).buffer_unordered(CONCURRENCY).collect().await;
+        let failed = done.iter().any(Result::is_err);
+        written.extend(done.into_iter().flatten().flatten());
         if !failed {
             backoff.reset();
         }
@@ -193,30 +166,34 @@ pub(super) async fn write(
     }
 }
 
-async fn publish(
+/// Writes the Site's conditions if they have changed, and returns the write under the Site's UID.
+async fn update(
     shared: &SharedState,
     context: &Context,
+    snapshot: &Snapshot,
     site: &Site,
-    old: &[Value],
-    new: Vec<Value>,
-    version: Value,
-) -> Option<(String, Written)> {
-    let (served, key) = (shared.served.borrow().clone()?, shared.kind.key(site.name()));
-    let live = json!({"metadata": {"resourceVersion": version}});
-    let stored = match shared
-        .remote
-        .at(&served, &key)
-        .merge_patch_status(&live, json!({"conditions": new}))
-        .await
-    {
-        Ok(stored) => stored,
-        Err(error) => {
-            if !error.is_conflict() {
-                tracing::warn!(site = site.name(), %error, "cannot write a Site's status");
-            }
-            return None;
-        }
+    object: &DynamicObject,
+    last: Option<&Written>,
+) -> Result<Option<(String, Written)>, ApiError> {
+    let reports = locked(&shared.reports.all).get(&site.uid).cloned().unwrap_or_default();
+    let (old, version) =
+        (items(&object.data["status"]["conditions"]), json!(object.metadata.resource_version));
+    let new = compute(old, site, snapshot, &reports);
+    let is_sent = last.is_some_and(|sent| match sent.new_version == version {
+        true => compute(&sent.conditions, site, snapshot, &reports) == sent.conditions,
+        false => sent.old_version == version,
+    });
+    let Some(served) = shared.served.get().filter(|_| new != old && !is_sent) else {
+        return Ok(None);
     };
+    let (key, live) =
+        (shared.kind.key(site.name()), json!({"metadata": {"resourceVersion": version}}));
+    let stored =
+        shared.remote.at(served, &key).merge_patch_status(&live, json!({"conditions": new})).await;
+    if let Some(error) = stored.as_ref().err().filter(|error| !error.is_conflict()) {
+        tracing::warn!(site = site.name(), %error, "cannot write a Site's status");
+    }
+    let new_version = stored?["metadata"]["resourceVersion"].clone();
     let reference = ObjectReference {
         api_version: Some(shared.kind.api_version()),
         kind: Some(key.kind),
@@ -227,18 +204,17 @@ async fn publish(
     for event in new.iter().filter_map(|condition| event(old, condition, &new)) {
         context.events.publish(&reference, event).await;
     }
-    let versions = [version, stored["metadata"]["resourceVersion"].clone()];
-    Some((site.uid.clone(), Written { versions, conditions: new }))
+    Ok(Some((site.uid.clone(), Written { old_version: version, new_version, conditions: new })))
 }
 
-/// An Event tells where a component has come to rest, not each step on its way.
+/// The Event for a changed condition. Intermediate states such as `Progressing` get none.
 fn event(old: &[Value], condition: &Value, all: &[Value]) -> Option<Event> {
-    let (name, reason) = (subject(condition)?, text(&condition["reason"]));
+    let (name, reason) = (component_of(condition)?, text(&condition["reason"]));
     let before = old.iter().find(|it| it["type"] == condition["type"]);
-    let is_echo =
+    let is_duplicate =
         condition["type"] == "Ready" && all.iter().any(|it| it["type"] == condition_type(name));
     let has_changed = before.map_or(reason != "Disabled", |it| it["reason"] != reason);
-    (has_changed && !is_echo && reason != "Progressing").then(|| Event {
+    (has_changed && !is_duplicate && reason != "Progressing").then(|| Event {
         is_warning: condition["status"] != "True",
         reason: reason.into(),
         note: text(&condition["message"]).into(),

@@ -1,6 +1,6 @@
-//! What the components' objects look like now, from one watch for each kind.
+//! Caches a summary of the components' live objects, with one watch for each kind.
 //!
-//! This only tells when to look. Every write is decided on a live read.
+//! The cache only triggers reconciliations. Every write is based on a live read.
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
@@ -26,14 +26,14 @@ use plimsoll_kube::{
 use serde_json::{Value, json};
 use tokio::{sync::Notify, task::JoinSet};
 
-/// The little that is kept of a live object.
+/// The cached summary of a live object.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) struct Observed {
-    /// Changes with everything that an apply could set, and with nothing in the status.
+    /// A hash of every field that an apply could set. It ignores the status.
     pub(super) fingerprint: u64,
     pub(super) health: Health,
-    /// For a ConfigMap or Secret.
-    pub(super) payload: Option<String>,
+    /// The hash of the data of a ConfigMap or Secret.
+    pub(super) data_hash: Option<String>,
     component: String,
     set: String,
 }
@@ -41,33 +41,28 @@ pub(super) struct Observed {
 impl Observed {
     pub(super) fn of(object: &Value) -> Self {
         let set = label(object, PART_OF_LABEL).or_else(|| label(object, ID_LABEL));
+        let generation = &object["metadata"]["generation"];
         Self {
-            fingerprint: digest(&(
-                without_server_fields(object),
-                &object["metadata"]["generation"],
-            )),
+            fingerprint: digest(&(without_server_fields(object), generation)),
             health: health::of(object),
-            payload: ObjectKey::of(object).is_config().then(|| payload_hash(object)),
+            data_hash: ObjectKey::of(object).is_config().then(|| payload_hash(object)),
             component: label(object, COMPONENT_LABEL).unwrap_or_default().into(),
             set: set.unwrap_or_default().into(),
         }
     }
 }
 
-/// A hash that means something only within this process.
+/// A hash that is stable only within this process.
 pub(super) fn digest(value: &impl std::hash::Hash) -> u64 {
     static KEYS: LazyLock<RandomState> = LazyLock::new(RandomState::new);
     KEYS.hash_one(value)
 }
 
-/// `object` without what the server and its controller keep about it.
+/// `object` without the fields that the API server and the object's controller maintain.
 pub(super) fn without_server_fields(object: &Value) -> Value {
     let except = |map: &Value, names: &[&str]| -> serde_json::Map<_, _> {
-        let kept = map
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter(|(name, _)| !names.contains(&name.as_str()));
+        let entries = map.as_object().into_iter().flatten();
+        let kept = entries.filter(|(name, _)| !names.contains(&name.as_str()));
         kept.map(|(name, value)| (name.clone(), value.clone())).collect()
     };
     let mut metadata =
@@ -82,27 +77,21 @@ pub(super) fn without_server_fields(object: &Value) -> Value {
     rest.into()
 }
 
-/// The sets of one component that have had news since it last looked.
+/// The ids of one component's sets whose objects have changed since its last reconciliation.
 #[derive(Default)]
-pub(super) struct Inbox {
-    sets: Mutex<HashSet<String>>,
-    pub(super) arrived: Notify,
+pub(super) struct WorkQueue {
+    pub(super) sets: Mutex<HashSet<String>>,
+    pub(super) changed: Notify,
 }
 
-impl Inbox {
-    pub(super) fn take(&self) -> HashSet<String> {
-        std::mem::take(&mut locked(&self.sets))
-    }
-}
-
-type Inboxes = Arc<Mutex<HashMap<String, Arc<Inbox>>>>;
+type WorkQueues = Arc<Mutex<HashMap<String, Arc<WorkQueue>>>>;
 
 /// The objects of one kind; `None` while they cannot be watched.
 #[derive(Default)]
-pub(super) struct Watched(Mutex<Option<BTreeMap<ObjectKey, Observed>>>);
+pub(super) struct KindCache(Mutex<Option<BTreeMap<ObjectKey, Observed>>>);
 
-impl Watched {
-    pub(super) fn is_live(&self) -> bool {
+impl KindCache {
+    pub(super) fn is_synced(&self) -> bool {
         locked(&self.0).is_some()
     }
 
@@ -115,47 +104,46 @@ impl Watched {
     }
 }
 
-/// The watches, which end when this is dropped.
+/// The watches of all kinds. Dropping this stops them.
 pub(super) struct Watches {
     client: Client,
-    kinds: Mutex<HashMap<ApiResource, Arc<Watched>>>,
-    inboxes: Inboxes,
+    kinds: Mutex<HashMap<ApiResource, Arc<KindCache>>>,
+    queues: WorkQueues,
     tasks: Mutex<JoinSet<()>>,
 }
 
 impl Watches {
     pub(super) fn new(client: Client) -> Self {
-        Self { client, kinds: Mutex::default(), inboxes: Arc::default(), tasks: Mutex::default() }
+        Self { client, kinds: Mutex::default(), queues: Arc::default(), tasks: Mutex::default() }
     }
 
-    pub(super) fn inbox(&self, component: &str) -> Arc<Inbox> {
-        locked(&self.inboxes).entry(component.into()).or_default().clone()
+    pub(super) fn work_queue(&self, component: &str) -> Arc<WorkQueue> {
+        locked(&self.queues).entry(component.into()).or_default().clone()
     }
 
-    /// Starts watching a kind, unless that has begun.
-    pub(super) fn of(&self, resource: &ApiResource) -> Arc<Watched> {
-        let mut kinds = locked(&self.kinds);
-        if let Some(watched) = kinds.get(resource) {
-            return watched.clone();
-        }
-        let watched = kinds.entry(resource.clone()).or_default().clone();
-        let (client, inboxes) = (self.client.clone(), self.inboxes.clone());
-        locked(&self.tasks).spawn(follow(client, resource.clone(), watched.clone(), inboxes));
-        watched
+    /// Returns the cache of a kind, and starts its watch on first use.
+    pub(super) fn cache(&self, resource: &ApiResource) -> Arc<KindCache> {
+        let start = |resource: &ApiResource| {
+            let (client, cache) = (self.client.clone(), Arc::<KindCache>::default());
+            let task = watch(client, resource.clone(), cache.clone(), self.queues.clone());
+            locked(&self.tasks).spawn(task);
+            cache
+        };
+        locked(&self.kinds).entry(resource.clone()).or_insert_with_key(start).clone()
     }
 }
 
-async fn follow(client: Client, resource: ApiResource, watched: Arc<Watched>, inboxes: Inboxes) {
+async fn watch(client: Client, resource: ApiResource, cache: Arc<KindCache>, queues: WorkQueues) {
     let notify = |observed: &Observed| {
-        if let Some(inbox) = locked(&inboxes).get(&observed.component) {
-            locked(&inbox.sets).insert(observed.set.clone());
-            inbox.arrived.notify_one();
+        if let Some(queue) = locked(&queues).get(&observed.component) {
+            locked(&queue.sets).insert(observed.set.clone());
+            queue.changed.notify_one();
         }
     };
     let read = |raw: RawObject<DynamicObject>| {
         let mut object = raw.detailed_outline().map_or_else(|| json!({}), |it| json!(it));
         object["metadata"] = json!(raw.metadata);
-        // The items of a list do not say what they are.
+        // The items of a list have no `apiVersion` or `kind`.
         object["apiVersion"] = resource.api_version.as_str().into();
         object["kind"] = resource.kind.as_str().into();
         Some((ObjectKey::of(&object), Observed::of(&object)))
@@ -165,7 +153,7 @@ async fn follow(client: Client, resource: ApiResource, watched: Arc<Watched>, in
     let mut updates = pin!(api::updates(&api, config, OnError::Relist, read));
     let mut has_warned = false;
     while let Some(update) = updates.next().await {
-        let mut all = locked(&watched.0);
+        let mut all = locked(&cache.0);
         match update {
             Update::Listed(listed) => {
                 has_warned = false;
@@ -184,7 +172,7 @@ async fn follow(client: Client, resource: ApiResource, watched: Arc<Watched>, in
                 if error.is_forbidden() && !std::mem::replace(&mut has_warned, true) {
                     tracing::warn!(kind = resource.kind, %error, "cannot watch, so polling instead");
                 }
-                // The copy may be out of date from here on, so its sets must read the live objects.
+                // The cache may now be out of date, so its sets must read the live objects.
                 all.take().iter().flat_map(BTreeMap::values).for_each(notify);
             }
         }

@@ -1,7 +1,7 @@
 //! Checks a component's values when a Site is admitted.
 //!
-//! It is a courtesy, since the controller checks them again. So it fails open, and
-//! never refuses an update for values that the update leaves as they were.
+//! The controller checks the values again, so this webhook only gives early feedback. It fails
+//! open, and never refuses an update for values that the update does not change.
 
 use std::time::Duration;
 
@@ -22,8 +22,8 @@ use plimsoll_engine::{
     json::is_terminating,
     site::{PlanError, Site},
 };
-use plimsoll_kube::api::{self, ApiError, Backoff};
-use plimsoll_runtime::{Kind, Scope, suggest};
+use plimsoll_kube::api::{self, Backoff};
+use plimsoll_runtime::{Kind, Manifest, RenderError, Scope, suggest};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
@@ -36,19 +36,20 @@ use crate::shared::{
 
 const NAME: &str = "sites.plimsoll.dev";
 const PATH: &str = "/sites";
-/// A Site and its old version, at the most that etcd takes.
+/// Room for a Site and its old version, each at etcd's size limit.
 const MAX_BYTES: usize = 4 << 20;
 const TIMEOUT: Duration = Duration::from_secs(5);
-static REVIEWS: Semaphore = Semaphore::const_new(32);
+static REVIEW_PERMITS: Semaphore = Semaphore::const_new(32);
 
 pub(super) fn routes(registry: Registry) -> Router {
     Router::new().route(PATH, post(admit)).with_state(registry)
 }
 
 async fn admit(State(mut registry): State<Registry>, body: Body) -> Result<Response, StatusCode> {
-    let arriving = async { (REVIEWS.acquire().await, axum::body::to_bytes(body, MAX_BYTES).await) };
+    let receive =
+        async { (REVIEW_PERMITS.acquire().await, axum::body::to_bytes(body, MAX_BYTES).await) };
     let (permit, bytes) =
-        tokio::time::timeout(TIMEOUT, arriving).await.map_err(|_| StatusCode::REQUEST_TIMEOUT)?;
+        tokio::time::timeout(TIMEOUT, receive).await.map_err(|_| StatusCode::REQUEST_TIMEOUT)?;
     let bytes = bytes.map_err(|_| StatusCode::PAYLOAD_TOO_LARGE)?;
     let slots = registry.snapshot().ok_or(StatusCode::SERVICE_UNAVAILABLE)?;
     let answer = move || {
@@ -65,13 +66,11 @@ async fn admit(State(mut registry): State<Registry>, body: Body) -> Result<Respo
 fn respond(request: &Value, slots: &Slots) -> Value {
     let (site, old) = (Site::new(&request["object"]), Site::new(&request["oldObject"]));
     let (mut problems, mut warnings) = (Vec::new(), Vec::new());
-    let is_new =
-        |(name, entry): &(&String, &Value)| old.view()["spec"]["components"][name] != **entry;
-    for (name, entry) in
-        site.components().filter(is_new).filter(|_| !is_terminating(&request["object"]))
-    {
+    let changed =
+        site.components().filter(|(name, it)| old.view()["spec"]["components"][name] != **it);
+    for (name, entry) in changed.filter(|_| !is_terminating(&request["object"])) {
         let Some(slot) = slots.get(name) else {
-            // It may well be on its way, in the same `kubectl apply`.
+            // Only warn: the Module may be part of the same `kubectl apply`.
             if entry["enabled"] == true {
                 let advice = suggest::advice(name, slots.keys().map(String::as_str));
                 let advice = advice.map(|advice| format!(" ({advice})")).unwrap_or_default();
@@ -80,16 +79,13 @@ fn respond(request: &Value, slots: &Slots) -> Value {
             continue;
         };
         let Some(loaded) = slot.active.as_ref().map(|version| &version.loaded) else { continue };
-        let manifest = loaded.module().manifest();
-        // Another Site may give a singleton what this one leaves out.
-        let values = site
-            .values(name, manifest.scope)
-            .filter(|it| manifest.scope == Scope::PerSite || !it.is_empty());
-        if let Some(Err(found)) =
-            values.filter(|_| manifest.kind == Kind::Render).map(|it| loaded.values(&it))
-        {
-            let refusal = PlanError::from(plimsoll_runtime::RenderError::Values(found));
-            problems.push(format!("component `{name}`: {refusal}"));
+        let Manifest { kind, scope, .. } = *loaded.module().manifest();
+        let Some(values) = site.values(name, scope) else { continue };
+        // Another Site may set the values of a singleton for which this one sets none.
+        let is_checked = kind == Kind::Render && (scope == Scope::PerSite || !values.is_empty());
+        if is_checked && let Err(found) = loaded.values(&values) {
+            let error = PlanError::from(RenderError::Values(found));
+            problems.push(format!("component `{name}`: {error}"));
         }
     }
     let mut response =
@@ -103,22 +99,20 @@ fn respond(request: &Value, slots: &Slots) -> Value {
 
 /// Keeps the webhook registered for as long as there is a component.
 pub(super) async fn register(shared: &SharedState, context: &Context) {
-    let api = Api::all_with(
-        context.client.clone(),
-        &ApiResource::erase::<ValidatingWebhookConfiguration>(&()),
-    );
+    let resource = ApiResource::erase::<ValidatingWebhookConfiguration>(&());
+    let api = Api::<DynamicObject>::all_with(context.client.clone(), &resource);
+    let mut empty = DynamicObject::new(NAME, &resource);
+    empty.metadata.labels = Some(api::labels());
     let mut mirror = api::mirror_named(api.clone(), NAME);
-    let (mut snapshots, mut webhooks) = (shared.snapshot.clone(), context.webhooks.clone());
+    let (mut snapshots, mut webhooks) = (shared.snapshot.subscribe(), context.webhooks.clone());
     let mut backoff = Backoff::default();
     loop {
         let snapshot = snapshots.borrow_and_update().clone();
         let live = mirror.borrow_and_update().as_ref().map(|all| all.get(NAME).cloned());
-        let served = shared.served.borrow().clone();
         let mut failed = false;
-        if let (Some(live), Some(served), Some(_)) = (live, served, &snapshot.sites) {
-            let is = |wanted: fn(&Module) -> bool| snapshot.modules.values().any(wanted);
-            let hook = is(|it| matches!(it, Module::Active { .. })).then(|| {
-                let ApiResource { group, version, plural, .. } = served.resource;
+        if let (Some(live), Some(served), Some(_)) = (live, shared.served.get(), &snapshot.sites) {
+            let hook = snapshot.components().next().map(|_| {
+                let ApiResource { group, version, plural, .. } = &served.resource;
                 json!({
                     "name": format!("values.{NAME}"),
                     "clientConfig": webhooks.client_config(PATH),
@@ -129,8 +123,23 @@ pub(super) async fn register(shared: &SharedState, context: &Context) {
                     "admissionReviewVersions": ["v1"],
                 })
             });
-            let is_undecided = hook.is_none() && is(|it| *it == Module::Loading);
-            if !is_undecided && let Err(error) = sync(&api, live.as_deref(), hook).await {
+            let is_loading = snapshot.modules.values().any(|it| *it == Module::Loading);
+            let written = match (live.as_deref(), hook.map(|hook| json!([hook]))) {
+                (Some(_), None) if !is_loading => {
+                    api::call(api.delete(NAME, &DeleteParams::default())).await.map(drop)
+                }
+                (_, None) => Ok(()),
+                (Some(live), Some(hooks)) if covers(&live.data["webhooks"], &hooks) => Ok(()),
+                (Some(live), Some(hooks)) => {
+                    let object = live.clone().data(json!({"webhooks": hooks}));
+                    api::call(api.replace(NAME, &api::post_params(), &object)).await.map(drop)
+                }
+                (None, Some(hooks)) => {
+                    let object = empty.clone().data(json!({"webhooks": hooks}));
+                    api::call(api.create(&api::post_params(), &object)).await.map(drop)
+                }
+            };
+            if let Err(error) = written {
                 failed = true;
                 if !error.is_conflict() && !error.is_not_found() {
                     tracing::warn!(%error, "cannot register the webhook for Sites");
@@ -144,28 +153,5 @@ pub(super) async fn register(shared: &SharedState, context: &Context) {
             () = backoff.wait(), if failed => {}
         }
         tokio::time::sleep(DEBOUNCE).await;
-    }
-}
-
-async fn sync(
-    api: &Api<DynamicObject>,
-    live: Option<&DynamicObject>,
-    hook: Option<Value>,
-) -> Result<(), ApiError> {
-    let hooks = json!([hook]);
-    match (live, hook) {
-        (None, None) => Ok(()),
-        (Some(_), None) => api::call(api.delete(NAME, &DeleteParams::default())).await.map(drop),
-        (Some(live), Some(_)) if covers(&live.data["webhooks"], &hooks) => Ok(()),
-        (Some(live), Some(_)) => {
-            let object = live.clone().data(json!({"webhooks": hooks}));
-            api::call(api.replace(NAME, &api::post_params(), &object)).await.map(drop)
-        }
-        (None, Some(_)) => {
-            let resource = ApiResource::erase::<ValidatingWebhookConfiguration>(&());
-            let mut object = DynamicObject::new(NAME, &resource).data(json!({"webhooks": hooks}));
-            object.metadata.labels = Some(api::labels());
-            api::call(api.create(&api::post_params(), &object)).await.map(drop)
-        }
     }
 }
