@@ -1,4 +1,4 @@
-//! LoadedModule a source's cases.
+//! Runs a source's cases.
 
 use std::path::{Path, PathBuf};
 
