@@ -29,7 +29,3 @@ pub use self::{
     text::{MASK, visit_all},
 };
 pub(crate) use self::{messages::Messages, token::mask_bootstrap_tokens};
-
-/// The former name of [`DiffMarkers`].
-#[deprecated(note = "renamed to `DiffMarkers`")]
-pub type Marks = DiffMarkers;
