@@ -49,9 +49,18 @@ pub const ALIAS_GROWTH: usize = 64;
 
 /// Reads every document. Empty, comment-only and null documents yield nothing.
 pub fn read_all(bytes: &[u8]) -> Result<Vec<Document>, Error> {
-    let text = decode(bytes)?;
+    read_text(&decode(bytes)?)
+}
+
+/// Like [`read_all`], for the files of a module, which the host has already converted to UTF-8.
+/// A guest that uses only this one has no encoding tables, which take 120 KiB in each loaded module.
+pub fn read_all_utf8(bytes: &[u8]) -> Result<Vec<Document>, Error> {
+    read_text(&encoding::decode_utf8(bytes)?)
+}
+
+fn read_text(text: &str) -> Result<Vec<Document>, Error> {
     let mut documents = Vec::new();
-    for chunk in split(&text) {
+    for chunk in split(text) {
         documents.extend(chunk.parse()?);
     }
     Ok(documents)

@@ -46,7 +46,7 @@ pub(crate) fn load(
     let diagnostics = Diagnostics::default();
     let mut documents = Vec::new();
     for (path, content) in source.iter().filter(|(path, _)| is_manifest_file(path)) {
-        match plimsoll_yaml::read_all(content) {
+        match plimsoll_yaml::read_all_utf8(content) {
             Ok(read) => documents.extend(read.into_iter().map(|document| (path, document))),
             Err(error) => diagnostics.errors.borrow_mut().push(error.diagnostic(path)),
         }
@@ -79,7 +79,7 @@ pub(crate) fn load(
         );
     } else if complete {
         let defaults =
-            source.get("values.yaml").and_then(|content| plimsoll_yaml::read_one(content).ok()?);
+            source.get("values.yaml").and_then(|content| plimsoll_yaml::read_all_utf8(content).ok()?.pop());
         let defaults = defaults.as_ref().map(|document| ("values.yaml", document));
         let field = Field::merged(settings, defaults, Labels::Path);
         let settings = Reader { field, diagnostics: &diagnostics };
