@@ -1,21 +1,19 @@
 //! The Secret that holds a NodeConfig's bootstrap data.
 //!
-//! It is also the provider's whole memory, since `clusterctl move` and backups drop a status.
+//! It also holds all of the provider's state, since `clusterctl move` and backups drop a status.
 
-use k8s_openapi::{
-    ByteString, api::core::v1::Secret, apimachinery::pkg::apis::meta::v1::OwnerReference,
-};
-use kube::{ResourceExt, api::DynamicObject};
+use k8s_openapi::{ByteString, api::core::v1::Secret};
+use kube::{Resource, ResourceExt, api::DynamicObject};
+use plimsoll_engine::site::sha256;
 use plimsoll_kube::api;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use sha2::{Digest, Sha256};
 
 use super::{
     owner::CLUSTER_LABEL,
-    problem::{Reason, Stop},
+    problem::{Reason, Result},
     render::RenderedData,
-    resource::{self, Spec},
+    resource::{Spec, node_configs},
     secrets::Secrets,
     status::DataStatus,
 };
@@ -24,35 +22,32 @@ use crate::shared::token::Token;
 const TYPE: &str = "cluster.x-k8s.io/secret";
 const RECORD: &str = "plimsoll.dev/bootstrap";
 const TOKEN_KEY: &str = "token";
-/// What the API server takes in all of a Secret's values.
+/// The API server's limit for the total size of a Secret's values.
 const MAX_BYTES: usize = 1 << 20;
 
-/// How the data came about. Readers ignore the fields that they do not know.
+/// The annotation that records how the data was made. Readers ignore unknown fields.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Record {
+pub(super) struct Record {
     version: u32,
     spec_digest: String,
-    /// Whether the data holds a token, working or not.
+    /// Whether the data contains a join token, valid or not.
     joins: bool,
-    data: DataStatus,
+    pub(super) data: DataStatus,
 }
 
 pub(super) struct Data {
     secret: Secret,
-    record: Record,
+    pub(super) record: Record,
 }
 
-/// With a suffix, so that no NodeConfig can take a name such as `CLUSTER-kubeconfig`.
+/// The name has a suffix, so that no NodeConfig can claim one such as `CLUSTER-kubeconfig`.
 pub(super) fn secret_name(config: &DynamicObject) -> String {
     format!("{}-bootstrap-data", config.name_any())
 }
 
 impl Data {
-    pub(super) async fn read(
-        secrets: &Secrets,
-        config: &DynamicObject,
-    ) -> Result<Option<Self>, Stop> {
+    pub(super) async fn read(secrets: &Secrets, config: &DynamicObject) -> Result<Option<Self>> {
         let name = secret_name(config);
         let Some(mut secret) = secrets.get(&name).await? else { return Ok(None) };
         let conflict = |what| Reason::SecretConflict.because(format!("the Secret `{name}` {what}"));
@@ -61,18 +56,18 @@ impl Data {
         let record = record.ok_or_else(|| conflict("exists, and is not this provider's"))?;
         match secret.owner_references().iter().find(|owner| owner.controller == Some(true)) {
             Some(owner) if Some(&owner.uid) == config.metadata.uid.as_ref() => {}
-            // Most likely an earlier NodeConfig of this name, whose Secret is about to go.
+            // The owner is probably a deleted NodeConfig of the same name.
             Some(_) => return Err(conflict("belongs to another object")),
-            // It was restored from a backup.
+            // A Secret that was restored from a backup has no owner.
             None => {
-                secret.owner_references_mut().push(owner_reference(config));
+                secret.owner_references_mut().extend(config.controller_owner_ref(&node_configs()));
                 secret = secrets.put(&secret).await?;
             }
         }
         Ok(Some(Self { secret, record }))
     }
 
-    /// Writes `product`, unless `old` already is that.
+    /// Writes `rendered` to the Secret. Returns `None` if `old` already has that content.
     pub(super) async fn write(
         secrets: &Secrets,
         old: Option<&Self>,
@@ -80,7 +75,7 @@ impl Data {
         cluster: Option<String>,
         rendered: RenderedData,
         token: Option<&Token>,
-    ) -> Result<Option<Self>, Stop> {
+    ) -> Result<Option<Self>> {
         let size = rendered.bytes.len();
         // Cluster API's names for the two programs that read the data.
         let format = if spec.format() == "ignition" { "ignition" } else { "cloud-config" };
@@ -92,20 +87,15 @@ impl Data {
         let total: usize = values.iter().flatten().map(|(_, bytes)| bytes.len()).sum();
         if total > MAX_BYTES {
             let limit = MAX_BYTES - (total - size);
-            return Err(Reason::ConfigurationRefused.because(format!(
-                "the data is {size} bytes, but its Secret has room for {limit}"
-            )));
+            let message = format!("the data is {size} bytes, but its Secret has room for {limit}");
+            return Err(Reason::ConfigurationRefused.because(message));
         }
-        let record = Record {
-            version: 1,
-            spec_digest: digest(spec),
-            joins: token.is_some(),
-            data: rendered.status,
-        };
+        let (spec_digest, joins) = (digest(spec), token.is_some());
+        let record = Record { version: 1, spec_digest, joins, data: rendered.status };
         let mut secret = old.map(|old| old.secret.clone()).unwrap_or_default();
         if old.is_none() {
             secret.metadata.name = Some(secret_name(config));
-            secret.metadata.owner_references = Some(vec![owner_reference(config)]);
+            secret.owner_references_mut().extend(config.controller_owner_ref(&node_configs()));
             secret.type_ = Some(TYPE.into());
         }
         secret.labels_mut().extend(api::labels());
@@ -119,47 +109,31 @@ impl Data {
         Ok(Some(Self { secret: secrets.put(&secret).await?, record }))
     }
 
-    /// The token in the data, for as long as it is meant to work.
+    /// The token in the data, unless it has been revoked.
     pub(super) fn token(&self) -> Option<Token> {
         str::from_utf8(&self.secret.data.as_ref()?.get(TOKEN_KEY)?.0).ok()?.parse().ok()
     }
 
-    /// Records that the token has done its job, so that nothing brings it back.
-    pub(super) async fn retire_token(&mut self, secrets: &Secrets) -> Result<(), Stop> {
+    /// Removes the revoked token from the Secret, so that it is never created again.
+    pub(super) async fn remove_token(&mut self, secrets: &Secrets) -> Result {
         let mut secret = self.secret.clone();
         secret.data.get_or_insert_default().remove(TOKEN_KEY);
         self.secret = secrets.put(&secret).await?;
         Ok(())
     }
 
-    /// Whether the node has joined, if the data has it join.
+    /// Whether the node has joined. `None` if the data contains no join token.
     pub(super) fn has_joined(&self) -> Option<bool> {
         self.record.joins.then(|| self.token().is_none())
     }
 
-    pub(super) fn is_made_from(&self, spec: &Spec) -> bool {
+    pub(super) fn matches_spec(&self, spec: &Spec) -> bool {
         self.record.spec_digest == digest(spec)
-    }
-
-    pub(super) fn status(&self) -> &DataStatus {
-        &self.record.data
     }
 }
 
 fn digest(spec: &Spec) -> String {
     let mut spec = json!(spec);
     spec.sort_all_objects();
-    format!("sha256:{}", hex::encode(Sha256::digest(spec.to_string())))
-}
-
-fn owner_reference(config: &DynamicObject) -> OwnerReference {
-    let kind = resource::node_configs();
-    OwnerReference {
-        api_version: kind.api_version,
-        kind: kind.kind,
-        name: config.name_any(),
-        uid: config.uid().unwrap_or_default(),
-        controller: Some(true),
-        block_owner_deletion: None,
-    }
+    format!("sha256:{}", sha256(spec.to_string()))
 }

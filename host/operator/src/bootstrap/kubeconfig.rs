@@ -1,15 +1,15 @@
-//! A kubeconfig that somebody else wrote.
+//! Parses an untrusted kubeconfig.
 //!
 //! The client library never sees it. A new configuration is built from the few fields
 //! that hold plain data, so nothing in it can run a program or name one of the operator's files.
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use kube::{Config, config::AuthInfo};
+use plimsoll_engine::{json::items, site::sha256};
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 use x509_parser::pem::Pem;
 
-/// Leaving one of these out would connect in another way than its author meant.
+/// These fields are refused, since ignoring one would connect differently than the author meant.
 const REFUSED: [&str; 12] = [
     "exec",
     "auth-provider",
@@ -45,8 +45,7 @@ impl Authorities {
         for pem in Pem::iter_from_buffer(bundle) {
             let pem = pem.ok()?;
             if pem.label == "CERTIFICATE" {
-                let hash = Sha256::digest(pem.parse_x509().ok()?.public_key().raw);
-                hashes.push(format!("sha256:{}", hex::encode(hash)));
+                hashes.push(format!("sha256:{}", sha256(pem.parse_x509().ok()?.public_key().raw)));
                 der.push(pem.contents);
             }
         }
@@ -54,12 +53,12 @@ impl Authorities {
     }
 }
 
-/// An error follows "the kubeconfig", and quotes nothing of it.
+/// An error completes the sentence "the kubeconfig ...", and never quotes the file.
 pub(super) fn parse(bytes: &[u8]) -> Result<Kubeconfig, String> {
     let document = plimsoll_yaml::read_one(bytes).map_err(|_| "is not one YAML document")?;
     let file = document.ok_or("is empty")?.value;
-    let context = match (text(&file, "current-context"), file["contexts"].as_array()) {
-        (None, Some(all)) if all.len() == 1 => &all[0]["context"],
+    let context = match (text(&file, "current-context"), items(&file["contexts"])) {
+        (None, [only]) => &only["context"],
         (name, _) => entry(&file, "context", name)?,
     };
     let cluster = entry(&file, "cluster", text(context, "cluster"))?;
@@ -78,15 +77,15 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Kubeconfig, String> {
     let host = host.ok_or("has a `server` that does not start with `https://`")?;
     let endpoint = format!("{host}:{}", url.port_u16().unwrap_or(443));
     let authorities = text(cluster, "certificate-authority-data")
-        .and_then(|data| Authorities::parse(&STANDARD.decode(unwrapped(data)).ok()?))
+        .and_then(|data| Authorities::parse(&STANDARD.decode(join_lines(data)).ok()?))
         .ok_or("has no certificate in `certificate-authority-data`")?;
     config.root_cert = Some(authorities.der.clone());
     config.tls_server_name = text(cluster, "tls-server-name").map(Into::into);
     config.default_retry = false;
     config.auth_info = AuthInfo {
         token: text(user, "token").map(|token| token.trim().into()),
-        client_certificate_data: text(user, "client-certificate-data").map(unwrapped),
-        client_key_data: text(user, "client-key-data").map(|key| unwrapped(key).into()),
+        client_certificate_data: text(user, "client-certificate-data").map(join_lines),
+        client_key_data: text(user, "client-key-data").map(|key| join_lines(key).into()),
         ..AuthInfo::default()
     };
     let AuthInfo { token, client_certificate_data, client_key_data, .. } = &config.auth_info;
@@ -101,12 +100,12 @@ fn text<'a>(map: &'a Value, key: &str) -> Option<&'a str> {
 }
 
 /// Base64 without the line breaks that `base64` puts in.
-fn unwrapped(text: &str) -> String {
+fn join_lines(text: &str) -> String {
     text.split_ascii_whitespace().collect()
 }
 
 fn entry<'a>(file: &'a Value, kind: &str, name: Option<&str>) -> Result<&'a Value, String> {
-    let mut all = file[format!("{kind}s")].as_array().into_iter().flatten();
+    let mut all = items(&file[format!("{kind}s")]).iter();
     let found = all.find(|entry| name.is_some() && text(entry, "name") == name);
     found.map(|entry| &entry[kind]).ok_or_else(|| format!("has no current {kind}"))
 }
@@ -131,10 +130,10 @@ mod tests {
             "clusters": [{"name": "c", "cluster": {"server": "https://[::1]", "certificate-authority-data": data}}],
             "users": [{"name": "u", "user": {"token": "hush"}}, {"name": "other", "user": {"exec": {}}}],
         });
-        (file, hex::encode(Sha256::digest(ca.signing_key.subject_public_key_info())))
+        (file, sha256(ca.signing_key.subject_public_key_info()))
     }
 
-    fn refusal(file: &Value) -> String {
+    fn error_of(file: &Value) -> String {
         parse(file.to_string().as_bytes()).err().unwrap()
     }
 
@@ -150,12 +149,12 @@ mod tests {
     }
 
     #[test]
-    fn refuses_all_that_is_not_plain_data() {
+    fn refuses_every_field_that_is_not_plain_data() {
         for field in REFUSED {
             for (list, kind) in [("users", "user"), ("clusters", "cluster")] {
                 let (mut file, _) = sample();
                 file[list][0][kind][field] = "anything".into();
-                assert!(refusal(&file).starts_with(&format!("has `{field}`, which is not")));
+                assert!(error_of(&file).starts_with(&format!("has `{field}`, which is not")));
             }
         }
     }
@@ -171,10 +170,10 @@ mod tests {
         ] {
             let (mut file, _) = sample();
             *file.pointer_mut(pointer).unwrap() = value.into();
-            let message = refusal(&file);
+            let message = error_of(&file);
             assert!(message.starts_with(expected) && !message.contains("hush"), "{message}");
         }
         assert_eq!(parse(b"token: [hush").err().unwrap(), "is not one YAML document");
-        assert_eq!(refusal(&json!(["hush"])), "has no current context");
+        assert_eq!(error_of(&json!(["hush"])), "has no current context");
     }
 }

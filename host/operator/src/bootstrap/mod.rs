@@ -2,13 +2,13 @@
 //!
 //! ```text
 //! Machine, MachinePool ──▶ owner ──┐
-//! node Module ───────────▶ render ─┼──▶ pass ──▶ 1. data      the Secret, which also holds the token
-//! a kubeconfig's Secret ─▶ workload┘             2. workload  the token starts to work
-//!                                                3. status    the data may be used
+//! node Module ───────────▶ render ─┼─▶ reconcile ─▶ 1. data      the Secret, with the token
+//! a kubeconfig's Secret ─▶ workload┘                2. workload  the token starts to work
+//!                                                   3. status    the data may be used
 //! ```
 //!
-//! The writes come in that order, and each pass starts from the Secret. So whenever the
-//! process dies, every working token is on record, and the next pass finishes the same data.
+//! The writes happen in that order, and each reconciliation starts from the Secret. After a crash,
+//! every valid token is therefore on record, and the next one completes the same data.
 //!
 //! Only NodeConfigs are watched. The rest is read when it is needed, since Cluster API may
 //! not be installed, and the right to read Secrets is given namespace by namespace.
@@ -28,7 +28,7 @@ mod workload;
 use std::{convert::Infallible, sync::Arc};
 
 use anyhow::Context as _;
-use futures::{StreamExt, stream};
+use futures::{FutureExt, StreamExt, stream};
 use kube::{
     Api,
     api::DynamicObject,
@@ -54,10 +54,10 @@ use crate::shared::{
     token::{Terms, Token},
 };
 
-/// NodeConfigs in hand at once: enough that those of an unreachable cluster leave room.
+/// Reconciliations at once: enough that an unreachable cluster does not block the others.
 const CONCURRENCY: u16 = 64;
-/// Module calls at once, so that a new pool leaves the cores to the webhooks.
-const RENDERS: usize = 2;
+/// Module calls at once: few, so that a new pool does not take the CPU from the webhooks.
+const MAX_RENDERS: usize = 2;
 
 pub(crate) async fn start(
     context: &Context,
@@ -70,8 +70,8 @@ pub(crate) async fn start(
     let provider = Arc::new(Provider {
         context: context.clone(),
         config,
-        renders: CallLimiter::new(RENDERS),
-        identity: OnceCell::new(),
+        renders: CallLimiter::new(MAX_RENDERS),
+        cluster_uid: OnceCell::new(),
         actions: counter("bootstrap_actions", "Writes of bootstrap data and join tokens", "action"),
         problems: counter("bootstrap_problems", "Failed attempts at a NodeConfig", "reason"),
     });
@@ -82,13 +82,9 @@ pub(crate) async fn start(
 async fn run(provider: Arc<Provider>) {
     // A new leader that is still loading would report working modules as missing.
     provider.context.registry.until(|slots| slots.values().all(Slot::is_settled)).await;
-    // As plain JSON, so that one that this version cannot read spoils no list.
+    // Read as plain JSON, so that one unreadable NodeConfig does not fail the whole list.
     let kind = resource::node_configs();
     let all = Api::<DynamicObject>::all_with(provider.context.client.clone(), &kind);
-    let reconcile = |object: Arc<DynamicObject>, provider: Arc<Provider>| async move {
-        let pause = reconcile::run(&provider, DynamicObject::clone(&object)).await;
-        Ok::<_, Infallible>(controller::Action::requeue(pause))
-    };
     let mut writer = Writer::new(kind.clone());
     let store = writer.as_reader();
     let events = api::watch(&all, watcher::Config::default(), OnError::Resume);
@@ -102,8 +98,9 @@ async fn run(provider: Arc<Provider>) {
         let keys = changed.iter().map(|it| ObjectRef::from_obj_with(&**it, kind.clone()));
         stream::iter(keys.map(Ok::<_, Infallible>).collect::<Vec<_>>())
     });
+    let requeue = |delay| Ok::<_, Infallible>(controller::Action::requeue(delay));
     let config = controller::Config::default().concurrency(CONCURRENCY);
-    let reconcile = |object, provider| Box::pin(reconcile(object, provider));
+    let reconcile = |object, provider| Box::pin(reconcile::run(provider, object).map(requeue));
     controller::applier(reconcile, |_, never, _| match *never {}, provider, store, due, config)
         .for_each(|_| async {})
         .await;

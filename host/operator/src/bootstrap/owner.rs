@@ -9,7 +9,7 @@ use kube::{
 use plimsoll_kube::{api, health::condition};
 use serde_json::Value;
 
-use super::problem::{Reason, Stop, failed};
+use super::problem::{Reason, Result, Stop, failed};
 use crate::shared::token::is_node_name;
 
 const GROUP: &str = "cluster.x-k8s.io";
@@ -23,25 +23,24 @@ pub(super) struct Owner {
 }
 
 impl Owner {
-    pub(super) async fn find(client: &Client, config: &DynamicObject) -> Result<Self, Stop> {
+    pub(super) async fn find(client: &Client, config: &DynamicObject) -> Result<Self> {
         let reference = config.owner_references().iter().find_map(|owner| {
             let version = owner.api_version.strip_prefix(GROUP)?.strip_prefix('/')?;
             matches!(&owner.kind[..], "Machine" | "MachinePool").then_some((owner, version))
         });
-        let (reference, version) = reference.ok_or_else(|| {
-            Reason::WaitingForOwner.because(
-                "no Machine or MachinePool owns this yet (without Cluster API, set `standalone: true`)",
-            )
-        })?;
+        let (reference, version) = reference.ok_or(Reason::WaitingForOwner.because(
+            "no Machine or MachinePool owns this yet (without Cluster API, set `standalone: true`)",
+        ))?;
         let namespace = config.namespace().unwrap_or_default();
-        let (kind, name) = (&reference.kind, &reference.name);
+        let kind_of = |kind| GroupVersionKind::gvk(GROUP, version, kind);
+        let (kind, name) = (reference.kind.as_str(), &reference.name);
         let waiting = |what| Reason::WaitingForOwner.because(format!("the {kind} `{name}` {what}"));
-        let object = read(client, &namespace, version, kind, name).await?;
+        let object = read(client, &namespace, kind_of(kind), name).await?;
         let object = object.filter(|object| object.metadata.uid.as_ref() == Some(&reference.uid));
         let object = object.ok_or_else(|| waiting("does not exist"))?;
         let is_pool = kind == "MachinePool";
 
-        // Whoever creates a NodeConfig can claim any owner, so the owner has to agree.
+        // A NodeConfig's author can claim any owner, so the owner must refer back to it.
         let named = &machine_spec(&object, is_pool)["bootstrap"]["configRef"];
         let group = named["apiGroup"].as_str().or(named["apiVersion"].as_str());
         if group.and_then(|group| group.split('/').next()) != Some("plimsoll.dev")
@@ -51,10 +50,9 @@ impl Owner {
             return Err(waiting("does not name this in its `bootstrap.configRef`"));
         }
         let name = object.data["spec"]["clusterName"].as_str().unwrap_or_default();
-        let cluster =
-            read(client, &namespace, version, "Cluster", name).await?.ok_or_else(|| {
-                Reason::WaitingForCluster.because(format!("the Cluster `{name}` does not exist"))
-            })?;
+        let cluster = read(client, &namespace, kind_of("Cluster"), name).await?;
+        let missing = format!("the Cluster `{name}` does not exist");
+        let cluster = cluster.ok_or(Reason::WaitingForCluster.because(missing))?;
         Ok(Self { object, cluster, is_pool })
     }
 
@@ -62,22 +60,21 @@ impl Owner {
         self.cluster.name_any()
     }
 
-    pub(super) fn check_unpaused(&self) -> Result<(), Stop> {
+    pub(super) fn check_unpaused(&self) -> Result {
         match self.cluster.data["spec"]["paused"] == true {
             true => Err(Stop::Paused(format!("the Cluster `{}` is paused", self.cluster_name()))),
             false => Ok(()),
         }
     }
 
-    /// A token is of use only to a worker, and only once there is a cluster to join.
-    pub(super) fn check_joinable(&self) -> Result<(), Stop> {
+    /// Fails unless the machine is a worker, and the control plane is ready for it to join.
+    pub(super) fn check_joinable(&self) -> Result {
         if self.object.labels().contains_key(CONTROL_PLANE_LABEL) {
             return Err(Reason::InvalidSpec.because(
                 "a join token makes a worker, but the Machine is part of the control plane (give `userDataSecret`, or set `join.enabled: false`)",
             ));
         }
         let status = &self.cluster.data["status"];
-
         if status["initialization"]["controlPlaneInitialized"] == true
             || condition(&self.cluster.data, "ControlPlaneInitialized", "True").is_some()
         {
@@ -115,19 +112,18 @@ fn machine_spec(owner: &DynamicObject, is_pool: bool) -> &Value {
 async fn read(
     client: &Client,
     namespace: &str,
-    version: &str,
-    kind: &str,
+    gvk: GroupVersionKind,
     name: &str,
-) -> Result<Option<DynamicObject>, Stop> {
-    // Both become part of a URL, and the API server checks neither in a reference.
-    if !is_node_name(version) || !is_node_name(name) {
+) -> Result<Option<DynamicObject>> {
+    // Both become part of a URL, and the API server validates neither in an owner reference.
+    if !is_node_name(&gvk.version) || !is_node_name(name) {
         return Ok(None);
     }
-    let resource = ApiResource::from_gvk(&GroupVersionKind::gvk(GROUP, version, kind));
+    let resource = ApiResource::from_gvk(&gvk);
     let objects = Api::<DynamicObject>::namespaced_with(client.clone(), namespace, &resource);
     match api::call(api::raw(&objects).get(name)).await {
         Ok(object) => Ok(object.outline()),
         Err(error) if error.is_not_found() => Ok(None),
-        Err(error) => Err(failed(&format!("read the {kind} `{name}`"), &error)),
+        Err(error) => Err(failed(&format!("read the {} `{name}`", gvk.kind), &error)),
     }
 }

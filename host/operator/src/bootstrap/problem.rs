@@ -1,9 +1,11 @@
-//! Why a pass ended early.
+//! The reasons why a reconciliation ends early.
 
 use plimsoll_kube::api::ApiError;
 
+pub(super) type Result<T = (), E = Stop> = std::result::Result<T, E>;
+
 /// The reasons of a false `Ready` condition. Their names are part of the API.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::AsRefStr)]
 pub(super) enum Reason {
     WaitingForOwner,
     WaitingForCluster,
@@ -23,11 +25,7 @@ pub(super) enum Reason {
 }
 
 impl Reason {
-    pub(super) fn name(self) -> &'static str {
-        self.into()
-    }
-
-    /// Whether this is an ordinary stage of making a machine.
+    /// Whether this is a normal step in provisioning a machine, and so needs no warning.
     pub(super) fn is_expected(self) -> bool {
         matches!(
             self,
@@ -42,15 +40,15 @@ impl Reason {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Stop {
-    /// Nothing may be done, for this reason.
+    /// The NodeConfig or its Cluster is paused. The text says which.
     Paused(String),
-    /// Something changed meanwhile, so the pass has nothing to report.
+    /// An object changed during the reconciliation, which is retried without a status update.
     Stale,
-    /// The message goes into conditions, Events and logs.
+    /// A failure. Its message appears in conditions, Events and logs.
     Problem(Reason, String),
 }
 
-/// A request to the operator's own cluster failed. `doing` follows "cannot".
+/// Classifies a failed request to the operator's own cluster. `doing` completes "cannot ...".
 pub(super) fn failed(doing: &str, error: &ApiError) -> Stop {
     match error {
         error if error.is_conflict() => Stop::Stale,
@@ -59,8 +57,8 @@ pub(super) fn failed(doing: &str, error: &ApiError) -> Stop {
     }
 }
 
-/// Leaves out the server's own words. An admission policy can quote the Secret that it
-/// refuses, and a kubeconfig can point at a server whose answers its author may not read.
+/// Describes a failed request without the server's message. An admission policy can quote a Secret,
+/// and a kubeconfig can name a server whose responses its author may not read.
 pub(super) fn describe(doing: &str, error: &ApiError) -> String {
     match error.code {
         None => format!("cannot {doing}: {error}"),

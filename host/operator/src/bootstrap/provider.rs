@@ -32,13 +32,13 @@ impl Default for Config {
     }
 }
 
-/// What every pass shares.
+/// The state that all reconciliations share.
 pub(super) struct Provider {
     pub(super) context: Context,
     pub(super) config: Config,
     pub(super) renders: CallLimiter,
-    /// The UID of `kube-system` here, by which this cluster is known under any address.
-    pub(super) identity: OnceCell<Option<String>>,
+    /// The UID of this cluster's `kube-system`, which identifies the cluster under any address.
+    pub(super) cluster_uid: OnceCell<Option<String>>,
     pub(super) actions: Family<Counter, 1>,
     pub(super) problems: Family<Counter, 1>,
 }

@@ -1,4 +1,4 @@
-//! A NodeConfig's data: what its module makes of it, or the user's own.
+//! Produces a NodeConfig's data, by calling its module or by copying the user's Secret.
 
 use std::{fmt::Display, sync::Arc};
 
@@ -8,7 +8,7 @@ use plimsoll_runtime::{Description, Fault, Kind, Mode};
 use serde_json::Value;
 
 use super::{
-    problem::{Reason, Stop},
+    problem::{Reason, Result, Stop},
     provider::Provider,
     resource::Spec,
     secrets::Secrets,
@@ -20,7 +20,7 @@ use crate::shared::{
 };
 
 const USER_DATA_KEY: &str = "userData";
-/// A status stays small however much a module has to say.
+/// Limits on a module's messages, which keep the status small.
 const MAX_LINES: usize = 20;
 const MAX_LINE_CHARS: usize = 500;
 
@@ -29,24 +29,24 @@ pub(super) struct RenderedData {
     pub(super) status: DataStatus,
 }
 
-pub(super) struct Job<'a> {
+pub(super) struct Renderer<'a> {
     pub(super) provider: &'a Provider,
     pub(super) secrets: &'a Secrets,
     pub(super) spec: &'a Spec,
-    /// That of the Machine or MachinePool.
+    /// The Kubernetes version of the Machine or MachinePool.
     pub(super) version: Option<&'a str>,
     pub(super) join: Option<Join>,
 }
 
-impl Job<'_> {
-    pub(super) async fn run(&self) -> Result<RenderedData, Stop> {
+impl Renderer<'_> {
+    pub(super) async fn run(&self) -> Result<RenderedData> {
         match &self.spec.user_data_secret {
             Some(secret) => self.copy(&secret.name).await,
             None => self.generate().await,
         }
     }
 
-    async fn copy(&self, name: &str) -> Result<RenderedData, Stop> {
+    async fn copy(&self, name: &str) -> Result<RenderedData> {
         let bytes = self.secrets.value(name, USER_DATA_KEY).await?;
         if bytes.is_empty() {
             return Err(Reason::SecretKeyNotFound
@@ -60,19 +60,15 @@ impl Job<'_> {
                 "the `{USER_DATA_KEY}` of the Secret `{name}` is {size} bytes, but the limit of `{cloud}` is {limit}"
             )));
         }
-        let status =
-            DataStatus { size, user_data_secret: Some(name.into()), ..DataStatus::default() };
+        let status = DataStatus { size, user_data_secret: Some(name.into()), ..Default::default() };
         Ok(RenderedData { bytes, status })
     }
 
-    /// Only the module knows a cloud's limit, and it tells with whatever it renders.
-    async fn limit(&self, cloud: &str) -> Result<Option<u64>, Stop> {
+    /// A cloud's size limit. Only the module knows it, and reports it with any render.
+    async fn limit(&self, cloud: &str) -> Result<Option<u64>> {
         let module = self.module()?;
-        let render = Render {
-            formats: vec!["kubelet-flags".into()],
-            cloud: Some(cloud.into()),
-            ..Render::default()
-        };
+        let (formats, cloud) = (vec!["kubelet-flags".into()], Some(cloud.into()));
+        let render = Render { formats, cloud, ..Render::default() };
         let kubernetes_version = match module.loaded.description() {
             Description::Node(description) => description.newest_version.clone(),
             _ => None,
@@ -82,9 +78,10 @@ impl Job<'_> {
         Ok(answer.details.rendered.and_then(|rendered| rendered.limit))
     }
 
-    async fn generate(&self) -> Result<RenderedData, Stop> {
+    async fn generate(&self) -> Result<RenderedData> {
         let (spec, module) = (self.spec, self.module()?);
         let digest = module.loaded.module().digest().to_string();
+        let verify = |module| Verify { module, digest: digest.clone() };
         let render = Render {
             formats: vec![spec.format().into()],
             cloud: spec.cloud.clone(),
@@ -92,10 +89,7 @@ impl Job<'_> {
             allow_fallback: false,
             text_only: spec.text_only == Some(true),
             join: self.join.clone(),
-            verify: spec
-                .verify_with
-                .clone()
-                .map(|module| Verify { module, digest: digest.clone() }),
+            verify: spec.verify_with.clone().map(verify),
             files: self.files().await?,
             pre_commands: spec.pre_commands.clone(),
             post_commands: spec.post_commands.clone(),
@@ -107,9 +101,8 @@ impl Job<'_> {
                 document => format!("{document:#}\n").into(),
             },
         });
-        let kubernetes_version =
-            spec.kubernetes_version.as_deref().or(self.version).map(Into::into);
-        let request = Request { kubernetes_version, render: Some(render), diff: None };
+        let version = spec.kubernetes_version.as_deref().or(self.version).map(Into::into);
+        let request = Request { kubernetes_version: version, render: Some(render), diff: None };
         let Answer { details, files } = self.call(module, request, input.collect()).await?;
         let bytes = files.into_iter().next().map(|file| file.content).unwrap_or_default();
         if bytes.is_empty() {
@@ -127,7 +120,7 @@ impl Job<'_> {
         Ok(RenderedData { bytes, status })
     }
 
-    async fn files(&self) -> Result<Vec<ExtraFile>, Stop> {
+    async fn files(&self) -> Result<Vec<ExtraFile>> {
         let mut files = Vec::new();
         for given in &self.spec.files {
             let mut file = ExtraFile {
@@ -139,7 +132,7 @@ impl Job<'_> {
                 append: given.append == Some(true),
             };
             if let Some(source) = &given.content_from {
-                let bytes = self.secrets.chosen(&source.secret).await?;
+                let bytes = self.secrets.opted_in_value(&source.secret).await?;
                 file.permissions.get_or_insert_with(|| "0600".into());
                 file.content = match file.encoding {
                     Some(_) => String::from_utf8_lossy(&bytes).into_owned(),
@@ -157,7 +150,7 @@ impl Job<'_> {
         self.spec.module.as_deref().unwrap_or("node")
     }
 
-    fn module(&self) -> Result<Arc<Version>, Stop> {
+    fn module(&self) -> Result<Arc<Version>> {
         let name = self.module_name();
         let found = self.provider.context.registry.read(name, |slot| match &slot.active {
             Some(version) if version.loaded.module().manifest().kind != Kind::Node => {
@@ -175,28 +168,23 @@ impl Job<'_> {
         })
     }
 
-    /// An answer without refusals.
-    async fn call(
-        &self,
-        module: Arc<Version>,
-        request: Request,
-        inputs: Vec<File>,
-    ) -> Result<Answer, Stop> {
+    /// Calls the module. Fails if it refuses the configuration.
+    async fn call(&self, node: Arc<Version>, request: Request, files: Vec<File>) -> Result<Answer> {
         let (name, metrics) = (self.module_name(), &self.provider.context.metrics);
         let running = metrics.start_call(name);
-        let call = move || module.loaded.configure(&request, &inputs, &*module.facts);
+        let call = move || node.loaded.configure(&request, &files, &*node.facts);
         let outcome = self.provider.renders.run(call).await;
         drop(running);
-        let (label, words) = match outcome {
+        let (label, why) = match outcome {
             Ok(Ok(answer)) if answer.details.refusals.is_empty() => return Ok(answer),
             Ok(Ok(answer)) => return Err(refused(&answer.details.refusals)),
-            // Input that cannot be read is the author's to mend, like input that is refused.
+            // Unreadable input is the author's mistake, so it counts as a refusal.
             Ok(Err(Fault::Error(problems))) => return Err(refused(&problems)),
             Ok(Err(fault)) => (fault.label(), line(&fault)),
             Err(_) => ("host", "could not be run: the host crashed".into()),
         };
         metrics.count_fault(name, label);
-        Err(Reason::ModuleFault.because(format!("the module `{name}` {words}")))
+        Err(Reason::ModuleFault.because(format!("the module `{name}` {why}")))
     }
 }
 
@@ -208,6 +196,6 @@ fn lines(all: &[impl Display]) -> Vec<String> {
     first_lines(all.iter().map(line), MAX_LINES)
 }
 
-fn line(said: &impl Display) -> String {
-    said.to_string().chars().take(MAX_LINE_CHARS).collect()
+fn line(item: &impl Display) -> String {
+    item.to_string().chars().take(MAX_LINE_CHARS).collect()
 }

@@ -14,8 +14,8 @@ use crate::shared::crd::generated;
 const MAX_NAME: usize = 238;
 const NAME: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
 
-/// What a machine is to boot with.
-#[derive(Clone, Debug, CustomResource, Serialize, Deserialize, JsonSchema)]
+/// The configuration that a machine boots with.
+#[derive(Clone, Debug, Default, CustomResource, Serialize, Deserialize, JsonSchema)]
 #[kube(
     group = "plimsoll.dev",
     version = "v1alpha1",
@@ -34,27 +34,27 @@ const NAME: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9
 )]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Spec {
-    /// The `node` Module whose rules apply; `node` unless given.
+    /// The name of the `node` Module that renders the data. The default is `node`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) module: Option<String>,
-    /// Anything that the module reads: one document, or the text of a file.
+    /// The module's input: either one document, or the text of a file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(schema_with = "anything")]
     pub(super) configuration: Option<Value>,
-    /// Unless given, that of the Machine or MachinePool, and then the configuration's own.
+    /// Defaults to the version of the Machine or MachinePool, else to that in `configuration`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) kubernetes_version: Option<String>,
-    /// The data's format; `cloud-init` unless given.
+    /// The format of the data. The default is `cloud-init`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(extend("enum" = ["cloud-init", "ignition", "boothook"]))]
     pub(super) format: Option<String>,
     /// The cloud whose size limit the data must meet, such as `aws`, `azure` or `gcp`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) cloud: Option<String>,
-    /// Keep the data text, for an infrastructure provider that cannot carry gzip.
+    /// Never compress the data, for an infrastructure provider that cannot pass on gzip.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) text_only: Option<bool>,
-    /// Where the node finds the module, to check its configuration before the kubelet starts.
+    /// Where the node gets the module, to check its configuration before the kubelet starts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) verify_with: Option<String>,
     /// More files to write on the node.
@@ -64,7 +64,7 @@ pub(super) struct Spec {
     /// Shell commands to run before the node is configured.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) pre_commands: Vec<String>,
-    /// Shell commands to run afterwards.
+    /// Shell commands to run after the node is configured.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) post_commands: Vec<String>,
     /// A Secret whose key `userData` is delivered, byte for byte, instead of generated data.
@@ -73,7 +73,7 @@ pub(super) struct Spec {
     /// Do not wait for a Machine or MachinePool of Cluster API.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) standalone: Option<bool>,
-    /// The join token. Under Cluster API there is one even if this is not given.
+    /// The settings of the join token. Under Cluster API, a token is created by default.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) join: Option<Join>,
 }
@@ -86,29 +86,29 @@ pub(super) struct Spec {
     "message": "give only one of `content` and `contentFrom`",
 }]))]
 pub(super) struct File {
-    /// Absolute.
+    /// The file's absolute path.
     pub(super) path: String,
-    /// Text, unless `encoding` says otherwise.
+    /// The file's content, as text unless `encoding` is set.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) content: Option<String>,
-    /// Where the content is, instead.
+    /// The source of the content, as an alternative to `content`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) content_from: Option<ContentFrom>,
-    /// `base64` or `gzip+base64`.
+    /// The encoding of the content: `base64` or `gzip+base64`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) encoding: Option<String>,
-    /// In octal; `0644` unless given, or `0600` for content from a Secret.
+    /// The mode, in octal. The default is `0644`, or `0600` for content from a Secret.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) permissions: Option<String>,
-    /// `USER` or `USER:GROUP`; root unless given.
+    /// The owner, as `USER` or `USER:GROUP`. The default is root.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) owner: Option<String>,
-    /// Add to the file instead of replacing it.
+    /// Append to the file instead of replacing it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) append: Option<bool>,
 }
 
-/// Where a file's content is.
+/// The source of a file's content.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(super) struct ContentFrom {
     /// A Secret with the label `plimsoll.dev/node-configs: allowed`.
@@ -118,7 +118,7 @@ pub(super) struct ContentFrom {
 /// A Secret in the same namespace.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(super) struct SecretName {
-    /// Its name.
+    /// The Secret's name.
     #[schemars(length(max = 253), regex(pattern = NAME))]
     pub(super) name: String,
 }
@@ -129,7 +129,7 @@ pub(super) struct SecretKey {
     /// The Secret's name.
     #[schemars(length(max = 253), regex(pattern = NAME))]
     pub(super) name: String,
-    /// `value` unless given.
+    /// The key in the Secret. The default is `value`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 253), regex(pattern = r"^[-._a-zA-Z0-9]+$"))]
     pub(super) key: Option<String>,
@@ -139,7 +139,7 @@ pub(super) struct SecretKey {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Join {
-    /// `false` makes no token, and leaves the configuration's own discovery as it is.
+    /// If `false`, no token is created and the configuration's discovery settings are kept.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) enabled: Option<bool>,
     /// The cluster's kubeconfig, in a Secret with the label `plimsoll.dev/node-configs: allowed`.
@@ -148,18 +148,18 @@ pub(super) struct Join {
     /// Join the cluster that the operator runs in, if the operator allows that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) own_cluster: Option<bool>,
-    /// `HOST:PORT`, as the node reaches it; unless given, the Cluster's, and then the kubeconfig's.
+    /// The `HOST:PORT` that the node joins. Defaults to the Cluster's, else the kubeconfig's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(
         length(max = 260),
         regex(pattern = r"^([-.a-zA-Z0-9]+|\[[.:a-fA-F0-9]+\]):[0-9]{1,5}$")
     )]
     pub(super) api_server_endpoint: Option<String>,
-    /// The one Node that a standalone NodeConfig is for. The token ends when it appears.
+    /// The one Node that a standalone NodeConfig is for. The token is revoked when it joins.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 253), regex(pattern = NAME))]
     pub(super) node_name: Option<String>,
-    /// The token's groups, of those that the operator allows; kubeadm's unless given.
+    /// The token's groups, which the operator must allow. The default is kubeadm's group.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schemars(length(max = 16))]
     pub(super) groups: Option<Vec<String>>,
@@ -189,13 +189,7 @@ impl Spec {
     }
 }
 
-impl SecretKey {
-    pub(super) fn key(&self) -> &str {
-        self.key.as_deref().unwrap_or("value")
-    }
-}
-
-/// The NodeConfigs to make.
+/// A template for NodeConfigs.
 #[derive(Clone, Debug, CustomResource, Serialize, Deserialize, JsonSchema)]
 #[kube(
     group = "plimsoll.dev",
@@ -204,24 +198,22 @@ impl SecretKey {
     namespaced,
     category = "plimsoll",
     category = "cluster-api",
-    doc = "What Cluster API copies to give each Machine of a set its NodeConfig."
+    doc = "A template from which Cluster API creates a NodeConfig for each Machine of a set."
 )]
 pub(super) struct TemplateSpec {
-    /// What each copy gets.
+    /// The metadata and the spec of each NodeConfig.
     template: Template,
 }
 
-/// What each copy gets.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 struct Template {
-    /// Its labels and annotations.
+    /// The labels and annotations of each NodeConfig.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     metadata: Option<TemplateMetadata>,
-    /// Its spec.
+    /// The spec of each NodeConfig.
     spec: Spec,
 }
 
-/// Labels and annotations.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 struct TemplateMetadata {
     /// The labels.
@@ -253,7 +245,7 @@ pub(crate) fn definitions() -> Vec<Value> {
         // The version that meets each of Cluster API's contracts.
         labels["cluster.x-k8s.io/v1beta1"] = "v1alpha1".into();
         labels["cluster.x-k8s.io/v1beta2"] = "v1alpha1".into();
-        // `clusterctl move` sees only the kinds that have this.
+        // `clusterctl move` only moves the kinds that have this label.
         labels["clusterctl.cluster.x-k8s.io"] = "".into();
     }
     all

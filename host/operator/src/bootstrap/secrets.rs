@@ -1,15 +1,15 @@
-//! The Secrets of a NodeConfig's namespace, which are the only ones that it can name.
+//! Reads and writes the Secrets in a NodeConfig's namespace. It cannot name any others.
 
 use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, Client, ResourceExt};
 use plimsoll_kube::api;
 
 use super::{
-    problem::{Reason, Stop, failed},
+    problem::{Reason, Result, failed},
     resource::SecretKey,
 };
 
-/// By this a Secret's owner lets the authors of NodeConfigs use it.
+/// The label with which a Secret's owner allows NodeConfigs to use it.
 const OPT_IN_LABEL: (&str, &str) = ("plimsoll.dev/node-configs", "allowed");
 
 pub(super) struct Secrets {
@@ -22,7 +22,7 @@ impl Secrets {
         Self { api: Api::namespaced(client.clone(), namespace), namespace: namespace.into() }
     }
 
-    pub(super) async fn get(&self, name: &str) -> Result<Option<Secret>, Stop> {
+    pub(super) async fn get(&self, name: &str) -> Result<Option<Secret>> {
         api::call(self.api.get_opt(name)).await.map_err(|error| match error.is_forbidden() {
             true => Reason::Forbidden.because(format!(
                 "the operator may not read Secrets in `{}` (bind the ClusterRole `plimsoll-bootstrap-secrets` to it there)",
@@ -33,7 +33,7 @@ impl Secrets {
     }
 
     /// Creates `secret`, or replaces the version that it was read as.
-    pub(super) async fn put(&self, secret: &Secret) -> Result<Secret, Stop> {
+    pub(super) async fn put(&self, secret: &Secret) -> Result<Secret> {
         let (name, params) = (secret.name_any(), api::post_params());
         let written = match secret.metadata.resource_version {
             Some(_) => api::call(self.api.replace(&name, &params, secret)).await,
@@ -42,36 +42,30 @@ impl Secrets {
         written.map_err(|error| failed(&format!("write the Secret `{name}`"), &error))
     }
 
-    /// A value whose place is set by convention: `userData`, or a Cluster's kubeconfig.
-    pub(super) async fn value(&self, name: &str, key: &str) -> Result<Vec<u8>, Stop> {
+    /// Reads a key that is fixed by convention: `userData`, or a Cluster's kubeconfig.
+    pub(super) async fn value(&self, name: &str, key: &str) -> Result<Vec<u8>> {
         take(self.require(name).await?, key)
     }
 
-    /// A value that the spec is free to choose, so its Secret has to consent.
-    pub(super) async fn chosen(&self, place: &SecretKey) -> Result<Vec<u8>, Stop> {
-        let (secret, (label, value)) = (self.require(&place.name).await?, OPT_IN_LABEL);
+    /// Reads a key that the spec names. The Secret must have the opt-in label.
+    pub(super) async fn opted_in_value(&self, source: &SecretKey) -> Result<Vec<u8>> {
+        let SecretKey { name, key } = source;
+        let (secret, (label, value)) = (self.require(name).await?, OPT_IN_LABEL);
         if secret.labels().get(label).is_none_or(|found| found != value) {
-            return Err(Reason::NotAllowed.because(format!(
-                "the Secret `{}` does not have the label `{label}={value}`",
-                place.name
-            )));
+            let message = format!("the Secret `{name}` does not have the label `{label}={value}`");
+            return Err(Reason::NotAllowed.because(message));
         }
-        take(secret, place.key())
+        take(secret, key.as_deref().unwrap_or("value"))
     }
 
-    async fn require(&self, name: &str) -> Result<Secret, Stop> {
-        self.get(name).await?.ok_or_else(|| {
-            let namespace = &self.namespace;
-            Reason::SecretNotFound
-                .because(format!("the Secret `{name}` does not exist in `{namespace}`"))
-        })
+    async fn require(&self, name: &str) -> Result<Secret> {
+        let message = format!("the Secret `{name}` does not exist in `{}`", self.namespace);
+        self.get(name).await?.ok_or(Reason::SecretNotFound.because(message))
     }
 }
 
-fn take(secret: Secret, key: &str) -> Result<Vec<u8>, Stop> {
-    let name = secret.name_any();
+fn take(secret: Secret, key: &str) -> Result<Vec<u8>> {
+    let message = format!("the Secret `{}` has no key `{key}`", secret.name_any());
     let value = secret.data.and_then(|mut data| data.remove(key)).map(|bytes| bytes.0);
-    value.ok_or_else(|| {
-        Reason::SecretKeyNotFound.because(format!("the Secret `{name}` has no key `{key}`"))
-    })
+    value.ok_or(Reason::SecretKeyNotFound.because(message))
 }

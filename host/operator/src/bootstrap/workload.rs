@@ -8,45 +8,35 @@ use kube::{
     Api, Client, ResourceExt,
     api::{DeleteParams, DynamicObject, ListParams},
 };
+use plimsoll_engine::site::sha256;
 use plimsoll_kube::{
     api::{self, ApiError},
     connect,
 };
-use sha2::{Digest, Sha256};
 
 use super::{
     kubeconfig::{self, Authorities},
-    problem::{Reason, Stop, describe, failed},
+    problem::{Reason, Result, Stop, describe, failed},
     provider::Provider,
     resource::{SecretKey, Spec},
     secrets::Secrets,
 };
 use crate::shared::token::{self, Terms, Token};
 
-/// On each token's Secret, a hash of its NodeConfig's namespace and name. A UID would
-/// not survive `clusterctl move`.
-const HOLDER_LABEL: &str = "plimsoll.dev/node-config";
+/// A label on each token's Secret: a hash of its NodeConfig's namespace and name. A UID would not
+/// survive `clusterctl move`.
+const NODE_CONFIG_LABEL: &str = "plimsoll.dev/node-config";
+const ROOT_CA: &str = "kube-root-ca.crt";
 
-/// Which cluster.
+/// How to reach the cluster that a node joins.
 pub(super) enum Target {
     Own,
-    Chosen(SecretKey),
-    /// That of Cluster API's Cluster of this name.
+    Kubeconfig(SecretKey),
+    /// The kubeconfig Secret of this name, which Cluster API writes for a Cluster.
     Cluster(String),
 }
 
-impl Target {
-    pub(super) fn of(spec: &Spec, cluster: Option<String>) -> Option<Self> {
-        if !spec.is_standalone() {
-            return cluster.map(Self::Cluster);
-        }
-        let join = spec.join.as_ref()?;
-        let chosen = join.kubeconfig_secret.clone().map(Self::Chosen);
-        chosen.or((join.own_cluster == Some(true)).then_some(Self::Own))
-    }
-}
-
-/// What it took to keep a token working.
+/// The write that was needed to keep a token valid.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum TokenChange {
     None,
@@ -57,22 +47,23 @@ pub(super) enum TokenChange {
 pub(super) struct Workload {
     client: Client,
     /// `NAMESPACE/NAME` of the NodeConfig.
-    holder: String,
-    /// As the kubeconfig has it.
+    node_config: String,
+    /// The API server's `HOST:PORT`, from the kubeconfig.
     pub(super) endpoint: Option<String>,
     hashes: Option<Vec<String>>,
 }
 
 impl Workload {
-    /// Connects, if `config` may have tokens there.
+    /// Connects to `target`. Fails if `config` is not allowed to have tokens there.
     pub(super) async fn connect(
         provider: &Provider,
         secrets: &Secrets,
         config: &DynamicObject,
         target: &Target,
-    ) -> Result<Self, Stop> {
+    ) -> Result<Self> {
+        let own_client = &provider.context.client;
         let namespace = config.namespace().unwrap_or_default();
-        let holder = format!("{namespace}/{}", config.name_any());
+        let node_config = format!("{namespace}/{}", config.name_any());
         let is_trusted = provider.config.own_cluster_namespaces.contains(&namespace);
         let not_allowed = || {
             Reason::NotAllowed.because(format!(
@@ -81,73 +72,64 @@ impl Workload {
         };
         let (name, bytes) = match target {
             Target::Own if is_trusted => {
-                let client = provider.context.client.clone();
-                return Ok(Self { client, holder, endpoint: None, hashes: None });
+                let client = own_client.clone();
+                return Ok(Self { client, node_config, endpoint: None, hashes: None });
             }
             Target::Own => return Err(not_allowed()),
-            Target::Chosen(place) => (place.name.clone(), secrets.chosen(place).await?),
-            Target::Cluster(cluster) => {
-                let name = format!("{cluster}-kubeconfig");
-                let bytes = secrets.value(&name, "value").await?;
-                (name, bytes)
-            }
+            Target::Kubeconfig(place) => (&place.name, secrets.opted_in_value(place).await?),
+            Target::Cluster(name) => (name, secrets.value(name, "value").await?),
         };
-        let invalid = |what: &str| {
-            Reason::InvalidKubeconfig
-                .because(format!("the kubeconfig in the Secret `{name}` {what}"))
-        };
+        let subject = format!("the kubeconfig in the Secret `{name}`");
+        let invalid = |what: &str| Reason::InvalidKubeconfig.because(format!("{subject} {what}"));
         let parsed = kubeconfig::parse(&bytes).map_err(|what| invalid(&what))?;
         let client = connect::client(parsed.config).map_err(|error| match error {
             connect::Error::Proxy(_) => Reason::WorkloadClusterFailed.because(error.to_string()),
             _ => invalid("has a certificate, key or token that cannot be used"),
         })?;
-        // A cluster that manages itself has its own kubeconfig in a Secret.
+        // A kubeconfig for the operator's own cluster must not bypass `--bootstrap-own-cluster`.
         if !is_trusted {
             let doing = "read the namespace `kube-system`";
-            let own = provider.identity.get_or_try_init(|| identity(&provider.context.client));
+            let own = provider.cluster_uid.get_or_try_init(|| cluster_uid(own_client));
             let own = own.await.map_err(|error| failed(doing, &error))?;
-            if *own == identity(&client).await.map_err(|error| remote(doing, &error))? {
+            if *own == cluster_uid(&client).await.map_err(|error| workload_failed(doing, &error))? {
                 return Err(not_allowed());
             }
         }
         let (endpoint, hashes) = (Some(parsed.endpoint), Some(parsed.authorities.hashes));
-        Ok(Self { client, holder, endpoint, hashes })
+        Ok(Self { client, node_config, endpoint, hashes })
     }
 
-    /// What the node is to know the cluster's CA by.
-    pub(super) async fn ca_hashes(&self) -> Result<Vec<String>, Stop> {
+    /// The hashes by which the node verifies the cluster's CA.
+    pub(super) async fn ca_hashes(&self) -> Result<Vec<String>> {
         if let Some(hashes) = &self.hashes {
             return Ok(hashes.clone());
         }
         let maps = Api::<ConfigMap>::namespaced(self.client.clone(), token::NAMESPACE);
-        let map = api::call(maps.get("kube-root-ca.crt")).await;
-        let map = map.map_err(|error| remote("read the ConfigMap `kube-root-ca.crt`", &error))?;
+        let map = call(&format!("read the ConfigMap `{ROOT_CA}`"), maps.get(ROOT_CA)).await?;
         let bundle = map.data.unwrap_or_default().remove("ca.crt").unwrap_or_default();
-        Authorities::parse(bundle.as_bytes()).map(|found| found.hashes).ok_or_else(|| {
-            Reason::WorkloadClusterFailed
-                .because("the ConfigMap `kube-root-ca.crt` holds no certificate")
-        })
+        let found = Authorities::parse(bundle.as_bytes()).map(|found| found.hashes);
+        let message = format!("the ConfigMap `{ROOT_CA}` holds no certificate");
+        found.ok_or(Reason::WorkloadClusterFailed.because(message))
     }
 
-    pub(super) async fn has_node(&self, name: &str) -> Result<bool, Stop> {
+    pub(super) async fn has_node(&self, name: &str) -> Result<bool> {
         let nodes = Api::<Node>::all(self.client.clone());
-        let node = api::call(nodes.get_metadata_opt(name)).await;
-        Ok(node.map_err(|error| remote(&format!("read the Node `{name}`"), &error))?.is_some())
+        Ok(call(&format!("read the Node `{name}`"), nodes.get_metadata_opt(name)).await?.is_some())
     }
 
-    /// Has `token` work for at least half of `lifetime`, and says until when it does.
+    /// Makes `token` valid for at least half of `lifetime`, and returns when it expires.
     pub(super) async fn ensure_token(
         &self,
         token: &Token,
         spec: &Spec,
         lifetime: Duration,
-    ) -> Result<(TokenChange, Timestamp), Stop> {
+    ) -> Result<(TokenChange, Timestamp)> {
+        use TokenChange::{Created, Extended};
         let invalid = |error: anyhow::Error| Reason::InvalidSpec.because(error.to_string());
         let (secrets, name) = (self.secrets(), token.secret_name());
-        let found = api::call(secrets.get_opt(&name)).await;
-        let found = found.map_err(|error| remote("read the token's Secret", &error))?;
+        let found = call("read the token's Secret", secrets.get_opt(&name)).await?;
         if let Some(found) = &found {
-            if found.labels().get(HOLDER_LABEL) != Some(&self.label())
+            if found.labels().get(NODE_CONFIG_LABEL) != Some(&self.label())
                 || Token::from_secret(found).as_ref() != Some(token)
             {
                 return Err(Reason::SecretConflict.because(format!(
@@ -165,41 +147,36 @@ impl Workload {
             expires: Some(expires),
             groups: spec.groups(),
             node: spec.node_name().map(Into::into),
-            labels: [(HOLDER_LABEL.into(), self.label())].into(),
-            description: Some(format!("for the NodeConfig {}", self.holder)),
+            labels: [(NODE_CONFIG_LABEL.into(), self.label())].into(),
+            description: Some(format!("for the NodeConfig {}", self.node_config)),
             signing: true,
         };
         let (mut secret, params) = (token.secret(&terms).map_err(invalid)?, api::post_params());
-        let written = match found {
-            Some(found) => {
-                secret.metadata.resource_version = found.metadata.resource_version;
-                api::call(secrets.replace(&name, &params, &secret))
-                    .await
-                    .map(|_| TokenChange::Extended)
-            }
-            None => api::call(secrets.create(&params, &secret)).await.map(|_| TokenChange::Created),
+        secret.metadata.resource_version = found.and_then(|it| it.metadata.resource_version);
+        let (written, change) = match secret.metadata.resource_version {
+            Some(_) => (api::call(secrets.replace(&name, &params, &secret)).await, Extended),
+            None => (api::call(secrets.create(&params, &secret)).await, Created),
         };
         match written {
-            Ok(change) => Ok((change, expires)),
+            Ok(_) => Ok((change, expires)),
             Err(error) if error.is_conflict() => Err(Stop::Stale),
-            Err(error) => Err(remote("write the token's Secret", &error)),
+            Err(error) => Err(workload_failed("write the token's Secret", &error)),
         }
     }
 
-    /// Ends every token that the NodeConfig ever had.
-    pub(super) async fn revoke(&self) -> Result<(), Stop> {
-        let ours = ListParams::default().labels(&format!("{HOLDER_LABEL}={}", self.label()));
+    /// Deletes every token of the NodeConfig.
+    pub(super) async fn revoke(&self) -> Result {
+        let ours = ListParams::default().labels(&format!("{NODE_CONFIG_LABEL}={}", self.label()));
         let (secrets, params) = (self.secrets(), DeleteParams::default());
-        let deleted = api::call(secrets.delete_collection(&params, &ours)).await;
-        deleted.map(drop).map_err(|error| remote("delete the token's Secret", &error))
+        call("delete the token's Secret", secrets.delete_collection(&params, &ours)).await.map(drop)
+    }
+
+    fn label(&self) -> String {
+        sha256(&self.node_config)[..40].into()
     }
 
     fn secrets(&self) -> Api<Secret> {
         Api::namespaced(self.client.clone(), token::NAMESPACE)
-    }
-
-    fn label(&self) -> String {
-        hex::encode(&Sha256::digest(&self.holder)[..20])
     }
 }
 
@@ -207,12 +184,17 @@ fn expiry(secret: &Secret) -> Option<Timestamp> {
     str::from_utf8(&secret.data.as_ref()?.get("expiration")?.0).ok()?.parse().ok()
 }
 
-async fn identity(client: &Client) -> Result<Option<String>, ApiError> {
+async fn cluster_uid(client: &Client) -> Result<Option<String>, ApiError> {
     let namespaces = Api::<Namespace>::all(client.clone());
     Ok(api::call(namespaces.get(token::NAMESPACE)).await?.metadata.uid)
 }
 
-fn remote(doing: &str, error: &ApiError) -> Stop {
-    Reason::WorkloadClusterFailed
-        .because(describe(&format!("{doing} in the workload cluster"), error))
+/// Awaits a request to the workload cluster. `doing` completes "cannot ...".
+async fn call<T>(doing: &str, request: impl Future<Output = kube::Result<T>>) -> Result<T> {
+    api::call(request).await.map_err(|error| workload_failed(doing, &error))
+}
+
+fn workload_failed(doing: &str, error: &ApiError) -> Stop {
+    let doing = format!("{doing} in the workload cluster");
+    Reason::WorkloadClusterFailed.because(describe(&doing, error))
 }

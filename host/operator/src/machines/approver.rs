@@ -1,4 +1,4 @@
-//! aks-flex-controller's approver, which here is the Module `daemon-credentials`.
+//! Applies the Module `daemon-credentials`, which replaces aks-flex-controller's approver.
 
 use kube::{
     Client,
@@ -11,7 +11,7 @@ use crate::shared::{module_status, token};
 
 const MODULE: &str = "daemon-credentials";
 
-/// The settings that the approver's flags stand for.
+/// The Module's settings, from the approver's flags.
 #[derive(Clone, Debug)]
 pub struct Approver {
     /// The group of the tokens that may ask for a first certificate.
@@ -49,7 +49,7 @@ impl Approver {
     }
 }
 
-/// Applies `module` once. Trouble with it must not stop Machines from being served.
+/// Applies `module`, retrying until that succeeds. Machines are served meanwhile.
 pub(super) async fn apply(client: Client, module: Value) {
     let (modules, mut backoff) = (module_status::modules(client), Backoff::default());
     let params = PatchParams::apply(api::FIELD_MANAGER).force();

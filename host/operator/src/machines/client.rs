@@ -1,4 +1,4 @@
-//! A node's side of the endpoint, through the API server's service proxy.
+//! The client that a node uses to reach the endpoint through the API server's service proxy.
 
 use std::time::Duration;
 
@@ -17,10 +17,13 @@ const MAX_ANSWER_BYTES: usize = 8 << 20;
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_QUOTED_CHARS: usize = 300;
 
+/// A response's status code and body.
+type Response = (u16, Vec<u8>);
+
 /// Why there is no usable Machine.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Error {
-    /// The endpoint itself says so. No other error means that the Machine was deleted.
+    /// The endpoint reports that the Machine does not exist. No other error means it was deleted.
     #[error("there is no Machine `{0}`")]
     Absent(String),
     /// The Machine is for another Kubernetes version than the node.
@@ -31,7 +34,7 @@ pub enum Error {
     OtherVersion {
         /// The Machine's name.
         name: String,
-        /// Its version.
+        /// The Machine's version.
         found: Option<String>,
         /// The node's version.
         wanted: String,
@@ -45,7 +48,7 @@ pub enum Error {
     /// The credentials may not use the proxy.
     #[error("the API server refuses the request: {0}")]
     Forbidden(String),
-    /// Something before the endpoint answered, such as the proxy for a missing Service.
+    /// A server in front of the endpoint answered, such as the proxy for a missing Service.
     #[error("cannot reach the Machine endpoint: {0}")]
     Unreachable(String),
     /// The endpoint answered, but not with a Machine.
@@ -67,12 +70,12 @@ impl Machines {
 
     /// Reads a Machine.
     pub async fn get(&self, name: &str) -> Result<Machine, Error> {
-        let (code, body) = self.send(Method::GET, name, Vec::new()).await?;
-        interpret(name, code, &body)
+        let (code, body) = self.send(Method::GET, name, String::new()).await?;
+        parse_response(name, code, &body)
     }
 
-    /// Returns the Machine if it has the Kubernetes version of `wanted`. If it has not, it
-    /// first offers `wanted`'s goal, which an endpoint is free to pass over.
+    /// Returns the Machine if it has the Kubernetes version of `wanted`. Otherwise it first sends
+    /// the goal of `wanted`, which the endpoint may ignore.
     pub async fn ensure(&self, name: &str, wanted: &Machine) -> Result<Machine, Error> {
         let Some(version) = wanted.kubernetes_version() else {
             return Err(Error::Invalid("the goal has no Kubernetes version".into()));
@@ -82,11 +85,11 @@ impl Machines {
             Ok(_) | Err(Error::Absent(_)) => {}
             Err(error) => return Err(error),
         }
-        let offer = json!({"properties": {"kubernetes": wanted.goal()}}).to_string();
-        let found = match self.send(Method::PUT, name, offer.into()).await? {
+        let goal = json!({"properties": {"kubernetes": wanted.goal()}}).to_string();
+        let found = match self.send(Method::PUT, name, goal).await? {
             (403 | 405, _) => self.get(name).await?,
             (200..300, body) if body.trim_ascii().is_empty() => self.get(name).await?,
-            (code, body) => interpret(name, code, &body)?,
+            (code, body) => parse_response(name, code, &body)?,
         };
         match found.kubernetes_version() {
             Some(same) if same == version => Ok(found),
@@ -98,26 +101,20 @@ impl Machines {
         }
     }
 
-    async fn send(
-        &self,
-        method: Method,
-        name: &str,
-        body: Vec<u8>,
-    ) -> Result<(u16, Vec<u8>), Error> {
+    async fn send(&self, method: Method, name: &str, body: String) -> Result<Response, Error> {
         if !is_node_name(name) {
             return Err(Error::Invalid(format!("`{name}` is not a node's name: {NODE_NAME_RULE}")));
         }
+        let endpoint = &self.endpoint;
         let request = Request::builder()
             .method(method)
-            .uri(format!("{}/machines/{name}", self.endpoint))
+            .uri(format!("{endpoint}/machines/{name}"))
             .header(header::ACCEPT, "application/json")
             .header(header::CONTENT_TYPE, "application/json")
-            .body(body.into())
+            .body(body.into_bytes().into())
             .ok()
-            .filter(|request| request.uri().path().starts_with(&format!("{}/", self.endpoint)))
-            .ok_or_else(|| {
-                Error::Invalid(format!("`{}` is not a path on the API server", self.endpoint))
-            })?;
+            .filter(|request| request.uri().path().starts_with(&format!("{endpoint}/")))
+            .ok_or(Error::Invalid(format!("`{endpoint}` is not a path on the API server")))?;
         let exchange = async {
             let (head, body) = self.client.send(request).await?.into_parts();
             let body = axum::body::to_bytes(axum::body::Body::new(body), MAX_ANSWER_BYTES).await;
@@ -125,16 +122,14 @@ impl Machines {
             Ok((head.status.as_u16(), body.map_err(broken)?.into()))
         };
         let outcome = tokio::time::timeout(REQUEST_TIMEOUT, exchange).await;
-        outcome
-            .unwrap_or_else(|_| Err(ApiError::timeout()))
-            .map_err(|error| Error::Unreachable(error.message))
+        let outcome = outcome.unwrap_or_else(|_| Err(ApiError::timeout()));
+        outcome.map_err(|error| Error::Unreachable(error.message))
     }
 }
 
-/// Repeats `attempt` until it succeeds or `patience` is used up.
+/// Repeats `attempt` until it succeeds or `timeout` has passed.
 ///
-/// On a node that has just booted, even a refusal can pass: its token may be newer than
-/// the API server's cache.
+/// A denied request is retried too: a new node's token may not be in the API server's cache yet.
 pub async fn retry(
     timeout: Duration,
     attempt: impl AsyncFn() -> Result<Machine, Error>,
@@ -150,7 +145,7 @@ pub async fn retry(
     }
 }
 
-fn interpret(name: &str, code: u16, body: &[u8]) -> Result<Machine, Error> {
+fn parse_response(name: &str, code: u16, body: &[u8]) -> Result<Machine, Error> {
     if (200..300).contains(&code) {
         return Machine::parse(body)
             .map_err(|problem| Error::Failed(format!("its answer is no Machine: {problem}")));
@@ -161,7 +156,7 @@ fn interpret(name: &str, code: u16, body: &[u8]) -> Result<Machine, Error> {
     let message = message.unwrap_or("no explanation").chars().take(MAX_QUOTED_CHARS);
     let message = format!("{} ({code})", message.collect::<String>());
     Err(match (code, own) {
-        // Stricter than agents, for whom a load balancer's error page is a deletion too.
+        // This is stricter than agents, which take a load balancer's 404 page for a deletion.
         (404, Some("NotFound")) => Error::Absent(name.into()),
         (_, Some(_)) => Error::Failed(message),
         (401, None) => Error::Unauthorized,
@@ -176,7 +171,7 @@ mod tests {
 
     #[test]
     fn only_the_endpoints_own_404_means_that_the_machine_is_gone() {
-        let error = |code, body: &str| interpret("n1", code, body.as_bytes()).unwrap_err();
+        let error = |code, body: &str| parse_response("n1", code, body.as_bytes()).unwrap_err();
         assert_eq!(error(404, r#"{"error":{"code":"NotFound"}}"#), Error::Absent("n1".into()));
         let proxy = r#"{"kind":"Status","reason":"NotFound","message":"no Service"}"#;
         assert_eq!(error(404, proxy), Error::Unreachable("no Service (404)".into()));

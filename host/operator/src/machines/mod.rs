@@ -8,7 +8,6 @@
 
 mod approver;
 pub mod client;
-mod metrics;
 mod model;
 mod reports;
 mod routes;
@@ -20,10 +19,9 @@ use std::{net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::Context as _;
 use kube::{Api, Client};
-use serde_json::Value;
 use tokio::{net::TcpListener, task::JoinSet};
 
-use self::{metrics::Counters, reports::Inbox, status::Statuses, store::Store};
+use self::{reports::ReportQueue, status::Statuses, store::Store};
 use crate::shared::{
     context::Context,
     leader::Leadership,
@@ -33,24 +31,21 @@ use crate::shared::{
 
 pub use approver::Approver;
 pub use model::{Machine, Malformed};
+pub(crate) use status::definitions;
 
 /// How to serve Machines.
 #[derive(Clone, Debug)]
 pub struct Config {
-    /// The first of these that can be bound is the endpoint's. With none, it is off.
+    /// The addresses to try, in order, until one can be bound. If empty, the endpoint is off.
     pub listen: Vec<SocketAddr>,
     /// How long requests and status reports may take to finish at shutdown.
     pub shutdown_timeout: Duration,
     /// The namespace of the ConfigMaps and the MachineStatuses.
     pub namespace: String,
-    /// The ConfigMap that counts without a label.
+    /// The name of the main ConfigMap, which needs no label.
     pub name: String,
-    /// Asks for the Module `daemon-credentials` to be applied.
+    /// If set, the Module `daemon-credentials` is applied with these settings.
     pub approver: Option<Approver>,
-}
-
-pub(crate) fn definitions() -> Vec<Value> {
-    vec![status::definition()]
 }
 
 pub(crate) async fn start(
@@ -59,7 +54,7 @@ pub(crate) async fn start(
     tasks: &mut JoinSet<()>,
 ) -> anyhow::Result<()> {
     let Context { client, metrics, lifecycle, leadership, .. } = context;
-    launch(client, metrics, lifecycle, Some(leadership.clone()), config, tasks).await
+    spawn_tasks(client, metrics, lifecycle, Some(leadership.clone()), config, tasks).await
 }
 
 /// Runs the endpoint alone, until the process is told to stop.
@@ -69,7 +64,7 @@ pub async fn serve(
     health_listen: Option<SocketAddr>,
     shutdown_delay: Duration,
 ) -> anyhow::Result<()> {
-    // An agent that is told 503 asks again by itself.
+    // Do not retry requests: an agent that gets a 503 retries by itself.
     cluster.default_retry = false;
     let client = plimsoll_kube::connect::client(cluster)?;
     let (lifecycle, metrics, mut tasks) = (Lifecycle::default(), Metrics::new(), JoinSet::new());
@@ -79,7 +74,7 @@ pub async fn serve(
         let probes = server::health_routes(&lifecycle, &metrics);
         tasks.spawn(server::run(listener, None, probes, Lifecycle::default()));
     }
-    launch(&client, &metrics, &lifecycle, None, config, &mut tasks).await?;
+    spawn_tasks(&client, &metrics, &lifecycle, None, config, &mut tasks).await?;
     lifecycle.set_ready();
     lifecycle.draining.close();
     loop {
@@ -90,7 +85,7 @@ pub async fn serve(
     }
 }
 
-async fn launch(
+async fn spawn_tasks(
     client: &Client,
     metrics: &Metrics,
     lifecycle: &Lifecycle,
@@ -100,21 +95,18 @@ async fn launch(
 ) -> anyhow::Result<()> {
     let listener = bind(&config.listen).await?;
     if let Some(approver) = &config.approver {
-        tasks.spawn(approver::apply(
-            client.clone(),
-            approver.module(&config.namespace, &config.name),
-        ));
+        let module = approver.module(&config.namespace, &config.name);
+        tasks.spawn(approver::apply(client.clone(), module));
     }
     let Some(listener) = listener else { return Ok(()) };
 
-    let counters = Counters::new(metrics);
-    let store =
-        Arc::new(Store::new(Api::namespaced(client.clone(), &config.namespace), config.name));
-    let inbox = Arc::new(Inbox::new(counters.clone()));
+    let config_maps = Api::namespaced(client.clone(), &config.namespace);
+    let store = Arc::new(Store::new(config_maps, config.name));
+    let queue = Arc::new(ReportQueue::new(metrics));
     let statuses = Statuses::new(client.clone(), &config.namespace);
-    let routes = routes::routes(store.clone(), inbox.clone(), counters);
-    tasks.spawn(store.clone().follow());
-    tasks.spawn(inbox.clone().deliver(statuses.clone()));
+    let routes = routes::routes(store.clone(), queue.clone(), metrics);
+    tasks.spawn(store.clone().run_watches());
+    tasks.spawn(queue.clone().run_writer(statuses.clone()));
     let prune = move || statuses.clone().prune(store.clone());
     match leadership {
         Some(leadership) => tasks.spawn(leadership.run(prune)),
@@ -125,7 +117,7 @@ async fn launch(
     tasks.spawn(lifecycle.draining.track_future(async move {
         let finish = async {
             server::run(listener, None, routes, server_lifecycle.clone()).await;
-            inbox.emptied().await;
+            queue.drained().await;
         };
         let timeout = async {
             server_lifecycle.closing.cancelled().await;

@@ -1,27 +1,28 @@
 //! The Machine document, as agents read it.
 
+use std::collections::BTreeSet;
+
+use plimsoll_engine::site::sha256;
 use serde::Serialize;
 use serde_json::{Map, Value};
-use sha2::{Digest, Sha256};
 
 enum Shape {
     Text,
     Integer,
     TextList,
     TextMap,
-    /// Sorted by name, so that equal Machines are equal bytes.
+    /// The fields are sorted by name, so that equal Machines serialize to equal bytes.
     Fields(&'static [(&'static str, Shape)]),
 }
 
+const KUBELET_CONFIG: Shape = Shape::Fields(&[
+    ("imageGcHighThreshold", Shape::Integer),
+    ("imageGcLowThreshold", Shape::Integer),
+]);
+
 const KUBERNETES: Shape = Shape::Fields(&[
     ("currentOrchestratorVersion", Shape::Text),
-    (
-        "kubeletConfig",
-        Shape::Fields(&[
-            ("imageGcHighThreshold", Shape::Integer),
-            ("imageGcLowThreshold", Shape::Integer),
-        ]),
-    ),
+    ("kubeletConfig", KUBELET_CONFIG),
     ("maxPods", Shape::Integer),
     ("nodeLabels", Shape::TextMap),
     ("nodeTaints", Shape::TextList),
@@ -41,59 +42,44 @@ const MACHINE: Shape = Shape::Fields(&[
     ("type", Shape::Text),
 ]);
 
-/// Why a document is no Machine. It names a field, never a value.
+/// Why a document is not a valid Machine. The message names a field, never a value.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Malformed(String);
 
 impl Shape {
     /// Drops unknown fields and nulls, and checks the rest.
-    fn keep(&self, value: &Value, path: &str) -> Result<Value, Malformed> {
-        let inner =
-            |name: &str| if path.is_empty() { name.into() } else { format!("{path}.{name}") };
-        let expected = match (self, value) {
-            (Self::Text, Value::String(_)) => return Ok(value.clone()),
-            (Self::Integer, _) if value.as_i64().is_some_and(|n| i32::try_from(n).is_ok()) => {
-                return Ok(value.clone());
-            }
+    fn filter(&self, value: &Value, path: &str) -> Result<Value, Malformed> {
+        let field = |name: &str, shape: &Self| {
+            let value = value.get(name).filter(|value| !value.is_null())?;
+            let path = if path.is_empty() { name.into() } else { format!("{path}.{name}") };
+            Some(shape.filter(value, &path).map(|kept| (name.to_owned(), kept)))
+        };
+        let expected = |what| match path {
+            "" => Err(Malformed(format!("it is not {what}"))),
+            _ => Err(Malformed(format!("`{path}` is not {what}"))),
+        };
+        let is_integer = value.as_i64().is_some_and(|n| i32::try_from(n).is_ok());
+        match (self, value) {
+            (Self::Text, Value::String(_)) => Ok(value.clone()),
+            (Self::Text, _) => expected("a string"),
+            (Self::Integer, _) if is_integer => Ok(value.clone()),
+            (Self::Integer, _) => expected("a 32-bit integer"),
             (Self::TextList, Value::Array(items)) => {
                 let items = items.iter().enumerate().filter(|(_, item)| !item.is_null());
-                return items
-                    .map(|(i, item)| Self::Text.keep(item, &format!("{path}[{i}]")))
-                    .collect();
+                items.map(|(i, item)| Self::Text.filter(item, &format!("{path}[{i}]"))).collect()
             }
-            (Self::TextMap, Value::Object(found)) => {
-                let mut names: Vec<_> = found.keys().map(|name| (&**name, &Self::Text)).collect();
-                names.sort_by_key(|(name, _)| *name);
-                return pick(found, names, inner);
+            (Self::TextList, _) => expected("a list"),
+            (Self::TextMap, Value::Object(map)) => {
+                let names: BTreeSet<_> = map.keys().collect();
+                names.into_iter().filter_map(|name| field(name, &Self::Text)).collect()
             }
-            (Self::Fields(fields), Value::Object(found)) => {
-                return pick(found, fields.iter().map(|(name, shape)| (*name, shape)), inner);
+            (Self::Fields(fields), Value::Object(_)) => {
+                fields.iter().filter_map(|(name, shape)| field(name, shape)).collect()
             }
-            (Self::Text, _) => "a string",
-            (Self::Integer, _) => "a 32-bit integer",
-            (Self::TextList, _) => "a list",
-            (Self::TextMap | Self::Fields(_), _) => "an object",
-        };
-        Err(Malformed(match path {
-            "" => format!("it is not {expected}"),
-            _ => format!("`{path}` is not {expected}"),
-        }))
-    }
-}
-
-fn pick<'a>(
-    found: &Map<String, Value>,
-    fields: impl IntoIterator<Item = (&'a str, &'a Shape)>,
-    path: impl Fn(&str) -> String,
-) -> Result<Value, Malformed> {
-    let mut kept = Map::new();
-    for (name, shape) in fields {
-        if let Some(value) = found.get(name).filter(|value| !value.is_null()) {
-            kept.insert(name.into(), shape.keep(value, &path(name))?);
+            (Self::TextMap | Self::Fields(_), _) => expected("an object"),
         }
     }
-    Ok(kept.into())
 }
 
 /// A node's goal state, with only the fields that agents know.
@@ -104,7 +90,7 @@ pub struct Machine(Value);
 impl Machine {
     /// Reads a Machine from a parsed document.
     pub fn new(document: &Value) -> Result<Self, Malformed> {
-        MACHINE.keep(document, "").map(Self)
+        MACHINE.filter(document, "").map(Self)
     }
 
     pub(super) fn parse(json: &[u8]) -> Result<Self, Malformed> {
@@ -116,18 +102,17 @@ impl Machine {
         })?)
     }
 
-    /// Gives it an eTag that follows its goal, unless its author chose one.
+    /// Sets the eTag to a hash of the goal, unless the document already has one.
     ///
     /// A new eTag makes an agent rebuild its node, so the formula must never change.
-    pub(super) fn tagged(mut self) -> Self {
+    pub(super) fn with_etag(mut self) -> Self {
         if self.text("/properties/eTag").is_none() {
-            let digest = Sha256::digest(self.goal().to_string());
-            self.0["properties"]["eTag"] = hex::encode(&digest[..16]).into();
+            self.0["properties"]["eTag"] = sha256(self.goal().to_string())[..32].into();
         }
         self
     }
 
-    /// Its `properties.kubernetes`, or an empty object.
+    /// The Machine's `properties.kubernetes`, or an empty object.
     pub fn goal(&self) -> Value {
         self.0.pointer("/properties/kubernetes").cloned().unwrap_or_else(|| Map::new().into())
     }
@@ -143,7 +128,7 @@ impl Machine {
         self.text("/properties/eTag").or_else(|| self.kubernetes_version())
     }
 
-    /// The document.
+    /// The Machine as JSON.
     pub fn json(&self) -> &Value {
         &self.0
     }
@@ -160,11 +145,11 @@ mod tests {
     use super::*;
 
     fn tag(json: &str) -> String {
-        Machine::parse(json.as_bytes()).unwrap().tagged().settings_version().unwrap().into()
+        Machine::parse(json.as_bytes()).unwrap().with_etag().settings_version().unwrap().into()
     }
 
     #[test]
-    fn a_derived_tag_follows_the_goal_and_nothing_else() {
+    fn a_derived_etag_depends_only_on_the_goal() {
         let first =
             tag(r#"{"properties":{"kubernetes":{"maxPods":1,"nodeLabels":{"a":"","b":""}}}}"#);
         // The start of the SHA-256 of `{"maxPods":1,"nodeLabels":{"a":"","b":""}}`.
@@ -172,10 +157,8 @@ mod tests {
         let restyled = "{\"name\": \"n\", \"properties\": {\"eTag\": \"\", \"provisioningState\": \"Failed\",\r\n
             \"kubernetes\": {\"nodeLabels\": {\"b\": \"\", \"a\": \"\"}, \"nodeTaints\": null, \"maxPods\": 1, \"x\": 1}}}";
         assert_eq!(tag(restyled), first);
-        assert_ne!(
-            tag(r#"{"properties":{"kubernetes":{"maxPods":1,"nodeLabels":{"a":""}}}}"#),
-            first
-        );
+        let changed = r#"{"properties":{"kubernetes":{"maxPods":1,"nodeLabels":{"a":""}}}}"#;
+        assert_ne!(tag(changed), first);
         assert_eq!(tag("{}"), tag(r#"{"properties":{"kubernetes":{}}}"#));
         assert_eq!(tag(r#"{"properties":{"eTag":"mine"}}"#), "mine");
     }

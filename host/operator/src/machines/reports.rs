@@ -1,7 +1,7 @@
-//! Status reports on their way to the API server.
+//! The queue of status reports that have yet to be written to the API server.
 //!
-//! Anyone who reaches the endpoint can send them, so each Machine has one small
-//! slot, a newer report overwrites an older one, and writing is paced.
+//! Anyone who reaches the endpoint can send reports, so the queue holds one small report for each
+//! Machine, a newer report replaces an older one, and writes are rate-limited.
 
 use std::{
     collections::BTreeMap,
@@ -11,49 +11,54 @@ use std::{
 
 use jiff::Timestamp;
 use plimsoll_kube::api::{Backoff, locked};
+use prometheus_client::metrics::counter::Counter;
 use tokio::{
     sync::Notify,
     time::{Instant, MissedTickBehavior},
 };
 
-use super::{
-    metrics::Counters,
-    status::{Report, Statuses},
-};
+use super::status::{Report, Statuses};
+use crate::shared::metrics::{Family, Metrics};
 
 /// Twice the nodes of the largest cluster that Kubernetes supports.
 const MAX_WAITING: usize = 10_000;
-/// Between any two writes of one replica.
+/// The shortest interval between two writes by one replica.
 const WRITE_INTERVAL: Duration = Duration::from_millis(50);
-/// Between two writes for one Machine.
+/// The shortest interval between two writes for one Machine.
 const PER_MACHINE_INTERVAL: Duration = Duration::from_secs(1);
 
 /// The reports that wait to be written, with their times of arrival.
-pub(super) struct Inbox {
+pub(super) struct ReportQueue {
     waiting: Mutex<BTreeMap<String, (Report, Timestamp)>>,
     arrived: Notify,
-    counters: Counters,
+    results: Family<Counter, 1>,
 }
 
-impl Inbox {
-    pub(super) fn new(counters: Counters) -> Self {
-        Self { waiting: Mutex::default(), arrived: Notify::new(), counters }
+impl ReportQueue {
+    pub(super) fn new(metrics: &Metrics) -> Self {
+        let help = "Status reports from agents";
+        let results = metrics.family("machine_reports", help, ["result"], Counter::default);
+        Self { waiting: Mutex::default(), arrived: Notify::new(), results }
+    }
+
+    pub(super) fn count(&self, result: &'static str) {
+        self.results.with([result]).inc();
     }
 
     pub(super) fn put(&self, machine: &str, mut report: Report) {
         let mut waiting = locked(&self.waiting);
         if let Some((older, _)) = waiting.remove(machine) {
-            self.counters.report("superseded");
+            self.count("superseded");
             report = report.merged_over(older);
         } else if waiting.len() >= MAX_WAITING {
-            return self.counters.report("overloaded");
+            return self.count("overloaded");
         }
         waiting.insert(machine.into(), (report, Timestamp::now()));
         self.arrived.notify_one();
     }
 
-    /// Writes reports as they come, each Machine's in its turn.
-    pub(super) async fn deliver(self: Arc<Self>, statuses: Statuses) {
+    /// Writes the queued reports, visiting the Machines round-robin.
+    pub(super) async fn run_writer(self: Arc<Self>, statuses: Statuses) {
         let (mut pace, mut backoff) = (tokio::time::interval(WRITE_INTERVAL), Backoff::default());
         pace.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
@@ -75,7 +80,7 @@ impl Inbox {
         }
     }
 
-    /// A report stays in the inbox until it is stored. Says whether the API server is well.
+    /// Writes one report, which stays queued until it is stored. Returns false to back off.
     async fn write(&self, statuses: &Statuses, machine: &str) -> bool {
         let Some(sent) = locked(&self.waiting).get(machine).cloned() else { return true };
         let result = match statuses.write(machine, sent.0.clone(), sent.1).await {
@@ -92,13 +97,13 @@ impl Inbox {
         let mut waiting = locked(&self.waiting);
         if waiting.get(machine) == Some(&sent) {
             waiting.remove(machine);
-            self.counters.report(result);
+            self.count(result);
         }
         true
     }
 
     /// Waits until every report is written.
-    pub(super) async fn emptied(&self) {
+    pub(super) async fn drained(&self) {
         while !locked(&self.waiting).is_empty() {
             tokio::time::sleep(WRITE_INTERVAL).await;
         }
@@ -110,7 +115,6 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::shared::metrics::Metrics;
 
     fn report(status: Value) -> Report {
         Report::parse(json!({"properties": {"status": status}}).to_string().as_bytes()).unwrap()
@@ -121,10 +125,9 @@ mod tests {
         let failed =
             json!({"provisioningState": "Failed", "observedSettingsVersion": "1", "message": "no"});
         assert_eq!(report(json!({})).merged_over(report(failed.clone())), report(failed.clone()));
-        assert_eq!(
-            json!(report(json!({"provisioningState": "Succeeded"})).merged_over(report(failed))),
-            json!({"provisioningState": "Succeeded", "observedSettingsVersion": "1"})
-        );
+        let merged = report(json!({"provisioningState": "Succeeded"})).merged_over(report(failed));
+        let expected = json!({"provisioningState": "Succeeded", "observedSettingsVersion": "1"});
+        assert_eq!(json!(merged), expected);
     }
 
     #[test]
@@ -136,13 +139,13 @@ mod tests {
     }
 
     #[test]
-    fn a_full_inbox_refuses_new_machines_but_not_newer_reports() {
+    fn a_full_queue_refuses_new_machines_but_not_newer_reports() {
         let metrics = Metrics::new();
-        let inbox = Inbox::new(Counters::new(&metrics));
-        (0..=MAX_WAITING).for_each(|n| inbox.put(&n.to_string(), Report::default()));
-        inbox.put("0", report(json!({"message": "newer"})));
-        assert_eq!(locked(&inbox.waiting).len(), MAX_WAITING);
-        assert_eq!(locked(&inbox.waiting)["0"].0.message.as_deref(), Some("newer"));
+        let queue = ReportQueue::new(&metrics);
+        (0..=MAX_WAITING).for_each(|n| queue.put(&n.to_string(), Report::default()));
+        queue.put("0", report(json!({"message": "newer"})));
+        assert_eq!(locked(&queue.waiting).len(), MAX_WAITING);
+        assert_eq!(locked(&queue.waiting)["0"].0.message.as_deref(), Some("newer"));
         assert!(metrics.encode().unwrap().contains("{result=\"overloaded\"} 1\n"));
     }
 }

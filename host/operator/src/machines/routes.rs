@@ -1,4 +1,4 @@
-//! The HTTP interface, which is that of aks-flex-controller.
+//! The HTTP routes, which are compatible with aks-flex-controller.
 
 use std::{sync::Arc, time::Duration};
 
@@ -10,29 +10,38 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures::StreamExt;
+use prometheus_client::metrics::counter::Counter;
 use serde_json::json;
 
-use super::{metrics::Counters, reports::Inbox, shard::Lookup, status::Report, store::Store};
-use crate::shared::overload::Throttle;
+use super::{reports::ReportQueue, shard::Lookup, status::Report, store::Store};
+use crate::shared::{
+    metrics::{Family, Metrics},
+    overload::Throttle,
+};
 
-/// Of a status report. A real one is a few hundred bytes.
+/// The largest status report. A real one is a few hundred bytes.
 const MAX_BODY_BYTES: usize = 64 << 10;
-/// A body is read to its end, since a proxy that cannot finish sending may drop the answer.
+/// A larger body is still drained, since a proxy that cannot finish sending may drop the response.
 const MAX_DISCARDED_BYTES: usize = 4 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
-/// Between log lines about a failing store, which any caller can cause.
+/// The shortest interval between warnings about a failing store, which any caller can trigger.
 const WARNING_INTERVAL: Duration = Duration::from_secs(10);
 
 struct Endpoint {
     store: Arc<Store>,
-    inbox: Arc<Inbox>,
-    counters: Counters,
+    queue: Arc<ReportQueue>,
+    requests: Family<Counter, 1>,
+    lookups: Family<Counter, 1>,
     warnings: Throttle,
 }
 
-pub(super) fn routes(store: Arc<Store>, inbox: Arc<Inbox>, counters: Counters) -> Router {
-    let endpoint = Endpoint { store, inbox, counters, warnings: Throttle::new() };
-    Router::new().fallback(answer).with_state(Arc::new(endpoint))
+pub(super) fn routes(store: Arc<Store>, queue: Arc<ReportQueue>, metrics: &Metrics) -> Router {
+    // No label's value may come from a request.
+    let counter = |name, help, label| metrics.family(name, help, [label], Counter::default);
+    let requests = counter("machine_requests", "Requests to the Machine endpoint", "code");
+    let lookups = counter("machine_lookups", "Lookups of a Machine", "source");
+    let endpoint = Endpoint { store, queue, requests, lookups, warnings: Throttle::new() };
+    Router::new().fallback(handle).with_state(Arc::new(endpoint))
 }
 
 #[derive(Debug, PartialEq, Eq)]
@@ -59,9 +68,9 @@ fn percent_decoded(path: &str) -> String {
     percent_encoding::percent_decode_str(path).decode_utf8_lossy().into_owned()
 }
 
-async fn answer(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Response {
+async fn handle(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Response {
     let (head, body) = request.into_parts();
-    let body = tokio::time::timeout(BODY_TIMEOUT, collect(body)).await.ok().flatten();
+    let body = tokio::time::timeout(BODY_TIMEOUT, read_body(body)).await.ok().flatten();
     let response = match (route(&percent_decoded(head.uri.path())), head.method) {
         (Route::Health, _) => return "ok\n".into_response(),
         (Route::Machine(name), Method::GET | Method::HEAD | Method::PUT | Method::POST) => {
@@ -70,12 +79,11 @@ async fn answer(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Resp
         (Route::Status(name), Method::PATCH) => endpoint.report(name, body).await,
         (Route::Machine(_), _) => not_allowed("GET, HEAD, POST, PUT"),
         (Route::Status(_), _) => not_allowed("PATCH"),
-        (Route::BadName, _) => error(
-            StatusCode::BAD_REQUEST,
-            "InvalidMachineName",
-            "expected `/machines/NAME` or `/machines/NAME/status`",
-        ),
-        // Agents take any other 404 for a deleted Machine, even one from a mistyped address.
+        (Route::BadName, _) => {
+            let message = "expected `/machines/NAME` or `/machines/NAME/status`";
+            error(StatusCode::BAD_REQUEST, "InvalidMachineName", message)
+        }
+        // Agents treat a 404 that is not a Status as a deleted Machine, even for a mistyped path.
         (Route::Unknown, _) => {
             let status = json!({
                 "apiVersion": "v1", "kind": "Status", "status": "Failure", "code": 404,
@@ -84,12 +92,12 @@ async fn answer(State(endpoint): State<Arc<Endpoint>>, request: Request) -> Resp
             json_response(StatusCode::NOT_FOUND, format!("{status}\n").into())
         }
     };
-    endpoint.counters.request(response.status());
+    endpoint.requests.with([response.status().as_str()]).inc();
     response
 }
 
-/// `None` if it is too large or breaks off.
-async fn collect(body: Body) -> Option<Vec<u8>> {
+/// Returns `None` if the body is too large or incomplete.
+async fn read_body(body: Body) -> Option<Vec<u8>> {
     let (mut chunks, mut kept, mut size) = (body.into_data_stream(), Vec::new(), 0);
     while let Some(chunk) = chunks.next().await.filter(|_| size <= MAX_DISCARDED_BYTES) {
         let chunk = chunk.ok()?;
@@ -104,10 +112,10 @@ async fn collect(body: Body) -> Option<Vec<u8>> {
 impl Endpoint {
     async fn find(&self, name: &str) -> Lookup {
         if let Some(found) = self.store.watched(name) {
-            self.counters.lookup("watch");
+            self.lookups.with(["watch"]).inc();
             return found;
         }
-        self.counters.lookup("live");
+        self.lookups.with(["live"]).inc();
         self.store.lookup_in(&*self.store.snapshot().await, name)
     }
 
@@ -136,10 +144,10 @@ impl Endpoint {
                 || matches!(self.find(name).await, Lookup::Found(_) | Lookup::Malformed)
         };
         match body.map(|body| Report::parse(&body)) {
-            None => self.counters.report("too-large"),
-            Some(None) => self.counters.report("malformed"),
-            Some(Some(report)) if is_known().await => self.inbox.put(name, report),
-            Some(Some(_)) => self.counters.report("unknown-machine"),
+            None => self.queue.count("too-large"),
+            Some(None) => self.queue.count("malformed"),
+            Some(Some(report)) if is_known().await => self.queue.put(name, report),
+            Some(Some(_)) => self.queue.count("unknown-machine"),
         }
         StatusCode::NO_CONTENT.into_response()
     }

@@ -10,7 +10,7 @@ use k8s_openapi::api::core::v1::ConfigMap;
 
 use super::model::Machine;
 
-/// On the named ConfigMap: the labelled ones that must exist, separated by commas.
+/// An annotation on the main ConfigMap: the labelled ones that must exist, separated by commas.
 const REQUIRED_ANNOTATION: &str = "plimsoll.dev/required-configmaps";
 
 /// ConfigMaps by name, which is also their order of precedence.
@@ -23,14 +23,14 @@ pub(super) struct Shard {
     pub(super) version: Option<String>,
     pub(super) required: Vec<String>,
     entries: HashMap<String, Entry>,
-    /// Where `kubectl` puts a file that is not UTF-8.
+    /// The keys of `binaryData`, where `kubectl` puts a file that is not UTF-8.
     binary_keys: Vec<String>,
 }
 
 #[derive(Debug)]
 struct Entry {
     text: String,
-    /// Made at the first request, so that an edit costs nothing for the other entries.
+    /// The response, built on first use so that an edit does not parse every entry.
     served: OnceLock<Option<Bytes>>,
 }
 
@@ -50,40 +50,36 @@ impl From<ConfigMap> for Shard {
     }
 }
 
-/// A Machine's name, and the keys that it may have.
-pub(super) struct Keys([String; 2]);
-
-impl Keys {
-    pub(super) fn of(machine: &str) -> Self {
-        Self([format!("{machine}.json"), machine.into()])
-    }
+/// The keys that a Machine's entry may have, in order of precedence.
+fn keys(machine: &str) -> [String; 2] {
+    [format!("{machine}.json"), machine.into()]
 }
 
-/// What the store has for a name.
+/// The result of looking up a Machine.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Lookup {
     /// The document to serve.
     Found(Bytes),
     Malformed,
     Absent,
-    /// Why nobody can tell.
+    /// The store cannot tell whether the Machine exists, for this reason.
     Unknown(String),
 }
 
 impl Shard {
-    pub(super) fn has(&self, keys: &Keys) -> bool {
-        keys.0.iter().any(|key| self.entries.contains_key(key))
+    pub(super) fn has(&self, machine: &str) -> bool {
+        keys(machine).iter().any(|key| self.entries.contains_key(key))
     }
 
-    pub(super) fn has_binary(&self, keys: &Keys) -> bool {
-        keys.0.iter().any(|key| self.binary_keys.contains(key))
+    pub(super) fn has_binary(&self, machine: &str) -> bool {
+        keys(machine).iter().any(|key| self.binary_keys.contains(key))
     }
 
     /// The first key that exists decides, even if its entry is malformed.
-    pub(super) fn find(&self, keys: &Keys) -> Option<Lookup> {
-        let (key, entry) = keys.0.iter().find_map(|key| self.entries.get_key_value(key))?;
+    pub(super) fn find(&self, machine: &str) -> Option<Lookup> {
+        let (key, entry) = keys(machine).iter().find_map(|key| self.entries.get_key_value(key))?;
         let served = entry.served.get_or_init(|| match Machine::parse(entry.text.as_bytes()) {
-            Ok(machine) => Some(format!("{}\n", machine.tagged().json()).into()),
+            Ok(machine) => Some(format!("{}\n", machine.with_etag().json()).into()),
             Err(error) => {
                 let error = error.to_string();
                 tracing::warn!(config_map = self.name, key, error, "a Machine is malformed");

@@ -1,6 +1,6 @@
 //! The `MachineStatus` resource: what each Machine's agent last reported.
 //!
-//! It is apart from the ConfigMaps, which the operator therefore never writes.
+//! It is a separate resource so that the operator never has to write the ConfigMaps.
 
 use std::{sync::Arc, time::Duration};
 
@@ -20,11 +20,11 @@ const MAX_VERSION_CHARS: usize = 256;
 const MAX_MESSAGE_CHARS: usize = 1024;
 /// A stored time that is further ahead than this came from a wrong clock.
 const CLOCK_SKEW: SignedDuration = SignedDuration::from_secs(5);
-/// Between two looks for the statuses of deleted Machines.
+/// The shortest interval between two searches for the statuses of deleted Machines.
 const PRUNE_INTERVAL: Duration = Duration::from_secs(1);
 const PRUNE_RETRY: Duration = Duration::from_secs(60);
 
-/// What an agent says of itself.
+/// The status that an agent reports.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Report {
@@ -40,41 +40,34 @@ impl Report {
     pub(super) fn parse(body: &[u8]) -> Option<Self> {
         let body: Value = serde_json::from_slice(body).ok()?;
         let status = body.pointer("/properties/status").filter(|status| status.is_object())?;
-        let report = Self::deserialize(status).ok()?;
-        Some(Self {
-            provisioning_state: sanitize(report.provisioning_state, MAX_STATE_CHARS),
-            observed_settings_version: sanitize(
-                report.observed_settings_version,
-                MAX_VERSION_CHARS,
-            ),
-            message: sanitize(report.message, MAX_MESSAGE_CHARS),
-        })
+        let mut report = Self::deserialize(status).ok()?;
+        sanitize(&mut report.provisioning_state, MAX_STATE_CHARS);
+        sanitize(&mut report.observed_settings_version, MAX_VERSION_CHARS);
+        sanitize(&mut report.message, MAX_MESSAGE_CHARS);
+        Some(report)
     }
 
-    /// Keeps what this report leaves out, except the message of an earlier state.
+    /// Fills missing fields from `older`, except for the message of an earlier state.
     pub(super) fn merged_over(self, older: Self) -> Self {
-        Self {
-            message: self.message.or(older.message.filter(|_| self.provisioning_state.is_none())),
-            provisioning_state: self.provisioning_state.or(older.provisioning_state),
-            observed_settings_version: self
-                .observed_settings_version
-                .or(older.observed_settings_version),
-        }
+        let message = self.message.or(older.message.filter(|_| self.provisioning_state.is_none()));
+        let provisioning_state = self.provisioning_state.or(older.provisioning_state);
+        let version = self.observed_settings_version.or(older.observed_settings_version);
+        Self { provisioning_state, observed_settings_version: version, message }
     }
 }
 
-/// One short line that cannot drive the terminal that shows it.
-fn sanitize(text: Option<String>, limit: usize) -> Option<String> {
+/// Makes `field` one short line, without characters that could control a terminal.
+fn sanitize(field: &mut Option<String>, limit: usize) {
     let is_unsafe =
         |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    let text = text.filter(|text| !text.is_empty())?;
+    let Some(text) = field.take().filter(|text| !text.is_empty()) else { return };
     let mut chars = text.chars().map(|c| if is_unsafe(c) { ' ' } else { c });
     let mut kept: String = chars.by_ref().take(limit).collect();
     if chars.next().is_some() {
         kept.pop();
         kept.push('…');
     }
-    Some(kept)
+    *field = Some(kept);
 }
 
 fn resource() -> ApiResource {
@@ -82,13 +75,13 @@ fn resource() -> ApiResource {
     ApiResource::from_gvk_with_plural(&kind, "machinestatuses")
 }
 
-pub(super) fn definition() -> Value {
+pub(crate) fn definitions() -> Vec<Value> {
     let ApiResource { group, version, kind, plural, .. } = resource();
     let text = |limit: usize, about: &str| json!({"type": "string", "maxLength": limit, "description": about});
     let column = |name: &str, kind: &str, field: &str| json!({"name": name, "type": kind, "jsonPath": format!(".status.{field}")});
     let status = json!({
         "type": "object",
-        "description": "The agent's own words. The endpoint cannot tell who sent them.",
+        "description": "The status as the agent reported it. The endpoint cannot verify who sent it.",
         "properties": {
             "provisioningState": text(MAX_STATE_CHARS, "`Pending`, `Reconciling`, `Succeeded`, `Failed` or `Deleting`."),
             "observedSettingsVersion": text(MAX_VERSION_CHARS, "The eTag that the agent has acted on."),
@@ -96,7 +89,7 @@ pub(super) fn definition() -> Value {
             "reportTime": {"type": "string", "format": "date-time", "description": "When the latest report arrived."},
         },
     });
-    json!({
+    vec![json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
         "metadata": {"name": format!("{plural}.{group}"), "labels": api::labels()},
@@ -110,7 +103,7 @@ pub(super) fn definition() -> Value {
                 "storage": true,
                 "schema": {"openAPIV3Schema": {
                     "type": "object",
-                    "description": "What the agent of the Machine of this name last reported.",
+                    "description": "The latest status report from the agent of the Machine that has the same name.",
                     "properties": {"status": status},
                 }},
                 "additionalPrinterColumns": [
@@ -121,10 +114,10 @@ pub(super) fn definition() -> Value {
                 ],
             }],
         },
-    })
+    })]
 }
 
-/// The MachineStatuses beside the ConfigMaps.
+/// The MachineStatuses in the namespace of the ConfigMaps.
 #[derive(Clone)]
 pub(super) struct Statuses(Api<DynamicObject>);
 
@@ -133,7 +126,7 @@ impl Statuses {
         Self(Api::namespaced_with(client, namespace, &resource()))
     }
 
-    /// Every replica writes what it was sent, so the later report wins, not the later write.
+    /// Stores `report`. Every replica writes, so the latest report wins, not the latest write.
     pub(super) async fn write(
         &self,
         machine: &str,

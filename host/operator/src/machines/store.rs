@@ -1,7 +1,7 @@
-//! Where Machines are: the named ConfigMap, and then the labelled ones by name.
+//! Looks up Machines in the main ConfigMap, and then in the labelled ones in order of name.
 //!
-//! Watches answer for the Machines that they hold. That a Machine is absent, which can
-//! make an agent wipe its host, is said only after a live read that began after the question.
+//! A Machine that the watches have is served from them. An agent may wipe its host if its Machine
+//! is absent, so that answer needs a live read that began after the request.
 
 use std::{collections::BTreeMap, pin::pin, sync::Arc, time::Duration};
 
@@ -14,38 +14,37 @@ use tokio::{
     time::Instant,
 };
 
-use super::shard::{Keys, Lookup, Shard, Shards};
+use super::shard::{Lookup, Shard, Shards};
 
 const LABELLED: &str = "plimsoll.dev/machines=true";
-/// Between live reads. The requests that arrive meanwhile share the next one.
+/// The shortest interval between live reads. Requests that arrive meanwhile share the next one.
 const READ_INTERVAL: Duration = Duration::from_millis(100);
-/// For a live read, with the wait for its turn.
+/// The timeout of a live read, including the wait for the previous one.
 const READ_TIMEOUT: Duration = Duration::from_secs(10);
-/// How long a labelled ConfigMap that went away counts as an accident: one poll of an agent.
-const LOST_SHARD_GRACE: Duration = Duration::from_secs(600);
+/// How long a labelled ConfigMap's removal is treated as an accident: an agent's poll interval.
+const REMOVED_GRACE: Duration = Duration::from_secs(600);
 
 /// What one watch has seen.
 #[derive(Debug, Default)]
 struct WatchState {
     shards: Shards,
     synced: bool,
-    lost: BTreeMap<String, (Instant, Arc<Shard>)>,
+    removed: BTreeMap<String, (Instant, Arc<Shard>)>,
 }
 
 impl WatchState {
     fn replace(&mut self, shards: Shards) {
         let (old, now) = (std::mem::replace(&mut self.shards, shards), Instant::now());
-        self.lost.extend(old.into_iter().map(|(name, shard)| (name, (now, shard))));
-        self.lost.retain(|name, (at, _)| {
-            !self.shards.contains_key(name) && now < *at + LOST_SHARD_GRACE
-        });
+        self.removed.extend(old.into_iter().map(|(name, shard)| (name, (now, shard))));
+        self.removed
+            .retain(|name, (at, _)| !self.shards.contains_key(name) && now < *at + REMOVED_GRACE);
         self.synced = true;
     }
 
-    /// Every ConfigMap that existed lately, as far as this watch knows.
+    /// The current ConfigMaps, and those removed within [`REMOVED_GRACE`].
     fn recent_shards(&self) -> impl Iterator<Item = &Arc<Shard>> {
-        let lost = self.lost.values().filter(|(at, _)| at.elapsed() < LOST_SHARD_GRACE);
-        self.shards.values().chain(lost.map(|(_, shard)| shard))
+        let removed = self.removed.values().filter(|(at, _)| at.elapsed() < REMOVED_GRACE);
+        self.shards.values().chain(removed.map(|(_, shard)| shard))
     }
 }
 
@@ -66,7 +65,7 @@ pub(super) struct Store {
 
 struct Reads {
     next: Instant,
-    /// With the time at which it began.
+    /// The latest snapshot, and when its read began.
     latest: Option<(Instant, Arc<Snapshot>)>,
 }
 
@@ -76,14 +75,13 @@ impl Store {
         Self { api, name, named: Default::default(), labelled: Default::default(), reads }
     }
 
-    /// Keeps the watches going.
-    pub(super) async fn follow(self: Arc<Self>) {
+    pub(super) async fn run_watches(self: Arc<Self>) {
         let named = watcher::Config::default().fields(&format!("metadata.name={}", self.name));
         let labelled = watcher::Config::default().labels(LABELLED);
         tokio::join!(self.watch(named, &self.named), self.watch(labelled, &self.labelled));
     }
 
-    /// Keeps `feed` current. It is out of sync while the watch fails or a ConfigMap is unreadable.
+    /// Keeps `state` current. It is out of sync while the watch fails or a ConfigMap is unreadable.
     async fn watch(&self, config: watcher::Config, state: &watch::Sender<WatchState>) {
         let read = |object: RawObject<ConfigMap>| Some((object.name_any(), shard(&object)));
         let mut updates = pin!(api::updates(&self.api, config, OnError::Relist, read));
@@ -117,87 +115,77 @@ impl Store {
         }
     }
 
+    fn watch_states(&self) -> impl Iterator<Item = watch::Ref<'_, WatchState>> {
+        [&self.named, &self.labelled].into_iter().map(watch::Sender::borrow)
+    }
+
     /// Whether the watches last saw an entry for `machine`, however long ago.
     pub(super) fn has_seen(&self, machine: &str) -> bool {
-        let keys = Keys::of(machine);
-        [&self.named, &self.labelled]
-            .iter()
-            .any(|state| state.borrow().shards.values().any(|shard| shard.has(&keys)))
+        self.watch_states().any(|state| state.shards.values().any(|shard| shard.has(machine)))
     }
 
-    /// The answer of the watches, if they are in sync and have an entry.
+    /// Looks up `machine` in the watches that are in sync.
     pub(super) fn watched(&self, machine: &str) -> Option<Lookup> {
-        let keys = Keys::of(machine);
-        let states = [&self.named, &self.labelled].into_iter().map(watch::Sender::borrow);
-        states
-            .take_while(|state| state.synced)
-            .find_map(|state| state.shards.values().find_map(|shard| shard.find(&keys)))
+        let mut synced = self.watch_states().take_while(|state| state.synced);
+        synced.find_map(|state| state.shards.values().find_map(|shard| shard.find(machine)))
     }
 
-    /// The answer of a live read.
+    /// Looks up `machine` in the result of a live read.
     pub(super) fn lookup_in(&self, snapshot: &Snapshot, machine: &str) -> Lookup {
-        let keys = Keys::of(machine);
-        let named = match &snapshot.named {
-            Ok(named) => named.as_ref(),
-            Err(cause) => return Lookup::Unknown(cause.clone()),
-        };
-        let all = || named.into_iter().chain(snapshot.labelled.iter().flat_map(Shards::values));
-        if let Some(found) = all().find_map(|shard| shard.find(&keys)) {
-            return found;
-        }
-        let labelled = match &snapshot.labelled {
-            Ok(labelled) => labelled,
-            Err(cause) => return Lookup::Unknown(cause.clone()),
-        };
-        let Some(named) = named else {
-            return Lookup::Unknown(format!("there is no ConfigMap `{}`", self.name));
-        };
-        if let Some(shard) = all().find(|shard| shard.has_binary(&keys)) {
-            return Lookup::Unknown(format!(
+        // The main ConfigMap takes precedence, so no other entry counts if it could not be read.
+        let mut shards = snapshot.shards().filter(|_| snapshot.named.is_ok());
+        let found = shards.find_map(|shard| shard.find(machine));
+        found.unwrap_or_else(|| self.absent(snapshot, machine).unwrap_or_else(Lookup::Unknown))
+    }
+
+    /// Confirms that `machine` is absent, or returns why `snapshot` could be incomplete.
+    fn absent(&self, snapshot: &Snapshot, machine: &str) -> Result<Lookup, String> {
+        let (named, labelled) = (snapshot.named.as_ref()?, snapshot.labelled.as_ref()?);
+        let named = named.as_ref().ok_or(format!("there is no ConfigMap `{}`", self.name))?;
+        if let Some(shard) = snapshot.shards().find(|shard| shard.has_binary(machine)) {
+            return Err(format!(
                 "the entry is in the `binaryData` of `{}`, so it is probably not UTF-8",
                 shard.name
             ));
         }
         let state = self.labelled.borrow();
-        let holders =
-            state.recent_shards().filter(|shard| shard.has(&keys)).map(|shard| &shard.name);
+        let holders = state.recent_shards().filter(|it| it.has(machine)).map(|it| &it.name);
         let mut needed = named.required.iter().chain(holders);
         match needed.find(|name| **name != self.name && !labelled.contains_key(*name)) {
-            Some(name) => {
-                Lookup::Unknown(format!("the ConfigMap `{name}` is missing or has lost its label"))
-            }
-            None => Lookup::Absent,
+            Some(name) => Err(format!("the ConfigMap `{name}` is missing or has lost its label")),
+            None => Ok(Lookup::Absent),
         }
     }
 
     /// A live read that begins after this call.
     pub(super) async fn snapshot(&self) -> Arc<Snapshot> {
         let asked = Instant::now();
-        let turn = async {
+        let shared_read = async {
             let mut reads = self.reads.lock().await;
             if let Some((_, snapshot)) = reads.latest.as_ref().filter(|(began, _)| *began > asked) {
                 return snapshot.clone();
             }
             tokio::time::sleep_until(reads.next).await;
             let began = Instant::now();
-            // Set first, so that a caller who hangs up has still used the turn.
+            // Set before reading, so that a cancelled request still counts against the rate limit.
             reads.next = began + READ_INTERVAL;
             let previous = reads.latest.as_ref().map(|(_, snapshot)| &**snapshot);
             let snapshot = Arc::new(self.read(previous).await);
             reads.latest = Some((began, snapshot.clone()));
             snapshot
         };
-        let late = |_| Arc::new(Snapshot::failed(ApiError::timeout().message));
-        tokio::time::timeout(READ_TIMEOUT, turn).await.unwrap_or_else(late)
+        let timed_out = || ApiError::timeout().message;
+        let read = tokio::time::timeout(READ_TIMEOUT, shared_read).await;
+        read.unwrap_or_else(|_| {
+            Arc::new(Snapshot { named: Err(timed_out()), labelled: Err(timed_out()) })
+        })
     }
 
-    /// A Machine that moves between ConfigMaps must be seen in one of them. So what is
-    /// read must still be current afterwards, or else it is read again.
+    /// Reads every ConfigMap. It starts again if the main one changes meanwhile, so that a Machine
+    /// that moves between ConfigMaps is seen in one of them.
     async fn read(&self, previous: Option<&Snapshot>) -> Snapshot {
         let mut known: Vec<Arc<Shard>> = Vec::new();
-        for state in [&self.named, &self.labelled] {
-            known.extend(state.borrow().shards.values().cloned());
-        }
+        self.watch_states().for_each(|state| known.extend(state.shards.values().cloned()));
         known.extend(previous.into_iter().flat_map(Snapshot::shards).cloned());
 
         let mut named = self.read_named(&known).await;
@@ -226,7 +214,7 @@ impl Store {
         object.as_ref().map(shard).transpose()
     }
 
-    /// Fetches their data only if one has changed, and then all in one list.
+    /// Lists the labelled ConfigMaps. Their data is fetched only if one of them has changed.
     async fn read_labelled(&self, known: &[Arc<Shard>]) -> Result<Shards, ApiError> {
         let params = ListParams::default().labels(LABELLED);
         let listed = api::call(api::raw_metadata(&self.api).list(&params)).await?;
@@ -241,8 +229,8 @@ impl Store {
     }
 }
 
-/// Only its `managedFields` can nest deeply, and an outline does without them. To pass over a
-/// ConfigMap would say that its Machines are absent.
+/// Parses a ConfigMap without `managedFields`, the only part that can nest too deeply. A failure is
+/// an error, since skipping the ConfigMap would report its Machines as absent.
 fn shard(object: &RawObject<ConfigMap>) -> Result<Arc<Shard>, ApiError> {
     Ok(Arc::new(object.outline().ok_or_else(ApiError::unreadable)?.into()))
 }
@@ -253,10 +241,6 @@ fn find_cached(known: &[Arc<Shard>], found: &impl ResourceExt) -> Option<Arc<Sha
 }
 
 impl Snapshot {
-    fn failed(cause: String) -> Self {
-        Self { named: Err(cause.clone()), labelled: Err(cause) }
-    }
-
     fn shards(&self) -> impl Iterator<Item = &Arc<Shard>> {
         self.named.iter().flatten().chain(self.labelled.iter().flat_map(Shards::values))
     }

@@ -1,25 +1,24 @@
-//! The last stage: the legacy definitions, and then the namespaces.
+//! The last stage: deletes the legacy definitions, and then the legacy namespaces.
 
 use plimsoll_engine::{
     json::{is_terminating, items, items_mut, text},
-    site::ObjectKey,
+    site::{ObjectKey, sha256},
 };
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     plan::{Dependents, Kind, field},
     reconcile::Reconciler,
     referrers::require_unreferenced,
-    report::{Obstacle, Result, summarize},
+    report::{Result, blocked, summarize, waiting},
 };
-use crate::shared::{crd, references::RBAC};
+use crate::shared::{
+    crd, events,
+    references::{RBAC, WORKLOADS, is_descendant},
+};
 
-/// Kubernetes' own.
+/// The namespaces that Kubernetes itself needs, which are never deleted.
 const PERMANENT: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
-
-fn kind_of(definition: &Value) -> Option<Kind> {
-    crd::served(definition).map(|it| Kind::new(&it.resource.api_version, &it.resource.kind))
-}
 
 impl Reconciler<'_> {
     pub(super) async fn clean_up(&mut self) -> Result {
@@ -35,11 +34,9 @@ impl Reconciler<'_> {
             }
         }
         let (operator_namespaces, was_held) = (self.operator_namespaces().await?, self.is_held);
-        for name in self
-            .namespaces()
-            .filter(|it| !operator_namespaces.contains(it) && !PERMANENT.contains(&it.as_str()))
-        {
-            // One that is kept holds up no other.
+        let names = self.namespaces().filter(|it| !PERMANENT.contains(&it.as_str()));
+        for name in names.filter(|it| !operator_namespaces.contains(it)) {
+            // A namespace that is kept does not block the others.
             self.is_held = was_held;
             if let Some(namespace) = self.namespace(name).await? {
                 self.delete_namespace(&namespace).await?;
@@ -48,7 +45,7 @@ impl Reconciler<'_> {
         Ok(())
     }
 
-    /// Where this process runs, and where an operator is installed.
+    /// The namespaces in which this process runs or an operator is installed.
     async fn operator_namespaces(&self) -> Result<Vec<String>> {
         let kind = Kind::new(RBAC, "ClusterRoleBinding");
         let binding = self.cluster.get(&kind, "", "plimsoll").await?.unwrap_or_default();
@@ -56,27 +53,26 @@ impl Reconciler<'_> {
         Ok(installed.chain(self.job.home.clone()).collect())
     }
 
-    /// Deletes a definition, and says whether to go on.
+    /// Deletes a definition if that is safe. Returns whether to continue.
     async fn delete_definition(&mut self, definition: &Value) -> Result<bool> {
-        let (key, kind) = (ObjectKey::of(definition), kind_of(definition));
+        let kind = crd::served(definition).map(|it| it.resource);
+        let kind = kind.map(|it| Kind::new(&it.api_version, &it.kind));
+        let key = ObjectKey::of(definition);
         let mut objects = Vec::new();
         if !is_terminating(definition) {
             for dependents in &self.plan.clean_up.dependents {
-                let owned = self.check_owners(dependents).await;
-                if !self.check(owned)? {
+                if !self.check(self.check_owners(dependents).await)? {
                     return Ok(false);
                 }
             }
-            let unused = self.check_unused(definition).await;
-            if !self.check(unused)? {
+            if !self.check(self.check_unused(definition).await)? {
                 return Ok(false);
             }
-            let unserved = || {
-                Obstacle::blocked(format!("{key} serves no version, so its objects cannot be read"))
+            let Some(kind) = &kind else {
+                return blocked(format!("{key} serves no version, so its objects cannot be read"));
             };
-            objects = self.cluster.list(kind.as_ref().ok_or_else(unserved)?, "").await?;
-            let translated = self.check_translated(&objects).await;
-            if !self.check(translated)? {
+            objects = self.cluster.list(kind, "").await?;
+            if !self.check(self.check_translated(&objects).await)? {
                 return Ok(false);
             }
         } else if let Some(kind) = &kind
@@ -84,7 +80,7 @@ impl Reconciler<'_> {
         {
             objects = self.cluster.list(kind, "").await?;
         }
-        let (orphaned, mut held) = (&self.plan.clean_up.finalizers, Vec::new());
+        let (orphaned, mut pending) = (&self.plan.clean_up.finalizers, Vec::new());
         for live in &objects {
             let mut after = live.clone();
             let mut left = items_mut(after["metadata"].get_mut("finalizers")).to_vec();
@@ -92,61 +88,53 @@ impl Reconciler<'_> {
                 after["metadata"]["finalizers"] = left.as_slice().into();
                 self.update(live, &after, "clears its finalizer").await?;
             }
-            held.extend(
-                left.first().map(|it| format!("`{}` of {}", text(it), ObjectKey::of(live))),
-            );
+            let holder = ObjectKey::of(live);
+            pending.extend(left.first().map(|it| format!("`{}` of {holder}", text(it))));
         }
         self.delete(definition, "with its objects").await?;
-        let why = if held.is_empty() {
-            String::new()
-        } else {
-            format!(", and awaits {}", summarize(&held))
-        };
-        self.await_deletion(definition, &why)?;
+        let why = (!pending.is_empty()).then(|| format!(", and awaits {}", summarize(&pending)));
+        self.await_deletion(definition, &why.unwrap_or_default())?;
         Ok(true)
     }
 
     async fn check_unused(&self, definition: &Value) -> Result {
         let (what, referrers) = (ObjectKey::of(definition).to_string(), self.referrers().await?);
-        require_unreferenced(
-            &what,
-            "named by",
-            referrers.iter().filter(|it| it.points_at(definition)),
-        )?;
+        let users = referrers.iter().filter(|it| it.points_at(definition));
+        require_unreferenced(&what, "named by", users)?;
         require_unreferenced(&what, "the kind that owns", &self.dependents(definition).await?)
     }
 
-    /// An obstacle while something outside `namespace` points into it.
+    /// Fails while an object outside `namespace` refers to an object in it.
     async fn check_unreferenced(&self, namespace: &Value) -> Result {
         let (name, mut referrers) = (text(&namespace["metadata"]["name"]), self.referrers().await?);
         referrers.retain(|referrer| {
-            let mut residents = self.components().filter(|it| it.namespace == name);
-            referrer.points_at(namespace) && !residents.any(|it| it.owns_bridge(&referrer.object))
+            let mut components = self.components().filter(|it| it.namespace == name);
+            referrer.points_at(namespace) && !components.any(|it| it.owns_copy(&referrer.object))
         });
         require_unreferenced(&format!("the namespace `{name}`"), "pointed at by", &referrers)
     }
 
-    /// These very versions are what the translation was just verified for.
+    /// Fails unless each of `objects`, in exactly this version, has been translated.
     async fn check_translated(&self, objects: &[Value]) -> Result {
         let verified = self.verified_inputs().await?;
         for object in objects {
             let (key, metadata) = (ObjectKey::of(object), &object["metadata"]);
-            let Some(input) = verified.iter().find(|it| it["metadata"]["uid"] == metadata["uid"])
-            else {
-                return Err(Obstacle::blocked(format!(
+            let input = verified.iter().find(|it| it["metadata"]["uid"] == metadata["uid"]);
+            let Some(input) = input else {
+                return blocked(format!(
                     "{key} would be lost, since it is no input of the translation"
-                )));
+                ));
             };
             if input["metadata"]["resourceVersion"] != metadata["resourceVersion"] {
-                return Err(Obstacle::waiting(format!("{key} has just changed")));
+                return waiting(format!("{key} has just changed"));
             }
         }
         Ok(())
     }
 
-    /// The garbage collector would take a dependent that only a legacy object owns.
+    /// Fails until each dependent has its new owner. The garbage collector would delete it.
     async fn check_owners(&self, Dependents { kind, owner, owner_name }: &Dependents) -> Result {
-        let (owners, mut odd) = (self.cluster.list(owner, "").await?, Vec::new());
+        let (owners, mut invalid) = (self.cluster.list(owner, "").await?, Vec::new());
         for object in self.cluster.list(kind, "").await? {
             let name = owner_name.as_ref().and_then(|path| field(&object, path).as_str());
             let is_new = |reference: &Value| {
@@ -157,43 +145,98 @@ impl Reconciler<'_> {
                     && reference["blockOwnerDeletion"] != true
             };
             if !matches!(items(&object["metadata"]["ownerReferences"]), [only] if is_new(only)) {
-                odd.push(ObjectKey::of(&object).to_string());
+                invalid.push(ObjectKey::of(&object).to_string());
             }
         }
-        if odd.is_empty() {
+        if invalid.is_empty() {
             return Ok(());
         }
-        Err(Obstacle::waiting(format!(
+        waiting(format!(
             "{} must have one owner: its new {}, as a controller that does not block deletion",
-            summarize(&odd),
+            summarize(&invalid),
             owner.kind
-        )))
+        ))
     }
 
     async fn delete_namespace(&mut self, namespace: &Value) -> Result {
         let name = text(&namespace["metadata"]["name"]);
         if !is_terminating(namespace) {
-            // A deletion has no precondition on what is inside, so look once more at the last.
-            let unreferenced = self.check_unreferenced(namespace).await;
-            if !self.check(unreferenced)? {
+            // A deletion has no precondition on a namespace's contents, so check them again.
+            if !self.check(self.check_unreferenced(namespace).await)? {
                 return Ok(());
             }
-            let audited = self.audit(namespace).await;
-            if !self.check(audited)? || !self.recheck().await? {
+            let contents = self.check_contents(namespace).await;
+            if !self.check(contents)? || !self.recheck().await? {
                 return Ok(());
             }
         }
-        // First, since no later pass looks for the accounts of a namespace that is gone.
+        // Revoke access first, since no later pass looks at a namespace that is gone.
         for component in self.components() {
-            self.remove_bridges(component, Some(name)).await?;
+            self.delete_copies(component, Some(name)).await?;
         }
         self.unbind(name).await?;
         self.delete(namespace, "with all that is left in it").await?;
-        let stuck =
-            items(&namespace["status"]["conditions"]).iter().find(|it| it["status"] == "True");
-        self.await_deletion(
-            namespace,
-            &stuck.map(|it| format!(": {}", text(&it["message"]))).unwrap_or_default(),
-        )
+        let conditions = items(&namespace["status"]["conditions"]);
+        let stuck = conditions.iter().find(|it| it["status"] == "True");
+        let why = stuck.map(|it| format!(": {}", text(&it["message"])));
+        self.await_deletion(namespace, &why.unwrap_or_default())
+    }
+
+    /// Fails if `namespace` still holds an object that the plan does not allow to be deleted.
+    async fn check_contents(&mut self, namespace: &Value) -> Result {
+        let (name, options) = (text(&namespace["metadata"]["name"]), &self.plan.clean_up);
+        let workloads = WORKLOADS.map(|(version, kind)| Kind::new(version, kind));
+        let workloads = workloads.map(|kind| (kind, options.delete_foreign_workloads));
+        let claims = (Kind::new("v1", "PersistentVolumeClaim"), options.delete_volume_claims);
+        let protected = options.protect.iter().map(|kind| (kind.clone(), false));
+        let (mut kept, mut deleted) = (Vec::new(), Vec::new());
+        let kinds: Vec<_> = workloads.into_iter().chain([claims]).chain(protected).collect();
+        for (index, (kind, may_delete)) in kinds.into_iter().enumerate() {
+            for object in self.cluster.list(&kind, name).await? {
+                let is_leftover =
+                    is_terminating(&object) && self.components().any(|it| it.selects(&object));
+                if !(index < WORKLOADS.len() && (is_leftover || is_descendant(&object))) {
+                    let found = format!("{} `{}`", kind.kind, ObjectKey::of(&object).name);
+                    if may_delete { deleted.push(found) } else { kept.push(found) }
+                }
+            }
+        }
+        let subject = format!("the namespace `{name}`");
+        if !kept.is_empty() {
+            let message = format!("{subject} is kept, since it has {}", summarize(&kept));
+            self.warn(namespace, "ForeignWorkloads", &message).await?;
+            return blocked(message);
+        }
+        if !deleted.is_empty() {
+            let message = format!("{subject} is deleted with {}", summarize(&deleted));
+            self.warn(namespace, "ForeignWorkloadsDeleted", &message).await?;
+        }
+        Ok(())
+    }
+
+    /// Publishes a warning Event. Its name is a hash of the message, so it is created only once.
+    async fn warn(&mut self, namespace: &Value, reason: &str, message: &str) -> Result {
+        let subject = self.job.regarding.as_ref().unwrap_or(namespace);
+        let metadata = &subject["metadata"];
+        let hash = sha256(format!("{}{message}", metadata["uid"]));
+        let name = format!("{}.{}", text(&namespace["metadata"]["name"]), &hash[..16]);
+        let event = json!({
+            "apiVersion": "events.k8s.io/v1",
+            "kind": "Event",
+            // The Events of cluster-scoped objects belong in `default`.
+            "metadata": {"namespace": "default", "name": name},
+            "regarding": {"apiVersion": subject["apiVersion"], "kind": subject["kind"], "name": metadata["name"], "uid": metadata["uid"]},
+            "type": "Warning",
+            "reason": reason,
+            "action": "CleanUp",
+            "note": events::note(message),
+            "eventTime": format!("{:.6}", jiff::Timestamp::now()),
+            "reportingController": "plimsoll.dev/migration",
+            "reportingInstance": "plimsoll",
+        });
+        if self.cluster.get_live(&event).await?.is_none() {
+            self.create(&event, message).await?;
+        }
+        Ok(())
     }
 }

@@ -1,4 +1,4 @@
-//! A pass's reads and writes. A rehearsal keeps its writes here, and reads them back.
+//! Reads and writes objects. A dry run keeps its writes in memory, and reads them back.
 
 use std::collections::BTreeMap;
 
@@ -14,22 +14,27 @@ use serde_json::Value;
 
 use super::{
     plan::Kind,
-    report::{Obstacle, Result},
+    report::{Obstacle, Result, blocked, waiting},
 };
 
 const MANAGER: &str = "plimsoll-migration";
 
-pub(super) const DEFINITIONS: &str = "apiextensions.k8s.io/v1";
+/// Selects the objects of a list to keep in memory.
+pub(super) type Filter<'a> = &'a (dyn Fn(&Value) -> bool + Sync);
 
 pub(super) struct Cluster {
     remote: Remote,
-    /// In a rehearsal, what has been written; `None` for what has been deleted.
+    /// In a dry run, the objects that were written. `None` marks a deleted object.
     simulated: Option<BTreeMap<ObjectKey, Option<Value>>>,
 }
 
 impl Kind {
     pub(super) fn new(api_version: &str, kind: &str) -> Self {
         Self { api_version: api_version.into(), kind: kind.into() }
+    }
+
+    pub(super) fn definition() -> Self {
+        Self::new("apiextensions.k8s.io/v1", "CustomResourceDefinition")
     }
 
     pub(super) fn of(object: &Value) -> Self {
@@ -45,58 +50,52 @@ impl Kind {
     }
 }
 
-/// An obstacle if `part` of `object` is needed, and only an outline of it could be read.
+/// Fails if `part` of `object` nests too deeply to have been read whole.
 pub(super) fn check_readable(object: &Value, part: &Value) -> Result {
     match unreadable_part(part) {
-        Some(_) => Err(Obstacle::blocked(format!(
-            "{} nests deeper than 128 levels",
-            ObjectKey::of(object)
-        ))),
+        Some(_) => blocked(format!("{} nests deeper than 128 levels", ObjectKey::of(object))),
         None => Ok(()),
     }
 }
 
 impl Cluster {
     pub(super) fn new(client: Client, is_dry_run: bool) -> Self {
-        let remote = Remote::new(client, MANAGER);
-        Self { remote, simulated: is_dry_run.then(BTreeMap::new) }
+        Self { remote: Remote::new(client, MANAGER), simulated: is_dry_run.then(BTreeMap::new) }
     }
 
     pub(super) async fn find(&self, Kind { api_version, kind }: &Kind) -> Result<Option<Served>> {
         let found = self.remote.discovery.find(api_version, kind).await;
-        found.map_err(|error| Obstacle::trying(format_args!("look up `{api_version}`"), &error))
-    }
-
-    /// In whichever version the cluster has.
-    pub(super) async fn find_any(&self, kind: &Kind) -> Result<Option<Served>> {
-        let found = self.remote.discovery.find_any(&kind.api_version, &kind.kind).await;
-        found.map_err(|error| Obstacle::trying(format_args!("look up `{}`", kind.kind), &error))
-    }
-
-    /// A kind that is not served is not taken to have no objects: it may be misspelt.
-    pub(super) async fn served(&self, kind: &Kind) -> Result<Served> {
-        let Kind { api_version, kind: name } = kind;
-        self.find(kind).await?.ok_or_else(|| {
-            Obstacle::waiting(format!(
-                "the cluster does not serve the kind `{name}` of `{api_version}`"
-            ))
+        found.map_err(|error| {
+            Obstacle::from_request(format_args!("look up `{api_version}`"), &error)
         })
     }
 
-    /// `namespace` counts only for a kind that has one.
-    pub(super) async fn get(
-        &self,
-        kind: &Kind,
-        namespace: &str,
-        name: &str,
-    ) -> Result<Option<Value>> {
+    /// Finds `kind` in any version that the cluster serves.
+    pub(super) async fn find_any(&self, kind: &Kind) -> Result<Option<Served>> {
+        let found = self.remote.discovery.find_any(&kind.api_version, &kind.kind).await;
+        found.map_err(|error| {
+            Obstacle::from_request(format_args!("look up `{}`", kind.kind), &error)
+        })
+    }
+
+    /// Fails if `kind` is not served. It may be misspelt, so its objects may still exist.
+    pub(super) async fn served(&self, kind: &Kind) -> Result<Served> {
+        let Kind { api_version: version, kind: name } = kind;
+        let Some(served) = self.find(kind).await? else {
+            return waiting(format!("the cluster does not serve the kind `{name}` of `{version}`"));
+        };
+        Ok(served)
+    }
+
+    /// Reads an object. The namespace `ns` is ignored for a cluster-scoped kind.
+    pub(super) async fn get(&self, kind: &Kind, ns: &str, name: &str) -> Result<Option<Value>> {
         let served = self.served(kind).await?;
-        let key = kind.key(if served.namespaced { namespace } else { "" }, name);
+        let key = kind.key(if served.namespaced { ns } else { "" }, name);
         if let Some(written) = self.simulated.as_ref().and_then(|all| all.get(&key)) {
             return Ok(written.clone());
         }
         let found = self.remote.at(&served, &key).get().await;
-        found.map_err(|error| Obstacle::trying(format_args!("read {key}"), &error))
+        found.map_err(|error| Obstacle::from_request(format_args!("read {key}"), &error))
     }
 
     /// The live object with the kind, namespace and name of `object`.
@@ -105,9 +104,18 @@ impl Cluster {
         self.get(&Kind::of(object), &key.namespace, &key.name).await
     }
 
-    /// In order of namespace and name. An empty `namespace` is all of them.
+    /// Lists objects by namespace and name. An empty `namespace` means all namespaces.
     pub(super) async fn list(&self, kind: &Kind, namespace: &str) -> Result<Vec<Value>> {
         self.select(&self.served(kind).await?, namespace, Listing::All, &|_| true).await
+    }
+
+    /// Lists each of `kinds`, which are pairs of an API version and a kind.
+    pub(super) async fn list_all(&self, kinds: &[(&str, &str)], ns: &str) -> Result<Vec<Value>> {
+        let mut all = Vec::new();
+        for (version, kind) in kinds {
+            all.extend(self.list(&Kind::new(version, kind), ns).await?);
+        }
+        Ok(all)
     }
 
     /// Like [`Self::list`], but holds only the objects that `keep` accepts.
@@ -116,15 +124,15 @@ impl Cluster {
         served: &Served,
         namespace: &str,
         listing: Listing<'_>,
-        keep: &(dyn Fn(&Value) -> bool + Sync),
+        keep: Filter<'_>,
     ) -> Result<Vec<Value>> {
         let mut all = BTreeMap::new();
-        let mut note = |object: Value| {
+        let mut collect = |object: Value| {
             if keep(&object) {
                 all.insert(ObjectKey::of(&object), Some(object));
             }
         };
-        self.each(served, namespace, listing, &mut note).await?;
+        self.each(served, namespace, listing, &mut collect).await?;
         for (key, written) in self.simulated.iter().flatten() {
             if key.group_kind() == (served.resource.group.as_str(), served.resource.kind.as_str())
                 && (!served.namespaced || namespace.is_empty() || namespace == key.namespace)
@@ -135,7 +143,7 @@ impl Cluster {
         Ok(all.into_values().flatten().collect())
     }
 
-    /// Visits what the cluster has, without a rehearsal's writes.
+    /// Visits the live objects, without a dry run's writes.
     pub(super) async fn each(
         &self,
         served: &Served,
@@ -144,16 +152,18 @@ impl Cluster {
         visit: &mut (dyn FnMut(Value) + Send),
     ) -> Result {
         let listed = self.remote.each(served, namespace, listing, visit).await;
-        listed.map_err(|it| Obstacle::trying(format_args!("list {}", served.resource.plural), &it))
+        listed.map_err(|it| {
+            Obstacle::from_request(format_args!("list {}", served.resource.plural), &it)
+        })
     }
 
-    /// Has the server judge the creation of `object`.
+    /// Validates the creation of `object` with a server-side dry run.
     pub(super) async fn try_create(&self, object: &Value) -> Result {
         let (served, key) = (self.served(&Kind::of(object)).await?, ObjectKey::of(object));
         match self.remote.at(&served, &key).create_strictly(object, Run::Dry).await {
-            // A rehearsal has not made its namespace.
+            // A 404 is ignored, because a dry run has not created the namespace.
             Err(error) if !error.is_not_found() => {
-                Err(Obstacle::trying(format_args!("create {key}"), &error))
+                Err(Obstacle::from_request(format_args!("create {key}"), &error))
             }
             _ => Ok(()),
         }
@@ -163,10 +173,10 @@ impl Cluster {
     pub(super) async fn try_update(&self, live: &Value, after: &Value) -> Result<Value> {
         let (served, key) = (self.served(&Kind::of(live)).await?, ObjectKey::of(live));
         let tried = self.remote.at(&served, &key).edit(live, after, Run::Dry).await;
-        tried.map_err(|error| Obstacle::trying(format_args!("compare {key}"), &error))
+        tried.map_err(|error| Obstacle::from_request(format_args!("compare {key}"), &error))
     }
 
-    /// Creates, updates or deletes, and fails unless the object is still as `before` has it.
+    /// Creates, updates or deletes an object. It fails if the live object is no longer `before`.
     pub(super) async fn write(
         &mut self,
         verb: &str,
@@ -185,6 +195,6 @@ impl Cluster {
             (_, Some(after)) => handle.edit(object, after, Run::Real).await.map(drop),
             (_, None) => handle.delete(object, DeleteParams::background()).await.map(drop),
         };
-        written.map_err(|error| Obstacle::trying(format_args!("{verb} {key}"), &error))
+        written.map_err(|error| Obstacle::from_request(format_args!("{verb} {key}"), &error))
     }
 }

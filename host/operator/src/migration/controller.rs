@@ -16,7 +16,7 @@ use tokio::{task::JoinSet, time::Instant};
 use super::{Job, Plan, Report, Stage, State, Write};
 use crate::shared::{conditions, context::Context, crd};
 
-/// After a pass that got somewhere, since what it wrote may open a gate.
+/// The delay after a pass that made progress, since its writes may have satisfied a gate.
 const SHORT_INTERVAL: Duration = Duration::from_secs(1);
 
 const COMPLETE: &str = "Complete";
@@ -26,7 +26,7 @@ const COMPLETE: &str = "Complete";
 pub struct Config {
     /// Whether to run Migrations at all.
     pub enabled: bool,
-    /// The pause between passes that change nothing.
+    /// The delay between passes that change nothing.
     pub interval: Duration,
 }
 
@@ -48,15 +48,15 @@ pub(super) struct Spec {
     plan: Plan,
 }
 
-/// What the last pass found.
+/// The result of the last pass.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Status {
-    /// The generation of the spec that this describes.
+    /// The generation of the spec that this status describes.
     observed_generation: Option<i64>,
     /// The first stage that is not done.
     stage: Option<Stage>,
-    /// One for each stage, and `Complete`.
+    /// One condition for each stage, and `Complete`.
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
     conditions: Vec<Condition>,
 }
@@ -71,8 +71,8 @@ impl Status {
         conditions::set(&mut self.conditions, self.observed_generation, type_, outcome);
     }
 
-    fn describe(&mut self, reports: &[Report]) {
-        let words = |report: &Report| {
+    fn set_conditions(&mut self, reports: &[Report]) {
+        let explain = |report: &Report| {
             let message = match report.state {
                 State::Done => "nothing is left to do".into(),
                 State::Stopped => "`spec.stopAfter` ends the migration before this stage".into(),
@@ -84,12 +84,12 @@ impl Status {
             (format!("{:?}", report.state), message + advice)
         };
         for report in reports {
-            let (reason, message) = words(report);
+            let (reason, message) = explain(report);
             self.set(report.stage.condition(), &reason, &message);
         }
+        let complete = ("Done".into(), "the legacy installation is gone".into());
         let first = reports.iter().find(|report| report.state != State::Done);
-        let (reason, message) =
-            first.map_or(("Done".into(), "the legacy installation is gone".into()), words);
+        let (reason, message) = first.map_or(complete, explain);
         self.set(COMPLETE, &reason, &message);
         self.stage = first.map(|report| report.stage);
     }
@@ -103,7 +103,6 @@ pub(crate) fn definitions() -> Vec<Value> {
 struct Controller {
     context: Context,
     api: Api<DynamicObject>,
-
     interval: Duration,
 }
 
@@ -119,14 +118,13 @@ fn version(migration: &DynamicObject) -> (Option<String>, Option<i64>) {
     (migration.uid(), migration.metadata.generation)
 }
 
-/// One that is complete stays so: a namespace that gets a legacy name later is not its business.
+/// A complete Migration never runs again, so a new namespace with a legacy name is safe.
 fn is_complete(migration: &DynamicObject) -> bool {
-    let is_it = |it: &Condition| it.type_ == COMPLETE && it.status == "True";
-    Status::of(migration).conditions.iter().any(is_it)
+    Status::of(migration).conditions.iter().any(|it| it.type_ == COMPLETE && it.status == "True")
 }
 
 impl Controller {
-    /// One Migration at a time, since two may be about the same objects.
+    /// Runs one Migration at a time, since two may affect the same objects.
     async fn run(self) {
         let mut mirror = api::mirror(self.api.clone(), api::RawObject::outline);
         let mut due = HashMap::new();
@@ -138,19 +136,18 @@ impl Controller {
                 if due.get(&version(migration)).is_some_and(|at| *at > Instant::now()) {
                     continue;
                 }
-                // Pausing or deleting it ends a pass at once, which is safe at any point.
+                // Editing or deleting the Migration cancels its pass, which is safe at any point.
                 let mut changes = mirror.clone();
                 let superseded = api::until(&mut changes, |now| {
-                    now.as_ref()
-                        .and_then(|now| now.get(name))
-                        .is_none_or(|it| version(it) != version(migration))
+                    let latest = now.as_ref().and_then(|now| now.get(name));
+                    latest.is_none_or(|it| version(it) != version(migration))
                 });
-                let pause = tokio::select! {
+                let delay = tokio::select! {
                     biased;
                     () = superseded => Duration::ZERO,
-                    pause = self.reconcile(migration) => pause,
+                    delay = self.reconcile(migration) => delay,
                 };
-                due.insert(version(migration), Instant::now() + pause);
+                due.insert(version(migration), Instant::now() + delay);
             }
             let next = due.values().min().copied();
             tokio::select! {
@@ -160,7 +157,7 @@ impl Controller {
         }
     }
 
-    /// Returns the pause before the next pass.
+    /// Returns the delay before the next pass.
     async fn reconcile(&self, migration: &DynamicObject) -> Duration {
         let (name, old) = (migration.name_any(), Status::of(migration));
         let mut new = Status { observed_generation: migration.metadata.generation, ..old.clone() };
@@ -173,7 +170,7 @@ impl Controller {
                 };
                 let reports = job.pass(self.context.client.clone(), &log).await;
                 has_written = reports.iter().any(Report::has_written);
-                new.describe(&reports);
+                new.set_conditions(&reports);
             }
         }
         if new != old {
@@ -182,17 +179,15 @@ impl Controller {
             tracing::info!(migration = name, state, detail, "a migration has a new state");
             let metadata = json!({"resourceVersion": migration.metadata.resource_version});
             let patch = Patch::Merge(json!({"metadata": metadata, "status": new}));
-            if let Err(error) =
-                api::call(api::raw(&self.api).patch_status(&name, &PatchParams::default(), &patch))
-                    .await
-            {
+            let (migrations, params) = (api::raw(&self.api), PatchParams::default());
+            if let Err(error) = api::call(migrations.patch_status(&name, &params, &patch)).await {
                 tracing::warn!(migration = name, %error, "cannot report on a migration");
             }
         }
         if has_written || new != old { SHORT_INTERVAL.min(self.interval) } else { self.interval }
     }
 
-    /// The job, or the reason and the message that say why there is none.
+    /// Builds the job. An error holds the reason and the message of the `Complete` condition.
     async fn job(&self, migration: &DynamicObject) -> Result<Job, (&'static str, String)> {
         if let Some(path) = api::unreadable_part(&migration.data) {
             return Err(("InvalidPlan", format!("`{path}` nests deeper than 128 levels")));
@@ -213,11 +208,7 @@ impl Controller {
         }
         let metadata = json!({"name": migration.metadata.name, "uid": migration.metadata.uid});
         let regarding = json!({"apiVersion": "plimsoll.dev/v1alpha1", "kind": "Migration", "metadata": metadata});
-        Ok(Job {
-            plan,
-            translator,
-            home: Some(self.context.namespace.clone()),
-            regarding: Some(regarding),
-        })
+        let home = Some(self.context.namespace.clone());
+        Ok(Job { plan, translator, home, regarding: Some(regarding) })
     }
 }

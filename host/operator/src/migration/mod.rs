@@ -1,30 +1,26 @@
-//! Moves a legacy installation, and removes the old only once the new works.
+//! Migrates a legacy installation, and deletes it only once its replacement works.
 //!
 //! ```text
 //! translate ──▶ copy ──▶ repoint ──▶ reap ──▶ clean up
 //! ```
 //!
-//! A pass remembers nothing and reads nothing from a cache, so the next one can take up from any
-//! write. Whatever it cannot establish holds it up: an error never means that something is absent.
+//! A pass keeps no state and reads no cache, so the next pass can resume after any write. A failed
+//! read stops the pass: an error is never taken to mean that an object is absent.
 
 mod access;
-mod audit;
-mod bridge;
 mod clean;
 mod cluster;
-mod config;
 mod controller;
 mod copy;
 mod gate;
-mod guards;
 mod hand_over;
-
 mod plan;
 mod reap;
 mod reconcile;
 mod referrers;
 mod repoint;
 mod report;
+mod temp_copy;
 mod translate;
 
 pub(crate) use self::controller::{definitions, start};

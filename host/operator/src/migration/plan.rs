@@ -7,6 +7,7 @@ use plimsoll_runtime::{Limits, ModuleSource, Setup};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use strum::AsRefStr;
 
 /// How a legacy installation is retired.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
@@ -14,32 +15,32 @@ use serde_json::{Map, Value};
 pub struct Plan {
     /// The namespace that everything moves to.
     pub(super) namespace: String,
-    /// What is gone at the end.
+    /// The namespaces and CustomResourceDefinitions that the migration deletes.
     pub(super) legacy: Legacy,
-    /// Makes new objects from legacy ones.
+    /// A module that creates new objects from legacy ones.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) translate: Option<Translation>,
     /// Which Secrets and ConfigMaps of the legacy namespaces are not copied. All others are.
     #[serde(default)]
     pub(super) copy: Copying,
-    /// References to them, which follow.
+    /// References to the copied Secrets and ConfigMaps, which are changed to name the copies.
     #[serde(default)]
     pub(super) repoint: Vec<Reference>,
-    /// The legacy programs, in the order in which they are removed.
+    /// The legacy components, in the order in which they are removed.
     #[serde(default)]
     pub(super) components: Vec<Component>,
-    /// What must hold before the legacy definitions and namespaces are deleted.
+    /// The checks that must pass before the legacy definitions and namespaces are deleted.
     #[serde(default)]
     pub(super) clean_up: CleanUp,
     /// The last stage to run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stop_after: Option<Stage>,
-    /// Whether to do nothing for now.
+    /// Whether the migration is suspended.
     #[serde(default)]
     pub paused: bool,
 }
 
-/// A stage. Each waits for those before it.
+/// A stage of a migration. Each stage starts when those before it are done.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
 )]
@@ -53,11 +54,11 @@ pub enum Stage {
 }
 
 impl Stage {
-    /// In order.
+    /// Every stage, in the order in which they run.
     pub const ALL: [Self; 5] =
         [Self::Translate, Self::Copy, Self::Repoint, Self::Reap, Self::CleanUp];
 
-    /// As the command line has it.
+    /// The stage's name on the command line.
     pub fn as_str(self) -> &'static str {
         ["translate", "copy", "repoint", "reap", "clean-up"][self as usize]
     }
@@ -70,7 +71,7 @@ impl Stage {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct Legacy {
-    /// Namespaces. The one that everything moves to is left out.
+    /// The legacy namespaces. The target namespace is ignored if it is listed.
     pub(super) namespaces: Vec<String>,
     /// The names of CustomResourceDefinitions.
     pub(super) definitions: Vec<String>,
@@ -79,24 +80,24 @@ pub(super) struct Legacy {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Kind {
-    /// Such as `apps/v1`.
+    /// The API version, such as `apps/v1`.
     pub(super) api_version: String,
-    /// Such as `Deployment`.
+    /// The kind, such as `Deployment`.
     pub(super) kind: String,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(super) struct Translation {
-    /// A render module. What it renders is created, unless it exists.
+    /// A render module. Each object that it renders is created, unless it already exists.
     pub(super) source: ModuleSource,
-    /// Merged over its `values.yaml`.
+    /// Settings that are merged over the module's `values.yaml`.
     #[serde(default)]
     #[schemars(schema_with = "plimsoll_runtime::any_object")]
     pub(super) settings: Map<String, Value>,
-    /// What its call may use.
+    /// The resource limits of the call to the module.
     #[serde(default)]
     pub(super) limits: Limits,
-    /// The objects that it is given, from the legacy namespaces or the whole cluster.
+    /// The kinds of object that the module receives, from the legacy namespaces or the cluster.
     pub(super) inputs: Vec<Input>,
     /// Fields, such as `spec.components`, in which an existing object may differ from the render.
     #[serde(default)]
@@ -114,29 +115,23 @@ pub(super) struct Input {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub(super) struct Copying {
-    /// What matches one of these is deleted without a copy.
+    /// An object that matches one of these entries is deleted without being copied.
     pub(super) skip: Vec<Skip>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, AsRefStr)]
 pub(super) enum CopiedKind {
     Secret,
     ConfigMap,
-}
-
-impl CopiedKind {
-    pub(super) fn as_str(self) -> &'static str {
-        ["Secret", "ConfigMap"][self as usize]
-    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(super) struct Skip {
     /// `Secret` or `ConfigMap`.
     kind: CopiedKind,
-    /// Only with this name; a final `*` matches any ending.
+    /// Matches only objects with this name. A final `*` matches any ending.
     name: Option<String>,
-    /// Only Secrets of this type.
+    /// Matches only Secrets of this type.
     #[serde(rename = "type")]
     type_: Option<String>,
 }
@@ -144,7 +139,7 @@ pub(super) struct Skip {
 impl Skip {
     pub(super) fn matches(&self, object: &Value) -> bool {
         let name = text(&object["metadata"]["name"]);
-        object["kind"] == self.kind.as_str()
+        object["kind"] == self.kind.as_ref()
             && self.name.as_deref().is_none_or(|it| matches(it, name))
             && self.type_.as_deref().is_none_or(|it| object["type"] == it)
     }
@@ -154,11 +149,11 @@ impl Skip {
 pub(super) struct Reference {
     #[serde(flatten)]
     pub(super) holder: Kind,
-    /// The path of a map with a `name` and a `namespace`. A list on the way stands for its items.
+    /// The dotted path of a map with a `name` and a `namespace`. It descends into every list item.
     pub(super) field: String,
-    /// What it refers to.
+    /// The kind of object that the field refers to.
     pub(super) to: CopiedKind,
-    /// Whether to repoint it even if that exists in neither namespace.
+    /// Whether to change the reference even if the object exists in neither namespace.
     #[serde(default)]
     pub(super) optional: bool,
 }
@@ -166,25 +161,25 @@ pub(super) struct Reference {
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Component {
-    /// For messages.
+    /// The component's name in messages.
     pub(super) name: String,
-    /// The legacy namespace that it runs in.
+    /// The legacy namespace that the component runs in.
     pub(super) namespace: String,
-    /// Its objects have all the labels of one of these.
+    /// An object belongs to the component if it has all the labels of one of these selectors.
     pub(super) selectors: Vec<BTreeMap<String, String>>,
-    /// The objects that each get a new instance. `$(name)` in a name below is theirs.
+    /// The objects that each get an instance of the new component. `$(name)` stands for their name.
     pub(super) for_each: Option<ForEach>,
-    /// Its ConfigMap, which replaces the new one's defaults.
+    /// The component's ConfigMap, whose data replaces the defaults of the new component.
     pub(super) config: Option<Config>,
-    /// Objects outside its namespace that the new component takes over.
+    /// Objects outside the legacy namespace that the new component adopts.
     #[serde(default)]
     pub(super) hand_over: Vec<HandOver>,
-    /// The new workloads that must be there before the old are deleted.
+    /// The new workloads that must be ready before the old ones are deleted.
     pub(super) gate: Vec<Workload>,
 }
 
 impl Component {
-    /// What a Site has deployed is never legacy, whatever its labels.
+    /// Whether `object` belongs to the component. What a Site has deployed never does.
     pub(super) fn selects(&self, object: &Value) -> bool {
         let has_all = |selector: &BTreeMap<String, String>| {
             selector.iter().all(|(name, value)| label(object, name) == Some(value))
@@ -199,17 +194,17 @@ impl Component {
 pub(super) struct ForEach {
     #[serde(flatten)]
     pub(super) kind: Kind,
-    /// Only those in which this field is true.
+    /// Selects only the objects in which the field at this dotted path is true.
     pub(super) when: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(super) struct Config {
-    /// The legacy ConfigMap.
+    /// The name of the legacy ConfigMap.
     pub(super) name: String,
-    /// The new one, if it has another name.
+    /// The name of the new ConfigMap, if it differs.
     pub(super) to: Option<String>,
-    /// Keys that stay as the new one has them, written as for `plimsoll.dev/managed-keys`.
+    /// Keys that keep the new ConfigMap's values, in the syntax of `plimsoll.dev/managed-keys`.
     #[serde(default)]
     pub(super) keep: Vec<String>,
 }
@@ -218,10 +213,10 @@ pub(super) struct Config {
 pub(super) struct HandOver {
     #[serde(flatten)]
     pub(super) kind: Kind,
-    /// For a kind that has one.
+    /// The objects' namespace, if the kind is namespaced.
     #[serde(default)]
     pub(super) namespace: String,
-    /// Those that do not exist are passed over.
+    /// The objects' names. Objects that do not exist are skipped.
     pub(super) names: Vec<String>,
 }
 
@@ -230,30 +225,24 @@ pub(super) struct HandOver {
 pub(super) struct Workload {
     /// `Deployment`, `DaemonSet` or `StatefulSet`.
     pub(super) kind: WorkloadKind,
-    /// In the new namespace.
+    /// The workload's name in the target namespace.
     pub(super) name: String,
-    /// `Exists` is for one that cannot start while the old one holds its host ports.
+    /// The required state. Use `Exists` if the new Pods need host ports that the old Pods hold.
     #[serde(default)]
     pub(super) state: RequiredState,
-    /// The field of the `forEach` object that lists its nodes' networks. With it, a DaemonSet may
-    /// want no Pods as long as no Node is in them.
+    /// The field of the `forEach` object that lists its nodes' networks. If it is set, a DaemonSet
+    /// may have no Pods as long as no Node is in those networks.
     pub(super) node_cidrs: Option<String>,
-    /// Whether its Pods do without the component's ConfigMap, and so lack its hash.
+    /// Whether the Pods do not use the component's ConfigMap, and so do not migrate_data its hash.
     #[serde(default)]
     pub(super) unconfigured: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, AsRefStr)]
 pub(super) enum WorkloadKind {
     Deployment,
     DaemonSet,
     StatefulSet,
-}
-
-impl WorkloadKind {
-    pub(super) fn as_str(self) -> &'static str {
-        ["Deployment", "DaemonSet", "StatefulSet"][self as usize]
-    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -266,32 +255,32 @@ pub(super) enum RequiredState {
 #[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct CleanUp {
-    /// The new workloads that must be there first.
+    /// The new workloads that must be ready before anything is cleaned up.
     pub(super) gate: Vec<Workload>,
     /// Kinds that legacy objects own, which must have new owners first.
     pub(super) dependents: Vec<Dependents>,
-    /// The finalizers of legacy objects whose controller is gone by then.
+    /// Finalizers to remove from legacy objects, because their controller has been deleted.
     pub(super) finalizers: Vec<String>,
-    /// Further kinds that keep a namespace from being deleted.
+    /// More kinds whose objects prevent the deletion of their namespace.
     pub(super) protect: Vec<Kind>,
-    /// Whether to delete a namespace although it has workloads of no component.
+    /// Whether to delete a namespace although it has workloads that belong to no component.
     pub(super) delete_foreign_workloads: bool,
     /// Whether to delete a namespace although it has PersistentVolumeClaims.
     pub(super) delete_volume_claims: bool,
-    /// Objects that keep nothing from being deleted, although they point at it.
+    /// Objects whose references to the legacy installation do not prevent its deletion.
     pub(super) ignore_references_from: Vec<Ignored>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(super) struct Ignored {
-    /// Such as `StorageClass`.
+    /// The kind, such as `StorageClass`.
     kind: String,
-    /// Only with this name; a final `*` matches any ending.
+    /// Matches only objects with this name. A final `*` matches any ending.
     name: Option<String>,
 }
 
 impl Ignored {
-    /// Without a `name`, whether it covers the whole kind.
+    /// Whether this entry matches the named object, or every object of `kind` if `name` is `None`.
     pub(super) fn covers(&self, kind: &str, name: Option<&str>) -> bool {
         self.kind == kind
             && self.name.as_deref().is_none_or(|it| name.is_some_and(|name| matches(it, name)))
@@ -309,11 +298,11 @@ pub(super) struct Dependents {
     pub(super) kind: Kind,
     /// The kind of their new owner.
     pub(super) owner: Kind,
-    /// The field that names it. Without one, any owner of that kind will do.
+    /// The field that names the new owner. If it is not set, any owner of that kind is accepted.
     pub(super) owner_name: Option<String>,
 }
 
-/// What stands for the name of a `forEach` object.
+/// Stands for the name of a `forEach` object.
 const PLACEHOLDER: &str = "$(name)";
 
 /// `name` for one of a component's instances.
@@ -327,18 +316,17 @@ pub(super) fn field<'a>(object: &'a Value, path: &str) -> &'a Value {
 }
 
 impl Plan {
-    /// The translating module, and the terms on which it is loaded.
+    /// The translating module, and the settings and limits to load it with.
     pub fn translator(&self) -> Option<(&ModuleSource, Setup)> {
         let Translation { source, settings, limits, .. } = self.translate.as_ref()?;
         Some((source, Setup { settings: settings.clone(), limits: *limits, ..Setup::default() }))
     }
 
-    /// What the schema cannot say. Several of these would otherwise delete too much.
+    /// The errors that the schema cannot detect. Several of them would delete too much.
     pub fn problems(&self) -> Vec<String> {
         let mut problems = Vec::new();
-        let mut require =
-            |holds: bool, problem: String| problems.extend((!holds).then_some(problem));
-        let Legacy { namespaces, definitions } = &self.legacy;
+        let mut require = |ok: bool, problem: String| problems.extend((!ok).then_some(problem));
+        let Self { legacy: Legacy { namespaces, definitions }, components, .. } = self;
         // Names become parts of URLs.
         let is_name = |name: &str| {
             name.starts_with(|it: char| it.is_ascii_alphanumeric())
@@ -346,10 +334,8 @@ impl Plan {
         };
         let mut names: Vec<_> =
             [&self.namespace].into_iter().chain(namespaces).chain(definitions).cloned().collect();
-        require(
-            !namespaces.is_empty() || !definitions.is_empty(),
-            "`legacy` names no namespace and no definition".into(),
-        );
+        let has_legacy = !namespaces.is_empty() || !definitions.is_empty();
+        require(has_legacy, "`legacy` names no namespace and no definition".into());
         for name in definitions.iter().filter(|name| name.ends_with(".plimsoll.dev")) {
             require(false, format!("`{name}` is one of the operator's own definitions"));
         }
@@ -357,15 +343,13 @@ impl Plan {
         for Input { name, .. } in self.translate.iter().flat_map(|it| &it.inputs) {
             require(inputs.insert(name), format!("two inputs are called `{name}`"));
         }
-        for component in &self.components {
-            let Component { name, namespace, selectors, for_each, config, hand_over, gate } =
-                component;
+        for Component { name, namespace, selectors, for_each, config, hand_over, gate } in
+            components
+        {
             let about = |problem: &str| format!("component `{name}` {problem}");
             require(namespaces.contains(namespace), about("is not in one of `legacy.namespaces`"));
-            require(
-                !selectors.is_empty() && selectors.iter().all(|it| !it.is_empty()),
-                about("needs `selectors`, each with at least one label"),
-            );
+            let has_labels = !selectors.is_empty() && selectors.iter().all(|it| !it.is_empty());
+            require(has_labels, about("needs `selectors`, each with at least one label"));
             require(!gate.is_empty(), about("needs a workload in its `gate`"));
             let targets = config.iter().flat_map(|it| &it.to).chain(gate.iter().map(|it| &it.name));
             for target in targets {
@@ -373,10 +357,8 @@ impl Plan {
                 require(is_plain || for_each.is_some(), about("uses `$(name)` without `forEach`"));
                 names.push(target.replace(PLACEHOLDER, "name"));
             }
-            require(
-                for_each.is_some() || gate.iter().all(|it| it.node_cidrs.is_none()),
-                about("uses `nodeCidrs` without `forEach`"),
-            );
+            let has_cidrs = gate.iter().any(|it| it.node_cidrs.is_some());
+            require(!has_cidrs || for_each.is_some(), about("uses `nodeCidrs` without `forEach`"));
             names.extend(config.iter().map(|it| it.name.clone()));
             for HandOver { namespace, names: handed, .. } in hand_over {
                 names.extend(handed.iter().chain([namespace]).filter(|it| !it.is_empty()).cloned());

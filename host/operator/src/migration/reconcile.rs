@@ -9,33 +9,33 @@ use serde_json::{Value, json};
 
 use super::{
     Entry, Plan, Report, Stage, State, Write,
-    cluster::{Cluster, DEFINITIONS},
+    cluster::Cluster,
     plan::{Component, Kind},
-    report::{Obstacle, Result},
+    report::{Obstacle, Result, blocked, waiting},
 };
 
-/// A plan, and all that a pass needs beside it.
+/// A plan, and everything else that a pass needs.
 pub struct Job {
-    /// It must have no [problems](Plan::problems).
+    /// The plan, which must have no [problems](Plan::problems).
     pub plan: Plan,
     /// The module of [`Plan::translator`].
     pub translator: Option<Arc<Loaded>>,
     /// The namespace that this process runs in, if any.
     pub home: Option<String>,
-    /// The Migration that Events are about. Without one, they are about the namespace.
+    /// The Migration that Events refer to. Without one, they refer to the legacy namespace.
     pub regarding: Option<Value>,
 }
 
-/// Hears of each write once it is made.
+/// A callback that is called after each write.
 type Listener<'a> = &'a (dyn Fn(Stage, &Write) + Sync);
 
 impl Job {
-    /// Does all that can be done now.
+    /// Runs the stages until one meets an obstacle.
     pub async fn pass(&self, client: Client, listener: Listener<'_>) -> Vec<Report> {
         Reconciler::new(self, client, Some(listener)).run().await
     }
 
-    /// Changes nothing, and goes on past each obstacle to show what would follow it.
+    /// Simulates a pass. It continues past each obstacle to show the writes that would follow.
     pub async fn dry_run(&self, client: Client) -> Vec<Report> {
         Reconciler::new(self, client, None).run().await
     }
@@ -45,11 +45,11 @@ pub(super) struct Reconciler<'a> {
     pub(super) job: &'a Job,
     pub(super) plan: &'a Plan,
     pub(super) cluster: Cluster,
-    /// `None` in a rehearsal.
+    /// `None` in a dry run.
     listener: Option<Listener<'a>>,
     stage: Stage,
     entries: Vec<Entry>,
-    /// Whether a rehearsal is beyond the point at which a real pass would stop.
+    /// Whether a real pass would have stopped by now. Only a dry run continues.
     pub(super) is_held: bool,
 }
 
@@ -71,11 +71,11 @@ impl<'a> Reconciler<'a> {
                 _ if self.plan.stop_after.is_some_and(|last| last < stage) => State::Stopped,
                 _ if has_failed || (self.is_held && !self.is_dry_run()) => State::Pending,
                 _ => {
-                    let outcome = match remains.clone() {
-                        Ok(_) => self.run_stage().await,
-                        failed => failed.map(drop),
+                    let obstacle = match &remains {
+                        Ok(_) => self.run_stage().await.err(),
+                        Err(obstacle) => Some(obstacle.clone()),
                     };
-                    self.entries.extend(outcome.err().map(Entry::Obstacle));
+                    self.entries.extend(obstacle.map(Entry::Obstacle));
                     let least = if worst == State::Done { State::Done } else { State::Pending };
                     self.worst().max(least)
                 }
@@ -90,7 +90,7 @@ impl<'a> Reconciler<'a> {
             Stage::Translate => self.translate().await,
             Stage::Copy => {
                 self.copy_all().await?;
-                // The new components start once they have their objects, and so with their data.
+                // A new component starts once it has its objects, so its data is copied first.
                 if self.may_continue() { self.hand_over().await } else { Ok(()) }
             }
             Stage::Repoint => self.repoint_all().await,
@@ -105,9 +105,9 @@ impl<'a> Reconciler<'a> {
                 return Ok(true);
             }
         }
-        // Somebody else may have deleted the namespace.
+        // Temporary copies remain if someone else has deleted the namespace.
         for component in self.components() {
-            if !self.bridges(component).await?.is_empty() {
+            if !self.temp_copies(component).await?.is_empty() {
                 return Ok(true);
             }
         }
@@ -126,14 +126,14 @@ impl<'a> Reconciler<'a> {
         self.entries.iter().map(state).max().unwrap_or(State::Done)
     }
 
-    /// Whether to go on to what needs all of this stage so far to have gone well.
+    /// Whether this stage has met no obstacle so far. A dry run always continues.
     pub(super) fn may_continue(&mut self) -> bool {
         self.is_held |= self.worst() != State::Done;
         self.is_dry_run() || !self.is_held
     }
 
-    /// Records an obstacle to one of several independent things, and says whether there was none.
-    pub(super) fn note(&mut self, outcome: Result) -> Result<bool> {
+    /// Records an obstacle that affects only one item. Returns whether there was none.
+    pub(super) fn report(&mut self, outcome: Result) -> Result<bool> {
         match outcome {
             Ok(()) => Ok(true),
             Err(obstacle) if obstacle.is_error() => Err(obstacle),
@@ -145,21 +145,20 @@ impl<'a> Reconciler<'a> {
         }
     }
 
-    /// Records an obstacle to what follows, and says whether to go on.
+    /// Records an obstacle that blocks the next steps. Returns whether to continue.
     pub(super) fn check(&mut self, outcome: Result) -> Result<bool> {
-        let is_clear = self.note(outcome)?;
+        let is_clear = self.report(outcome)?;
         self.is_held |= !is_clear;
         Ok(is_clear || self.is_dry_run())
     }
 
-    /// Copies and repoints once more, and says whether to go on.
+    /// Runs the copy and repoint stages again. Returns whether to continue.
     pub(super) async fn recheck(&mut self) -> Result<bool> {
         let earlier = std::mem::take(&mut self.entries);
-        let outcome = async {
-            self.copy_all().await?;
-            self.repoint_all().await
-        };
-        let outcome = outcome.await;
+        let mut outcome = self.copy_all().await;
+        if outcome.is_ok() {
+            outcome = self.repoint_all().await;
+        }
         let is_clear = self.worst() == State::Done;
         self.entries.splice(..0, earlier);
         self.is_held |= !is_clear;
@@ -176,7 +175,7 @@ impl<'a> Reconciler<'a> {
         self.namespaces().any(|it| it == namespace)
     }
 
-    /// Those in the target namespace stay, since their selectors could reach their successors.
+    /// The components outside the target namespace, where a selector could match a successor.
     pub(super) fn components(&self) -> impl Iterator<Item = &'a Component> + use<'a> {
         let plan = self.plan;
         plan.components.iter().filter(move |it| it.namespace != plan.namespace)
@@ -188,7 +187,7 @@ impl<'a> Reconciler<'a> {
 
     /// The legacy definitions that are left.
     pub(super) async fn definitions(&self) -> Result<Vec<Value>> {
-        let (kind, mut left) = (Kind::new(DEFINITIONS, "CustomResourceDefinition"), Vec::new());
+        let (kind, mut left) = (Kind::definition(), Vec::new());
         for name in &self.plan.legacy.definitions {
             left.extend(self.cluster.get(&kind, "", name).await?);
         }
@@ -197,16 +196,11 @@ impl<'a> Reconciler<'a> {
 
     pub(super) async fn ensure_target(&mut self) -> Result {
         let name = &self.plan.namespace;
-        match self.namespace(name).await? {
-            Some(live) if is_terminating(&live) => {
-                Err(Obstacle::blocked(format!("the namespace `{name}` is being deleted")))
-            }
-            Some(_) => Ok(()),
-            None => {
-                let new =
-                    json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
-                self.create(&new, "the target").await
-            }
+        let new = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
+        match self.namespace(name).await?.as_ref().map(is_terminating) {
+            Some(true) => blocked(format!("the namespace `{name}` is being deleted")),
+            Some(false) => Ok(()),
+            None => self.create(&new, "the target").await,
         }
     }
 
@@ -239,11 +233,10 @@ impl<'a> Reconciler<'a> {
         self.entries.push(Entry::Write(write));
     }
 
-    /// In a rehearsal, what is deleted is gone at once.
+    /// Reports that a deletion is in progress. In a dry run, a deletion completes at once.
     pub(super) fn await_deletion(&mut self, live: &Value, why: &str) -> Result {
         if is_terminating(live) || !self.is_dry_run() {
-            let message = format!("{} is being deleted{why}", ObjectKey::of(live));
-            self.note(Err(Obstacle::waiting(message)))?;
+            self.report(waiting(format!("{} is being deleted{why}", ObjectKey::of(live))))?;
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! What, from outside the legacy installation, still points at a part of it.
+//! Finds the objects outside the legacy installation that still refer to a part of it.
 
 use plimsoll_engine::{
     json::{is_terminating, items, label, text},
@@ -9,19 +9,19 @@ use serde_json::{Value, json};
 
 use super::{
     State,
-    bridge::is_bridge,
-    cluster::DEFINITIONS,
+    cluster::Filter,
     hand_over::awaits_adoption,
     plan::Kind,
     reconcile::Reconciler,
-    report::{Obstacle, Result, summarize},
+    report::{Result, blocked, summarize, waiting},
+    temp_copy::is_temp_copy,
 };
 use crate::shared::{
     crd,
     references::{self, HOLDERS, RBAC, Target, WORKLOADS},
 };
 
-/// The built-in kinds, beside workloads, that are searched for objects which a legacy one owns.
+/// The built-in kinds, besides workloads, that are searched for dependents of legacy objects.
 const OWNED: [(&str, &str); 12] = [
     ("v1", "ConfigMap"),
     ("v1", "Namespace"),
@@ -37,9 +37,9 @@ const OWNED: [(&str, &str); 12] = [
     (RBAC, "RoleBinding"),
 ];
 
-/// An object that has references.
+/// An object, and the objects that it refers to.
 pub(super) struct Referrer {
-    /// Its kind and metadata.
+    /// Only the object's kind and metadata.
     pub(super) object: Value,
     targets: Vec<Target>,
 }
@@ -55,7 +55,7 @@ impl Referrer {
     }
 }
 
-/// An obstacle to deleting `what` unless there are no `referrers`, which `relate` to it.
+/// Fails if `what` has any `referrers`. `relation` describes them in the message.
 pub(super) fn require_unreferenced<'a>(
     what: &str,
     relation: &str,
@@ -64,13 +64,13 @@ pub(super) fn require_unreferenced<'a>(
     let objects: Vec<_> = referrers.into_iter().map(|it| &it.object).collect();
     let names: Vec<_> = objects.iter().map(|it| ObjectKey::of(it).to_string()).collect();
     let message = format!("{what} is kept, since it is {relation} {}", summarize(&names));
-    let is_passing = |it: &&Value| is_terminating(it) || awaits_adoption(it) || is_bridge(it);
+    let is_temporary = |it: &&Value| is_terminating(it) || awaits_adoption(it) || is_temp_copy(it);
     match objects.as_slice() {
         [] => Ok(()),
-        all if all.iter().all(is_passing) => Err(Obstacle::waiting(message)),
-        _ => Err(Obstacle::blocked(format!(
+        all if all.iter().all(is_temporary) => waiting(message),
+        _ => blocked(format!(
             "{message}; change or delete that, or list it in `cleanUp.ignoreReferencesFrom`"
-        ))),
+        )),
     }
 }
 
@@ -84,13 +84,13 @@ impl Reconciler<'_> {
         !self.is_legacy(&key.namespace) && !self.is_ignored(&key.kind, Some(&key.name))
     }
 
-    /// Everything outside the legacy namespaces that points into one, or at a definition.
+    /// The objects outside the legacy namespaces that refer into one, or to a definition.
     pub(super) async fn referrers(&self) -> Result<Vec<Referrer>> {
         let is_relevant = |object: &Value, targets: Vec<Target>| {
             self.is_outside(object)
                 && targets.iter().any(|it| it.is_definition() || self.is_legacy(&it.namespace))
         };
-        // Bindings are unbound instead, unless a component would put the subject back.
+        // `unbind` edits bindings, so they count only if a component would restore the subject.
         let is_built_in = |it: &Value| {
             (it["apiVersion"] != RBAC || label(it, COMPONENT_LABEL).is_some())
                 && is_relevant(it, references::targets(it))
@@ -112,46 +112,43 @@ impl Reconciler<'_> {
         Ok(all)
     }
 
-    /// What the garbage collector would delete with the objects of `definition`.
+    /// The objects that the garbage collector would delete with those of `definition`.
     pub(super) async fn dependents(&self, definition: &Value) -> Result<Vec<Referrer>> {
         let legacy = self.definitions().await?;
         let defines = |definition: &Value, owner: &Value| {
             let (kind, spec) = (Kind::of(owner), &definition["spec"]);
             spec["group"] == kind.group() && spec["names"]["kind"] == kind.kind
         };
-        let is_lost = |object: &Value| {
+        let is_collected = |object: &Value| {
             let (kind, owners) = (Kind::of(object), items(&object["metadata"]["ownerReferences"]));
-            let is_it = |it: &Kind| it.group() == kind.group() && it.kind == kind.kind;
+            let is_same_kind = |it: &Kind| it.group() == kind.group() && it.kind == kind.kind;
             let name = text(&object["metadata"]["name"]);
-            // A volume would be gone before its namespace is audited.
-            let is_guarded_claim = kind.kind == "PersistentVolumeClaim"
+            // The claim would be deleted before the contents of its namespace are checked.
+            let is_protected_claim = kind.kind == "PersistentVolumeClaim"
                 && !self.plan.clean_up.delete_volume_claims
                 && !self.is_ignored(&kind.kind, Some(name));
             owners.iter().any(|owner| defines(definition, owner))
                 && owners.iter().all(|owner| legacy.iter().any(|it| defines(it, owner)))
-                && (self.is_outside(object) || is_guarded_claim)
-                && !self.plan.clean_up.dependents.iter().any(|it| is_it(&it.kind))
+                && (self.is_outside(object) || is_protected_claim)
+                && !self.plan.clean_up.dependents.iter().any(|it| is_same_kind(&it.kind))
         };
-        let mut all = self.custom_objects(Listing::Metadata, &is_lost).await?;
+        let mut all = self.custom_objects(Listing::Metadata, &is_collected).await?;
         for (version, kind) in WORKLOADS.into_iter().chain(OWNED) {
             if !self.is_ignored(kind, None) {
                 let served = self.cluster.served(&Kind::new(version, kind)).await?;
-                all.extend(self.cluster.select(&served, "", Listing::Metadata, &is_lost).await?);
+                let found = self.cluster.select(&served, "", Listing::Metadata, &is_collected);
+                all.extend(found.await?);
             }
         }
         Ok(all.iter().map(|it| Referrer::new(it, Vec::new())).collect())
     }
 
-    /// The objects that `keep` accepts, of all the custom kinds that stay.
-    async fn custom_objects(
-        &self,
-        listing: Listing<'_>,
-        keep: &(dyn Fn(&Value) -> bool + Sync),
-    ) -> Result<Vec<Value>> {
+    /// The objects that `keep` accepts, of every custom kind that the migration does not delete.
+    async fn custom_objects(&self, listing: Listing<'_>, keep: Filter<'_>) -> Result<Vec<Value>> {
         let mut all = Vec::new();
         for served in self.custom_kinds().await? {
             match self.cluster.select(&served, "", listing, keep).await {
-                // No role can name the kinds of every cluster.
+                // Skip forbidden kinds: no predefined role can list every cluster's custom kinds.
                 Err(obstacle) if obstacle.state == State::Forbidden => {}
                 found => all.extend(found?),
             }
@@ -168,10 +165,10 @@ impl Reconciler<'_> {
                 && !self.is_ignored(text(&spec["names"]["kind"]), None)
                 && condition(definition, "Established", "True").is_some()
         };
-        let (kind, mut all) = (Kind::new(DEFINITIONS, "CustomResourceDefinition"), Vec::new());
+        let (kind, mut all) = (Kind::definition(), Vec::new());
         // Schemas are large, so each is dropped as it arrives.
-        let mut note = |it: Value| all.extend(crd::served(&it).filter(|_| stays(&it)));
-        self.cluster.each(&self.cluster.served(&kind).await?, "", Listing::All, &mut note).await?;
+        let mut visit = |it: Value| all.extend(crd::served(&it).filter(|_| stays(&it)));
+        self.cluster.each(&self.cluster.served(&kind).await?, "", Listing::All, &mut visit).await?;
         Ok(all)
     }
 }

@@ -1,4 +1,4 @@
-//! The third stage: references to the legacy namespaces.
+//! The third stage: changes references to the legacy namespaces so that they name the copies.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use super::{
     cluster::check_readable,
     plan::{Kind, Reference},
     reconcile::Reconciler,
-    report::{Obstacle, Result},
+    report::{Result, blocked},
 };
 
 /// The maps at a dotted path, through any lists on the way.
@@ -32,20 +32,20 @@ impl Reconciler<'_> {
                 match self.repointed(reference, &holder, &mut moved).await {
                     Ok(after) if after == holder => {}
                     Ok(after) => changes.push((holder, after)),
-                    Err(obstacle) => drop(self.note(Err(obstacle))?),
+                    Err(obstacle) => drop(self.report(Err(obstacle))?),
                 }
             }
-            self.bridge_reads(reference.to, &moved).await?;
+            self.grant_reads(reference.to, &Vec::from_iter(moved)).await?;
             for (holder, after) in changes {
                 let purpose = format!("repoints `{}`", reference.field);
                 let updated = self.update(&holder, &after, &purpose).await;
-                self.note(updated)?;
+                self.report(updated)?;
             }
         }
         Ok(())
     }
 
-    /// Copies what `holder` refers to, adds that to `moved`, and returns what it is to become.
+    /// Copies what `holder` refers to, adds that to `moved`, and returns the changed holder.
     async fn repointed(
         &mut self,
         reference: &Reference,
@@ -53,8 +53,8 @@ impl Reconciler<'_> {
         moved: &mut BTreeSet<ObjectKey>,
     ) -> Result<Value> {
         let Reference { field, to, optional, .. } = reference;
-        let (kind, target) = (Kind::new("v1", to.as_str()), &self.plan.namespace);
-        // An outline may have left out a list on the way to the field, but no other neighbour.
+        let (kind, target) = (Kind::new("v1", to.as_ref()), &self.plan.namespace);
+        // Only the path to the field has to be readable. Other fields may nest too deeply.
         let on_the_way = field.split('.').scan(holder, |part, step| {
             *part = &part[step];
             Some(*part)
@@ -66,12 +66,12 @@ impl Reconciler<'_> {
                 continue;
             };
             let name = text(&found["name"]);
-            // Whoever may write the holder chooses it, and it becomes part of a URL.
+            // The name is untrusted input, and becomes part of a URL.
             let is_name = name.starts_with(|it: char| it.is_ascii_alphanumeric())
                 && name.bytes().all(|it| it.is_ascii_alphanumeric() || b"-.".contains(&it));
             let source = if is_name { self.cluster.get(&kind, legacy, name).await? } else { None };
             match source {
-                // Even one that the plan skips: something uses it.
+                // It is in use, so it is copied even if the plan skips it.
                 Some(source) => {
                     self.copy(&source).await?;
                     moved.insert(ObjectKey::of(&source));
@@ -79,11 +79,10 @@ impl Reconciler<'_> {
                 None if *optional => {}
                 None if is_name && self.cluster.get(&kind, target, name).await?.is_some() => {}
                 None => {
-                    return Err(Obstacle::blocked(format!(
-                        "`{field}` of {} names {}, which is neither there nor in `{target}`",
-                        ObjectKey::of(holder),
-                        kind.key(legacy, name),
-                    )));
+                    let (holder, named) = (ObjectKey::of(holder), kind.key(legacy, name));
+                    return blocked(format!(
+                        "`{field}` of {holder} names {named}, which is neither there nor in `{target}`"
+                    ));
                 }
             }
             found["namespace"] = target.as_str().into();

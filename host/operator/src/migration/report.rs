@@ -1,4 +1,4 @@
-//! What a pass did, and what held it up.
+//! The writes that a pass made, and the obstacles that it met.
 
 use std::fmt;
 
@@ -8,46 +8,48 @@ use serde::Serialize;
 use super::Stage;
 use crate::shared::text::first_names;
 
-/// How far a stage has come. Of several, the greatest stands.
+/// The progress of a stage. If several states apply, the greatest is reported.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum State {
     /// Nothing is left to do.
     Done,
-    /// The plan stops before it.
+    /// `stopAfter` ends the migration before this stage.
     Stopped,
     /// An earlier stage is not done.
     Pending,
-    /// For something that should come by itself, such as a rollout.
+    /// The stage waits for something that needs no action, such as a rollout.
     Waiting,
     /// A request failed.
     Failed,
-    /// Somebody has to decide.
+    /// A person has to resolve a problem.
     Blocked,
-    /// A right is missing.
+    /// A permission is missing.
     Forbidden,
 }
 
 /// Why a stage is not done.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Obstacle {
-    /// From `Waiting` up.
+    /// `Waiting` or a greater state.
     pub state: State,
-    /// It quotes no data.
+    /// The explanation, which never quotes an object's data.
     pub message: String,
 }
 
 pub(super) type Result<T = ()> = std::result::Result<T, Obstacle>;
 
+/// Fails with an obstacle that should go away by itself.
+pub(super) fn waiting<T>(message: String) -> Result<T> {
+    Err(Obstacle { state: State::Waiting, message })
+}
+
+/// Fails with an obstacle that a person has to resolve.
+pub(super) fn blocked<T>(message: String) -> Result<T> {
+    Err(Obstacle { state: State::Blocked, message })
+}
+
 impl Obstacle {
-    pub(super) fn waiting(message: impl Into<String>) -> Self {
-        Self { state: State::Waiting, message: message.into() }
-    }
-
-    pub(super) fn blocked(message: impl Into<String>) -> Self {
-        Self { state: State::Blocked, message: message.into() }
-    }
-
-    pub(super) fn trying(what: impl fmt::Display, error: &ApiError) -> Self {
+    pub(super) fn from_request(what: impl fmt::Display, error: &ApiError) -> Self {
         let state = match error.code {
             Some(401 | 403) => State::Forbidden,
             Some(400 | 422) => State::Blocked,
@@ -60,7 +62,7 @@ impl Obstacle {
         Self { message: format!("{subject}: {}", self.message), ..self }
     }
 
-    /// After one of these nothing is known, so the stage ends.
+    /// Whether a request failed. The cluster's state is then unknown, so the stage ends.
     pub(super) fn is_error(&self) -> bool {
         matches!(self.state, State::Failed | State::Forbidden)
     }
@@ -71,11 +73,11 @@ impl Obstacle {
 pub struct Write {
     /// `create`, `update` or `delete`.
     pub verb: &'static str,
-    /// Its kind and name.
+    /// The object's kind and name.
     pub object: String,
-    /// What it is for.
+    /// The reason for the write.
     pub purpose: String,
-    /// In a rehearsal, whether an obstacle would keep it for later.
+    /// In a dry run, whether an obstacle would postpone the write.
     pub held: bool,
 }
 
@@ -85,29 +87,29 @@ impl fmt::Display for Write {
     }
 }
 
-/// One thing that happened.
+/// One item of a report.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Entry {
-    /// It was made, or in a rehearsal would be.
+    /// A write that was made, or that a dry run simulated.
     Write(Write),
-    /// It stands in the way.
+    /// A reason why the stage is not done.
     Obstacle(Obstacle),
 }
 
-/// A stage, in one pass.
+/// The result of one stage in one pass.
 #[derive(Clone, Debug, Serialize)]
 pub struct Report {
-    /// Which one.
+    /// The stage that the report describes.
     pub stage: Stage,
-    /// How far it has come.
+    /// The stage's progress.
     pub state: State,
-    /// In order.
+    /// The writes and obstacles, in the order in which they occurred.
     pub entries: Vec<Entry>,
 }
 
 impl Report {
-    /// What stands in its way.
+    /// The reasons why the stage is not done.
     pub fn obstacles(&self) -> impl Iterator<Item = &Obstacle> {
         self.entries.iter().filter_map(|entry| match entry {
             Entry::Obstacle(obstacle) => Some(obstacle),
@@ -115,7 +117,7 @@ impl Report {
         })
     }
 
-    /// Whether it changed anything.
+    /// Whether the stage changed anything.
     pub fn has_written(&self) -> bool {
         self.entries.iter().any(|entry| matches!(entry, Entry::Write(_)))
     }

@@ -1,6 +1,6 @@
-//! The first stage: new objects from legacy ones. One that exists is never overwritten.
+//! The first stage: creates new objects from legacy ones. It never overwrites an object.
 
-use plimsoll_contract::{facts::group, render};
+use plimsoll_contract::render;
 use plimsoll_engine::{
     json::{is_terminating, remove},
     site::ObjectKey,
@@ -13,7 +13,7 @@ use super::{
     cluster::check_readable,
     plan::{Kind, Translation, field},
     reconcile::Reconciler,
-    report::{Obstacle, Result, summarize},
+    report::{Obstacle, Result, blocked, summarize, waiting},
 };
 
 impl Reconciler<'_> {
@@ -27,7 +27,7 @@ impl Reconciler<'_> {
                 Ok(false) => self.cluster.try_create(&object).await.map(|()| missing.push(object)),
                 found => found.map(drop),
             };
-            self.note(outcome)?;
+            self.report(outcome)?;
         }
         if self.may_continue() {
             for object in missing {
@@ -37,16 +37,13 @@ impl Reconciler<'_> {
         Ok(())
     }
 
-    /// The legacy objects as they are now, all of which have their translation.
+    /// The current legacy objects. Fails unless everything that they translate to exists.
     pub(super) async fn verified_inputs(&self) -> Result<Vec<Value>> {
         let Some(translation) = &self.plan.translate else { return Ok(Vec::new()) };
         let legacy = self.inputs(translation).await?;
         for object in self.render(legacy.clone()).await? {
             if !self.is_translated(translation, &object).await? {
-                return Err(Obstacle::waiting(format!(
-                    "{} does not exist",
-                    ObjectKey::of(&object)
-                )));
+                return waiting(format!("{} does not exist", ObjectKey::of(&object)));
             }
         }
         Ok(legacy.values().filter_map(Value::as_array).flatten().cloned().collect())
@@ -57,7 +54,7 @@ impl Reconciler<'_> {
         for input in &translation.inputs {
             let mut objects = Vec::new();
             match self.cluster.find(&input.kind).await? {
-                None if self.is_retired(&input.kind).await? => {}
+                None if self.is_deleted_kind(&input.kind).await? => {}
                 Some(served) if served.namespaced && self.namespaces().next().is_some() => {
                     for namespace in self.namespaces() {
                         objects.extend(self.cluster.list(&input.kind, namespace).await?);
@@ -72,40 +69,36 @@ impl Reconciler<'_> {
     }
 
     /// Whether a kind that is not served is one whose definition the plan has deleted.
-    async fn is_retired(&self, kind: &Kind) -> Result<bool> {
-        let own = group(&kind.api_version);
+    async fn is_deleted_kind(&self, kind: &Kind) -> Result<bool> {
+        let own = kind.group();
         let is_in_group = |name: &String| name.split_once('.').is_some_and(|it| it.1 == own);
-        let stands =
-            |definition: &Value| definition["spec"]["group"] == own && !is_terminating(definition);
+        let exists = |it: &Value| it["spec"]["group"] == own && !is_terminating(it);
         Ok(self.plan.legacy.definitions.iter().any(is_in_group)
-            && !self.definitions().await?.iter().any(stands))
+            && !self.definitions().await?.iter().any(exists))
     }
 
     async fn render(&self, legacy: Map<String, Value>) -> Result<Vec<Value>> {
-        let missing = || Obstacle::blocked("the translating module is not loaded");
-        let module = self.job.translator.clone().ok_or_else(missing)?;
+        let Some(module) = self.job.translator.clone() else {
+            return blocked("the translating module is not loaded".into());
+        };
         let (namespace, cluster) = (self.plan.namespace.clone(), render::Cluster::default());
         let values = Settings::from_iter([("legacy".to_owned(), legacy.into())]);
         let call = move || module.render(&namespace, &cluster, None, &values, &NoFacts);
-        let failed = |message| Obstacle { state: State::Failed, message };
+        let failed = |message| Err(Obstacle { state: State::Failed, message });
         let mut objects = match tokio::task::spawn_blocking(call).await {
             Ok(Ok(answer)) => answer.objects,
-            Ok(Err(error @ RenderError::Fault(Fault::Busy))) => {
-                return Err(failed(error.to_string()));
-            }
-            Ok(Err(error)) => return Err(Obstacle::blocked(format!("cannot translate: {error}"))),
-            Err(_) => return Err(failed("the host crashed while translating".into())),
+            Ok(Err(busy @ RenderError::Fault(Fault::Busy))) => return failed(busy.to_string()),
+            Ok(Err(error)) => return blocked(format!("cannot translate: {error}")),
+            Err(_) => return failed("the host crashed while translating".into()),
         };
         for object in &mut objects {
             let is_namespaced = self.cluster.served(&Kind::of(object)).await?.namespaced;
             let own = remove(&mut object["metadata"], "namespace");
             if is_namespaced {
                 let namespace = own.as_str().unwrap_or(&self.plan.namespace);
-                if self.namespaces().any(|legacy| legacy == namespace) {
+                if self.is_legacy(namespace) {
                     let key = ObjectKey::of(object);
-                    return Err(Obstacle::blocked(format!(
-                        "{key} is rendered into a legacy namespace"
-                    )));
+                    return blocked(format!("{key} is rendered into a legacy namespace"));
                 }
                 object["metadata"]["namespace"] = namespace.into();
             }
@@ -113,16 +106,16 @@ impl Reconciler<'_> {
         Ok(objects)
     }
 
-    /// False if `wanted` does not exist, and an obstacle if it exists in another form.
-    async fn is_translated(&self, translation: &Translation, wanted: &Value) -> Result<bool> {
-        let key = ObjectKey::of(wanted);
-        let Some(live) = self.cluster.get_live(wanted).await? else {
+    /// Whether `desired` exists. Fails if it exists with other content.
+    async fn is_translated(&self, translation: &Translation, desired: &Value) -> Result<bool> {
+        let key = ObjectKey::of(desired);
+        let Some(live) = self.cluster.get_live(desired).await? else {
             return Ok(false);
         };
         if is_terminating(&live) {
-            return Err(Obstacle::waiting(format!("{key} is being deleted")));
+            return waiting(format!("{key} is being deleted"));
         }
-        let mut after = wanted.clone();
+        let mut after = desired.clone();
         let ignored =
             ["metadata", "status"].into_iter().chain(translation.ignore.iter().map(String::as_str));
         ignored.clone().for_each(|path| set(&mut after, path, field(&live, path)));
@@ -136,14 +129,14 @@ impl Reconciler<'_> {
         if paths.is_empty() {
             return Ok(true);
         }
-        Err(Obstacle::blocked(format!(
+        blocked(format!(
             "{key} exists, but differs from its translation in {}; make the two agree",
             summarize(&paths)
-        )))
+        ))
     }
 }
 
-/// Null removes the field.
+/// Sets the field at a dotted path. A null `value` removes the field.
 fn set(object: &mut Value, path: &str, value: &Value) {
     let Some(fields) = object.as_object_mut() else { return };
     match path.split_once('.') {
