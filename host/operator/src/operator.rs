@@ -24,11 +24,11 @@ use crate::{
         leader::Election,
         metrics::Metrics,
         module_status,
-        registry::{Registry, Slot},
+        registry::{ModuleEntry, Registry},
         scores::Scores,
         server::{self, Lifecycle},
         sources::Sources,
-        tls::{Presented, secret::Certificates},
+        tls::{ServingCertificate, secret::Certificates},
     },
     sites,
 };
@@ -86,9 +86,9 @@ pub async fn operate(
     let probes = server::health_routes(&lifecycle, &metrics);
     tokio::spawn(server::run(health, None, probes, Lifecycle::default()));
 
-    let presented = Presented::new(metrics.clone());
+    let presented = ServingCertificate::new(metrics.clone());
     let starting = start(&config, cluster, runtime, &lifecycle, &metrics, presented.clone());
-    let Some(started) = lifecycle.leaving.run_until_cancelled(starting).await else {
+    let Some(started) = lifecycle.shutdown_started.run_until_cancelled(starting).await else {
         return Ok(());
     };
     let Started { routes, mut tasks, election } = started?;
@@ -123,7 +123,7 @@ async fn start(
     runtime: Runtime,
     lifecycle: &Lifecycle,
     metrics: &Metrics,
-    presented: Arc<Presented>,
+    presented: Arc<ServingCertificate>,
 ) -> anyhow::Result<Started> {
     let client = connect(cluster)?;
     let namespace = config.namespace.clone().or_else(pod_namespace);
@@ -148,7 +148,7 @@ async fn start(
 
     let registry_client = plimsoll_registry::Client::new(config.registry.clone());
     let sources = Sources::new(&client, namespace, registry_client);
-    let (slots, registry) = watch::channel(None);
+    let (entries, registry) = watch::channel(None);
     let (registry, shadows, scores) =
         (Registry(registry), Shadows::default(), Scores::new(metrics));
     let api = module_status::modules(client.clone());
@@ -157,7 +157,7 @@ async fn start(
     tasks.spawn({
         let (registry, lifecycle) = (registry.clone(), lifecycle.clone());
         async move {
-            registry.until(|slots| slots.values().all(Slot::is_settled)).await;
+            registry.until(|entries| entries.values().all(ModuleEntry::has_loaded_or_failed)).await;
             lifecycle.set_ready();
         }
     });
@@ -182,7 +182,7 @@ async fn start(
         sources,
     };
     context.webhooks.add(routes);
-    modules::start(&context, slots, registrar, &mut tasks);
+    modules::start(&context, entries, registrar, &mut tasks);
     approval::start(&context, config.approval.clone(), &mut tasks).await?;
     bootstrap::start(&context, config.bootstrap.clone(), &mut tasks).await?;
     machines::start(&context, config.machines.clone(), &mut tasks).await?;
@@ -192,7 +192,7 @@ async fn start(
     let client = context.client.clone();
     tasks.spawn(election.leadership().run(move || crd::repair(client.clone(), definitions())));
 
-    let election = tokio::spawn(election.run(lifecycle.leaving.clone()));
+    let election = tokio::spawn(election.run(lifecycle.shutdown_started.clone()));
     Ok(Started { routes: context.webhooks.routes(), tasks, election })
 }
 

@@ -11,7 +11,7 @@ use crate::{
         metrics::Metrics,
         registry::Version,
         server::{self, Lifecycle},
-        tls::{Presented, files::TlsFiles},
+        tls::{ServingCertificate, files::TlsFiles},
     },
 };
 
@@ -56,7 +56,7 @@ pub async fn serve(config: ServeConfig) -> anyhow::Result<()> {
     }
 
     let acceptor = config.tls.map(|files| {
-        let presented = Presented::new(metrics.clone());
+        let presented = ServingCertificate::new(metrics.clone());
         files.present(presented.clone())?;
         presented.acceptor()
     });

@@ -185,7 +185,7 @@ impl AdmissionCall<'_> {
             );
         } else if !matches!(failure, CallError::Overloaded) {
             tracing::warn!(module, uid = info.uid, reason, error, "fault");
-        } else if let Some(count) = version.and_then(|it| it.queue.shed_lines.due()) {
+        } else if let Some(count) = version.and_then(|it| it.queue.shed_lines.should_log()) {
             tracing::warn!(module, reason, error, count, "fault");
         }
         error

@@ -25,7 +25,7 @@ use super::{
 use crate::shared::{
     metrics::Metrics,
     overload,
-    registry::{Progress, Registry, Slot, Version, WaitBudget, named_phase, phase_name},
+    registry::{LoadState, ModuleEntry, Registry, Version, WaitBudget, named_phase, phase_name},
 };
 
 const PHASES: [Phase; 2] = [Phase::Mutate, Phase::Validate];
@@ -85,8 +85,9 @@ async fn shadow(
     let phase = named_phase(&phase).ok_or_else(not_found)?;
     let review = Review::read(body).await?;
     // Skip requests that the active version matches: its webhook forwards them.
-    let is_forwarded = |slot: &Slot| {
-        slot.active
+    let is_forwarded = |entry: &ModuleEntry| {
+        entry
+            .active
             .iter()
             .flat_map(|it| &it.hooks)
             .any(|it| it.route.phase == phase && review.info.matches(&it.route))
@@ -121,18 +122,18 @@ async fn admit(
     let review = &Arc::new(Review::read(body).await?);
     let uid = review.uid();
 
-    if state.registry.read(&module, Slot::is_settled) != Some(true) {
+    if state.registry.read(&module, ModuleEntry::has_loaded_or_failed) != Some(true) {
         let deadline = arrived + caller_timeout(&uri).saturating_sub(Duration::from_secs(1));
         if tokio::time::timeout_at(deadline, state.is_deleted(&module, review)).await == Ok(true) {
             return Ok(AdmissionResponse::default().respond(uid));
         }
     }
-    let found = state.registry.read(&module, |slot| {
-        let version = slot.active.clone().ok_or_else(|| match &slot.progress {
-            Progress::Failed(problem) => problem.message.clone(),
+    let found = state.registry.read(&module, |entry| {
+        let version = entry.active.clone().ok_or_else(|| match &entry.state {
+            LoadState::Failed(problem) => problem.message.clone(),
             _ => "it is still loading".into(),
         });
-        (slot.mode(), version)
+        (entry.mode(), version)
     });
     let call = AdmissionCall { phase, review, arrived, metrics: &state.metrics };
     let response = match found {
@@ -162,11 +163,11 @@ impl WebhookState {
         }
         let mut deleted = false;
         self.registry
-            .until(|slots| {
-                let slot = slots.get(module);
-                deleted = known && slot.is_none();
-                known |= slot.is_some();
-                deleted || slot.is_some_and(Slot::is_settled)
+            .until(|entries| {
+                let entry = entries.get(module);
+                deleted = known && entry.is_none();
+                known |= entry.is_some();
+                deleted || entry.is_some_and(ModuleEntry::has_loaded_or_failed)
             })
             .await;
         deleted

@@ -43,14 +43,14 @@ async fn lead(context: Context, reporter: Reporter) {
     let (mut registry, mut tasks) = (context.registry.clone(), JoinSet::new());
     let mut signers = BTreeMap::<String, watch::Sender<SignerModules>>::new();
     loop {
-        let slots = registry.snapshot().unwrap_or_default();
-        let versions = slots.values().filter_map(|slot| slot.active.as_ref());
+        let entries = registry.snapshot().unwrap_or_default();
+        let versions = entries.values().filter_map(|entry| entry.active.as_ref());
         let claimed: BTreeSet<_> =
             versions.flat_map(|version| version.loaded.description().signers()).collect();
         // Dropping the sender ends a signer's task.
         signers.retain(|name, _| claimed.contains(name));
         for name in claimed {
-            let new = SignerModules::of(name, &slots);
+            let new = SignerModules::of(name, &entries);
             if let Some(modules) = signers.get(name) {
                 modules.send_if_modified(|old| std::mem::replace(old, new) != *old);
                 continue;
@@ -59,7 +59,7 @@ async fn lead(context: Context, reporter: Reporter) {
             tasks.spawn(signer::run(name.clone(), modules, context.clone(), reporter.clone()));
             signers.insert(name.clone(), sender);
         }
-        drop(slots);
+        drop(entries);
         tokio::select! {
             () = registry.changed() => {}
             Some(ended) = tasks.join_next() => propagate_panic(ended),

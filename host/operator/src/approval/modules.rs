@@ -15,7 +15,7 @@ use tokio::time::Instant;
 
 use crate::shared::{
     module_status,
-    registry::{Progress, Registry, Slots, Version},
+    registry::{LoadState, ModuleEntries, Registry, Version},
 };
 
 /// A loaded module. Two are equal only if they are the same load.
@@ -40,26 +40,26 @@ pub(super) struct SignerModules {
 }
 
 impl SignerModules {
-    pub(super) fn of(signer: &str, slots: &Slots) -> Self {
+    pub(super) fn of(signer: &str, entries: &ModuleEntries) -> Self {
         let mut modules = Self::default();
-        for (name, slot) in slots {
+        for (name, entry) in entries {
             let claims = |version: &&Arc<Version>| version.loaded.claims(signer);
-            let version = slot.active.as_ref().filter(claims).cloned().map(ActiveVersion);
+            let version = entry.active.as_ref().filter(claims).cloned().map(ActiveVersion);
             // A version's signers are unknown until it loads, but they cannot exceed its grants.
             let may_claim =
-                version.is_some() || Grants::covers_signer(&slot.granted_signers, signer);
+                version.is_some() || Grants::covers_signer(&entry.granted_signers, signer);
             // A failed change can leave a version that only monitors, or is for other signers.
-            let has_fallback = slot.active.as_ref().is_some_and(|version| {
+            let has_fallback = entry.active.as_ref().is_some_and(|version| {
                 version.mode == Mode::Enforce
                     && Grants::covers_signer(&version.loaded.setup().grants.signers, signer)
             });
-            match slot.progress {
-                _ if !may_claim || slot.requested_mode == Mode::Monitor => {}
-                Progress::Loading | Progress::Staged(_) => modules.loading = true,
-                Progress::Failed(_) if !has_fallback => modules.broken.push(name.clone()),
-                Progress::Failed(_) | Progress::Current => {}
+            match entry.state {
+                _ if !may_claim || entry.requested_mode == Mode::Monitor => {}
+                LoadState::Loading | LoadState::Staged(_) => modules.loading = true,
+                LoadState::Failed(_) if !has_fallback => modules.broken.push(name.clone()),
+                LoadState::Failed(_) | LoadState::Current => {}
             }
-            match slot.mode() {
+            match entry.mode() {
                 Mode::Enforce => modules.enforcing.extend(version),
                 Mode::Monitor => modules.monitoring.extend(version),
             }
@@ -96,10 +96,10 @@ impl FreshnessCheck {
         since: Instant,
     ) -> Result<bool, ApiError> {
         let live = self.recent.get(&(), since, self.read()).await?;
-        let confirmed = self.registry.read_all(|slots| {
-            let known = slots.iter().map(|(name, slot)| (name, &slot.uid, &slot.generation));
+        let confirmed = self.registry.read_all(|entries| {
+            let known = entries.iter().map(|(name, entry)| (name, &entry.uid, &entry.generation));
             known.eq(live.iter().map(|(name, (uid, generation))| (name, uid, generation)))
-                && SignerModules::of(signer, slots) == *modules
+                && SignerModules::of(signer, entries) == *modules
         });
         Ok(confirmed == Some(true))
     }
@@ -117,29 +117,29 @@ impl FreshnessCheck {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::shared::registry::{Problem, Slot};
+    use crate::shared::registry::{LoadProblem, ModuleEntry};
 
-    fn modules(grant: &str, requested_mode: Mode, progress: Progress) -> SignerModules {
-        let slot = Slot {
+    fn modules(grant: &str, requested_mode: Mode, state: LoadState) -> SignerModules {
+        let entry = ModuleEntry {
             granted_signers: vec![grant.into()],
             requested_mode,
-            progress,
-            ..Slot::default()
+            state,
+            ..ModuleEntry::default()
         };
-        SignerModules::of("example.com/a", &[("m".into(), slot)].into())
+        SignerModules::of("example.com/a", &[("m".into(), entry)].into())
     }
 
     #[test]
     fn a_module_that_is_not_loaded_blocks_only_its_granted_signers() {
-        let failed = Progress::Failed(Problem { reason: "LoadFault", message: String::new() });
+        let failed = LoadState::Failed(LoadProblem { reason: "LoadFault", message: String::new() });
         for grant in ["example.com/a", "example.com/*", "*"] {
-            assert!(modules(grant, Mode::Enforce, Progress::Loading).loading, "{grant}");
+            assert!(modules(grant, Mode::Enforce, LoadState::Loading).loading, "{grant}");
             assert_eq!(modules(grant, Mode::Enforce, failed.clone()).broken, ["m"]);
             assert!(modules(grant, Mode::Monitor, failed.clone()) == SignerModules::default());
         }
         for grant in ["example.com/ab", "example.org/*", "example.com", ""] {
             assert!(
-                modules(grant, Mode::Enforce, Progress::Loading) == SignerModules::default(),
+                modules(grant, Mode::Enforce, LoadState::Loading) == SignerModules::default(),
                 "{grant}"
             );
         }

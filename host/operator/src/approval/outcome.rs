@@ -8,7 +8,7 @@ use k8s_openapi::{
 use plimsoll_contract::csr::{Decision, Verdict};
 use plimsoll_engine::csr::ModuleDecision;
 
-use crate::shared::events::shortened;
+use crate::shared::events::truncated;
 
 pub(super) type Request = CertificateSigningRequest;
 
@@ -84,7 +84,7 @@ pub(super) fn decided(request: &Request, decision: &ModuleDecision) -> Request {
 
 /// Shortens text from a guest or another approver, and puts it on one line.
 pub(super) fn one_line(text: &str) -> String {
-    shortened(text, MAX_TEXT_BYTES).replace(char::is_control, " ")
+    truncated(text, MAX_TEXT_BYTES).replace(char::is_control, " ")
 }
 
 #[cfg(test)]
@@ -101,8 +101,8 @@ mod tests {
     #[test]
     fn text_is_cut_between_characters_and_stays_on_one_line() {
         assert_eq!(one_line("a\nb\x1b[0m"), "a b [0m");
-        assert_eq!(shortened("ééé", 6), "ééé");
-        assert_eq!(shortened("éééé", 6), "é…");
+        assert_eq!(truncated("ééé", 6), "ééé");
+        assert_eq!(truncated("éééé", 6), "é…");
     }
 
     #[test]

@@ -14,7 +14,7 @@ use prometheus_client::metrics::{counter::Counter, gauge::Gauge};
 use super::outcome::{Outcome, Request};
 use crate::shared::{
     context::Context,
-    events::{Event, Events, shortened},
+    events::{Event, Events, truncated},
     metrics::Family,
     registry::{Registry, mode_name},
 };
@@ -152,7 +152,7 @@ impl Reporter {
         tracing::warn!(module, request = request.name_any(), %error, "cannot write a verdict");
         let mut note = format!(
             "module `{module}` says {decision}, which cannot be written: {}",
-            shortened(&error.message, MAX_PART_BYTES)
+            truncated(&error.message, MAX_PART_BYTES)
         );
         if error.is_forbidden() {
             note += &format!(
@@ -199,7 +199,7 @@ impl Reporter {
                 "decided elsewhere"
             );
             let [theirs, ours] =
-                [outcome.describe(), describe(ours)].map(|text| shortened(&text, MAX_PART_BYTES));
+                [outcome.describe(), describe(ours)].map(|text| truncated(&text, MAX_PART_BYTES));
             self.publish(request, type_, reason, format!("{lead} {theirs}; {ours}")).await;
         }
         self.comparisons.with([module, mode_name(mode), result]).inc();

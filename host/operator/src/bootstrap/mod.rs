@@ -50,7 +50,7 @@ pub use self::provider::{Config, KUBEADM_GROUP};
 pub(crate) use self::resource::definitions;
 use crate::shared::{
     context::Context,
-    registry::Slot,
+    registry::ModuleEntry,
     token::{Terms, Token},
 };
 
@@ -81,7 +81,11 @@ pub(crate) async fn start(
 
 async fn run(provider: Arc<Provider>) {
     // A new leader that is still loading would report working modules as missing.
-    provider.context.registry.until(|slots| slots.values().all(Slot::is_settled)).await;
+    provider
+        .context
+        .registry
+        .until(|entries| entries.values().all(ModuleEntry::has_loaded_or_failed))
+        .await;
     // Read as plain JSON, so that one unreadable NodeConfig does not fail the whole list.
     let kind = resource::node_configs();
     let all = Api::<DynamicObject>::all_with(provider.context.client.clone(), &kind);

@@ -15,7 +15,7 @@ use super::{
     status::DataStatus,
 };
 use crate::shared::{
-    registry::{Progress, Version},
+    registry::{LoadState, Version},
     text::first_lines,
 };
 
@@ -152,13 +152,13 @@ impl Renderer<'_> {
 
     fn module(&self) -> Result<Arc<Version>> {
         let name = self.module_name();
-        let found = self.provider.context.registry.read(name, |slot| match &slot.active {
+        let found = self.provider.context.registry.read(name, |entry| match &entry.active {
             Some(version) if version.loaded.module().manifest().kind != Kind::Node => {
                 Err("is not of the kind `node`")
             }
-            Some(_) if slot.mode() == Mode::Monitor => Err("is in monitor mode"),
+            Some(_) if entry.mode() == Mode::Monitor => Err("is in monitor mode"),
             Some(version) => Ok(version.clone()),
-            None if matches!(slot.progress, Progress::Failed(_)) => {
+            None if matches!(entry.state, LoadState::Failed(_)) => {
                 Err("failed to load (its status says why)")
             }
             None => Err("is loading"),

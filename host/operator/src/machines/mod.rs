@@ -120,7 +120,7 @@ async fn spawn_tasks(
             queue.drained().await;
         };
         let timeout = async {
-            server_lifecycle.closing.cancelled().await;
+            server_lifecycle.stop_accepting.cancelled().await;
             tokio::time::sleep(config.shutdown_timeout).await;
         };
         tokio::select! {

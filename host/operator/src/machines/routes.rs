@@ -128,7 +128,7 @@ impl Endpoint {
             }
             Lookup::Malformed => {}
             Lookup::Unknown(error) => {
-                if self.warnings.due_every(WARNING_INTERVAL).is_some() {
+                if self.warnings.should_log_every(WARNING_INTERVAL).is_some() {
                     tracing::warn!(error, "cannot tell whether a Machine exists");
                 }
             }

@@ -11,7 +11,7 @@ use super::{
     report::Result,
     temp_copy::{WEBHOOKS, is_used},
 };
-use crate::shared::references::{self, RBAC, is_behind};
+use crate::shared::references::{self, RBAC, is_selected_by};
 
 const WORKLOADS: [(&str, &str); 2] = [("apps/v1", "Deployment"), ("apps/v1", "DaemonSet")];
 const SUPPORTING_KINDS: [(&str, &str); 6] = [
@@ -72,7 +72,8 @@ impl Reconciler<'_> {
     /// Fails while one of `all` refers to a Service that `workloads` serve.
     async fn check_calls(&self, old: &Component, workloads: &[Value], all: &[Referrer]) -> Result {
         let mut services = self.cluster.list(&Kind::new("v1", "Service"), &old.namespace).await?;
-        services.retain(|it| old.selects(it) || workloads.iter().any(|pods| is_behind(pods, it)));
+        services
+            .retain(|it| old.selects(it) || workloads.iter().any(|pods| is_selected_by(pods, it)));
         // A successor that starts after the old Pods cannot adopt a webhook before they are gone.
         let starts_later = old.gate.iter().any(|it| it.state == RequiredState::Exists);
         let is_exempt = |it: &Value| old.owns_copy(it) || (starts_later && awaits_adoption(it));
@@ -91,7 +92,7 @@ impl Reconciler<'_> {
                 let is_needed = needed.iter().any(|it| it.is_deleted_with(&object))
                     || referrers.iter().any(|it| it.points_at(&object))
                     || is_used(&object, &running)
-                    || running.iter().any(|it| is_behind(it, &object));
+                    || running.iter().any(|it| is_selected_by(it, &object));
                 if is_needed || !old.selects(&object) {
                     needed.extend(references::targets(&object));
                     continue;

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::shared::{
     crd,
-    references::{self, HOLDERS, RBAC, Target, WORKLOADS},
+    references::{self, RBAC, REFERRING_KINDS, Target, WORKLOADS},
 };
 
 /// The built-in kinds, besides workloads, that are searched for dependents of legacy objects.
@@ -96,7 +96,7 @@ impl Reconciler<'_> {
                 && is_relevant(it, references::targets(it))
         };
         let mut all = Vec::new();
-        for holder in HOLDERS.iter().filter(|it| !self.is_ignored(it.kind, None)) {
+        for holder in REFERRING_KINDS.iter().filter(|it| !self.is_ignored(it.kind, None)) {
             let kind = Kind::new(holder.api_version, holder.kind);
             let served = match holder.is_optional {
                 true => self.cluster.find_any(&kind).await?,

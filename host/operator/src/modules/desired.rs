@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::rollback;
 use crate::shared::{
     module_status::{ModuleStatus, RollbackStatus},
-    registry::{Problem, Progress, Slot},
+    registry::{LoadProblem, LoadState, ModuleEntry},
 };
 
 #[derive(Clone)]
@@ -44,13 +44,13 @@ impl DesiredModule {
     }
 
     /// Copies the fields that are valid even when the rest of the spec is unreadable.
-    pub(super) fn copy_to(&self, slot: &mut Slot) {
-        slot.generation = self.object.metadata.generation;
-        slot.requested_mode = self.mode();
-        slot.granted_signers = self.grants().signers;
-        slot.rollback.clone_from(&self.rollback);
-        slot.resolved.clear();
-        slot.candidate_progress = (!self.field("candidate").is_null()).then_some(Progress::Loading);
+    pub(super) fn copy_to(&self, entry: &mut ModuleEntry) {
+        entry.generation = self.object.metadata.generation;
+        entry.requested_mode = self.mode();
+        entry.granted_signers = self.grants().signers;
+        entry.rollback.clone_from(&self.rollback);
+        entry.resolved.clear();
+        entry.candidate_state = (!self.field("candidate").is_null()).then_some(LoadState::Loading);
     }
 
     /// The spec's grants, which restrict whichever version is serving.
@@ -75,13 +75,13 @@ impl DesiredModule {
     }
 
     /// The spec without its candidate, so that an unreadable candidate cannot invalidate it.
-    pub(super) fn spec(&self) -> Result<ModuleSpec, Problem> {
+    pub(super) fn spec(&self) -> Result<ModuleSpec, LoadProblem> {
         let spec = ModuleSpec::deserialize(self.without_candidate());
         Ok(ModuleSpec { mode: self.mode(), ..spec.map_err(|_| self.unreadable("settings"))? })
     }
 
     /// The spec once its candidate is promoted, if it has one.
-    pub(super) fn candidate(&self) -> Result<Option<ModuleSpec>, Problem> {
+    pub(super) fn candidate(&self) -> Result<Option<ModuleSpec>, LoadProblem> {
         let Ok(spec) = self.spec() else { return Ok(None) };
         let candidate = Option::<Candidate>::deserialize(self.field("candidate"));
         let candidate = candidate.map_err(|_| self.unreadable("candidate"))?;
@@ -89,11 +89,11 @@ impl DesiredModule {
     }
 
     /// Omits the parser's message, which could quote the settings. `field` may nest to any depth.
-    fn unreadable(&self, field: &str) -> Problem {
+    fn unreadable(&self, field: &str) -> LoadProblem {
         let message = match self.field(field) == UNREADABLE {
             true => format!("`spec.{field}` nests too deeply; keep it within 120 levels"),
             false => "this version of Plimsoll cannot read the spec".into(),
         };
-        Problem { reason: "InvalidSpec", message }
+        LoadProblem { reason: "InvalidSpec", message }
     }
 }

@@ -11,7 +11,7 @@ use super::{rbac, registration::Registrar};
 use crate::shared::{
     archive::Record,
     context::Context,
-    registry::{Problem, Provenance, Slots, Version},
+    registry::{LoadProblem, ModuleEntries, Provenance, Version},
     sources::{Artifact, blocking},
 };
 
@@ -19,7 +19,7 @@ pub(super) struct Loader {
     pub(super) context: Context,
     pub(super) facts: Cache,
     pub(super) registrar: Registrar,
-    pub(super) slots: watch::Sender<Option<Slots>>,
+    pub(super) entries: watch::Sender<Option<ModuleEntries>>,
     pub(super) load_permits: Semaphore,
 }
 
@@ -31,7 +31,7 @@ impl Loader {
         spec: &ModuleSpec,
         artifact: Artifact,
         known: &[Arc<Version>],
-    ) -> Result<Arc<Version>, Problem> {
+    ) -> Result<Arc<Version>, LoadProblem> {
         let Artifact { module, origin, signer } = artifact;
         let setup = spec.setup();
         let same = known.iter().find(|it| {
@@ -53,7 +53,7 @@ impl Loader {
         rbac::check(self.facts.client(), &loaded, mode).await?;
         let facts = match same.and_then(|same| same.cluster.clone()) {
             Some(facts) => facts,
-            None => Arc::new(self.facts.subscribe(&loaded).await.map_err(|error| Problem {
+            None => Arc::new(self.facts.subscribe(&loaded).await.map_err(|error| LoadProblem {
                 reason: "FactsForbidden",
                 message: format!(
                     "the operator may not watch what the module reads: {error} (allow `get`, `list` \
@@ -64,7 +64,7 @@ impl Loader {
         let mut version = Version::new(name.into(), loaded, facts.clone(), mode);
         (version.cluster, version.provenance) = (Some(facts), provenance);
         if same.is_none() {
-            self.registrar.dry_run(name, &version.hooks).await.map_err(|error| Problem {
+            self.registrar.dry_run(name, &version.hooks).await.map_err(|error| LoadProblem {
                 reason: "InvalidRules",
                 message: format!("the API server refuses the module's match rules: {error}"),
             })?;

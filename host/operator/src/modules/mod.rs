@@ -25,15 +25,15 @@ use tokio::{
 
 use self::{loader::Loader, reconcile::Reconciler};
 pub(crate) use self::{registration::Registrar, resource::definitions};
-use crate::shared::{context::Context, module_status, registry::Slots};
+use crate::shared::{context::Context, module_status, registry::ModuleEntries};
 
 /// Bounds memory at start, and is high enough that a few hanging loads do not block the rest.
 const CONCURRENT_LOADS: usize = 8;
 
-/// Starts the controller. It writes to `slots`, which the context's registry reads.
+/// Starts the controller. It writes to `entries`, which the context's registry reads.
 pub(crate) fn start(
     context: &Context,
-    slots: watch::Sender<Option<Slots>>,
+    entries: watch::Sender<Option<ModuleEntries>>,
     registrar: Registrar,
     tasks: &mut JoinSet<()>,
 ) {
@@ -42,7 +42,7 @@ pub(crate) fn start(
     let modules = api::mirror(api.clone(), api::RawObject::outline);
     let facts = Cache::new(client, move |source| _ = metrics.lookups.with([source]).inc());
     let (context, load_permits) = (context.clone(), Semaphore::new(CONCURRENT_LOADS));
-    let loader = Arc::new(Loader { context, facts, registrar, slots, load_permits });
+    let loader = Arc::new(Loader { context, facts, registrar, entries, load_permits });
     tasks.spawn(supervisor::run(loader.clone(), modules.clone()));
     tasks.spawn(scores.run(api.clone()));
     tasks.spawn(leadership.run(move || {

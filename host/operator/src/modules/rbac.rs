@@ -8,7 +8,7 @@ use plimsoll_contract::facts::{ResourceAttributes, Want};
 use plimsoll_kube::facts::can_i;
 use plimsoll_runtime::{Loaded, Mode};
 
-use crate::shared::registry::Problem;
+use crate::shared::registry::LoadProblem;
 
 const CERTIFICATES: &str = "certificates.k8s.io";
 const REQUESTS: &str = "certificatesigningrequests";
@@ -18,12 +18,12 @@ const SIGNER_ROLE: &str = "bind a ClusterRole such as those in `deploy/rbac/sign
 /// A verb, an API group, a resource with any subresource after a slash, and a signer's name.
 type Permission<'a> = (&'a str, &'a str, &'a str, Option<&'a str>);
 
-pub(super) async fn check(client: &Client, loaded: &Loaded, mode: Mode) -> Result<(), Problem> {
+pub(super) async fn check(client: &Client, loaded: &Loaded, mode: Mode) -> Result<(), LoadProblem> {
     let require = async |needed: &[Permission<'_>], reason, advice: &str| {
         let missing = join_all(needed.iter().map(|it| describe_if_denied(client, *it))).await;
         let missing = Vec::from_iter(missing.into_iter().flatten()).join(" and ");
         let message = format!("the operator's RBAC lacks {missing} ({advice})");
-        if missing.is_empty() { Ok(()) } else { Err(Problem { reason, message }) }
+        if missing.is_empty() { Ok(()) } else { Err(LoadProblem { reason, message }) }
     };
     let description = loaded.description();
     if description.facts().contains(&Want::AccessReviews) {

@@ -22,7 +22,7 @@ use crate::shared::{
     archive::{self, ArchiveError, ArchiveWriter},
     context::Context,
     module_status::ModuleStatus,
-    registry::{Progress, Slot, Slots},
+    registry::{LoadState, ModuleEntries, ModuleEntry},
 };
 
 /// Batches a burst of watch events, including those that this loop's own writes cause.
@@ -61,16 +61,16 @@ impl Reconciler {
 
     /// Returns whether anything failed.
     async fn reconcile_all(&mut self) -> bool {
-        let slots = self.context.registry.snapshot().filter(|_| self.registrar.is_synced());
-        let Some(slots) = slots else { return false };
+        let entries = self.context.registry.snapshot().filter(|_| self.registrar.is_synced());
+        let Some(entries) = entries else { return false };
         let bundle = self.context.webhooks.certificates.bundle();
         let mut names = self.registrar.modules();
-        names.extend(slots.keys().cloned());
+        names.extend(entries.keys().cloned());
 
-        let pruned = self.collect_garbage(&slots).await;
+        let pruned = self.collect_garbage(&entries).await;
         let mut failed =
             pruned.inspect_err(|error| tracing::warn!(%error, "cannot delete old Blobs")).is_err();
-        let one = |name| self.reconcile(name, slots.get(name), &bundle).map(move |it| (name, it));
+        let one = |name| self.reconcile(name, entries.get(name), &bundle).map(move |it| (name, it));
         let all = Vec::from_iter(names.iter().map(String::as_str).map(one));
         let mut outcomes = stream::iter(all).buffer_unordered(CONCURRENCY);
         while let Some((module, outcome)) = outcomes.next().await {
@@ -82,19 +82,24 @@ impl Reconciler {
         failed
     }
 
-    async fn collect_garbage(&self, slots: &Slots) -> Result<(), ApiError> {
+    async fn collect_garbage(&self, entries: &ModuleEntries) -> Result<(), ApiError> {
         let Some(modules) = self.modules.borrow().clone() else { return Ok(()) };
         let statuses = modules.values().map(|module| ModuleStatus::of(module));
         let versions =
             statuses.flat_map(|it| [it.active, it.previous, it.rollback.and_then(|it| it.target)]);
         let recorded = versions.filter_map(|version| version?.archive).collect();
-        let active = slots.values().filter_map(|slot| slot.active.as_ref());
+        let active = entries.values().filter_map(|entry| entry.active.as_ref());
         let loaded: Vec<_> = active.filter_map(|it| it.provenance.record.as_ref()).collect();
         self.archive.collect_garbage(recorded, &loaded).await
     }
 
-    async fn reconcile(&self, name: &str, slot: Option<&Slot>, ca: &str) -> Result<(), ApiError> {
-        let registration = match self.registrar.sync(name, slot, ca).await {
+    async fn reconcile(
+        &self,
+        name: &str,
+        entry: Option<&ModuleEntry>,
+        ca: &str,
+    ) -> Result<(), ApiError> {
+        let registration = match self.registrar.sync(name, entry, ca).await {
             // Set `Ready` only once the watch reports the write: the API server uses a watch too.
             Ok(true) => return Ok(()),
             Ok(false) => None,
@@ -103,17 +108,17 @@ impl Reconciler {
         };
         let mut errors = SyncErrors { registration, archive: None };
         let object = self.modules.borrow().as_ref().and_then(|all| all.get(name).cloned());
-        if let (Some(slot), Some(object)) = (slot, object)
-            && object.metadata.uid.as_ref() == Some(&slot.uid)
+        if let (Some(entry), Some(object)) = (entry, object)
+            && object.metadata.uid.as_ref() == Some(&entry.uid)
         {
-            errors.archive = self.store(slot, &ModuleStatus::of(&object)).await.err();
+            errors.archive = self.store(entry, &ModuleStatus::of(&object)).await.err();
             match &errors.archive {
                 // Another leader has just stored the Blob, and the watch is about to report it.
                 Some(ArchiveError::Failed(error)) if error.is_conflict() => {
                     return Err(error.clone());
                 }
-                _ if object.metadata.generation != slot.generation => {}
-                _ => self.update_status(&object, slot, &errors).await?,
+                _ if object.metadata.generation != entry.generation => {}
+                _ => self.update_status(&object, entry, &errors).await?,
             }
         }
         match errors {
@@ -124,12 +129,12 @@ impl Reconciler {
     }
 
     /// Stores the active and the previous version in the archive.
-    async fn store(&self, slot: &Slot, old: &ModuleStatus) -> Result<(), ArchiveError> {
-        let Some(active) = &slot.active else { return Ok(()) };
+    async fn store(&self, entry: &ModuleEntry, old: &ModuleStatus) -> Result<(), ArchiveError> {
+        let Some(active) = &entry.active else { return Ok(()) };
         if let Some(record) = &active.provenance.record {
             self.archive.store(record, active.loaded.module()).await?;
         }
-        let previous = status::previous(old, slot).and_then(|version| version.archive.as_ref());
+        let previous = status::previous(old, entry).and_then(|version| version.archive.as_ref());
         let Some(name) = previous else { return Ok(()) };
         self.archive.store_named(name).await
     }
@@ -137,14 +142,14 @@ impl Reconciler {
     async fn update_status(
         &self,
         object: &DynamicObject,
-        slot: &Slot,
+        entry: &ModuleEntry,
         errors: &SyncErrors,
     ) -> Result<(), ApiError> {
         // The raw API does not parse the response, whose spec may be unreadable.
         let (api, name, old) = (api::raw(&self.api), object.name_any(), ModuleStatus::of(object));
         let recorded = rollback::requested(object, &old);
         let in_force = rollback::in_force(object, &old);
-        if in_force != slot.rollback {
+        if in_force != entry.rollback {
             return Ok(());
         }
         let mut metadata = json!({"resourceVersion": object.metadata.resource_version});
@@ -154,14 +159,13 @@ impl Reconciler {
             return api::call(api.patch(&name, &Default::default(), &patch)).await.map(drop);
         }
         // A new leader that is still loading must not overwrite the last leader's status.
-        let is_loading = matches!(slot.progress, Progress::Loading)
-            || matches!(slot.candidate_progress, Some(Progress::Loading))
-                && old.candidate.is_some();
+        let is_loading = matches!(entry.state, LoadState::Loading)
+            || matches!(entry.candidate_state, Some(LoadState::Loading)) && old.candidate.is_some();
         let catching_up =
-            is_loading && old.observed_generation == slot.generation && old.rollback == recorded;
-        let mut new = if catching_up { old.clone() } else { status::next(&old, slot, errors) };
+            is_loading && old.observed_generation == entry.generation && old.rollback == recorded;
+        let mut new = if catching_up { old.clone() } else { status::next(&old, entry, errors) };
         let spec = &object.data["spec"];
-        new.resolved.extend(slot.resolved.clone());
+        new.resolved.extend(entry.resolved.clone());
         new.resolved.retain(|tag, _| {
             spec["source"]["oci"] == *tag || spec["candidate"]["source"]["oci"] == *tag
         });

@@ -46,9 +46,9 @@ impl ModuleStatus {
     /// The version that a rollback of `module` returns to: the previous one, or the active one
     /// while the version in the spec is not serving yet.
     pub fn rollback_target(&self, module: &DynamicObject) -> Option<&VersionStatus> {
-        let is_behind = self.observed_generation != module.metadata.generation
+        let is_selected_by = self.observed_generation != module.metadata.generation
             || self.condition("Serving").is_some_and(|it| it.reason != "Current");
-        if is_behind { self.active.as_ref() } else { self.previous.as_ref() }
+        if is_selected_by { self.active.as_ref() } else { self.previous.as_ref() }
     }
 }
 

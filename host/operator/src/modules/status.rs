@@ -1,4 +1,4 @@
-//! Computes a Module's status from its slot, and the Events for a change of status.
+//! Computes a Module's status from its entry, and the Events for a change of status.
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use plimsoll_kube::api::ApiError;
@@ -9,7 +9,7 @@ use crate::shared::{
     conditions,
     events::Event,
     module_status::{ModuleStatus, Score, VersionStatus},
-    registry::{Progress, Slot, Version},
+    registry::{LoadState, ModuleEntry, Version},
     scores,
     text::first_lines,
 };
@@ -24,17 +24,17 @@ pub(crate) struct SyncErrors {
 }
 
 /// The reason and the message of `Ready`.
-fn readiness(slot: &Slot, errors: &SyncErrors) -> (&'static str, String) {
+fn readiness(entry: &ModuleEntry, errors: &SyncErrors) -> (&'static str, String) {
     let undo =
         "change the source or the settings, or remove the annotation `plimsoll.dev/rollback`";
-    match (&slot.progress, &errors.registration, &slot.rollback) {
-        (Progress::Failed(problem), ..) => (problem.reason, problem.message.clone()),
+    match (&entry.state, &errors.registration, &entry.rollback) {
+        (LoadState::Failed(problem), ..) => (problem.reason, problem.message.clone()),
         (_, Some(error), _) => ("RegistrationFailed", format!("cannot register the webhooks: {error}")),
-        (Progress::Loading, ..) => ("Loading", "the module is loading".into()),
-        (Progress::Staged(_), ..) => ("Registering", "the module's webhooks are being registered".into()),
-        (Progress::Current, _, None) => ("Active", "the spec is in effect".into()),
-        (Progress::Current, _, Some(rollback)) => match &rollback.target {
-            Some(target) => ("RolledBack", format!("version {} serves in place of the spec{}; {undo}", target.version, revoked(slot))),
+        (LoadState::Loading, ..) => ("Loading", "the module is loading".into()),
+        (LoadState::Staged(_), ..) => ("Registering", "the module's webhooks are being registered".into()),
+        (LoadState::Current, _, None) => ("Active", "the spec is in effect".into()),
+        (LoadState::Current, _, Some(rollback)) => match &rollback.target {
+            Some(target) => ("RolledBack", format!("version {} serves in place of the spec{}; {undo}", target.version, revoked(entry))),
             None if rollback.monitors() => ("RolledBack", format!("the module only monitors; {undo}")),
             None => (
                 "InvalidRollback",
@@ -45,42 +45,45 @@ fn readiness(slot: &Slot, errors: &SyncErrors) -> (&'static str, String) {
 }
 
 /// A clause about the first grant that the active version has lost, or nothing.
-fn revoked(slot: &Slot) -> String {
-    let lacking = slot.active.iter().flat_map(|active| active.loaded.revoked());
+fn revoked(entry: &ModuleEntry) -> String {
+    let lacking = entry.active.iter().flat_map(|active| active.loaded.revoked());
     lacking.take(1).map(|first| format!(", and faults where {} any more", first.message)).collect()
 }
 
-fn is_rolled_back(slot: &Slot) -> bool {
-    slot.rollback.as_ref().is_some_and(|rollback| rollback.target.is_some())
+fn is_rolled_back(entry: &ModuleEntry) -> bool {
+    entry.rollback.as_ref().is_some_and(|rollback| rollback.target.is_some())
 }
 
 /// The next `status.previous`. A version that was rolled back never becomes the previous one.
-pub(crate) fn previous<'a>(old: &'a ModuleStatus, slot: &Slot) -> Option<&'a VersionStatus> {
-    let new = slot.active.as_ref().filter(|_| !is_rolled_back(slot));
+pub(crate) fn previous<'a>(
+    old: &'a ModuleStatus,
+    entry: &ModuleEntry,
+) -> Option<&'a VersionStatus> {
+    let new = entry.active.as_ref().filter(|_| !is_rolled_back(entry));
     let is_replaced = |old: &&VersionStatus| new.is_some_and(|it| it.revision() != old.revision);
     old.active.as_ref().filter(is_replaced).or(old.previous.as_ref())
 }
 
 /// The next status. It keeps the `resolved` and `rollback` of `old`, which the caller updates.
-pub(crate) fn next(old: &ModuleStatus, slot: &Slot, errors: &SyncErrors) -> ModuleStatus {
-    let (reason, message) = readiness(slot, errors);
-    let (serving_reason, serving) = match (&slot.active, &slot.progress) {
+pub(crate) fn next(old: &ModuleStatus, entry: &ModuleEntry, errors: &SyncErrors) -> ModuleStatus {
+    let (reason, message) = readiness(entry, errors);
+    let (serving_reason, serving) = match (&entry.active, &entry.state) {
         (None, _) => ("NotLoaded", "no version is loaded"),
-        (Some(_), Progress::Current) if is_rolled_back(slot) => {
+        (Some(_), LoadState::Current) if is_rolled_back(entry) => {
             ("Previous", "the previous version is serving")
         }
-        (Some(_), Progress::Current) => ("Current", "the version in the spec is serving"),
+        (Some(_), LoadState::Current) => ("Current", "the version in the spec is serving"),
         (Some(_), _) => ("LastGood", "the last good version is serving"),
     };
     let mut conditions = Vec::new();
     let mut add = |type_, is_true, reason: &str, message: &str| {
         // Start from the old condition, to keep its transition time.
         conditions.extend(old.condition(type_).cloned());
-        conditions::set(&mut conditions, slot.generation, type_, (is_true, reason, message));
+        conditions::set(&mut conditions, entry.generation, type_, (is_true, reason, message));
     };
     add("Ready", reason == "Active", reason, &message);
-    add("Serving", slot.active.is_some(), serving_reason, &format!("{serving}{}", revoked(slot)));
-    if slot.active.is_some() {
+    add("Serving", entry.active.is_some(), serving_reason, &format!("{serving}{}", revoked(entry)));
+    if entry.active.is_some() {
         let (reason, message) = match &errors.archive {
             None => ("Stored", "the version that is serving is stored in the cluster".into()),
             Some(ArchiveError::Lost(blob)) => (
@@ -95,12 +98,12 @@ pub(crate) fn next(old: &ModuleStatus, slot: &Slot, errors: &SyncErrors) -> Modu
         };
         add("Archived", reason == "Stored", reason, &message);
     }
-    let pair = scores::pair(slot);
-    if let Some(progress) = &slot.candidate_progress {
-        let (reason, message) = match progress {
-            Progress::Failed(problem) => (problem.reason, problem.message.as_str()),
-            Progress::Current if pair.is_some() => ("Running", "the candidate runs in shadow"),
-            Progress::Current => {
+    let pair = scores::pair(entry);
+    if let Some(state) = &entry.candidate_state {
+        let (reason, message) = match state {
+            LoadState::Failed(problem) => (problem.reason, problem.message.as_str()),
+            LoadState::Current if pair.is_some() => ("Running", "the candidate runs in shadow"),
+            LoadState::Current => {
                 ("NothingToCompare", "no version of the candidate's kind is serving")
             }
             _ => ("Loading", "the candidate is loading"),
@@ -108,15 +111,16 @@ pub(crate) fn next(old: &ModuleStatus, slot: &Slot, errors: &SyncErrors) -> Modu
         add("Shadowing", reason == "Running", reason, message);
     }
 
-    let active = slot.active.as_ref().map(|it| VersionStatus { mode: slot.mode(), ..describe(it) });
-    let candidate = slot.candidate.as_deref().map(describe);
+    let active =
+        entry.active.as_ref().map(|it| VersionStatus { mode: entry.mode(), ..describe(it) });
+    let candidate = entry.candidate.as_deref().map(describe);
     let score = |revisions: String| {
         let old = old.shadow.clone().filter(|it| it.revisions == revisions);
         old.unwrap_or_else(|| Score::new(&revisions))
     };
     ModuleStatus {
-        observed_generation: slot.generation,
-        previous: previous(old, slot).cloned(),
+        observed_generation: entry.generation,
+        previous: previous(old, entry).cloned(),
         // If the last good version could not be restored, keep the name of its Blob.
         active: active.or_else(|| old.active.clone()),
         candidate: candidate.map(|version| VersionStatus { archive: None, ..version }),

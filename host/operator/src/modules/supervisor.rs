@@ -8,9 +8,9 @@ use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{desired::DesiredModule, loader::Loader, task::ModuleTask};
-use crate::shared::registry::{Slot, Slots};
+use crate::shared::registry::{ModuleEntries, ModuleEntry};
 
-/// Keeps a slot and a task for each of `modules`.
+/// Keeps an entry and a task for each of `modules`.
 pub(super) async fn run(loader: Arc<Loader>, mut modules: Mirror<DynamicObject>) {
     let mut tasks = Tasks::new();
     loop {
@@ -18,9 +18,9 @@ pub(super) async fn run(loader: Arc<Loader>, mut modules: Mirror<DynamicObject>)
         if let Some(mut objects) = listed {
             // Drop terminating Modules, or foreground deletion would race with recreated webhooks.
             objects.retain(|_, object| object.metadata.deletion_timestamp.is_none());
-            loader.slots.send_if_modified(|slots| {
-                let is_first = slots.is_none();
-                sync(&loader, &mut tasks, slots.get_or_insert_default(), objects) || is_first
+            loader.entries.send_if_modified(|entries| {
+                let is_first = entries.is_none();
+                sync(&loader, &mut tasks, entries.get_or_insert_default(), objects) || is_first
             });
         }
         api::changed(&mut modules).await;
@@ -30,11 +30,16 @@ pub(super) async fn run(loader: Arc<Loader>, mut modules: Mirror<DynamicObject>)
 type Tasks = BTreeMap<String, (watch::Sender<DesiredModule>, AbortOnDropHandle<()>)>;
 type Modules = Objects<DynamicObject>;
 
-/// Returns whether a slot was added or removed.
-fn sync(loader: &Arc<Loader>, tasks: &mut Tasks, slots: &mut Slots, objects: Modules) -> bool {
+/// Returns whether an entry was added or removed.
+fn sync(
+    loader: &Arc<Loader>,
+    tasks: &mut Tasks,
+    entries: &mut ModuleEntries,
+    objects: Modules,
+) -> bool {
     let mut is_modified = false;
     let uid_of = |name: &String| objects.get(name)?.metadata.uid.as_ref();
-    for (name, _) in slots.extract_if(.., |name, slot| uid_of(name) != Some(&slot.uid)) {
+    for (name, _) in entries.extract_if(.., |name, entry| uid_of(name) != Some(&entry.uid)) {
         tasks.remove(&name);
         loader.context.metrics.forget(&name);
         tracing::info!(module = name, "unloaded");
@@ -47,9 +52,9 @@ fn sync(loader: &Arc<Loader>, tasks: &mut Tasks, slots: &mut Slots, objects: Mod
             continue;
         }
         let uid = object.uid().unwrap_or_default();
-        let mut slot = Slot { uid: uid.clone(), ..Slot::default() };
-        desired.copy_to(&mut slot);
-        slots.insert(name.clone(), slot);
+        let mut entry = ModuleEntry { uid: uid.clone(), ..ModuleEntry::default() };
+        desired.copy_to(&mut entry);
+        entries.insert(name.clone(), entry);
         let (sender, changes) = watch::channel(desired);
         let task = ModuleTask { loader: loader.clone(), name: name.clone(), uid };
         tasks.insert(name, (sender, AbortOnDropHandle::new(tokio::spawn(task.run(changes)))));

@@ -1,4 +1,4 @@
-//! The task that loads one Module's active version and candidate into its slot.
+//! The task that loads one Module's active version and candidate into its entry.
 
 use std::{sync::Arc, time::Duration};
 
@@ -13,7 +13,7 @@ use crate::shared::{
     archive::Record,
     context::Context,
     module_status::VersionStatus,
-    registry::{Hook, Problem, Progress, Slot, Slots, Version, mode_name},
+    registry::{Hook, LoadProblem, LoadState, ModuleEntries, ModuleEntry, Version, mode_name},
     sources::{self, Artifact},
 };
 
@@ -44,13 +44,13 @@ impl ModuleTask {
             loop {
                 let desired = changes.borrow_and_update().clone();
                 // If the change promotes the candidate, its loaded version is reused.
-                let candidate = self.read(|slot| slot.candidate.clone()).flatten();
+                let candidate = self.read(|entry| entry.candidate.clone()).flatten();
                 let last = last.replace(desired.clone());
                 let is_same_version = last.is_some_and(|it| it.has_same_active_version(&desired));
-                self.update(|slot| {
-                    desired.copy_to(slot);
-                    if !(is_same_version && matches!(slot.progress, Progress::Current)) {
-                        slot.progress = Progress::Loading;
+                self.update(|entry| {
+                    desired.copy_to(entry);
+                    if !(is_same_version && matches!(entry.state, LoadState::Current)) {
+                        entry.state = LoadState::Loading;
                     }
                 });
                 let work = join3(
@@ -116,7 +116,7 @@ impl ModuleTask {
             drop(known);
             // Files that changed during the read may be inconsistent, so read them again. The
             // first attempt always counts, or files that keep changing would block readiness.
-            let settled = self.read(Slot::is_settled) == Some(true);
+            let settled = self.read(ModuleEntry::has_loaded_or_failed) == Some(true);
             if settled && Fingerprint::take(&spec.source).await != fingerprint {
                 backoff.wait().await;
                 continue;
@@ -159,7 +159,7 @@ impl ModuleTask {
         desired: &DesiredModule,
         source: &ModuleSource,
         known: &[Arc<Version>],
-    ) -> Result<Artifact, Problem> {
+    ) -> Result<Artifact, LoadProblem> {
         let Context { sources, leadership, .. } = &self.loader.context;
         let Some(reference) = sources::reference(source)? else {
             return sources.open_local(source).await;
@@ -172,18 +172,19 @@ impl ModuleTask {
         }
         if !leadership.is_held() && role == Role::Active {
             // Readiness must not wait for a tag that the leader cannot resolve.
-            let waiting = Problem::new("Resolving", "the lease holder has not resolved the tag");
-            self.update(|slot| slot.progress = Progress::Failed(waiting));
+            let waiting =
+                LoadProblem::new("Resolving", "the lease holder has not resolved the tag");
+            self.update(|entry| entry.state = LoadState::Failed(waiting));
         }
         leadership.until_held().await;
         self.resolve(source, &reference).await?;
         std::future::pending().await
     }
 
-    async fn resolve(&self, source: &ModuleSource, tag: &Reference) -> Result<(), Problem> {
+    async fn resolve(&self, source: &ModuleSource, tag: &Reference) -> Result<(), LoadProblem> {
         let sources = &self.loader.context.sources;
         let digest = sources.call_registry(source, tag, Client::resolve).await?;
-        self.update(|slot| slot.resolved.extend(source.oci.clone().zip(Some(digest))));
+        self.update(|entry| entry.resolved.extend(source.oci.clone().zip(Some(digest))));
         Ok(())
     }
 
@@ -200,7 +201,7 @@ impl ModuleTask {
         }
     }
 
-    async fn load_archived(&self, version: &VersionStatus) -> Result<Arc<Version>, Problem> {
+    async fn load_archived(&self, version: &VersionStatus) -> Result<Arc<Version>, LoadProblem> {
         let known = self.active().map(|it| it.unrestricted());
         let is_same = |known: &Arc<Version>| {
             let archive = known.provenance.record.as_ref().map(Record::name);
@@ -218,7 +219,7 @@ impl ModuleTask {
         let Some(active) = self.active() else { return };
         let restricted = active.restricted(desired.grants());
         if !Arc::ptr_eq(&active, &restricted) {
-            self.update(|slot| slot.active = Some(restricted));
+            self.update(|entry| entry.active = Some(restricted));
         }
     }
 
@@ -230,10 +231,10 @@ impl ModuleTask {
             Ok(version) => {
                 let version = version.restricted(desired.grants());
                 version.loaded.record_as(&self.name);
-                self.update(|slot| slot.active = Some(version.clone()));
+                self.update(|entry| entry.active = Some(version.clone()));
                 self.log_version(&version, "restored");
             }
-            Err(Problem { message: error, .. }) => {
+            Err(LoadProblem { message: error, .. }) => {
                 tracing::warn!(module = self.name, error, "cannot restore the last good version")
             }
         }
@@ -254,7 +255,7 @@ impl ModuleTask {
         }
     }
 
-    async fn record_failure(&self, role: Role, desired: &DesiredModule, problem: Problem) {
+    async fn record_failure(&self, role: Role, desired: &DesiredModule, problem: LoadProblem) {
         let metrics = &self.loader.context.metrics;
         if role == Role::Active {
             self.restore(desired).await;
@@ -262,19 +263,19 @@ impl ModuleTask {
             metrics.current.with([&self.name]).set(0);
         }
         metrics.loads.with([&self.name, "failed"]).inc();
-        self.update(|slot| {
-            let (progress, what) = match role {
-                Role::Active => (&mut slot.progress, "cannot load"),
+        self.update(|entry| {
+            let (state, what) = match role {
+                Role::Active => (&mut entry.state, "cannot load"),
                 Role::Candidate => {
-                    slot.candidate = None;
-                    (slot.candidate_progress.get_or_insert_default(), "cannot load the candidate")
+                    entry.candidate = None;
+                    (entry.candidate_state.get_or_insert_default(), "cannot load the candidate")
                 }
             };
-            if !matches!(progress, Progress::Failed(known) if *known == problem) {
+            if !matches!(state, LoadState::Failed(known) if *known == problem) {
                 let (module, reason, error) = (&self.name, problem.reason, &problem.message);
                 tracing::error!(module, reason, error, "{what}");
             }
-            *progress = Progress::Failed(problem);
+            *state = LoadState::Failed(problem);
         });
     }
 
@@ -284,15 +285,15 @@ impl ModuleTask {
         let Loader { registrar, context: Context { metrics, .. }, .. } = &*self.loader;
         // Without a previous version, requests are already waiting, so activate at once.
         if previous.is_some() && !registrar.covers(&self.name, &version.hooks) {
-            self.update(|slot| slot.progress = Progress::Staged(version.clone()));
+            self.update(|entry| entry.state = LoadState::Staged(version.clone()));
             metrics.current.with([&self.name]).set(0);
             registrar.until_covered(&self.name, &version.hooks).await;
         }
         let replaced = previous.as_ref().filter(|previous| !Arc::ptr_eq(previous, &version));
         let retired = replaced.iter().flat_map(|old| Hook::retired(&old.hooks, &version.hooks));
-        self.update(|slot| {
-            slot.retired.extend(retired);
-            (slot.active, slot.progress) = (Some(version.clone()), Progress::Current);
+        self.update(|entry| {
+            entry.retired.extend(retired);
+            (entry.active, entry.state) = (Some(version.clone()), LoadState::Current);
         });
         metrics.current.with([&self.name]).set(1);
         if previous.is_none() || replaced.is_some() {
@@ -312,33 +313,35 @@ impl ModuleTask {
     }
 
     async fn expire_retired(&self) {
-        let count = |slots: &Slots| slots.get(&self.name).map_or(0, |slot| slot.retired.len());
+        let count = |entries: &ModuleEntries| {
+            entries.get(&self.name).map_or(0, |entry| entry.retired.len())
+        };
         loop {
-            self.loader.context.registry.until(|slots| count(slots) > 0).await;
-            let due = self.read(|slot| slot.retired.len()).unwrap_or_default();
+            self.loader.context.registry.until(|entries| count(entries) > 0).await;
+            let due = self.read(|entry| entry.retired.len()).unwrap_or_default();
             tokio::time::sleep(RETIRED_HOOK_DELAY).await;
-            self.update(|slot| drop(slot.retired.drain(..due.min(slot.retired.len()))));
+            self.update(|entry| drop(entry.retired.drain(..due.min(entry.retired.len()))));
         }
     }
 
     fn set_candidate(&self, version: Option<Arc<Version>>) {
-        let progress = version.as_ref().map(|_| Progress::Current);
-        self.update(|slot| (slot.candidate, slot.candidate_progress) = (version, progress));
+        let state = version.as_ref().map(|_| LoadState::Current);
+        self.update(|entry| (entry.candidate, entry.candidate_state) = (version, state));
     }
 
-    fn read<T>(&self, read: impl FnOnce(&Slot) -> T) -> Option<T> {
+    fn read<T>(&self, read: impl FnOnce(&ModuleEntry) -> T) -> Option<T> {
         self.loader.context.registry.read(&self.name, read)
     }
 
     fn active(&self) -> Option<Arc<Version>> {
-        self.read(|slot| slot.active.clone())?
+        self.read(|entry| entry.active.clone())?
     }
 
-    /// Does nothing once the slot is gone, or belongs to a new Module of the same name.
-    fn update(&self, change: impl FnOnce(&mut Slot)) {
-        self.loader.slots.send_if_modified(|slots| {
-            let slot = slots.as_mut().and_then(|slots| slots.get_mut(&self.name));
-            slot.filter(|slot| slot.uid == self.uid).map(change).is_some()
+    /// Does nothing once the entry is gone, or belongs to a new Module of the same name.
+    fn update(&self, change: impl FnOnce(&mut ModuleEntry)) {
+        self.loader.entries.send_if_modified(|entries| {
+            let entry = entries.as_mut().and_then(|entries| entries.get_mut(&self.name));
+            entry.filter(|entry| entry.uid == self.uid).map(change).is_some()
         });
     }
 }

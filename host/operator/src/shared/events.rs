@@ -34,7 +34,7 @@ pub(crate) struct Events {
 impl Events {
     pub(crate) fn new(client: Client) -> Self {
         let host = std::env::var("HOSTNAME").ok().filter(|name| !name.is_empty());
-        Self { client, instance: shortened(host.as_deref().unwrap_or("plimsoll"), MAX_NAME_BYTES) }
+        Self { client, instance: truncated(host.as_deref().unwrap_or("plimsoll"), MAX_NAME_BYTES) }
     }
 
     /// Creates a new Event on every call, so call it only for a change. A failure is only logged,
@@ -69,11 +69,11 @@ impl Events {
 
 /// Redacts and truncates `text` for an Event's note.
 pub(crate) fn note(text: &str) -> String {
-    shortened(&redact::message(text), MAX_NOTE_BYTES)
+    truncated(&redact::message(text), MAX_NOTE_BYTES)
 }
 
 /// At most `bytes` of `text`, ending in an ellipsis if it was truncated.
-pub(crate) fn shortened(text: &str, bytes: usize) -> String {
+pub(crate) fn truncated(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {
         return text.into();
     }

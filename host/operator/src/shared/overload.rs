@@ -21,12 +21,12 @@ impl Throttle {
     }
 
     /// Counts an occurrence. If a log line is due, returns the count since the last line.
-    pub(crate) fn due(&self) -> Option<u64> {
-        self.due_every(LOG_INTERVAL)
+    pub(crate) fn should_log(&self) -> Option<u64> {
+        self.should_log_every(LOG_INTERVAL)
     }
 
-    /// The same as [`Self::due`], for at most one line in each `interval`.
-    pub(crate) fn due_every(&self, interval: Duration) -> Option<u64> {
+    /// The same as [`Self::should_log`], for at most one line in each `interval`.
+    pub(crate) fn should_log_every(&self, interval: Duration) -> Option<u64> {
         let (last, count) = &mut *locked(&self.0);
         *count += 1;
         last.is_none_or(|last| last.elapsed() >= interval).then(|| {
@@ -40,7 +40,7 @@ impl Throttle {
 pub(crate) fn refused(reason: &'static str) {
     static THROTTLE: Throttle = Throttle::new();
     REFUSED.with([reason]).inc();
-    if let Some(count) = THROTTLE.due() {
+    if let Some(count) = THROTTLE.should_log() {
         tracing::warn!(reason, count, "refused without a verdict");
     }
 }

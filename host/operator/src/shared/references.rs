@@ -28,11 +28,11 @@ pub(crate) const WORKLOADS: [(&str, &str); 8] = [
 pub(crate) const USED_BY_PODS: [&str; 5] =
     ["ConfigMap", "PersistentVolumeClaim", "PriorityClass", "Secret", "ServiceAccount"];
 
-/// In a [`Target`] or a [`Holder`]: a ConfigMap, a Secret or a custom resource.
+/// In a [`Target`] or a [`ReferringKind`]: a ConfigMap, a Secret or a custom resource.
 const DATA: &str = "";
 
 /// A built-in kind, other than a workload, that has references.
-pub(crate) struct Holder {
+pub(crate) struct ReferringKind {
     pub(crate) api_version: &'static str,
     pub(crate) kind: &'static str,
     /// Whether some clusters do not serve it.
@@ -42,18 +42,18 @@ pub(crate) struct Holder {
 
 type Kinds = &'static [&'static str];
 
-const fn holder(api_version: &'static str, kind: &'static str, targets: Kinds) -> Holder {
-    Holder { api_version, kind, is_optional: false, targets }
+const fn holder(api_version: &'static str, kind: &'static str, targets: Kinds) -> ReferringKind {
+    ReferringKind { api_version, kind, is_optional: false, targets }
 }
 
 /// A kind of admission policy or binding, which older clusters do not serve.
-const fn policy(kind: &'static str, targets: Kinds) -> Holder {
-    Holder { api_version: ADMISSION, kind, is_optional: true, targets }
+const fn policy(kind: &'static str, targets: Kinds) -> ReferringKind {
+    ReferringKind { api_version: ADMISSION, kind, is_optional: true, targets }
 }
 
 const DEFINITION: &str = "CustomResourceDefinition";
 
-pub(crate) const HOLDERS: [Holder; 15] = [
+pub(crate) const REFERRING_KINDS: [ReferringKind; 15] = [
     holder(ADMISSION, "ValidatingWebhookConfiguration", &["Service"]),
     holder(ADMISSION, "MutatingWebhookConfiguration", &["Service"]),
     holder("apiregistration.k8s.io/v1", "APIService", &["Service"]),
@@ -71,7 +71,7 @@ pub(crate) const HOLDERS: [Holder; 15] = [
     policy("MutatingAdmissionPolicyBinding", &[DATA, "MutatingAdmissionPolicy"]),
 ];
 
-impl Holder {
+impl ReferringKind {
     /// Whether an object of this kind could point at `key`.
     pub(crate) fn may_point_at(&self, key: &ObjectKey) -> bool {
         key.is_namespace() || self.targets.iter().any(|kind| is_of_kind(key, kind))
@@ -311,7 +311,7 @@ fn pod_targets(workload: &Value, namespace: &str) -> Vec<Target> {
 }
 
 /// Whether `service` sends its traffic to the Pods of `workload`.
-pub(crate) fn is_behind(workload: &Value, service: &Value) -> bool {
+pub(crate) fn is_selected_by(workload: &Value, service: &Value) -> bool {
     let (labels, selector) = (&pod(workload)["metadata"]["labels"], &service["spec"]["selector"]);
     let selector = selector.as_object().filter(|it| !it.is_empty());
     workload["metadata"]["namespace"] == service["metadata"]["namespace"]

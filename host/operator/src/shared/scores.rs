@@ -17,7 +17,7 @@ use serde_json::json;
 use crate::shared::{
     metrics::{Family, Metrics},
     module_status::{ChangeStatus, ModuleStatus, Score},
-    registry::{Slot, Version},
+    registry::{ModuleEntry, Version},
 };
 
 const FLUSH_INTERVAL: Duration = Duration::from_secs(2);
@@ -159,9 +159,9 @@ async fn write(
 /// The active version and the candidate.
 pub(crate) type Pair<'a> = [&'a Arc<Version>; 2];
 
-/// The two versions of `slot`, if they can be compared.
-pub(crate) fn pair(slot: &Slot) -> Option<Pair<'_>> {
-    let pair = [slot.active.as_ref()?, slot.candidate.as_ref()?];
+/// The two versions of `entry`, if they can be compared.
+pub(crate) fn pair(entry: &ModuleEntry) -> Option<Pair<'_>> {
+    let pair = [entry.active.as_ref()?, entry.candidate.as_ref()?];
     let [active, candidate] = pair.map(|version| version.loaded.module().manifest().kind);
     (active == candidate).then_some(pair)
 }

@@ -52,9 +52,9 @@ const DRAIN_TIMEOUT: Duration = Duration::from_secs(30);
 pub(crate) struct Lifecycle {
     ready: Arc<AtomicBool>,
     /// Cancelled when shutdown begins. Serving continues while the Service moves traffic away.
-    pub(crate) leaving: CancellationToken,
+    pub(crate) shutdown_started: CancellationToken,
     /// Cancelled when the servers stop accepting, and finish the requests in flight.
-    pub(crate) closing: CancellationToken,
+    pub(crate) stop_accepting: CancellationToken,
     /// Other servers, which the process waits for before it exits.
     pub(crate) draining: TaskTracker,
 }
@@ -66,14 +66,15 @@ impl Lifecycle {
     }
 
     fn readiness(&self) -> (StatusCode, &'static str) {
-        match (self.leaving.is_cancelled(), self.ready.load(Ordering::Acquire)) {
+        match (self.shutdown_started.is_cancelled(), self.ready.load(Ordering::Acquire)) {
             (true, _) => (StatusCode::SERVICE_UNAVAILABLE, "shutting down\n"),
             (false, true) => (StatusCode::OK, "ok\n"),
             (false, false) => (StatusCode::SERVICE_UNAVAILABLE, "starting\n"),
         }
     }
 
-    /// Cancels `leaving` at the first signal, and `closing` after `delay` or a second signal.
+    /// Cancels `shutdown_started` at the first signal, and `stop_accepting` after `delay` or at a
+    /// second signal.
     pub(crate) fn stop_on_signal(&self, delay: Duration) -> anyhow::Result<()> {
         async fn next([terminate, interrupt]: &mut [Signal; 2]) {
             tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
@@ -84,9 +85,9 @@ impl Lifecycle {
         tokio::spawn(async move {
             next(&mut signals).await;
             tracing::info!("shutting down");
-            this.leaving.cancel();
+            this.shutdown_started.cancel();
             let _ = tokio::time::timeout(delay, next(&mut signals)).await;
-            this.closing.cancel();
+            this.stop_accepting.cancel();
         });
         Ok(())
     }
@@ -120,7 +121,7 @@ pub(crate) async fn bind(purpose: &str, address: SocketAddr) -> anyhow::Result<T
     Ok(listener)
 }
 
-/// Serves until `closing` is cancelled, and then until the last request is answered.
+/// Serves until `stop_accepting` is cancelled, and then until the last request is answered.
 pub(crate) async fn run(
     listener: TcpListener,
     tls: Option<TlsAcceptor>,
@@ -128,16 +129,17 @@ pub(crate) async fn run(
     lifecycle: Lifecycle,
 ) {
     // Ask clients to close their connections: closing them here could lose a request.
-    let leaving = lifecycle.leaving.clone();
+    let shutdown_started = lifecycle.shutdown_started.clone();
     let routes = routes.layer(axum::middleware::map_response(move |mut response: Response| {
-        if leaving.is_cancelled() {
+        if shutdown_started.is_cancelled() {
             response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
         }
         std::future::ready(response)
     }));
 
     let connections = TaskTracker::new();
-    while let Some(accepted) = lifecycle.closing.run_until_cancelled(listener.accept()).await {
+    while let Some(accepted) = lifecycle.stop_accepting.run_until_cancelled(listener.accept()).await
+    {
         let accepted =
             accepted.inspect_err(|error| tracing::warn!(%error, "cannot accept a connection"));
         let Ok((stream, peer)) = accepted else {
@@ -150,11 +152,14 @@ pub(crate) async fn run(
         }
         // If this fails, responses are only slower.
         let _ = stream.set_nodelay(true);
-        let (tls, routes, closing) = (tls.clone(), routes.clone(), lifecycle.closing.clone());
+        let (tls, routes, stop_accepting) =
+            (tls.clone(), routes.clone(), lifecycle.stop_accepting.clone());
         connections.spawn(async move {
-            let Some(tls) = tls else { return serve_connection(stream, routes, closing).await };
+            let Some(tls) = tls else {
+                return serve_connection(stream, routes, stop_accepting).await;
+            };
             match tokio::time::timeout(HANDSHAKE_TIMEOUT, tls.accept(stream)).await {
-                Ok(Ok(stream)) => serve_connection(stream, routes, closing).await,
+                Ok(Ok(stream)) => serve_connection(stream, routes, stop_accepting).await,
                 Ok(Err(error)) => tracing::debug!(%peer, %error, "the TLS handshake failed"),
                 Err(_) => tracing::debug!(%peer, "the TLS handshake timed out"),
             }
@@ -170,7 +175,7 @@ pub(crate) async fn run(
 async fn serve_connection(
     stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
     routes: Router,
-    closing: CancellationToken,
+    stop_accepting: CancellationToken,
 ) {
     let mut builder = Builder::new(TokioExecutor::new()).http1_only();
     let mut http = builder.http1();
@@ -178,7 +183,7 @@ async fn serve_connection(
     http.max_buf_size(MAX_HEADER_BYTES);
     let service = TowerToHyperService::new(routes);
     let mut connection = std::pin::pin!(builder.serve_connection(TokioIo::new(stream), service));
-    let ended = match closing.run_until_cancelled(connection.as_mut()).await {
+    let ended = match stop_accepting.run_until_cancelled(connection.as_mut()).await {
         Some(ended) => ended,
         None => {
             connection.as_mut().graceful_shutdown();

@@ -11,7 +11,7 @@ use plimsoll_runtime::{Digest, Loaded, Module, ModuleSource, ModuleSpec, Runtime
 use crate::shared::{
     archive::Archive,
     module_status::{ModuleStatus, VersionStatus},
-    registry::{Problem, Provenance, Version},
+    registry::{LoadProblem, Provenance, Version},
 };
 
 /// Long enough to download or compile a large guest. It ends the wait for a hung file system.
@@ -46,20 +46,20 @@ impl From<Module> for Artifact {
 
 /// Runs `work` on a blocking thread, and waits at most [`LOAD_TIMEOUT`].
 pub(crate) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, Problem> + Send + 'static,
-) -> Result<T, Problem> {
+    work: impl FnOnce() -> Result<T, LoadProblem> + Send + 'static,
+) -> Result<T, LoadProblem> {
     let task = tokio::task::spawn_blocking(work);
     let message = match tokio::time::timeout(LOAD_TIMEOUT, task).await {
         Ok(Ok(outcome)) => return outcome,
         Ok(Err(_)) => "the host crashed while loading the module".into(),
         Err(_) => format!("loading took more than {} s", LOAD_TIMEOUT.as_secs()),
     };
-    Err(Problem { reason: "LoadFault", message })
+    Err(LoadProblem { reason: "LoadFault", message })
 }
 
-pub(crate) fn reference(source: &ModuleSource) -> Result<Option<Reference>, Problem> {
+pub(crate) fn reference(source: &ModuleSource) -> Result<Option<Reference>, LoadProblem> {
     let parsed = source.oci.as_deref().map(str::parse).transpose();
-    parsed.map_err(|message| Problem { reason: "InvalidSpec", message })
+    parsed.map_err(|message| LoadProblem { reason: "InvalidSpec", message })
 }
 
 impl Sources {
@@ -75,7 +75,7 @@ impl Sources {
         runtime: &Runtime,
         source: &ModuleSource,
         setup: Setup,
-    ) -> Result<Loaded, Problem> {
+    ) -> Result<Loaded, LoadProblem> {
         let Artifact { module, .. } = match reference(source)? {
             Some(reference) => {
                 self.open_remote(source, &reference, &[], &Default::default()).await?
@@ -87,12 +87,14 @@ impl Sources {
     }
 
     /// A built-in module, or one from a file.
-    pub(crate) async fn open_local(&self, source: &ModuleSource) -> Result<Artifact, Problem> {
+    pub(crate) async fn open_local(&self, source: &ModuleSource) -> Result<Artifact, LoadProblem> {
         let source = source.clone();
         let open = move || match (&source.builtin, &source.file) {
             (Some(name), None) => Ok(plimsoll_stock::builtin(name)?.into()),
             (None, Some(path)) => Ok(plimsoll_stock::open(Path::new(path))?.into()),
-            _ => Err(Problem::new("InvalidSpec", format!("in `source`, {}", ModuleSource::RULE))),
+            _ => {
+                Err(LoadProblem::new("InvalidSpec", format!("in `source`, {}", ModuleSource::RULE)))
+            }
         };
         blocking(open).await
     }
@@ -104,7 +106,7 @@ impl Sources {
         pinned: &Reference,
         loaded: &[Arc<Version>],
         status: &ModuleStatus,
-    ) -> Result<Artifact, Problem> {
+    ) -> Result<Artifact, LoadProblem> {
         let is_pinned = |origin: &Origin| Some(origin.digest()) == pinned.digest;
         for version in loaded {
             let Provenance { record, signer } = &version.provenance;
@@ -131,11 +133,13 @@ impl Sources {
         source: &ModuleSource,
         reference: &Reference,
         call: fn(&Client, &Reference, &Credentials) -> Result<T, plimsoll_registry::Error>,
-    ) -> Result<T, Problem> {
+    ) -> Result<T, LoadProblem> {
         let credentials = self.credentials(source).await?;
         let (registry, at) = (self.registry.clone(), reference.clone());
         let result = blocking(move || Ok(call(&registry, &at, &credentials))).await?;
-        result.map_err(|error| Problem::new(error.cause.reason(), format!("{reference}: {error}")))
+        result.map_err(|error| {
+            LoadProblem::new(error.cause.reason(), format!("{reference}: {error}"))
+        })
     }
 
     /// An archived version and its spec. Its signature is verified again, since more people can
@@ -143,9 +147,12 @@ impl Sources {
     pub(crate) async fn open_archived(
         &self,
         version: &VersionStatus,
-    ) -> Result<(ModuleSpec, Artifact), Problem> {
+    ) -> Result<(ModuleSpec, Artifact), LoadProblem> {
         let fail = |why: &str| {
-            Problem::new("ArchiveUnreadable", format!("cannot restore {}: {why}", version.digest))
+            LoadProblem::new(
+                "ArchiveUnreadable",
+                format!("cannot restore {}: {why}", version.digest),
+            )
         };
         let name = version.archive.as_deref().ok_or_else(|| fail("it was never archived"))?;
         let (record, bytes) = self.archive.open(name).await.map_err(|it| fail(&it.message))?;
@@ -172,10 +179,13 @@ impl Sources {
         Ok((spec, artifact.map_err(|problem| fail(&problem.message))?))
     }
 
-    async fn credentials(&self, source: &ModuleSource) -> Result<Credentials, Problem> {
+    async fn credentials(&self, source: &ModuleSource) -> Result<Credentials, LoadProblem> {
         let Some(name) = &source.pull_secret else { return Ok(Credentials::Docker) };
         let denied = |why: &str| {
-            Problem::new("RegistryDenied", format!("cannot use the pull secret `{name}`: {why}"))
+            LoadProblem::new(
+                "RegistryDenied",
+                format!("cannot use the pull secret `{name}`: {why}"),
+            )
         };
         let is_valid = |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9' | b'-' | b'.');
         if name.is_empty() || !name.bytes().all(is_valid) {

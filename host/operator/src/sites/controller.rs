@@ -26,7 +26,7 @@ use super::{
 };
 use crate::shared::{
     context::Context,
-    registry::{Progress, Slots, Version},
+    registry::{LoadState, ModuleEntries, Version},
     tasks::propagate_panic,
 };
 
@@ -92,14 +92,14 @@ async fn publish_snapshots(
     let (mut tasks, mut running) = (JoinSet::new(), HashMap::new());
     let (snapshot, mut cache) = (&shared.snapshot, SiteCache::default());
     loop {
-        if let Some(slots) = registry.snapshot() {
+        if let Some(entries) = registry.snapshot() {
             let known = endpoint.borrow_and_update().clone();
             let sites =
                 objects.borrow_and_update().as_ref().map(|all| cache.update(&shared.kind, all));
             let namespace = namespace.clone();
             let mut destination = Destination { namespace, ..Destination::default() };
             destination.cluster.api_server_endpoint = known.clone().flatten();
-            let (modules, loading) = modules(&slots);
+            let (modules, loading) = modules(&entries);
             let sites = sites.filter(|_| known.is_some());
             let mut next =
                 Snapshot { epoch: snapshot.borrow().epoch, sites, modules, loading, destination };
@@ -129,19 +129,19 @@ async fn publish_snapshots(
     }
 }
 
-fn modules(slots: &Slots) -> (BTreeMap<String, Module>, bool) {
+fn modules(entries: &ModuleEntries) -> (BTreeMap<String, Module>, bool) {
     let (mut modules, mut loading) = (BTreeMap::new(), false);
-    for (name, slot) in slots {
+    for (name, entry) in entries {
         let is_render = |it: &Version| it.loaded.module().manifest().kind == Kind::Render;
-        let module = match (&slot.active, &slot.progress) {
-            (Some(version), _) | (None, Progress::Staged(version)) if !is_render(version) => {
+        let module = match (&entry.active, &entry.state) {
+            (Some(version), _) | (None, LoadState::Staged(version)) if !is_render(version) => {
                 continue;
             }
-            (Some(version), _) => Module::Active(version.clone(), slot.mode() == Mode::Monitor),
-            (None, Progress::Failed(problem)) => Module::Broken(problem.message.clone()),
+            (Some(version), _) => Module::Active(version.clone(), entry.mode() == Mode::Monitor),
+            (None, LoadState::Failed(problem)) => Module::Broken(problem.message.clone()),
             (None, _) => Module::Loading,
         };
-        loading |= matches!(slot.progress, Progress::Loading | Progress::Staged(_));
+        loading |= matches!(entry.state, LoadState::Loading | LoadState::Staged(_));
         modules.insert(name.clone(), module);
     }
     (modules, loading)

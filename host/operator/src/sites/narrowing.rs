@@ -12,7 +12,7 @@ use super::{
     ownership::{self, Ownership, conflict},
 };
 use crate::shared::{
-    crd::{self, Harm, Loss},
+    crd::{self, Loss, Severity},
     text::first_names,
 };
 
@@ -46,7 +46,7 @@ pub(super) async fn refusal_reason(
             describe(&losses)
         )
     } else {
-        losses.retain(|it| it.harm > Harm::Relaxes);
+        losses.retain(|it| it.harm > Severity::Relaxes);
         if losses.is_empty() || !crd::may_hold_objects(remote, live).await {
             return Ok(None);
         }
@@ -58,7 +58,7 @@ pub(super) async fn refusal_reason(
     };
     // Otherwise the API server would silently prune fields that the component writes.
     match crd::losses(&desired.object(), live).first() {
-        Some(loss) if loss.harm == Harm::Loses => Reason::Conflict.stop(why),
+        Some(loss) if loss.harm == Severity::Loses => Reason::Conflict.stop(why),
         _ => Ok(Some(why)),
     }
 }

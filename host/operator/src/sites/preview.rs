@@ -16,11 +16,11 @@ pub(super) async fn run(shared: &SharedState, context: &Context) {
     // The revisions and the epoch of each component's latest comparison.
     let mut compared = HashMap::<String, (String, u64)>::new();
     loop {
-        let slots = registry.snapshot().unwrap_or_default();
+        let entries = registry.snapshot().unwrap_or_default();
         let snapshot = snapshots.borrow_and_update().clone();
         let earlier = std::mem::take(&mut compared);
-        for (name, slot) in slots {
-            let Some(pair) = scores::pair(&slot) else { continue };
+        for (name, entry) in entries {
+            let Some(pair) = scores::pair(&entry) else { continue };
             if pair[0].loaded.module().manifest().kind != Kind::Render || snapshot.sites.is_none() {
                 continue;
             }

@@ -31,7 +31,7 @@ use super::state::{DEBOUNCE, Module, SharedState};
 use crate::shared::{
     context::Context,
     crd::covers,
-    registry::{Registry, Slots},
+    registry::{ModuleEntries, Registry},
 };
 
 const NAME: &str = "sites.plimsoll.dev";
@@ -51,11 +51,11 @@ async fn admit(State(mut registry): State<Registry>, body: Body) -> Result<Respo
     let (permit, bytes) =
         tokio::time::timeout(TIMEOUT, receive).await.map_err(|_| StatusCode::REQUEST_TIMEOUT)?;
     let bytes = bytes.map_err(|_| StatusCode::PAYLOAD_TOO_LARGE)?;
-    let slots = registry.snapshot().ok_or(StatusCode::SERVICE_UNAVAILABLE)?;
+    let entries = registry.snapshot().ok_or(StatusCode::SERVICE_UNAVAILABLE)?;
     let answer = move || {
         let _permit = permit;
         let review: Value = serde_json::from_slice(&bytes).ok()?;
-        review["request"]["uid"].is_string().then(|| respond(&review["request"], &slots))
+        review["request"]["uid"].is_string().then(|| respond(&review["request"], &entries))
     };
     let response =
         tokio::task::spawn_blocking(answer).await.ok().flatten().ok_or(StatusCode::BAD_REQUEST)?;
@@ -63,22 +63,22 @@ async fn admit(State(mut registry): State<Registry>, body: Body) -> Result<Respo
     Ok(([(CONTENT_TYPE, "application/json")], review.to_string()).into_response())
 }
 
-fn respond(request: &Value, slots: &Slots) -> Value {
+fn respond(request: &Value, entries: &ModuleEntries) -> Value {
     let (site, old) = (Site::new(&request["object"]), Site::new(&request["oldObject"]));
     let (mut problems, mut warnings) = (Vec::new(), Vec::new());
     let changed =
         site.components().filter(|(name, it)| old.view()["spec"]["components"][name] != **it);
     for (name, entry) in changed.filter(|_| !is_terminating(&request["object"])) {
-        let Some(slot) = slots.get(name) else {
+        let Some(entry) = entries.get(name) else {
             // Only warn: the Module may be part of the same `kubectl apply`.
             if entry["enabled"] == true {
-                let advice = suggest::advice(name, slots.keys().map(String::as_str));
+                let advice = suggest::advice(name, entries.keys().map(String::as_str));
                 let advice = advice.map(|advice| format!(" ({advice})")).unwrap_or_default();
                 warnings.push(format!("there is no Module `{}`{advice}", name.escape_debug()));
             }
             continue;
         };
-        let Some(loaded) = slot.active.as_ref().map(|version| &version.loaded) else { continue };
+        let Some(loaded) = entry.active.as_ref().map(|version| &version.loaded) else { continue };
         let Manifest { kind, scope, .. } = *loaded.module().manifest();
         let Some(values) = site.values(name, scope) else { continue };
         // Another Site may set the values of a singleton for which this one sets none.

@@ -37,9 +37,9 @@ impl Shadows {
     /// Keeps a run for each candidate. The Site controller compares render candidates itself.
     pub(crate) async fn run(self, mut registry: Registry, scores: Scores) {
         loop {
-            let slots = registry.snapshot().unwrap_or_default();
+            let entries = registry.snapshot().unwrap_or_default();
             let pairs: HashMap<_, _> =
-                slots.iter().filter_map(|(name, slot)| Some((name, pair(slot)?))).collect();
+                entries.iter().filter_map(|(name, entry)| Some((name, pair(entry)?))).collect();
             scores.retain(|name, known| {
                 pairs.iter().any(|(other, pair)| *other == name && revisions(*pair) == known)
             });
@@ -54,7 +54,7 @@ impl Shadows {
                 }
             }
             drop(pairs);
-            drop(slots);
+            drop(entries);
             registry.changed().await;
         }
     }

@@ -22,7 +22,7 @@ use serde_json::{Value, json};
 use self::configurations::{Configurations, webhooks};
 use crate::shared::{
     endpoint::Endpoint,
-    registry::{Hook, Progress, Slot},
+    registry::{Hook, LoadState, ModuleEntry},
 };
 
 /// Reads the webhook configurations on every replica, and writes them on the leader.
@@ -125,29 +125,29 @@ impl Registrar {
         Ok(())
     }
 
-    /// Updates a Module's webhooks to match its slot, and returns whether they changed.
+    /// Updates a Module's webhooks to match its entry, and returns whether they changed.
     pub(crate) async fn sync(
         &self,
         module: &str,
-        slot: Option<&Slot>,
+        entry: Option<&ModuleEntry>,
         bundle: &str,
     ) -> Result<bool, ApiError> {
         let mut changed = false;
         for phase in &self.phases {
-            let webhooks = slot.map_or_else(Vec::new, |slot| {
+            let webhooks = entry.map_or_else(Vec::new, |entry| {
                 // Until a version loads, keep the webhooks that are registered.
-                let active = slot.active.as_ref().map(|version| version.hooks.clone());
+                let active = entry.active.as_ref().map(|version| version.hooks.clone());
                 let active = active.unwrap_or_else(|| phase.registered(module));
-                let staged = match &slot.progress {
-                    Progress::Staged(version) => version.hooks.as_slice(),
+                let staged = match &entry.state {
+                    LoadState::Staged(version) => version.hooks.as_slice(),
                     _ => &[],
                 };
-                let candidate = slot.candidate.as_ref().filter(|_| slot.active.is_some());
+                let candidate = entry.candidate.as_ref().filter(|_| entry.active.is_some());
                 let shadow = candidate.and_then(|it| Hook::shadow(phase.phase, &active, &it.hooks));
-                let hooks = active.iter().chain(staged).chain(&slot.retired).chain(&shadow);
-                self.webhooks(phase.phase, module, hooks, slot.mode(), bundle)
+                let hooks = active.iter().chain(staged).chain(&entry.retired).chain(&shadow);
+                self.webhooks(phase.phase, module, hooks, entry.mode(), bundle)
             });
-            changed |= phase.sync(module, slot.map_or("", |slot| &slot.uid), webhooks).await?;
+            changed |= phase.sync(module, entry.map_or("", |entry| &entry.uid), webhooks).await?;
         }
         Ok(changed)
     }

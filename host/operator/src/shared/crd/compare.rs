@@ -10,7 +10,7 @@ const INT_OR_STRING: &str = "x-kubernetes-int-or-string";
 
 /// How much a difference matters, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Harm {
+pub(crate) enum Severity {
     /// Validation or a convenience is removed. Stored objects are unaffected.
     Relaxes,
     /// A stored object may become invalid, or mean something else.
@@ -22,7 +22,7 @@ pub(crate) enum Harm {
 /// One change that removes or restricts something.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Loss {
-    pub(crate) harm: Harm,
+    pub(crate) harm: Severity,
     /// A phrase that completes "it would". It quotes names, but no values.
     pub(crate) what: String,
 }
@@ -91,27 +91,27 @@ fn names(map: &Value) -> impl Iterator<Item = &String> {
 }
 
 impl Comparison {
-    fn add(&mut self, harm: Harm, what: String) {
+    fn add(&mut self, harm: Severity, what: String) {
         self.0.push(Loss { harm, what });
     }
 
     fn definition(&mut self, old: &Value, new: &Value) {
         let (stored, old, new) = (&old["status"]["storedVersions"], &old["spec"], &new["spec"]);
         if old["preserveUnknownFields"] == true && new["preserveUnknownFields"] != true {
-            self.add(Harm::Loses, "prune unknown fields".into());
+            self.add(Severity::Loses, "prune unknown fields".into());
         }
         let [converted, converts] = [old, new].map(|it| it["conversion"]["strategy"] == "Webhook");
         let [from, to] = [old, new].map(|it| &it["conversion"]["webhook"]["clientConfig"]);
         let is_moved = from["url"] != to["url"]
             || ["namespace", "name"].iter().any(|it| from["service"][it] != to["service"][it]);
         if converted && !converts {
-            self.add(Harm::Loses, "drop the conversion webhook".into());
+            self.add(Severity::Loses, "drop the conversion webhook".into());
         } else if converted && is_moved {
-            self.add(Harm::Relaxes, "call another conversion webhook".into());
+            self.add(Severity::Relaxes, "call another conversion webhook".into());
         }
         for (list, noun) in [("shortNames", "short name"), ("categories", "category")] {
             for name in lacking(&old["names"][list], &new["names"][list], "") {
-                self.add(Harm::Relaxes, format!("drop the {noun} `{}`", text(name)));
+                self.add(Severity::Relaxes, format!("drop the {noun} `{}`", text(name)));
             }
         }
         let versions = items(&new["versions"]);
@@ -121,7 +121,7 @@ impl Comparison {
             let is_stored = stored.is_null() || items(stored).contains(name);
             if before["served"] == true && after.is_none_or(|it| it["served"] != true) {
                 // Removing a version from `storedVersions` declares that no object uses it.
-                let harm = if is_stored { Harm::Loses } else { Harm::Relaxes };
+                let harm = if is_stored { Severity::Loses } else { Severity::Relaxes };
                 self.add(harm, format!("stop serving `{}`", text(name)));
             }
             if let Some(after) = after {
@@ -137,11 +137,11 @@ impl Comparison {
 
     fn version(&mut self, old: &Value, new: &Value) {
         for name in names(&old["subresources"]).filter(|it| new["subresources"][*it].is_null()) {
-            self.add(Harm::Loses, format!("drop the subresource `{name}`"));
+            self.add(Severity::Loses, format!("drop the subresource `{name}`"));
         }
         for (list, part, noun, harm) in [
-            ("additionalPrinterColumns", "/name", "column", Harm::Relaxes),
-            ("selectableFields", "/jsonPath", "selectable field", Harm::Restricts),
+            ("additionalPrinterColumns", "/name", "column", Severity::Relaxes),
+            ("selectableFields", "/jsonPath", "selectable field", Severity::Restricts),
         ] {
             for name in lacking(&old[list], &new[list], part) {
                 self.add(harm, format!("drop the {noun} `{}`", text(name)));
@@ -162,22 +162,22 @@ impl Comparison {
         match (type_of(old), type_of(new)) {
             (before, after) if before == after || old.is_null() => {}
             (_, "") | ("integer", "number") | ("integer" | "string", "int-or-string") => {
-                self.add(Harm::Relaxes, format!("relax the type of {at}"));
+                self.add(Severity::Relaxes, format!("relax the type of {at}"));
             }
-            _ => return self.add(Harm::Loses, format!("change the type of {at}")),
+            _ => return self.add(Severity::Loses, format!("change the type of {at}")),
         }
         if !old["default"].is_null() && !is_same(&old["default"], &new["default"]) {
             let verb = if new["default"].is_null() { "drop" } else { "change" };
-            self.add(Harm::Restricts, format!("{verb} the default of {at}"));
+            self.add(Severity::Restricts, format!("{verb} the default of {at}"));
         }
         if old["nullable"] == true && new["nullable"] != true && !new.is_null() {
-            self.add(Harm::Loses, format!("prune a null in {at}"));
+            self.add(Severity::Loses, format!("prune a null in {at}"));
         }
         for keyword in stricter(old, new) {
-            self.add(Harm::Restricts, format!("tighten `{keyword}` of {at}"));
+            self.add(Severity::Restricts, format!("tighten `{keyword}` of {at}"));
         }
         for keyword in stricter(new, old) {
-            self.add(Harm::Relaxes, format!("relax `{keyword}` of {at}"));
+            self.add(Severity::Relaxes, format!("relax `{keyword}` of {at}"));
         }
 
         let inner = |name: &str| format!("{path}.{name}");
@@ -187,7 +187,7 @@ impl Comparison {
             match [old, new].map(|it| field(it, name, path.is_empty())) {
                 [Some(old), Some(new)] => self.schema(&old, &new, &inner),
                 [Some(_), None] => {
-                    self.add(Harm::Loses, format!("prune the field `{}`", &inner[1..]))
+                    self.add(Severity::Loses, format!("prune the field `{}`", &inner[1..]))
                 }
                 [None, _] => {}
             }
@@ -197,7 +197,7 @@ impl Comparison {
         match (additional_fields(old), additional_fields(new)) {
             (Some(old), Some(new)) => self.schema(old, new, &inner("*")),
             (Some(_), None) if has_fields => {
-                self.add(Harm::Loses, format!("prune the undeclared fields of {at}"));
+                self.add(Severity::Loses, format!("prune the undeclared fields of {at}"));
             }
             _ => {}
         }
@@ -254,7 +254,7 @@ mod tests {
         json!({"spec": {"versions": [version("v1", true, size)]}})
     }
 
-    fn worst(old: &Value, new: &Value) -> Option<(Harm, String)> {
+    fn worst(old: &Value, new: &Value) -> Option<(Severity, String)> {
         losses(old, new).into_iter().next().map(|it| (it.harm, it.what))
     }
 
@@ -281,7 +281,7 @@ mod tests {
             (json!({INT_OR_STRING: true}), text.clone(), "change the type of `size`"),
             (with(&text, "nullable", json!(true)), text.clone(), "prune a null in `size`"),
         ];
-        let loses = loses.map(|(old, new, what)| (old, new, Harm::Loses, what.to_owned()));
+        let loses = loses.map(|(old, new, what)| (old, new, Severity::Loses, what.to_owned()));
         let tightened = [
             ("enum", json!(["a", "b"]), json!(["a"])),
             ("enum", json!(null), json!(["a"])),
@@ -294,14 +294,14 @@ mod tests {
         ];
         let tightened = tightened.map(|(keyword, old, new)| {
             let what = format!("tighten `{keyword}` of `size`");
-            (with(&one, keyword, old), with(&one, keyword, new), Harm::Restricts, what)
+            (with(&one, keyword, old), with(&one, keyword, new), Severity::Restricts, what)
         });
         let what = "drop the default of `size`".to_owned();
-        let default = (with(&text, "default", json!("a")), text.clone(), Harm::Restricts, what);
+        let default = (with(&text, "default", json!("a")), text.clone(), Severity::Restricts, what);
         for (old, new, harm, what) in loses.into_iter().chain(tightened).chain([default]) {
             let (old, new) = (definition(&old), definition(&new));
             assert_eq!(worst(&old, &new), Some((harm, what.clone())));
-            assert!(worst(&new, &old).is_none_or(|it| it.0 == Harm::Relaxes), "{what}");
+            assert!(worst(&new, &old).is_none_or(|it| it.0 == Severity::Relaxes), "{what}");
         }
     }
 
@@ -312,12 +312,12 @@ mod tests {
         let both = json!([version("v0", false, &text), version("v1", true, &text)]);
         let gone = |harm| Some((harm, "stop serving `v0`".into()));
         let new = definition(&text);
-        assert_eq!(worst(&of(both.clone(), json!(["v0", "v1"])), &new), gone(Harm::Loses));
-        assert_eq!(worst(&of(both, json!(["v1"])), &new), gone(Harm::Relaxes));
+        assert_eq!(worst(&of(both.clone(), json!(["v0", "v1"])), &new), gone(Severity::Loses));
+        assert_eq!(worst(&of(both, json!(["v1"])), &new), gone(Severity::Relaxes));
 
         let next = json!([version("v1", false, &text), version("v2", true, &number)]);
         let mut next = of(next, Value::Null);
-        assert_eq!(worst(&new, &next), Some((Harm::Loses, "change the type of `size`".into())));
+        assert_eq!(worst(&new, &next), Some((Severity::Loses, "change the type of `size`".into())));
         next["spec"]["conversion"] = json!({"strategy": "Webhook"});
         assert_eq!(worst(&new, &next), None);
     }

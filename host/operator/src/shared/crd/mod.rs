@@ -13,7 +13,7 @@ use plimsoll_kube::{discovery::Served, objects::Remote};
 use serde_json::Value;
 
 pub(crate) use self::{
-    compare::{Harm, Loss, losses},
+    compare::{Loss, Severity, losses},
     install::install,
     own::{generated, read_definitions},
     repair::{covers, repair},

@@ -8,7 +8,7 @@ use plimsoll_kube::{
 };
 use serde_json::{Value, json};
 
-use super::{Harm, compare::KEEP_UNKNOWN, losses};
+use super::{Severity, compare::KEEP_UNKNOWN, losses};
 
 /// Applies `definition`, keeping the fields and versions that only the live CRD has, so that a
 /// downgrade prunes nothing. It fails with a conflict if the live CRD changes meanwhile.
@@ -17,7 +17,9 @@ pub(crate) async fn apply_own(client: kube::Client, definition: &Value) -> Resul
     let handle = remote.by_plural("apiextensions.k8s.io/v1", "customresourcedefinitions", &key);
     let mut desired = definition.clone();
     if let Some(live) = handle.get_by_listing().await? {
-        if let Some(loss) = losses(&live, definition).first().filter(|it| it.harm > Harm::Relaxes) {
+        if let Some(loss) =
+            losses(&live, definition).first().filter(|it| it.harm > Severity::Relaxes)
+        {
             let (definition, otherwise) = (&key.name, &loss.what);
             tracing::info!(definition, otherwise, "merging a definition with the live one");
             extend(&mut desired["spec"], &live["spec"]);

@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, ensure};
 use plimsoll_runtime::disk::read_limited;
 
-use super::{Identity, Presented};
+use super::{Identity, ServingCertificate};
 
 /// Polling by path detects every way of replacing a file, including a swapped symlink.
 const POLL: Duration = Duration::from_secs(1);
@@ -33,7 +33,7 @@ impl TlsFiles {
     }
 
     /// Serves the files' certificate now, and each valid one that later replaces it.
-    pub(crate) fn present(self, presented: Arc<Presented>) -> anyhow::Result<()> {
+    pub(crate) fn present(self, presented: Arc<ServingCertificate>) -> anyhow::Result<()> {
         presented.set(&self.read()?);
         let presented = Arc::downgrade(&presented);
         let mut reported = None;

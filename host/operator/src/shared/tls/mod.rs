@@ -60,12 +60,12 @@ fn provider() -> CryptoProvider {
 
 /// The certificate that new connections are served.
 #[derive(Debug)]
-pub(crate) struct Presented {
+pub(crate) struct ServingCertificate {
     current: RwLock<Option<Arc<CertifiedKey>>>,
     metrics: Metrics,
 }
 
-impl Presented {
+impl ServingCertificate {
     pub(crate) fn new(metrics: Metrics) -> Arc<Self> {
         Arc::new(Self { current: RwLock::default(), metrics })
     }
@@ -89,7 +89,7 @@ impl Presented {
     }
 }
 
-impl ResolvesServerCert for Presented {
+impl ResolvesServerCert for ServingCertificate {
     fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
         self.current.read().unwrap_or_else(PoisonError::into_inner).clone()
     }

@@ -9,7 +9,7 @@ use kube::Api;
 use plimsoll_kube::api::{self, ApiError, Backoff, Mirror};
 use tokio::{sync::watch, time::Instant};
 
-use super::{Presented, keyring::Keyring};
+use super::{ServingCertificate, keyring::Keyring};
 
 const SECRET: &str = "plimsoll-webhook-tls";
 /// Time for every API server to see a new CA, which normally takes milliseconds.
@@ -34,7 +34,7 @@ impl Certificates {
         secrets: Api<Secret>,
         host: String,
         lifetime: Duration,
-        presented: Arc<Presented>,
+        presented: Arc<ServingCertificate>,
         is_accepted: impl Fn(&str) -> bool + Send + Sync + 'static,
     ) -> anyhow::Result<Self> {
         let mut backoff = Backoff::default();
@@ -68,7 +68,7 @@ impl Certificates {
     /// certificate writes it back, with the new one as the next step of an ordinary rotation.
     async fn follow(
         mut self,
-        presented: Arc<Presented>,
+        presented: Arc<ServingCertificate>,
         last_good: watch::Sender<Arc<Keyring>>,
         is_accepted: impl Fn(&str) -> bool,
     ) {

@@ -12,7 +12,9 @@ use serde_json::Value;
 
 use super::Reconciler;
 use crate::{
-    shared::references::{self, HOLDERS, Target, USED_BY_PODS, WORKLOADS, has_ended, is_behind},
+    shared::references::{
+        self, REFERRING_KINDS, Target, USED_BY_PODS, WORKLOADS, has_ended, is_selected_by,
+    },
     sites::outcome::{Result, Stop},
 };
 
@@ -56,8 +58,8 @@ impl Reconciler<'_> {
                 }
                 if key.is_workload() {
                     let mut served = services.iter().filter(|service| {
-                        is_behind(live, service)
-                            && !replacements.iter().any(|it| is_behind(it, service))
+                        is_selected_by(live, service)
+                            && !replacements.iter().any(|it| is_selected_by(it, service))
                     });
                     return served.find_map(|service| {
                         let referrer = pointing_at(service)?;
@@ -99,7 +101,8 @@ impl Reconciler<'_> {
         // A workload is reached through a Service.
         let service = ObjectKey::new("", "Service", "", "");
         let reached = || stale.keys().map(|key| if key.is_workload() { &service } else { key });
-        let referrers = HOLDERS.iter().filter(|it| reached().any(|key| it.may_point_at(key)));
+        let referrers =
+            REFERRING_KINDS.iter().filter(|it| reached().any(|key| it.may_point_at(key)));
         let mut lists: Vec<_> = referrers.map(|it| (it.api_version, it.kind, "")).collect();
         let used = stale.keys().filter(|key| USED_BY_PODS.contains(&key.kind.as_str()));
         for namespace in used.map(|key| key.namespace.as_str()).collect::<BTreeSet<_>>() {

@@ -11,19 +11,19 @@ use crate::shared::{module_status::RollbackStatus, registry::Hook};
 
 /// Why the version in a spec failed to load.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Problem {
+pub(crate) struct LoadProblem {
     /// The condition's reason, from a fixed set.
     pub(crate) reason: &'static str,
     pub(crate) message: String,
 }
 
-impl Problem {
+impl LoadProblem {
     pub(crate) fn new(reason: &'static str, message: impl Into<String>) -> Self {
         Self { reason, message: message.into() }
     }
 }
 
-impl From<LoadError> for Problem {
+impl From<LoadError> for LoadProblem {
     fn from(error: LoadError) -> Self {
         Self::new(error.failure.reason(), error.to_string())
     }
@@ -31,23 +31,23 @@ impl From<LoadError> for Problem {
 
 /// The load state of the version that a spec names.
 #[derive(Clone, Default)]
-pub(crate) enum Progress {
+pub(crate) enum LoadState {
     #[default]
     Loading,
     /// Loaded, and waiting for its webhooks to be registered.
     Staged(Arc<Version>),
     /// It is the active version.
     Current,
-    Failed(Problem),
+    Failed(LoadProblem),
 }
 
 /// This replica's state for one Module.
 #[derive(Clone, Default)]
-pub(crate) struct Slot {
+pub(crate) struct ModuleEntry {
     pub(crate) uid: String,
-    /// The generation of the spec that `progress` is about.
+    /// The generation of the spec that `state` is about.
     pub(crate) generation: Option<i64>,
-    pub(crate) progress: Progress,
+    pub(crate) state: LoadState,
     /// The mode in the spec, whether or not the spec loads.
     pub(crate) requested_mode: Mode,
     /// The spec's `grants.signers`, which bound the signers of a version that has not loaded.
@@ -55,10 +55,10 @@ pub(crate) struct Slot {
     /// The last good version.
     pub(crate) active: Option<Arc<Version>>,
     /// The load state of `spec.candidate`, if there is one. It is never `Staged`.
-    pub(crate) candidate_progress: Option<Progress>,
+    pub(crate) candidate_state: Option<LoadState>,
     /// The candidate, once it has loaded. Its decisions have no effect.
     pub(crate) candidate: Option<Arc<Version>>,
-    /// The rollback that `progress` is about.
+    /// The rollback that `state` is about.
     pub(crate) rollback: Option<RollbackStatus>,
     /// Tags that this replica has resolved as the leader, for the status.
     pub(crate) resolved: BTreeMap<String, String>,
@@ -66,7 +66,7 @@ pub(crate) struct Slot {
     pub(crate) retired: Vec<Hook>,
 }
 
-impl Slot {
+impl ModuleEntry {
     /// The effective mode. `monitor` applies at once, since it is used in emergencies. `enforce`
     /// applies once its version has loaded, so that a trial version is never enforced by accident.
     pub(crate) fn mode(&self) -> Mode {
@@ -77,21 +77,21 @@ impl Slot {
     }
 
     /// Whether some version has loaded, or the first attempt has failed.
-    pub(crate) fn is_settled(&self) -> bool {
-        self.active.is_some() || matches!(self.progress, Progress::Failed(_))
+    pub(crate) fn has_loaded_or_failed(&self) -> bool {
+        self.active.is_some() || matches!(self.state, LoadState::Failed(_))
     }
 }
 
-/// Slots by the Module's name.
-pub(crate) type Slots = BTreeMap<String, Slot>;
+/// The entries by the Module's name.
+pub(crate) type ModuleEntries = BTreeMap<String, ModuleEntry>;
 
 /// A live view of every Module. It is empty until they are first listed.
 #[derive(Clone)]
-pub(crate) struct Registry(pub(crate) watch::Receiver<Option<Slots>>);
+pub(crate) struct Registry(pub(crate) watch::Receiver<Option<ModuleEntries>>);
 
 impl Registry {
     /// `None` until the Modules are first listed.
-    pub(crate) fn snapshot(&mut self) -> Option<Slots> {
+    pub(crate) fn snapshot(&mut self) -> Option<ModuleEntries> {
         self.0.borrow_and_update().clone()
     }
 
@@ -100,18 +100,18 @@ impl Registry {
         api::changed(&mut self.0).await;
     }
 
-    /// Reads the slot called `name` without copying it.
-    pub(crate) fn read<T>(&self, name: &str, read: impl FnOnce(&Slot) -> T) -> Option<T> {
+    /// Reads the entry called `name` without copying it.
+    pub(crate) fn read<T>(&self, name: &str, read: impl FnOnce(&ModuleEntry) -> T) -> Option<T> {
         self.0.borrow().as_ref()?.get(name).map(read)
     }
 
-    /// Reads every slot without copying it.
-    pub(crate) fn read_all<T>(&self, read: impl FnOnce(&Slots) -> T) -> Option<T> {
+    /// Reads every entry without copying it.
+    pub(crate) fn read_all<T>(&self, read: impl FnOnce(&ModuleEntries) -> T) -> Option<T> {
         self.0.borrow().as_ref().map(read)
     }
 
-    /// Waits until `condition` is true of the slots.
-    pub(crate) async fn until(&self, mut condition: impl FnMut(&Slots) -> bool) {
+    /// Waits until `condition` is true of the entries.
+    pub(crate) async fn until(&self, mut condition: impl FnMut(&ModuleEntries) -> bool) {
         api::until(&mut self.0.clone(), |it| it.as_ref().is_some_and(&mut condition)).await;
     }
 }
