@@ -19,7 +19,10 @@ fn list(folder: &Path, prefix: &str, entries: &mut Vec<String>) -> io::Result<()
         if path.is_dir() {
             list(&path, &format!("{name}/"), entries)?;
         } else if let Some(name) = name.strip_suffix(".yaml").filter(|name| !name.contains('.')) {
-            entries.push(format!("({name:?}, include_str!({path:?}))"));
+            // Not an absolute path, since another checkout may reuse this script's output.
+            let file = format!("/../../deploy/rbac/{name}.yaml");
+            let path = format!("concat!(env!(\"CARGO_MANIFEST_DIR\"), {file:?})");
+            entries.push(format!("({name:?}, include_str!({path}))"));
         }
     }
     Ok(())

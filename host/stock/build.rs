@@ -86,7 +86,10 @@ fn list_builtins(policies: &Path, out: &Path) -> Result {
             let file = file?;
             let name = file.path().strip_prefix(source.path())?;
             if file.file_type().is_file() && !name.starts_with("tests") {
-                write!(code, "({name:?}, include_bytes!({:?})),", file.path())?;
+                // Not an absolute path, since another checkout may reuse this script's output.
+                let file = Path::new("/../../policies").join(file.path().strip_prefix(policies)?);
+                let path = format!("concat!(env!(\"CARGO_MANIFEST_DIR\"), {file:?})");
+                write!(code, "({name:?}, include_bytes!({path})),")?;
             }
         }
         code.push_str("]),");
