@@ -31,10 +31,10 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: What the agent of the Machine of this name last reported.
+        description: The latest status report from the agent of the Machine that has the same name.
         properties:
           status:
-            description: The agent's own words. The endpoint cannot tell who sent them.
+            description: The status as the agent reported it. The endpoint cannot verify who sent it.
             properties:
               message:
                 description: Details of the state.

@@ -45,11 +45,11 @@ spec:
                   gate: []
                   ignoreReferencesFrom: []
                   protect: []
-                description: What must hold before the legacy definitions and namespaces are deleted.
+                description: The checks that must pass before the legacy definitions and namespaces are deleted.
                 properties:
                   deleteForeignWorkloads:
                     default: false
-                    description: Whether to delete a namespace although it has workloads of no component.
+                    description: Whether to delete a namespace although it has workloads that belong to no component.
                     type: boolean
                   deleteVolumeClaims:
                     default: false
@@ -61,26 +61,26 @@ spec:
                     items:
                       properties:
                         apiVersion:
-                          description: Such as `apps/v1`.
+                          description: The API version, such as `apps/v1`.
                           type: string
                         kind:
-                          description: Such as `Deployment`.
+                          description: The kind, such as `Deployment`.
                           type: string
                         owner:
                           description: The kind of their new owner.
                           properties:
                             apiVersion:
-                              description: Such as `apps/v1`.
+                              description: The API version, such as `apps/v1`.
                               type: string
                             kind:
-                              description: Such as `Deployment`.
+                              description: The kind, such as `Deployment`.
                               type: string
                           required:
                           - apiVersion
                           - kind
                           type: object
                         ownerName:
-                          description: The field that names it. Without one, any owner of that kind will do.
+                          description: The field that names the new owner. If it is not set, any owner of that kind is accepted.
                           nullable: true
                           type: string
                       required:
@@ -91,13 +91,13 @@ spec:
                     type: array
                   finalizers:
                     default: []
-                    description: The finalizers of legacy objects whose controller is gone by then.
+                    description: Finalizers to remove from legacy objects, because their controller has been deleted.
                     items:
                       type: string
                     type: array
                   gate:
                     default: []
-                    description: The new workloads that must be there first.
+                    description: The new workloads that must be ready before anything is cleaned up.
                     items:
                       properties:
                         kind:
@@ -108,24 +108,24 @@ spec:
                           - StatefulSet
                           type: string
                         name:
-                          description: In the new namespace.
+                          description: The workload's name in the target namespace.
                           type: string
                         nodeCidrs:
                           description: |-
-                            The field of the `forEach` object that lists its nodes' networks. With it, a DaemonSet may
-                            want no Pods as long as no Node is in them.
+                            The field of the `forEach` object that lists its nodes' networks. If it is set, a DaemonSet
+                            may have no Pods as long as no Node is in those networks.
                           nullable: true
                           type: string
                         state:
                           default: RolledOut
-                          description: "`Exists` is for one that cannot start while the old one holds its host ports."
+                          description: The required state. Use `Exists` if the new Pods need host ports that the old Pods hold.
                           enum:
                           - RolledOut
                           - Exists
                           type: string
                         unconfigured:
                           default: false
-                          description: Whether its Pods do without the component's ConfigMap, and so lack its hash.
+                          description: Whether the Pods do not use the component's ConfigMap, and so do not migrate_data its hash.
                           type: boolean
                       required:
                       - kind
@@ -134,14 +134,14 @@ spec:
                     type: array
                   ignoreReferencesFrom:
                     default: []
-                    description: Objects that keep nothing from being deleted, although they point at it.
+                    description: Objects whose references to the legacy installation do not prevent its deletion.
                     items:
                       properties:
                         kind:
-                          description: Such as `StorageClass`.
+                          description: The kind, such as `StorageClass`.
                           type: string
                         name:
-                          description: Only with this name; a final `*` matches any ending.
+                          description: Matches only objects with this name. A final `*` matches any ending.
                           nullable: true
                           type: string
                       required:
@@ -150,14 +150,14 @@ spec:
                     type: array
                   protect:
                     default: []
-                    description: Further kinds that keep a namespace from being deleted.
+                    description: More kinds whose objects prevent the deletion of their namespace.
                     items:
                       properties:
                         apiVersion:
-                          description: Such as `apps/v1`.
+                          description: The API version, such as `apps/v1`.
                           type: string
                         kind:
-                          description: Such as `Deployment`.
+                          description: The kind, such as `Deployment`.
                           type: string
                       required:
                       - apiVersion
@@ -167,41 +167,41 @@ spec:
                 type: object
               components:
                 default: []
-                description: The legacy programs, in the order in which they are removed.
+                description: The legacy components, in the order in which they are removed.
                 items:
                   properties:
                     config:
-                      description: Its ConfigMap, which replaces the new one's defaults.
+                      description: The component's ConfigMap, whose data replaces the defaults of the new component.
                       nullable: true
                       properties:
                         keep:
                           default: []
-                          description: Keys that stay as the new one has them, written as for `plimsoll.dev/managed-keys`.
+                          description: Keys that keep the new ConfigMap's values, in the syntax of `plimsoll.dev/managed-keys`.
                           items:
                             type: string
                           type: array
                         name:
-                          description: The legacy ConfigMap.
+                          description: The name of the legacy ConfigMap.
                           type: string
                         to:
-                          description: The new one, if it has another name.
+                          description: The name of the new ConfigMap, if it differs.
                           nullable: true
                           type: string
                       required:
                       - name
                       type: object
                     forEach:
-                      description: The objects that each get a new instance. `$(name)` in a name below is theirs.
+                      description: The objects that each get an instance of the new component. `$(name)` stands for their name.
                       nullable: true
                       properties:
                         apiVersion:
-                          description: Such as `apps/v1`.
+                          description: The API version, such as `apps/v1`.
                           type: string
                         kind:
-                          description: Such as `Deployment`.
+                          description: The kind, such as `Deployment`.
                           type: string
                         when:
-                          description: Only those in which this field is true.
+                          description: Selects only the objects in which the field at this dotted path is true.
                           nullable: true
                           type: string
                       required:
@@ -209,7 +209,7 @@ spec:
                       - kind
                       type: object
                     gate:
-                      description: The new workloads that must be there before the old are deleted.
+                      description: The new workloads that must be ready before the old ones are deleted.
                       items:
                         properties:
                           kind:
@@ -220,24 +220,24 @@ spec:
                             - StatefulSet
                             type: string
                           name:
-                            description: In the new namespace.
+                            description: The workload's name in the target namespace.
                             type: string
                           nodeCidrs:
                             description: |-
-                              The field of the `forEach` object that lists its nodes' networks. With it, a DaemonSet may
-                              want no Pods as long as no Node is in them.
+                              The field of the `forEach` object that lists its nodes' networks. If it is set, a DaemonSet
+                              may have no Pods as long as no Node is in those networks.
                             nullable: true
                             type: string
                           state:
                             default: RolledOut
-                            description: "`Exists` is for one that cannot start while the old one holds its host ports."
+                            description: The required state. Use `Exists` if the new Pods need host ports that the old Pods hold.
                             enum:
                             - RolledOut
                             - Exists
                             type: string
                           unconfigured:
                             default: false
-                            description: Whether its Pods do without the component's ConfigMap, and so lack its hash.
+                            description: Whether the Pods do not use the component's ConfigMap, and so do not migrate_data its hash.
                             type: boolean
                         required:
                         - kind
@@ -246,23 +246,23 @@ spec:
                       type: array
                     handOver:
                       default: []
-                      description: Objects outside its namespace that the new component takes over.
+                      description: Objects outside the legacy namespace that the new component adopts.
                       items:
                         properties:
                           apiVersion:
-                            description: Such as `apps/v1`.
+                            description: The API version, such as `apps/v1`.
                             type: string
                           kind:
-                            description: Such as `Deployment`.
+                            description: The kind, such as `Deployment`.
                             type: string
                           names:
-                            description: Those that do not exist are passed over.
+                            description: The objects' names. Objects that do not exist are skipped.
                             items:
                               type: string
                             type: array
                           namespace:
                             default: ""
-                            description: For a kind that has one.
+                            description: The objects' namespace, if the kind is namespaced.
                             type: string
                         required:
                         - apiVersion
@@ -271,13 +271,13 @@ spec:
                         type: object
                       type: array
                     name:
-                      description: For messages.
+                      description: The component's name in messages.
                       type: string
                     namespace:
-                      description: The legacy namespace that it runs in.
+                      description: The legacy namespace that the component runs in.
                       type: string
                     selectors:
-                      description: Its objects have all the labels of one of these.
+                      description: An object belongs to the component if it has all the labels of one of these selectors.
                       items:
                         additionalProperties:
                           type: string
@@ -297,7 +297,7 @@ spec:
                 properties:
                   skip:
                     default: []
-                    description: What matches one of these is deleted without a copy.
+                    description: An object that matches one of these entries is deleted without being copied.
                     items:
                       properties:
                         kind:
@@ -307,11 +307,11 @@ spec:
                           - ConfigMap
                           type: string
                         name:
-                          description: Only with this name; a final `*` matches any ending.
+                          description: Matches only objects with this name. A final `*` matches any ending.
                           nullable: true
                           type: string
                         type:
-                          description: Only Secrets of this type.
+                          description: Matches only Secrets of this type.
                           nullable: true
                           type: string
                       required:
@@ -320,7 +320,7 @@ spec:
                     type: array
                 type: object
               legacy:
-                description: What is gone at the end.
+                description: The namespaces and CustomResourceDefinitions that the migration deletes.
                 properties:
                   definitions:
                     default: []
@@ -330,7 +330,7 @@ spec:
                     type: array
                   namespaces:
                     default: []
-                    description: Namespaces. The one that everything moves to is left out.
+                    description: The legacy namespaces. The target namespace is ignored if it is listed.
                     items:
                       type: string
                     type: array
@@ -340,28 +340,28 @@ spec:
                 type: string
               paused:
                 default: false
-                description: Whether to do nothing for now.
+                description: Whether the migration is suspended.
                 type: boolean
               repoint:
                 default: []
-                description: References to them, which follow.
+                description: References to the copied Secrets and ConfigMaps, which are changed to name the copies.
                 items:
                   properties:
                     apiVersion:
-                      description: Such as `apps/v1`.
+                      description: The API version, such as `apps/v1`.
                       type: string
                     field:
-                      description: The path of a map with a `name` and a `namespace`. A list on the way stands for its items.
+                      description: The dotted path of a map with a `name` and a `namespace`. It descends into every list item.
                       type: string
                     kind:
-                      description: Such as `Deployment`.
+                      description: The kind, such as `Deployment`.
                       type: string
                     optional:
                       default: false
-                      description: Whether to repoint it even if that exists in neither namespace.
+                      description: Whether to change the reference even if the object exists in neither namespace.
                       type: boolean
                     to:
-                      description: What it refers to.
+                      description: The kind of object that the field refers to.
                       enum:
                       - Secret
                       - ConfigMap
@@ -385,7 +385,7 @@ spec:
                 nullable: true
                 type: string
               translate:
-                description: Makes new objects from legacy ones.
+                description: A module that creates new objects from legacy ones.
                 nullable: true
                 properties:
                   ignore:
@@ -395,14 +395,14 @@ spec:
                       type: string
                     type: array
                   inputs:
-                    description: The objects that it is given, from the legacy namespaces or the whole cluster.
+                    description: The kinds of object that the module receives, from the legacy namespaces or the cluster.
                     items:
                       properties:
                         apiVersion:
-                          description: Such as `apps/v1`.
+                          description: The API version, such as `apps/v1`.
                           type: string
                         kind:
-                          description: Such as `Deployment`.
+                          description: The kind, such as `Deployment`.
                           type: string
                         name:
                           description: Templates see the list as `values.legacy.NAME`.
@@ -419,7 +419,7 @@ spec:
                       memoryMiB: 256
                       outputMiB: 16
                       timeoutSeconds: 8
-                    description: What its call may use.
+                    description: The resource limits of the call to the module.
                     properties:
                       fuel:
                         default: 10000000000
@@ -451,11 +451,11 @@ spec:
                     type: object
                   settings:
                     default: {}
-                    description: Merged over its `values.yaml`.
+                    description: Settings that are merged over the module's `values.yaml`.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   source:
-                    description: A render module. What it renders is created, unless it exists.
+                    description: A render module. Each object that it renders is created, unless it already exists.
                     properties:
                       builtin:
                         description: The name of a module inside the binary, such as `pod-security`.
@@ -483,12 +483,12 @@ spec:
             - namespace
             type: object
           status:
-            description: What the last pass found.
+            description: The result of the last pass.
             nullable: true
             properties:
               conditions:
                 default: []
-                description: One for each stage, and `Complete`.
+                description: One condition for each stage, and `Complete`.
                 items:
                   description: Condition contains details for one aspect of the current state of this API Resource.
                   properties:
@@ -524,7 +524,7 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               observedGeneration:
-                description: The generation of the spec that this describes.
+                description: The generation of the spec that this status describes.
                 format: int64
                 nullable: true
                 type: integer

@@ -57,7 +57,7 @@ spec:
                 type: string
             type: object
           spec:
-            description: A module, and the terms on which it runs.
+            description: Which module to run, and its settings, grants, limits and mode.
             properties:
               candidate:
                 description: "A new version that runs in shadow: its answers are compared, but have no effect."
@@ -328,7 +328,7 @@ spec:
             - source
             type: object
           status:
-            description: What the replica that holds the lease has made of the spec.
+            description: The state of the Module, as reported by the leader replica.
             nullable: true
             properties:
               active:
@@ -345,7 +345,7 @@ spec:
                     type: string
                   kind:
                     default: ""
-                    description: The job that it does, such as `admission` or `render`.
+                    description: The kind of module, such as `admission` or `render`.
                     type: string
                   mode:
                     default: enforce
@@ -375,13 +375,13 @@ spec:
                     description: The version in its `module.yaml`.
                     type: string
                   warnings:
-                    description: What loaded, but is probably not what the author meant.
+                    description: Likely mistakes in the module that did not prevent it from loading.
                     items:
                       type: string
                     type: array
                 type: object
               candidate:
-                description: The version that runs in shadow.
+                description: "The candidate version, which runs in shadow: its decisions are only compared."
                 nullable: true
                 properties:
                   archive:
@@ -394,7 +394,7 @@ spec:
                     type: string
                   kind:
                     default: ""
-                    description: The job that it does, such as `admission` or `render`.
+                    description: The kind of module, such as `admission` or `render`.
                     type: string
                   mode:
                     default: enforce
@@ -424,15 +424,15 @@ spec:
                     description: The version in its `module.yaml`.
                     type: string
                   warnings:
-                    description: What loaded, but is probably not what the author meant.
+                    description: Likely mistakes in the module that did not prevent it from loading.
                     items:
                       type: string
                     type: array
                 type: object
               conditions:
                 description: |-
-                  `Ready`: the spec is in effect. `Serving`: some version is. `Archived`: it would outlive
-                  its source. `Shadowing`: the candidate runs.
+                  `Ready`: the spec is in effect. `Serving`: some version is serving. `Archived`: that version
+                  is stored in the cluster. `Shadowing`: the candidate is running.
                 items:
                   description: Condition contains details for one aspect of the current state of this API Resource.
                   properties:
@@ -473,7 +473,7 @@ spec:
                 nullable: true
                 type: integer
               previous:
-                description: The version that served before it. A rollback returns to it once the spec is serving.
+                description: The version that served before the active one. Once the spec is in effect, a rollback returns to it.
                 nullable: true
                 properties:
                   archive:
@@ -486,7 +486,7 @@ spec:
                     type: string
                   kind:
                     default: ""
-                    description: The job that it does, such as `admission` or `render`.
+                    description: The kind of module, such as `admission` or `render`.
                     type: string
                   mode:
                     default: enforce
@@ -516,7 +516,7 @@ spec:
                     description: The version in its `module.yaml`.
                     type: string
                   warnings:
-                    description: What loaded, but is probably not what the author meant.
+                    description: Likely mistakes in the module that did not prevent it from loading.
                     items:
                       type: string
                     type: array
@@ -527,12 +527,12 @@ spec:
                 description: The digest that each tag in the spec was resolved to.
                 type: object
               rollback:
-                description: What has been made of the annotation `plimsoll.dev/rollback`.
+                description: The rollback that the annotation `plimsoll.dev/rollback` requests.
                 nullable: true
                 properties:
                   generation:
                     default: 0
-                    description: The generation of the spec when it was asked for.
+                    description: The generation of the spec when the rollback was requested.
                     format: int64
                     type: integer
                   overrides:
@@ -540,7 +540,7 @@ spec:
                     nullable: true
                     type: string
                   target:
-                    description: The version that it returns to.
+                    description: The version that the rollback returns to.
                     nullable: true
                     properties:
                       archive:
@@ -553,7 +553,7 @@ spec:
                         type: string
                       kind:
                         default: ""
-                        description: The job that it does, such as `admission` or `render`.
+                        description: The kind of module, such as `admission` or `render`.
                         type: string
                       mode:
                         default: enforce
@@ -583,7 +583,7 @@ spec:
                         description: The version in its `module.yaml`.
                         type: string
                       warnings:
-                        description: What loaded, but is probably not what the author meant.
+                        description: Likely mistakes in the module that did not prevent it from loading.
                         items:
                           type: string
                         type: array
@@ -599,7 +599,7 @@ spec:
                 properties:
                   agreements:
                     default: 0
-                    description: Where both do the same.
+                    description: The number of comparisons in which both versions gave the same result.
                     format: int64
                     minimum: 0.0
                     type: integer
@@ -610,13 +610,13 @@ spec:
                       properties:
                         count:
                           default: 0
-                          description: How often.
+                          description: How many times this difference occurred.
                           format: int64
                           minimum: 0.0
                           type: integer
                         effect:
                           default: ""
-                          description: What it would do, such as `now denies`.
+                          description: What the candidate would do differently, such as `now denies`.
                           type: string
                         example:
                           description: The first request that showed it, or the fields that differ.
@@ -629,17 +629,17 @@ spec:
                     type: array
                   differences:
                     default: 0
-                    description: Where they do not, faults of the candidate included.
+                    description: The number of comparisons with different results, including faults of the candidate.
                     format: int64
                     minimum: 0.0
                     type: integer
                   revisions:
                     default: ""
-                    description: The two revisions. Counting starts anew when either changes.
+                    description: The revisions of the active version and the candidate. The counts reset when either changes.
                     type: string
                   skipped:
                     default: 0
-                    description: What was not compared, since the candidate was behind or the active version faulted.
+                    description: "The number of skipped comparisons: the candidate was too slow, or the active version faulted."
                     format: int64
                     minimum: 0.0
                     type: integer

@@ -51,14 +51,14 @@ spec:
                 type: string
             type: object
           spec:
-            description: What a machine is to boot with.
+            description: The configuration that a machine boots with.
             properties:
               cloud:
                 description: The cloud whose size limit the data must meet, such as `aws`, `azure` or `gcp`.
                 nullable: true
                 type: string
               configuration:
-                description: "Anything that the module reads: one document, or the text of a file."
+                description: "The module's input: either one document, or the text of a file."
                 x-kubernetes-preserve-unknown-fields: true
               files:
                 description: More files to write on the node.
@@ -66,22 +66,22 @@ spec:
                   description: A file for the node.
                   properties:
                     append:
-                      description: Add to the file instead of replacing it.
+                      description: Append to the file instead of replacing it.
                       nullable: true
                       type: boolean
                     content:
-                      description: Text, unless `encoding` says otherwise.
+                      description: The file's content, as text unless `encoding` is set.
                       nullable: true
                       type: string
                     contentFrom:
-                      description: Where the content is, instead.
+                      description: The source of the content, as an alternative to `content`.
                       nullable: true
                       properties:
                         secret:
                           description: "A Secret with the label `plimsoll.dev/node-configs: allowed`."
                           properties:
                             key:
-                              description: "`value` unless given."
+                              description: The key in the Secret. The default is `value`.
                               maxLength: 253
                               nullable: true
                               pattern: ^[-._a-zA-Z0-9]+$
@@ -98,18 +98,18 @@ spec:
                       - secret
                       type: object
                     encoding:
-                      description: "`base64` or `gzip+base64`."
+                      description: "The encoding of the content: `base64` or `gzip+base64`."
                       nullable: true
                       type: string
                     owner:
-                      description: "`USER` or `USER:GROUP`; root unless given."
+                      description: The owner, as `USER` or `USER:GROUP`. The default is root.
                       nullable: true
                       type: string
                     path:
-                      description: Absolute.
+                      description: The file's absolute path.
                       type: string
                     permissions:
-                      description: In octal; `0644` unless given, or `0600` for content from a Secret.
+                      description: The mode, in octal. The default is `0644`, or `0600` for content from a Secret.
                       nullable: true
                       type: string
                   required:
@@ -121,7 +121,7 @@ spec:
                 maxItems: 256
                 type: array
               format:
-                description: The data's format; `cloud-init` unless given.
+                description: The format of the data. The default is `cloud-init`.
                 enum:
                 - cloud-init
                 - ignition
@@ -129,21 +129,21 @@ spec:
                 nullable: true
                 type: string
               join:
-                description: The join token. Under Cluster API there is one even if this is not given.
+                description: The settings of the join token. Under Cluster API, a token is created by default.
                 nullable: true
                 properties:
                   apiServerEndpoint:
-                    description: "`HOST:PORT`, as the node reaches it; unless given, the Cluster's, and then the kubeconfig's."
+                    description: The `HOST:PORT` that the node joins. Defaults to the Cluster's, else the kubeconfig's.
                     maxLength: 260
                     nullable: true
                     pattern: ^([-.a-zA-Z0-9]+|\[[.:a-fA-F0-9]+\]):[0-9]{1,5}$
                     type: string
                   enabled:
-                    description: "`false` makes no token, and leaves the configuration's own discovery as it is."
+                    description: If `false`, no token is created and the configuration's discovery settings are kept.
                     nullable: true
                     type: boolean
                   groups:
-                    description: The token's groups, of those that the operator allows; kubeadm's unless given.
+                    description: The token's groups, which the operator must allow. The default is kubeadm's group.
                     items:
                       type: string
                     maxItems: 16
@@ -154,7 +154,7 @@ spec:
                     nullable: true
                     properties:
                       key:
-                        description: "`value` unless given."
+                        description: The key in the Secret. The default is `value`.
                         maxLength: 253
                         nullable: true
                         pattern: ^[-._a-zA-Z0-9]+$
@@ -168,7 +168,7 @@ spec:
                     - name
                     type: object
                   nodeName:
-                    description: The one Node that a standalone NodeConfig is for. The token ends when it appears.
+                    description: The one Node that a standalone NodeConfig is for. The token is revoked when it joins.
                     maxLength: 253
                     nullable: true
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
@@ -179,15 +179,15 @@ spec:
                     type: boolean
                 type: object
               kubernetesVersion:
-                description: Unless given, that of the Machine or MachinePool, and then the configuration's own.
+                description: Defaults to the version of the Machine or MachinePool, else to that in `configuration`.
                 nullable: true
                 type: string
               module:
-                description: The `node` Module whose rules apply; `node` unless given.
+                description: The name of the `node` Module that renders the data. The default is `node`.
                 nullable: true
                 type: string
               postCommands:
-                description: Shell commands to run afterwards.
+                description: Shell commands to run after the node is configured.
                 items:
                   type: string
                 type: array
@@ -201,7 +201,7 @@ spec:
                 nullable: true
                 type: boolean
               textOnly:
-                description: Keep the data text, for an infrastructure provider that cannot carry gzip.
+                description: Never compress the data, for an infrastructure provider that cannot pass on gzip.
                 nullable: true
                 type: boolean
               userDataSecret:
@@ -209,7 +209,7 @@ spec:
                 nullable: true
                 properties:
                   name:
-                    description: Its name.
+                    description: The Secret's name.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
@@ -217,7 +217,7 @@ spec:
                 - name
                 type: object
               verifyWith:
-                description: Where the node finds the module, to check its configuration before the kubelet starts.
+                description: Where the node gets the module, to check its configuration before the kubelet starts.
                 nullable: true
                 type: string
             type: object
@@ -229,11 +229,11 @@ spec:
             - message: "`join.ownCluster` needs `join.apiServerEndpoint`"
               rule: "!has(self.join) || !(has(self.join.ownCluster) && self.join.ownCluster) || has(self.join.apiServerEndpoint)"
           status:
-            description: What has become of the spec.
+            description: The state of the bootstrap data and its token.
             nullable: true
             properties:
               conditions:
-                description: "`Ready`, `Paused`, `UpToDate` and `NodeJoined`."
+                description: The conditions `Ready`, `Paused`, `UpToDate` and `NodeJoined`.
                 items:
                   description: Condition contains details for one aspect of the current state of this API Resource.
                   properties:
@@ -269,7 +269,7 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               data:
-                description: About the data in the Secret.
+                description: Details of the data in the Secret.
                 nullable: true
                 properties:
                   changes:
@@ -278,23 +278,23 @@ spec:
                       type: string
                     type: array
                   compressed:
-                    description: Whether it, or the files in it, had to be compressed to meet the cloud's limit.
+                    description: Whether the data, or the files in it, were compressed to meet the cloud's size limit.
                     type: boolean
                   moduleDigest:
-                    description: The module that made it.
+                    description: The digest of the module that rendered the data.
                     nullable: true
                     type: string
                   size:
-                    description: In bytes.
+                    description: The size of the data in bytes.
                     format: int64
                     minimum: 0.0
                     type: integer
                   userDataSecret:
-                    description: The Secret that it was copied from instead.
+                    description: The Secret that the data was copied from, if it was not rendered.
                     nullable: true
                     type: string
                   warnings:
-                    description: What it accepted, but is probably not what the author meant.
+                    description: Settings that the module accepted, but that are probably mistakes.
                     items:
                       type: string
                     type: array
@@ -307,25 +307,25 @@ spec:
                 nullable: true
                 type: string
               failureMessage:
-                description: Why it is refused.
+                description: "For the v1beta1 contract: why the configuration is refused."
                 nullable: true
                 type: string
               failureReason:
-                description: "For the v1beta1 contract: set while a Machine has no data because it is refused."
+                description: "For the v1beta1 contract: set while a refused configuration leaves a Machine without data."
                 nullable: true
                 type: string
               initialization:
-                description: For Cluster API's v1beta2 contract.
+                description: The progress of provisioning, for Cluster API's v1beta2 contract.
                 nullable: true
                 properties:
                   dataSecretCreated:
-                    description: The Secret exists and its token works. It never turns false again.
+                    description: Whether the Secret exists and its token is valid. Once true, it stays true.
                     type: boolean
                 required:
                 - dataSecretCreated
                 type: object
               observedGeneration:
-                description: The generation of the spec that this describes.
+                description: The generation of the spec that this status describes.
                 format: int64
                 nullable: true
                 type: integer
@@ -334,15 +334,15 @@ spec:
                 nullable: true
                 type: boolean
               token:
-                description: The join token, while it is kept working.
+                description: The join token, for as long as the operator renews it.
                 nullable: true
                 properties:
                   expires:
-                    description: When it stops working, unless it is renewed.
+                    description: When the token expires, unless it is renewed.
                     format: date-time
                     type: string
                   id:
-                    description: Its public half.
+                    description: The token's public ID.
                     type: string
                 required:
                 - expires

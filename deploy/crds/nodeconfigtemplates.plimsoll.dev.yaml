@@ -22,7 +22,7 @@ spec:
   - name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: What Cluster API copies to give each Machine of a set its NodeConfig.
+        description: A template from which Cluster API creates a NodeConfig for each Machine of a set.
         properties:
           metadata:
             properties:
@@ -31,13 +31,13 @@ spec:
                 type: string
             type: object
           spec:
-            description: The NodeConfigs to make.
+            description: A template for NodeConfigs.
             properties:
               template:
-                description: What each copy gets.
+                description: The metadata and the spec of each NodeConfig.
                 properties:
                   metadata:
-                    description: Its labels and annotations.
+                    description: The labels and annotations of each NodeConfig.
                     nullable: true
                     properties:
                       annotations:
@@ -52,14 +52,14 @@ spec:
                         type: object
                     type: object
                   spec:
-                    description: Its spec.
+                    description: The spec of each NodeConfig.
                     properties:
                       cloud:
                         description: The cloud whose size limit the data must meet, such as `aws`, `azure` or `gcp`.
                         nullable: true
                         type: string
                       configuration:
-                        description: "Anything that the module reads: one document, or the text of a file."
+                        description: "The module's input: either one document, or the text of a file."
                         x-kubernetes-preserve-unknown-fields: true
                       files:
                         description: More files to write on the node.
@@ -67,22 +67,22 @@ spec:
                           description: A file for the node.
                           properties:
                             append:
-                              description: Add to the file instead of replacing it.
+                              description: Append to the file instead of replacing it.
                               nullable: true
                               type: boolean
                             content:
-                              description: Text, unless `encoding` says otherwise.
+                              description: The file's content, as text unless `encoding` is set.
                               nullable: true
                               type: string
                             contentFrom:
-                              description: Where the content is, instead.
+                              description: The source of the content, as an alternative to `content`.
                               nullable: true
                               properties:
                                 secret:
                                   description: "A Secret with the label `plimsoll.dev/node-configs: allowed`."
                                   properties:
                                     key:
-                                      description: "`value` unless given."
+                                      description: The key in the Secret. The default is `value`.
                                       maxLength: 253
                                       nullable: true
                                       pattern: ^[-._a-zA-Z0-9]+$
@@ -99,18 +99,18 @@ spec:
                               - secret
                               type: object
                             encoding:
-                              description: "`base64` or `gzip+base64`."
+                              description: "The encoding of the content: `base64` or `gzip+base64`."
                               nullable: true
                               type: string
                             owner:
-                              description: "`USER` or `USER:GROUP`; root unless given."
+                              description: The owner, as `USER` or `USER:GROUP`. The default is root.
                               nullable: true
                               type: string
                             path:
-                              description: Absolute.
+                              description: The file's absolute path.
                               type: string
                             permissions:
-                              description: In octal; `0644` unless given, or `0600` for content from a Secret.
+                              description: The mode, in octal. The default is `0644`, or `0600` for content from a Secret.
                               nullable: true
                               type: string
                           required:
@@ -122,7 +122,7 @@ spec:
                         maxItems: 256
                         type: array
                       format:
-                        description: The data's format; `cloud-init` unless given.
+                        description: The format of the data. The default is `cloud-init`.
                         enum:
                         - cloud-init
                         - ignition
@@ -130,21 +130,21 @@ spec:
                         nullable: true
                         type: string
                       join:
-                        description: The join token. Under Cluster API there is one even if this is not given.
+                        description: The settings of the join token. Under Cluster API, a token is created by default.
                         nullable: true
                         properties:
                           apiServerEndpoint:
-                            description: "`HOST:PORT`, as the node reaches it; unless given, the Cluster's, and then the kubeconfig's."
+                            description: The `HOST:PORT` that the node joins. Defaults to the Cluster's, else the kubeconfig's.
                             maxLength: 260
                             nullable: true
                             pattern: ^([-.a-zA-Z0-9]+|\[[.:a-fA-F0-9]+\]):[0-9]{1,5}$
                             type: string
                           enabled:
-                            description: "`false` makes no token, and leaves the configuration's own discovery as it is."
+                            description: If `false`, no token is created and the configuration's discovery settings are kept.
                             nullable: true
                             type: boolean
                           groups:
-                            description: The token's groups, of those that the operator allows; kubeadm's unless given.
+                            description: The token's groups, which the operator must allow. The default is kubeadm's group.
                             items:
                               type: string
                             maxItems: 16
@@ -155,7 +155,7 @@ spec:
                             nullable: true
                             properties:
                               key:
-                                description: "`value` unless given."
+                                description: The key in the Secret. The default is `value`.
                                 maxLength: 253
                                 nullable: true
                                 pattern: ^[-._a-zA-Z0-9]+$
@@ -169,7 +169,7 @@ spec:
                             - name
                             type: object
                           nodeName:
-                            description: The one Node that a standalone NodeConfig is for. The token ends when it appears.
+                            description: The one Node that a standalone NodeConfig is for. The token is revoked when it joins.
                             maxLength: 253
                             nullable: true
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
@@ -180,15 +180,15 @@ spec:
                             type: boolean
                         type: object
                       kubernetesVersion:
-                        description: Unless given, that of the Machine or MachinePool, and then the configuration's own.
+                        description: Defaults to the version of the Machine or MachinePool, else to that in `configuration`.
                         nullable: true
                         type: string
                       module:
-                        description: The `node` Module whose rules apply; `node` unless given.
+                        description: The name of the `node` Module that renders the data. The default is `node`.
                         nullable: true
                         type: string
                       postCommands:
-                        description: Shell commands to run afterwards.
+                        description: Shell commands to run after the node is configured.
                         items:
                           type: string
                         type: array
@@ -202,7 +202,7 @@ spec:
                         nullable: true
                         type: boolean
                       textOnly:
-                        description: Keep the data text, for an infrastructure provider that cannot carry gzip.
+                        description: Never compress the data, for an infrastructure provider that cannot pass on gzip.
                         nullable: true
                         type: boolean
                       userDataSecret:
@@ -210,7 +210,7 @@ spec:
                         nullable: true
                         properties:
                           name:
-                            description: Its name.
+                            description: The Secret's name.
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                             type: string
@@ -218,7 +218,7 @@ spec:
                         - name
                         type: object
                       verifyWith:
-                        description: Where the node finds the module, to check its configuration before the kubelet starts.
+                        description: Where the node gets the module, to check its configuration before the kubelet starts.
                         nullable: true
                         type: string
                     type: object

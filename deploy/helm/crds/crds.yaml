@@ -58,7 +58,7 @@ spec:
                 type: string
             type: object
           spec:
-            description: A module, and the terms on which it runs.
+            description: Which module to run, and its settings, grants, limits and mode.
             properties:
               candidate:
                 description: "A new version that runs in shadow: its answers are compared, but have no effect."
@@ -329,7 +329,7 @@ spec:
             - source
             type: object
           status:
-            description: What the replica that holds the lease has made of the spec.
+            description: The state of the Module, as reported by the leader replica.
             nullable: true
             properties:
               active:
@@ -346,7 +346,7 @@ spec:
                     type: string
                   kind:
                     default: ""
-                    description: The job that it does, such as `admission` or `render`.
+                    description: The kind of module, such as `admission` or `render`.
                     type: string
                   mode:
                     default: enforce
@@ -376,13 +376,13 @@ spec:
                     description: The version in its `module.yaml`.
                     type: string
                   warnings:
-                    description: What loaded, but is probably not what the author meant.
+                    description: Likely mistakes in the module that did not prevent it from loading.
                     items:
                       type: string
                     type: array
                 type: object
               candidate:
-                description: The version that runs in shadow.
+                description: "The candidate version, which runs in shadow: its decisions are only compared."
                 nullable: true
                 properties:
                   archive:
@@ -395,7 +395,7 @@ spec:
                     type: string
                   kind:
                     default: ""
-                    description: The job that it does, such as `admission` or `render`.
+                    description: The kind of module, such as `admission` or `render`.
                     type: string
                   mode:
                     default: enforce
@@ -425,15 +425,15 @@ spec:
                     description: The version in its `module.yaml`.
                     type: string
                   warnings:
-                    description: What loaded, but is probably not what the author meant.
+                    description: Likely mistakes in the module that did not prevent it from loading.
                     items:
                       type: string
                     type: array
                 type: object
               conditions:
                 description: |-
-                  `Ready`: the spec is in effect. `Serving`: some version is. `Archived`: it would outlive
-                  its source. `Shadowing`: the candidate runs.
+                  `Ready`: the spec is in effect. `Serving`: some version is serving. `Archived`: that version
+                  is stored in the cluster. `Shadowing`: the candidate is running.
                 items:
                   description: Condition contains details for one aspect of the current state of this API Resource.
                   properties:
@@ -474,7 +474,7 @@ spec:
                 nullable: true
                 type: integer
               previous:
-                description: The version that served before it. A rollback returns to it once the spec is serving.
+                description: The version that served before the active one. Once the spec is in effect, a rollback returns to it.
                 nullable: true
                 properties:
                   archive:
@@ -487,7 +487,7 @@ spec:
                     type: string
                   kind:
                     default: ""
-                    description: The job that it does, such as `admission` or `render`.
+                    description: The kind of module, such as `admission` or `render`.
                     type: string
                   mode:
                     default: enforce
@@ -517,7 +517,7 @@ spec:
                     description: The version in its `module.yaml`.
                     type: string
                   warnings:
-                    description: What loaded, but is probably not what the author meant.
+                    description: Likely mistakes in the module that did not prevent it from loading.
                     items:
                       type: string
                     type: array
@@ -528,12 +528,12 @@ spec:
                 description: The digest that each tag in the spec was resolved to.
                 type: object
               rollback:
-                description: What has been made of the annotation `plimsoll.dev/rollback`.
+                description: The rollback that the annotation `plimsoll.dev/rollback` requests.
                 nullable: true
                 properties:
                   generation:
                     default: 0
-                    description: The generation of the spec when it was asked for.
+                    description: The generation of the spec when the rollback was requested.
                     format: int64
                     type: integer
                   overrides:
@@ -541,7 +541,7 @@ spec:
                     nullable: true
                     type: string
                   target:
-                    description: The version that it returns to.
+                    description: The version that the rollback returns to.
                     nullable: true
                     properties:
                       archive:
@@ -554,7 +554,7 @@ spec:
                         type: string
                       kind:
                         default: ""
-                        description: The job that it does, such as `admission` or `render`.
+                        description: The kind of module, such as `admission` or `render`.
                         type: string
                       mode:
                         default: enforce
@@ -584,7 +584,7 @@ spec:
                         description: The version in its `module.yaml`.
                         type: string
                       warnings:
-                        description: What loaded, but is probably not what the author meant.
+                        description: Likely mistakes in the module that did not prevent it from loading.
                         items:
                           type: string
                         type: array
@@ -600,7 +600,7 @@ spec:
                 properties:
                   agreements:
                     default: 0
-                    description: Where both do the same.
+                    description: The number of comparisons in which both versions gave the same result.
                     format: int64
                     minimum: 0.0
                     type: integer
@@ -611,13 +611,13 @@ spec:
                       properties:
                         count:
                           default: 0
-                          description: How often.
+                          description: How many times this difference occurred.
                           format: int64
                           minimum: 0.0
                           type: integer
                         effect:
                           default: ""
-                          description: What it would do, such as `now denies`.
+                          description: What the candidate would do differently, such as `now denies`.
                           type: string
                         example:
                           description: The first request that showed it, or the fields that differ.
@@ -630,17 +630,17 @@ spec:
                     type: array
                   differences:
                     default: 0
-                    description: Where they do not, faults of the candidate included.
+                    description: The number of comparisons with different results, including faults of the candidate.
                     format: int64
                     minimum: 0.0
                     type: integer
                   revisions:
                     default: ""
-                    description: The two revisions. Counting starts anew when either changes.
+                    description: The revisions of the active version and the candidate. The counts reset when either changes.
                     type: string
                   skipped:
                     default: 0
-                    description: What was not compared, since the candidate was behind or the active version faulted.
+                    description: "The number of skipped comparisons: the candidate was too slow, or the active version faulted."
                     format: int64
                     minimum: 0.0
                     type: integer
@@ -707,14 +707,14 @@ spec:
                 type: string
             type: object
           spec:
-            description: What a machine is to boot with.
+            description: The configuration that a machine boots with.
             properties:
               cloud:
                 description: The cloud whose size limit the data must meet, such as `aws`, `azure` or `gcp`.
                 nullable: true
                 type: string
               configuration:
-                description: "Anything that the module reads: one document, or the text of a file."
+                description: "The module's input: either one document, or the text of a file."
                 x-kubernetes-preserve-unknown-fields: true
               files:
                 description: More files to write on the node.
@@ -722,22 +722,22 @@ spec:
                   description: A file for the node.
                   properties:
                     append:
-                      description: Add to the file instead of replacing it.
+                      description: Append to the file instead of replacing it.
                       nullable: true
                       type: boolean
                     content:
-                      description: Text, unless `encoding` says otherwise.
+                      description: The file's content, as text unless `encoding` is set.
                       nullable: true
                       type: string
                     contentFrom:
-                      description: Where the content is, instead.
+                      description: The source of the content, as an alternative to `content`.
                       nullable: true
                       properties:
                         secret:
                           description: "A Secret with the label `plimsoll.dev/node-configs: allowed`."
                           properties:
                             key:
-                              description: "`value` unless given."
+                              description: The key in the Secret. The default is `value`.
                               maxLength: 253
                               nullable: true
                               pattern: ^[-._a-zA-Z0-9]+$
@@ -754,18 +754,18 @@ spec:
                       - secret
                       type: object
                     encoding:
-                      description: "`base64` or `gzip+base64`."
+                      description: "The encoding of the content: `base64` or `gzip+base64`."
                       nullable: true
                       type: string
                     owner:
-                      description: "`USER` or `USER:GROUP`; root unless given."
+                      description: The owner, as `USER` or `USER:GROUP`. The default is root.
                       nullable: true
                       type: string
                     path:
-                      description: Absolute.
+                      description: The file's absolute path.
                       type: string
                     permissions:
-                      description: In octal; `0644` unless given, or `0600` for content from a Secret.
+                      description: The mode, in octal. The default is `0644`, or `0600` for content from a Secret.
                       nullable: true
                       type: string
                   required:
@@ -777,7 +777,7 @@ spec:
                 maxItems: 256
                 type: array
               format:
-                description: The data's format; `cloud-init` unless given.
+                description: The format of the data. The default is `cloud-init`.
                 enum:
                 - cloud-init
                 - ignition
@@ -785,21 +785,21 @@ spec:
                 nullable: true
                 type: string
               join:
-                description: The join token. Under Cluster API there is one even if this is not given.
+                description: The settings of the join token. Under Cluster API, a token is created by default.
                 nullable: true
                 properties:
                   apiServerEndpoint:
-                    description: "`HOST:PORT`, as the node reaches it; unless given, the Cluster's, and then the kubeconfig's."
+                    description: The `HOST:PORT` that the node joins. Defaults to the Cluster's, else the kubeconfig's.
                     maxLength: 260
                     nullable: true
                     pattern: ^([-.a-zA-Z0-9]+|\[[.:a-fA-F0-9]+\]):[0-9]{1,5}$
                     type: string
                   enabled:
-                    description: "`false` makes no token, and leaves the configuration's own discovery as it is."
+                    description: If `false`, no token is created and the configuration's discovery settings are kept.
                     nullable: true
                     type: boolean
                   groups:
-                    description: The token's groups, of those that the operator allows; kubeadm's unless given.
+                    description: The token's groups, which the operator must allow. The default is kubeadm's group.
                     items:
                       type: string
                     maxItems: 16
@@ -810,7 +810,7 @@ spec:
                     nullable: true
                     properties:
                       key:
-                        description: "`value` unless given."
+                        description: The key in the Secret. The default is `value`.
                         maxLength: 253
                         nullable: true
                         pattern: ^[-._a-zA-Z0-9]+$
@@ -824,7 +824,7 @@ spec:
                     - name
                     type: object
                   nodeName:
-                    description: The one Node that a standalone NodeConfig is for. The token ends when it appears.
+                    description: The one Node that a standalone NodeConfig is for. The token is revoked when it joins.
                     maxLength: 253
                     nullable: true
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
@@ -835,15 +835,15 @@ spec:
                     type: boolean
                 type: object
               kubernetesVersion:
-                description: Unless given, that of the Machine or MachinePool, and then the configuration's own.
+                description: Defaults to the version of the Machine or MachinePool, else to that in `configuration`.
                 nullable: true
                 type: string
               module:
-                description: The `node` Module whose rules apply; `node` unless given.
+                description: The name of the `node` Module that renders the data. The default is `node`.
                 nullable: true
                 type: string
               postCommands:
-                description: Shell commands to run afterwards.
+                description: Shell commands to run after the node is configured.
                 items:
                   type: string
                 type: array
@@ -857,7 +857,7 @@ spec:
                 nullable: true
                 type: boolean
               textOnly:
-                description: Keep the data text, for an infrastructure provider that cannot carry gzip.
+                description: Never compress the data, for an infrastructure provider that cannot pass on gzip.
                 nullable: true
                 type: boolean
               userDataSecret:
@@ -865,7 +865,7 @@ spec:
                 nullable: true
                 properties:
                   name:
-                    description: Its name.
+                    description: The Secret's name.
                     maxLength: 253
                     pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                     type: string
@@ -873,7 +873,7 @@ spec:
                 - name
                 type: object
               verifyWith:
-                description: Where the node finds the module, to check its configuration before the kubelet starts.
+                description: Where the node gets the module, to check its configuration before the kubelet starts.
                 nullable: true
                 type: string
             type: object
@@ -885,11 +885,11 @@ spec:
             - message: "`join.ownCluster` needs `join.apiServerEndpoint`"
               rule: "!has(self.join) || !(has(self.join.ownCluster) && self.join.ownCluster) || has(self.join.apiServerEndpoint)"
           status:
-            description: What has become of the spec.
+            description: The state of the bootstrap data and its token.
             nullable: true
             properties:
               conditions:
-                description: "`Ready`, `Paused`, `UpToDate` and `NodeJoined`."
+                description: The conditions `Ready`, `Paused`, `UpToDate` and `NodeJoined`.
                 items:
                   description: Condition contains details for one aspect of the current state of this API Resource.
                   properties:
@@ -925,7 +925,7 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               data:
-                description: About the data in the Secret.
+                description: Details of the data in the Secret.
                 nullable: true
                 properties:
                   changes:
@@ -934,23 +934,23 @@ spec:
                       type: string
                     type: array
                   compressed:
-                    description: Whether it, or the files in it, had to be compressed to meet the cloud's limit.
+                    description: Whether the data, or the files in it, were compressed to meet the cloud's size limit.
                     type: boolean
                   moduleDigest:
-                    description: The module that made it.
+                    description: The digest of the module that rendered the data.
                     nullable: true
                     type: string
                   size:
-                    description: In bytes.
+                    description: The size of the data in bytes.
                     format: int64
                     minimum: 0.0
                     type: integer
                   userDataSecret:
-                    description: The Secret that it was copied from instead.
+                    description: The Secret that the data was copied from, if it was not rendered.
                     nullable: true
                     type: string
                   warnings:
-                    description: What it accepted, but is probably not what the author meant.
+                    description: Settings that the module accepted, but that are probably mistakes.
                     items:
                       type: string
                     type: array
@@ -963,25 +963,25 @@ spec:
                 nullable: true
                 type: string
               failureMessage:
-                description: Why it is refused.
+                description: "For the v1beta1 contract: why the configuration is refused."
                 nullable: true
                 type: string
               failureReason:
-                description: "For the v1beta1 contract: set while a Machine has no data because it is refused."
+                description: "For the v1beta1 contract: set while a refused configuration leaves a Machine without data."
                 nullable: true
                 type: string
               initialization:
-                description: For Cluster API's v1beta2 contract.
+                description: The progress of provisioning, for Cluster API's v1beta2 contract.
                 nullable: true
                 properties:
                   dataSecretCreated:
-                    description: The Secret exists and its token works. It never turns false again.
+                    description: Whether the Secret exists and its token is valid. Once true, it stays true.
                     type: boolean
                 required:
                 - dataSecretCreated
                 type: object
               observedGeneration:
-                description: The generation of the spec that this describes.
+                description: The generation of the spec that this status describes.
                 format: int64
                 nullable: true
                 type: integer
@@ -990,15 +990,15 @@ spec:
                 nullable: true
                 type: boolean
               token:
-                description: The join token, while it is kept working.
+                description: The join token, for as long as the operator renews it.
                 nullable: true
                 properties:
                   expires:
-                    description: When it stops working, unless it is renewed.
+                    description: When the token expires, unless it is renewed.
                     format: date-time
                     type: string
                   id:
-                    description: Its public half.
+                    description: The token's public ID.
                     type: string
                 required:
                 - expires
@@ -1037,7 +1037,7 @@ spec:
   - name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: What Cluster API copies to give each Machine of a set its NodeConfig.
+        description: A template from which Cluster API creates a NodeConfig for each Machine of a set.
         properties:
           metadata:
             properties:
@@ -1046,13 +1046,13 @@ spec:
                 type: string
             type: object
           spec:
-            description: The NodeConfigs to make.
+            description: A template for NodeConfigs.
             properties:
               template:
-                description: What each copy gets.
+                description: The metadata and the spec of each NodeConfig.
                 properties:
                   metadata:
-                    description: Its labels and annotations.
+                    description: The labels and annotations of each NodeConfig.
                     nullable: true
                     properties:
                       annotations:
@@ -1067,14 +1067,14 @@ spec:
                         type: object
                     type: object
                   spec:
-                    description: Its spec.
+                    description: The spec of each NodeConfig.
                     properties:
                       cloud:
                         description: The cloud whose size limit the data must meet, such as `aws`, `azure` or `gcp`.
                         nullable: true
                         type: string
                       configuration:
-                        description: "Anything that the module reads: one document, or the text of a file."
+                        description: "The module's input: either one document, or the text of a file."
                         x-kubernetes-preserve-unknown-fields: true
                       files:
                         description: More files to write on the node.
@@ -1082,22 +1082,22 @@ spec:
                           description: A file for the node.
                           properties:
                             append:
-                              description: Add to the file instead of replacing it.
+                              description: Append to the file instead of replacing it.
                               nullable: true
                               type: boolean
                             content:
-                              description: Text, unless `encoding` says otherwise.
+                              description: The file's content, as text unless `encoding` is set.
                               nullable: true
                               type: string
                             contentFrom:
-                              description: Where the content is, instead.
+                              description: The source of the content, as an alternative to `content`.
                               nullable: true
                               properties:
                                 secret:
                                   description: "A Secret with the label `plimsoll.dev/node-configs: allowed`."
                                   properties:
                                     key:
-                                      description: "`value` unless given."
+                                      description: The key in the Secret. The default is `value`.
                                       maxLength: 253
                                       nullable: true
                                       pattern: ^[-._a-zA-Z0-9]+$
@@ -1114,18 +1114,18 @@ spec:
                               - secret
                               type: object
                             encoding:
-                              description: "`base64` or `gzip+base64`."
+                              description: "The encoding of the content: `base64` or `gzip+base64`."
                               nullable: true
                               type: string
                             owner:
-                              description: "`USER` or `USER:GROUP`; root unless given."
+                              description: The owner, as `USER` or `USER:GROUP`. The default is root.
                               nullable: true
                               type: string
                             path:
-                              description: Absolute.
+                              description: The file's absolute path.
                               type: string
                             permissions:
-                              description: In octal; `0644` unless given, or `0600` for content from a Secret.
+                              description: The mode, in octal. The default is `0644`, or `0600` for content from a Secret.
                               nullable: true
                               type: string
                           required:
@@ -1137,7 +1137,7 @@ spec:
                         maxItems: 256
                         type: array
                       format:
-                        description: The data's format; `cloud-init` unless given.
+                        description: The format of the data. The default is `cloud-init`.
                         enum:
                         - cloud-init
                         - ignition
@@ -1145,21 +1145,21 @@ spec:
                         nullable: true
                         type: string
                       join:
-                        description: The join token. Under Cluster API there is one even if this is not given.
+                        description: The settings of the join token. Under Cluster API, a token is created by default.
                         nullable: true
                         properties:
                           apiServerEndpoint:
-                            description: "`HOST:PORT`, as the node reaches it; unless given, the Cluster's, and then the kubeconfig's."
+                            description: The `HOST:PORT` that the node joins. Defaults to the Cluster's, else the kubeconfig's.
                             maxLength: 260
                             nullable: true
                             pattern: ^([-.a-zA-Z0-9]+|\[[.:a-fA-F0-9]+\]):[0-9]{1,5}$
                             type: string
                           enabled:
-                            description: "`false` makes no token, and leaves the configuration's own discovery as it is."
+                            description: If `false`, no token is created and the configuration's discovery settings are kept.
                             nullable: true
                             type: boolean
                           groups:
-                            description: The token's groups, of those that the operator allows; kubeadm's unless given.
+                            description: The token's groups, which the operator must allow. The default is kubeadm's group.
                             items:
                               type: string
                             maxItems: 16
@@ -1170,7 +1170,7 @@ spec:
                             nullable: true
                             properties:
                               key:
-                                description: "`value` unless given."
+                                description: The key in the Secret. The default is `value`.
                                 maxLength: 253
                                 nullable: true
                                 pattern: ^[-._a-zA-Z0-9]+$
@@ -1184,7 +1184,7 @@ spec:
                             - name
                             type: object
                           nodeName:
-                            description: The one Node that a standalone NodeConfig is for. The token ends when it appears.
+                            description: The one Node that a standalone NodeConfig is for. The token is revoked when it joins.
                             maxLength: 253
                             nullable: true
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
@@ -1195,15 +1195,15 @@ spec:
                             type: boolean
                         type: object
                       kubernetesVersion:
-                        description: Unless given, that of the Machine or MachinePool, and then the configuration's own.
+                        description: Defaults to the version of the Machine or MachinePool, else to that in `configuration`.
                         nullable: true
                         type: string
                       module:
-                        description: The `node` Module whose rules apply; `node` unless given.
+                        description: The name of the `node` Module that renders the data. The default is `node`.
                         nullable: true
                         type: string
                       postCommands:
-                        description: Shell commands to run afterwards.
+                        description: Shell commands to run after the node is configured.
                         items:
                           type: string
                         type: array
@@ -1217,7 +1217,7 @@ spec:
                         nullable: true
                         type: boolean
                       textOnly:
-                        description: Keep the data text, for an infrastructure provider that cannot carry gzip.
+                        description: Never compress the data, for an infrastructure provider that cannot pass on gzip.
                         nullable: true
                         type: boolean
                       userDataSecret:
@@ -1225,7 +1225,7 @@ spec:
                         nullable: true
                         properties:
                           name:
-                            description: Its name.
+                            description: The Secret's name.
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                             type: string
@@ -1233,7 +1233,7 @@ spec:
                         - name
                         type: object
                       verifyWith:
-                        description: Where the node finds the module, to check its configuration before the kubelet starts.
+                        description: Where the node gets the module, to check its configuration before the kubelet starts.
                         nullable: true
                         type: string
                     type: object
@@ -1289,10 +1289,10 @@ spec:
     name: v1alpha1
     schema:
       openAPIV3Schema:
-        description: What the agent of the Machine of this name last reported.
+        description: The latest status report from the agent of the Machine that has the same name.
         properties:
           status:
-            description: The agent's own words. The endpoint cannot tell who sent them.
+            description: The status as the agent reported it. The endpoint cannot verify who sent it.
             properties:
               message:
                 description: Details of the state.
@@ -1361,11 +1361,11 @@ spec:
                   gate: []
                   ignoreReferencesFrom: []
                   protect: []
-                description: What must hold before the legacy definitions and namespaces are deleted.
+                description: The checks that must pass before the legacy definitions and namespaces are deleted.
                 properties:
                   deleteForeignWorkloads:
                     default: false
-                    description: Whether to delete a namespace although it has workloads of no component.
+                    description: Whether to delete a namespace although it has workloads that belong to no component.
                     type: boolean
                   deleteVolumeClaims:
                     default: false
@@ -1377,26 +1377,26 @@ spec:
                     items:
                       properties:
                         apiVersion:
-                          description: Such as `apps/v1`.
+                          description: The API version, such as `apps/v1`.
                           type: string
                         kind:
-                          description: Such as `Deployment`.
+                          description: The kind, such as `Deployment`.
                           type: string
                         owner:
                           description: The kind of their new owner.
                           properties:
                             apiVersion:
-                              description: Such as `apps/v1`.
+                              description: The API version, such as `apps/v1`.
                               type: string
                             kind:
-                              description: Such as `Deployment`.
+                              description: The kind, such as `Deployment`.
                               type: string
                           required:
                           - apiVersion
                           - kind
                           type: object
                         ownerName:
-                          description: The field that names it. Without one, any owner of that kind will do.
+                          description: The field that names the new owner. If it is not set, any owner of that kind is accepted.
                           nullable: true
                           type: string
                       required:
@@ -1407,13 +1407,13 @@ spec:
                     type: array
                   finalizers:
                     default: []
-                    description: The finalizers of legacy objects whose controller is gone by then.
+                    description: Finalizers to remove from legacy objects, because their controller has been deleted.
                     items:
                       type: string
                     type: array
                   gate:
                     default: []
-                    description: The new workloads that must be there first.
+                    description: The new workloads that must be ready before anything is cleaned up.
                     items:
                       properties:
                         kind:
@@ -1424,24 +1424,24 @@ spec:
                           - StatefulSet
                           type: string
                         name:
-                          description: In the new namespace.
+                          description: The workload's name in the target namespace.
                           type: string
                         nodeCidrs:
                           description: |-
-                            The field of the `forEach` object that lists its nodes' networks. With it, a DaemonSet may
-                            want no Pods as long as no Node is in them.
+                            The field of the `forEach` object that lists its nodes' networks. If it is set, a DaemonSet
+                            may have no Pods as long as no Node is in those networks.
                           nullable: true
                           type: string
                         state:
                           default: RolledOut
-                          description: "`Exists` is for one that cannot start while the old one holds its host ports."
+                          description: The required state. Use `Exists` if the new Pods need host ports that the old Pods hold.
                           enum:
                           - RolledOut
                           - Exists
                           type: string
                         unconfigured:
                           default: false
-                          description: Whether its Pods do without the component's ConfigMap, and so lack its hash.
+                          description: Whether the Pods do not use the component's ConfigMap, and so do not migrate_data its hash.
                           type: boolean
                       required:
                       - kind
@@ -1450,14 +1450,14 @@ spec:
                     type: array
                   ignoreReferencesFrom:
                     default: []
-                    description: Objects that keep nothing from being deleted, although they point at it.
+                    description: Objects whose references to the legacy installation do not prevent its deletion.
                     items:
                       properties:
                         kind:
-                          description: Such as `StorageClass`.
+                          description: The kind, such as `StorageClass`.
                           type: string
                         name:
-                          description: Only with this name; a final `*` matches any ending.
+                          description: Matches only objects with this name. A final `*` matches any ending.
                           nullable: true
                           type: string
                       required:
@@ -1466,14 +1466,14 @@ spec:
                     type: array
                   protect:
                     default: []
-                    description: Further kinds that keep a namespace from being deleted.
+                    description: More kinds whose objects prevent the deletion of their namespace.
                     items:
                       properties:
                         apiVersion:
-                          description: Such as `apps/v1`.
+                          description: The API version, such as `apps/v1`.
                           type: string
                         kind:
-                          description: Such as `Deployment`.
+                          description: The kind, such as `Deployment`.
                           type: string
                       required:
                       - apiVersion
@@ -1483,41 +1483,41 @@ spec:
                 type: object
               components:
                 default: []
-                description: The legacy programs, in the order in which they are removed.
+                description: The legacy components, in the order in which they are removed.
                 items:
                   properties:
                     config:
-                      description: Its ConfigMap, which replaces the new one's defaults.
+                      description: The component's ConfigMap, whose data replaces the defaults of the new component.
                       nullable: true
                       properties:
                         keep:
                           default: []
-                          description: Keys that stay as the new one has them, written as for `plimsoll.dev/managed-keys`.
+                          description: Keys that keep the new ConfigMap's values, in the syntax of `plimsoll.dev/managed-keys`.
                           items:
                             type: string
                           type: array
                         name:
-                          description: The legacy ConfigMap.
+                          description: The name of the legacy ConfigMap.
                           type: string
                         to:
-                          description: The new one, if it has another name.
+                          description: The name of the new ConfigMap, if it differs.
                           nullable: true
                           type: string
                       required:
                       - name
                       type: object
                     forEach:
-                      description: The objects that each get a new instance. `$(name)` in a name below is theirs.
+                      description: The objects that each get an instance of the new component. `$(name)` stands for their name.
                       nullable: true
                       properties:
                         apiVersion:
-                          description: Such as `apps/v1`.
+                          description: The API version, such as `apps/v1`.
                           type: string
                         kind:
-                          description: Such as `Deployment`.
+                          description: The kind, such as `Deployment`.
                           type: string
                         when:
-                          description: Only those in which this field is true.
+                          description: Selects only the objects in which the field at this dotted path is true.
                           nullable: true
                           type: string
                       required:
@@ -1525,7 +1525,7 @@ spec:
                       - kind
                       type: object
                     gate:
-                      description: The new workloads that must be there before the old are deleted.
+                      description: The new workloads that must be ready before the old ones are deleted.
                       items:
                         properties:
                           kind:
@@ -1536,24 +1536,24 @@ spec:
                             - StatefulSet
                             type: string
                           name:
-                            description: In the new namespace.
+                            description: The workload's name in the target namespace.
                             type: string
                           nodeCidrs:
                             description: |-
-                              The field of the `forEach` object that lists its nodes' networks. With it, a DaemonSet may
-                              want no Pods as long as no Node is in them.
+                              The field of the `forEach` object that lists its nodes' networks. If it is set, a DaemonSet
+                              may have no Pods as long as no Node is in those networks.
                             nullable: true
                             type: string
                           state:
                             default: RolledOut
-                            description: "`Exists` is for one that cannot start while the old one holds its host ports."
+                            description: The required state. Use `Exists` if the new Pods need host ports that the old Pods hold.
                             enum:
                             - RolledOut
                             - Exists
                             type: string
                           unconfigured:
                             default: false
-                            description: Whether its Pods do without the component's ConfigMap, and so lack its hash.
+                            description: Whether the Pods do not use the component's ConfigMap, and so do not migrate_data its hash.
                             type: boolean
                         required:
                         - kind
@@ -1562,23 +1562,23 @@ spec:
                       type: array
                     handOver:
                       default: []
-                      description: Objects outside its namespace that the new component takes over.
+                      description: Objects outside the legacy namespace that the new component adopts.
                       items:
                         properties:
                           apiVersion:
-                            description: Such as `apps/v1`.
+                            description: The API version, such as `apps/v1`.
                             type: string
                           kind:
-                            description: Such as `Deployment`.
+                            description: The kind, such as `Deployment`.
                             type: string
                           names:
-                            description: Those that do not exist are passed over.
+                            description: The objects' names. Objects that do not exist are skipped.
                             items:
                               type: string
                             type: array
                           namespace:
                             default: ""
-                            description: For a kind that has one.
+                            description: The objects' namespace, if the kind is namespaced.
                             type: string
                         required:
                         - apiVersion
@@ -1587,13 +1587,13 @@ spec:
                         type: object
                       type: array
                     name:
-                      description: For messages.
+                      description: The component's name in messages.
                       type: string
                     namespace:
-                      description: The legacy namespace that it runs in.
+                      description: The legacy namespace that the component runs in.
                       type: string
                     selectors:
-                      description: Its objects have all the labels of one of these.
+                      description: An object belongs to the component if it has all the labels of one of these selectors.
                       items:
                         additionalProperties:
                           type: string
@@ -1613,7 +1613,7 @@ spec:
                 properties:
                   skip:
                     default: []
-                    description: What matches one of these is deleted without a copy.
+                    description: An object that matches one of these entries is deleted without being copied.
                     items:
                       properties:
                         kind:
@@ -1623,11 +1623,11 @@ spec:
                           - ConfigMap
                           type: string
                         name:
-                          description: Only with this name; a final `*` matches any ending.
+                          description: Matches only objects with this name. A final `*` matches any ending.
                           nullable: true
                           type: string
                         type:
-                          description: Only Secrets of this type.
+                          description: Matches only Secrets of this type.
                           nullable: true
                           type: string
                       required:
@@ -1636,7 +1636,7 @@ spec:
                     type: array
                 type: object
               legacy:
-                description: What is gone at the end.
+                description: The namespaces and CustomResourceDefinitions that the migration deletes.
                 properties:
                   definitions:
                     default: []
@@ -1646,7 +1646,7 @@ spec:
                     type: array
                   namespaces:
                     default: []
-                    description: Namespaces. The one that everything moves to is left out.
+                    description: The legacy namespaces. The target namespace is ignored if it is listed.
                     items:
                       type: string
                     type: array
@@ -1656,28 +1656,28 @@ spec:
                 type: string
               paused:
                 default: false
-                description: Whether to do nothing for now.
+                description: Whether the migration is suspended.
                 type: boolean
               repoint:
                 default: []
-                description: References to them, which follow.
+                description: References to the copied Secrets and ConfigMaps, which are changed to name the copies.
                 items:
                   properties:
                     apiVersion:
-                      description: Such as `apps/v1`.
+                      description: The API version, such as `apps/v1`.
                       type: string
                     field:
-                      description: The path of a map with a `name` and a `namespace`. A list on the way stands for its items.
+                      description: The dotted path of a map with a `name` and a `namespace`. It descends into every list item.
                       type: string
                     kind:
-                      description: Such as `Deployment`.
+                      description: The kind, such as `Deployment`.
                       type: string
                     optional:
                       default: false
-                      description: Whether to repoint it even if that exists in neither namespace.
+                      description: Whether to change the reference even if the object exists in neither namespace.
                       type: boolean
                     to:
-                      description: What it refers to.
+                      description: The kind of object that the field refers to.
                       enum:
                       - Secret
                       - ConfigMap
@@ -1701,7 +1701,7 @@ spec:
                 nullable: true
                 type: string
               translate:
-                description: Makes new objects from legacy ones.
+                description: A module that creates new objects from legacy ones.
                 nullable: true
                 properties:
                   ignore:
@@ -1711,14 +1711,14 @@ spec:
                       type: string
                     type: array
                   inputs:
-                    description: The objects that it is given, from the legacy namespaces or the whole cluster.
+                    description: The kinds of object that the module receives, from the legacy namespaces or the cluster.
                     items:
                       properties:
                         apiVersion:
-                          description: Such as `apps/v1`.
+                          description: The API version, such as `apps/v1`.
                           type: string
                         kind:
-                          description: Such as `Deployment`.
+                          description: The kind, such as `Deployment`.
                           type: string
                         name:
                           description: Templates see the list as `values.legacy.NAME`.
@@ -1735,7 +1735,7 @@ spec:
                       memoryMiB: 256
                       outputMiB: 16
                       timeoutSeconds: 8
-                    description: What its call may use.
+                    description: The resource limits of the call to the module.
                     properties:
                       fuel:
                         default: 10000000000
@@ -1767,11 +1767,11 @@ spec:
                     type: object
                   settings:
                     default: {}
-                    description: Merged over its `values.yaml`.
+                    description: Settings that are merged over the module's `values.yaml`.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   source:
-                    description: A render module. What it renders is created, unless it exists.
+                    description: A render module. Each object that it renders is created, unless it already exists.
                     properties:
                       builtin:
                         description: The name of a module inside the binary, such as `pod-security`.
@@ -1799,12 +1799,12 @@ spec:
             - namespace
             type: object
           status:
-            description: What the last pass found.
+            description: The result of the last pass.
             nullable: true
             properties:
               conditions:
                 default: []
-                description: One for each stage, and `Complete`.
+                description: One condition for each stage, and `Complete`.
                 items:
                   description: Condition contains details for one aspect of the current state of this API Resource.
                   properties:
@@ -1840,7 +1840,7 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               observedGeneration:
-                description: The generation of the spec that this describes.
+                description: The generation of the spec that this status describes.
                 format: int64
                 nullable: true
                 type: integer
