@@ -75,7 +75,7 @@ pub enum MatchPolicy {
     Equivalent,
 }
 
-/// What happens to a request that could not be judged.
+/// What happens to a request that a module could not answer.
 #[derive(
     Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
 )]

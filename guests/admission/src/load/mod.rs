@@ -78,8 +78,9 @@ pub(crate) fn load(
                 .with_help(help),
         );
     } else if complete {
-        let defaults =
-            source.get("values.yaml").and_then(|content| plimsoll_yaml::read_all_utf8(content).ok()?.pop());
+        let defaults = source
+            .get("values.yaml")
+            .and_then(|content| plimsoll_yaml::read_all_utf8(content).ok()?.pop());
         let defaults = defaults.as_ref().map(|document| ("values.yaml", document));
         let field = Field::merged(settings, defaults, Labels::Path);
         let settings = Reader { field, diagnostics: &diagnostics };
