@@ -9,7 +9,7 @@
 
 use std::collections::HashSet;
 
-use futures::future::join_all;
+use futures::future::{join, join_all};
 use plimsoll_contract::admission::{Answer, FailurePolicy, Phase, ReinvocationPolicy, Route};
 use plimsoll_manifests::{Admission, Change, Cluster, Object, Rejection, Server};
 use plimsoll_runtime::{Fault, Mode};
@@ -22,6 +22,9 @@ pub trait Webhook {
     type Request: From<String>;
     /// Why a call has no answer.
     type Error: From<Fault>;
+
+    /// Whether all calls for a request share one deadline, so that there may be no time to repeat one.
+    const HAS_DEADLINE: bool = false;
 
     /// The module's name, which orders its mutations among those of other modules.
     fn name(&self) -> &str;
@@ -144,25 +147,48 @@ async fn call_route<W: Webhook>(
 
 /// Runs the validating routes of one module.
 ///
-/// In a cluster each route is a call with its own limits and failure policy. One call for all
-/// routes is faster and gives the same answer if it succeeds, so that is tried first.
+/// In a cluster each route is a call with its own limits and failure policy. One call for several
+/// routes is faster and gives the same answer if it succeeds, so that is tried first. Under a
+/// deadline `Ignore` routes are always called alone, so that a slow one affects no other route.
 pub async fn validate<W: Webhook>(
     webhook: &W,
     request: &W::Request,
     result: &mut ModuleResult<W::Error>,
 ) {
-    let routes = webhook.routes(Phase::Validate);
+    let mut shared = webhook.routes(Phase::Validate);
+    let is_alone = |it: &mut &Route| W::HAS_DEADLINE && it.failure_policy == FailurePolicy::Ignore;
+    let alone: Vec<_> = shared.extract_if(.., is_alone).collect();
+    let (first, rest) =
+        join(call_together(webhook, &shared, request), call_each(webhook, &alone, request)).await;
+    first.into_iter().chain(rest).for_each(|(call, outcome)| drop(result.add(call, outcome)));
+}
+
+type Outcomes<W> = Vec<(Call, Result<Answer, <W as Webhook>::Error>)>;
+
+async fn call_together<W: Webhook>(
+    webhook: &W,
+    routes: &[&Route],
+    request: &W::Request,
+) -> Outcomes<W> {
     if routes.is_empty() {
-        return;
+        return Vec::new();
     }
-    let combined = Call::of(Phase::Validate, &routes);
-    let outcome = webhook.call(&combined, request).await;
+    let call = Call::of(Phase::Validate, routes);
+    let outcome = webhook.call(&call, request).await;
     if routes.len() == 1 || !outcome.as_ref().is_err_and(W::is_module_fault) {
-        return drop(result.add(combined, outcome));
+        return vec![(call, outcome)];
     }
+    call_each(webhook, routes, request).await
+}
+
+async fn call_each<W: Webhook>(
+    webhook: &W,
+    routes: &[&Route],
+    request: &W::Request,
+) -> Outcomes<W> {
     let calls: Vec<_> = routes.iter().map(|route| Call::of(Phase::Validate, &[route])).collect();
     let outcomes = join_all(calls.iter().map(|call| webhook.call(call, request))).await;
-    calls.into_iter().zip(outcomes).for_each(|(call, outcome)| drop(result.add(call, outcome)));
+    calls.into_iter().zip(outcomes).collect()
 }
 
 /// Runs the mutate phase on an AdmissionRequest, which `json` is the text of, and returns one JSON
@@ -265,4 +291,64 @@ pub(super) async fn mutate<W: Webhook>(
         }
     }
     mutation
+}
+
+#[cfg(test)]
+mod tests {
+    use futures::FutureExt;
+    use plimsoll_contract::admission::{Action, Violation};
+
+    use super::*;
+
+    /// A server on which the policy `slow` uses up the whole deadline, and `deny` denies.
+    struct Timed(Vec<Route>);
+
+    impl Webhook for Timed {
+        type Request = String;
+        type Error = Fault;
+        const HAS_DEADLINE: bool = true;
+
+        fn name(&self) -> &str {
+            "timed"
+        }
+
+        fn routes(&self, _: Phase) -> Vec<&Route> {
+            self.0.iter().collect()
+        }
+
+        async fn call(&self, call: &Call, _: &String) -> Result<Answer, Fault> {
+            let runs = |name: &str| call.policies.iter().any(|it| it == name);
+            let denial = runs("deny").then(|| Violation::new("deny", Action::Deny, "no"));
+            let answer = Answer {
+                allowed: denial.is_none(),
+                violations: Vec::from_iter(denial),
+                ..Answer::allow()
+            };
+            if runs("slow") { Err(Fault::Malformed("timeout".into())) } else { Ok(answer) }
+        }
+
+        fn is_module_fault(_: &Fault) -> bool {
+            false
+        }
+    }
+
+    #[test]
+    fn an_ignore_route_that_times_out_does_not_change_another_routes_answer() {
+        use FailurePolicy::{Fail, Ignore};
+        let route = |name: &str, failure_policy| Route {
+            policies: vec![name.into()],
+            failure_policy,
+            ..Route::default()
+        };
+        for (other, is_allowed) in [(route("allow", Fail), true), (route("deny", Ignore), false)] {
+            let webhook = Timed(vec![route("slow", Ignore), other]);
+            let mut result = ModuleResult::new(Mode::Enforce);
+            validate(&webhook, &String::new(), &mut result).now_or_never().unwrap();
+            assert_eq!(result.is_allowed(), is_allowed);
+            assert_eq!(
+                Vec::from_iter(result.faults.iter().flat_map(|it| &it.0.policies)),
+                ["slow"]
+            );
+        }
+    }
 }

@@ -51,6 +51,7 @@ impl From<String> for RequestJson {
 impl Webhook for QueuedWebhook<'_> {
     type Request = RequestJson;
     type Error = CallError;
+    const HAS_DEADLINE: bool = true;
 
     fn name(&self) -> &str {
         &self.version.name
