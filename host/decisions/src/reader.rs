@@ -22,12 +22,12 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    /// Fails if `source` is marked as UTF-16, which cannot be split into lines byte by byte.
+    /// Fails if `source` is UTF-16, whose records would otherwise be skipped as other text.
     pub fn new(source: impl Read + 'a) -> io::Result<Self> {
         let mut plain = BufReader::with_capacity(1 << 16, source);
         let source: Box<dyn BufRead> = match plain.fill_buf()? {
             [0x1f, 0x8b, ..] => Box::new(BufReader::new(MultiGzDecoder::new(plain))),
-            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => {
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'{', 0, ..] | [0, b'{', ..] => {
                 return Err(io::Error::other("it is UTF-16; convert it to UTF-8"));
             }
             _ => Box::new(plain),
@@ -93,7 +93,9 @@ mod tests {
         assert_eq!(read(text).unwrap(), [(1, 2), (3, 7)]);
         assert_eq!(read(&gzip[..]).unwrap(), [(1, 2), (3, 7)]);
         assert_eq!(read(&gzip[..15]).unwrap_err().to_string(), "its compressed data is cut off");
-        assert!(read(&b"\xff\xfe{\0"[..]).unwrap_err().to_string().contains("UTF-16"));
+        for utf16 in [&b"\xff\xfe{\0"[..], b"{\0}\0"] {
+            assert!(read(utf16).unwrap_err().to_string().contains("UTF-16"));
+        }
     }
 
     #[test]

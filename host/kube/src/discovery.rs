@@ -5,6 +5,7 @@
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex},
+    time::Duration,
 };
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::APIResource;
@@ -49,18 +50,20 @@ impl Served {
 pub struct Discovery {
     /// The connection to the cluster.
     pub client: Client,
+    /// The limit for each request.
+    pub(crate) timeout: Duration,
     cache: Arc<Mutex<HashMap<(String, String), Served>>>,
 }
 
 impl Discovery {
     /// Starts with an empty cache.
     pub fn new(client: Client) -> Self {
-        Self { client, cache: Arc::default() }
+        Self { client, timeout: api::REQUEST_TIMEOUT, cache: Arc::default() }
     }
 
     /// Every `apiVersion`. The versions of a group are in the server's order of preference.
     pub async fn api_versions(&self) -> Result<Vec<String>, ApiError> {
-        let groups = api::call(self.client.list_api_groups()).await?.groups;
+        let groups = api::call_within(self.timeout, self.client.list_api_groups()).await?.groups;
         let versions = groups.into_iter().flat_map(|it| it.versions).map(|it| it.group_version);
         Ok(["v1".to_owned()].into_iter().chain(versions).collect())
     }
@@ -68,8 +71,14 @@ impl Discovery {
     /// The resources of `api_version`, without subresources. It is not cached.
     pub async fn resources(&self, api_version: &str) -> Result<Vec<APIResource>, ApiError> {
         let list = match group(api_version) {
-            "" => api::call(self.client.list_core_api_resources(api_version)).await?,
-            _ => api::call(self.client.list_api_group_resources(api_version)).await?,
+            "" => {
+                api::call_within(self.timeout, self.client.list_core_api_resources(api_version))
+                    .await?
+            }
+            _ => {
+                api::call_within(self.timeout, self.client.list_api_group_resources(api_version))
+                    .await?
+            }
         };
         Ok(list.resources.into_iter().filter(|it| !it.name.contains('/')).collect())
     }

@@ -36,7 +36,8 @@ pub async fn matched_kinds(
 ) -> Result<MatchedKinds, ApiError> {
     routes.retain(|route| route.phase == Phase::Validate);
     let rules = || routes.iter().flat_map(|route| &route.rules);
-    let discovery = Discovery::new(client);
+    let mut discovery = Discovery::new(client);
+    discovery.timeout = PAGE_TIMEOUT;
     // Each kind, and whether a rule names that version.
     let (mut found, mut errors) = (Vec::<(Served, bool)>::new(), Vec::new());
     for api_version in discovery.api_versions().await? {

@@ -55,7 +55,9 @@ impl Krm {
         match kind {
             Kind::Admission => (list["results"], status) = self.check(&engine, &modules, &items)?,
             Kind::Render => {
-                let options = self.request.options()?;
+                let mut options = self.request.options()?;
+                // Templates get no live facts, which could put a Secret into the output.
+                options.live = None;
                 let place = Destination::new(options.namespace.clone(), false, None);
                 let inputs = engine.check_inputs(&modules, &[], options)?;
                 items.extend(engine.render(&modules, &place, &inputs.facts())?);

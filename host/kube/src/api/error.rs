@@ -32,8 +32,10 @@ pub enum Cause {
 
 /// The causes that Kubernetes reports only in a message: their `reason` and `causes` are those of
 /// any other failure with the same code.
-const MESSAGES: [(u16, &str, Cause); 9] = [
+const MESSAGES: [(u16, &str, Cause); 11] = [
     (403, "not found", Cause::MissingDependency),
+    (404, "could not find the requested resource", Cause::KindNotServed),
+    (404, "404 page not found", Cause::KindNotServed),
     (422, "is immutable", Cause::ImmutableField),
     (422, "cannot change roleRef", Cause::ImmutableField),
     (422, "may not change once set", Cause::ImmutableField),
@@ -94,13 +96,9 @@ impl ApiError {
 
 impl From<Box<Status>> for ApiError {
     fn from(status: Box<Status>) -> Self {
-        let Status { code, message, reason, details, .. } = *status;
-        // The details name an absent object. A webhook's denial has no reason unless it gives one.
-        let names_nothing = details.is_none_or(|it| it.name.is_empty() && it.kind.is_empty());
-        let cause = match code {
-            404 if names_nothing && !reason.is_empty() => Some(Cause::KindNotServed),
-            _ => MESSAGES.iter().find(|it| it.0 == code && message.contains(it.1)).map(|it| it.2),
-        };
+        let Status { code, message, .. } = *status;
+        let cause =
+            MESSAGES.iter().find(|it| it.0 == code && message.contains(it.1)).map(|it| it.2);
         Self { code: Some(code), message, cause }
     }
 }
@@ -144,6 +142,9 @@ mod tests {
     fn classifies_the_messages_of_the_api_server() {
         for (code, message, expected) in [
             (403, r#"serviceaccount "a" not found"#, Some(MissingDependency)),
+            (404, "the server could not find the requested resource", Some(KindNotServed)),
+            (404, "404 page not found", Some(KindNotServed)),
+            (404, r#"pods "web" not found"#, None),
             (403, "exceeded quota: pods", None),
             (422, "spec.selector: Invalid value: {}: field is immutable", Some(ImmutableField)),
             (422, "roleRef: Invalid value: {}: cannot change roleRef", Some(ImmutableField)),
@@ -160,13 +161,5 @@ mod tests {
         }
         let failed = error(json!({"message": r#"webhook "a.b": failed to call webhook: EOF"#}));
         assert_eq!(["a.b", "b"].map(|name| failed.webhook_failure(name)), [Some("EOF"), None]);
-    }
-
-    #[test]
-    fn a_404_that_names_no_object_is_about_the_kind() {
-        let cause =
-            |details| error(json!({"code": 404, "reason": "NotFound", "details": details})).cause;
-        assert_eq!(cause(json!({})), Some(KindNotServed));
-        assert_eq!(cause(json!({"kind": "pods", "name": "web"})), None);
     }
 }

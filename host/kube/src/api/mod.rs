@@ -8,6 +8,7 @@ mod request;
 mod sync;
 mod watch;
 
+pub(crate) use self::request::{REQUEST_TIMEOUT, call_within};
 pub use self::{
     backoff::Backoff,
     error::{ApiError, Cause},

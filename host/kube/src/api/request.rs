@@ -9,7 +9,7 @@ use super::error::ApiError;
 /// The operator's name in `managedFields`.
 pub const FIELD_MANAGER: &str = "plimsoll";
 /// The client's own timeout is long enough for a watch, and so too long for a request.
-const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
+pub(crate) const REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The parameters of a create or replace by [`FIELD_MANAGER`].
 pub fn post_params() -> PostParams {
@@ -23,5 +23,12 @@ pub fn labels() -> BTreeMap<String, String> {
 
 /// Awaits one request for at most 10 seconds.
 pub async fn call<T>(request: impl Future<Output = kube::Result<T>>) -> Result<T, ApiError> {
-    Ok(tokio::time::timeout(REQUEST_TIMEOUT, request).await.map_err(|_| ApiError::timeout())??)
+    call_within(REQUEST_TIMEOUT, request).await
+}
+
+pub(crate) async fn call_within<T>(
+    timeout: Duration,
+    request: impl Future<Output = kube::Result<T>>,
+) -> Result<T, ApiError> {
+    Ok(tokio::time::timeout(timeout, request).await.map_err(|_| ApiError::timeout())??)
 }

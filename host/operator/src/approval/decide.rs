@@ -7,7 +7,7 @@ use futures::{
     future::{BoxFuture, select_all},
 };
 use jiff::Timestamp;
-use plimsoll_contract::{Diagnostic, csr::Decision};
+use plimsoll_contract::csr::Decision;
 use plimsoll_engine::csr::ModuleDecision;
 use plimsoll_kube::facts::{CallLimiter, TrackedFacts};
 use plimsoll_runtime::Fault;
@@ -50,8 +50,12 @@ pub(super) async fn decide(
     });
     call.await.unwrap_or_else(|_| {
         let crashed = |ActiveVersion(version): &ActiveVersion| {
-            let fault = Fault::Error(vec![Diagnostic::new("the host crashed")]);
-            reportable(ModuleDecision::new(&version.name, version.mode, Err(fault)), metrics)
+            let fault = Fault::Error(Vec::new());
+            let mut decision = ModuleDecision::new(&version.name, version.mode, Err(fault));
+            decision.verdict.reason = "host".into();
+            decision.verdict.message = "could not be run: the host crashed".into();
+            metrics.count_fault(&version.name, "host");
+            decision
         };
         let outdated = std::future::pending().boxed();
         Decisions { all: modules.iter().map(crashed).collect(), outdated }

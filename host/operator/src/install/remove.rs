@@ -6,7 +6,7 @@ use anyhow::Result;
 use kube::api::{DeleteParams, Preconditions};
 use plimsoll_engine::{
     json::{items, label, text},
-    site::{ID_LABEL, PART_OF_LABEL, is_prunable},
+    site::{ID_LABEL, PART_OF_LABEL},
 };
 use plimsoll_kube::apply::Reference;
 use serde_json::Value;
@@ -103,5 +103,10 @@ impl Installation {
 
 /// Keeps objects that the operator would never prune, and those that now belong to another set.
 fn may_delete(live: &Value, set: Option<&str>) -> bool {
-    set.is_some() && label(live, PART_OF_LABEL) == set && is_prunable(live)
+    // Unlike pruning this ignores the group, since a cloud's own `Namespace` kind holds data too.
+    let kinds =
+        ["CustomResourceDefinition", "Namespace", "PersistentVolume", "PersistentVolumeClaim"];
+    let prune = live["metadata"]["annotations"]["plimsoll.dev/prune"].as_str();
+    let is_prunable = prune.map_or(!kinds.contains(&text(&live["kind"])), |it| it == "true");
+    set.is_some() && label(live, PART_OF_LABEL) == set && is_prunable
 }
