@@ -14,7 +14,7 @@ const LAYERS: [&[&str]; 6] = [
     &["plimsoll-kube"],
     &["plimsoll-engine"],
     &["plimsoll-manifests", "plimsoll-registry", "plimsoll-decisions", "plimsoll-stock"],
-    &["plimsoll-runtime"],
+    &["plimsoll-runtime", "plimsoll-validation"],
 ];
 
 /// The engine must be embeddable without these crates, or others of their families.

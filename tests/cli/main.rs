@@ -3,12 +3,17 @@
 #![cfg(test)]
 
 mod address_space;
+mod adoption;
 mod agreement;
 mod api_servers;
 mod authoring;
 mod check;
+mod comparisons;
 mod corpus;
 mod csr;
+mod custom_resources;
+mod exemptions;
+mod explain;
 mod faults;
 mod finalizers;
 mod fuzz;
@@ -18,6 +23,7 @@ mod hidden;
 mod imports;
 mod input;
 mod integrations;
+mod kubernetes_versions;
 mod layers;
 mod limits;
 mod manual;
@@ -34,10 +40,13 @@ mod released_api;
 mod render;
 mod replay;
 mod reports;
+mod repositories;
 mod repository;
 mod requests;
 mod secrets;
 mod shell;
 mod stalled_log;
+mod strict;
+mod validation;
 #[path = "../wat/mod.rs"]
 mod wat;

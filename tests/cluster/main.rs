@@ -3,13 +3,16 @@
 #![cfg(test)]
 
 mod agreement;
+mod api_versions;
 mod approval;
 mod archive;
 mod audit;
 mod bootstrap;
+mod cel_cost;
 mod certificates;
 mod connecting;
 mod corpus;
+mod custom_resources;
 mod defaults;
 mod differential;
 mod facts;
@@ -35,7 +38,9 @@ mod shipping;
 mod sites;
 mod support;
 mod tutorial;
+mod type_checking;
 mod unreadable;
+mod validation;
 mod verdicts;
 mod versions;
 mod waiting;

@@ -3,19 +3,19 @@
 use serde_json::Value;
 
 use crate::{
-    Malformed,
+    Malformed, UnknownField,
     decode::{Decoder, Path},
     tree::entries,
     types,
 };
 
-/// Prunes and defaults `object` by an `openAPIV3Schema`, and returns the paths of the unknown
+/// Prunes and defaults `object` by an `openAPIV3Schema`, and returns the unknown
 /// fields that it dropped. Only `metadata` can be malformed: nothing is validated.
 pub(crate) fn apply_schema(
     schema: &Value,
     object: &mut Value,
     prune: bool,
-) -> Result<Vec<String>, Malformed> {
+) -> Result<Vec<UnknownField>, Malformed> {
     let mut decoder = Decoder::default();
     visit(&mut decoder, schema, Keep { unknown: false, all: !prune }, object, &Path::Root)?;
     Ok(decoder.unknown)
@@ -75,7 +75,11 @@ fn visit(
             }
             (_, None) if preserve => return true,
             (_, None) => {
-                decoder.unknown.push(at.to_string());
+                decoder.drop_unknown(
+                    &at,
+                    key,
+                    entries(&schema["properties"]).map(|(key, _)| &**key),
+                );
                 return false;
             }
         };

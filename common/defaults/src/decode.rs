@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value};
 
 use crate::{
-    Malformed, Quantity,
+    Malformed, Quantity, UnknownField,
     types::{self, Field, Struct, Type},
 };
 
@@ -27,12 +27,27 @@ pub(crate) enum Path<'a> {
 
 #[derive(Default)]
 pub(crate) struct Decoder {
-    pub(crate) unknown: Vec<String>,
+    pub(crate) unknown: Vec<UnknownField>,
 }
 
 type Decoded = Result<(), Malformed>;
 
 impl Decoder {
+    pub(crate) fn drop_unknown<'k>(
+        &mut self,
+        at: &Path<'_>,
+        name: &str,
+        known: impl Iterator<Item = &'k str>,
+    ) {
+        // The API server reports no more than this.
+        const MAX_UNKNOWN: usize = 100;
+        if self.unknown.len() < MAX_UNKNOWN {
+            let (path, pointer, known) =
+                (at.to_string(), at.pointer(), known.map(Into::into).collect());
+            self.unknown.push(UnknownField { path, pointer, name: name.into(), known });
+        }
+    }
+
     /// A struct's own rule runs last, and so sees its fields with their defaults.
     pub(crate) fn structure(&mut self, of: &Struct, value: &mut Value, at: &Path<'_>) -> Decoded {
         if value.is_null() {
@@ -43,7 +58,7 @@ impl Decoder {
         map.retain(|key, value| {
             let at = Path::Key(at, key);
             let Some(field) = of.field(key) else {
-                self.unknown.push(at.to_string());
+                self.drop_unknown(&at, key, of.fields.iter().map(|field| field.name));
                 return false;
             };
             if value.is_null() {

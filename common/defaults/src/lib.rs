@@ -13,6 +13,7 @@ mod merge;
 mod quantity;
 mod quantity_syntax;
 mod rules;
+mod shape;
 pub mod tree;
 mod types;
 
@@ -21,15 +22,9 @@ use std::fmt;
 pub use quantity::Quantity;
 pub use quantity_syntax::{Notation, QuantityError, QuantityParts};
 use serde_json::Value;
+pub use shape::{Builtin, Shape};
 
-use crate::{
-    decode::{Decoder, Path},
-    types::Struct,
-};
-
-/// A built-in Kubernetes type, in a stable version.
-#[derive(Clone, Copy, Debug)]
-pub struct Builtin(&'static Struct);
+use crate::decode::{Decoder, Path};
 
 /// The schema of a kind.
 #[derive(Clone, Copy, Debug)]
@@ -49,6 +44,19 @@ pub struct Malformed {
     pub pointer: String,
     /// Names the field, and what it must be.
     pub message: String,
+}
+
+/// A field that its kind does not have, and that decoding dropped.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct UnknownField {
+    /// Its path as the API server writes it, such as `spec.containers[0].imag`.
+    pub path: String,
+    /// Its JSON pointer.
+    pub pointer: String,
+    /// Its own name.
+    pub name: String,
+    /// The fields that are allowed in its place.
+    pub known: Vec<String>,
 }
 
 impl Builtin {
@@ -74,6 +82,11 @@ impl Builtin {
 impl Schema<'_> {
     /// Decodes and defaults `object`, and returns the paths of the unknown fields that it dropped.
     pub fn apply(self, object: &mut Value) -> Result<Vec<String>, Malformed> {
+        self.decode(object).map(paths)
+    }
+
+    /// [`Self::apply`], with more about each unknown field.
+    pub fn decode(self, object: &mut Value) -> Result<Vec<UnknownField>, Malformed> {
         match self {
             Self::Builtin(Builtin(of)) => {
                 let mut decoder = Decoder::default();
@@ -88,7 +101,7 @@ impl Schema<'_> {
     /// [`Self::apply`] after a mutation. A custom resource is not pruned again until it is stored.
     pub fn reapply(self, object: &mut Value) -> Result<Vec<String>, Malformed> {
         match self {
-            Self::Custom(schema) => custom::apply_schema(schema, object, false),
+            Self::Custom(schema) => custom::apply_schema(schema, object, false).map(paths),
             _ => self.apply(object),
         }
     }
@@ -97,6 +110,10 @@ impl Schema<'_> {
     pub fn merge(self, object: &mut Value, configuration: Value) -> Result<(), String> {
         merge::merge(self, object, configuration)
     }
+}
+
+fn paths(fields: Vec<UnknownField>) -> Vec<String> {
+    fields.into_iter().map(|field| field.path).collect()
 }
 
 impl fmt::Display for Malformed {

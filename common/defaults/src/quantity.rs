@@ -61,6 +61,11 @@ impl Quantity {
         self.digits > 0
     }
 
+    /// The amount in thousandths, rounded away from zero, if that fits.
+    pub fn thousandths(self) -> Option<i128> {
+        self.round_up(MILLI).digits_at(MILLI)
+    }
+
     /// The digits of the same amount at a `power` that is no higher, if they fit.
     fn digits_at(self, power: i64) -> Option<i128> {
         if self.digits == 0 {

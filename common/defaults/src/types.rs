@@ -9,7 +9,7 @@ use crate::rules::{self, Rule};
 
 #[derive(Debug)]
 pub(crate) struct Struct {
-    name: &'static str,
+    pub(crate) name: &'static str,
     pub(crate) fields: Vec<Field>,
     pub(crate) rule: Option<Rule>,
     /// Whether it is only ever replaced as a whole.

@@ -21,6 +21,7 @@ pub use cluster::Cluster;
 pub use files::STDIN;
 pub use kinds::builtin_kind;
 pub use object::Object;
+pub use plimsoll_validation::{Cause, FieldError, KubernetesVersion};
 pub use read::{Manifests, read_file};
 pub use request::{Change, Request, RequestAttributes, user_info};
 pub use server::{Admission, Rejection, Server};

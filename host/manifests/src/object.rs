@@ -30,7 +30,7 @@ pub struct Object {
 }
 
 /// Why a value is not a valid object, with the JSON pointer of the invalid field.
-pub(crate) struct FieldError {
+pub(crate) struct MalformedField {
     pub(crate) pointer: String,
     pub(crate) message: String,
 }
@@ -41,8 +41,8 @@ impl Object {
         Self::check(file, line, value).map_err(|problem| problem.message)
     }
 
-    pub(crate) fn check(file: Arc<str>, line: u32, value: &Value) -> Result<Self, FieldError> {
-        let wrong = |pointer: &str, problem: &str| FieldError {
+    pub(crate) fn check(file: Arc<str>, line: u32, value: &Value) -> Result<Self, MalformedField> {
+        let wrong = |pointer: &str, problem: &str| MalformedField {
             pointer: pointer.into(),
             message: format!("`{}` {problem}", pointer[1..].replace('/', ".")),
         };
@@ -73,7 +73,7 @@ impl Object {
                 let pointer = format!("{pointer}/{}", key.replace('~', "~0").replace('/', "~1"));
                 let message =
                     format!("the {noun} `{key}` must be a string; put its value in quotes");
-                return Err(FieldError { pointer, message });
+                return Err(MalformedField { pointer, message });
             }
         }
         let decoded = builtin_kind(group(&api_version), &kind).and_then(|_| without_nulls(value));

@@ -5,6 +5,7 @@ use plimsoll_contract::{
     facts::{Served, split_api_version},
 };
 use plimsoll_defaults::tree::{take, text};
+use plimsoll_validation::FieldError;
 use serde_json::{Value, json};
 
 use crate::{
@@ -70,6 +71,8 @@ pub struct Request {
     pub json: String,
     /// The request's attributes, for matching and reporting.
     pub head: RequestAttributes,
+    /// Why the API server's own validation refuses the object, if that is turned on.
+    pub errors: Vec<FieldError>,
     /// The object as it is stored, if pruning makes that differ from what validation sees.
     pub(crate) pruned: Option<Value>,
 }
@@ -85,7 +88,8 @@ impl Request {
             old_object: &'a Value,
         }
         let whole = Whole { head: &head.fields, object, old_object: old };
-        Self { json: serde_json::to_string(&whole).unwrap_or_default(), head, pruned: None }
+        let json = serde_json::to_string(&whole).unwrap_or_default();
+        Self { json, head, errors: Vec::new(), pruned: None }
     }
 
     /// The new object, as it is stored; null for a deletion.

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use plimsoll_contract::{Diagnostic, facts::Query};
-use plimsoll_manifests::{Change, Cluster, Object, RequestAttributes, Server};
+use plimsoll_manifests::{Change, Cluster, KubernetesVersion, Object, RequestAttributes, Server};
 use plimsoll_runtime::{Fact, Facts, Loaded, LookupError, RecordingFacts, redact::Redactor};
 use serde_json::Value;
 
@@ -41,8 +41,10 @@ pub struct CheckOptions {
     pub user: Option<Value>,
     /// The requests that the operator would never receive.
     pub exemptions: Exemptions,
-    /// Whether to leave out what the API server adds to an object.
+    /// Whether to leave out what the API server adds to an object, and its validation.
     pub no_defaults: bool,
+    /// The release of Kubernetes whose API server must take the objects.
+    pub kubernetes_version: KubernetesVersion,
     /// Whether the objects are already stored, and so are only validated.
     pub stored: bool,
 }
@@ -102,6 +104,7 @@ impl CheckInputs {
     /// A checker, which collects the assumptions of all objects that it checks.
     pub fn checker(&self) -> Checker<'_> {
         let server = Server::new(&self.cluster).defaults(!self.options.no_defaults);
+        let server = server.validating(self.options.kubernetes_version);
         let server = match &self.options.live {
             Some(live) => server.live(&**live),
             None => server,
@@ -223,9 +226,10 @@ impl CheckOutcome {
 
     /// Whether there is any message, which could quote a secret.
     pub(super) fn has_messages(&self) -> bool {
-        let AdmissionResult { modules, refusal, warnings, .. } = &self.result;
+        let AdmissionResult { request, modules, refusal, warnings, .. } = &self.result;
         let mut answers = modules.iter().flat_map(|it| &it.answers).map(|(_, answer)| answer);
         refusal.is_some()
+            || !request.errors.is_empty()
             || !warnings.is_empty()
             || modules.iter().any(|result| !result.faults.is_empty())
             || answers

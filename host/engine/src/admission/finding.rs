@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use plimsoll_contract::{
     Position,
-    admission::{Action, Exempted, FailurePolicy, Mutated, Violation},
+    admission::{Exempted, FailurePolicy, Mutated},
     facts::Query,
 };
 use plimsoll_manifests::Object;
@@ -15,11 +15,12 @@ use plimsoll_runtime::{
 use serde::Serialize;
 use serde_json::Value;
 
-use super::{checker::CheckOutcome, dispatch::ModuleResult, pipeline::AdmissionResult};
+use super::{
+    checker::CheckOutcome, dispatch::ModuleResult, pipeline::AdmissionResult,
+    violation::ModuleViolation,
+};
 use crate::{error::Status, modules::LoadedModule, text::unified_diff};
 
-/// The module name under which the API server's own refusals are reported.
-const API_SERVER: &str = "kubernetes";
 const MARKS: DiffMarkers =
     DiffMarkers { changed: [HIDDEN, "(hidden, changed)"], alone: [HIDDEN; 2] };
 
@@ -101,22 +102,6 @@ pub enum Detail {
     Diff,
     /// Also the JSON Patch and the final object.
     PatchAndObject,
-}
-
-/// A violation, and the module that reported it.
-#[derive(Serialize)]
-pub struct ModuleViolation<'a> {
-    /// The module's name.
-    pub module: &'a str,
-    /// The policy and its message.
-    #[serde(flatten)]
-    pub violation: Violation,
-    /// Set where monitor mode has lowered the action to `audit`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub monitored: Option<Action>,
-    /// The module, and where the rule is inside it.
-    #[serde(skip)]
-    pub rule: Option<(&'a LoadedModule, Position)>,
 }
 
 /// A call that had no answer.
@@ -217,20 +202,13 @@ impl<'a> Finding<'a> {
             patch: None,
             diff: None,
         };
-        let AdmissionResult { modules: results, refusal, warnings, mutation, .. } = result;
+        let AdmissionResult { request, modules: results, refusal, warnings, mutation } = result;
         finding.warnings = warnings;
+        finding.violations.extend(request.errors.into_iter().map(ModuleViolation::from));
         for (loaded, result) in modules.iter().zip(results) {
             finding.add(loaded, result);
         }
-        finding.violations.extend(refusal.map(|(plugin, message)| ModuleViolation {
-            module: API_SERVER,
-            violation: Violation {
-                reason: Some("Forbidden".into()),
-                ..Violation::new(plugin, Action::Deny, message)
-            },
-            monitored: None,
-            rule: None,
-        }));
+        finding.violations.extend(refusal.map(ModuleViolation::of_plugin));
         finding.redact(&redactor);
         finding.add_mutation(mutation, detail, &mut redactor);
         finding
@@ -239,15 +217,8 @@ impl<'a> Finding<'a> {
     fn add(&mut self, loaded: &'a LoadedModule, result: ModuleResult) {
         let named = &loaded.named;
         let (module, monitor) = (named.name.as_str(), named.mode == Mode::Monitor);
+        self.violations.extend(ModuleViolation::of_module(loaded, &result));
         for (_, answer) in result.answers {
-            for mut violation in answer.violations {
-                let inside = violation.source.take();
-                violation.source = inside.as_ref().map(|position| named.locate(position));
-                let monitored =
-                    monitor.then(|| std::mem::replace(&mut violation.action, Action::Audit));
-                let rule = inside.map(|position| (loaded, position));
-                self.violations.push(ModuleViolation { module, violation, monitored, rule });
-            }
             for mut by in answer.mutations {
                 by.source = by.source.map(|position| named.locate(&position));
                 self.mutations.push(ModuleMutation { module, by, monitored: monitor });

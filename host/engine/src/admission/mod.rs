@@ -10,7 +10,9 @@ mod finding;
 mod old;
 pub(crate) mod pipeline;
 mod summary;
+mod violation;
 
 pub use checker::{CheckInputs, CheckOptions, CheckOutcome, Checker};
-pub use finding::{Detail, Exempt, Finding, ModuleFault, ModuleMutation, ModuleViolation, Origin};
+pub use finding::{Detail, Exempt, Finding, ModuleFault, ModuleMutation, Origin};
 pub use summary::{CheckReport, CheckSummary};
+pub use violation::ModuleViolation;

@@ -126,7 +126,8 @@ impl Pipeline<'_> {
         let warnings = admission.warnings().to_vec();
         let request = admission.finish();
         let mut all = AdmissionResult { request, modules: results, refusal, warnings, mutation };
-        if all.is_allowed() {
+        // A cluster stops at an invalid object. Going on saves the user a second round of fixes.
+        if all.is_admitted() {
             for (webhook, result) in webhooks.iter().zip(&mut all.modules) {
                 run_to_end(dispatch::validate(webhook, &all.request.json, result));
             }
@@ -158,6 +159,11 @@ fn run_to_end<T>(future: impl Future<Output = T>) -> T {
 
 impl AdmissionResult {
     pub(crate) fn is_allowed(&self) -> bool {
+        self.request.errors.is_empty() && self.is_admitted()
+    }
+
+    /// Whether the admission plugins and the modules allow the request.
+    fn is_admitted(&self) -> bool {
         self.refusal.is_none() && self.modules.iter().all(ModuleResult::admits)
     }
 

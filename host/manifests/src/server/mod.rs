@@ -13,8 +13,9 @@ mod prepare;
 use std::sync::Arc;
 
 use plimsoll_contract::facts::Query;
-use plimsoll_defaults::Schema;
+use plimsoll_defaults::{Schema, UnknownField};
 use plimsoll_runtime::Facts;
+use plimsoll_validation::{FieldError, KubernetesVersion, validate_builtin};
 use serde_json::Value;
 
 pub use self::lookup::Rejection;
@@ -30,6 +31,8 @@ pub struct Server<'a> {
     lookup: Lookup<'a>,
     classes: Classes,
     defaults: bool,
+    /// The release as which to validate objects, if they are validated.
+    validation: Option<KubernetesVersion>,
 }
 
 /// A request in the mutation phase. Apply patches to it, then [`Self::finish`] it for validation.
@@ -43,18 +46,24 @@ pub struct Admission<'a> {
     /// Whether defaults and plugins apply: not to an AdmissionReview, nor if defaults are off.
     is_processed: bool,
     warnings: Vec<String>,
+    errors: Vec<FieldError>,
 }
 
 impl<'a> Server<'a> {
     /// A server that applies defaults, and looks objects up only in `cluster`.
     pub fn new(cluster: &'a Cluster) -> Self {
         let lookup = Lookup { cluster, live: None, assumptions: Default::default() };
-        Self { lookup, classes: Classes::default(), defaults: true }
+        Self { lookup, classes: Classes::default(), defaults: true, validation: None }
     }
 
     /// Sets whether to apply defaults and admission plugins. If not, only the namespace is set.
     pub fn defaults(self, defaults: bool) -> Self {
         Self { defaults, ..self }
+    }
+
+    /// Also validates the objects that get defaults, as `version` does: see [`Request::errors`].
+    pub fn validating(self, version: KubernetesVersion) -> Self {
+        Self { validation: Some(version), ..self }
     }
 
     /// Looks up in `live` whatever the manifests lack. An object that is in neither does not exist.
@@ -101,8 +110,17 @@ impl<'a> Server<'a> {
             head.convert_for_subresource([&mut object, &mut old]);
             (head, object, old)
         };
-        let (definition, warnings) = Default::default();
-        Ok(Admission { server: self, head, object, old, definition, is_processed: false, warnings })
+        let (definition, warnings, errors) = Default::default();
+        Ok(Admission {
+            server: self,
+            head,
+            object,
+            old,
+            definition,
+            is_processed: false,
+            warnings,
+            errors,
+        })
     }
 }
 
@@ -129,7 +147,11 @@ impl Admission<'_> {
         if !object.is_null() {
             let help = "; `--no-defaults` judges a manifest as it is written";
             let unknown = self.decode(&mut object).map_err(|problem| problem + help)?;
-            self.warnings.extend(unknown.iter().map(|path| format!("unknown field \"{path}\"")));
+            let unknown = unknown.into_iter().map(FieldError::from);
+            match self.server.validation {
+                Some(_) => self.errors.extend(unknown),
+                None => self.warnings.extend(unknown.map(|error| error.to_string())),
+            }
             if self.head.is_creation() {
                 prepare::clear_server_fields(&mut object);
             }
@@ -152,8 +174,8 @@ impl Admission<'_> {
         crate::cluster::schema_of(&api_version, &kind, self.definition.as_deref())
     }
 
-    fn decode(&self, object: &mut Value) -> Result<Vec<String>, String> {
-        self.schema().apply(object).map_err(|problem| problem.message)
+    fn decode(&self, object: &mut Value) -> Result<Vec<UnknownField>, String> {
+        self.schema().decode(object).map_err(|problem| problem.message)
     }
 
     /// The request's attributes.
@@ -207,10 +229,23 @@ impl Admission<'_> {
             }
             self.head.rename(name_of(&object));
             self.object = object;
+            self.validate();
         }
         let is_custom = self.is_processed && self.definition.is_some() && !self.object.is_null();
         let mut pruned = is_custom.then(|| self.object.clone());
         pruned.take_if(|object| self.decode(object).is_err());
-        Request { pruned, ..Request::new(self.head, &self.object, &self.old) }
+        Request { pruned, errors: self.errors, ..Request::new(self.head, &self.object, &self.old) }
+    }
+
+    /// Each subresource has rules of its own, which are not known here.
+    fn validate(&mut self) {
+        let target = self.head.target();
+        let is_written = target.subresource.is_empty() && target.operation != "CONNECT";
+        if self.server.validation.is_some()
+            && is_written
+            && matches!(self.schema(), Schema::Builtin(_))
+        {
+            self.errors.extend(validate_builtin(&self.object, &self.old));
+        }
     }
 }

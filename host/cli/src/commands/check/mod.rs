@@ -28,7 +28,7 @@ pub(crate) struct Check {
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
 
-    #[arg(short, long = "module", required = true, value_name = "MODULE", help = MODULE_FORMS)]
+    #[arg(short, long = "module", value_name = "MODULE", help = MODULE_FORMS)]
     modules: Vec<String>,
 
     /// How to print the results

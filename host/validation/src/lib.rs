@@ -1,0 +1,18 @@
+//! Validates an object as kube-apiserver does, between mutation and the validating policies.
+//!
+//! Objects must already be decoded and defaulted, as `plimsoll-defaults` does. Where a rule depends
+//! on a cluster's flags or state, the most permissive cluster is assumed: refusing what a server
+//! takes is the worse fault.
+//!
+//! No error quotes a value, since any value may be a secret.
+
+mod builtin;
+mod error;
+mod field;
+mod metadata;
+mod syntax;
+mod versions;
+
+pub use builtin::validate_builtin;
+pub use error::{Cause, FieldError};
+pub use versions::KubernetesVersion;

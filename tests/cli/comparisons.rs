@@ -1,0 +1,1 @@
+//! The order and form of the examples of `diff` and `replay`.

@@ -1,0 +1,1 @@
+//! Exemptions by name, and their expiry.

@@ -1,0 +1,1 @@
+//! `explain`, `eval`, and the field that a finding points at.

@@ -1,0 +1,1 @@
+//! `check` on repositories that also hold kustomizations, charts and other files.

@@ -1,0 +1,1 @@
+//! Warnings at load, `--strict`, and settings for several modules.

@@ -1,0 +1,1 @@
+//! Compares the tables of each release's API with its API server.

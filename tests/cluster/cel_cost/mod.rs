@@ -1,0 +1,1 @@
+//! Compares the cost of expressions with the API server's.

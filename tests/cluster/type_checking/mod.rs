@@ -1,0 +1,1 @@
+//! Compares the CEL type checker with the API server's.

@@ -1,0 +1,1 @@
+//! Compares the validation of built-in kinds with the API server's.
