@@ -30,6 +30,7 @@
 //!
 //! Compiling leaks its constants, since a module's programs live as long as it does.
 
+pub mod check;
 mod compile;
 mod env;
 mod error;
@@ -42,6 +43,7 @@ mod node;
 mod operators;
 mod regex;
 mod syntax;
+pub mod trace;
 mod value;
 
 /// Holds every value of one call, and frees them all at once.

@@ -1,0 +1,1 @@
+//! Static checks of an expression: its types and its cost.

@@ -1,0 +1,1 @@
+//! The values that an evaluation went through, and what it cost.
