@@ -89,6 +89,11 @@ impl<'a> Map<'a> {
         }
     }
 
+    /// The entries, in no particular order.
+    pub(crate) fn entries(&self) -> &'a [Entry<'a>] {
+        self.0
+    }
+
     fn search(&self, key: &Value<'_>) -> Option<Value<'a>> {
         let index = self.0.binary_search_by(|entry| key_order(&entry.0, key)).ok()?;
         Some(self.0[index].1)

@@ -19,6 +19,8 @@ pub struct Program {
     pub(crate) depth: usize,
     /// The variables that it may read, directly or through defined ones.
     pub(crate) reads: Vec<Variable>,
+    /// How many levels of its result's type the API server knows.
+    pub(crate) typed: u8,
 }
 
 impl Program {
@@ -46,7 +48,9 @@ impl Program {
 
 #[derive(Debug)]
 pub(crate) enum Node {
+    /// A value that is a constant to the API server too.
     Constant(Value<'static>),
+    Folded(Box<Folded>),
     /// A macro's variable, counted from the outermost.
     Local(usize),
     Variable(Variable),
@@ -59,18 +63,35 @@ pub(crate) enum Node {
     /// short-circuits.
     Logic(bool, Vec<Node>),
     Conditional(Box<[Node; 3]>),
-    Binary(Operator, Box<[Node; 2]>),
+    /// The flag says whether the API server picks the overload when it compiles, which changes cost.
+    Binary(Operator, Box<[Node; 2]>, bool),
     /// `a.or(b)`, or `a.orValue(b)` when the flag is set. `b` is evaluated only if needed.
     Or(Box<[Node; 2]>, bool),
     Call(Box<Call>),
     /// A search whose pattern is constant, with the call's other arguments.
-    Search(Search, Box<Regex>, Vec<Node>),
+    Search(Search, Box<Pattern>, Vec<Node>),
     List(Vec<Item>),
     /// A map, or a structure of the named type.
     Map(Option<&'static str>, Vec<(Node, Item)>),
     Loop(Box<Loop>),
-    /// `a.optMap(x, b)`, or `a.optFlatMap(x, b)` when the flag is set.
-    OptMap(Box<[Node; 2]>, bool),
+    /// `a.optMap(x, b)`, or `a.optFlatMap(x, b)` when the flag is set, with the name of `x`.
+    OptMap(Box<[Node; 2]>, bool, &'static str),
+}
+
+/// A value that is known at load, but that the API server computes on every request.
+#[derive(Debug)]
+pub(crate) struct Folded {
+    pub(crate) value: Value<'static>,
+    /// A trace evaluates this instead, to count its cost.
+    pub(crate) source: Node,
+}
+
+#[derive(Debug)]
+pub(crate) struct Pattern {
+    pub(crate) regex: Regex,
+    pub(crate) source: Node,
+    /// Whether the search is written as a method of the text.
+    pub(crate) method: bool,
 }
 
 #[derive(Debug)]
@@ -96,6 +117,7 @@ pub(crate) struct Item {
 #[derive(Debug)]
 pub(crate) struct Call {
     pub(crate) name: &'static str,
+    pub(crate) method: bool,
     pub(crate) overloads: Vec<&'static Overload>,
     pub(crate) host: Option<Function>,
     pub(crate) arguments: Vec<Node>,
@@ -107,8 +129,11 @@ pub(crate) struct Loop {
     pub(crate) range: Node,
     /// Whether it binds an index or key and a value, rather than one element or key.
     pub(crate) pairs: bool,
+    pub(crate) names: Box<[&'static str]>,
     pub(crate) filter: Option<Node>,
     pub(crate) body: Node,
+    /// How many levels of the type of `body` the API server knows.
+    pub(crate) typed: u8,
 }
 
 /// How a loop combines its body's values.
@@ -124,16 +149,38 @@ pub(crate) enum Fold {
 }
 
 impl Node {
+    /// The value, if it is known at load.
+    pub(crate) fn constant(&self) -> Option<Value<'static>> {
+        match self {
+            Self::Constant(value) => Some(*value),
+            Self::Folded(folded) => Some(folded.value),
+            _ => None,
+        }
+    }
+
     pub(crate) fn is_constant(&self) -> bool {
-        matches!(self, Self::Constant(_))
+        self.constant().is_some()
+    }
+
+    pub(crate) fn folded(value: Value<'static>, source: Self) -> Self {
+        Self::Folded(Box::new(Folded { value, source }))
+    }
+
+    /// The node as it was before it was folded.
+    pub(crate) fn unfolded(&self) -> &Self {
+        match self {
+            Self::Folded(folded) => &folded.source,
+            _ => self,
+        }
     }
 
     fn result_type(&self) -> Option<&'static str> {
         match self {
             Self::Constant(value) => Some(value.type_name()),
+            Self::Folded(folded) => Some(folded.value.type_name()),
             Self::Defined(_, program) => program.result_type(),
             Self::Has(..) | Self::Not(_) | Self::Logic(..) => Some("bool"),
-            Self::Binary(operator, _) if operator.returns_bool() => Some("bool"),
+            Self::Binary(operator, ..) if operator.returns_bool() => Some("bool"),
             Self::Path(_, steps) if steps.iter().any(|step| step.optional) => Some("optional_type"),
             Self::List(_) => Some("list"),
             Self::Map(type_name, _) => Some(type_name.unwrap_or("map")),

@@ -104,6 +104,19 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// The value as text for a person, unless it holds other values.
+    pub fn to_text(&self) -> Option<String> {
+        crate::library::text_of(*self)
+    }
+
+    /// The value inside an optional that has one, and otherwise the value itself.
+    pub(crate) fn unwrapped(self) -> Self {
+        match self {
+            Self::Optional(Some(value)) => value.unwrapped(),
+            _ => self,
+        }
+    }
+
     /// The name that `type` gives.
     pub fn type_name(&self) -> &'a str {
         match self {

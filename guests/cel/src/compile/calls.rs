@@ -9,7 +9,7 @@ use super::{Compiled, Compiler, names::split, refuse, select};
 use crate::{
     Value, did_you_mean,
     library::{self, Search},
-    node::{Call, Key, Node},
+    node::{Call, Key, Node, Pattern},
     operators::Operator,
     regex::Regex,
 };
@@ -23,7 +23,14 @@ impl Compiler<'_> {
         }
         if let (Some(operator), [left, right]) = (Operator::named(name), &call.args[..]) {
             check_comparison(tree, operator, left, right)?;
-            return Ok(Node::Binary(operator, self.pair(left, right)?));
+            let operands = self.pair(left, right)?;
+            if let host @ Some(_) = self.env.find_function(name, false, 2) {
+                let (name, arguments) = (self.text(name), Vec::from(*operands));
+                let call = Call { name, method: false, overloads: Vec::new(), host, arguments };
+                return Ok(Node::Call(Box::new(call)));
+            }
+            let is_known = self.has_known_overload(operator, &operands);
+            return Ok(Node::Binary(operator, operands, is_known));
         }
         match (name, &call.args[..]) {
             (operators::LOGICAL_AND, operands) => self.logic(false, operands),
@@ -174,13 +181,13 @@ impl Compiler<'_> {
                 None,
             );
         }
-        if let (Some(search), Some(Node::Constant(Value::Str(pattern)))) =
-            (Search::named(name), nodes.get(1))
+        if let (Some(search), Some(Value::Str(pattern))) =
+            (Search::named(name), nodes.get(1).and_then(Node::constant))
         {
             match (Regex::new(pattern), literal(1)) {
                 (Ok(regex), _) => {
-                    nodes.remove(1);
-                    return Ok(Node::Search(search, Box::new(regex), nodes));
+                    let pattern = Pattern { regex, source: nodes.remove(1), method };
+                    return Ok(Node::Search(search, Box::new(pattern), nodes));
                 }
                 (Err(reason), Some(at)) => {
                     let help = "patterns are RE2, which has no lookaround or backreferences";
@@ -212,7 +219,8 @@ impl Compiler<'_> {
                 Some(help.into()),
             );
         }
-        Ok(Node::Call(Box::new(Call { name: self.text(name), overloads, host, arguments: nodes })))
+        let name = self.text(name);
+        Ok(Node::Call(Box::new(Call { name, method, overloads, host, arguments: nodes })))
     }
 
     #[inline(never)]

@@ -64,10 +64,13 @@ impl Compiler<'_> {
         let fold = match (name, arguments) {
             ("optMap" | "optFlatMap", [variable, body]) => {
                 let target = self.node(target)?;
-                self.locals.push(identifier(variable)?.into());
-                let body = self.node(body)?;
+                let variable = self.text(identifier(variable)?);
+                self.locals.push(variable.into());
+                self.typed_locals.push(self.typed(&target));
+                let operands = Box::new([target, self.node(body)?]);
                 self.locals.pop();
-                return Ok(Some(Node::OptMap(Box::new([target, body]), name == "optFlatMap")));
+                self.typed_locals.pop();
+                return Ok(Some(Node::OptMap(operands, name == "optFlatMap", variable)));
             }
             ("sortBy", [variable, key]) => {
                 return self
@@ -106,10 +109,14 @@ impl Compiler<'_> {
         let range = self.node(range)?;
         let outer = self.locals.len();
         self.locals.extend(variables.iter().map(|name| (*name).to_owned()));
+        self.typed_locals.resize(self.locals.len(), self.typed(&range).saturating_sub(1));
         let filter = filter.map(|filter| self.node(filter)).transpose()?;
         let body = self.node(body)?;
+        let (pairs, typed) = (variables.len() == 2, self.typed(&body));
         self.locals.truncate(outer);
-        Ok(Node::Loop(Box::new(Loop { fold, range, pairs: variables.len() == 2, filter, body })))
+        self.typed_locals.truncate(outer);
+        let names = variables.iter().map(|name| self.text(name)).collect();
+        Ok(Node::Loop(Box::new(Loop { fold, range, pairs, names, filter, body, typed })))
     }
 }
 

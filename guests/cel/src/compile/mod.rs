@@ -3,6 +3,7 @@
 mod calls;
 mod macros;
 mod names;
+mod typed;
 
 use cel::{
     IdedExpr,
@@ -21,10 +22,13 @@ const MAX_DEPTH: usize = 500;
 
 pub(crate) fn compile(env: &Env, source: &str) -> Result<Program, CompileError> {
     let tree = syntax::parse(source)?;
-    let mut compiler = Compiler { env, locals: Vec::new(), level: 0, depth: 0, reads: Vec::new() };
+    let (locals, typed_locals, typed_variables, reads) = Default::default();
+    let mut compiler =
+        Compiler { env, locals, typed_locals, typed_variables, level: 0, depth: 0, reads };
     match compiler.node(&tree) {
         Ok(root) => {
-            Ok(Program { root, name: String::new(), depth: compiler.depth, reads: compiler.reads })
+            let (typed, Compiler { depth, reads, .. }) = (compiler.typed(&root), compiler);
+            Ok(Program { root, name: String::new(), depth, reads, typed })
         }
         Err(failure) => {
             let mut offset = failure.id.map_or(0, |id| syntax::offset_of(source, id));
@@ -61,6 +65,10 @@ fn refuse<T>(at: &IdedExpr, word: &str, message: String, help: Option<String>) -
 struct Compiler<'e> {
     env: &'e Env,
     locals: Vec<String>,
+    /// For each of `locals`, how many levels of its type the API server knows.
+    typed_locals: Vec<u8>,
+    /// The variables that are declared with their fields.
+    typed_variables: Vec<Variable>,
     level: usize,
     depth: usize,
     reads: Vec<Variable>,
@@ -170,6 +178,7 @@ impl Compiler<'_> {
             let (overloads, arguments) = (vec![overload], vec![self.map(None, entries)?]);
             return Ok(Node::Call(Box::new(Call {
                 name: overload.name,
+                method: false,
                 overloads,
                 host: None,
                 arguments,
@@ -189,7 +198,7 @@ impl Compiler<'_> {
         let constant = |nodes: &[Node]| nodes.iter().all(Node::is_constant);
         let foldable = match &node {
             Node::Not(operand) | Node::Has(operand, _) => operand.is_constant(),
-            Node::Binary(_, operands) | Node::Or(operands, _) => constant(&**operands),
+            Node::Binary(_, operands, _) | Node::Or(operands, _) => constant(&**operands),
             Node::Logic(_, operands) | Node::Search(_, _, operands) => constant(operands),
             // A range may be far larger than its source, and would stay in every snapshot.
             Node::Call(call) => {
@@ -204,7 +213,26 @@ impl Compiler<'_> {
         if !foldable {
             return node;
         }
-        Scope::for_constants(self.env.constants).node(&node).map_or(node, Node::Constant)
+        match Scope::for_constants(self.env.constants).node(&node, &mut ()) {
+            Ok(value) if api_server_folds(&node) => Node::Constant(value),
+            Ok(value) => Node::folded(value, node),
+            Err(_) => node,
+        }
+    }
+}
+
+/// The API server folds only lists, maps and conversions of constants.
+fn api_server_folds(node: &Node) -> bool {
+    const CONVERSIONS: [&str; 9] =
+        ["bool", "bytes", "double", "duration", "int", "string", "timestamp", "type", "uint"];
+    let is_plain = |node: &Node| matches!(node, Node::Constant(_));
+    match node {
+        Node::List(items) => items.iter().all(|item| is_plain(&item.value)),
+        Node::Map(None, entries) => {
+            entries.iter().all(|(key, item)| is_plain(key) && is_plain(&item.value))
+        }
+        Node::Call(call) => CONVERSIONS.contains(&call.name) && call.arguments.iter().all(is_plain),
+        _ => false,
     }
 }
 

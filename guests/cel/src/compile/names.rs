@@ -150,14 +150,18 @@ impl Compiler<'_> {
             Name::Variable(variable, known) => {
                 check_fields(name, *known, fields)?;
                 self.record_reads(&[*variable]);
+                if !known.0.is_empty() && !self.typed_variables.contains(variable) {
+                    self.typed_variables.push(*variable);
+                }
                 Ok(Node::Variable(*variable))
             }
             Name::Defined(variable, program) => {
                 self.check_depth(program.depth)?;
                 self.record_reads(&program.reads);
-                Ok(match program.root {
-                    Node::Constant(value) => Node::Constant(value),
-                    _ => Node::Defined(*variable, program.clone()),
+                let node = Node::Defined(*variable, program.clone());
+                Ok(match program.root.constant() {
+                    Some(value) => Node::folded(value, node),
+                    None => node,
                 })
             }
         }

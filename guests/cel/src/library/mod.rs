@@ -83,6 +83,20 @@ pub(crate) fn no_overload<'a>(arena: &'a Arena, name: &str, arguments: &[Value<'
     }
 }
 
+/// The text of a value that JSON has no form for, such as a quantity or a timestamp.
+pub(crate) fn text_of(value: Value<'_>) -> Option<String> {
+    Some(match value {
+        Value::Bytes(bytes) => bytes.escape_ascii().to_string(),
+        Value::Quantity(amount) => amount.to_string(),
+        Value::Url(parts) => parts.to_string(),
+        Value::Ip(address) => address.to_string(),
+        Value::Cidr(prefix) => prefix.to_string(),
+        Value::Semver(version) => version.to_string(),
+        Value::Format(name) => name.into(),
+        _ => standard::to_string(&Arena::new(), value).ok()?.as_str()?.into(),
+    })
+}
+
 /// A string that is built in `arena`.
 fn print<'a>(arena: &'a Arena, text: impl std::fmt::Display) -> Value<'a> {
     let mut printed = bumpalo::collections::String::new_in(arena);

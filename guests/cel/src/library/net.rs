@@ -24,7 +24,7 @@ overloads! { arena;
 
     function "cidr"(Str(text)) => Ok(Cidr(arena.alloc(Prefix::parse(text)?)));
     function "isCIDR"(Str(text)) => Ok(Bool(Prefix::parse(text).is_ok()));
-    function "string"(Cidr(range)) => Ok(print(arena, format_args!("{}/{}", range.address, range.length)));
+    function "string"(Cidr(range)) => Ok(print(arena, range));
     method "containsIP"(Cidr(range), Ip(ip)) => Ok(Bool(range.contains(*ip)));
     method "containsIP"(Cidr(range), Str(text)) => Ok(Bool(range.contains(address(text)?)));
     method "containsCIDR"(Cidr(range), Cidr(other)) => Ok(Bool(range.covers(other)));
@@ -58,7 +58,18 @@ pub struct Prefix {
     length: u8,
 }
 
+impl std::fmt::Display for Prefix {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}/{}", self.address, self.length)
+    }
+}
+
 impl Prefix {
+    /// The size that the API server charges for: the bytes of the prefix.
+    pub(crate) fn size(&self) -> usize {
+        self.length.div_ceil(8).into()
+    }
+
     fn parse(text: &str) -> Result<Self, Error<'static>> {
         let parse = || {
             let (ip, digits) = text.rsplit_once('/')?;

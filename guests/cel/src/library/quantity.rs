@@ -48,6 +48,24 @@ impl From<i64> for Amount {
     }
 }
 
+/// A plain decimal number, unless that would be very long.
+impl std::fmt::Display for Amount {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (sign, places) = (if self.digits < 0 { "-" } else { "" }, self.power.unsigned_abs());
+        let (digits, width) = (self.digits.unsigned_abs(), places as usize);
+        match self.power {
+            _ if digits == 0 => f.write_str("0"),
+            0..=18 => write!(f, "{sign}{digits}{}", "0".repeat(width)),
+            -18..0 => {
+                let unit = 10u128.pow(places);
+                let text = format!("{sign}{}.{:0width$}", digits / unit, digits % unit);
+                f.write_str(text.trim_end_matches('0').trim_end_matches('.'))
+            }
+            power => write!(f, "{sign}{digits}e{power}"),
+        }
+    }
+}
+
 impl Amount {
     fn parse(text: &str) -> Result<Self, Error<'static>> {
         let parts = QuantityParts::parse(text).map_err(|error| match error {

@@ -24,6 +24,14 @@ pub struct Version<'a> {
     prerelease: Option<&'a str>,
 }
 
+impl std::fmt::Display for Version<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let [major, minor, patch] = self.numbers;
+        write!(f, "{major}.{minor}.{patch}")?;
+        self.prerelease.iter().try_for_each(|prerelease| write!(f, "-{prerelease}"))
+    }
+}
+
 fn parse<'a>(arena: &'a Arena, text: &'a str, normalize: bool) -> Outcome<'a> {
     let text =
         if normalize { normalized(text).map(|text| &*arena.alloc_str(&text)) } else { Some(text) };

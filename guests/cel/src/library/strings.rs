@@ -63,6 +63,14 @@ impl Search {
         }
     }
 
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Matches => "matches",
+            Self::Find => "find",
+            Self::FindAll => "findAll",
+        }
+    }
+
     pub(crate) fn run<'a>(
         self,
         arena: &'a Arena,

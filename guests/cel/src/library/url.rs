@@ -37,6 +37,17 @@ pub struct Parts<'a> {
     fragment: &'a str,
 }
 
+/// Leaves out the user, which may hold a password.
+impl std::fmt::Display for Parts<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { scheme, opaque, host, path, query, fragment, .. } = *self;
+        let parts = [("", scheme, ":"), ("", opaque, ""), ("//", host, ""), ("", path, "")];
+        (parts.into_iter().chain([("?", query, ""), ("#", fragment, "")]))
+            .filter(|(_, part, _)| !part.is_empty())
+            .try_for_each(|(before, part, after)| write!(f, "{before}{part}{after}"))
+    }
+}
+
 impl<'a> Parts<'a> {
     /// Go's `ParseRequestURI`.
     pub(super) fn parse(arena: &'a Arena, text: &'a str) -> Option<Self> {

@@ -1,12 +1,17 @@
 //! Evaluation. Its depth is bounded when a program is compiled.
+//!
+//! Every method takes an observer, and is compiled twice: for `()`, where observing leaves no
+//! code, and for a [`Tracer`].
+
+mod loops;
 
 use bumpalo::collections::Vec as ArenaVec;
 
 use crate::{
     Arena, Env, Error, Function, Map, Object, Outcome, Program, Value, Variable,
     library::{self, Search},
-    node::{Call, Fold, Item, Key, Loop, Node, Step},
-    regex::Regex,
+    node::{Call, Item, Key, Node, Pattern, Step},
+    trace::{Observer, Traced, Tracer, cost},
 };
 
 /// What a guest supplies while an expression is evaluated.
@@ -69,71 +74,138 @@ impl<'a, 'h> Scope<'a, 'h> {
 
     /// Evaluates `program`.
     pub fn eval(&mut self, program: &Program) -> Outcome<'a> {
+        self.program(program, &mut ())
+    }
+
+    /// [`Self::eval`], with the same outcome, while `tracer` counts or records.
+    ///
+    /// A variable is traced only where it is first read, so give a scope one tracer from its start.
+    pub fn trace<'p>(&mut self, program: &'p Program, tracer: &mut Tracer<'a, 'p>) -> Traced<'a> {
+        let started = tracer.start_program();
+        let outcome = self.program(program, tracer);
+        tracer.end_program(started, outcome)
+    }
+
+    fn program<'p>(
+        &mut self,
+        program: &'p Program,
+        observer: &mut impl Observer<'a, 'p>,
+    ) -> Outcome<'a> {
         let outer = std::mem::replace(&mut self.frame, self.locals.len());
-        let outcome = self.node(&program.root);
+        let outcome = self.node(&program.root, observer);
         self.frame = outer;
         outcome
     }
 
-    pub(crate) fn node(&mut self, node: &Node) -> Outcome<'a> {
+    #[inline(always)]
+    pub(crate) fn node<'p>(
+        &mut self,
+        node: &'p Node,
+        observer: &mut impl Observer<'a, 'p>,
+    ) -> Outcome<'a> {
+        match observer.tracer() {
+            Some(tracer) => self.traced_node(node.unfolded(), tracer),
+            None => self.compute(node, observer),
+        }
+    }
+
+    fn traced_node<'p>(&mut self, node: &'p Node, tracer: &mut Tracer<'a, 'p>) -> Outcome<'a> {
+        tracer.enter(node)?;
+        let outcome = self.compute(node, tracer);
+        tracer.leave(&outcome);
+        outcome
+    }
+
+    fn compute<'p>(&mut self, node: &'p Node, observer: &mut impl Observer<'a, 'p>) -> Outcome<'a> {
         match node {
             Node::Constant(value) => Ok(*value),
+            Node::Folded(folded) => Ok(folded.value),
             Node::Local(index) => Ok(self.locals[self.frame + index]),
-            Node::Variable(variable) => self.variable(*variable, None),
-            Node::Defined(variable, program) => self.variable(*variable, Some(program)),
-            Node::Path(root, steps) => self.path(root, steps),
-            Node::Has(operand, field) => has(self.operand(operand)?, field),
-            Node::Not(operand) => Ok(Value::Bool(!self.test(operand)?)),
-            Node::Logic(short_circuit, operands) => self.logic(*short_circuit, operands),
+            Node::Variable(variable) => self.variable(*variable, None, observer),
+            Node::Defined(variable, program) => self.variable(*variable, Some(program), observer),
+            Node::Path(root, steps) => self.path(root, steps, observer),
+            Node::Has(operand, field) => has(self.joined(operand, observer)?, field),
+            Node::Not(operand) => Ok(Value::Bool(!self.test(operand, observer)?)),
+            Node::Logic(short_circuit, operands) => self.logic(*short_circuit, operands, observer),
             Node::Conditional(parts) => {
-                let branch = if self.test(&parts[0])? { &parts[1] } else { &parts[2] };
-                self.node(branch)
+                let branch = if self.test(&parts[0], observer)? { &parts[1] } else { &parts[2] };
+                let outcome = self.node(branch, observer);
+                observer.refund(branch);
+                outcome
             }
-            Node::Binary(operator, operands) => {
-                let left = self.operand(&operands[0])?;
-                operator.apply(self.arena, left, self.operand(&operands[1])?)
+            Node::Binary(operator, operands, is_known) => {
+                let left = self.operand(&operands[0], observer)?;
+                let right = self.operand(&operands[1], observer)?;
+                observer.charge(|| cost::binary(*operator, *is_known, &operands[1], left, right));
+                operator.apply(self.arena, left, right)
             }
-            Node::Or(operands, unwrap) => match self.node(&operands[0])? {
-                Value::Optional(None) => self.operand(&operands[1]),
+            Node::Or(operands, unwrap) => match self.node(&operands[0], observer)? {
+                Value::Optional(None) => self.operand(&operands[1], observer),
                 Value::Optional(Some(value)) if *unwrap => Ok(*value),
                 other => Ok(other),
             },
-            Node::Call(call) => self.call(call),
-            Node::Search(search, regex, arguments) => self.search(*search, regex, arguments),
-            Node::List(items) => self.list(items),
-            Node::Map(type_name, entries) => self.map(*type_name, entries),
-            Node::Loop(each) => self.comprehension(each),
-            Node::OptMap(operands, flat) => self.opt_map(operands, *flat),
+            Node::Call(call) => self.call(call, observer),
+            Node::Search(search, pattern, arguments) => {
+                self.search(*search, pattern, arguments, observer)
+            }
+            Node::List(items) => self.list(items, observer),
+            Node::Map(type_name, entries) => self.map(*type_name, entries, observer),
+            Node::Loop(each) => self.comprehension(each, observer),
+            Node::OptMap(operands, flat, _) => self.opt_map(operands, *flat, observer),
         }
     }
 
     /// [`Self::node`], with the most common nodes inlined.
     #[inline(always)]
-    fn operand(&mut self, node: &Node) -> Outcome<'a> {
+    fn operand<'p>(&mut self, node: &'p Node, observer: &mut impl Observer<'a, 'p>) -> Outcome<'a> {
         match node {
+            _ if observer.tracer().is_some() => self.node(node, observer),
             Node::Constant(value) => Ok(*value),
             Node::Local(index) => Ok(self.locals[self.frame + index]),
-            Node::Path(root, steps) => self.path(root, steps),
-            _ => self.node(node),
+            Node::Path(root, steps) => self.path(root, steps, observer),
+            _ => self.node(node, observer),
         }
     }
 
+    /// [`Self::operand`], for a node that the API server makes a part of the selection around it.
     #[inline(always)]
-    fn test(&mut self, node: &Node) -> Result<bool, Error<'a>> {
-        match self.node(node)? {
+    fn joined<'p>(&mut self, node: &'p Node, observer: &mut impl Observer<'a, 'p>) -> Outcome<'a> {
+        let outcome = self.operand(node, observer);
+        observer.refund(node);
+        outcome
+    }
+
+    #[inline(always)]
+    fn test<'p>(
+        &mut self,
+        node: &'p Node,
+        observer: &mut impl Observer<'a, 'p>,
+    ) -> Result<bool, Error<'a>> {
+        match self.node(node, observer)? {
             Value::Bool(value) => Ok(value),
             _ => Err(Error::NO_OVERLOAD),
         }
     }
 
-    fn variable(&mut self, variable: Variable, program: Option<&Program>) -> Outcome<'a> {
+    fn variable<'p>(
+        &mut self,
+        variable: Variable,
+        program: Option<&'p Program>,
+        observer: &mut impl Observer<'a, 'p>,
+    ) -> Outcome<'a> {
         if let Some(Some(known)) = self.variables.get(variable.0) {
             return *known;
         }
         let outcome = match program {
-            Some(program) => {
-                self.eval(program).map_err(|error| self.failed_variable(program, error))
+            Some(program) => match observer.tracer() {
+                Some(tracer) => {
+                    let traced = self.trace(program, tracer);
+                    tracer.define(variable, program, traced);
+                    traced.outcome
+                }
+                None => self.eval(program),
             }
+            .map_err(|error| self.failed_variable(program, error)),
             None => self.host.variable(variable, self.arena),
         };
         if let Some(slot) = self.variables.get_mut(variable.0) {
@@ -152,10 +224,15 @@ impl<'a, 'h> Scope<'a, 'h> {
     }
 
     /// `&&` or `||`. The first error is returned only if no operand decides the result.
-    fn logic(&mut self, short_circuit: bool, operands: &[Node]) -> Outcome<'a> {
+    fn logic<'p>(
+        &mut self,
+        short_circuit: bool,
+        operands: &'p [Node],
+        observer: &mut impl Observer<'a, 'p>,
+    ) -> Outcome<'a> {
         let mut failure = None;
         for operand in operands {
-            match self.test(operand) {
+            match self.test(operand, observer) {
                 Ok(value) if value == short_circuit => return Ok(Value::Bool(short_circuit)),
                 Ok(_) => {}
                 Err(error) => failure = failure.or(Some(error)),
@@ -166,8 +243,13 @@ impl<'a, 'h> Scope<'a, 'h> {
 
     /// From the first optional on, a missing key gives an empty optional instead of an error.
     #[inline(never)]
-    fn path(&mut self, root: &Node, steps: &[Step]) -> Outcome<'a> {
-        let (mut value, mut optional) = match self.operand(root)? {
+    fn path<'p>(
+        &mut self,
+        root: &'p Node,
+        steps: &'p [Step],
+        observer: &mut impl Observer<'a, 'p>,
+    ) -> Outcome<'a> {
+        let (mut value, mut optional) = match self.joined(root, observer)? {
             none @ Value::Optional(None) => return Ok(none),
             Value::Optional(Some(value)) => (*value, true),
             value => (value, false),
@@ -177,8 +259,9 @@ impl<'a, 'h> Scope<'a, 'h> {
             let found = match (&step.key, value) {
                 (Key::Field(name), Value::Map(map)) => map.field(name),
                 (Key::Field(name), _) => index(value, Value::Str(name))?,
-                (Key::Computed(key), _) => index(value, self.operand(key)?)?,
+                (Key::Computed(key), _) => index(value, self.joined(key, observer)?)?,
             };
+            observer.charge(|| u64::from(found.is_some() || !optional));
             value = match found {
                 Some(found) => found,
                 None if optional => return Ok(Value::Optional(None)),
@@ -194,28 +277,37 @@ impl<'a, 'h> Scope<'a, 'h> {
     fn missing(&self, container: Value<'a>, key: &Key) -> Error<'a> {
         let problem =
             if let Value::List(_) = container { "index out of bounds" } else { "no such key" };
-        match key {
-            Key::Field(name) => Error::format(self.arena, format_args!("{problem}: {name}")),
-            Key::Computed(Node::Constant(Value::Int(index))) => {
+        let literal = match key {
+            Key::Field(name) => Some(Value::Str(name)),
+            Key::Computed(node) => node.constant(),
+        };
+        match literal {
+            Some(Value::Str(name)) => Error::format(self.arena, format_args!("{problem}: {name}")),
+            Some(Value::Int(index)) => {
                 Error::format(self.arena, format_args!("{problem}: {index}"))
             }
-            Key::Computed(Node::Constant(Value::Bool(key))) => {
-                Error::format(self.arena, format_args!("{problem}: {key}"))
-            }
-            Key::Computed(_) => Error(problem),
+            Some(Value::Bool(key)) => Error::format(self.arena, format_args!("{problem}: {key}")),
+            _ => Error(problem),
         }
     }
 
     #[inline(never)]
-    fn call(&mut self, call: &Call) -> Outcome<'a> {
+    fn call<'p>(&mut self, call: &'p Call, observer: &mut impl Observer<'a, 'p>) -> Outcome<'a> {
         let mut inline_arguments = [Value::Null; 4];
         let arguments = match inline_arguments.get_mut(..call.arguments.len()) {
             Some(inline_arguments) => inline_arguments,
             None => self.arena.alloc_slice_fill_copy(call.arguments.len(), Value::Null),
         };
         for (value, argument) in arguments.iter_mut().zip(&call.arguments) {
-            *value = self.operand(argument)?;
+            *value = self.operand(argument, observer)?;
         }
+        let outcome = self.dispatch(call, arguments);
+        observer.charge(|| cost::call(call.name, call.method, arguments, &outcome));
+        outcome
+    }
+
+    #[inline(always)]
+    fn dispatch(&self, call: &Call, arguments: &[Value<'a>]) -> Outcome<'a> {
         for overload in &call.overloads {
             if let Some(outcome) = (overload.run)(self.arena, arguments) {
                 return outcome;
@@ -228,16 +320,33 @@ impl<'a, 'h> Scope<'a, 'h> {
     }
 
     #[inline(never)]
-    fn search(&mut self, search: Search, regex: &Regex, arguments: &[Node]) -> Outcome<'a> {
-        let text = self.operand(&arguments[0])?;
-        match (text, arguments.get(1).map_or(Ok(Value::Int(-1)), |limit| self.node(limit))?) {
-            (Value::Str(text), Value::Int(limit)) => Ok(search.run(self.arena, regex, text, limit)),
+    fn search<'p>(
+        &mut self,
+        search: Search,
+        pattern: &'p Pattern,
+        arguments: &'p [Node],
+        observer: &mut impl Observer<'a, 'p>,
+    ) -> Outcome<'a> {
+        let text = self.operand(&arguments[0], observer)?;
+        if let Some(tracer) = observer.tracer() {
+            let arguments = [text, self.node(&pattern.source, tracer)?];
+            tracer.charge(|| cost::call(search.name(), pattern.method, &arguments, &Ok(text)));
+        }
+        let limit = arguments.get(1).map_or(Ok(Value::Int(-1)), |it| self.node(it, observer))?;
+        match (text, limit) {
+            (Value::Str(text), Value::Int(limit)) => {
+                Ok(search.run(self.arena, &pattern.regex, text, limit))
+            }
             _ => Err(Error::NO_OVERLOAD),
         }
     }
 
-    fn item(&mut self, item: &Item) -> Result<Option<Value<'a>>, Error<'a>> {
-        match self.node(&item.value)? {
+    fn item<'p>(
+        &mut self,
+        item: &'p Item,
+        observer: &mut impl Observer<'a, 'p>,
+    ) -> Result<Option<Value<'a>>, Error<'a>> {
+        match self.node(&item.value, observer)? {
             value if !item.optional => Ok(Some(value)),
             Value::Optional(value) => Ok(value.copied()),
             _ => Err(Error("cannot initialize an optional entry from a non-optional value")),
@@ -245,20 +354,25 @@ impl<'a, 'h> Scope<'a, 'h> {
     }
 
     #[inline(never)]
-    fn list(&mut self, items: &[Item]) -> Outcome<'a> {
+    fn list<'p>(&mut self, items: &'p [Item], observer: &mut impl Observer<'a, 'p>) -> Outcome<'a> {
         let mut list = ArenaVec::with_capacity_in(items.len(), self.arena);
         for item in items {
-            list.extend(self.item(item)?);
+            list.extend(self.item(item, observer)?);
         }
         Ok(Value::List(list.into_bump_slice()))
     }
 
     #[inline(never)]
-    fn map(&mut self, type_name: Option<&'static str>, entries: &[(Node, Item)]) -> Outcome<'a> {
+    fn map<'p>(
+        &mut self,
+        type_name: Option<&'static str>,
+        entries: &'p [(Node, Item)],
+        observer: &mut impl Observer<'a, 'p>,
+    ) -> Outcome<'a> {
         let mut map = ArenaVec::with_capacity_in(entries.len(), self.arena);
         for (key, item) in entries {
-            let key = self.node(key)?;
-            match self.item(item)? {
+            let key = self.node(key, observer)?;
+            match self.item(item, observer)? {
                 Some(value) => map.push((key, value)),
                 None => map.retain(|entry| entry.0 != key),
             }
@@ -269,127 +383,6 @@ impl<'a, 'h> Scope<'a, 'h> {
             None => Value::Map(fields),
         })
     }
-
-    #[inline(never)]
-    fn opt_map(&mut self, [target, body]: &[Node; 2], flat: bool) -> Outcome<'a> {
-        let Value::Optional(target) = self.node(target)? else { return Err(Error::NO_OVERLOAD) };
-        let Some(value) = target else { return Ok(Value::Optional(None)) };
-        self.locals.push(*value);
-        let outcome = self.node(body);
-        self.locals.pop();
-        outcome.map(|value| if flat { value } else { Value::optional(self.arena, Some(value)) })
-    }
-
-    #[inline(never)]
-    fn comprehension(&mut self, each: &Loop) -> Outcome<'a> {
-        let range = match self.node(&each.range)? {
-            Value::List(items) => Range::List(items),
-            Value::Map(map) if each.fold != Fold::SortBy => Range::Map(map.sorted(self.arena)),
-            other => return Err(not_iterable(self.arena, other)),
-        };
-        let first = self.locals.len();
-        self.locals.resize(first + 1 + usize::from(each.pairs), Value::Null);
-        let outcome = match each.fold {
-            Fold::All | Fold::Exists => self.all_or_exists(each, range, first),
-            _ => self.collect_results(each, range, first),
-        };
-        self.locals.truncate(first);
-        outcome
-    }
-
-    /// Binds the loop's variables to element `index`, and returns its index or key.
-    #[inline(always)]
-    fn bind(
-        &mut self,
-        each: &Loop,
-        range: Range<'a>,
-        first: usize,
-        index: usize,
-    ) -> Option<Value<'a>> {
-        let (key, value) = match range {
-            Range::List(items) => (Value::Int(index as i64), *items.get(index)?),
-            Range::Map(entries) => *entries.get(index)?,
-        };
-        if each.pairs {
-            self.locals[first + 1] = value;
-        }
-        self.locals[first] = if each.pairs || matches!(range, Range::Map(_)) { key } else { value };
-        Some(key)
-    }
-
-    fn all_or_exists(&mut self, each: &Loop, range: Range<'a>, first: usize) -> Outcome<'a> {
-        let short_circuit = each.fold == Fold::Exists;
-        let (mut failure, mut index) = (None, 0);
-        while self.bind(each, range, first, index).is_some() {
-            index += 1;
-            match self.test(&each.body) {
-                Ok(value) if value == short_circuit => return Ok(Value::Bool(short_circuit)),
-                Ok(_) => {}
-                Err(error) => failure = failure.or(Some(error)),
-            }
-        }
-        failure.map_or(Ok(Value::Bool(!short_circuit)), Err)
-    }
-
-    #[inline(never)]
-    fn collect_results(&mut self, each: &Loop, range: Range<'a>, first: usize) -> Outcome<'a> {
-        let mut items = ArenaVec::new_in(self.arena);
-        let mut entries = ArenaVec::new_in(self.arena);
-        let (mut matches, mut index, mut failure) = (0, 0, None);
-        while let Some(key) = self.bind(each, range, first, index) {
-            index += 1;
-            let value = match each.filter.as_ref().map_or(Ok(true), |filter| self.test(filter)) {
-                Ok(true) => self.operand(&each.body),
-                Ok(false) => continue,
-                Err(error) => Err(error),
-            };
-            match (each.fold, value) {
-                // Continue, so that the host learns of all the loop's missing facts in one round.
-                (_, Err(error)) => failure = failure.or(Some(error)),
-                (Fold::ExistsOne, Ok(Value::Bool(holds))) => matches += usize::from(holds),
-                (Fold::List, Ok(value)) => items.push(value),
-                (Fold::Map, Ok(value)) => entries.push((key, value)),
-                (Fold::MapEntries, Ok(Value::Map(map))) => {
-                    entries.extend_from_slice(map.sorted(self.arena))
-                }
-                (Fold::SortBy, Ok(key)) => entries.push((key, self.locals[first])),
-                _ => return Err(failure.unwrap_or(Error::NO_OVERLOAD)),
-            }
-        }
-        if let Some(error) = failure {
-            return Err(error);
-        }
-        let entries = entries.into_bump_slice_mut();
-        match each.fold {
-            Fold::ExistsOne => Ok(Value::Bool(matches == 1)),
-            Fold::List => Ok(Value::List(items.into_bump_slice())),
-            Fold::SortBy => library::sort_by_keys(self.arena, entries),
-            _ => match (entries.len(), Map::from_slice(entries)) {
-                (count, map) if count == map.len() => Ok(Value::Map(map)),
-                _ => Err(Error("insert failed: key already exists")),
-            },
-        }
-    }
-}
-
-#[derive(Clone, Copy)]
-enum Range<'a> {
-    List(&'a [Value<'a>]),
-    Map(&'a [(Value<'a>, Value<'a>)]),
-}
-
-#[cold]
-fn not_iterable<'a>(arena: &'a Arena, value: Value<'a>) -> Error<'a> {
-    let go_type = match value {
-        Value::Null => "types.Null",
-        Value::Bool(_) => "types.Bool",
-        Value::Int(_) => "types.Int",
-        Value::Double(_) => "types.Double",
-        Value::Str(_) => "types.String",
-        Value::Optional(_) => "*types.Optional",
-        other => other.type_name(),
-    };
-    Error::format(arena, format_args!("got '{go_type}', expected iterable type"))
 }
 
 fn has<'a>(operand: Value<'a>, field: &'a str) -> Outcome<'a> {
@@ -403,7 +396,10 @@ fn has<'a>(operand: Value<'a>, field: &'a str) -> Outcome<'a> {
 
 /// `container[key]`. A value that is not a container has no keys.
 #[inline(never)]
-fn index<'a>(container: Value<'a>, key: Value<'a>) -> Result<Option<Value<'a>>, Error<'a>> {
+pub(crate) fn index<'a>(
+    container: Value<'a>,
+    key: Value<'a>,
+) -> Result<Option<Value<'a>>, Error<'a>> {
     let position = match (container, key) {
         (Value::List(_), Value::Int(index)) => usize::try_from(index).ok(),
         (Value::List(_), Value::Uint(index)) => usize::try_from(index).ok(),

@@ -1,1 +1,0 @@
-//! The values that an evaluation went through, and what it cost.
