@@ -4,9 +4,11 @@
 //! and a new field always has a default.
 
 pub mod admission;
+pub mod clock;
 pub mod csr;
 mod diagnostic;
 pub mod facts;
+pub mod glob;
 pub mod node;
 pub mod render;
 pub mod selector;

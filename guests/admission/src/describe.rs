@@ -66,7 +66,7 @@ fn info(policy: &Policy) -> PolicyInfo {
         let words = || expression.text.split_whitespace().collect::<Vec<_>>().join(" ");
         let summary =
             message.cloned().unwrap_or_else(|| words().chars().take(SUMMARY_CHARS).collect());
-        Check { source: Some(expression.source.clone()), summary }
+        Check { source: Some(expression.site.clone()), summary }
     };
     let validations = policy.validations.iter().map(|it| check(&it.test, it.message.as_ref()));
     PolicyInfo {

@@ -1,4 +1,4 @@
-//! Which requests a policy, a binding or an exemption applies to.
+//! Which requests a policy or a binding applies to.
 
 use plimsoll_cel::Value;
 use plimsoll_sdk::{
@@ -7,7 +7,7 @@ use plimsoll_sdk::{
     contract::{facts::Query, selector::LabelSelector},
 };
 
-use crate::request::{NAME_LABEL, Request, api_version, text_of};
+use crate::request::{NAME_LABEL, Request, api_version};
 
 /// Kubernetes' `MatchResources`. The default one matches everything.
 #[derive(Debug, Default)]
@@ -26,24 +26,18 @@ pub(crate) struct NamedRule {
     pub(crate) names: Vec<String>,
 }
 
-/// Requests that the settings exempt from a policy.
-#[derive(Clone, Debug)]
-pub(crate) struct Exemption {
-    /// Empty for every namespace.
-    pub(crate) namespaces: Vec<String>,
-    pub(crate) selector: LabelSelector,
-    pub(crate) reason: Option<String>,
-}
-
 impl Matcher {
     /// Checks all but the namespace selector, which may need a fact and so is checked last.
     pub(crate) fn matches_object(&self, request: &Request<'_>) -> Result<bool, Missing> {
-        let selected = self.objects.is_empty()
-            || selects(&self.objects, request.object)
-            || selects(&self.objects, request.old_object);
-        Ok(selected
+        Ok(self.selects_object(request)
             && (self.rules.is_empty() || self.matches_any(&self.rules, request)?)
             && !self.matches_any(&self.excluded, request)?)
+    }
+
+    pub(crate) fn selects_object(&self, request: &Request<'_>) -> bool {
+        self.objects.is_empty()
+            || selects(&self.objects, request.object)
+            || selects(&self.objects, request.old_object)
     }
 
     pub(crate) fn matches_namespace(&self, request: &Request<'_>) -> Result<bool, Missing> {
@@ -74,7 +68,11 @@ impl Matcher {
         self.namespaces.match_labels.keys().chain(required).any(|key| key != NAME_LABEL)
     }
 
-    fn matches_any(&self, rules: &[NamedRule], request: &Request<'_>) -> Result<bool, Missing> {
+    pub(crate) fn matches_any(
+        &self,
+        rules: &[NamedRule],
+        request: &Request<'_>,
+    ) -> Result<bool, Missing> {
         let named = || {
             let has_name = |named: &&NamedRule| {
                 named.names.is_empty() || named.names.iter().any(|n| n == request.name)
@@ -109,7 +107,7 @@ fn has_equivalent<'v>(
     if !target.subresource.is_empty() {
         return Ok(true);
     }
-    let kind = request.value.field("kind").map_or("", |kind| text_of(kind, "kind"));
+    let kind = request.kind();
     let served = |version: &str| {
         let api_version = api_version(target.group, version);
         request.fact(&Query::Kind { api_version, kind: kind.into() }).map(|served| served.is_some())
@@ -119,16 +117,8 @@ fn has_equivalent<'v>(
     others.into_iter().try_fold(unknown, |any, other| Ok(any | other?))
 }
 
-impl Exemption {
-    pub(crate) fn covers(&self, request: &Request<'_>) -> bool {
-        (self.namespaces.is_empty()
-            || self.namespaces.iter().any(|name| name == request.target.namespace))
-            && (self.selector.is_empty() || selects(&self.selector, request.current_object()))
-    }
-}
-
 /// An object without metadata, such as the options of an `exec`, is never selected.
-fn selects(selector: &LabelSelector, object: Value<'_>) -> bool {
+pub(crate) fn selects(selector: &LabelSelector, object: Value<'_>) -> bool {
     object.field("metadata").is_some() && selector.matches(|key| label(object, key))
 }
 

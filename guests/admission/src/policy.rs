@@ -1,6 +1,8 @@
 //! Policies as they are after loading: checked, compiled, and joined with their bindings
 //! and settings.
 
+use std::rc::Rc;
+
 use plimsoll_cel::{Env, Function, Program, Value, Variable};
 use plimsoll_sdk::{
     Position,
@@ -8,10 +10,7 @@ use plimsoll_sdk::{
     contract::selector::LabelSelector,
 };
 
-use crate::{
-    authorizer,
-    matching::{Exemption, Matcher},
-};
+use crate::{authorizer, exemption::Exemption, matching::Matcher};
 
 #[derive(Debug)]
 pub(crate) struct Policy {
@@ -23,14 +22,26 @@ pub(crate) struct Policy {
     pub(crate) param_kind: Option<ParamKind>,
     pub(crate) env: Env,
     pub(crate) inputs: Inputs,
+    pub(crate) variables: Vec<VariableSource>,
     pub(crate) conditions: Vec<Expression>,
     pub(crate) validations: Vec<Validation>,
     pub(crate) annotations: Vec<(String, Expression)>,
     pub(crate) mutations: Vec<Mutation>,
     pub(crate) reinvocation: ReinvocationPolicy,
     /// Sorted by name. If the source has no binding for the policy, this holds one unnamed default.
+    /// It is empty if the settings leave the policy no effect.
     pub(crate) bindings: Vec<Binding>,
-    pub(crate) exemptions: Vec<Exemption>,
+    pub(crate) exemptions: Vec<Rc<Exemption>>,
+    /// The setting whose value is `off`, if that is why there is no binding.
+    pub(crate) turned_off_by: Option<String>,
+}
+
+/// A variable as it is written. Its program is in the policy's `env`.
+#[derive(Debug)]
+pub(crate) struct VariableSource {
+    pub(crate) name: String,
+    pub(crate) text: String,
+    pub(crate) source: Position,
 }
 
 /// The variables and functions that the API server gives a policy.
@@ -63,7 +74,12 @@ pub(crate) enum PatchType {
 pub(crate) struct Expression {
     pub(crate) text: String,
     pub(crate) program: Program,
+    /// Where its text is, which a YAML alias can put in another policy.
     pub(crate) source: Position,
+    /// The position that reports give, which is always inside the policy.
+    pub(crate) site: Position,
+    /// Its name, key or index in its list.
+    pub(crate) name: String,
 }
 
 #[derive(Debug)]

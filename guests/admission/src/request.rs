@@ -20,6 +20,7 @@ pub(crate) struct Request<'a> {
     pub(crate) original: Target<'a>,
     facts: &'a Facts,
     namespace: OnceCell<Result<Value<'a>, Missing>>,
+    time: OnceCell<Result<Option<i64>, Missing>>,
     /// Parsed facts by the address of their text, so that policies that share a fact parse it once.
     parsed: RefCell<Vec<(*const u8, Value<'a>)>>,
     stop: RefCell<Option<Stop>>,
@@ -63,6 +64,7 @@ impl<'a> Request<'a> {
             original,
             facts,
             namespace: OnceCell::new(),
+            time: OnceCell::new(),
             parsed: RefCell::default(),
             stop: RefCell::default(),
         })
@@ -116,6 +118,19 @@ impl<'a> Request<'a> {
             };
             Ok(self.fact(&Query::namespace(self.target.namespace))?.unwrap_or_else(minimal))
         })
+    }
+
+    /// The time in seconds since 1970, or `None` if the host gives none.
+    pub(crate) fn time(&self) -> Result<Option<i64>, Missing> {
+        *self.time.get_or_init(|| match self.facts.clock() {
+            Ok(clock) => Ok(clock.map(|clock| clock.unix_seconds)),
+            Err(missing) => Err(self.record_stop(missing.into())),
+        })
+    }
+
+    /// The kind of the request's objects.
+    pub(crate) fn kind(&self) -> &'a str {
+        self.value.field("kind").map_or("", |kind| text_of(kind, "kind"))
     }
 
     /// The reason to discard the answer, if a fact was missing or unreadable.

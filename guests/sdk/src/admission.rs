@@ -3,8 +3,10 @@
 use std::marker::PhantomData;
 
 pub use plimsoll_contract::admission::*;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use self::inspect::{Inquiry, Inspection};
 use crate::{
     Diagnostic, Facts, Source, Stop,
     bindings::{admission::exports::plimsoll::module::admitter as wit, types},
@@ -24,6 +26,19 @@ pub trait Admitter: Sized + 'static {
         options: &Options,
         facts: &Facts,
     ) -> Result<Answer, Stop>;
+
+    /// [`Self::admit`], with what offline commands want to know about the answer. The answer must
+    /// be the same. By default there is nothing to tell.
+    fn inspect(
+        &self,
+        request: &str,
+        phase: Phase,
+        options: &Options,
+        _inquiry: &Inquiry,
+        facts: &Facts,
+    ) -> Result<(Answer, Inspection), Stop> {
+        Ok((self.admit(request, phase, options, facts)?, Inspection::default()))
+    }
 }
 
 /// Makes an [`Admitter`] the component's export.
@@ -38,6 +53,23 @@ macro_rules! export_admission {
             );
         };
     };
+}
+
+/// [`Options`] and the inquiry beside them. Flattening would slow down every call.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct AllOptions {
+    policies: Option<Vec<String>>,
+    trace: bool,
+    inquiry: Option<Inquiry>,
+}
+
+#[derive(Serialize)]
+struct InspectedAnswer {
+    #[serde(flatten)]
+    answer: Answer,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    inspection: Option<Inspection>,
 }
 
 #[doc(hidden)]
@@ -59,10 +91,17 @@ impl<G: Admitter> wit::Guest for Export<G> {
             wit::Phase::Validate => Phase::Validate,
         };
         let admit = |guest: &G, facts: &Facts| {
-            guest.admit(&request, phase, &glue::from_json("options", &options)?, facts)
+            let AllOptions { policies, trace, inquiry } = glue::from_json("options", &options)?;
+            let options = &Options { policies, trace };
+            let Some(inquiry) = inquiry else {
+                return Ok(glue::to_json(&guest.admit(&request, phase, options, facts)?));
+            };
+            let (answer, inspection) = guest.inspect(&request, phase, options, &inquiry, facts)?;
+            let inspection = Some(inspection).filter(|it| *it != Inspection::default());
+            Ok(glue::to_json(&InspectedAnswer { answer, inspection }))
         };
         match glue::call(facts, admit) {
-            Outcome::Answer(answer) => wit::Outcome::Answer(glue::to_json(&answer)),
+            Outcome::Answer(answer) => wit::Outcome::Answer(answer),
             Outcome::Need(queries) => wit::Outcome::Need(queries),
             Outcome::Error(diagnostics) => wit::Outcome::Error(diagnostics),
         }

@@ -5,7 +5,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-use plimsoll_contract::facts::Query;
+use plimsoll_contract::{clock::Clock, facts::Query};
 
 /// The host has not been asked for this fact yet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +33,15 @@ impl Facts {
                 Err(Missing)
             }
         }
+    }
+
+    /// The time of the decision, or `None` if the host gives none. It takes two rounds, so ask
+    /// only when the answer depends on it.
+    pub fn clock(&self) -> Result<Option<Clock>, Missing> {
+        if self.get(&Clock::kind_query())?.is_none() {
+            return Ok(None);
+        }
+        Ok(self.get(&Clock::query())?.and_then(|json| serde_json::from_str(json).ok()))
     }
 
     /// Answers `query` as the host would, for a guest's native tests.

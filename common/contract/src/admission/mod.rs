@@ -8,6 +8,7 @@ pub use self::request::{RequestInfo, RequestKind, Resource, UserInfo};
 pub use self::trace::{Check, Evaluated, Exempted, Mutated, PolicyInfo, RuleOutcome};
 use crate::{Diagnostic, Position, facts::Want};
 
+pub mod inspect;
 mod request;
 mod trace;
 

@@ -11,8 +11,10 @@ use super::{
     resources,
 };
 use crate::{
-    authorizer,
-    policy::{Expression, Inputs, Mutation, ParamKind, PatchType, Policy, Validation},
+    anchors, authorizer,
+    policy::{
+        Expression, Inputs, Mutation, ParamKind, PatchType, Policy, Validation, VariableSource,
+    },
 };
 
 /// The API server's limits.
@@ -105,7 +107,7 @@ pub(super) fn read(
     let help = "match conditions run before `variables` exist; write the expression out";
     before_variables.unavailable("variables", "undeclared name `variables`", help);
     let conditions = conditions(&spec.get("matchConditions"), &before_variables);
-    variables(&spec.get("variables"), &mut env);
+    let variables = variables(&spec.get("variables"), &mut env);
 
     let failure_policies = [("Fail", FailurePolicy::Fail), ("Ignore", FailurePolicy::Ignore)];
     let mut policy = Policy {
@@ -115,6 +117,7 @@ pub(super) fn read(
         failure_policy: spec.get("failurePolicy").one_of(&failure_policies).unwrap_or_default(),
         constraints: resources::matcher(&constraints),
         param_kind,
+        variables,
         conditions,
         validations: Vec::new(),
         annotations: Vec::new(),
@@ -124,11 +127,13 @@ pub(super) fn read(
         inputs,
         bindings: Vec::new(),
         exemptions: Vec::new(),
+        turned_off_by: None,
     };
     match phase {
         Phase::Mutate => read_mutating(&spec, &mut policy),
         Phase::Validate => read_validating(&spec, &mut policy),
     }
+    anchors::place_expressions(&spec, &mut policy);
     policy
 }
 
@@ -221,7 +226,14 @@ fn expression(field: &Reader<'_>, env: &Env, types: &[&str]) -> Option<Expressio
         let help = (actual == "optional_type").then(|| "unwrap it with `.orValue(...)`".into());
         field.error(format!("{} must evaluate to {expected}, not {actual}", field.label()), help);
     }
-    Some(Expression { text: text.into(), program, source: field.position().unwrap_or_default() })
+    let source = field.position().unwrap_or_default();
+    Some(Expression {
+        text: text.into(),
+        program,
+        site: source.clone(),
+        source,
+        name: String::new(),
+    })
 }
 
 fn at_most<'d>(list: &Reader<'d>, most: usize) -> Vec<Reader<'d>> {
@@ -242,8 +254,8 @@ fn conditions(list: &Reader<'_>, env: &Env) -> Vec<Expression> {
     items.iter().filter_map(condition).collect()
 }
 
-fn variables(list: &Reader<'_>, env: &mut Env) {
-    let mut seen = std::collections::BTreeSet::new();
+fn variables(list: &Reader<'_>, env: &mut Env) -> Vec<VariableSource> {
+    let (mut seen, mut sources) = (std::collections::BTreeSet::new(), Vec::new());
     for item in &list.items() {
         let name = item.only(&["name", "expression"]).require("name").name(identifier);
         // The API server accepts this, unless the policy is applied server-side.
@@ -254,13 +266,18 @@ fn variables(list: &Reader<'_>, env: &mut Env) {
             );
         }
         let value = expression(&item.require("expression"), env, &[]);
-        let Some(name) = name.map(|name| format!("variables.{name}")) else { continue };
+        let Some(name) = name else { continue };
+        let full = format!("variables.{name}");
         match value {
-            Some(value) => env.define(&name, value.program),
+            Some(Expression { text, program, source, .. }) => {
+                env.define(&full, program);
+                sources.push(VariableSource { name: name.into(), text, source });
+            }
             // Declare the broken variable anyway, so that its uses are not reported too.
-            None => _ = env.variable(&name),
+            None => _ = env.variable(&full),
         }
     }
+    sources
 }
 
 fn identifier(name: &str) -> Vec<String> {

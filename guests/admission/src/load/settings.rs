@@ -1,11 +1,16 @@
 //! Applying the module's settings to its policies.
 
+use std::rc::Rc;
+
 use plimsoll_cel::{Arena, Value, did_you_mean, json, names};
-use plimsoll_sdk::admission::{Action, Phase};
+use plimsoll_sdk::{
+    admission::{Action, Phase},
+    contract::glob,
+};
 
 use super::{find, reader::Reader, resources};
 use crate::{
-    matching::Exemption,
+    exemption::{Exemption, Expiry},
     policy::{Binding, ParamKind, Params, Policy},
 };
 
@@ -48,9 +53,16 @@ pub(super) fn apply(settings: &Reader<'_>, has_schema: bool, policies: &mut [Pol
             }
         }
         policy.bindings.retain(|binding| !binding.actions.is_empty());
+        policy.turned_off_by = policy.bindings.is_empty().then(|| match chosen {
+            Some(_) => format!("policies.{}.action", policy.name),
+            None => "defaultAction".into(),
+        });
     }
-    for field in settings.get("exemptions").items() {
-        exempt(&field, policies);
+    for (index, field) in settings.get("exemptions").items().iter().enumerate() {
+        let exemption = Rc::new(exemption(field, index));
+        for at in exempted_policies(field, policies) {
+            policies[at].exemptions.push(exemption.clone());
+        }
     }
 }
 
@@ -128,30 +140,67 @@ fn constant(arena: &'static Arena, field: &Reader<'_>) -> Value<'static> {
     })
 }
 
-fn exempt(field: &Reader<'_>, policies: &mut [Policy]) {
-    field.only(&["policy", "namespaces", "selector", "reason"]);
-    let name = field.require("policy").text().filter(|name| *name != "*");
-    if let Some(name) = name {
-        check_policy(&field.get("policy"), name, policies);
+/// The indexes of the policies that an exemption names.
+fn exempted_policies(exemption: &Reader<'_>, policies: &[Policy]) -> Vec<usize> {
+    let field = exemption.require("policy");
+    let Some(name) = field.text() else { return Vec::new() };
+    if !glob::is_pattern(name) {
+        check_policy(&field, name, policies);
+        return named(policies, name);
     }
-    let namespaces = field.get("namespaces").items();
+    let matching = (0..policies.len()).filter(|at| glob::matches(name, &policies[*at].name));
+    let matching = Vec::from_iter(matching);
+    if matching.is_empty() {
+        check_policy(&field, name, policies);
+    }
+    matching
+}
+
+fn exemption(field: &Reader<'_>, index: usize) -> Exemption {
+    const LISTS: [&str; 3] = ["namespaces", "names", "kinds"];
+    field.only(&[&LISTS[..], &["policy", "selector", "expires", "reason"]].concat());
+    let patterns = |key, validate| {
+        let items = field.get(key).items();
+        Vec::from_iter(items.iter().filter_map(|item| item.name(validate)).map(str::to_owned))
+    };
     let exemption = Exemption {
-        namespaces: namespaces
-            .iter()
-            .filter_map(|item| item.name(names::dns1123_label))
-            .map(str::to_owned)
-            .collect(),
+        index,
+        namespaces: patterns("namespaces", |it| names::dns1123_label(&it.replace(['*', '?'], "a"))),
+        names: patterns("names", name_pattern),
+        kinds: patterns("kinds", kind_pattern),
         selector: resources::selector(&field.get("selector")),
+        expiry: expiry(&field.get("expires")),
         reason: field.get("reason").text().map(str::to_owned),
     };
-    // An empty list must never come to mean every namespace.
-    if exemption.namespaces.is_empty()
-        && (exemption.selector.is_empty() || field.get("namespaces").is_set())
+    // An empty list must never come to mean everything.
+    let lists = [&exemption.namespaces, &exemption.names, &exemption.kinds];
+    if lists.iter().all(|list| list.is_empty()) && exemption.selector.is_empty()
+        || LISTS.iter().zip(lists).any(|(key, list)| list.is_empty() && field.get(key).is_set())
     {
-        let help = "list `namespaces`, give a `selector`, or set the policy's `action` to `off`";
+        let help = "list `namespaces`, `names` or `kinds`, give a `selector`, or set the policy's `action` to `off`";
         field.error(format!("{} does not say what is exempt", field.label()), Some(help.into()));
     }
-    for at in name.map_or_else(|| (0..policies.len()).collect(), |name| named(policies, name)) {
-        policies[at].exemptions.push(exemption.clone());
+    exemption
+}
+
+fn name_pattern(pattern: &str) -> Vec<String> {
+    let help = "a name has no `/`; put the namespace in `namespaces` and the kind in `kinds`";
+    Vec::from_iter(pattern.contains('/').then(|| help.into()))
+}
+
+fn kind_pattern(pattern: &str) -> Vec<String> {
+    let is_valid = pattern.starts_with(|c: char| c.is_ascii_uppercase() || c == '*' || c == '?')
+        && pattern.chars().all(|c| c.is_ascii_alphanumeric() || "*?.-".contains(c));
+    let help = "write a kind such as `Deployment`, or with its group, `Deployment.apps`";
+    Vec::from_iter((!is_valid).then(|| help.into()))
+}
+
+/// A value that is not a time is an error even if it is empty, or the exemption would never end.
+fn expiry(field: &Reader<'_>) -> Option<Expiry> {
+    let expiry = field.value.as_str().and_then(Expiry::parse);
+    if expiry.is_none() && field.is_set() {
+        let help = "write a date such as `2030-01-31`, or a time such as `2030-01-31T12:00:00Z`";
+        field.error(format!("{} is not a date or a time", field.label()), Some(help.into()));
     }
+    expiry
 }

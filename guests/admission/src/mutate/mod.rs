@@ -32,6 +32,15 @@ impl From<String> for Failure {
     }
 }
 
+impl From<json_patch::Error> for Failure {
+    fn from(error: json_patch::Error) -> Self {
+        match error {
+            json_patch::Error::Refused(message) => Self::Error(message),
+            json_patch::Error::Aborted(message) => Self::Fatal(message),
+        }
+    }
+}
+
 impl From<Missing> for Failure {
     fn from(Missing: Missing) -> Self {
         Self::Missing
