@@ -187,3 +187,48 @@ fn a_reinvoked_mutation_sees_what_the_plugins_did_to_the_container_that_it_added
         .prints("bare-0")
         .never_shows("bare-1");
 }
+
+/// The outcomes were recorded from kube-apiserver 1.34.3, for a custom resource.
+#[test]
+fn a_test_operation_treats_null_as_the_api_server_does() {
+    let spec = json!({"size": "a", "colour": null, "parts": [null], "inner": {"a": null}, "empty": {}, "none": []});
+    let test =
+        |path: &str, value: &str| format!("JSONPatch{{op: 'test', path: '/spec/{path}'{value}}}");
+    let add = "JSONPatch{op: 'add', path: '/spec/x', value: null}, ";
+    let cases = [
+        (test("missing", ", value: null"), "unchanged"),
+        (test("colour", ", value: null"), "unchanged"),
+        (test("parts/0", ", value: null"), "unchanged"),
+        (test("size", ", value: null"), "unchanged"),
+        (test("size", ""), "unchanged"),
+        (test("empty", ", value: null"), "patched"),
+        (test("none", ", value: null"), "patched"),
+        (test("inner", ", value: {'a': null}"), "patched"),
+        (test("inner", ", value: {'b': null}"), "unchanged"),
+        (add.to_owned() + &test("x", ", value: null"), "patched"),
+        (test("missing", ""), "failed"),
+        (test("parts", ", value: [null]"), "failed"),
+    ];
+    let (mut policies, mut widgets) = (String::new(), String::new());
+    for (index, (guard, _)) in cases.iter().enumerate() {
+        let patch = format!("[{guard}, JSONPatch{{op: 'add', path: '/spec/done', value: true}}]");
+        let resources = format!("[widgets], resourceNames: [w{index}]");
+        let policy = mutation(&format!("p{index}"), &patch).replace("[pods, secrets]", &resources);
+        policies += &policy
+            .replace("['']", "[example.com]")
+            .replace("spec:", "spec:\n  failurePolicy: Ignore");
+        let widget = json!({"apiVersion": "example.com/v1", "kind": "Widget", "metadata": {"name": format!("w{index}")}, "spec": spec});
+        widgets += &format!("---\n{widget}\n");
+    }
+    let shell = Shell::with(&[("policy.yaml", &policies), ("widgets.yaml", &widgets)]);
+    let report = shell.run("check -m policy.yaml widgets.yaml -o json").exits(1).json();
+    for ((guard, expected), result) in cases.iter().zip(report["results"].as_array().unwrap()) {
+        let outcome = match result["violations"][0]["message"].as_str() {
+            Some(message) if message.contains("the API server fails the request") => "failed",
+            Some(message) => message,
+            None if result["mutations"].is_array() => "patched",
+            None => "unchanged",
+        };
+        assert_eq!(outcome, *expected, "{guard}");
+    }
+}

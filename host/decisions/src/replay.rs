@@ -2,9 +2,10 @@
 
 use std::{cell::RefCell, sync::Arc};
 
-use plimsoll_contract::{admission::Options, csr, facts::Query};
+use plimsoll_contract::{admission::Options, clock::Clock, csr, facts::Query};
 use plimsoll_runtime::{
-    Call, Facts, Fault, Input, Kind, Loaded, LookupError, Output, RecordingFacts,
+    Call, Facts, Fault, Input, Kind, Loaded, LookupError, Output, RecordingFacts, TimedFacts,
+    system_clock,
 };
 
 use crate::{
@@ -43,6 +44,10 @@ pub fn replay(record: &Record, module: &Loaded, supplied: &dyn Facts) -> Option<
     let (input, old) = (record.input()?, decode(kind, record.answer.as_ref()?)?);
     let is_same = record.module.digest == module.module().digest().to_string()
         && record.settings == module.setup().settings;
+    // A version that is the first to ask for the time gets the time of the decision.
+    let unix_seconds = record.time.parse::<jiff::Timestamp>().map(|time| time.as_second());
+    let timed = unix_seconds.map(|unix_seconds| TimedFacts::new(supplied, Clock { unix_seconds }));
+    let supplied = timed.as_ref().map_or(supplied, |timed| timed as &dyn Facts);
     let facts = ReplayFacts { record, supplied, missing: RefCell::default() };
     let recording = RecordingFacts::new(&facts);
     let answer = match is_same {
@@ -103,7 +108,8 @@ pub fn shadow(
     let outcome = match &call.outcome {
         Err(fault) => Outcome::Faulted { reason: fault.label().into() },
         Ok(old) => {
-            let facts = ShadowFacts(call, live);
+            let live = TimedFacts::new(live, system_clock());
+            let facts = ShadowFacts(call, &live);
             let new = call_other_version(&input.matched, &call.input, old, candidate, &facts);
             Outcome::between(&call.outcome, &new).without_quotes()
         }

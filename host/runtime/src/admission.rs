@@ -4,11 +4,13 @@ use std::{ops::ControlFlow, sync::Arc};
 
 use plimsoll_contract::{
     admission::{Answer, Options, Phase},
+    clock::Clock,
     facts::Query,
 };
 
 use crate::{
     Fault, Kind, Loaded, LookupError,
+    clock::system_clock,
     invoke::to_json,
     rounds::Rounds,
     sandbox::wit::{self, Outcome},
@@ -22,12 +24,15 @@ const MAX_BRIEF_FACT_BYTES: usize = 256 << 10;
 pub enum Step {
     /// The call has ended.
     Done(Result<Answer, Fault>),
-    /// The module needs a reply to each of these queries, through [`Admission::supply`].
+    /// The module needs a reply to each of these queries, through [`Admission::supply`]. There
+    /// are none if it has asked only for the time.
     Needs(Vec<Query>),
 }
 
 /// [`Loaded::admit`] for callers that look up facts asynchronously. Alternate [`Self::run`] and
 /// [`Self::supply`] until the call is done. The answer, limits and observers are the same.
+///
+/// The module gets the time from the system's clock.
 pub struct Admission {
     loaded: Arc<Loaded>,
     request: Arc<dyn AsRef<str> + Send + Sync>,
@@ -81,6 +86,12 @@ impl Admission {
 
     fn advance(&mut self, outcome: Result<Outcome<String>, Fault>) -> Step {
         let answer = match outcome.and_then(|outcome| self.rounds.advance(outcome)) {
+            Ok(ControlFlow::Continue(queries)) if queries.iter().any(Clock::answers) => {
+                match self.rounds.supply_time(system_clock()) {
+                    Ok(others) => return Step::Needs(others),
+                    Err(fault) => Err(fault),
+                }
+            }
             Ok(ControlFlow::Continue(queries)) => return Step::Needs(queries),
             Ok(ControlFlow::Break(json)) => self.loaded.parse_verdict(&json, self.phase),
             Err(fault) => Err(fault),

@@ -2,6 +2,7 @@
 
 use plimsoll_contract::{
     Diagnostic,
+    clock::Clock,
     facts::{Query, Want, group},
 };
 use schemars::JsonSchema;
@@ -149,6 +150,7 @@ impl Grants {
 
     pub(crate) fn allows(&self, query: &Query) -> bool {
         match query {
+            _ if Clock::answers(query) => true,
             Query::Object { api_version, kind, namespace, .. }
             | Query::List { api_version, kind, namespace, .. } => self.read.iter().any(|grant| {
                 grant.names(api_version, kind) && grant.covers_namespace(namespace.as_deref())

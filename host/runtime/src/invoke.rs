@@ -16,6 +16,8 @@ use crate::{
 
 impl Loaded {
     /// Runs an admission module on `request`, the JSON of an AdmissionRequest.
+    ///
+    /// An exemption with an expiry applies only if `facts` has the time: see [`crate::TimedFacts`].
     pub fn admit(
         &self,
         request: &str,
@@ -23,13 +25,25 @@ impl Loaded {
         options: &admission::Options,
         facts: &dyn Facts,
     ) -> Result<admission::Answer, Fault> {
-        let (mut rounds, options_json) = (self.rounds(), to_json(options));
-        let json = rounds.run(facts, |facts, deadline| {
-            let arguments = (request, wit::Phase::from(phase), &*options_json, facts);
-            self.sandbox(Kind::Admission)?.call(arguments, deadline)
-        });
-        let result = json.and_then(|json: String| self.parse_verdict(&json, phase));
+        let mut rounds = self.rounds();
+        let json = self.run_admission(&mut rounds, request, phase, &to_json(options), facts);
+        let result = json.and_then(|json| self.parse_verdict(&json, phase));
         self.finish_admission(result, &rounds, request, phase, options)
+    }
+
+    /// The JSON of an admission guest's answer.
+    pub(crate) fn run_admission(
+        &self,
+        rounds: &mut Rounds,
+        request: &str,
+        phase: admission::Phase,
+        options: &str,
+        facts: &dyn Facts,
+    ) -> Result<String, Fault> {
+        rounds.run(facts, |facts, deadline| {
+            let arguments = (request, wit::Phase::from(phase), options, facts);
+            self.sandbox(Kind::Admission)?.call(arguments, deadline)
+        })
     }
 
     /// The answer of [`Self::admit`], if it needs no facts and takes about a millisecond. This

@@ -18,6 +18,7 @@
 
 mod admission;
 mod call;
+mod clock;
 mod deprecated;
 mod description;
 mod digest;
@@ -26,6 +27,7 @@ mod error;
 mod facts;
 mod fault;
 mod grants;
+mod inspect;
 mod invoke;
 mod limits;
 mod loaded;
@@ -42,6 +44,7 @@ mod spec;
 
 pub use admission::{Admission, Step};
 pub use call::{Call, Input, Output};
+pub use clock::{TimedFacts, system_clock};
 pub use deprecated::*;
 pub use description::Description;
 pub use digest::Digest;

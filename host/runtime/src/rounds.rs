@@ -7,7 +7,7 @@ use std::{
     time::Instant,
 };
 
-use plimsoll_contract::facts::Query;
+use plimsoll_contract::{clock::Clock, facts::Query};
 
 use crate::{
     Fact, Facts, Fault, Grants, Limits, LookupError, redact,
@@ -106,6 +106,15 @@ impl Rounds {
             return Err(Fault::TooManyFacts { limit: MAX_ROUNDS, unit: "rounds" });
         }
         Ok(ControlFlow::Continue(self.pending.iter().map(|(_, query)| query.clone()).collect()))
+    }
+
+    /// Answers the pending queries for the time from `clock`, and returns the others.
+    pub(crate) fn supply_time(&mut self, clock: Clock) -> Result<Vec<Query>, Fault> {
+        self.pending.make_contiguous().sort_by_key(|(_, query)| !Clock::answers(query));
+        while let Some(json) = self.pending.front().and_then(|(_, query)| clock.reply(query)) {
+            self.supply(Ok(Some(json.into())))?;
+        }
+        Ok(self.pending.iter().map(|(_, query)| query.clone()).collect())
     }
 
     /// Records the reply to the first pending query.

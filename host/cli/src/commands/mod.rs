@@ -7,6 +7,7 @@ pub(crate) mod check;
 mod comparison;
 mod csr;
 mod diff;
+mod explain;
 mod inspect;
 mod install;
 mod krm;
@@ -54,6 +55,8 @@ pub(crate) struct Cli {
 #[derive(clap::Subcommand)]
 enum Command {
     Check(check::Check),
+    Explain(explain::Explain),
+    Eval(explain::Eval),
     Render(render::Render),
     Csr(csr::Csr),
     #[command(subcommand)]
@@ -91,6 +94,8 @@ impl Cli {
         self.registry.install();
         match self.command {
             Command::Check(command) => command.run(),
+            Command::Explain(command) => command.run(),
+            Command::Eval(command) => command.run(),
             Command::Render(command) => command.run(),
             Command::Csr(command) => command.run(),
             Command::Node(command) => command.run(),

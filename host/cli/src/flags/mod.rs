@@ -1,5 +1,6 @@
 //! The flags that several commands share.
 
+mod clock;
 pub(crate) mod registry;
 pub(crate) mod request;
 mod set;

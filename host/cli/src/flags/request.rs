@@ -88,6 +88,9 @@ pub(crate) struct RequestFlags {
     #[command(flatten)]
     facts: FactsFlags,
 
+    #[command(flatten)]
+    clock: super::clock::ClockFlags,
+
     /// Read the facts that no file supplies from the kubeconfig's cluster; it changes nothing
     #[arg(long)]
     live: bool,
@@ -123,6 +126,7 @@ impl RequestFlags {
             options.live = Some(Arc::new(live));
         }
         options.facts = self.facts.read()?;
+        options.now = self.clock.now;
         Ok(options)
     }
 }

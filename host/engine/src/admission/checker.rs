@@ -1,14 +1,15 @@
 //! Turns manifests into requests, and sends them through the admission pipeline.
 
-use std::sync::Arc;
+use std::{collections::BTreeSet, sync::Arc};
 
-use plimsoll_contract::{Diagnostic, facts::Query};
+use jiff::Timestamp;
+use plimsoll_contract::{Diagnostic, admission::inspect::Inquiry, facts::Query};
 use plimsoll_manifests::{Change, Cluster, KubernetesVersion, Object, RequestAttributes, Server};
 use plimsoll_runtime::{Fact, Facts, Loaded, LookupError, RecordingFacts, redact::Redactor};
 use serde_json::Value;
 
 use super::{
-    facts::LayeredFacts,
+    facts::{LayeredFacts, clock_at},
     old::OldObjects,
     pipeline::{AdmissionResult, ModuleRef, Pipeline},
 };
@@ -47,6 +48,8 @@ pub struct CheckOptions {
     pub kubernetes_version: KubernetesVersion,
     /// Whether the objects are already stored, and so are only validated.
     pub stored: bool,
+    /// The time that decides whether an exemption has expired; by default the present.
+    pub now: Option<Timestamp>,
 }
 
 /// [`CheckOptions`], with their manifests indexed.
@@ -58,7 +61,7 @@ pub struct CheckInputs {
 
 /// Checks objects one at a time. Threads may share one checker.
 pub struct Checker<'a> {
-    inputs: &'a CheckInputs,
+    pub(super) inputs: &'a CheckInputs,
     server: Server<'a>,
 }
 
@@ -68,7 +71,7 @@ pub struct CheckOutcome {
     /// The queries that nobody supplied a fact for.
     pub(crate) missing: Vec<Query>,
     /// The replies that the modules were given.
-    facts: Vec<Fact>,
+    pub(super) facts: Vec<Fact>,
     /// Why the operator would never receive the request.
     pub(super) exemption: Option<Exemption>,
 }
@@ -82,7 +85,13 @@ impl Engine {
         mut options: CheckOptions,
     ) -> Result<CheckInputs> {
         // Applying the manifests would create Namespaces and CRDs before the objects in them.
-        let context = objects.iter().chain(options.old.iter().flatten());
+        let is_definition =
+            |it: &&Object| it.is("apiextensions.k8s.io", "CustomResourceDefinition");
+        let defined: BTreeSet<_> =
+            objects.iter().filter(is_definition).map(|it| &it.name).collect();
+        let is_replaced = |it: &&Object| is_definition(it) && defined.contains(&it.name);
+        let context =
+            objects.iter().chain(options.old.iter().flatten().filter(|it| !is_replaced(it)));
         let context = context.filter(|object| object.is_context()).cloned().collect();
         let cluster = facts_from_manifests(&std::mem::take(&mut options.facts), modules, context)?;
         let old = options.old.take().map(|old| OldObjects::new(old, options.namespace(), &cluster));
@@ -119,7 +128,7 @@ impl CheckInputs {
 
     pub(crate) fn layered_facts(&self) -> LayeredFacts<'_> {
         let (files, live) = (&self.cluster, self.options.live.as_deref());
-        LayeredFacts { files, live, missing: Default::default() }
+        LayeredFacts { files, live, clock: clock_at(self.options.now), missing: Default::default() }
     }
 
     fn exemption(&self, head: &RequestAttributes) -> Option<Exemption> {
@@ -174,6 +183,16 @@ impl Checker<'_> {
         modules: impl IntoIterator<Item = &'m LoadedModule>,
         object: &Object,
     ) -> Result<CheckOutcome, Diagnostic> {
+        self.run(&Vec::from_iter(modules), object, false)
+    }
+
+    /// [`Self::check`]. With `explain`, the inspections say why each policy did what it did.
+    pub(super) fn run(
+        &self,
+        modules: &[&LoadedModule],
+        object: &Object,
+        explain: bool,
+    ) -> Result<CheckOutcome, Diagnostic> {
         let (inputs, options) = (self.inputs, &self.inputs.options);
         let locate = |problem: String| {
             Diagnostic::new(Redactor::of(&object.value()).message(&problem)).at(object.position())
@@ -191,14 +210,47 @@ impl Checker<'_> {
         };
         let layered = inputs.layered_facts();
         let facts = RecordingFacts::new(&layered);
-        let modules: Vec<_> = modules.into_iter().map(ModuleRef::from).collect();
-        let result =
-            Pipeline { server: &self.server, facts: &facts, stored: options.stored, trace: false }
-                .run(&modules, object, change)
-                .map_err(|rejection| locate(rejection.to_string()))?;
+        let inquiry =
+            Inquiry { explain, trial: None, unix_seconds: Some(layered.clock.unix_seconds) };
+        let pipeline = Pipeline {
+            server: &self.server,
+            facts: &facts,
+            stored: options.stored,
+            trace: explain,
+            inquiry: Some(&inquiry),
+        };
+        let mut result = pipeline
+            .run(&Vec::from_iter(modules.iter().copied().map(ModuleRef::from)), object, change)
+            .map_err(|rejection| locate(rejection.to_string()))?;
+        self.gather_remarks(modules, &mut result);
         let exemption = inputs.exemption(&result.request.head).filter(|_| !result.is_unmatched());
         let facts = facts.into_replies();
         Ok(CheckOutcome { result, missing: layered.missing.into_inner(), facts, exemption })
+    }
+
+    /// Makes the inspections' warnings the object's, and their notes the run's.
+    fn gather_remarks(&self, modules: &[&LoadedModule], result: &mut AdmissionResult) {
+        for (LoadedModule { named, loaded }, found) in modules.iter().copied().zip(&result.modules)
+        {
+            for (_, inspection) in &found.inspections {
+                for Diagnostic { message, position, .. } in &inspection.warnings {
+                    let place = position.as_ref().map(|it| format!(" ({})", named.locate(it)));
+                    result.warnings.push(format!("{message}{}", place.unwrap_or_default()));
+                }
+                for note in &inspection.notes {
+                    self.note(format!(
+                        "module `{}`: {}",
+                        named.name,
+                        loaded.redactor().message(note)
+                    ));
+                }
+            }
+        }
+    }
+
+    /// Adds to [`Self::notes`], once.
+    pub(super) fn note(&self, note: String) {
+        self.server.assume(note);
     }
 
     /// What the results so far assume about the cluster.

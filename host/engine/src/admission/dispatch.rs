@@ -10,7 +10,9 @@
 use std::collections::HashSet;
 
 use futures::future::{join, join_all};
-use plimsoll_contract::admission::{Answer, FailurePolicy, Phase, ReinvocationPolicy, Route};
+use plimsoll_contract::admission::{
+    Answer, FailurePolicy, Phase, ReinvocationPolicy, Route, inspect::Inspection,
+};
 use plimsoll_manifests::{Admission, Change, Cluster, Object, Rejection, Server};
 use plimsoll_runtime::{Fault, Mode};
 use serde::Serialize;
@@ -72,6 +74,8 @@ pub struct ModuleResult<E = Fault> {
     pub faults: Vec<(Call, E)>,
     /// Whether the answers and faults take effect.
     pub mode: Mode,
+    /// Offline, the call and the inspection that belong to each of the answers.
+    pub(super) inspections: Vec<(Call, Inspection)>,
     /// The violations and mutations of earlier mutating answers, as JSON.
     reported: HashSet<String>,
 }
@@ -90,7 +94,8 @@ pub(super) struct Mutation {
 impl<E> ModuleResult<E> {
     /// The result of a module that has not been called yet.
     pub fn new(mode: Mode) -> Self {
-        Self { answers: Vec::new(), faults: Vec::new(), mode, reported: HashSet::new() }
+        let (answers, faults, inspections, reported) = Default::default();
+        Self { answers, faults, mode, inspections, reported }
     }
 
     /// Whether the module would allow the request if it were enforced.

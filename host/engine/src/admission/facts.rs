@@ -2,9 +2,10 @@
 
 use std::{cell::RefCell, collections::BTreeMap, sync::Arc};
 
-use plimsoll_contract::facts::Query;
+use jiff::Timestamp;
+use plimsoll_contract::{clock::Clock, facts::Query};
 use plimsoll_manifests::Cluster;
-use plimsoll_runtime::{Facts, LookupError};
+use plimsoll_runtime::{Facts, LookupError, system_clock};
 use serde_json::value::RawValue;
 
 type Reply = Result<Option<Arc<str>>, LookupError>;
@@ -13,11 +14,26 @@ type Reply = Result<Option<Arc<str>>, LookupError>;
 pub(crate) struct LayeredFacts<'a> {
     pub(super) files: &'a Cluster,
     pub(super) live: Option<&'a (dyn Facts + Send + Sync)>,
+    pub(super) clock: Clock,
     pub(crate) missing: RefCell<Vec<Query>>,
+}
+
+/// Reads a time as an exemption's `expires` has it. A date stands for its start in UTC.
+pub fn parse_moment(text: &str) -> Result<Timestamp, &'static str> {
+    let time = text.parse().or_else(|_| format!("{text}T00:00:00Z").parse());
+    time.or(Err("write a date such as `2030-01-31`, or a time such as `2030-01-31T12:00:00Z`"))
+}
+
+/// The clock at `time`, or else at present.
+pub(crate) fn clock_at(time: Option<Timestamp>) -> Clock {
+    time.map_or_else(system_clock, |time| Clock { unix_seconds: time.as_second() })
 }
 
 impl Facts for LayeredFacts<'_> {
     fn resolve(&self, query: &Query) -> Reply {
+        if let Some(json) = self.clock.reply(query) {
+            return Ok(Some(json.into()));
+        }
         if let Some(live) = self.live {
             match merge(self.files.supplied(query), query, || live.resolve(query))? {
                 // The manifests may be about to create this Namespace.

@@ -5,14 +5,23 @@
 
 mod checker;
 pub mod dispatch;
+mod eval;
+mod explain;
 mod facts;
 mod finding;
+mod hidden;
 mod old;
 pub(crate) mod pipeline;
+mod policies;
 mod summary;
 mod violation;
 
 pub use checker::{CheckInputs, CheckOptions, CheckOutcome, Checker};
+pub use eval::{EvalOptions, EvalReport, Evaluation};
+pub use explain::{ExplainFilter, ExplainReport, Explanation};
+pub(crate) use facts::clock_at;
+pub use facts::parse_moment;
 pub use finding::{Detail, Exempt, Finding, ModuleFault, ModuleMutation, Origin};
+pub use policies::ModulePolicy;
 pub use summary::{CheckReport, CheckSummary};
 pub use violation::ModuleViolation;

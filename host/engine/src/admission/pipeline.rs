@@ -5,11 +5,15 @@
 //! ```
 
 use std::{
+    cell::RefCell,
     pin::pin,
     task::{Context, Poll, Waker},
 };
 
-use plimsoll_contract::admission::{Answer, Options, Phase, RequestInfo, Route};
+use plimsoll_contract::admission::{
+    Answer, Options, Phase, RequestInfo, Route,
+    inspect::{Inquiry, Inspection},
+};
 use plimsoll_manifests::{Change, Object, Rejection, Request, RequestAttributes, Server};
 use plimsoll_runtime::{Facts, Fault, Loaded, Mode};
 use serde::Deserialize;
@@ -53,6 +57,8 @@ pub(crate) struct Pipeline<'a> {
     pub(crate) stored: bool,
     /// Whether answers list the outcome of each rule.
     pub(crate) trace: bool,
+    /// What to ask the modules beside their answers.
+    pub(crate) inquiry: Option<&'a Inquiry>,
 }
 
 /// A module that is called on this thread.
@@ -61,6 +67,8 @@ struct LocalWebhook<'a> {
     module: ModuleRef<'a>,
     head: &'a RequestAttributes,
     info: &'a RequestInfo,
+    /// One for each call that had an answer, in order.
+    inspections: RefCell<Vec<(Call, Inspection)>>,
 }
 
 impl Webhook for LocalWebhook<'_> {
@@ -85,7 +93,23 @@ impl Webhook for LocalWebhook<'_> {
 
     async fn call(&self, call: &Call, request: &String) -> Result<Answer, Fault> {
         let options = Options { policies: Some(call.policies.clone()), trace: self.pipeline.trace };
-        self.module.loaded.admit(request, call.phase, &options, self.pipeline.facts)
+        let (loaded, facts) = (self.module.loaded, self.pipeline.facts);
+        let admit = || loaded.admit(request, call.phase, &options, facts);
+        let Some(inquiry) = self.pipeline.inquiry else { return admit() };
+        let (answer, inspection) = match loaded
+            .inspect(request, call.phase, &options, inquiry, facts)
+        {
+            Ok(inspected) => inspected,
+            // The extra work may be what exceeded a limit, so a call without it decides.
+            Err(fault) => {
+                let note = format!(
+                    "for some objects it gives only the verdict, because with fields and cost it {fault}"
+                );
+                (admit()?, Inspection { notes: vec![note], ..Inspection::default() })
+            }
+        };
+        self.inspections.borrow_mut().push((call.clone(), inspection));
+        Ok(answer)
     }
 }
 
@@ -110,7 +134,13 @@ impl Pipeline<'_> {
         };
         let head = &admission.head().clone();
         let info = &request_info(head, object);
-        let webhook = |&module| LocalWebhook { pipeline: self, module, head, info };
+        let webhook = |&module| LocalWebhook {
+            pipeline: self,
+            module,
+            head,
+            info,
+            inspections: RefCell::default(),
+        };
         let webhooks: Vec<_> = modules.iter().map(webhook).collect();
         let Mutation { before, rejection, .. } = match self.stored || rejection.is_some() {
             true => Mutation { rejection, ..Mutation::default() },
@@ -132,12 +162,15 @@ impl Pipeline<'_> {
                 run_to_end(dispatch::validate(webhook, &all.request.json, result));
             }
         }
+        for (webhook, result) in webhooks.into_iter().zip(&mut all.modules) {
+            result.inspections = webhook.inspections.into_inner();
+        }
         Ok(all)
     }
 }
 
 /// Only an AdmissionReview can hold a request that was sent in another version.
-fn request_info(head: &RequestAttributes, object: &Object) -> RequestInfo {
+pub(super) fn request_info(head: &RequestAttributes, object: &Object) -> RequestInfo {
     let mut info = RequestInfo::from(head.target());
     if object.is("admission.k8s.io", "AdmissionReview") {
         let request = &object.value()["request"];

@@ -59,13 +59,18 @@ impl<'a> ModuleViolation<'a> {
             let rule = inside.map(|position| (loaded, position));
             Self { monitored, rule, ..Self::new(&named.name, violation) }
         };
-        result
-            .answers
-            .iter()
-            .flat_map(|(_, answer)| &answer.violations)
-            .cloned()
-            .map(place)
-            .collect()
+        let mut all = Vec::new();
+        for (index, (_, answer)) in result.answers.iter().enumerate() {
+            let first = all.len();
+            all.extend(answer.violations.iter().cloned().map(place));
+            for found in result.inspections.get(index).iter().flat_map(|(_, it)| &it.fields) {
+                if let Some(violation) = all[first..].get_mut(found.violation) {
+                    violation.field = Some(found.field.clone());
+                    violation.pointer = Some(found.pointer.clone());
+                }
+            }
+        }
+        all
     }
 
     /// The refusal by one of the API server's admission plugins.

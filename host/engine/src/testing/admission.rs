@@ -1,11 +1,12 @@
 //! A case for an admission module.
 
+use jiff::Timestamp;
 use plimsoll_contract::{
     Diagnostic,
     admission::{Action, Violation},
 };
-use plimsoll_manifests::{Change, Cluster, Object, Server};
-use plimsoll_runtime::{Loaded, Mode, redact::Redactor};
+use plimsoll_manifests::{Change, Cluster, KubernetesVersion, Object, Server};
+use plimsoll_runtime::{Loaded, Mode, TimedFacts, redact::Redactor};
 use plimsoll_yaml::Field;
 use serde_json::Value;
 
@@ -15,14 +16,25 @@ use super::{
 };
 use crate::{
     admission::{
+        ModuleViolation, clock_at,
         dispatch::ModuleResult,
+        parse_moment,
         pipeline::{AdmissionResult, ModuleRef, Pipeline},
     },
     error::Result,
 };
 
-const FIELDS: [&str; 7] =
-    ["defaults", "object", "oldObject", "operation", "subResource", "namespace", "userInfo"];
+const FIELDS: [&str; 9] = [
+    "defaults",
+    "object",
+    "oldObject",
+    "operation",
+    "subResource",
+    "namespace",
+    "userInfo",
+    "now",
+    "validate",
+];
 
 pub(super) struct AdmissionCase {
     object: Object,
@@ -31,7 +43,10 @@ pub(super) struct AdmissionCase {
     subresource: String,
     namespace: String,
     user: Option<Value>,
+    now: Option<Timestamp>,
     defaults: bool,
+    /// Whether the API server's own validation can deny the object.
+    validate: bool,
     allowed: bool,
     /// Fields that the final object must have.
     result: Option<Value>,
@@ -59,6 +74,9 @@ impl AdmissionCase {
         let violations = expect
             .optional("violations")
             .map(|list| list.items()?.iter().map(Expected::read).collect());
+        let now = |now: Field<'_>| {
+            parse_moment(now.string()?).map_err(|help| now.error("is not a time").with_help(help))
+        };
         Ok(Self {
             object,
             old,
@@ -70,6 +88,8 @@ impl AdmissionCase {
                 .map(|user| user.map().cloned().map(Value::from))
                 .transpose()?,
             defaults: case.optional("defaults").map_or(Ok(true), |flag| flag.boolean())?,
+            validate: case.optional("validate").map_or(Ok(false), |flag| flag.boolean())?,
+            now: case.optional("now").map(now).transpose()?,
             result: expect
                 .optional("object")
                 .map(|it| it.map().cloned().map(Value::from))
@@ -95,15 +115,18 @@ impl AdmissionCase {
             user: self.user.as_ref(),
         };
         let place = |message: String| Diagnostic::new(message).at(self.object.position());
-        let server = &Server::new(cluster).defaults(self.defaults);
-        let admitted = Pipeline { server, facts: cluster, stored: false, trace: true }
+        let server = Server::new(cluster).defaults(self.defaults);
+        let server =
+            &if self.validate { server.validating(KubernetesVersion::default()) } else { server };
+        let facts = &TimedFacts::new(cluster, clock_at(self.now));
+        let admitted = Pipeline { server, facts, stored: false, trace: true, inquiry: None }
             .run(
                 &[ModuleRef { name: "", loaded: module, mode: Mode::Enforce }],
                 &self.object,
                 change,
             )
             .map_err(|rejection| place(rejection.to_string()))?;
-        let AdmissionResult { mut modules, refusal, request, .. } = admitted;
+        let AdmissionResult { mut modules, refusal, mut request, .. } = admitted;
         if let Some((_, why)) = refusal {
             return Err(
                 place(format!("the API server would refuse the object itself: {why}")).into()
@@ -115,9 +138,11 @@ impl AdmissionCase {
         if let Some((_, fault)) = result.faults.first() {
             return Err(place(format!("the module {fault}")).into());
         }
-        let found: Vec<_> = result.answers.iter().flat_map(|(_, it)| &it.violations).collect();
+        let invalid = Vec::from_iter(request.errors.drain(..).map(ModuleViolation::from));
+        let denials = result.answers.iter().flat_map(|(_, it)| &it.violations);
+        let found: Vec<_> = invalid.iter().map(|it| &it.violation).chain(denials).collect();
         let mut differences = Vec::new();
-        if result.is_allowed() != self.allowed {
+        if (result.is_allowed() && invalid.is_empty()) != self.allowed {
             differences.push(String::from(match self.allowed {
                 true => "expected it to be allowed, but it was denied",
                 false if result.is_unmatched() => {

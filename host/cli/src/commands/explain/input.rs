@@ -1,0 +1,62 @@
+//! The manifests, modules and request that `explain` and `eval` share.
+
+use std::path::PathBuf;
+
+use plimsoll_contract::Diagnostic;
+use plimsoll_engine::{Engine, LoadedModule, MODULE_FORMS, admission::CheckOptions};
+use plimsoll_manifests::{Manifests, Object};
+use plimsoll_runtime::Kind;
+
+use crate::{
+    Result,
+    flags::{self, SettingsFlags, request::RequestFlags},
+    output::Format,
+    progress,
+};
+
+#[derive(clap::Args)]
+pub(super) struct InputFlags {
+    /// Manifests or AdmissionReviews: files, folders, or - for standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+
+    #[arg(short, long = "module", value_name = "MODULE", help = MODULE_FORMS)]
+    modules: Vec<String>,
+
+    /// Only the objects with this name, or this KIND/NAME; * and ? are wildcards
+    #[arg(long = "object", value_name = "NAME")]
+    pub(super) objects: Vec<String>,
+
+    /// How to print the results
+    #[arg(short, long, value_enum, default_value_t, value_name = "FORMAT")]
+    pub(super) output: Format,
+
+    #[command(flatten)]
+    request: RequestFlags,
+
+    #[command(flatten)]
+    settings: SettingsFlags,
+}
+
+pub(super) struct Input {
+    pub(super) modules: Vec<LoadedModule>,
+    pub(super) objects: Vec<Object>,
+    pub(super) request: CheckOptions,
+    /// What could not be read.
+    pub(super) problems: Vec<Diagnostic>,
+}
+
+impl InputFlags {
+    /// `others` are the other files that the command reads.
+    pub(super) fn read(&self, engine: &Engine, others: &[PathBuf]) -> Result<Input> {
+        let files = [&self.paths[..], &self.settings.values, &self.request.paths(), others];
+        flags::check_stdin_once(&files, &self.modules)?;
+        let modules = engine.load(&self.modules, Kind::Admission, &self.settings.read()?)?;
+        let Manifests { objects, mut problems, .. } =
+            progress::show("reading manifests", 0, |_| Manifests::read(&self.paths));
+        if objects.is_empty() && problems.is_empty() {
+            problems.push(Diagnostic::new("found no Kubernetes object"));
+        }
+        Ok(Input { modules, objects, request: self.request.options()?, problems })
+    }
+}
