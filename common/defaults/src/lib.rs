@@ -9,6 +9,7 @@
 mod custom;
 mod decode;
 mod image;
+mod layout;
 mod merge;
 mod quantity;
 mod quantity_syntax;
@@ -19,6 +20,7 @@ mod types;
 
 use std::fmt;
 
+pub use layout::Layout;
 pub use quantity::Quantity;
 pub use quantity_syntax::{Notation, QuantityError, QuantityParts};
 use serde_json::Value;
@@ -62,15 +64,7 @@ pub struct UnknownField {
 impl Builtin {
     /// The type of `kind` in `api_version`, if Kubernetes has one. The first call reads a table.
     pub fn find(api_version: &str, kind: &str) -> Option<Self> {
-        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-        let package = match group {
-            "" => "core",
-            "apps" | "autoscaling" | "batch" | "policy" => group,
-            "rbac.authorization.k8s.io" => "rbac",
-            "flowcontrol.apiserver.k8s.io" => "flowcontrol",
-            _ => group.strip_suffix(".k8s.io")?,
-        };
-        types::find(&format!("{package}/{version}.{kind}")).map(Self)
+        types::find(&types::name_of(api_version, kind)?).map(Self)
     }
 
     /// Go's zero value of `status`, which has no defaults, if the type has that field.

@@ -6,10 +6,10 @@ use crate::types::{self, Struct, Type};
 #[derive(Clone, Copy, Debug)]
 pub struct Builtin(pub(crate) &'static Struct);
 
-/// The type of a field of a [`Builtin`], as its JSON has it.
+/// The type of a field of a [`Builtin`] or a [`crate::Layout`], as its JSON has it.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub enum Shape {
+pub enum Shape<S = Builtin> {
     /// Any JSON.
     Any,
     /// A boolean.
@@ -23,15 +23,15 @@ pub enum Shape {
     /// An integer or text.
     IntOrString,
     /// A list of the given type.
-    List(Box<Shape>),
+    List(Box<Self>),
     /// A map from text to the given type.
-    Map(Box<Shape>),
+    Map(Box<Self>),
     /// A quantity, such as `500m`.
     Quantity,
     /// Text.
     String,
     /// A map with fixed fields.
-    Struct(Builtin),
+    Struct(S),
     /// An RFC 3339 time.
     Time,
 }
@@ -44,12 +44,13 @@ impl Builtin {
 
     /// The names and types of its fields.
     pub fn fields(self) -> impl Iterator<Item = (&'static str, Shape)> {
-        self.0.fields.iter().map(|field| (field.name, Shape::of(&field.of)))
+        let structure = |index| Self(types::at(index));
+        self.0.fields.iter().map(move |field| (field.name, Shape::of(&field.of, structure)))
     }
 }
 
-impl Shape {
-    fn of(of: &Type) -> Self {
+impl<S> Shape<S> {
+    pub(crate) fn of(of: &Type, structure: fn(usize) -> S) -> Self {
         match of {
             Type::Any | Type::SchemaOrAny => Self::Any,
             Type::Bool => Self::Bool,
@@ -57,12 +58,12 @@ impl Shape {
             Type::Float => Self::Float,
             Type::Int32 | Type::Int64 => Self::Int,
             Type::IntOrString => Self::IntOrString,
-            Type::List(of) => Self::List(Self::of(of).into()),
-            Type::Map(of) => Self::Map(Self::of(of).into()),
+            Type::List(of) => Self::List(Self::of(of, structure).into()),
+            Type::Map(of) => Self::Map(Self::of(of, structure).into()),
             Type::MicroTime | Type::Time => Self::Time,
             Type::Quantity | Type::Resource => Self::Quantity,
             Type::String => Self::String,
-            Type::Struct(index) => Self::Struct(Builtin(types::at(*index))),
+            Type::Struct(index) => Self::Struct(structure(*index)),
         }
     }
 }

@@ -52,19 +52,20 @@ pub(crate) enum Type {
     Time,
 }
 
+pub(crate) static TYPES: &str = include_str!("types.txt");
 const CONSTANTS: &str = include_str!("constants.txt");
 const MERGING: &str = include_str!("merging.txt");
 
 /// Sorted by name, as the file is.
 static STRUCTS: LazyLock<Vec<Struct>> = LazyLock::new(|| {
-    let names: Vec<_> = rows(include_str!("types.txt")).map(|(name, _)| name).collect();
+    let names: Vec<_> = rows(TYPES).map(|(name, _)| name).collect();
     let read = |(name, fields): (&'static str, &'static str)| Struct {
         name,
         fields: fields.split(' ').filter_map(|field| Field::parse(field, &names)).collect(),
         rule: rules::of(name),
         atomic: false,
     };
-    let mut structs: Vec<_> = rows(include_str!("types.txt")).map(read).collect();
+    let mut structs: Vec<_> = rows(TYPES).map(read).collect();
     for (table, is_merging) in [(CONSTANTS, false), (MERGING, true)] {
         for (name, field, value) in pairs(table) {
             let Ok(index) = names.binary_search(&name) else { continue };
@@ -95,6 +96,23 @@ fn pairs(table: &'static str) -> impl Iterator<Item = (&'static str, &'static st
     })
 }
 
+/// The Go package of an API group, if it could be one of Kubernetes' own.
+pub(crate) fn package(group: &str) -> Option<&str> {
+    Some(match group {
+        "" => "core",
+        "apps" | "autoscaling" | "batch" | "policy" => group,
+        "rbac.authorization.k8s.io" => "rbac",
+        "flowcontrol.apiserver.k8s.io" => "flowcontrol",
+        _ => group.strip_suffix(".k8s.io")?,
+    })
+}
+
+/// The name that the struct of a kind would have.
+pub(crate) fn name_of(api_version: &str, kind: &str) -> Option<String> {
+    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    Some(format!("{}/{version}.{kind}", package(group)?))
+}
+
 /// The struct of a name such as `apps/v1.Deployment`.
 pub(crate) fn find(name: &str) -> Option<&'static Struct> {
     STRUCTS.binary_search_by_key(&name, |found| found.name).ok().map(at)
@@ -113,7 +131,8 @@ impl Struct {
 impl Field {
     fn parse(text: &'static str, structs: &[&str]) -> Option<Self> {
         let (name, of) = text.split_once(':')?;
-        let (pointer, of) = (of.starts_with('*'), Type::parse(of, structs)?);
+        let (pointer, of) =
+            (of.starts_with('*'), Type::parse(of, &|name| structs.binary_search(&name).ok())?);
         let always = match name.chars().last()? {
             '!' => false,
             // Go's `omitempty` never omits a struct.
@@ -126,7 +145,8 @@ impl Field {
 }
 
 impl Type {
-    fn parse(text: &str, structs: &[&str]) -> Option<Self> {
+    /// Reads a type of the table. `structs` gives the number of a struct.
+    pub(crate) fn parse(text: &str, structs: &dyn Fn(&str) -> Option<usize>) -> Option<Self> {
         let inner = |at: usize| Self::parse(&text[at..], structs).map(Box::new);
         Some(match text {
             "any" => Self::Any,
@@ -145,7 +165,7 @@ impl Type {
             _ if text.starts_with('*') => *inner(1)?,
             _ if text.starts_with("[]") => Self::List(inner(2)?),
             _ if text.starts_with("{}") => Self::Map(inner(2)?),
-            _ => Self::Struct(structs.binary_search(&text).ok()?),
+            _ => Self::Struct(structs(text)?),
         })
     }
 
@@ -163,7 +183,7 @@ mod tests {
     #[test]
     fn every_field_of_the_table_is_understood() {
         assert!(STRUCTS.is_sorted_by_key(|found| found.name));
-        for (name, fields) in rows(include_str!("types.txt")) {
+        for (name, fields) in rows(TYPES) {
             assert_eq!(find(name).unwrap().fields.len(), fields.matches(':').count(), "{name}");
         }
     }

@@ -1,6 +1,8 @@
 //! Parsing, which the `cel` crate does.
 
-use cel::{IdedExpr, ParseError, parser::PrattParser};
+use std::sync::Arc;
+
+use cel::{IdedExpr, ParseError, common::ast::SourceInfo, parser::PrattParser};
 
 use crate::CompileError;
 
@@ -30,14 +32,26 @@ pub(crate) fn parse(source: &str) -> Result<IdedExpr, CompileError> {
     })
 }
 
+/// Where the nodes of a source that parses are.
+pub(crate) struct Positions(Option<Arc<SourceInfo>>);
+
+impl Positions {
+    /// The parser gives positions only with an error, so this appends a `)` to cause one.
+    pub(crate) fn of(source: &str) -> Self {
+        let errors = parser().parse(&format!("{source}\n)")).err();
+        Self(errors.and_then(|errors| errors.errors.into_iter().find_map(|e| e.source_info)))
+    }
+
+    /// Where the node `id` starts.
+    pub(crate) fn offset(&self, source: &str, id: u64) -> usize {
+        let range = self.0.as_ref().and_then(|positions| positions.offset_for(id));
+        source.floor_char_boundary(range.map_or(0, |range| range.0) as usize)
+    }
+}
+
 /// Where the node `id` of a source that parses starts.
-///
-/// The parser gives positions only with an error, so this appends a `)` to cause one.
 pub(crate) fn offset_of(source: &str, id: u64) -> usize {
-    let errors = parser().parse(&format!("{source}\n)")).err();
-    let positions = errors.and_then(|errors| errors.errors.into_iter().find_map(|e| e.source_info));
-    let start = positions.and_then(|positions| positions.offset_for(id)).map_or(0, |range| range.0);
-    source.floor_char_boundary(start as usize)
+    Positions::of(source).offset(source, id)
 }
 
 fn explain(source: &str, error: &ParseError) -> CompileError {

@@ -1,1 +1,0 @@
-//! Static checks of an expression: its types and its cost.
