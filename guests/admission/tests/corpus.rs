@@ -23,8 +23,12 @@ fn every_case_gets_its_recorded_verdict_and_message() {
     let mut count = 0;
     for folder in entries("admission").into_iter().filter(|path| path.is_dir()) {
         let read = |name| fs::read_to_string(folder.join(name));
-        let (module, _) =
+        let (module, description) =
             try_load(&[("policy.yaml", &read("policy.yaml").unwrap())], json!({})).unwrap();
+        // The API server took each of these, and none misspells a field.
+        for warning in description.warnings {
+            assert!(warning.message.contains("kubectl debug"), "{}: {warning}", folder.display());
+        }
         let cluster = documents(read("facts.yaml").unwrap_or_default());
         let objects = documents(read("served.yaml").unwrap());
         let expected: Vec<Value> = serde_json::from_str(&read("expected.json").unwrap()).unwrap();

@@ -191,6 +191,42 @@ fn warns_about_likely_mistakes() {
 }
 
 #[test]
+fn warns_of_types_at_the_expressions_own_line_and_column() {
+    let text = format!(
+        "{POLICY}  - expression: |\n      1 == 1.0 ||\n        has(object.spec.template.spec.hostNetwrk)\n    messageExpression: \"object.kind\"\n"
+    );
+    for text in [text.clone(), format!("\u{feff}{}", text.replace('\n', "\r\n"))] {
+        assert_eq!(
+            warnings(&text),
+            [
+                "p.yaml:11:9: the API server would refuse this expression: `int` is compared with `double` (convert one of them with `int(...)` or `double(...)`)",
+                "p.yaml:12:39: `PodSpec` has no field `hostNetwrk` (did you mean `hostNetwork`?)",
+                "p.yaml:13:25: the API server would refuse this expression: the result must be known to be `string`, but is `dyn` (wrap it in `string(...)`)",
+            ]
+        );
+    }
+}
+
+#[test]
+fn a_source_that_is_not_portable_hears_only_of_mistakes() {
+    let text = POLICY.replace("replicas < 5", "replica in [1, 'a'].distinct()");
+    assert_eq!(warnings(&text).len(), 2);
+    let files = [("p.yaml", text.as_str()), ("module.yaml", "portable: false")];
+    assert_eq!(
+        lines(&load(&files, json!({})).unwrap().warnings),
+        ["p.yaml:9:29: `DeploymentSpec` has no field `replica` (did you mean `replicas`?)"]
+    );
+}
+
+#[test]
+fn says_so_when_it_stops_checking_types() {
+    let rules = format!("  - expression: {}\n", ["has(object.a)"; 10].join(" && ")).repeat(200);
+    let found = warnings(&format!("{POLICY}{rules}---\n{}", POLICY.replace("name: r", "name: z")));
+    assert_eq!(found.len(), 2001);
+    assert!(found[2000].contains("types were not checked in this policy"), "{}", found[2000]);
+}
+
+#[test]
 fn checks_settings_strictly() {
     for (settings, expected) in [
         (

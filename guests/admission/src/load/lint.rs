@@ -1,10 +1,7 @@
 //! Warnings about policies that load, but probably do not do what their author meant.
 
 use plimsoll_cel::Value;
-use plimsoll_sdk::{
-    Diagnostic,
-    admission::{Phase, Target},
-};
+use plimsoll_sdk::admission::{Phase, Target};
 
 use super::reader::Reader;
 use crate::policy::{Params, Policy};
@@ -43,23 +40,6 @@ pub(super) fn lint(object: &Reader<'_>, policy: &Policy) {
             format!("policy `{name}` inspects containers, but never sees those that `kubectl debug` adds"),
             "match UPDATE of `pods/ephemeralcontainers`, and inspect `spec.ephemeralContainers`",
         );
-    }
-
-    let inputs = &policy.inputs;
-    for expression in
-        policy.conditions.iter().chain(policy.validations.iter().map(|validation| &validation.test))
-    {
-        if expression
-            .program
-            .selects_from()
-            .is_some_and(|root| [inputs.object, inputs.old_object, inputs.params].contains(&root))
-        {
-            let message =
-                "the API server would refuse this expression, since a field may not be a bool";
-            object.diagnostics.warnings.borrow_mut().push(
-                Diagnostic::new(message).at(expression.source.clone()).with_help("add `== true`"),
-            );
-        }
     }
 
     let lacks_params = policy

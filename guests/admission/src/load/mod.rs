@@ -6,6 +6,7 @@ mod policy;
 mod reader;
 mod resources;
 mod settings;
+mod types;
 
 use plimsoll_cel::{Arena, Scope, Value, closest, did_you_mean, names};
 use plimsoll_sdk::{Diagnostic, Source, admission::Phase, contract::facts::group};
@@ -93,6 +94,10 @@ pub(crate) fn load(
         if !policy.bindings.is_empty() {
             lint::lint(object, policy);
         }
+    }
+    if diagnostics.errors.borrow().is_empty() {
+        let active = policies.iter().zip(&fields).filter(|it| !it.0.bindings.is_empty());
+        types::check(source, active.map(|(_, (_, object))| object));
     }
     policies.retain(|policy| !policy.bindings.is_empty());
 
