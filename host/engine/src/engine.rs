@@ -22,6 +22,16 @@ pub trait Reporter: Send + Sync {
     /// Receives a problem that does not stop the operation.
     fn report(&self, _level: Level, _problem: &Problem) {}
 
+    /// Whether a module that has warnings fails to load, with those as its errors.
+    fn is_strict(&self) -> bool {
+        false
+    }
+
+    /// Whether to receive each of a module's warnings, rather than a summary if there are many.
+    fn wants_all_warnings(&self) -> bool {
+        false
+    }
+
     /// Announces a task of `steps` steps, or 0 if that is unknown. The engine calls the returned
     /// function after each step, and drops it when the task ends.
     fn start_task(&self, _task: &str, _steps: usize) -> Box<dyn Fn() + Sync> {

@@ -12,7 +12,9 @@ pub(crate) const FILE: &str = "module.yaml";
 /// The manifest of a source that has none.
 const BARE_POLICIES: &[u8] = b"name: policies\nversion: 0.0.0\nkind: admission\n";
 const FORMAT: u64 = 1;
-const FIELDS: [&str; 7] = ["format", "name", "version", "kind", "scope", "description", "guest"];
+/// A new optional field needs no new format: older versions ignore it in a built module.
+const FIELDS: [&str; 9] =
+    ["format", "name", "version", "kind", "scope", "description", "guest", "strict", "portable"];
 
 /// The type of a module, which decides how it is called. Each kind is a WIT world.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, JsonSchema)]
@@ -122,6 +124,9 @@ impl Manifest {
         }
         if unknown == UnknownFields::Refuse {
             root.only(&FIELDS)?;
+            for flag in ["strict", "portable"].into_iter().filter_map(|key| root.optional(key)) {
+                flag.boolean()?;
+            }
         }
 
         let name = required("name")?;
@@ -168,6 +173,11 @@ impl Manifest {
             && !name.starts_with('-')
             && !name.ends_with('-')
     }
+}
+
+/// Whether a `module.yaml` that has been read without error has `strict: true`.
+pub(crate) fn is_strict(bytes: &[u8]) -> bool {
+    plimsoll_yaml::read_one(bytes).ok().flatten().is_some_and(|it| it.value["strict"] == true)
 }
 
 fn is_version(version: &str) -> bool {

@@ -111,6 +111,11 @@ impl Module {
         &self.0.manifest
     }
 
+    /// Whether its `module.yaml` asks that warnings about the source be errors.
+    pub fn is_strict(&self) -> bool {
+        self.0.files.get(manifest::FILE).is_some_and(|bytes| manifest::is_strict(bytes))
+    }
+
     /// The source's files, by path.
     pub fn files(&self) -> &Files {
         &self.0.files

@@ -93,6 +93,33 @@ impl Values {
     }
 }
 
+impl Module {
+    /// The keys in `settings` that the module's schema has no place for, each as its path of keys.
+    /// `None` if the module has no schema that can be read.
+    pub fn unknown_settings(&self, settings: &Settings) -> Option<Vec<Vec<String>>> {
+        let (_, validator) = Values::of(self, "settings").ok()?.schema?;
+        let (settings, mut paths) = (Value::Object(settings.clone()), Vec::new());
+        for error in validator.iter_errors(&settings) {
+            let keys: Vec<&String> = match error.kind() {
+                ValidationErrorKind::AdditionalProperties { unexpected }
+                | ValidationErrorKind::UnevaluatedProperties { unexpected } => {
+                    unexpected.iter().collect()
+                }
+                // A map that may have no key at all.
+                _ if error.schema_path().as_str().ends_with("/additionalProperties") => {
+                    let map = settings.pointer(error.instance_path().as_str());
+                    map.and_then(Value::as_object).into_iter().flat_map(Settings::keys).collect()
+                }
+                _ => continue,
+            };
+            let parent: Vec<_> =
+                error.instance_path().segments().map(|it| it.to_string()).collect();
+            paths.extend(keys.into_iter().map(|key| [&parent, std::slice::from_ref(key)].concat()));
+        }
+        Some(paths)
+    }
+}
+
 fn child(path: &str, key: &str) -> String {
     if !key.is_empty() && key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-') {
         format!("{path}.{key}")

@@ -7,6 +7,8 @@ use plimsoll_runtime::Manifest;
 
 use crate::{Error, Result, Status, output};
 
+const STRICT: &str = "# Warnings about this source are errors.\nstrict: true\n";
+
 /// Start a source folder, with an example that works and a test that passes
 #[derive(clap::Args)]
 pub(crate) struct New {
@@ -75,7 +77,8 @@ impl New {
 
         // The name is quoted if it would otherwise be read as a number or a boolean.
         let name_yaml = plimsoll_yaml::to_string(&name.as_str().into());
-        let manifest = format!("name: {}\nversion: 0.1.0\nkind: {kind}\n", name_yaml.trim_end());
+        let manifest =
+            format!("name: {}\nversion: 0.1.0\nkind: {kind}\n{STRICT}", name_yaml.trim_end());
         write_atomically(&folder.join("module.yaml"), manifest.as_bytes())?;
         for (path, content) in files {
             write_atomically(&folder.join(path), content.as_bytes())?;

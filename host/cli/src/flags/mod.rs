@@ -4,6 +4,7 @@ mod clock;
 pub(crate) mod registry;
 pub(crate) mod request;
 mod set;
+pub(crate) mod warnings;
 
 use std::path::{Path, PathBuf};
 
@@ -16,7 +17,7 @@ use plimsoll_runtime::{
 };
 use serde_json::Value;
 
-use self::set::Typing;
+use self::{set::Typing, warnings::WarningFlags};
 use crate::{Error, Result};
 
 #[derive(Debug, Default, clap::Args)]
@@ -37,10 +38,15 @@ pub(crate) struct SettingsFlags {
     /// Set a value that stays text, even if it is 'true' or '42'
     #[arg(long, value_name = "KEY=TEXT")]
     set_string: Vec<String>,
+
+    #[command(flatten)]
+    warnings: WarningFlags,
 }
 
 impl SettingsFlags {
+    /// The settings to load modules with. From here on, loading follows the flags for warnings.
     pub(crate) fn read(&self) -> Result<Settings> {
+        self.warnings.install();
         let mut all = Settings::new();
         for path in &self.values {
             let (name, bytes) = plimsoll_manifests::read_file(path)?;

@@ -6,6 +6,8 @@ mod named;
 mod open;
 mod pull;
 mod resource;
+mod shared_settings;
+mod warnings;
 
 pub use facts::facts_from_manifests;
 pub use named::{LoadedModule, NamedModule};

@@ -90,6 +90,12 @@ impl NamedModule {
         error
     }
 
+    /// Whether this is a source that asks for its warnings to be errors. A built module never
+    /// does, since whoever runs it cannot mend it.
+    pub(super) fn is_strict(&self) -> bool {
+        matches!(self.origin, Origin::Folder(_)) && self.module.is_strict()
+    }
+
     /// Turns a position inside the module into one in the user's files.
     pub fn locate(&self, position: &Position) -> Position {
         self.origin.locate(position)

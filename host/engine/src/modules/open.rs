@@ -5,7 +5,7 @@ use std::path::Path;
 use plimsoll_contract::Diagnostic;
 use plimsoll_manifests::Manifests;
 use plimsoll_runtime::{
-    Kind, LoadError, Loaded,
+    Kind, LoadError, LoadFailure, Loaded,
     settings::{self, Settings},
 };
 
@@ -14,8 +14,8 @@ use super::{
     resource,
 };
 use crate::{
-    engine::{Engine, Level},
-    error::{Error, Result},
+    engine::Engine,
+    error::{Error, Problem, Result},
 };
 
 /// The ways to name a module.
@@ -24,18 +24,39 @@ pub const MODULE_FORMS: &str = "A source folder, a file or folder of admission p
 
 impl Engine {
     /// Opens and loads every module of `kind` in `sources`, each in one of the [`MODULE_FORMS`].
-    /// `settings` go on top of each module's own. An error lists the problems of all modules.
+    /// `settings` go on top of each module's own, and a setting that only some modules have goes
+    /// to those. An error lists the problems of all modules.
     pub fn load(
         &self,
         sources: &[impl AsRef<str>],
         kind: Kind,
         settings: &Settings,
     ) -> Result<Vec<LoadedModule>> {
-        let load = |source: &_| {
-            let opened = self.open(AsRef::as_ref(source), Some(kind))?;
-            Error::collect(opened.into_iter().map(|named| self.load_opened(named, settings)))
+        let (mut opened, mut unopened) = (Vec::new(), Vec::new());
+        for source in sources {
+            match self.open(source.as_ref(), Some(kind)) {
+                Ok(modules) => opened.extend(modules),
+                Err(error) => unopened.push(Err(error)),
+            }
+        }
+        // A setting may be meant for a module that could not be opened.
+        if !unopened.is_empty() && !settings.is_empty() {
+            opened.clear();
+        }
+        let shares = NamedModule::share_settings(&opened, settings);
+        let (mut warnings, mut refusals) = (Vec::new(), Vec::new());
+        let load = |(named, settings): (NamedModule, Settings)| {
+            let loaded = self.load_leniently(&named, &settings);
+            let loaded = loaded.map_err(|error| named.explain(error.diagnostics))?;
+            let found = if self.is_strict(&named) { &mut refusals } else { &mut warnings };
+            found.extend(named.explain(loaded.description().warnings().to_vec()).0);
+            Ok(LoadedModule { named, loaded })
         };
-        Ok(Error::collect(sources.iter().map(load))?.into_iter().flatten().collect())
+        let mut results = unopened;
+        results.extend(opened.into_iter().zip(shares).map(load));
+        self.report_warnings(warnings);
+        results.extend(self.refuse_warnings(refusals).err().map(Err));
+        Error::collect(results)
     }
 
     /// Loads a module with `settings` on top of its own, and reports its warnings.
@@ -47,6 +68,27 @@ impl Engine {
 
     /// Loads a module without reporting its warnings, and keeps the kind of an error.
     pub fn try_load(&self, named: &NamedModule, settings: &Settings) -> Result<Loaded, LoadError> {
+        let loaded = self.load_leniently(named, settings)?;
+        if self.is_strict(named) {
+            let warnings = loaded.description().warnings().iter().cloned().map(Problem::from);
+            self.refuse_warnings(warnings.collect()).map_err(|Error(problems)| LoadError {
+                failure: LoadFailure::Refused,
+                diagnostics: problems.into_iter().map(|problem| problem.diagnostic).collect(),
+            })?;
+        }
+        Ok(loaded)
+    }
+
+    fn is_strict(&self, named: &NamedModule) -> bool {
+        self.reporter.is_strict() || named.is_strict()
+    }
+
+    /// [`Self::try_load`] for a module whose warnings are never errors.
+    pub(crate) fn load_leniently(
+        &self,
+        named: &NamedModule,
+        settings: &Settings,
+    ) -> Result<Loaded, LoadError> {
         let mut setup = named.setup.clone();
         settings::stack(&mut setup.settings, settings);
         let task = match self.runtime.must_compile(&named.module) {
@@ -56,10 +98,9 @@ impl Engine {
         self.task(task, || self.runtime.load(&named.module, &setup))
     }
 
-    /// Reports warnings about `named`, with positions in the user's files.
+    /// Reports warnings about `named`, with positions in the user's files. Many are summarized.
     pub fn warn(&self, named: &NamedModule, warnings: &[Diagnostic]) {
-        let problems = named.explain(warnings.to_vec()).0;
-        problems.iter().for_each(|problem| self.reporter.report(Level::Warning, problem));
+        self.report_warnings(named.explain(warnings.to_vec()).0);
     }
 
     /// Opens the modules in `source` without loading them; only those of `kind`, if that is given.

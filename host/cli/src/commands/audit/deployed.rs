@@ -21,7 +21,7 @@ pub(super) fn load(live: &Live, engine: &Engine, settings: &Settings) -> Result<
     let modules = raw(&module_api(live.client.clone()));
     let listed = live.call("list `modules`", modules.list(&ListParams::default()));
     let listed = listed.map_err(|problem| problem.with_help(HELP))?;
-    let mut running = Vec::new();
+    let (mut opened, mut grants) = (Vec::new(), Vec::new());
     for module in listed.iter().filter_map(|module| module.outline()) {
         let status = ModuleStatus::of(&module);
         let Some(active) = status.active.as_ref().filter(|it| it.kind == "admission") else {
@@ -29,9 +29,13 @@ pub(super) fn load(live: &Live, engine: &Engine, settings: &Settings) -> Result<
         };
         let mut named = open(engine, live, &module, &status, active)?;
         named.mode = active.mode;
+        opened.push(named);
+        grants.push(Grants::deserialize(&module.data["spec"]["grants"]).unwrap_or_default());
+    }
+    let (mut running, shares) = (Vec::new(), NamedModule::share_settings(&opened, settings));
+    for ((named, settings), grants) in opened.into_iter().zip(shares).zip(grants) {
         let loaded =
-            engine.try_load(&named, settings).map_err(|it| named.explain(it.diagnostics))?;
-        let grants = Grants::deserialize(&module.data["spec"]["grants"]).unwrap_or_default();
+            engine.try_load(&named, &settings).map_err(|it| named.explain(it.diagnostics))?;
         running.push(LoadedModule { named, loaded: loaded.restricted_to(&grants) });
     }
     if running.is_empty() {
