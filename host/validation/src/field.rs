@@ -3,7 +3,7 @@
 use std::{cell::RefCell, collections::HashSet, fmt::Write, hash::Hash, ops::RangeInclusive};
 
 use bumpalo::Bump;
-use plimsoll_defaults::tree;
+use plimsoll_defaults::{Quantity, tree};
 use serde_json::Value;
 
 use crate::error::{Cause, FieldError};
@@ -167,6 +167,17 @@ impl Field<'_> {
         self.non_empty()
     }
 
+    pub(crate) fn if_set(self) -> Option<Self> {
+        self.is_set().then_some(self)
+    }
+
+    /// Reports each of the fields `names` that is empty.
+    pub(crate) fn require_all(self, names: &[&'static str]) {
+        for name in names {
+            self.get(name).require();
+        }
+    }
+
     pub(crate) fn non_empty(self) -> Option<Self> {
         (!self.is_empty()).then_some(self)
     }
@@ -181,6 +192,11 @@ impl Field<'_> {
     /// Checks the text, even if it is missing.
     pub(crate) fn matches(self, syntax: Syntax) {
         self.text_matches(self.text(), syntax);
+    }
+
+    /// Checks the text, if the field is present.
+    pub(crate) fn unset_or_matches(self, syntax: Syntax) {
+        self.if_set().into_iter().for_each(|field| field.matches(syntax));
     }
 
     /// Checks text that belongs to this field, such as its key.
@@ -249,9 +265,27 @@ impl Field<'_> {
 
     /// Reports this field if an update changes it from `old`.
     pub(crate) fn immutable(self, old: &Value) {
-        if self.value != old {
+        if !same(self.value, old) {
             self.invalid("field is immutable");
         }
+    }
+}
+
+/// Whether the API server takes two values as equal: `1Gi` is `1024Mi`, and an empty list is none.
+pub(crate) fn same(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        _ if a == b => true,
+        (Value::String(_), Value::String(_)) => {
+            Quantity::of(a).is_positive() && Quantity::of(a) == Quantity::of(b)
+        }
+        (Value::Array(_) | Value::Null, Value::Array(_) | Value::Null) => {
+            let (a, b) = (tree::items(a), tree::items(b));
+            a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
+        }
+        (Value::Object(_), Value::Object(_)) => {
+            tree::entries(a).chain(tree::entries(b)).all(|(key, _)| same(&a[key], &b[key]))
+        }
+        _ => false,
     }
 }
 

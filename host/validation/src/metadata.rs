@@ -1,4 +1,4 @@
-//! The rules for `metadata`, labels, annotations and label selectors, which every kind shares.
+//! The rules for `metadata`, labels and annotations, which every kind shares.
 
 use plimsoll_contract::facts::split_api_version;
 use plimsoll_defaults::tree;
@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::{
     error::Cause,
     field::{Field, Syntax},
-    syntax::{dns_label, label_value, path_segment, qualified_name},
+    syntax::{complete_prefix, dns_label, label_value, path_segment, qualified_name},
 };
 
 const MAX_ANNOTATION_BYTES: usize = 256 << 10;
@@ -18,8 +18,9 @@ pub(crate) fn object_metadata(object: Field<'_>, old: &Value, name: Syntax) {
     let (metadata, old) = (object.get("metadata"), &old["metadata"]);
     let prefix = metadata.get("generateName");
     if old.is_null() {
-        if !prefix.is_empty() {
-            name_prefix(prefix, name);
+        // As a whole name `.` is refused, but random characters follow a prefix.
+        if !matches!(prefix.text(), "" | "." | "..") {
+            prefix.text_matches(&complete_prefix(prefix.text()), name);
         }
         match metadata.get("name") {
             field if field.is_empty() => field.required("`name` or `generateName` is required"),
@@ -31,18 +32,6 @@ pub(crate) fn object_metadata(object: Field<'_>, old: &Value, name: Syntax) {
     annotations(metadata.get("annotations"));
     owners(metadata.get("ownerReferences"));
     finalizers(metadata.get("finalizers"), old);
-}
-
-fn name_prefix(prefix: Field<'_>, name: Syntax) {
-    // Random characters follow the prefix, so it may end in a dash. The server then also ignores
-    // the character before the dash.
-    let text = prefix.text();
-    let masked = match text.strip_suffix('-').filter(|rest| !rest.is_empty()) {
-        Some(rest) => format!("{}a", &rest[..rest.floor_char_boundary(rest.len() - 1)]),
-        None if matches!(text, "." | "..") => format!("{text}a"),
-        None => text.into(),
-    };
-    prefix.text_matches(&masked, name);
 }
 
 pub(crate) fn labels(labels: Field<'_>) {

@@ -2,6 +2,7 @@
 
 use std::net::IpAddr;
 
+use ipnet::IpNet;
 use plimsoll_cel::names;
 
 type Checked = Result<(), &'static str>;
@@ -68,4 +69,83 @@ pub(crate) fn ip(text: &str) -> Checked {
         parse_legacy_ip(text).is_some(),
         "must be an IP address, such as 10.9.8.7 or 2001:db8::1",
     )
+}
+
+/// Parses a network as the older fields do, into its address and the length of its prefix.
+pub(crate) fn parse_legacy_cidr(text: &str) -> Option<IpNet> {
+    let (address, length) = text.split_once('/')?;
+    let length: u8 = length.parse().ok().filter(|_| !length.starts_with('+'))?;
+    let ip = parse_legacy_ip(address)?;
+    let mapped_bits = if ip.is_ipv4() && address.contains(':') { 96 } else { 0 };
+    IpNet::new(ip, length.saturating_sub(mapped_bits)).ok()
+}
+
+pub(crate) fn cidr(text: &str) -> Checked {
+    ensure(
+        parse_legacy_cidr(text).is_some(),
+        "must be a CIDR, such as 10.9.8.0/24 or 2001:db8::/64",
+    )
+}
+
+/// An address that other machines can reach.
+pub(crate) fn routable_ip(text: &str) -> Checked {
+    ip(text)?;
+    let is_special = parse_legacy_ip(text).is_some_and(|ip| match ip {
+        _ if ip.is_unspecified() || ip.is_loopback() => true,
+        IpAddr::V4(ip) => ip.is_link_local() || ip.octets().starts_with(&[224, 0, 0]),
+        IpAddr::V6(ip) => ip.is_unicast_link_local() || ip.segments()[0] & 0xff0f == 0xff02,
+    });
+    ensure(!is_special, "may not be an unspecified, loopback or link-local address")
+}
+
+/// The name of a container's port, as in RFC 6335.
+pub(crate) fn port_name(text: &str) -> Checked {
+    let has_letter = text.contains(|c: char| c.is_ascii_lowercase());
+    ensure(
+        text.len() <= 15 && dns_label(text).is_ok() && has_letter && !text.contains("--"),
+        "a port's name must be at most 15 lowercase letters, digits and single inner `-`, with at least one letter; a number must have no quotes",
+    )
+}
+
+/// A key of a ConfigMap or a Secret, which becomes a file's name.
+pub(crate) fn data_key(text: &str) -> Checked {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.');
+    ensure(
+        (1..=253).contains(&text.len()) && text.chars().all(is_allowed),
+        "a key must be 1 to 253 letters, digits, `-`, `_` and `.`",
+    )?;
+    ensure(text != "." && !text.starts_with(".."), "a key may not be `.` or start with `..`")
+}
+
+pub(crate) fn no_parent_steps(path: &str) -> Checked {
+    ensure(path.split('/').all(|step| step != ".."), "may not contain `..`")
+}
+
+/// A path that stays inside the folder that it starts from.
+pub(crate) fn descending_path(path: &str) -> Checked {
+    ensure(!path.starts_with('/'), "must be a relative path")?;
+    no_parent_steps(path)
+}
+
+/// A name such as `example.com/widgets`.
+pub(crate) fn domain_prefixed_path(text: &str) -> Checked {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "/-._~%!$&'()*+,;=:".contains(c);
+    let is_valid = text.split_once('/').is_some_and(|(domain, path)| {
+        dns_subdomain(domain).is_ok() && !path.is_empty() && path.chars().all(is_allowed)
+    });
+    ensure(is_valid, "must be a domain, `/` and a path, such as `example.com/name`")
+}
+
+pub(crate) fn csi_driver_name(text: &str) -> Checked {
+    ensure(text.len() <= 63, "may have at most 63 characters")?;
+    dns_subdomain(&text.to_lowercase())
+}
+
+/// `text` as the API server checks the start of a name, which may end in a dash. The server then
+/// ignores the character before the dash too.
+pub(crate) fn complete_prefix(text: &str) -> String {
+    match text.strip_suffix('-').filter(|rest| !rest.is_empty()) {
+        Some(rest) => format!("{}a", &rest[..rest.floor_char_boundary(rest.len() - 1)]),
+        None => text.into(),
+    }
 }

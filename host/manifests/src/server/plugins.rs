@@ -222,7 +222,11 @@ fn tolerations(spec: &mut Value) {
 }
 
 fn runtime_class(lookup: &Lookup<'_>, spec: &mut Value) -> Outcome {
-    let Some(name) = spec["runtimeClassName"].as_str() else { return Ok(()) };
+    let Some(name) = spec["runtimeClassName"].as_str() else {
+        let message = "`spec.overhead` comes from a RuntimeClass, and the Pod has none".into();
+        let refusal = Rejection::Forbidden { plugin: "RuntimeClass", message };
+        return if spec["overhead"].is_null() { Ok(()) } else { Err(refusal) };
+    };
     let Some(class) = lookup.get("node.k8s.io/v1", "RuntimeClass", None, name)? else {
         return missing_object(lookup, "RuntimeClass", name, "to add nothing to its Pods");
     };

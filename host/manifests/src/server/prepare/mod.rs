@@ -2,9 +2,11 @@
 //!
 //! Values that the server would allocate get fixed placeholders, so that policies find the fields.
 
+mod service;
+
 use plimsoll_defaults::{
     Schema,
-    tree::{copy, entries, fill, fill_map, items, items_mut, map_at, set, take, text},
+    tree::{copy, entries, fill, fill_map, map_at, set, take, text},
 };
 use serde_json::{Value, json};
 
@@ -17,7 +19,6 @@ use crate::request::RequestAttributes;
 
 const UID: &str = "00000000-0000-0000-0000-000000000000";
 const MAX_GENERATED_PREFIX: usize = 58;
-const LAST_NODE_PORT: i64 = 32767;
 const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
 
 /// The built-in kinds that have a `metadata.generation`. Every custom kind has one.
@@ -43,6 +44,14 @@ const KINDS_WITH_GENERATION: [&str; 21] = [
     "ResourceSlice",
     "ServiceCIDR",
     "StatefulSet",
+];
+
+/// The fields of `spec` that a controller sets, and that `kubectl apply` therefore leaves alone.
+const ASSIGNED_LATER: [(&str, &[&str]); 4] = [
+    ("Node", &["podCIDR", "podCIDRs", "providerID"]),
+    ("PersistentVolume", &["claimRef"]),
+    ("PersistentVolumeClaim", &["storageClassName", "volumeName"]),
+    ("Pod", &["nodeName"]),
 ];
 
 const SERVER_FIELDS: [&str; 5] =
@@ -128,15 +137,9 @@ fn fill_generated_fields(head: &RequestAttributes, object: &mut Value, old: &Val
             set(annotations, TEMPLATE_GENERATION, own.unwrap_or(earlier + step).max(1).to_string());
         }
         "Job" if object["spec"]["manualSelector"] != true => job(object),
-        "PersistentVolumeClaim" => {
-            let spec = map_at(object, "spec");
-            fill(spec, "dataSourceRef", spec["dataSource"].clone());
-            if spec["dataSourceRef"].get("namespace").is_none() {
-                fill(spec, "dataSource", spec["dataSourceRef"].clone());
-            }
-        }
+        "PersistentVolumeClaim" => data_sources(map_at(object, "spec"), &old["spec"]),
         "Pod" => pod::prepare(object),
-        "Service" => service(map_at(object, "spec"), &old["spec"]),
+        "Service" => service::allocate(map_at(object, "spec"), &old["spec"]),
         _ => {}
     }
 }
@@ -159,6 +162,13 @@ pub(super) fn update(
     if head.target().subresource == "status" {
         return copy(object, "spec", old);
     }
+    if matches!(schema, Schema::Builtin(_)) && is_from_manifest {
+        for field in
+            ASSIGNED_LATER.iter().filter(|(kind, _)| *kind == head.kind).flat_map(|it| it.1)
+        {
+            fill(map_at(object, "spec"), field, old["spec"][field].clone());
+        }
+    }
     if matches!(schema, Schema::Builtin(_)) && (is_from_manifest || head.kind != "Pod") {
         fill_generated_fields(head, object, old);
         if head.kind == "Namespace" {
@@ -173,6 +183,23 @@ pub(super) fn update(
         || head.kind == "Deployment" && object["metadata"]["annotations"] != old["metadata"]["annotations"];
     if let Some(generation) = old["metadata"]["generation"].as_i64().filter(|_| has_changed) {
         set(map_at(object, "metadata"), "generation", generation + 1);
+    }
+}
+
+/// Makes a claim's two fields for its source agree.
+fn data_sources(spec: &mut Value, old: &Value) {
+    let source = &spec["dataSource"];
+    let is_known = matches!(
+        (text(&source["apiGroup"]), text(&source["kind"])),
+        ("", "PersistentVolumeClaim") | ("snapshot.storage.k8s.io", "VolumeSnapshot")
+    );
+    // On its own, the older field takes only these kinds, and the server drops any other.
+    if !is_known && spec["dataSourceRef"].is_null() && old["dataSource"].is_null() {
+        take(spec, "dataSource");
+    }
+    fill(spec, "dataSourceRef", spec["dataSource"].clone());
+    if spec["dataSourceRef"].get("namespace").is_none() {
+        fill(spec, "dataSource", spec["dataSourceRef"].clone());
     }
 }
 
@@ -191,37 +218,5 @@ fn job(job: &mut Value) {
     if is_shared {
         let labels = spec["template"]["metadata"]["labels"].clone();
         set(map_at(job, "metadata"), "labels", labels);
-    }
-}
-
-/// Allocates addresses and ports, as in an IPv4-only cluster.
-fn service(spec: &mut Value, old: &Value) {
-    if spec["type"] == "ExternalName" {
-        return;
-    }
-    fill(spec, "clusterIP", spec["clusterIPs"][0].clone());
-    for field in ["clusterIP", "clusterIPs", "ipFamilies", "ipFamilyPolicy"] {
-        fill(spec, field, old[field].clone());
-    }
-    fill(spec, "clusterIP", "10.96.0.0");
-    fill(spec, "clusterIPs", vec![spec["clusterIP"].clone()]);
-    // Such a Service needs no address, so it can have both IP families.
-    let is_headless_without_selector =
-        spec["clusterIP"] == "None" && spec.get("selector").is_none();
-    let policy = if is_headless_without_selector { "RequireDualStack" } else { "SingleStack" };
-    fill(spec, "ipFamilyPolicy", policy);
-    let has_both = is_headless_without_selector && spec["ipFamilyPolicy"] != "SingleStack";
-    fill(spec, "ipFamilies", if has_both { json!(["IPv4", "IPv6"]) } else { json!(["IPv4"]) });
-    let is_balancer = spec["type"] == "LoadBalancer";
-    let mut free = (0..).map(|taken| LAST_NODE_PORT - taken);
-    if spec["type"] == "NodePort" || is_balancer && spec["allocateLoadBalancerNodePorts"] == true {
-        for port in items_mut(spec, "ports") {
-            let earlier =
-                items(&old["ports"]).iter().find(|earlier| earlier["name"] == port["name"]);
-            fill(port, "nodePort", earlier.and_then(|it| it["nodePort"].as_i64()).or(free.next()));
-        }
-    }
-    if is_balancer && spec["externalTrafficPolicy"] == "Local" {
-        fill(spec, "healthCheckNodePort", old["healthCheckNodePort"].as_i64().or(free.next()));
     }
 }
