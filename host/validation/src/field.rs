@@ -147,6 +147,13 @@ impl Field<'_> {
         }
     }
 
+    /// Runs `rules` on this field, and returns whether they reported nothing.
+    pub(crate) fn passes(self, rules: impl FnOnce(Self)) -> bool {
+        let before = self.run.errors.borrow().len();
+        rules(self);
+        self.run.errors.borrow().len() == before
+    }
+
     pub(crate) fn required(self, detail: impl Into<String>) {
         self.report(Cause::Required, detail);
     }

@@ -13,6 +13,6 @@ mod metadata;
 mod syntax;
 mod versions;
 
-pub use builtin::validate_builtin;
+pub use builtin::{GatedField, gated_fields, validate_builtin};
 pub use error::{Cause, FieldError};
 pub use versions::KubernetesVersion;

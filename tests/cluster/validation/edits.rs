@@ -147,7 +147,7 @@ fn replacements(shape: &Shape, value: &Value) -> Vec<Value> {
             Shape::Bool => list(json!([true, false])),
             Shape::Int | Shape::IntOrString => list(json!([-1, 1])),
             Shape::Quantity => list(json!(["-1"])),
-            Shape::String => list(json!(["Not valid!"])),
+            Shape::String => list(json!(["Not valid!", "other"])),
             Shape::Struct(_) => list(json!([{}])),
             Shape::List(shape) => {
                 replacements(shape, value).into_iter().map(|it| json!([it])).collect()

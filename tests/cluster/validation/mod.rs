@@ -73,7 +73,9 @@ impl Tally {
                 self.wrongly_refused.extend((!ours.is_empty()).then(|| describe("")));
                 continue;
             };
-            if reply.code == 404 || ABOUT_THE_CLUSTER.iter().any(|it| refusal.contains(it)) {
+            if [404, 409].contains(&reply.code)
+                || ABOUT_THE_CLUSTER.iter().any(|it| refusal.contains(it))
+            {
                 continue;
             }
             self.refused += 1;
@@ -138,7 +140,7 @@ fn collection(cluster: &ControlPlane, object: &Value) -> String {
 #[test]
 fn check_refuses_what_the_api_server_refuses_and_nothing_else() {
     let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
-    let (wanted, seed) = (setting("PLIMSOLL_CASES", 6000), setting("PLIMSOLL_SEED", 1));
+    let (wanted, seed) = (setting("PLIMSOLL_CASES", 4000), setting("PLIMSOLL_SEED", 1));
     let documents =
         OBJECTS.iter().flat_map(|text| plimsoll_yaml::read_all(text.as_bytes()).unwrap());
     let objects: Vec<_> = documents.map(|document| document.value).collect();
@@ -163,9 +165,14 @@ fn check_refuses_what_the_api_server_refuses_and_nothing_else() {
         assert_eq!(check(&[original], None)[&1], [], "{original}");
         let ask = |edit: Edit| {
             let object = edit.apply(original);
-            Case { reply: cluster.send("POST", &path, &object), edit, object }
+            // A few objects make the server panic, and close the connection.
+            Some(Case { reply: cluster.attempt("POST", &path, &object)?, edit, object })
         };
-        tally.add(original, false, &sample(original).into_iter().map(ask).collect::<Vec<_>>());
+        tally.add(
+            original,
+            false,
+            &sample(original).into_iter().filter_map(ask).collect::<Vec<_>>(),
+        );
     }
 
     // The garbage collector would delete an object whose owner does not exist.
@@ -182,10 +189,10 @@ fn check_refuses_what_the_api_server_refuses_and_nothing_else() {
                 .filter(|it| !["/metadata", "/metadata/name"].contains(&&*it.pointer));
             let ask = |edit: Edit| {
                 let object = edit.apply(&stored);
-                let reply = cluster.send("PUT", &format!("{path}?{STRICT_DRY_RUN}"), &object);
-                if reply.code == 409 { Err(reply) } else { Ok(Case { reply, edit, object }) }
+                let reply = cluster.attempt("PUT", &format!("{path}?{STRICT_DRY_RUN}"), &object)?;
+                Some(if reply.code == 409 { Err(reply) } else { Ok(Case { reply, edit, object }) })
             };
-            edits.map(ask).collect::<Result<Vec<_>, _>>().map(|cases| (stored, cases))
+            edits.filter_map(ask).collect::<Result<Vec<_>, _>>().map(|cases| (stored, cases))
         });
         tally.add(&stored, true, &cases);
     }

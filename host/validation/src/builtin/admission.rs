@@ -43,7 +43,8 @@ pub(super) fn webhooks(configuration: Field<'_>, _old: &Value) {
     }
 }
 
-fn client(config: Field<'_>) {
+/// Checks a webhook's `clientConfig`.
+pub(crate) fn client(config: Field<'_>) {
     match (config.optional("url"), config.optional("service")) {
         (Some(url), None) => url.matches(|url| {
             let rest =
@@ -203,7 +204,7 @@ pub(super) fn policy(policy: Field<'_>, _old: &Value) {
 pub(super) fn binding(binding: Field<'_>, _old: &Value) {
     let spec = binding.get("spec");
     spec.get("policyName").require_matching(dns_subdomain);
-    match_resources(spec.get("matchResources").shown_as(spec.get("matchResouces")));
+    match_resources(spec.get("matchResources"));
     let (actions, mut seen) = (spec.get("validationActions"), HashSet::new());
     actions.require();
     for action in actions.items() {

@@ -56,7 +56,7 @@ pub(super) fn priority_class(class: Field<'_>, old: &Value) {
 
 pub(super) fn runtime_class(class: Field<'_>, old: &Value) {
     if !old.is_null() {
-        return class.get("handler").immutable(&old["handler"]);
+        class.get("handler").immutable(&old["handler"]);
     }
     class.get("handler").matches(dns_label);
     let overhead = class.get("overhead");

@@ -30,8 +30,7 @@ pub(super) fn job(job: Field<'_>, old: &Value) {
     if !selector.is_set() {
         selector.required("");
     }
-    label_selector(selector);
-    if !selects(selector, labels.value) {
+    if selector.passes(label_selector) && !selects(selector, labels.value) {
         labels.invalid("`selector` does not match the template's labels");
     }
     if !old.is_null() {
@@ -93,7 +92,7 @@ fn job_spec(spec: Field<'_>) {
     spec.get("podReplacementPolicy").one_of(replacements);
     spec.get("podFailurePolicy").get("rules").max_len(MAX_RULES);
     spec.get("podFailurePolicy").get("rules").items().for_each(|rule| failure_rule(rule, spec));
-    pod::template(spec.get("template"), &[]);
+    pod::template(spec.get("template"), None);
     let restart = spec.get("template").get("spec").get("restartPolicy");
     match restart.text() {
         "Always" => restart.required("a Job's Pods need `OnFailure` or `Never`"),
@@ -225,7 +224,8 @@ fn update(spec: Field<'_>, old: &Value) {
     let [new, old] = [spec.value, old_spec].map(|spec| {
         let mut template = spec["template"].clone();
         if may_move {
-            tree::take(&mut template, "metadata");
+            let metadata = tree::map_at(&mut template, "metadata");
+            ["labels", "annotations"].iter().for_each(|it| drop(tree::take(metadata, it)));
             let pod = tree::map_at(&mut template, "spec");
             tree::take_entry(pod, "affinity", "nodeAffinity");
             ["nodeSelector", "tolerations", "schedulingGates"]

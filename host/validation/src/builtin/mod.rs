@@ -10,6 +10,7 @@ mod cluster;
 mod configuration;
 mod endpoints;
 mod flow_control;
+mod gates;
 mod ingress;
 mod jobs;
 mod network;
@@ -29,6 +30,8 @@ use plimsoll_contract::facts::group;
 use plimsoll_defaults::tree::text;
 use serde_json::Value;
 
+pub(crate) use self::admission::client as webhook_client;
+pub use self::gates::{GatedField, gated_fields};
 use crate::{
     error::FieldError,
     field::{self, Field, Syntax},
@@ -36,11 +39,24 @@ use crate::{
     syntax::{dns_1035_label, dns_label, dns_subdomain, path_segment},
 };
 
+/// In the other groups, a finalizer needs a domain.
+const GROUPS_WITH_ANY_FINALIZER: [&str; 5] = [
+    "admissionregistration.k8s.io",
+    "apiregistration.k8s.io",
+    "coordination.k8s.io",
+    "node.k8s.io",
+    "policy",
+];
+
 type Rules = fn(Field<'_>, &Value);
 
 /// Validates an object of a built-in kind. `old` is `null` unless the request is an update.
 pub fn validate_builtin(object: &Value, old: &Value) -> Vec<FieldError> {
     let mut errors = validate(object, old);
+    // Only an object that looks invalid pays for the copies.
+    if !errors.is_empty() && !gated_fields(object).is_empty() {
+        errors = validate(&gates::without_gated_fields(object), &gates::without_gated_fields(old));
+    }
     // A server that has stored a mistake, under an older release's rules, lets an update keep it.
     if !errors.is_empty() && !old["metadata"]["resourceVersion"].is_null() {
         let kept = validate(old, old);
@@ -51,13 +67,14 @@ pub fn validate_builtin(object: &Value, old: &Value) -> Vec<FieldError> {
 }
 
 fn validate(object: &Value, old: &Value) -> Vec<FieldError> {
-    let group = group(text(&object["apiVersion"]));
-    let Some((name, rules)) = rules_of(group, text(&object["kind"])) else { return Vec::new() };
+    let (group, kind) = (group(text(&object["apiVersion"])), text(&object["kind"]));
+    let Some((name, rules)) = rules_of(group, kind) else { return Vec::new() };
     field::validate(object, |object| {
-        object_metadata(object, old, name);
-        if old.is_null()
-            && !matches!(group, "admissionregistration.k8s.io" | "apiregistration.k8s.io")
-        {
+        // The API server names a LimitRange that has no name.
+        if kind != "LimitRange" || object.get("metadata").has("name") {
+            object_metadata(object, old, name);
+        }
+        if !GROUPS_WITH_ANY_FINALIZER.contains(&group) {
             object.get("metadata").get("finalizers").items().for_each(configuration::finalizer);
         }
         rules(object, old);
@@ -89,7 +106,7 @@ fn rules_of(group: &str, kind: &str) -> Option<(Syntax, Rules)> {
         ("", "PersistentVolume") => storage::persistent_volume,
         ("", "PersistentVolumeClaim") => claims::claim,
         ("", "Pod") => pod::pod,
-        ("", "PodTemplate") => |object, _| pod::template(object.get("template"), &[]),
+        ("", "PodTemplate") => |object, _| pod::template(object.get("template"), None),
         ("", "ReplicationController") => workloads::replication_controller,
         ("", "ResourceQuota") => quotas::resource_quota,
         ("", "Secret") => configuration::secret,

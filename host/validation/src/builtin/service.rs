@@ -72,11 +72,9 @@ fn ports(spec: Field<'_>) {
         entry.unique(&mut numbers, (protocol.text(), entry.get("port").int()));
         let Some(node_port) = entry.optional("nodePort") else { continue };
         node_port.unique(&mut node_ports, (protocol.text(), node_port.int()));
-        match spec.get("type").text() {
-            "ClusterIP" => node_port.forbidden("may not be set when the type is `ClusterIP`"),
-            "ExternalName" => {}
-            // The range of node ports is a flag of the API server.
-            _ => port(node_port),
+        // The range of node ports is a flag of the API server, which a dry run does not consult.
+        if spec.value["type"] == "ClusterIP" {
+            node_port.forbidden("may not be set when the type is `ClusterIP`");
         }
     }
 }

@@ -191,12 +191,17 @@ pub(super) fn csi_driver(driver: Field<'_>, old: &Value) {
     }
 }
 
-pub(super) fn csi_node(node: Field<'_>, _old: &Value) {
+pub(super) fn csi_node(node: Field<'_>, old: &Value) {
     let mut names = HashSet::new();
-    for driver in node.get("spec").get("drivers").items() {
+    let (drivers, old) = (node.get("spec").get("drivers"), tree::items(&old["spec"]["drivers"]));
+    let earlier: BTreeMap<_, _> = old.iter().map(|it| (tree::text(&it["name"]), it)).collect();
+    for driver in drivers.items() {
         let (name, mut keys) = (driver.get("name"), HashSet::new());
         name.require_matching(csi_driver_name);
         name.unique(&mut names, name.text());
+        if let Some(old) = earlier.get(name.text()) {
+            driver.shown_as(drivers).immutable(old);
+        }
         driver.require_all(&["nodeID"]);
         driver.get("nodeID").max_len(256);
         driver.get("allocatable").get("count").at_least(0);

@@ -5,38 +5,26 @@ use crate::{
     syntax::{ensure, no_parent_steps},
 };
 
+/// The order in which the API server looks for a volume's type.
+const ORDER: &str = "emptyDir hostPath gitRepo gcePersistentDisk awsElasticBlockStore secret nfs iscsi \
+    glusterfs flocker persistentVolumeClaim rbd cinder cephfs quobyte downwardAPI fc flexVolume configMap \
+    azureFile vsphereVolume photonPersistentDisk portworxVolume azureDisk storageos projected scaleIO \
+    local csi ephemeral";
+
 /// Returns the first of `kinds`, and reports the others.
 pub(super) fn only_one<'a>(
     volume: Field<'a>,
-    mut kinds: impl Iterator<Item = &'a str>,
+    kinds: impl Iterator<Item = &'a str>,
 ) -> Option<&'a str> {
-    let first = kinds.next()?;
-    let mut others = kinds.peekable();
-    let is_alone = others.peek().is_none();
+    let mut kinds: Vec<_> = kinds.collect();
+    kinds.sort_by_key(|kind| ORDER.split(' ').position(|known| known == *kind));
+    let (first, others) = kinds.split_first()?;
     for other in others {
-        // The API server reports whichever of the two comes later in this order.
-        let rank = |kind| {
-            [
-                "emptyDir",
-                "hostPath",
-                "secret",
-                "nfs",
-                "persistentVolumeClaim",
-                "downwardAPI",
-                "configMap",
-                "projected",
-            ]
-            .iter()
-            .position(|it| *it == kind)
-            .unwrap_or(usize::MAX)
-        };
-        let [earlier, later] =
-            if rank(first) <= rank(other) { [first, other] } else { [other, first] };
         volume
-            .get(later)
-            .forbidden(format!("may not be set beside `{earlier}`; a volume has one type"));
+            .get(other)
+            .forbidden(format!("may not be set beside `{first}`; a volume has one type"));
     }
-    is_alone.then_some(first)
+    Some(first)
 }
 
 pub(super) fn source(kind: &str, source: Field<'_>, volume_name: Field<'_>) {
@@ -136,7 +124,7 @@ fn iscsi(source: Field<'_>, volume_name: Field<'_>) {
 
 fn iscsi_name(name: &str) -> Result<(), &'static str> {
     let is_valid = match name.get(..3) {
-        Some("iqn") => name.contains("iqn.") && name.contains('-') && name.contains(':'),
+        Some("iqn") => name.contains('-') && name.contains(':') && !name.ends_with([':', ' ']),
         Some("eui") => name.len() == 20,
         Some("naa") => name.len() == 36,
         _ => false,

@@ -19,17 +19,21 @@ const FIXED_IN_A_STATEFUL_SET: [&str; 4] =
     ["podManagementPolicy", "selector", "serviceName", "volumeClaimTemplates"];
 
 /// Checks the selector and the template, which these kinds share.
-fn controller(spec: Field<'_>, claims: &[&str]) {
+fn controller(spec: Field<'_>, claims: Option<&[&str]>) {
     let selector = spec.get("selector");
-    match selector.is_set() {
+    let is_valid = selector.passes(|selector| match selector.is_set() {
         true if selector.is_empty() => selector.invalid("may not be empty"),
         true => label_selector(selector),
         false => selector.required(""),
-    }
-    replicated_template(spec, claims, |labels| selects(selector, labels));
+    });
+    replicated_template(spec, claims, |labels| !is_valid || selects(selector, labels));
 }
 
-fn replicated_template(spec: Field<'_>, claims: &[&str], is_selected: impl Fn(&Value) -> bool) {
+fn replicated_template(
+    spec: Field<'_>,
+    claims: Option<&[&str]>,
+    is_selected: impl Fn(&Value) -> bool,
+) {
     spec.get("replicas").at_least(0);
     spec.get("minReadySeconds").at_least(0);
     let template = spec.get("template");
@@ -47,7 +51,7 @@ fn replicated_template(spec: Field<'_>, claims: &[&str], is_selected: impl Fn(&V
 
 pub(super) fn replica_set(object: Field<'_>, old: &Value) {
     let spec = object.get("spec");
-    controller(spec, &[]);
+    controller(spec, None);
     if !old.is_null() {
         spec.get("selector").immutable(&old["spec"]["selector"]);
     }
@@ -60,7 +64,7 @@ pub(super) fn replication_controller(object: Field<'_>, _old: &Value) {
     if !spec.has("template") {
         return spec.get("template").required("");
     }
-    replicated_template(spec, &[], |labels| {
+    replicated_template(spec, None, |labels| {
         tree::entries(selector.value).all(|(key, value)| labels[key] == *value)
     });
 }
@@ -79,8 +83,11 @@ pub(super) fn deployment(object: Field<'_>, old: &Value) {
     match kind.text() {
         "Recreate" => rolling.forbid("may not be set when the type is `Recreate`"),
         "RollingUpdate" => {
-            count_or_percent(rolling.get("maxSurge"));
-            if rolling_amounts(rolling) == [0, 0] {
+            let is_valid = rolling.passes(|rolling| {
+                count_or_percent(rolling.get("maxSurge"));
+                count_or_share(rolling.get("maxUnavailable"));
+            });
+            if is_valid && rolling_amounts(rolling) == [0, 0] {
                 rolling.get("maxUnavailable").invalid("may not be 0 when `maxSurge` is 0");
             }
         }
@@ -88,9 +95,7 @@ pub(super) fn deployment(object: Field<'_>, old: &Value) {
     }
 }
 
-/// Checks `maxUnavailable`, and returns it with `maxSurge`.
 fn rolling_amounts(rolling: Field<'_>) -> [i64; 2] {
-    count_or_share(rolling.get("maxUnavailable"));
     ["maxUnavailable", "maxSurge"].map(|name| amount(rolling.get(name)))
 }
 
@@ -104,7 +109,10 @@ pub(super) fn daemon_set(object: Field<'_>, old: &Value) {
     if kind.text() != "RollingUpdate" {
         return;
     }
-    count_or_share(rolling.get("maxSurge"));
+    let amounts = ["maxUnavailable", "maxSurge"].map(|name| rolling.get(name));
+    if !rolling.passes(|_| amounts.into_iter().for_each(count_or_share)) {
+        return;
+    }
     match rolling_amounts(rolling) {
         [0, 0] => rolling.get("maxUnavailable").required("may not be 0 when `maxSurge` is 0"),
         [0, _] | [_, 0] => {}
@@ -117,7 +125,7 @@ pub(super) fn stateful_set(object: Field<'_>, old: &Value) {
     let templates = spec.get("volumeClaimTemplates");
     let names: Vec<_> =
         templates.items().map(|claim| claim.get("metadata").get("name").text()).collect();
-    controller(spec, &names);
+    controller(spec, Some(&names));
     spec.get("podManagementPolicy").one_of(&["OrderedReady", "Parallel"]);
     spec.get("ordinals").get("start").at_least(0);
     for name in ["whenDeleted", "whenScaled"] {

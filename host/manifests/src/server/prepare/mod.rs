@@ -169,7 +169,9 @@ pub(super) fn update(
             fill(map_at(object, "spec"), field, old["spec"][field].clone());
         }
     }
-    if matches!(schema, Schema::Builtin(_)) && (is_from_manifest || head.kind != "Pod") {
+    if matches!(schema, Schema::Builtin(_))
+        && (is_from_manifest || !matches!(&*head.kind, "Job" | "Pod"))
+    {
         fill_generated_fields(head, object, old);
         if head.kind == "Namespace" {
             copy(object, "spec", old);

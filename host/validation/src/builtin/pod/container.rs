@@ -47,7 +47,6 @@ pub(super) fn all(spec: Field<'_>, volumes: &Volumes<'_>, claims: &HashSet<&str>
     for container in spec.get("containers").items() {
         probes::probes_and_hooks(container, spec);
         unique_host_ports(container, container, &mut host_ports);
-        container.get("restartPolicy").forbid("only an init container may have it");
         let ports = container.get("ports").items().filter(|_| spec.get("hostNetwork").is_true());
         for port in ports
             .filter(|it| it.has("hostPort") && it.value["hostPort"] != it.value["containerPort"])
@@ -59,7 +58,6 @@ pub(super) fn all(spec: Field<'_>, volumes: &Volumes<'_>, claims: &HashSet<&str>
     for container in init_containers.items() {
         // Init containers run one at a time, so they may share ports.
         unique_host_ports(container, init_containers.item(0), &mut HashSet::new());
-        container.get("restartPolicy").one_of(&["Always"]);
         if is_sidecar(container) {
             probes::probes_and_hooks(container, spec);
             continue;

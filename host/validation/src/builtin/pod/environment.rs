@@ -17,8 +17,7 @@ const VARIABLE_FIELDS: &[&str] = &[
     "status.podIP",
     "status.podIPs",
 ];
-const SOURCES: [&str; 5] =
-    ["fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef", "fileKeyRef"];
+const SOURCES: [&str; 4] = ["fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef"];
 const BYTE_DIVISORS: &[&str] =
     &["1", "1k", "1M", "1G", "1T", "1P", "1E", "1Ki", "1Mi", "1Gi", "1Ti", "1Pi", "1Ei"];
 
@@ -27,8 +26,8 @@ pub(super) fn variables(container: Field<'_>) {
         variable.get("name").require_matching(variable_name);
         let Some(source) = variable.optional("valueFrom") else { continue };
         if SOURCES.iter().filter(|name| source.has(name)).count() != 1 {
-            source.invalid(format!("must have exactly one of `{}`", SOURCES[..4].join("`, `")));
-        } else if variable.has("value") && !source.has("fileKeyRef") {
+            source.invalid(format!("must have exactly one of `{}`", SOURCES.join("`, `")));
+        } else if variable.has("value") {
             source.invalid("may not be set beside `value`");
         }
         // `spec.host` is the former name of `spec.nodeName`.

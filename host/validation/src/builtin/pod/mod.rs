@@ -18,7 +18,7 @@ use crate::{field::Field, metadata};
 pub(super) fn pod(pod: Field<'_>, old: &Value) {
     let spec = pod.get("spec");
     annotations::annotations(pod.get("metadata").get("annotations"), spec, old.is_null());
-    spec::spec(spec, &[]);
+    spec::spec(spec, None);
     for image in container::containers(spec).map(|container| container.get("image")) {
         if image.text().trim() != image.text() {
             image.invalid("may not start or end with white space");
@@ -33,8 +33,8 @@ pub(super) fn pod(pod: Field<'_>, old: &Value) {
     }
 }
 
-/// `claims` are the names of the volumes that a StatefulSet adds to each Pod.
-pub(super) fn template(template: Field<'_>, claims: &[&str]) {
+/// `claims` is set for a StatefulSet, and names the volumes that it adds to each Pod.
+pub(super) fn template(template: Field<'_>, claims: Option<&[&str]>) {
     let (metadata, spec) = (template.get("metadata").shown_as(template), template.get("spec"));
     metadata::labels(metadata.get("labels"));
     metadata::annotations(metadata.get("annotations"));

@@ -15,12 +15,18 @@ const MAX_NAMESERVERS: usize = 3;
 const MAX_SEARCHES: usize = 32;
 const MAX_SEARCH_BYTES: usize = 2048;
 
-pub(super) fn spec(spec: Field<'_>, claims: &[&str]) {
-    let volumes = volumes::volumes(spec, claims);
+/// A StatefulSet gives each Pod its host name, and the volumes that `stateful_claims` names.
+pub(super) fn spec(spec: Field<'_>, stateful_claims: Option<&[&str]>) {
+    let volumes = volumes::volumes(spec, stateful_claims.unwrap_or_default());
     container::all(spec, &volumes, &resource_claims(spec));
     scheduling::scheduling(spec);
     security::pod(spec);
     dns(spec);
+    if stateful_claims.is_none() {
+        ["hostname", "subdomain"]
+            .iter()
+            .for_each(|name| spec.get(name).unset_or_matches(dns_label));
+    }
     pod_resources(spec);
     spec.get("restartPolicy").one_of(&["Always", "OnFailure", "Never"]);
     spec.get("activeDeadlineSeconds").within(1..=MAX_INT32);
@@ -76,9 +82,6 @@ fn dns(spec: Field<'_>) {
     searches.items().for_each(|search| search.matches(search_domain));
     for option in config.get("options").items().filter(|option| !option.has("name")) {
         option.required("an option needs a `name`");
-    }
-    for name in ["hostname", "subdomain"] {
-        spec.get(name).unset_or_matches(dns_label);
     }
     for alias in spec.get("hostAliases").items() {
         alias.get("ip").matches(ip);

@@ -25,7 +25,12 @@ pub(super) fn update(pod: Field<'_>, old: &Value) {
         let fields = ["key", "operator", "value", "effect"];
         tolerations.items().any(|new| fields.iter().all(|name| new.value[name] == old[name]))
     };
-    if !items(&old_spec["tolerations"]).iter().all(is_kept) {
+    // An admission plugin adds these again.
+    let is_default = |old: &Value| {
+        let keys = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
+        keys.contains(&tree::text(&old["key"])) && old["tolerationSeconds"] == 300
+    };
+    if !items(&old_spec["tolerations"]).iter().all(|old| is_kept(old) || is_default(old)) {
         tolerations
             .forbidden("an update may only add tolerations, or change their `tolerationSeconds`");
     }
@@ -36,7 +41,11 @@ pub(super) fn update(pod: Field<'_>, old: &Value) {
     if !old_gates.is_empty() {
         narrower_placement(spec, old_spec);
     }
-    let [new, old] = [spec.value, old_spec].map(|spec| fixed_part(spec, !old_gates.is_empty()));
+    let [mut new, old] = [spec.value, old_spec].map(|spec| fixed_part(spec, !old_gates.is_empty()));
+    // An admission plugin keeps these if an update leaves them out.
+    ["priority", "preemptionPolicy"]
+        .iter()
+        .for_each(|name| tree::fill(&mut new, name, old[name].clone()));
     let mut names = tree::entries(&new).chain(tree::entries(&old)).map(|(name, _)| name);
     if let Some(name) = names.find(|name| !same(&new[name], &old[name])) {
         spec.forbidden(format!(

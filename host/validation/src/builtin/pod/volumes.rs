@@ -35,15 +35,12 @@ pub(super) fn volumes<'a>(spec: Field<'a>, claims: &[&'a str]) -> Volumes<'a> {
         }
         name.require_matching(dns_label);
         let is_claim = volume.has("persistentVolumeClaim") || volume.has("ephemeral");
-        if volumes.insert(name.text(), is_claim).is_some() {
+        if volumes.contains_key(name.text()) {
             name.report(Cause::Duplicate, "an earlier volume has the same name");
         }
-        // `image` is behind a feature gate.
+        volumes.entry(name.text()).or_insert(is_claim);
         let kinds = tree::entries(volume.value).map(|(kind, _)| kind.as_str());
-        if let Some(kind) = volume_sources::only_one(
-            volume,
-            kinds.filter(|kind| !matches!(*kind, "name" | "image")),
-        ) {
+        if let Some(kind) = volume_sources::only_one(volume, kinds.filter(|kind| *kind != "name")) {
             source(kind, volume.get(kind), name);
         }
     }
