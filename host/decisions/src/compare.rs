@@ -11,13 +11,22 @@ use plimsoll_contract::{
     facts::group,
     node,
 };
-use plimsoll_runtime::{Output, redact::Redactor};
+use plimsoll_runtime::{
+    Output,
+    redact::{DiffMarkers, HIDDEN, Redactor},
+};
 use serde_json::Value;
+
+use crate::unified::unified_diff;
 
 /// How many of an object's changed fields are named.
 const MAX_FIELDS: usize = 5;
 /// How much of a message or a value is quoted.
 const MAX_QUOTE_CHARS: usize = 300;
+/// How much of a rendered object's diff is shown.
+const MAX_DIFF_LINES: usize = 80;
+const MARKS: DiffMarkers =
+    DiffMarkers { changed: [HIDDEN, "(hidden, changed)"], alone: [HIDDEN; 2] };
 
 /// One way in which a new answer differs from an old one.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -28,7 +37,8 @@ pub struct Change {
     pub effect: String,
     /// Details that hold no value from the input, such as field paths.
     pub detail: String,
-    /// The module's message, or the changed values. These can quote the input.
+    /// The module's message, or the changed values. These can quote the input. For a rendered
+    /// object, a unified diff follows from the second line.
     pub quote: String,
 }
 
@@ -40,6 +50,12 @@ impl Change {
 
     pub(crate) fn with_quote(self, quote: &str) -> Self {
         Self { quote: shorten(quote, MAX_QUOTE_CHARS), ..self }
+    }
+
+    /// The quote without its diff, and the diff.
+    pub(crate) fn split_quote(&self) -> (&str, &str) {
+        let parts = self.quote.split_once('\n').filter(|_| self.effect == "changed");
+        parts.unwrap_or((&self.quote, ""))
     }
 
     fn with_detail(self, detail: &str) -> Self {
@@ -240,19 +256,29 @@ fn diff_objects(old: &[Value], new: &[Value]) -> Vec<Change> {
         if old == new {
             continue;
         }
-        let (mut found, mut shown) = (Vec::new(), Vec::new());
+        let (mut found, mut shown, mut diff) = (Vec::new(), Vec::new(), String::new());
         for (old, new) in old.into_iter().zip(new) {
             diff_fields(&mut String::new(), Some(old), Some(new), &mut found);
             let mut masked = [old, new].map(Value::clone);
             masked.iter_mut().for_each(|it| _ = redactor.mask(it) | redactor.mask_known(it));
             diff_fields(&mut String::new(), Some(&masked[0]), Some(&masked[1]), &mut shown);
+            let [before, after] =
+                redactor.show_pair([old, new], MARKS).each_ref().map(plimsoll_yaml::to_string);
+            diff += &unified_diff(&before, &after);
         }
         let shown: BTreeMap<_, _> = shown.into_iter().collect();
         let values = |(path, _): &(String, _)| shown.get(path).map_or("(secret)", String::as_str);
         let values: Vec<_> = found.iter().take(MAX_FIELDS).map(values).collect();
         let paths = join_first(found.iter().map(|(path, _)| path));
         let quote = values.join(", ");
-        changes.push(Change::new(rule, "changed").with_detail(&paths).with_quote(&quote));
+        let mut change = Change::new(rule, "changed").with_detail(&paths).with_quote(&quote);
+        for line in diff.lines().take(MAX_DIFF_LINES) {
+            change.quote += &format!("\n{}", shorten(line, MAX_QUOTE_CHARS));
+        }
+        if let Some(more @ 1..) = diff.lines().count().checked_sub(MAX_DIFF_LINES) {
+            change.quote += &format!("\n… and {more} more lines");
+        }
+        changes.push(change);
     }
     changes
 }

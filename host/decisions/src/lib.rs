@@ -17,6 +17,7 @@ mod replay;
 mod routes;
 mod sink;
 mod summary;
+mod unified;
 
 pub use compare::{Change, compare, verdict};
 pub use deprecated::*;
@@ -25,4 +26,7 @@ pub use reader::{Line, Reader};
 pub use record::{Entry, FORMAT, Record};
 pub use replay::{replay, shadow};
 pub use routes::{claims, default_answer};
-pub use summary::{Counts, DiffSummary, Example, Finding, Group, Outcome};
+pub use summary::{
+    Counts, DiffSummary, Example, ExampleDetails, Finding, Group, GroupDetails, Outcome,
+};
+pub use unified::unified_diff;

@@ -125,7 +125,7 @@ pub struct Group {
     pub effect: String,
     /// The number of decisions.
     pub count: u64,
-    /// The first few decisions.
+    /// A few of the decisions, those whose verdict changes first.
     pub examples: Vec<Example>,
 }
 
@@ -142,7 +142,31 @@ pub struct Example {
     pub message: String,
 }
 
-type Groups = BTreeMap<(String, String), Group>;
+/// A [`Group`], and what else is known of it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct GroupDetails {
+    /// The group itself.
+    pub group: Group,
+    /// The number of its decisions whose verdict changes.
+    pub changed_verdicts: u64,
+    /// One entry for each of the group's examples.
+    pub examples: Vec<ExampleDetails>,
+}
+
+/// What else is known of an [`Example`].
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ExampleDetails {
+    /// The old and the new verdict, if they differ.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub verdicts: Option<[&'static str; 2]>,
+    /// The unified diff of a rendered object; otherwise empty.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub diff: String,
+}
+
+type Groups = BTreeMap<(String, String), GroupDetails>;
 
 /// A summary of how two versions of a module differ over many [`Finding`]s.
 #[derive(Clone, Debug, Default)]
@@ -198,37 +222,63 @@ impl DiffSummary {
         }
     }
 
-    /// The changes by rule and effect, the most frequent first.
+    /// The groups of [`Self::changes_in_detail`].
     pub fn changes(&self) -> Vec<&Group> {
-        by_count(&self.changes)
+        self.changes_in_detail().into_iter().map(|details| &details.group).collect()
+    }
+
+    /// The changes by rule and effect: those that change the most verdicts, then the most frequent.
+    pub fn changes_in_detail(&self) -> Vec<&GroupDetails> {
+        by_importance(&self.changes)
+    }
+
+    /// The groups of [`Self::lacking_in_detail`].
+    pub fn lacking(&self) -> Vec<&Group> {
+        self.lacking_in_detail().into_iter().map(|details| &details.group).collect()
     }
 
     /// The kinds of missing fact that left decisions undetermined, the most frequent first.
-    pub fn lacking(&self) -> Vec<&Group> {
-        by_count(&self.lacking)
+    pub fn lacking_in_detail(&self) -> Vec<&GroupDetails> {
+        by_importance(&self.lacking)
     }
 }
 
-fn add_to_group(groups: &mut Groups, examples: usize, finding: &Finding, change: &Change) {
+fn add_to_group(groups: &mut Groups, limit: usize, finding: &Finding, change: &Change) {
     let mut key = (shorten(&change.rule, MAX_NAME), change.effect.clone());
     if groups.len() >= MAX_GROUPS && !groups.contains_key(&key) {
         key.0 = "(other rules)".into();
     }
     let (rule, effect) = key.clone();
-    let group = groups.entry(key).or_insert(Group { rule, effect, count: 0, examples: Vec::new() });
+    let GroupDetails { group, changed_verdicts, examples } =
+        groups.entry(key).or_insert(GroupDetails {
+            group: Group { rule, effect, count: 0, examples: Vec::new() },
+            changed_verdicts: 0,
+            examples: Vec::new(),
+        });
+    let Finding { file, line, subject, outcome } = finding;
+    let verdicts = match outcome {
+        Outcome::Compared { verdicts: [old, new], .. } if old != new => Some([*old, *new]),
+        _ => None,
+    };
     group.count += 1;
-    if group.examples.len() < examples {
-        let Finding { file, line, subject, .. } = finding;
+    *changed_verdicts += u64::from(verdicts.is_some());
+    let place =
+        examples.partition_point(|earlier| earlier.verdicts.is_some() || verdicts.is_none());
+    if place < limit {
         // A report often has more readers than the input, so secrets are masked.
-        let message = redact::message(&change.quote).into_owned();
+        let (message, diff) = change.split_quote();
+        let [message, diff] = [message, diff].map(|text| redact::message(text).into_owned());
         let (file, subject, detail) = (file.clone(), subject.clone(), change.detail.clone());
-        group.examples.push(Example { file, line: *line, subject, detail, message });
+        group.examples.insert(place, Example { file, line: *line, subject, detail, message });
+        examples.insert(place, ExampleDetails { verdicts, diff });
+        group.examples.truncate(limit);
+        examples.truncate(limit);
     }
 }
 
-fn by_count(groups: &Groups) -> Vec<&Group> {
+fn by_importance(groups: &Groups) -> Vec<&GroupDetails> {
     let mut all: Vec<_> = groups.values().collect();
-    all.sort_by_key(|group| std::cmp::Reverse(group.count));
+    all.sort_by_key(|it| std::cmp::Reverse((it.changed_verdicts, it.group.count)));
     all
 }
 

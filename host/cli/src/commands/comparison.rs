@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use plimsoll_decisions::{Counts, Example, Group};
+use plimsoll_decisions::{Counts, Example, ExampleDetails, Group, GroupDetails};
 use plimsoll_engine::{Comparison, ComparisonReport};
 use serde_json::{Value, json};
 
@@ -64,9 +64,26 @@ fn to_json(comparison: &Comparison) -> Value {
         "newDigest": comparison.new,
         "counts": comparison.summary.counts,
         "verdicts": verdicts,
-        "changes": comparison.summary.changes(),
+        "changes": comparison.summary.changes_in_detail().into_iter().map(group_json).collect::<Vec<_>>(),
         "undetermined": comparison.summary.lacking(),
     })
+}
+
+fn group_json(details: &GroupDetails) -> Value {
+    let mut group = json!(details.group);
+    group["changedVerdicts"] = details.changed_verdicts.into();
+    for (index, more) in details.examples.iter().enumerate() {
+        for (name, value) in json!(more).as_object().into_iter().flatten() {
+            group["examples"][index][name] = value.clone();
+        }
+    }
+    group
+}
+
+/// The changes, and then (marked `true`) the reasons for undetermined decisions.
+fn sections(comparison: &Comparison) -> [(bool, Vec<&GroupDetails>); 2] {
+    let summary = &comparison.summary;
+    [(false, summary.changes_in_detail()), (true, summary.lacking_in_detail())]
 }
 
 fn summary(comparison: &Comparison) -> String {
@@ -92,19 +109,31 @@ fn summary(comparison: &Comparison) -> String {
 }
 
 fn write_text(comparison: &Comparison, out: &mut dyn Write) -> io::Result<()> {
-    for (prefix, groups) in
-        [("", comparison.summary.changes()), ("undetermined: ", comparison.summary.lacking())]
-    {
-        for Group { rule, effect, count, examples } in groups {
+    for (is_undetermined, groups) in sections(comparison) {
+        let prefix = if is_undetermined { "undetermined: " } else { "" };
+        for GroupDetails {
+            group: Group { rule, effect, count, examples }, examples: more, ..
+        } in groups
+        {
             writeln!(out, "{prefix}{} {effect}: {}", plain(rule), many(*count))?;
-            for example in examples {
+            for (example, ExampleDetails { verdicts, .. }) in examples.iter().zip(more) {
                 let line = [position(example), example.subject.clone(), details(example)];
                 let line: Vec<_> = line.into_iter().filter(|part| !part.is_empty()).collect();
-                writeln!(out, "  {}", plain(&line.join(": ")))?;
+                writeln!(out, "  {}{}", plain(&line.join(": ")), verdict_change(*verdicts))?;
             }
+            first_diff(more).lines().try_for_each(|line| writeln!(out, "    {}", plain(line)))?;
         }
     }
     writeln!(out, "{}: {}", plain(&comparison.module), summary(comparison))
+}
+
+fn verdict_change(verdicts: Option<[&str; 2]>) -> String {
+    verdicts.map(|[old, new]| format!(" [{old} → {new}]")).unwrap_or_default()
+}
+
+/// The Sites that share an object usually share its change too, so one diff is enough to read.
+fn first_diff(examples: &[ExampleDetails]) -> &str {
+    examples.first().map_or("", |example| &example.diff)
 }
 
 fn many(count: u64) -> String {
@@ -124,19 +153,21 @@ fn markdown(comparisons: &[Comparison]) -> String {
     let mut page = String::new();
     for comparison in comparisons {
         page += &format!("### {}\n\n{}.\n\n", code(&comparison.module), summary(comparison));
-        let (changes, lacking) = (comparison.summary.changes(), comparison.summary.lacking());
-        for (heading, groups) in [("Rule | Change", changes), ("Undetermined | Why", lacking)] {
+        for (is_undetermined, groups) in sections(comparison) {
+            let heading = if is_undetermined { "Undetermined | Why" } else { "Rule | Change" };
             if groups.is_empty() {
                 continue;
             }
             page += &format!("| {heading} | Decisions | Examples |\n|---|---|--:|---|\n");
-            for (shown, Group { rule, effect, count, examples }) in groups.iter().enumerate() {
-                let example = |example: &Example| {
+            for (shown, GroupDetails { group, examples: more, .. }) in groups.iter().enumerate() {
+                let Group { rule, effect, count, examples } = group;
+                let example = |(example, more): (&Example, &ExampleDetails)| {
                     let parts = [example.subject.clone(), position(example), details(example)];
                     let parts = parts.iter().filter(|part| !part.is_empty());
                     parts.map(|part| code(part)).collect::<Vec<_>>().join(" ")
+                        + &verdict_change(more.verdicts)
                 };
-                let examples: Vec<_> = examples.iter().map(example).collect();
+                let examples: Vec<_> = examples.iter().zip(more).map(example).collect();
                 let row = format!(
                     "| {} | {effect} | {count} | {} |\n",
                     code(rule),
@@ -151,14 +182,37 @@ fn markdown(comparisons: &[Comparison]) -> String {
             page.push('\n');
         }
     }
+    // The tables come first, so that the limit on a comment's size cuts only diffs.
+    for details in comparisons.iter().flat_map(|it| it.summary.changes_in_detail()) {
+        let block = diff_block(&details.group.rule, first_diff(&details.examples));
+        if page.len() + block.len() > MARKDOWN_BYTES {
+            page += "More diffs are in the text and JSON output.\n";
+            break;
+        }
+        page += &block;
+    }
     page
+}
+
+/// A code block whose fence is longer than any that the diff holds.
+fn diff_block(title: &str, diff: &str) -> String {
+    if diff.is_empty() {
+        return String::new();
+    }
+    let lines: String = diff.lines().map(|line| format!("{}\n", plain(line))).collect();
+    let fence = "`".repeat(longest_backtick_run(&lines).max(2) + 1);
+    format!("#### {}\n\n{fence}diff\n{lines}{fence}\n\n", code(title))
+}
+
+fn longest_backtick_run(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or_default()
 }
 
 /// A code span in a table's cell, in which links, tags and mentions have no effect.
 fn code(text: &str) -> String {
     // Markdown readers disagree on whether a backslash before `\|` escapes it.
     let text = plain(text).replace("\\|", "\\ |").replace('|', "\\|");
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or_default();
+    let longest = longest_backtick_run(&text);
     let (fence, pad) =
         ("`".repeat(longest + 1), if longest > 0 || text.is_empty() { " " } else { "" });
     format!("{fence}{pad}{text}{pad}{fence}")
