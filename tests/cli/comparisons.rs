@@ -48,6 +48,8 @@ fn a_changed_render_is_a_diff_without_secrets() {
         )
     };
     let shell = Shell::with(&[
+        ("old/module.yaml", "{name: web, version: 1.0.0, kind: render}"),
+        ("new/module.yaml", "{name: web, version: 2.0.0, kind: render}"),
         ("old/templates/web.yaml", &template("info", "first-hunter2")),
         ("new/templates/web.yaml", &template("debug", "second-hunter2")),
     ]);

@@ -40,7 +40,7 @@ fn a_fault_that_a_cluster_would_ignore_still_fails_the_run() {
     let description = json!({"routes": [{"failurePolicy": "Ignore", "rules": [rule]}]}).to_string();
     let guest = Guest { description: Some(description), ..Guest::provoked("unreachable") };
     let ran = shell(guest)
-        .run("check -m m -o json pods.yaml")
+        .run("check -m m -o json pods.yaml --no-defaults")
         .exits(2)
         .says("a cluster would ignore this");
     assert_eq!(ran.column("allowed"), json!([true, true]));
@@ -49,7 +49,10 @@ fn a_fault_that_a_cluster_would_ignore_still_fails_the_run() {
 #[test]
 fn an_object_that_no_rule_matches_never_enters_the_guest() {
     let guest = Guest { description: Some("{}".into()), ..Guest::provoked("unreachable") };
-    shell(guest).run("check -m m pods.yaml").exits(0).says("2 allowed (2 matched by no rule)");
+    shell(guest)
+        .run("check -m m pods.yaml --no-defaults")
+        .exits(0)
+        .says("2 allowed (2 matched by no rule)");
 }
 
 #[test]

@@ -16,7 +16,10 @@ fn a_workload_that_breaks_the_rules_can_lose_its_finalizer_and_nothing_more() {
         let spec =
             json!({"hostPID": true, "hostIPC": ipc, "containers": [{"name": "a", "image": image}]});
         let metadata = json!({"name": "old", "finalizers": finalizers});
-        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": {"template": {"spec": spec}}}).to_string()
+        let labels = json!({"app": "old"});
+        let spec = json!({"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": spec}});
+        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata, "spec": spec})
+            .to_string()
     };
     shell.write("old.json", workload(json!(["foregroundDeletion"]), "a:latest", false));
     shell.write("released.json", workload(json!([]), "a:latest", false));

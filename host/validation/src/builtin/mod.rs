@@ -97,7 +97,6 @@ fn rules_of(group: &str, kind: &str) -> Option<(Syntax, Rules)> {
         ("rbac.authorization", "ClusterRoleBinding" | "RoleBinding") => {
             return Some((path_segment, rbac::binding));
         }
-        ("storage", "CSIDriver") => return Some((path_segment, storage::csi_driver)),
 
         ("", "ConfigMap") => configuration::config_map,
         ("", "Endpoints") => endpoints::endpoints,
@@ -135,6 +134,7 @@ fn rules_of(group: &str, kind: &str) -> Option<(Syntax, Rules)> {
         ("node", "RuntimeClass") => cluster::runtime_class,
         ("resource", _) => only_metadata,
         ("scheduling", "PriorityClass") => cluster::priority_class,
+        ("storage", "CSIDriver") => storage::csi_driver,
         ("storage", "CSINode") => storage::csi_node,
         ("storage", "CSIStorageCapacity") => storage::capacity,
         ("storage", "StorageClass") => storage::storage_class,

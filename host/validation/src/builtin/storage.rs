@@ -173,7 +173,6 @@ pub(super) fn attributes_class(class: Field<'_>, old: &Value) {
 }
 
 pub(super) fn csi_driver(driver: Field<'_>, old: &Value) {
-    driver.get("metadata").get("name").empty_or_matches(dns_subdomain);
     let spec = driver.get("spec");
     spec.get("fsGroupPolicy").one_of(&["File", "None", "ReadWriteOnceWithFSType"]);
     let modes = spec.get("volumeLifecycleModes");

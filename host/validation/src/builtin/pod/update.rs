@@ -25,10 +25,15 @@ pub(super) fn update(pod: Field<'_>, old: &Value) {
         let fields = ["key", "operator", "value", "effect"];
         tolerations.items().any(|new| fields.iter().all(|name| new.value[name] == old[name]))
     };
-    // An admission plugin adds these again.
+    // An admission plugin adds these again, unless another toleration covers their taint.
     let is_default = |old: &Value| {
-        let keys = ["node.kubernetes.io/not-ready", "node.kubernetes.io/unreachable"];
-        keys.contains(&tree::text(&old["key"])) && old["tolerationSeconds"] == 300
+        let key = tree::text(&old["key"]);
+        let covers = |new: Field<'_>| {
+            ["", key].contains(&new.get("key").text())
+                && matches!(new.get("effect").text(), "" | "NoExecute")
+        };
+        matches!(key, "node.kubernetes.io/not-ready" | "node.kubernetes.io/unreachable")
+            && !tolerations.items().any(covers)
     };
     if !items(&old_spec["tolerations"]).iter().all(|old| is_kept(old) || is_default(old)) {
         tolerations
