@@ -99,7 +99,10 @@ impl Reader<'_> {
         }
         let line = if at.is_empty() { self.document.line } else { self.document.locate(at).line };
         match Object::check(self.file.clone(), line, value) {
-            Ok(object) => self.found.push(Item::Object(object)),
+            Ok(mut object) => {
+                object.pointer = at.into();
+                self.found.push(Item::Object(object));
+            }
             Err(_) if !value.is_object() => {
                 self.problem(at, "each of a list's items must be a Kubernetes object".into());
             }

@@ -29,6 +29,15 @@ pub(crate) type FileEntry = Result<(PathBuf, Origin), Diagnostic>;
 
 /// The files of `path`, in order of name.
 pub(crate) fn list(path: &Path) -> Vec<FileEntry> {
+    list_with(path, None, &|_, _| false)
+}
+
+/// Says whether to leave out a path, given whether it is a folder.
+pub(crate) type Exclude<'a> = &'a dyn Fn(&Path, bool) -> bool;
+
+/// [`list`] with the files that are named `also`, and without what `exclude` selects below `path`.
+pub(crate) fn list_with(path: &Path, also: Option<&str>, exclude: Exclude<'_>) -> Vec<FileEntry> {
+    let is_also = |path: &Path| also.is_some_and(|also| name(path) == also);
     if path == Path::new(STDIN) || !path.is_dir() {
         return vec![Ok((path.to_owned(), Origin::Argument))];
     }
@@ -41,12 +50,22 @@ pub(crate) fn list(path: &Path) -> Vec<FileEntry> {
                 if entry.file_type().is_dir() {
                     walk.skip_current_dir();
                 }
-                files.extend(hidden_files(entry.path()).map(|path| Ok((path, Origin::Hidden))));
+                let hidden = hidden_files(entry.path(), exclude);
+                files.extend(hidden.map(|path| Ok((path, Origin::Hidden))));
             }
-            Ok(entry) if entry.file_type().is_file() && is_yaml(entry.path()) => {
-                files.push(Ok((entry.into_path(), Origin::InFolder)));
+            Ok(entry) if entry.file_type().is_dir() => {
+                if exclude(entry.path(), true) {
+                    walk.skip_current_dir();
+                }
             }
-            Ok(_) => {}
+            Ok(entry) => {
+                let is_wanted = is_yaml(entry.path()) || is_also(entry.path());
+                if entry.file_type().is_file() && is_wanted && !exclude(entry.path(), false) {
+                    files.push(Ok((entry.into_path(), Origin::InFolder)));
+                }
+            }
+            Err(error) if error.path().is_some_and(|at| at != path && exclude(at, at.is_dir())) => {
+            }
             Err(error) => files.extend(unreadable(&error, path).map(Err)),
         }
     }
@@ -54,10 +73,11 @@ pub(crate) fn list(path: &Path) -> Vec<FileEntry> {
 }
 
 /// As in kubectl, extensions must be lowercase, and links to folders are not followed.
-fn hidden_files(path: &Path) -> impl Iterator<Item = PathBuf> {
-    let walk = WalkDir::new(path).follow_root_links(false).sort_by_file_name();
-    let paths = walk.into_iter().flatten().map(walkdir::DirEntry::into_path);
-    paths.filter(|path| has_extension(&name(path)) && path.is_file())
+fn hidden_files(path: &Path, exclude: Exclude<'_>) -> impl Iterator<Item = PathBuf> {
+    let walk = WalkDir::new(path).follow_root_links(false).sort_by_file_name().into_iter();
+    let walk = walk.filter_entry(move |it| !(it.file_type().is_dir() && exclude(it.path(), true)));
+    let paths = walk.flatten().map(walkdir::DirEntry::into_path);
+    paths.filter(move |path| has_extension(&name(path)) && path.is_file() && !exclude(path, false))
 }
 
 /// Drops duplicates: a ConfigMap volume has each file in a hidden folder, and a visible link to it.
@@ -82,7 +102,7 @@ fn unreadable(error: &walkdir::Error, root: &Path) -> Option<Diagnostic> {
         .then(|| Diagnostic::new(format!("cannot read `{}`: {cause}", at.display())))
 }
 
-fn name(path: &Path) -> std::borrow::Cow<'_, str> {
+pub(crate) fn name(path: &Path) -> std::borrow::Cow<'_, str> {
     path.file_name().map(OsStr::to_string_lossy).unwrap_or_default()
 }
 

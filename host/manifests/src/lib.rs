@@ -1,8 +1,9 @@
 //! Kubernetes manifests on disk, and an offline substitute for a cluster.
 //!
-//! [`Manifests`] reads files and folders into [`Object`]s. A [`Cluster`] answers a module's queries
-//! from such objects. A [`Server`] turns an object into the [`Request`] that the API server would
-//! send to a webhook, with its defaults and built-in admission plugins.
+//! [`Manifests`] reads files and folders into [`Object`]s, as kubectl does. [`Repository`] also
+//! builds kustomizations, and skips what is not meant for a cluster. A [`Cluster`] answers a
+//! module's queries from such objects. A [`Server`] turns an object into the [`Request`] that the
+//! API server would send to a webhook, with its defaults and built-in admission plugins.
 
 mod cluster;
 mod dns;
@@ -11,8 +12,11 @@ mod files;
 mod kinds;
 mod nulls;
 mod object;
+pub mod paths;
+mod provenance;
 mod rbac;
 mod read;
+mod repository;
 mod request;
 mod server;
 mod stored;
@@ -22,7 +26,11 @@ pub use files::STDIN;
 pub use kinds::builtin_kind;
 pub use object::Object;
 pub use plimsoll_validation::{Cause, FieldError, KubernetesVersion};
+pub use provenance::{Provenance, UnknownValue};
 pub use read::{Manifests, read_file};
+pub use repository::{
+    Locator, Pattern, ReadOptions, Reason, Repository, Skipped, Template, stable_path,
+};
 pub use request::{Change, Request, RequestAttributes, user_info};
 pub use server::{Admission, Rejection, Server};
 

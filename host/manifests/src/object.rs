@@ -6,7 +6,7 @@ use plimsoll_contract::{Position, facts::group};
 use plimsoll_defaults::tree::{map_at, set, take};
 use serde_json::Value;
 
-use crate::{builtin_kind, nulls::without_nulls};
+use crate::{builtin_kind, nulls::without_nulls, provenance::Provenance};
 
 /// A Kubernetes object from a manifest, with its file and line. [`Self::value`] gives its content,
 /// which is stored as JSON text because that takes a tenth of the memory of a tree.
@@ -27,6 +27,9 @@ pub struct Object {
     /// Whether it has no `metadata.name`, so that the API server would generate one.
     pub is_unnamed: bool,
     json: Arc<str>,
+    /// Its JSON pointer in its document, which is empty unless it is an item of a list.
+    pub(crate) pointer: Box<str>,
+    provenance: Option<Arc<Provenance>>,
 }
 
 /// Why a value is not a valid object, with the JSON pointer of the invalid field.
@@ -87,7 +90,32 @@ impl Object {
             name: text("/metadata/name")?.or(text("/metadata/generateName")?).unwrap_or_default(),
             is_unnamed: text("/metadata/name")?.is_none(),
             json: json.unwrap_or_default().into(),
+            pointer: Box::default(),
+            provenance: None,
         })
+    }
+
+    /// An object from the same place, with other content. Stays as it is if `value` is malformed.
+    pub(crate) fn with_value(self, value: &Value) -> Self {
+        match Self::check(self.file.clone(), self.line, value) {
+            Ok(changed) => Self { pointer: self.pointer, provenance: self.provenance, ..changed },
+            Err(_) => self,
+        }
+    }
+
+    /// What a [`Repository`](crate::Repository) knows about how the object came to be.
+    pub fn provenance(&self) -> &Provenance {
+        static PLAIN: Provenance = Provenance::PLAIN;
+        self.provenance.as_deref().unwrap_or(&PLAIN)
+    }
+
+    pub(crate) fn provenance_mut(&mut self) -> &mut Provenance {
+        Arc::make_mut(self.provenance.get_or_insert_with(|| Provenance::PLAIN.into()))
+    }
+
+    /// The object as compact JSON with sorted keys.
+    pub fn json(&self) -> &str {
+        &self.json
     }
 
     /// The group of its `apiVersion`.

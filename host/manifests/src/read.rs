@@ -60,7 +60,7 @@ impl Manifests {
         if self.problems.is_empty() { Ok(self.objects) } else { Err(self.problems) }
     }
 
-    fn parse_as(file: Arc<str>, bytes: &[u8], origin: Origin) -> Self {
+    pub(crate) fn parse_as(file: Arc<str>, bytes: &[u8], origin: Origin) -> Self {
         let is_hidden = origin == Origin::Hidden;
         let items: Vec<Item> = match plimsoll_yaml::decode(bytes) {
             Ok(text) => plimsoll_yaml::split(&text)
@@ -87,15 +87,19 @@ impl Manifests {
                 Item::Object(object) => manifests.objects.push(object),
                 Item::Problem(problem) => manifests.problems.push(problem),
                 Item::NotManifest(_) if is_hidden => {}
-                Item::NotManifest(line) => manifests.problems.push(
-                    Diagnostic::new("this document is not a Kubernetes object")
-                        .at(Position::new(&*file, line, 0))
-                        .with_help("an object is a map with `apiVersion`, `kind` and `metadata`"),
-                ),
+                Item::NotManifest(line) => {
+                    manifests.problems.push(not_an_object(Position::new(&*file, line, 0)));
+                }
             }
         }
         manifests
     }
+}
+
+pub(crate) fn not_an_object(position: Position) -> Diagnostic {
+    Diagnostic::new("this document is not a Kubernetes object")
+        .at(position)
+        .with_help("an object is a map with `apiVersion`, `kind` and `metadata`")
 }
 
 /// Reads `path`, which may be `-`. Returns the name to show for it, and its content.
@@ -113,13 +117,13 @@ pub fn read_file(path: &Path) -> Result<(String, Vec<u8>), Diagnostic> {
 }
 
 /// Whether kubectl, which is more lenient, might create something from a chunk that does not parse.
-fn may_be_manifest(chunk: &Chunk<'_>) -> bool {
+pub(crate) fn may_be_manifest(chunk: &Chunk<'_>) -> bool {
     chunk.may_have_keys(&["kind", "apiVersion"]) || chunk.may_have_keys(&["kind", "items"])
 }
 
 /// [`may_be_manifest`] for a file that cannot be decoded. Only its ASCII bytes are searched for the
 /// keys; nothing is read from it.
-fn may_hold_manifest(bytes: &[u8]) -> bool {
+pub(crate) fn may_hold_manifest(bytes: &[u8]) -> bool {
     let ascii = bytes.iter().filter(|byte| matches!(byte, 1..0x80)).map(|byte| char::from(*byte));
     plimsoll_yaml::split(&ascii.collect::<String>()).iter().any(may_be_manifest)
 }
