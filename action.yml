@@ -1,12 +1,12 @@
 name: Plimsoll check
-description: Checks Kubernetes manifests against admission modules, and annotates the lines that break a rule
+description: Checks Kubernetes manifests as the API server and admission modules would, and annotates the lines that break a rule
 inputs:
   modules:
-    description: The modules, one on each line
-    required: true
+    description: The modules, one on each line. Without any, those of `.plimsoll.yaml`, or else none.
+    default: ""
   paths:
-    description: Files and folders of manifests, one on each line
-    required: true
+    description: Files and folders of manifests, one on each line. Without any, those of `.plimsoll.yaml`.
+    default: ""
   arguments:
     description: Further arguments of `plimsoll check`, one on each line
     default: ""

@@ -49,7 +49,7 @@ fn hidden_files_of_other_tools_fail_nothing() {
     shell
         .run("check -m policy.yaml app")
         .exits(1)
-        .prints("app/.old/b.yaml:3: Pod default/b: denied");
+        .prints("app/.old/b.yaml:10: Pod default/b: denied");
 }
 
 #[test]

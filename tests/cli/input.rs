@@ -15,7 +15,7 @@ fn as_json(name: &str, tag: &str) -> Value {
 
 #[test]
 fn an_encoding_changes_neither_verdict_nor_line() {
-    let clean = format!("{}---\n{}", pod("é", "1"), pod("b", "latest"));
+    let clean = format!("{}---\n{}", pod("a # é", "1"), pod("b", "latest"));
     let windows = format!("\u{feff}{}", clean.replace('\n', "\r\n"));
     let utf16 =
         |bytes: fn(u16) -> [u8; 2]| windows.encode_utf16().flat_map(bytes).collect::<Vec<_>>();
@@ -35,8 +35,8 @@ fn every_way_to_hold_several_objects_is_read() {
         pod("b", "latest")
     );
     let anchors = "apiVersion: v1\nkind: List\nitems:\n\
-        - &pod {apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{image: 'a:1'}]}}\n\
-        - {<<: *pod, metadata: {name: b}, spec: {containers: [{image: 'a:latest'}]}}\n";
+        - &pod {apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: 'a:1'}]}}\n\
+        - {<<: *pod, metadata: {name: b}, spec: {containers: [{name: a, image: 'a:latest'}]}}\n";
     for input in [
         helm,
         anchors.into(),
@@ -85,7 +85,7 @@ fn a_folder_may_hold_other_files() {
     let ran = shell
         .run("check -m policy.yaml -o json app")
         .exits(0)
-        .says("skipped 3 files with no manifest");
+        .says("skipped 1 unused kustomization, 2 chart or values files");
     assert_eq!(ran.column("file"), json!(["app/a/deep.json", "app/b.YML"]));
     shell.run("check -m policy.yaml app/values.yaml").exits(2).says("not a Kubernetes object");
 }
@@ -144,7 +144,7 @@ fn an_unreadable_file_does_not_hide_the_others() {
     ran.says("cannot read `gone.yaml`")
         .says("64 MiB")
         .says("--> huge.yaml")
-        .prints("a.yaml:1: Pod default/a: denied");
+        .prints("a.yaml:8: Pod default/a: denied");
 }
 
 #[test]

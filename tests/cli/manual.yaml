@@ -15,7 +15,7 @@ pods.yaml manifests/pods.yaml app.yaml before.yaml: |
   spec: {containers: [{name: app, image: "app:latest"}]}
 pod.yaml: |
   {apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: app, image: "app:1"}]}}
-policy.yaml policies.yaml no-latest.yaml: |
+policy.yaml policies.yaml no-latest.yaml kubescape/policies.yaml: |
   apiVersion: admissionregistration.k8s.io/v1
   kind: ValidatingAdmissionPolicy
   metadata: {name: no-latest}
@@ -24,6 +24,11 @@ policy.yaml policies.yaml no-latest.yaml: |
       resourceRules: [{apiGroups: [""], apiVersions: [v1], operations: [CREATE], resources: [pods]}]
     validations:
       - {expression: "object.spec.containers.all(c, !c.image.endsWith(':latest'))", message: images must be pinned}
+kubescape/bindings.yaml: |
+  apiVersion: admissionregistration.k8s.io/v1
+  kind: ValidatingAdmissionPolicyBinding
+  metadata: {name: no-latest}
+  spec: {policyName: no-latest, validationActions: [Deny]}
 request.yaml: |
   apiVersion: certificates.k8s.io/v1
   kind: CertificateSigningRequest

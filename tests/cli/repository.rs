@@ -34,7 +34,7 @@ fn paths_start_at_the_root_of_the_repository_wherever_check_runs() {
         let uri = |key: &str| result[key][0]["physicalLocation"]["artifactLocation"]["uri"].clone();
         assert_eq!([uri("locations"), uri("relatedLocations")], ["app/a.yaml", "policy.yaml"]);
     }
-    check("repo/app", "a.yaml", "short", "").prints("a.yaml:1:").never_shows("app/");
+    check("repo/app", "a.yaml", "short", "").prints("a.yaml:8:").never_shows("app/");
 }
 
 #[test]

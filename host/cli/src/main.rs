@@ -10,8 +10,6 @@ mod progress;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 use self::{engine::engine, output::Result};
 use plimsoll_engine::{Error, Status};
 
@@ -21,10 +19,11 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     process::prepare();
-    let status = commands::Cli::parse().run().unwrap_or_else(|error| {
-        output::error(&error);
-        Status::Failed
-    });
+    let status =
+        commands::check::project::parse().and_then(commands::Cli::run).unwrap_or_else(|error| {
+            output::error(&error);
+            Status::Failed
+        });
     log::flush();
     ExitCode::from(status as u8)
 }

@@ -7,7 +7,9 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use plimsoll_contract::Diagnostic;
 use plimsoll_manifests::STDIN;
+use plimsoll_yaml::Field;
 use walkdir::WalkDir;
 
 use crate::error::{Error, Result};
@@ -57,4 +59,18 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> Result<()> {
         Ok(())
     };
     write().map_err(|error| Error::new(format!("cannot write `{}`: {error}", path.display())))
+}
+
+/// Checks the `version` at the top of one of Plimsoll's own files.
+pub fn check_version(root: &Field<'_>, known: u64) -> Result<(), Diagnostic> {
+    root.map()?;
+    let version =
+        root.required("version").map_err(|it| it.with_help(format!("add `version: {known}`")))?;
+    match version.value.as_u64() {
+        Some(found) if found == known => Ok(()),
+        Some(found) if found > known => Err(version
+            .error(&format!("is {found}, but this Plimsoll reads only {known}"))
+            .with_help("upgrade Plimsoll")),
+        _ => Err(version.error(&format!("must be {known}"))),
+    }
 }

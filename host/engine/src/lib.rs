@@ -19,6 +19,7 @@
 //! | To learn | Call | With modules of kind |
 //! |---|---|---|
 //! | whether a cluster would admit objects | [`Engine::check`] | `admission` |
+//! | the same of a repository, with its kustomizations | [`Engine::read_repository`], [`Engine::check_repository`] | `admission` |
 //! | whether certificate requests would be approved | [`Engine::decide`] | `csr` |
 //! | how a node is to be configured | [`Engine::node`] | `node` |
 //! | what is to be deployed | [`Engine::render`], [`Engine::plan`] | `render` |
@@ -31,6 +32,7 @@
 //! An [`Error`] means that there is no result. Warnings and progress go to a [`Reporter`].
 
 pub mod admission;
+pub mod baseline;
 mod comparison;
 pub mod csr;
 mod diff;
@@ -43,6 +45,7 @@ mod modules;
 mod node;
 mod render;
 mod replay;
+mod repository;
 pub mod site;
 pub mod testing;
 pub mod text;
@@ -51,12 +54,13 @@ pub use comparison::{Comparison, ComparisonReport};
 pub use diff::DiffOptions;
 pub use engine::{Engine, Level, Reporter};
 pub use error::{Error, Problem, Result, Status};
-pub use files::write_atomically;
+pub use files::{check_version, write_atomically};
 pub use modules::{LoadedModule, MODULE_FORMS, NamedModule, facts_from_manifests, read_spec};
 pub use node::read_node_files;
 // The types of other crates that a caller needs first, so that one dependency is enough.
 pub use plimsoll_contract::facts::Query;
-pub use plimsoll_manifests::{Manifests, Object};
+pub use plimsoll_manifests::{Manifests, Object, ReadOptions, Repository};
 pub use plimsoll_runtime::{Facts, Kind, LookupError, NoFacts, settings::Settings};
 pub use render::read_sites;
 pub use replay::ReplayOptions;
+pub use repository::skipped_summary;

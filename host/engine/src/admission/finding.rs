@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use plimsoll_contract::{
     Position,
-    admission::{Exempted, FailurePolicy, Mutated},
+    admission::{Action, Exempted, FailurePolicy, Mutated},
     facts::Query,
 };
-use plimsoll_manifests::Object;
+use plimsoll_manifests::{Object, Skipped, Template};
 use plimsoll_runtime::{
     Mode,
     redact::{DiffMarkers, HIDDEN, Redactor},
@@ -31,6 +31,12 @@ pub struct Finding<'a> {
     /// Where the object came from.
     #[serde(flatten)]
     pub origin: Origin<'a>,
+    /// The folder whose build made the object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kustomization: Option<&'a str>,
+    /// The template that a `# Source:` comment above the object names.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub template: Option<&'a str>,
     /// The object's kind.
     pub kind: String,
     /// The object's namespace, if it has one.
@@ -44,6 +50,9 @@ pub struct Finding<'a> {
     sub_resource: String,
     /// Whether a cluster would admit the object.
     pub allowed: bool,
+    /// Why the object does not fail the run, although a cluster would refuse it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tolerated: Option<Tolerance>,
     /// Whether any module's rules name this kind of request.
     pub matched: bool,
     /// The rules that the object breaks.
@@ -80,6 +89,38 @@ pub struct Finding<'a> {
     /// The group, and what was assumed about a kind of it that has no CRD.
     #[serde(skip)]
     pub(super) guess: Option<(String, String)>,
+    /// Whether there was any module to match the request.
+    #[serde(skip)]
+    pub(super) has_modules: bool,
+    /// Whether the modules' denials do not count, because the operator would exempt the object.
+    #[serde(skip)]
+    pub(crate) passes_as_exempt: bool,
+    /// For an object in a stream, the template to send the reader to.
+    #[serde(skip)]
+    pub(crate) written_in: Option<Template>,
+    /// For each violation of the API server, its field in a form that survives reordered lists.
+    #[serde(skip)]
+    pub(crate) stable_fields: BTreeMap<String, String>,
+    /// The fields that could not be checked.
+    #[serde(skip)]
+    pub(crate) unchecked: Vec<Skipped>,
+}
+
+/// Why a denied object does not fail the run.
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Tolerance {
+    /// The baseline lists each denial.
+    Baseline,
+    /// The operator would exempt the object, and the API server itself has no objection.
+    Exempt,
+}
+
+impl ModuleViolation<'_> {
+    /// Whether the API server itself reports this, rather than a module.
+    pub fn is_from_api_server(&self) -> bool {
+        self.module == "kubernetes" && self.rule.is_none()
+    }
 }
 
 /// Where an object came from.
@@ -176,6 +217,14 @@ impl<'a> Finding<'a> {
         };
         let mut finding = Self {
             origin,
+            kustomization: None,
+            template: None,
+            tolerated: None,
+            has_modules: !modules.is_empty(),
+            passes_as_exempt: false,
+            written_in: None,
+            stable_fields: BTreeMap::new(),
+            unchecked: Vec::new(),
             kind: request.kind.clone(),
             namespace: request.namespace().map(str::to_owned),
             name: request.name.clone(),
@@ -266,11 +315,35 @@ impl<'a> Finding<'a> {
 
     /// A fault counts as a failure even where the object is allowed.
     pub fn status(&self) -> Status {
-        match self.allowed {
+        match self.allowed || self.tolerated.is_some() {
             _ if !self.faults.is_empty() => Status::Failed,
             true => Status::Clean,
             false => Status::Findings,
         }
+    }
+
+    /// Whether `found` is a denial that the operator would never get to make.
+    pub fn is_exempt_from(&self, found: &ModuleViolation<'_>) -> bool {
+        self.passes_as_exempt && !found.is_from_api_server()
+    }
+
+    /// Sets [`Self::tolerated`], after violations have been marked.
+    pub(crate) fn settle(&mut self) {
+        let denials = || self.violations.iter().filter(|it| it.violation.action == Action::Deny);
+        let is_tolerated = denials().all(|it| it.baselined || self.is_exempt_from(it));
+        self.tolerated = match denials().any(|it| it.baselined) {
+            _ if self.allowed || !is_tolerated || !self.faults.is_empty() => None,
+            true => Some(Tolerance::Baseline),
+            false => self.passes_as_exempt.then_some(Tolerance::Exempt),
+        };
+    }
+
+    /// Where a reader should look for `found`, or for the object: at the field if that is known,
+    /// and in the template if the object came through a pipe.
+    pub fn place(&self, found: Option<&ModuleViolation<'_>>) -> Option<Position> {
+        let pointer = found.and_then(|it| it.pointer.as_deref()).unwrap_or_default();
+        let in_template = self.written_in.as_ref().map(|it| it.position(&self.kind, pointer));
+        in_template.or_else(|| found?.location.clone()).or_else(|| self.position())
     }
 
     /// The file and the line on which the object starts, unless it is in a cluster.

@@ -21,7 +21,7 @@ pub use eval::{EvalOptions, EvalReport, Evaluation};
 pub use explain::{ExplainFilter, ExplainReport, Explanation};
 pub(crate) use facts::clock_at;
 pub use facts::parse_moment;
-pub use finding::{Detail, Exempt, Finding, ModuleFault, ModuleMutation, Origin};
+pub use finding::{Detail, Exempt, Finding, ModuleFault, ModuleMutation, Origin, Tolerance};
 pub use policies::ModulePolicy;
 pub use summary::{CheckReport, CheckSummary};
 pub use violation::ModuleViolation;

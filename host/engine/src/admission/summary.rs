@@ -1,13 +1,16 @@
 //! Checking a set of manifests, and counting the results.
 
-use std::{collections::BTreeSet, fmt};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt,
+};
 
 use plimsoll_contract::{Diagnostic, admission::Action};
-use plimsoll_manifests::Object;
+use plimsoll_manifests::{Object, Reason, Skipped};
 
 use super::{
-    checker::CheckOptions,
-    finding::{Detail, Finding},
+    checker::{CheckOptions, CheckOutcome},
+    finding::{Detail, Finding, Tolerance},
 };
 use crate::{
     engine::Engine,
@@ -27,6 +30,25 @@ pub struct CheckReport<'a> {
     /// What the findings assume about the cluster.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
+    /// What was not checked.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<Skipped>,
+    /// How many of those there are for each reason.
+    #[serde(rename = "skippedByReason", skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) skipped_by_reason: BTreeMap<Reason, usize>,
+    /// The entries of the baseline that no longer apply.
+    #[serde(rename = "staleBaseline", skip_serializing_if = "Vec::is_empty")]
+    pub stale: Vec<Diagnostic>,
+}
+
+impl CheckReport<'_> {
+    /// Lets the objects pass that the operator would exempt, unless the API server refuses them.
+    pub fn pass_exempt(&mut self) {
+        for finding in self.findings.iter_mut().filter(|it| it.exempt.is_some()) {
+            finding.passes_as_exempt = true;
+            finding.settle();
+        }
+    }
 }
 
 impl Engine {
@@ -39,16 +61,28 @@ impl Engine {
         options: CheckOptions,
         detail: Detail,
     ) -> Result<CheckReport<'a>> {
-        let inputs = self.check_inputs(modules, objects, options)?;
+        let finding = |it: &'a Object, outcome| Finding::new(it.into(), modules, outcome, detail);
+        self.check_among(modules, &Vec::from_iter(objects), objects, options, &finding)
+    }
+
+    /// Checks `objects` as a part of `all`, which may define their Namespaces and CRDs.
+    pub(crate) fn check_among<'a>(
+        &self,
+        modules: &'a [LoadedModule],
+        objects: &[&'a Object],
+        all: &[Object],
+        options: CheckOptions,
+        finding: &(dyn Fn(&'a Object, CheckOutcome) -> Finding<'a> + Sync),
+    ) -> Result<CheckReport<'a>> {
+        let inputs = self.check_inputs(modules, all, options)?;
         let checker = inputs.checker();
-        let results = self.map("checking", objects, |object| {
-            Ok(Finding::new(object.into(), modules, checker.check(modules, object)?, detail))
-        });
+        let results =
+            self.map("checking", objects, |it| Ok(finding(it, checker.check(modules, it)?)));
         let mut problems = Vec::new();
         let findings = results.into_iter().filter_map(|it| it.map_err(|it| problems.push(it)).ok());
         let findings: Vec<_> = findings.collect();
         let notes = [checker.notes(), guesses(&findings, modules)].concat();
-        Ok(CheckReport { findings, problems, notes })
+        Ok(CheckReport { findings, problems, notes, ..CheckReport::default() })
     }
 }
 
@@ -79,18 +113,31 @@ pub struct CheckSummary {
     mutated: usize,
     #[serde(skip)]
     exempt: usize,
+    /// Among the denied: those whose denials are all in the baseline.
+    #[serde(skip)]
+    baselined: usize,
+    /// Among the denied: those that pass because the operator would exempt them.
+    #[serde(skip)]
+    passed_as_exempt: usize,
 }
 
 impl CheckSummary {
     /// Counts `finding`.
     pub fn add(&mut self, finding: &Finding<'_>) {
         match finding.status() {
+            Status::Clean if !finding.allowed => {
+                self.denied += 1;
+                match finding.tolerated {
+                    Some(Tolerance::Exempt) => self.passed_as_exempt += 1,
+                    _ => self.baselined += 1,
+                }
+            }
             Status::Clean => {
                 let mut violations = finding.violations.iter();
                 self.allowed += 1;
                 self.monitored +=
                     usize::from(violations.any(|v| v.monitored == Some(Action::Deny)));
-                self.unmatched += usize::from(!finding.matched);
+                self.unmatched += usize::from(finding.has_modules && !finding.matched);
             }
             Status::Findings => self.denied += 1,
             Status::Failed => self.faulted += 1,
@@ -106,7 +153,7 @@ impl CheckSummary {
 
     /// The worst status among the findings.
     pub fn status(&self) -> Status {
-        match (self.faulted, self.denied) {
+        match (self.faulted, self.denied - self.baselined - self.passed_as_exempt) {
             (0, 0) => Status::Clean,
             (0, _) => Status::Findings,
             _ => Status::Failed,
@@ -125,6 +172,8 @@ impl fmt::Display for CheckSummary {
             some(self.unmatched, " (", "matched by no rule)"),
             some(self.monitored, " (", "only by monitor mode)"),
             format!(", {} denied", self.denied),
+            some(self.baselined, " (", "in the baseline)"),
+            some(self.passed_as_exempt, " (", "passed as exempt)"),
             some(self.faulted, ", ", "with a fault"),
             some(self.mutated, "; ", "mutated"),
             some(self.exempt, "; ", "that the operator would exempt"),

@@ -1,51 +1,66 @@
-//! The manifests to check, and their text for snippets.
+//! The flags that say how to read a repository, for every command that reads one as `check` does.
 
-use std::{
-    collections::BTreeMap,
-    path::{Path, PathBuf},
-};
+use std::path::{Path, PathBuf};
 
-use plimsoll_manifests::{Manifests, STDIN, read_file};
+use plimsoll_engine::{Engine, ReadOptions, Repository};
+use plimsoll_manifests::Pattern;
 
-/// Keeps what can be read only once: standard input, and pipes such as `<(helm template)`.
-#[derive(Default)]
-pub(super) struct Input(BTreeMap<String, Vec<u8>>);
+use crate::{Error, Result};
 
-impl Input {
-    pub(super) fn read(&mut self, paths: &[PathBuf]) -> Manifests {
-        let is_stream = |path: &PathBuf| {
-            path == Path::new(STDIN) || (path.exists() && !path.is_file() && !path.is_dir())
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Input")]
+pub(crate) struct RepositoryFlags {
+    /// Leave out the paths that match, written as in .gitignore; .plimsollignore does the same
+    #[arg(long, value_name = "PATTERN")]
+    exclude: Vec<String>,
+
+    /// Read each file as `kubectl apply -R -f` would: build nothing, and allow no placeholder
+    #[arg(long)]
+    plain: bool,
+
+    /// Let kustomize fetch remote bases, which are otherwise left out
+    #[arg(long)]
+    fetch_remote_bases: bool,
+
+    /// Take the flags that are not given from this file [default: the nearest .plimsoll.yaml]
+    #[arg(long, value_name = "FILE")]
+    project: Option<PathBuf>,
+
+    /// Use no project file
+    #[arg(long, conflicts_with = "project")]
+    no_project: bool,
+
+    /// The project file's `exclude`, whose patterns start at that file's folder.
+    #[arg(long, hide = true)]
+    project_exclude: Vec<String>,
+}
+
+impl RepositoryFlags {
+    pub(crate) fn read(&self, engine: &Engine, paths: &[PathBuf]) -> Result<Repository> {
+        if paths.is_empty() {
+            let help = "name files, folders such as `.`, or `-` for standard input; or list them \
+                        under `check.paths` in a `.plimsoll.yaml`";
+            return Err(Error::with_help("there is no PATH to read manifests from", help));
+        }
+        let mut options = ReadOptions::default();
+        (options.plain, options.fetch_remote_bases) = (self.plain, self.fetch_remote_bases);
+        let mut exclude = |texts: &[String], folder: &Path| {
+            let pattern = |text: &String| Pattern { text: text.clone(), folder: folder.into() };
+            options.exclude.extend(texts.iter().map(pattern));
         };
-        let mut all = Manifests::default();
-        for paths in paths.chunk_by(|a, b| !is_stream(a) && !is_stream(b)) {
-            let mut part = match paths {
-                [path] if is_stream(path) => self.read_stream(path),
-                _ => Manifests::read(paths),
-            };
-            all.objects.append(&mut part.objects);
-            all.problems.append(&mut part.problems);
-            all.skipped.append(&mut part.skipped);
-        }
-        all
+        exclude(
+            &self.project_exclude,
+            self.project.as_deref().and_then(Path::parent).unwrap_or(Path::new(".")),
+        );
+        // People write a pattern from the current folder, or from the folder that they check.
+        exclude(&self.exclude, Path::new("."));
+        let folders = paths.iter().filter(|path| !self.exclude.is_empty() && path.is_dir());
+        folders.for_each(|folder| exclude(&self.exclude, folder));
+        engine.read_repository(paths, &options)
     }
 
-    fn read_stream(&mut self, path: &Path) -> Manifests {
-        match read_file(path) {
-            Ok((name, bytes)) => {
-                let manifests = Manifests::parse(&name, &bytes);
-                self.0.insert(name, bytes);
-                manifests
-            }
-            Err(problem) => Manifests { problems: vec![problem], ..Manifests::default() },
-        }
-    }
-
-    /// The text of a file that objects came from.
-    pub(super) fn text(&self, file: &str) -> Option<String> {
-        let decode = |bytes: &[u8]| plimsoll_yaml::decode(bytes).ok().map(|text| text.into_owned());
-        match self.0.get(file) {
-            Some(bytes) => decode(bytes),
-            None => decode(&read_file(Path::new(file)).ok()?.1),
-        }
+    /// The project file in use.
+    pub(super) fn project(&self) -> Option<&Path> {
+        self.project.as_deref()
     }
 }

@@ -1,31 +1,40 @@
 //! `plimsoll check`.
 
-mod input;
+mod baseline;
+pub(crate) mod input;
+pub(crate) mod project;
 pub(crate) mod report;
 
 use std::path::PathBuf;
 
 use plimsoll_contract::Diagnostic;
 use plimsoll_engine::{
-    MODULE_FORMS,
+    Engine, LoadedModule, MODULE_FORMS, Repository,
     admission::{CheckReport, CheckSummary, Detail},
+    baseline::Baseline,
+    skipped_summary,
 };
-use plimsoll_manifests::Manifests;
+use plimsoll_manifests::{Reason, Skipped};
 use plimsoll_runtime::Kind;
 
-use self::{input::Input, report::Format};
+use self::{baseline::BaselineFlags, input::RepositoryFlags, report::Format};
 use crate::{
-    Error, Result,
+    Result,
     flags::{self, SettingsFlags, request::RequestFlags},
-    output::{self, count},
-    progress,
+    output::{self, Level, count},
 };
 
-/// Say whether admission modules would let manifests into a cluster
+/// How many outdated entries of a baseline are shown. The JSON output has them all.
+const MAX_STALE: usize = 10;
+
+/// Say whether the API server and admission modules would let manifests into a cluster
+///
+/// Folders with a kustomization are checked as built. Flags that are not given come from the
+/// nearest .plimsoll.yaml, if there is one.
 #[derive(clap::Args)]
 pub(crate) struct Check {
     /// Manifests or AdmissionReviews: files, folders, or - for standard input
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
 
     #[arg(short, long = "module", value_name = "MODULE", help = MODULE_FORMS)]
@@ -39,6 +48,16 @@ pub(crate) struct Check {
     #[arg(long)]
     show_mutations: bool,
 
+    /// List what was skipped, each with its reason
+    #[arg(long)]
+    show_skipped: bool,
+
+    #[command(flatten)]
+    input: RepositoryFlags,
+
+    #[command(flatten)]
+    known: BaselineFlags,
+
     #[command(flatten)]
     request: RequestFlags,
 
@@ -51,57 +70,94 @@ impl Check {
         let files = [&self.paths[..], &self.settings.values, &self.request.paths()];
         flags::check_stdin_once(&files, &self.modules)?;
         let engine = crate::engine()?;
-        let load = |settings| engine.load(&self.modules, Kind::Admission, &settings);
-        let modules = self.settings.read().and_then(load).map_err(|it| self.report_error(it))?;
-        let mut input = Input::default();
-        let Manifests { objects, problems, skipped } =
-            progress::show("reading manifests", 0, |_| input.read(&self.paths));
-        let detail = match self.output {
-            _ if !self.show_mutations => Detail::Names,
-            Format::Json => Detail::PatchAndObject,
-            _ => Detail::Diff,
-        };
-        let check = |options| engine.check(&modules, &objects, options, detail);
-        let mut report =
-            self.request.options().and_then(check).map_err(|it| self.report_error(it))?;
-        report.problems.splice(..0, problems);
-        if report.findings.is_empty() && report.problems.is_empty() {
-            report.problems.push(Diagnostic::new("found no Kubernetes object to check").with_help(
-                "in a folder, only files that end in `.yaml`, `.yml` or `.json` are read",
-            ));
-        }
+        let failed = |error| report::print_error(error, self.output);
+        let (modules, baseline, repository) = self.read(&engine).map_err(failed)?;
+        let report = self.check(&engine, &modules, &repository, baseline).map_err(failed)?;
+        report::print(&report, &repository, self.output)?;
 
-        report::print(&report, &input, self.output)?;
-        let CheckReport { findings, problems, notes } = report;
+        let CheckReport { findings, problems, notes, skipped, stale, .. } = report;
         let mut counts = CheckSummary::default();
         findings.iter().for_each(|finding| counts.add(finding));
-        let summary = summary(&counts, problems.len(), skipped.len());
+        let summary = summary(&counts, &repository, problems.len());
         let status = counts.status().max(output::errors(problems));
         findings.iter().for_each(report::print_faults);
+        stale.into_iter().take(MAX_STALE).for_each(|it| output::note(Level::Warning, it));
         output::notes(notes);
+        self.print_skipped(&skipped);
         if !findings.is_empty() {
             output::say(&summary);
         }
         Ok(status)
     }
 
-    /// Prints `error` as a report too, because CI could take a missing or stale one for a pass.
-    fn report_error(&self, mut error: Error) -> Error {
-        let problems = error.0.iter().map(|problem| problem.diagnostic.clone()).collect();
-        let report = CheckReport { problems, ..CheckReport::default() };
-        let printed = report::print(&report, &Input::default(), self.output);
-        error.0.extend(printed.err().into_iter().flat_map(|other| other.0));
-        error
+    fn read(&self, engine: &Engine) -> Result<(Vec<LoadedModule>, Option<Baseline>, Repository)> {
+        if let Some(project) = self.input.project() {
+            output::notes(vec![format!("using the project file `{}`", project.display())]);
+        }
+        let modules = engine.load(&self.modules, Kind::Admission, &self.settings.read()?)?;
+        Ok((modules, self.known.read()?, self.input.read(engine, &self.paths)?))
+    }
+
+    fn check<'a>(
+        &self,
+        engine: &Engine,
+        modules: &'a [LoadedModule],
+        repository: &'a Repository,
+        baseline: Option<Baseline>,
+    ) -> Result<CheckReport<'a>> {
+        let detail = match self.output {
+            _ if !self.show_mutations => Detail::Names,
+            Format::Json => Detail::PatchAndObject,
+            _ => Detail::Diff,
+        };
+        let mut report =
+            engine.check_repository(modules, repository, self.request.options()?, detail)?;
+        if report.findings.is_empty() && report.problems.is_empty() {
+            report.problems.push(nothing_to_check(&report.skipped));
+            return Ok(report);
+        }
+        if self.known.pass_exempt {
+            report.pass_exempt();
+        }
+        baseline.iter().try_for_each(|it| it.apply(&mut report, repository, modules))?;
+        Ok(report)
+    }
+
+    fn print_skipped(&self, skipped: &[Skipped]) {
+        let Some(summary) = skipped_summary(skipped) else { return };
+        if !self.show_skipped {
+            return output::say(&format!("{summary}; see `--show-skipped`"));
+        }
+        for Skipped { file, line, reason, detail } in skipped {
+            let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+            let detail = detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
+            output::say(&format!("{file}{line}: skipped, {}{detail}", reason.nouns()[0]));
+        }
+        output::say(&summary);
     }
 }
 
-fn summary(counts: &CheckSummary, unreadable: usize, skipped: usize) -> String {
-    let mut summary = format!("checked {}: {counts}", count(counts.total(), "object"));
-    if unreadable > 0 {
-        summary += &format!("; {} in the input", count(unreadable, "error"));
-    }
-    if skipped > 0 {
-        summary += &format!("; skipped {} with no manifest", count(skipped, "file"));
+fn nothing_to_check(skipped: &[Skipped]) -> Diagnostic {
+    let help = match skipped.iter().map(|it| it.reason).min() {
+        _ if skipped.iter().any(|it| it.reason == Reason::ChartTemplate) => {
+            "to check a chart, render it: `helm template CHART | plimsoll check -`"
+        }
+        None | Some(Reason::NoManifest) => {
+            "in a folder, only files that end in `.yaml`, `.yml` or `.json` are read"
+        }
+        Some(_) => "`--show-skipped` says why each file was skipped",
+    };
+    Diagnostic::new("found no Kubernetes object to check").with_help(help)
+}
+
+fn summary(counts: &CheckSummary, repository: &Repository, errors: usize) -> String {
+    let built = match repository.built.len() {
+        0 => String::new(),
+        builds => format!(", with {}", count(builds, "kustomize build")),
+    };
+    let mut summary = format!("checked {}{built}: {counts}", count(counts.total(), "object"));
+    if errors > 0 {
+        summary += &format!("; {} in the input", count(errors, "error"));
     }
     summary
 }

@@ -1,7 +1,9 @@
 //! A finding as the sentences that every format prints.
 
+use std::path::Path;
+
 use plimsoll_contract::{
-    Diagnostic,
+    Diagnostic, Position,
     admission::{Action, FailurePolicy, Violation},
 };
 use plimsoll_engine::{
@@ -20,6 +22,8 @@ pub(crate) struct Entry<'a> {
     pub(crate) severity: Level,
     /// The message, which follows the object's name. It holds the user's text, and needs escaping.
     pub(crate) text: String,
+    /// How many other builds give the same message about the same line.
+    pub(super) other_builds: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -31,7 +35,45 @@ pub(crate) enum EntryKind<'a> {
     Mutation(&'a str),
 }
 
-impl Entry<'_> {
+impl<'a> Entry<'a> {
+    fn new(kind: EntryKind<'a>, severity: Level, text: String) -> Self {
+        Self { kind, severity, text, other_builds: 0 }
+    }
+
+    fn violation(&self) -> Option<&'a ModuleViolation<'a>> {
+        match self.kind {
+            EntryKind::Violation(found) => Some(found),
+            _ => None,
+        }
+    }
+
+    pub(super) fn is_baselined(&self) -> bool {
+        self.violation().is_some_and(|found| found.baselined)
+    }
+
+    /// The line that the entry is about.
+    pub(super) fn place(&self, finding: &Finding<'_>) -> Option<Position> {
+        finding.place(self.violation())
+    }
+
+    /// The message, and what made the object unless its place says that.
+    pub(super) fn with_origin(&self, finding: &Finding<'_>) -> String {
+        let file = self.place(finding).map(|it| it.file);
+        let is_rendered = file == finding.position().map(|it| it.file);
+        let origin = match (finding.kustomization, finding.template, self.other_builds) {
+            (Some(folder), _, 0)
+                if file.as_ref().is_some_and(|it| Path::new(it).starts_with(folder)) =>
+            {
+                String::new()
+            }
+            (Some(folder), _, 0) => format!(" (in the build of {folder})"),
+            (Some(folder), _, more) => format!(" (in the build of {folder}, and {more} more)"),
+            (None, Some(template), _) if is_rendered => format!(" (from {template})"),
+            _ => String::new(),
+        };
+        format!("{}{origin}", self.text)
+    }
+
     /// The policy, or else a name that no policy can have.
     pub(crate) fn rule(&self) -> &str {
         match self.kind {
@@ -55,32 +97,45 @@ pub(crate) fn entries<'a>(finding: &'a Finding<'_>) -> Vec<Entry<'a>> {
     let mut entries = Vec::new();
     if let Some(diff) = &finding.diff {
         let (kind, text) = (EntryKind::Mutation(diff), mutators(finding));
-        entries.push(Entry { kind, severity: Level::Note, text });
+        entries.push(Entry::new(kind, Level::Note, text));
     }
     for found in &finding.violations {
         let Violation { policy, action, message, .. } = &found.violation;
         let (severity, outcome) = match (action, found.monitored) {
             (_, Some(Action::Deny)) => (Level::Warning, "would be denied (monitor mode) by"),
+            (Action::Deny, _) if found.baselined => (Level::Note, "denied (in the baseline) by"),
+            (Action::Deny, _) if finding.is_exempt_from(found) => {
+                (Level::Note, "would be denied (exempt) by")
+            }
             (Action::Deny, _) => (Level::Error, "denied by"),
             (Action::Warn, _) => (Level::Warning, "warning from"),
             (Action::Audit, _) => (Level::Note, "audited by"),
         };
         // A message that quotes its expression keeps that expression's line breaks.
         let message: Vec<_> = message.lines().map(str::trim).collect();
-        let text = format!("{outcome} {policy}: {}", message.join(" "));
-        entries.push(Entry { kind: EntryKind::Violation(found), severity, text });
+        let is_validation = found.is_from_api_server() && api_server_rule(policy).is_some();
+        let author = if is_validation { "the API server" } else { policy };
+        let text = format!("{outcome} {author}: {}", message.join(" "));
+        entries.push(Entry::new(EntryKind::Violation(found), severity, text));
     }
-    entries.extend(finding.warnings.iter().map(|warning| Entry {
-        kind: EntryKind::Warning,
-        severity: Level::Warning,
-        text: format!("warning: {warning}"),
-    }));
-    entries.extend(finding.faults.iter().map(|fault| Entry {
-        kind: EntryKind::Fault,
-        severity: Level::Error,
-        text: format!("module `{}` {}; {}", fault.module, fault.message, consequence(fault)),
-    }));
+    for warning in &finding.warnings {
+        entries.push(Entry::new(EntryKind::Warning, Level::Warning, format!("warning: {warning}")));
+    }
+    for fault in &finding.faults {
+        let text = format!("module `{}` {}; {}", fault.module, fault.message, consequence(fault));
+        entries.push(Entry::new(EntryKind::Fault, Level::Error, text));
+    }
     entries
+}
+
+/// What one of the API server's own rules asks for. Its admission plugins are not among these.
+pub(super) fn api_server_rule(policy: &str) -> Option<&'static str> {
+    match policy {
+        "validation" => Some("The object must pass the API server's own validation."),
+        "unknown-field" => Some("The object must have only the fields that its kind defines."),
+        "api-version" => Some("The API server must serve the object's kind in this version."),
+        _ => None,
+    }
 }
 
 /// The reasons why a cluster's result might differ.
@@ -100,7 +155,7 @@ pub(super) fn caveats(finding: &Finding<'_>) -> Vec<String> {
 /// An entry with its subject, details and caveats, for formats that show entries one by one.
 pub(super) fn in_full(finding: &Finding<'_>, entry: &Entry<'_>) -> Vec<String> {
     let notes = caveats(finding).into_iter().map(|caveat| format!("note: {caveat}"));
-    let lines = [format!("{}: {}", finding.subject(), entry.text)].into_iter();
+    let lines = [format!("{}: {}", finding.subject(), entry.with_origin(finding))].into_iter();
     lines.chain(entry.details().map(str::to_owned)).chain(notes).collect()
 }
 

@@ -3,10 +3,11 @@
 use std::io::{self, Write};
 
 use plimsoll_contract::Position;
-use plimsoll_engine::{Level, admission::CheckReport};
+use plimsoll_engine::{Level, admission::CheckReport, skipped_summary};
 
 use super::{
-    entry::{entries, in_full, without_position},
+    entry::{in_full, without_position},
+    merged,
     repository::relative,
 };
 use crate::output::plain;
@@ -20,9 +21,12 @@ pub(super) fn write(report: &CheckReport<'_>, out: &mut dyn Write) -> io::Result
     for note in &report.notes {
         command(Level::Note, None, "plimsoll", std::slice::from_ref(note), out)?;
     }
-    for finding in &report.findings {
-        for entry in entries(finding) {
-            let (place, lines) = (finding.position(), in_full(finding, &entry));
+    if let Some(skipped) = skipped_summary(&report.skipped) {
+        command(Level::Note, None, "plimsoll", &[skipped], out)?;
+    }
+    for (finding, entries) in merged::shown(report) {
+        for entry in entries {
+            let (place, lines) = (entry.place(finding), in_full(finding, &entry));
             command(entry.severity, place.as_ref(), entry.rule(), &lines, out)?;
         }
     }

@@ -28,7 +28,10 @@ pub(super) fn write(report: &CheckReport<'_>, out: &mut dyn Write) -> io::Result
         suites.entry(file).or_insert_with(|| TestSuite::new(name)).add_test_case(case);
     };
     for finding in &report.findings {
-        add(finding.position().unwrap_or_default(), test_case(finding));
+        let entries = entries(finding);
+        let first = entries.iter().find(|entry| entry.severity == Level::Error);
+        let place = first.map_or_else(|| finding.place(None), |entry| entry.place(finding));
+        add(place.unwrap_or_default(), test_case(finding, entries));
     }
     for problem in &report.problems {
         let name = problem.position.as_ref().map_or_else(|| "input".into(), ToString::to_string);
@@ -43,14 +46,18 @@ pub(super) fn write(report: &CheckReport<'_>, out: &mut dyn Write) -> io::Result
     out.write_all(xml.as_bytes())
 }
 
-fn test_case(finding: &Finding<'_>) -> TestCase {
+fn test_case(finding: &Finding<'_>, entries: Vec<Entry<'_>>) -> TestCase {
     let (mut causes, others): (Vec<_>, Vec<_>) =
-        entries(finding).into_iter().partition(|entry| entry.severity == Level::Error);
+        entries.into_iter().partition(|entry| entry.severity == Level::Error);
     causes.sort_by_key(|entry| !matches!(entry.kind, EntryKind::Fault));
     let lines = |entries: &[Entry<'_>]| -> Vec<String> {
-        let lines =
-            entries.iter().flat_map(|it| [it.text.as_str()].into_iter().chain(it.details()));
-        lines.map(str::to_owned).collect()
+        let of = |entry: &Entry<'_>| -> Vec<_> {
+            let own = entry.place(finding).filter(|it| Some(it) != finding.position().as_ref());
+            let place = own.map(|place| format!("at {place}"));
+            let details = entry.details().map(str::to_owned);
+            [entry.with_origin(finding)].into_iter().chain(place).chain(details).collect()
+        };
+        entries.iter().flat_map(of).collect()
     };
     let status = match (causes.first(), finding.status()) {
         (None, _) => TestCaseStatus::success(),
@@ -61,7 +68,8 @@ fn test_case(finding: &Finding<'_>) -> TestCase {
     };
     let mut output = lines(&others);
     output.extend(caveats(finding).iter().map(|caveat| format!("note: {caveat}")));
-    let mut case = TestCase::new(xml_safe(&finding.subject()), status);
+    let build = finding.kustomization.map(|folder| format!(" in {folder}")).unwrap_or_default();
+    let mut case = TestCase::new(xml_safe(&(finding.subject() + &build)), status);
     case.system_out = (!output.is_empty()).then(|| text(&output).into());
     case
 }

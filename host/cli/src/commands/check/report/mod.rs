@@ -3,16 +3,16 @@
 pub(crate) mod entry;
 mod github;
 mod junit;
+mod merged;
 mod repository;
 mod sarif;
 mod snippet;
 pub(crate) mod text;
 
-use plimsoll_engine::admission::CheckReport;
+use plimsoll_engine::{Repository, admission::CheckReport};
 
 pub(crate) use self::entry::print_faults;
-use super::input::Input;
-use crate::{Result, output};
+use crate::{Error, Result, output};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(super) enum Format {
@@ -31,7 +31,7 @@ pub(super) enum Format {
     Github,
 }
 
-pub(super) fn print(report: &CheckReport<'_>, input: &Input, format: Format) -> Result<()> {
+pub(super) fn print(report: &CheckReport<'_>, input: &Repository, format: Format) -> Result<()> {
     match format {
         Format::Text => output::results(|out| text::write(report, input, true, out)),
         Format::Short => output::results(|out| text::write(report, input, false, out)),
@@ -40,4 +40,13 @@ pub(super) fn print(report: &CheckReport<'_>, input: &Input, format: Format) -> 
         Format::Junit => output::results(|out| junit::write(report, out)),
         Format::Github => output::results(|out| github::write(report, out)),
     }
+}
+
+/// Prints `error` as a report too, because CI could take a missing or stale one for a pass.
+pub(super) fn print_error(mut error: Error, format: Format) -> Error {
+    let mut report = CheckReport::default();
+    report.problems = error.0.iter().map(|problem| problem.diagnostic.clone()).collect();
+    let printed = print(&report, &Repository::default(), format);
+    error.0.extend(printed.err().into_iter().flat_map(|other| other.0));
+    error
 }

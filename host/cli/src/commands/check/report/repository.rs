@@ -6,6 +6,8 @@ use std::{
     sync::LazyLock,
 };
 
+use plimsoll_manifests::paths;
+
 /// The repository that the command runs in.
 static HERE: LazyLock<Option<PathBuf>> = LazyLock::new(|| repository_of(&env::current_dir().ok()?));
 
@@ -28,7 +30,7 @@ fn from_root(path: &Path) -> Option<PathBuf> {
 }
 
 fn repository_of(folder: &Path) -> Option<PathBuf> {
-    folder.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned)
+    paths::repository_of(folder).map(Path::to_owned)
 }
 
 fn from_here(path: &Path) -> PathBuf {

@@ -6,12 +6,14 @@ use plimsoll_contract::{Diagnostic, Position};
 use plimsoll_engine::{
     Level,
     admission::{CheckReport, Finding, ModuleViolation},
+    skipped_summary,
 };
 use plimsoll_runtime::{Description, Digest};
 use serde_json::{Value, json};
 
 use super::{
-    entry::{Entry, EntryKind, entries, in_full, without_position},
+    entry::{Entry, EntryKind, api_server_rule, in_full, without_position},
+    merged,
     repository::relative,
 };
 use crate::output::plain;
@@ -41,10 +43,11 @@ pub(super) fn log(report: &CheckReport<'_>) -> Value {
         }
     }
     report.notes.iter().for_each(|note| notify("note", note.clone()));
+    skipped_summary(&report.skipped).into_iter().for_each(|skipped| notify("note", skipped));
 
     let mut found = Vec::new();
-    for finding in &report.findings {
-        found.extend(entries(finding).into_iter().map(|entry| (finding, entry)));
+    for (finding, entries) in merged::shown(report) {
+        found.extend(entries.into_iter().map(|entry| (finding, entry)));
     }
     let room = MAX_RESULTS.saturating_sub(results.len());
     if found.len() > room {
@@ -108,6 +111,9 @@ fn describe(entry: &Entry<'_>) -> String {
 
 /// The summaries of the policy's rules.
 fn summaries(found: &ModuleViolation<'_>) -> Option<String> {
+    if found.is_from_api_server() {
+        return api_server_rule(&found.violation.policy).map(str::to_owned);
+    }
     let Description::Admission(description) = found.rule.as_ref()?.0.loaded.description() else {
         return None;
     };
@@ -140,7 +146,7 @@ fn result(finding: &Finding<'_>, entry: &Entry<'_>) -> Value {
         "level": level,
         "message": message(&in_full(finding, entry)),
         "locations": [{
-            "physicalLocation": location(&finding.position().unwrap_or_default()),
+            "physicalLocation": location(&entry.place(finding).unwrap_or_default()),
             "logicalLocations": [{"kind": "resource", "fullyQualifiedName": subject}],
         }],
         "partialFingerprints": {FINGERPRINT: identity.hex()},

@@ -1,18 +1,20 @@
 //! The lines of a manifest and of a rule that a violation is about.
 //!
-//! Of a manifest, only the lines that name the object are shown. Any other line may hold a
-//! secret: a Secret's data, a password in `env`, or a neighbour on the same line of JSON.
+//! Of a manifest, only the lines that name the object are shown, and the key of the offending field.
+//! Any text may be a secret: a Secret's data, a password in `env`, or a neighbour on the same line
+//! of JSON.
 
 use std::io::{self, IsTerminal};
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
 use plimsoll_contract::{Diagnostic, Position};
 use plimsoll_engine::{
-    LoadedModule, Problem,
+    LoadedModule, Problem, Repository,
     admission::{Finding, ModuleViolation},
 };
+use plimsoll_runtime::redact::may_hold_secret;
 
-use crate::{commands::check::input::Input, output::plain};
+use crate::output::plain;
 
 /// How far from the start of an object its name is looked for.
 const MAX_HEAD_LINES: usize = 200;
@@ -23,14 +25,14 @@ const MAX_LINE_BYTES: usize = 2000;
 type Lines = Snippet<'static, Annotation<'static>>;
 
 pub(super) struct Snippets<'a> {
-    input: &'a Input,
+    input: &'a Repository,
     /// The name and the text of the file that was read last.
     file: Option<(String, String)>,
     renderer: Renderer,
 }
 
 impl<'a> Snippets<'a> {
-    pub(super) fn new(input: &'a Input) -> Self {
+    pub(super) fn new(input: &'a Repository) -> Self {
         let coloured = io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none();
         let renderer = if coloured { Renderer::styled() } else { Renderer::plain() };
         Self { input, file: None, renderer }
@@ -48,16 +50,63 @@ impl<'a> Snippets<'a> {
             plimsoll_engine::Level::Note => Level::NOTE,
         };
         let rule = found.rule.as_ref().and_then(|(module, inside)| rule(module, inside));
-        let group = Group::with_level(level).elements(self.object(finding)).elements(rule);
+        let manifest = self.field(finding, found).or_else(|| self.object(finding));
+        let group = Group::with_level(level).elements(manifest).elements(rule);
         (!group.is_empty()).then(|| self.renderer.render(&[group]))
+    }
+
+    /// The lines of `file` from `line` on.
+    fn lines(&mut self, file: &str, line: u32) -> Option<impl Iterator<Item = &str> + use<'_>> {
+        if self.file.as_ref().is_none_or(|(name, _)| name != file) {
+            self.file = Some((file.into(), self.input.text(file)?));
+        }
+        Some(self.file.as_ref()?.1.lines().skip((line as usize).saturating_sub(1)))
+    }
+
+    /// The key of the offending field. Its value is shown only if it cannot be a secret.
+    fn field(&mut self, finding: &Finding<'_>, found: &ModuleViolation<'_>) -> Option<Lines> {
+        let (Position { file, line, column }, pointer) =
+            (found.location.as_ref()?, found.pointer.as_ref()?);
+        let whole = self.lines(file, *line)?.next()?;
+        let (before, rest) =
+            whole.split_at(whole.char_indices().nth((*column as usize).checked_sub(1)?)?.0);
+        let (key, value) = rest.split_once(':').map(|(key, value)| (bare(key), value.trim()))?;
+        let value = value.split([',', '}', '#']).next().unwrap_or_default().trim();
+        // The place of a list's item is that of its first key.
+        let is_item = before.trim_end().ends_with('-');
+        let is_name = is_item && key == "name" && !pointer.ends_with("/name");
+        let steps = || pointer.split('/').map(|step| step.replace("~1", "/"));
+        (is_name || steps().any(|step| step == key)).then_some(())?;
+        let is_data =
+            steps().any(|it| ["data", "stringData", "binaryData", "value"].contains(&&*it));
+        let is_harmless =
+            is_name || ["", "true", "false"].contains(&value) || value.parse::<i32>().is_ok();
+        let is_shown = is_harmless
+            && !is_data
+            && finding.kind != "Secret"
+            && !may_hold_secret(&format!("{key}: {value}"));
+        let is_indent = before.trim_start_matches([' ', '-']).is_empty();
+        let before = if is_indent && before.len() < MAX_LINE_BYTES { before } else { "... " };
+        let text =
+            plain(format!("{before}{key}: {}", if is_shown { value } else { "..." }).trim_end())
+                .into_owned();
+        let label = if steps().next_back().is_some_and(|last| last == key) {
+            "this field"
+        } else {
+            "in here"
+        };
+        let mark = AnnotationKind::Primary.span(before.len()..text.len()).label(label);
+        Some(
+            Snippet::source(text)
+                .line_start(*line as usize)
+                .path(plain(file).into_owned())
+                .annotation(mark),
+        )
     }
 
     fn object(&mut self, finding: &Finding<'_>) -> Option<Lines> {
         let Position { file, line, .. } = finding.position()?;
-        if self.file.as_ref().is_none_or(|(name, _)| *name != file) {
-            self.file = Some((file.clone(), self.input.text(&file)?));
-        }
-        let lines = self.file.as_ref()?.1.lines().skip((line as usize).saturating_sub(1));
+        let lines = self.lines(&file, line)?;
         let head = lines.take(MAX_HEAD_LINES).enumerate();
         let head = head.take_while(|(index, line)| *index == 0 || !line.starts_with("---"));
 

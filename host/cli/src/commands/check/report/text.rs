@@ -1,14 +1,22 @@
 //! Lines that start with a position that editors can open.
 
-use std::io::{self, Write};
+use std::{
+    collections::HashSet,
+    io::{self, Write},
+};
 
-use plimsoll_engine::admission::{CheckReport, Finding};
+use plimsoll_contract::Position;
+use plimsoll_engine::{
+    Repository,
+    admission::{CheckReport, Finding},
+};
 
 use super::{
     entry::{Entry, EntryKind, caveats, entries},
+    merged,
     snippet::Snippets,
 };
-use crate::{commands::check::input::Input, output::plain};
+use crate::output::plain;
 
 /// More snippets would bury the findings, and only repeat the same rules.
 const MAX_SNIPPETS: usize = 20;
@@ -17,15 +25,19 @@ const MAX_LONE_NOTES: usize = 20;
 
 pub(super) fn write(
     report: &CheckReport<'_>,
-    input: &Input,
+    input: &Repository,
     snippets: bool,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let mut source = Snippets::new(input);
     let mut snippets = if snippets { MAX_SNIPPETS } else { 0 };
     let mut lone_notes = 0;
-    for finding in &report.findings {
-        let (entries, notes) = (printed(finding), caveats(finding));
+    let mut noted = HashSet::new();
+    for (finding, entries) in merged::shown(report) {
+        let (entries, mut notes) = (printed(entries), caveats(finding));
+        if finding.kustomization.is_some() {
+            notes.retain(|note| noted.insert(about(finding, finding.position(), note)));
+        }
         if entries.is_empty() && !notes.is_empty() {
             lone_notes += 1;
             if lone_notes > MAX_LONE_NOTES {
@@ -51,28 +63,28 @@ pub(super) fn write(
 
 /// One finding, without snippets.
 pub(crate) fn write_lines(finding: &Finding<'_>, out: &mut dyn Write) -> io::Result<()> {
-    printed(finding).iter().try_for_each(|entry| write_entry(finding, entry, out))?;
+    printed(entries(finding)).iter().try_for_each(|entry| write_entry(finding, entry, out))?;
     write_caveats(finding, &caveats(finding), out)
 }
 
 /// The entries except faults, which go to standard error.
-fn printed<'a>(finding: &'a Finding<'_>) -> Vec<Entry<'a>> {
-    let mut entries = entries(finding);
+fn printed(mut entries: Vec<Entry<'_>>) -> Vec<Entry<'_>> {
     entries.retain(|entry| !matches!(entry.kind, EntryKind::Fault));
     entries
 }
 
 fn write_entry(finding: &Finding<'_>, entry: &Entry<'_>, out: &mut dyn Write) -> io::Result<()> {
-    line(&about(finding, &entry.text), out)?;
+    line(&about(finding, entry.place(finding), &entry.with_origin(finding)), out)?;
     entry.details().try_for_each(|detail| line(detail, out))
 }
 
 fn write_caveats(finding: &Finding<'_>, caveats: &[String], out: &mut dyn Write) -> io::Result<()> {
-    caveats.iter().try_for_each(|caveat| line(&about(finding, &format!("note: {caveat}")), out))
+    let note = |caveat| about(finding, finding.place(None), &format!("note: {caveat}"));
+    caveats.iter().try_for_each(|caveat| line(&note(caveat), out))
 }
 
-fn about(finding: &Finding<'_>, text: &str) -> String {
-    match finding.position() {
+fn about(finding: &Finding<'_>, place: Option<Position>, text: &str) -> String {
+    match place.map(|place| Position { column: 0, ..place }) {
         Some(position) => format!("{position}: {}: {text}", finding.subject()),
         None => format!("{}: {text}", finding.subject()),
     }

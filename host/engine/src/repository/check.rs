@@ -1,0 +1,124 @@
+//! Reads a repository, checks its objects, and finds the fields of their violations in its files.
+
+use std::{
+    cell::LazyCell,
+    collections::{BTreeMap, HashSet},
+    path::PathBuf,
+};
+
+use plimsoll_manifests::{
+    Cause, Locator, Object, ReadOptions, Reason, Repository, Skipped, stable_path,
+};
+use serde_json::Value;
+
+use super::{builds, unknown};
+use crate::{
+    admission::{CheckOptions, CheckOutcome, CheckReport, Detail, Finding},
+    engine::Engine,
+    error::Result,
+    modules::LoadedModule,
+};
+
+impl Engine {
+    /// Reads the objects that a cluster would get from `paths`. It builds kustomizations with the
+    /// `kustomize` or `kubectl` on the PATH, and skips what is not meant for a cluster.
+    pub fn read_repository(&self, paths: &[PathBuf], options: &ReadOptions) -> Result<Repository> {
+        Ok(self.task("reading manifests", || Repository::read(paths, options))?)
+    }
+
+    /// Like [`Self::check`], with the repository's own problems and notes, with what it skips, and
+    /// with the place of each violation's field.
+    pub fn check_repository<'a>(
+        &self,
+        modules: &'a [LoadedModule],
+        repository: &'a Repository,
+        options: CheckOptions,
+        detail: Detail,
+    ) -> Result<CheckReport<'a>> {
+        let locator = Locator::new(repository);
+        let finding = |object: &'a Object, mut outcome: CheckOutcome| {
+            let values = unknown::drop_errors(&mut outcome.result, object);
+            let checked = has_violations(&outcome).then(|| outcome.result.request.object());
+            let mut finding = Finding::new(object.into(), modules, outcome, detail);
+            unknown::account(&mut finding, object, &values);
+            finding.kustomization = object.provenance().kustomization.as_deref();
+            finding.template = object.provenance().template.as_deref();
+            if let Some(checked) = &checked {
+                locate(&mut finding, object, checked, &locator);
+            }
+            let has_messages = !finding.violations.is_empty() || !finding.warnings.is_empty();
+            if has_messages && repository.is_stream(&object.file) {
+                finding.written_in = finding.template.map(|comment| locator.template(comment));
+            }
+            finding
+        };
+        let all = &repository.objects;
+        let (together, apart) = builds::partition(all);
+        let mut parts = Vec::new();
+        for own in apart {
+            // Of two objects with one name, the first is the fact.
+            let is_needed = |it: &&Object| it.is_context() || options.old.is_some();
+            let own_first: Vec<_> =
+                own.iter().copied().chain(all).filter(is_needed).cloned().collect();
+            parts.push(self.check_among(modules, &own, &own_first, options.clone(), &finding)?);
+        }
+        parts.insert(0, self.check_among(modules, &together, all, options, &finding)?);
+        Ok(merge(repository, parts))
+    }
+}
+
+fn has_violations(CheckOutcome { result, .. }: &CheckOutcome) -> bool {
+    let mut answers = result.modules.iter().flat_map(|module| &module.answers);
+    !result.request.errors.is_empty() || answers.any(|(_, answer)| !answer.violations.is_empty())
+}
+
+fn locate(finding: &mut Finding<'_>, object: &Object, checked: &Value, locator: &Locator<'_>) {
+    let position_of = LazyCell::new(|| locator.fields(object));
+    let as_sent = LazyCell::new(|| object.value());
+    for found in &mut finding.violations {
+        let Some(pointer) = &found.pointer else { continue };
+        // Decoding finds an unknown field, and drops it before any mutation runs.
+        let is_unknown =
+            found.is_from_api_server() && found.violation.policy == Cause::UnknownField.rule();
+        let checked = if is_unknown { &*as_sent } else { checked };
+        found.location = position_of.as_ref().and_then(|position_of| position_of(checked, pointer));
+        if found.is_from_api_server() {
+            finding.stable_fields.insert(pointer.clone(), stable_path(checked, pointer));
+        }
+    }
+}
+
+fn merge<'a>(repository: &Repository, parts: Vec<CheckReport<'a>>) -> CheckReport<'a> {
+    let mut all = CheckReport {
+        problems: repository.problems.clone(),
+        notes: repository.notes.clone(),
+        skipped: repository.skipped.clone(),
+        ..CheckReport::default()
+    };
+    let mut seen = HashSet::new();
+    for mut part in parts {
+        part.findings.iter_mut().for_each(|finding| all.skipped.append(&mut finding.unchecked));
+        all.findings.append(&mut part.findings);
+        // Several builds can share an object, and so its mistakes.
+        all.problems.extend(part.problems.into_iter().filter(|it| seen.insert(it.to_string())));
+        all.notes.extend(part.notes.into_iter().filter(|note| seen.insert(note.clone())));
+    }
+    all.skipped.sort();
+    all.skipped.dedup();
+    all.skipped_by_reason = by_reason(&all.skipped);
+    all
+}
+
+fn by_reason(skipped: &[Skipped]) -> BTreeMap<Reason, usize> {
+    let mut counts = BTreeMap::new();
+    skipped.iter().for_each(|it| *counts.entry(it.reason).or_default() += 1);
+    counts
+}
+
+/// Such as "skipped 2 chart templates, 1 file with no manifest", unless nothing was skipped.
+pub fn skipped_summary(skipped: &[Skipped]) -> Option<String> {
+    let phrase =
+        |(reason, n): (Reason, usize)| format!("{n} {}", reason.nouns()[usize::from(n > 1)]);
+    let phrases: Vec<_> = by_reason(skipped).into_iter().map(phrase).collect();
+    (!phrases.is_empty()).then(|| format!("skipped {}", phrases.join(", ")))
+}

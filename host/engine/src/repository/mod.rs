@@ -1,0 +1,7 @@
+//! Checking a repository as it is: with its builds, its placeholders, and the lines of its fields.
+
+mod builds;
+mod check;
+mod unknown;
+
+pub use check::skipped_summary;
