@@ -174,6 +174,14 @@ impl Node {
         }
     }
 
+    /// The one variable in the map that stands for the group in `has(variables.a)`.
+    pub(crate) fn only_member(&self) -> Option<&Self> {
+        let Self::Map(None, entries) = self else { return None };
+        let [(Self::Constant(Value::Str(key)), item)] = &entries[..] else { return None };
+        let member = item.value.unfolded();
+        matches!(member, Self::Defined(_, program) if program.name == *key).then_some(member)
+    }
+
     fn result_type(&self) -> Option<&'static str> {
         match self {
             Self::Constant(value) => Some(value.type_name()),

@@ -50,6 +50,7 @@ spec.replicas object.spec.replicas <= 5
 spec.replicas variables.count + 1 <= variables.limit
 spec.replicas object.kind != 'Pod' || !(variables.count > 5)
 spec.hostPID !has(object.spec.hostPID) || object.spec.hostPID == false
+spec.hostPID !has(variables.spec) || variables.?spec.hostPID.orValue(false) == false
 spec.hostPID has(object.spec.hostPID) ? false : true
 spec has(object.spec.securityContext)
 spec object.spec.replicas < 5 || object.spec.hostPID == false

@@ -38,7 +38,7 @@ impl<'a> Scope<'a, '_> {
         each: &'p Loop,
         observer: &mut impl Observer<'a, 'p>,
     ) -> Outcome<'a> {
-        let range = match self.node(&each.range, observer)? {
+        let range = match self.operand(&each.range, observer)? {
             Value::List(items) => Range::List(items),
             Value::Map(map) if each.fold != Fold::SortBy => Range::Map(map.sorted(self.arena)),
             other => return Err(not_iterable(self.arena, other)),

@@ -139,7 +139,7 @@ impl<'a, 'h> Scope<'a, 'h> {
                 observer.charge(|| cost::binary(*operator, *is_known, &operands[1], left, right));
                 operator.apply(self.arena, left, right)
             }
-            Node::Or(operands, unwrap) => match self.node(&operands[0], observer)? {
+            Node::Or(operands, unwrap) => match self.operand(&operands[0], observer)? {
                 Value::Optional(None) => self.operand(&operands[1], observer),
                 Value::Optional(Some(value)) if *unwrap => Ok(*value),
                 other => Ok(other),
@@ -187,15 +187,26 @@ impl<'a, 'h> Scope<'a, 'h> {
         }
     }
 
+    #[inline(always)]
     fn variable<'p>(
         &mut self,
         variable: Variable,
         program: Option<&'p Program>,
         observer: &mut impl Observer<'a, 'p>,
     ) -> Outcome<'a> {
-        if let Some(Some(known)) = self.variables.get(variable.0) {
-            return *known;
+        match self.variables.get(variable.0) {
+            Some(Some(known)) => *known,
+            _ => self.first_read(variable, program, observer),
         }
+    }
+
+    #[inline(never)]
+    fn first_read<'p>(
+        &mut self,
+        variable: Variable,
+        program: Option<&'p Program>,
+        observer: &mut impl Observer<'a, 'p>,
+    ) -> Outcome<'a> {
         let outcome = match program {
             Some(program) => match observer.tracer() {
                 Some(tracer) => {
@@ -249,7 +260,13 @@ impl<'a, 'h> Scope<'a, 'h> {
         steps: &'p [Step],
         observer: &mut impl Observer<'a, 'p>,
     ) -> Outcome<'a> {
-        let (mut value, mut optional) = match self.joined(root, observer)? {
+        let first = match root {
+            Node::Variable(variable) if observer.tracer().is_none() => {
+                self.variable(*variable, None, observer)
+            }
+            _ => self.joined(root, observer),
+        };
+        let (mut value, mut optional) = match first? {
             none @ Value::Optional(None) => return Ok(none),
             Value::Optional(Some(value)) => (*value, true),
             value => (value, false),
@@ -346,7 +363,7 @@ impl<'a, 'h> Scope<'a, 'h> {
         item: &'p Item,
         observer: &mut impl Observer<'a, 'p>,
     ) -> Result<Option<Value<'a>>, Error<'a>> {
-        match self.node(&item.value, observer)? {
+        match self.operand(&item.value, observer)? {
             value if !item.optional => Ok(Some(value)),
             Value::Optional(value) => Ok(value.copied()),
             _ => Err(Error("cannot initialize an optional entry from a non-optional value")),

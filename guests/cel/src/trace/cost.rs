@@ -27,6 +27,8 @@ pub(crate) fn selection(node: &Node) -> u64 {
     match node {
         Node::Local(_) | Node::Variable(_) | Node::Defined(..) => 1,
         Node::Path(root, _) => u64::from(!matches!(**root, Node::Conditional(_))),
+        // The API server selects the member from the group, and builds no map.
+        Node::Map(..) if node.only_member().is_some() => NEW_MAP + 2,
         _ => 0,
     }
 }
@@ -36,8 +38,7 @@ pub(crate) fn selection(node: &Node) -> u64 {
 pub(crate) fn fixed(node: &Node) -> u64 {
     match node {
         Node::Defined(..) => 2,
-        Node::Has(operand, _) => u64::from(!matches!(**operand, Node::Conditional(_))),
-        Node::Not(_) => 1,
+        Node::Has(..) | Node::Not(_) => 1,
         Node::List(_) => NEW_LIST,
         Node::Map(None, _) => NEW_MAP,
         Node::Map(Some(_), _) => NEW_STRUCTURE,

@@ -71,12 +71,12 @@ impl Printer<'_> {
                 self.put(&[found.map_or("_", |(name, _)| name)]);
             }
             Node::Path(root, steps) => {
-                self.node(root, PRIMARY);
+                self.selected(root);
                 self.each(steps, "", |this, step| this.step(&step.key, step.optional));
             }
             Node::Has(operand, field) => {
                 self.put(&["has("]);
-                self.node(operand, PRIMARY);
+                self.selected(operand);
                 self.put(&[".", field, ")"]);
             }
             Node::Not(operand) => {
@@ -131,6 +131,15 @@ impl Printer<'_> {
                 let name = if *flat { "optFlatMap" } else { "optMap" };
                 self.binder(&operands[0], name, &[variable], &[&operands[1]]);
             }
+        }
+    }
+
+    /// What a field is selected from. The map that stands for a group is written as the group.
+    fn selected(&mut self, node: &Node) {
+        let start = self.text.len();
+        self.node(node.only_member().unwrap_or(node), PRIMARY);
+        if let Some(dot) = node.only_member().and_then(|_| self.text[start..].rfind('.')) {
+            self.text.truncate(start + dot);
         }
     }
 

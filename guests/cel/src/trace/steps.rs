@@ -101,10 +101,11 @@ impl StepList<'_, '_, '_> {
         self.steps.push(Step { depth, text, outcome: None, field: None });
     }
 
-    /// Adds a record and its parts. A literal or a loop's variable would say nothing new.
+    /// Adds a record and its parts. A literal, an input or a loop's variable would say nothing new.
     fn add(&mut self, at: usize, depth: u32) {
         let tracer = self.tracer;
-        let is_told = |node: &&Node| !matches!(node, Node::Constant(_) | Node::Local(_));
+        let is_told =
+            |node: &&Node| !matches!(node, Node::Constant(_) | Node::Variable(_) | Node::Local(_));
         if let Some(node) =
             tracer.node(at).filter(is_told).filter(|_| self.steps.len() <= MAX_STEPS)
         {
@@ -132,10 +133,19 @@ impl StepList<'_, '_, '_> {
                 self.locals.pop();
             }
             Some(Node::Path(..) | Node::Has(..)) => {
-                let is_name = |at: &usize| {
-                    matches!(tracer.node(*at), Some(Node::Variable(_) | Node::Defined(..)))
-                };
-                children.filter(|it| !is_name(it)).for_each(|part| self.add(part, depth));
+                let is_name =
+                    |node: &Node| matches!(node, Node::Defined(..)) || node.only_member().is_some();
+                let parts = children.filter(|it| !tracer.node(*it).is_some_and(is_name));
+                parts.for_each(|part| self.add(part, depth));
+            }
+            // The tests of `a ? b : c ? d : e` are listed side by side.
+            Some(Node::Conditional(_)) => {
+                for part in children {
+                    match tracer.node(part) {
+                        Some(Node::Conditional(_)) if part != at + 1 => self.parts(part, depth),
+                        _ => self.add(part, depth),
+                    }
+                }
             }
             Some(_) => children.for_each(|part| self.add(part, depth)),
         }

@@ -7,7 +7,7 @@ use crate::{Error, Outcome, Program, Value, Variable, node::Node};
 const MAX_RECORDS: usize = 100_000;
 
 /// A running count can be too high by what [`Observer::refund`] has yet to take back.
-const MAX_REFUNDS: u64 = 1000;
+const MAX_REFUNDS: u64 = 20_000;
 const OVER_LIMIT: Error<'_> = Error("operation cancelled: actual cost limit exceeded");
 
 /// What the evaluator reports to. With `()`, every method compiles to nothing.

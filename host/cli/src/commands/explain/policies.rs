@@ -33,11 +33,8 @@ impl Explain {
         match self.input.output {
             Format::Json => output::json(&report)?,
             Format::Text => output::results(|out| {
-                let style = text::Style {
-                    names_modules: modules.len() > 1,
-                    is_full: !filter.policies.is_empty(),
-                };
-                report.results.iter().try_for_each(|it| text::write(it, style, out))
+                let is_full = !filter.policies.is_empty();
+                report.results.iter().try_for_each(|it| text::write(it, is_full, out))
             })?,
         }
         output::notes(report.notes);

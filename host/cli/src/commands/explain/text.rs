@@ -1,6 +1,9 @@
 //! The explanation of one object, for a person.
 
-use std::io::{self, Write};
+use std::{
+    collections::BTreeMap,
+    io::{self, Write},
+};
 
 use plimsoll_contract::admission::{
     Phase,
@@ -11,18 +14,23 @@ use plimsoll_engine::admission::{Explanation, Finding, ModulePolicy, ModuleViola
 use super::values::{line, write_expression};
 
 #[derive(Clone, Copy)]
-pub(super) struct Style {
-    /// Whether a policy's name needs its module's.
-    pub(super) names_modules: bool,
+struct Style {
+    /// Whether two modules have policies of the same name.
+    names_modules: bool,
     /// Whether a policy that passes gets more than one line.
-    pub(super) is_full: bool,
+    is_full: bool,
 }
 
 pub(super) fn write(
     Explanation { finding, policies }: &Explanation<'_>,
-    style: Style,
+    is_full: bool,
     out: &mut dyn Write,
 ) -> io::Result<()> {
+    let mut modules = BTreeMap::new();
+    let names_modules = policies
+        .iter()
+        .any(|it| *modules.entry(&it.explained.policy).or_insert(it.module) != it.module);
+    let style = Style { names_modules, is_full };
     let place = finding.position().map(|it| format!("{it}: ")).unwrap_or_default();
     let verdict = if finding.allowed { "allowed" } else { "denied" };
     line(0, &format!("{place}{}: {verdict}", finding.subject()), out)?;
@@ -46,6 +54,13 @@ fn write_policy(
     let cost: u64 = runs.iter().map(|run| run.cost).sum();
     match (conclusion, &reasons[..]) {
         (_, [reason]) if runs.is_empty() => return line(1, &format!("{heading}: {reason}"), out),
+        (Conclusion::Unmatched, _) if runs.iter().all(|run| run.expressions.is_empty()) => {
+            return runs.iter().try_for_each(|Run { binding, reason, .. }| {
+                let [binding, reason] =
+                    [binding, reason].map(|it| it.as_deref().unwrap_or_default());
+                line(1, &format!("{heading} through binding {binding}: {reason}"), out)
+            });
+        }
         (Conclusion::Passed, _) if !style.is_full => {
             return line(1, &format!("{heading} (cost {cost})"), out);
         }
