@@ -248,6 +248,8 @@ fn eval_points_at_an_error() {
     ran.says("--> expression:2:3")
         .says("   |   objet.kind == 'Pod'\n   |   ^\n")
         .says("did you mean `object`?");
+    let ran = eval(&shell, "has(object.spec.hostNetwrk)", "pod.yaml").exits(0).prints("false");
+    ran.says("note: expression:1:17").says("did you mean `hostNetwork`?");
     eval(&shell, "params.max", "pod.yaml").exits(2).says("give `--params FILE`");
     let ran = eval(&shell, "object.spec.containers.all(c, c.imag != '')", "pod.yaml").exits(1);
     ran.prints("c  =>  object.spec.containers[0]").prints("c.imag  =>  error: no such key: imag");

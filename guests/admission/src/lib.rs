@@ -126,8 +126,11 @@ impl Admission {
                 evaluator.evaluate(selected);
             }
         }
-        let finished = evaluator.finish();
-        request.take_stop().map_or(Ok(finished), Err)
+        let (answer, mut inspection) = evaluator.finish();
+        if let (Some((policy, expression)), Some(inspection)) = (&trial, &mut inspection) {
+            inspection.notes = inspect::review_trial(policy, expression, &request);
+        }
+        request.take_stop().map_or(Ok((answer, inspection)), Err)
     }
 }
 

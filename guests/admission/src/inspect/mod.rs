@@ -9,5 +9,5 @@ mod trial;
 pub(crate) use self::{
     explainer::{Explainer, Role, explain_inactive},
     inspector::Inspector,
-    trial::compile_trial,
+    trial::{compile_trial, review_trial},
 };

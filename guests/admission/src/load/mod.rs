@@ -39,7 +39,7 @@ const METADATA: &[&str] = &[
     "uid",
 ];
 
-/// The policies that can have an effect, sorted by phase and name, and the warnings.
+/// The policies, sorted by phase and name, and the warnings. One with no effect has no binding.
 pub(crate) fn load(
     source: &Source,
     settings: &serde_json::Value,
@@ -99,7 +99,6 @@ pub(crate) fn load(
         let active = policies.iter().zip(&fields).filter(|it| !it.0.bindings.is_empty());
         types::check(source, active.map(|(_, (_, object))| object));
     }
-    policies.retain(|policy| !policy.bindings.is_empty());
 
     let [errors, warnings] = [&diagnostics.errors, &diagnostics.warnings].map(|found| {
         let mut found = found.take();

@@ -80,7 +80,7 @@ pub struct EvalReport<'a> {
     /// The objects that the API server could not read, or for which the guest has no answer.
     #[serde(rename = "errors", skip_serializing_if = "Vec::is_empty")]
     pub problems: Vec<Diagnostic>,
-    /// What the results assume about the cluster.
+    /// What the results assume about the cluster, and what the type checker says of the expression.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
 }
@@ -197,6 +197,7 @@ impl Checker<'_> {
                 problem.with_help("if an older Plimsoll built it, build it again"),
             ));
         };
+        inspection.notes.into_iter().for_each(|note| self.note(note));
         outcome.facts.extend(facts.into_replies());
         let loaded = Vec::from_iter(modules.iter().chain([*module]).map(|it| &it.loaded));
         HiddenValues::of(&outcome, &loaded).redact(&mut policy);
