@@ -33,10 +33,10 @@ fn eval(shell: &Shell, expression: &str, flags: &str) -> Ran {
 fn conclusions(ran: &Ran) -> Vec<String> {
     let line = |it: &Value| {
         let runs = it["runs"].as_array().into_iter().flatten().map(|run| &run["reason"]);
-        let reasons =
+        let mut reasons =
             it["reasons"].as_array().unwrap().iter().chain(runs).filter_map(Value::as_str);
         let [name, conclusion] = ["policy", "conclusion"].map(|key| it[key].as_str().unwrap());
-        format!("{name} {conclusion}: {}", reasons.last().unwrap())
+        format!("{name} {conclusion}: {}", reasons.next_back().unwrap())
     };
     ran.json()["results"][0]["policies"].as_array().unwrap().iter().map(line).collect()
 }
@@ -200,6 +200,13 @@ fn a_filter_selects_or_is_refused() {
         .prints("off: the settings make the match condition `params.level == 'restricted'` false");
     explain("--policy priviliged").exits(2).says("did you mean `privileged`?");
     explain("--object wev").exits(2).says("there is no object `wev`");
+}
+
+#[test]
+fn a_placeholder_is_no_more_a_denial_than_in_check() {
+    let shell = Shell::with(&[("pod.yaml", &pod("${NAME}", "1"))]);
+    shell.run("explain pod.yaml").exits(0).prints("allowed");
+    shell.run("explain pod.yaml --plain").exits(1).prints("metadata.name: Invalid value");
 }
 
 #[test]

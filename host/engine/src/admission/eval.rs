@@ -15,8 +15,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{
+    batch::Batch,
     checker::{CheckOptions, Checker},
-    explain::{no_such, select_objects},
+    explain::no_such,
     finding::Origin,
     hidden::HiddenValues,
 };
@@ -99,14 +100,12 @@ enum Unanswered {
 }
 
 impl Engine {
-    /// Evaluates `expression` on each of `objects`, as a validating policy would see it after the
-    /// mutations of `modules`. Fails if the expression does not compile.
-    pub fn eval<'a>(
+    pub(crate) fn eval_batches<'a>(
         &self,
         expression: &str,
         modules: &[LoadedModule],
-        objects: &'a [Object],
-        request: CheckOptions,
+        batches: &[Batch<'a>],
+        request: &CheckOptions,
         options: &EvalOptions,
     ) -> Result<EvalReport<'a>> {
         let blank;
@@ -125,11 +124,12 @@ impl Engine {
             phase,
             inquiry: Inquiry { trial: Some(trial), ..Inquiry::default() },
         };
-        let selected = select_objects(objects, &options.objects)?;
-        let inputs = self.check_inputs(modules, objects, request)?;
-        let checker = inputs.checker();
+        let (all, notes) =
+            self.map_batches("evaluating", modules, batches, request, |checker, object| {
+                checker.eval(modules, object, &question)
+            })?;
         let (mut results, mut problems) = (Vec::new(), Vec::new());
-        for result in self.map("evaluating", &selected, |it| checker.eval(modules, it, &question)) {
+        for result in all {
             match result {
                 Ok(evaluations) => results.extend(evaluations),
                 Err(Unanswered::Object(problem)) => problems.push(problem),
@@ -138,7 +138,7 @@ impl Engine {
                 }
             }
         }
-        Ok(EvalReport { results, problems, notes: checker.notes() })
+        Ok(EvalReport { results, problems, notes })
     }
 
     /// A module with one policy that does nothing, and has `params`.

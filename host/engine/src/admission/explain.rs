@@ -11,8 +11,9 @@ use plimsoll_manifests::Object;
 use serde::Serialize;
 
 use super::{
-    checker::{CheckOptions, Checker},
-    finding::{Detail, Finding},
+    batch::Batch,
+    checker::{CheckOptions, CheckOutcome, Checker},
+    finding::Finding,
     hidden::HiddenValues,
     pipeline::request_info,
     policies::{ModulePolicy, ModuleRun},
@@ -22,9 +23,6 @@ use crate::{
     error::{Error, Result},
     modules::LoadedModule,
 };
-
-/// An explanation takes up to a few hundred KiB, and nobody reads more of them than this.
-const MAX_OBJECTS: usize = 1000;
 
 /// What to explain. A pattern may have `*` and `?`, and an empty list selects everything.
 #[derive(Clone, Default)]
@@ -60,26 +58,22 @@ pub struct ExplainReport<'a> {
 }
 
 impl Engine {
-    /// [`Self::check`], with the reasons. Fails if `filter` has a pattern that matches nothing.
-    pub fn explain<'a>(
+    /// `finding` redacts the outcome for one object.
+    pub(crate) fn explain_batches<'a>(
         &self,
         modules: &'a [LoadedModule],
-        objects: &'a [Object],
-        options: CheckOptions,
+        batches: &[Batch<'a>],
+        options: &CheckOptions,
         filter: &ExplainFilter,
+        finding: &(dyn Fn(&'a Object, CheckOutcome) -> Finding<'a> + Sync),
     ) -> Result<ExplainReport<'a>> {
-        let selected = select_objects(objects, &filter.objects)?;
-        if selected.len() > MAX_OBJECTS {
-            let message = format!(
-                "{} objects are too many to explain; the limit is {MAX_OBJECTS}",
-                selected.len()
-            );
-            return Err(Error::with_help(message, "name fewer files, or choose with `--object`"));
-        }
-        let inputs = self.check_inputs(modules, objects, options)?;
-        let checker = inputs.checker();
+        let (all, notes) =
+            self.map_batches("explaining", modules, batches, options, |checker, object| {
+                let (outcome, policies, names) = checker.explain(modules, object, filter)?;
+                Ok((Explanation { finding: finding(object, outcome), policies }, names))
+            })?;
         let (mut results, mut problems, mut names) = (Vec::new(), Vec::new(), BTreeSet::new());
-        for result in self.map("explaining", &selected, |it| checker.explain(modules, it, filter)) {
+        for result in all {
             match result {
                 Ok((explanation, policies)) => {
                     results.push(explanation);
@@ -91,19 +85,19 @@ impl Engine {
         let is_unused = |pattern: &&String| !names.iter().any(|name| glob::matches(pattern, name));
         match filter.policies.iter().find(is_unused).filter(|_| !results.is_empty()) {
             Some(pattern) => Err(no_such("policy", pattern, names.iter().map(String::as_str))),
-            None => Ok(ExplainReport { results, problems, notes: checker.notes() }),
+            None => Ok(ExplainReport { results, problems, notes }),
         }
     }
 }
 
 impl Checker<'_> {
-    /// Also returns the names of all policies, selected or not.
+    /// The outcome, the selected policies, and the names of all policies.
     fn explain<'a>(
         &self,
         modules: &'a [LoadedModule],
         object: &'a Object,
         filter: &ExplainFilter,
-    ) -> Result<(Explanation<'a>, Vec<String>), Diagnostic> {
+    ) -> Result<(CheckOutcome, Vec<ModulePolicy<'a>>, Vec<String>), Diagnostic> {
         let outcome = self.run(&Vec::from_iter(modules), object, true)?;
         let (info, facts) =
             (request_info(&outcome.result.request.head, object), self.inputs.facts());
@@ -131,36 +125,11 @@ impl Checker<'_> {
             unasked.flat_map(|run| &mut run.expressions).for_each(|it| it.steps = Vec::new());
             hidden.redact(explained);
         }
-        let finding = Finding::new(object.into(), modules, outcome, Detail::Diff);
-        Ok((Explanation { finding, policies }, names))
+        Ok((outcome, policies, names))
     }
 }
 
-/// The objects that match any of `patterns`, or all if there is none.
-pub(super) fn select_objects<'a>(
-    objects: &'a [Object],
-    patterns: &[String],
-) -> Result<Vec<&'a Object>> {
-    let matches = |pattern: &String, object: &Object| {
-        let (kind, name) = pattern.split_once('/').unwrap_or(("*", pattern));
-        glob::matches(&kind.to_lowercase(), &object.kind.to_lowercase())
-            && glob::matches(name, &object.name)
-    };
-    if let Some(unused) =
-        patterns.iter().find(|it| !objects.iter().any(|object| matches(it, object)))
-    {
-        let name = |it: &Object| {
-            if unused.contains('/') { format!("{}/{}", it.kind, it.name) } else { it.name.clone() }
-        };
-        let names: BTreeSet<_> = objects.iter().map(name).collect();
-        return Err(no_such("object", unused, names.iter().map(String::as_str)));
-    }
-    let is_selected =
-        |object: &&Object| patterns.is_empty() || patterns.iter().any(|it| matches(it, object));
-    Ok(objects.iter().filter(is_selected).collect())
-}
-
-pub(super) fn no_such<'n>(noun: &str, name: &str, known: impl Iterator<Item = &'n str>) -> Error {
+pub(crate) fn no_such<'n>(noun: &str, name: &str, known: impl Iterator<Item = &'n str>) -> Error {
     let help = suggest::did_you_mean(name, known);
     Diagnostic { help, ..Diagnostic::new(format!("there is no {noun} `{name}`")) }.into()
 }

@@ -3,6 +3,7 @@
 //! [`Engine::check`](crate::Engine::check) is the place to start. [`dispatch`] is the part that
 //! the webhook shares with it.
 
+mod batch;
 mod checker;
 pub mod dispatch;
 mod eval;
@@ -16,8 +17,10 @@ mod policies;
 mod summary;
 mod violation;
 
+pub(crate) use batch::Batch;
 pub use checker::{CheckInputs, CheckOptions, CheckOutcome, Checker};
 pub use eval::{EvalOptions, EvalReport, Evaluation};
+pub(crate) use explain::no_such;
 pub use explain::{ExplainFilter, ExplainReport, Explanation};
 pub(crate) use facts::clock_at;
 pub use facts::parse_moment;

@@ -2,6 +2,7 @@
 
 mod builds;
 mod check;
+mod explain;
 mod unknown;
 
 pub use check::skipped_summary;

@@ -50,13 +50,12 @@ pub(crate) struct Eval {
 impl Eval {
     pub(crate) fn run(self) -> Result {
         let engine = crate::engine()?;
-        let Input { modules, objects, request, problems } =
+        let Input { modules, repository, request } =
             self.input.read(&engine, self.params.as_slice())?;
         let mut options = EvalOptions::default();
         options.params = self.params.as_deref().map(read_params).transpose()?;
         (options.policy, options.objects) = (self.policy, self.input.objects);
-        let mut report = engine.eval(&self.expression, &modules, &objects, request, &options)?;
-        report.problems.splice(..0, problems);
+        let report = engine.eval(&self.expression, &modules, &repository, &request, &options)?;
         match self.input.output {
             Format::Json => output::json(&report)?,
             Format::Text => output::results(|out| {

@@ -3,21 +3,22 @@
 use std::path::PathBuf;
 
 use plimsoll_contract::Diagnostic;
-use plimsoll_engine::{Engine, LoadedModule, MODULE_FORMS, admission::CheckOptions};
-use plimsoll_manifests::{Manifests, Object};
+use plimsoll_engine::{
+    Engine, LoadedModule, MODULE_FORMS, Repository, admission::CheckOptions, skipped_summary,
+};
 use plimsoll_runtime::Kind;
 
 use crate::{
     Result,
+    commands::check::input::RepositoryFlags,
     flags::{self, SettingsFlags, request::RequestFlags},
     output::Format,
-    progress,
 };
 
 #[derive(clap::Args)]
 pub(super) struct InputFlags {
     /// Manifests or AdmissionReviews: files, folders, or - for standard input
-    #[arg(required = true, value_name = "PATH")]
+    #[arg(value_name = "PATH")]
     paths: Vec<PathBuf>,
 
     #[arg(short, long = "module", value_name = "MODULE", help = MODULE_FORMS)]
@@ -32,6 +33,9 @@ pub(super) struct InputFlags {
     pub(super) output: Format,
 
     #[command(flatten)]
+    repository: RepositoryFlags,
+
+    #[command(flatten)]
     request: RequestFlags,
 
     #[command(flatten)]
@@ -40,10 +44,8 @@ pub(super) struct InputFlags {
 
 pub(super) struct Input {
     pub(super) modules: Vec<LoadedModule>,
-    pub(super) objects: Vec<Object>,
+    pub(super) repository: Repository,
     pub(super) request: CheckOptions,
-    /// What could not be read.
-    pub(super) problems: Vec<Diagnostic>,
 }
 
 impl InputFlags {
@@ -52,11 +54,11 @@ impl InputFlags {
         let files = [&self.paths[..], &self.settings.values, &self.request.paths(), others];
         flags::check_stdin_once(&files, &self.modules)?;
         let modules = engine.load(&self.modules, Kind::Admission, &self.settings.read()?)?;
-        let Manifests { objects, mut problems, .. } =
-            progress::show("reading manifests", 0, |_| Manifests::read(&self.paths));
-        if objects.is_empty() && problems.is_empty() {
-            problems.push(Diagnostic::new("found no Kubernetes object"));
+        let mut repository = self.repository.read(engine, &self.paths)?;
+        repository.notes.extend(skipped_summary(&repository.skipped));
+        if repository.objects.is_empty() && repository.problems.is_empty() {
+            repository.problems.push(Diagnostic::new("found no Kubernetes object"));
         }
-        Ok(Input { modules, objects, request: self.request.options()?, problems })
+        Ok(Input { modules, repository, request: self.request.options()? })
     }
 }

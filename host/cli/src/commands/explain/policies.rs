@@ -25,11 +25,10 @@ pub(crate) struct Explain {
 impl Explain {
     pub(crate) fn run(self) -> Result {
         let engine = crate::engine()?;
-        let Input { modules, objects, request, problems } = self.input.read(&engine, &[])?;
+        let Input { modules, repository, request } = self.input.read(&engine, &[])?;
         let mut filter = ExplainFilter::default();
         (filter.policies, filter.objects) = (self.policies, self.input.objects);
-        let mut report = engine.explain(&modules, &objects, request, &filter)?;
-        report.problems.splice(..0, problems);
+        let report = engine.explain(&modules, &repository, &request, &filter)?;
         match self.input.output {
             Format::Json => output::json(&report)?,
             Format::Text => output::results(|out| {

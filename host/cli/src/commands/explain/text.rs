@@ -33,7 +33,8 @@ pub(super) fn write(
     let style = Style { names_modules, is_full };
     let place = finding.position().map(|it| format!("{it}: ")).unwrap_or_default();
     let verdict = if finding.allowed { "allowed" } else { "denied" };
-    line(0, &format!("{place}{}: {verdict}", finding.subject()), out)?;
+    let build = finding.kustomization.map(|it| format!(" (built from {it})")).unwrap_or_default();
+    line(0, &format!("{place}{}{build}: {verdict}", finding.subject()), out)?;
 
     // The policies that have something to say come last, where a terminal leaves them in view.
     let (eventful, quiet): (Vec<_>, Vec<_>) =
