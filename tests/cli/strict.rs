@@ -52,10 +52,9 @@ fn a_new_source_is_strict_but_its_built_module_is_not() {
 fn every_source_in_the_repository_loads_without_a_warning() {
     let shell = Shell::with(&[]);
     shell.run("inspect builtin:pod-security --strict --set level=restricted").exits(0);
-    shell
-        .pipe(&["test", "--strict", "--filter=(no case)", &repository("policies")], b"")
-        .exits(1)
-        .never_shows("fatal");
+    let policies = repository("policies");
+    let ran = shell.pipe(&["test", "--strict", "--filter=(no case)", &policies], b"");
+    ran.exits(1).says("no case has").never_shows("fatal");
 }
 
 #[test]
@@ -88,6 +87,8 @@ fn a_setting_goes_to_the_modules_that_have_it() {
     check("--set policies.no-latest.action=off,policies.privileged.action=warn").exits(0);
     shell.write("v.yaml", "exemptions:\n- {policy: privileged, namespaces: [a]}\n- {policy: no-latest, namespaces: [default]}\n");
     check("-f v.yaml").exits(0);
+    shell.write("glob.yaml", "exemptions: [{policy: no-*, namespaces: [default]}]");
+    check("-f glob.yaml").exits(0);
     check("-m old.wasm --set policies.no-latest.action=off,defaultAction=warn").exits(0);
 
     check("--set levle=restricted").exits(2).says("did you mean `level`?");

@@ -248,8 +248,8 @@ fn checks_settings_strictly() {
             "does not say what is exempt",
         ),
         (
-            json!({"exemptions": [{"policy": "replicas", "namespaces": ["kube-*"]}]}),
-            "cannot be `kube-*`",
+            json!({"exemptions": [{"policy": "replicas", "namespaces": ["Kube_*"]}]}),
+            "cannot be `Kube_*`",
         ),
     ] {
         let found = load(&[("p.yaml", POLICY)], settings).unwrap_err();

@@ -6,7 +6,7 @@
 
 use plimsoll_cel::check::{
     Declarations, Dialect, Parsed, Type,
-    policy::{self, Concern},
+    policy::{self, Concern, Reviewer},
 };
 use serde_json::{Value, json};
 
@@ -19,7 +19,7 @@ fn spec(resources: &str, expression: &str) -> Value {
 
 /// Each finding of `concern`, with the text that it points at.
 fn found(spec: &Value, concern: Concern) -> Vec<String> {
-    let findings = policy::review(spec, true).into_iter().filter(|it| it.concern == concern);
+    let findings = Reviewer::new(true).review(spec).into_iter().filter(|it| it.concern == concern);
     let describe = |it: policy::Finding| {
         let text = it.keys.iter().fold(&spec[it.list][it.index], |value, key| &value[key]);
         format!("{:.8}: {}", &text.as_str().unwrap()[it.error.offset..], it.error)
@@ -115,6 +115,7 @@ fn a_field_that_no_matched_kind_has_is_a_mistake() {
             "image ==: `list(Container)` has no field `image`",
         ),
         (":pods/status", "object.status.phaze == ''", "phaze ==: `PodStatus` has no field"),
+        (":pods/exec", "object.comand == []", "comand =: `PodExecOptions` has no field"),
         ("apps:deployments/scale", "has(object.spec.paused)", "paused): `ScaleSpec` has no field"),
         (
             "example.com:widgets",
@@ -243,5 +244,5 @@ fn long_chains_and_types_that_double_are_checked_in_bounded_work() {
     assert!(refusals(chain(2990)).contains("nest deeper than 250"));
     assert!(refusals(chain(40_000) + " +").contains("more than 3000 operations"));
     let doubling = format!("[1]{}.size() == 1", ".map(a, {a: a})".repeat(100));
-    assert_eq!(policy::review(&spec(":pods", &doubling), true), []);
+    assert_eq!(Reviewer::new(true).review(&spec(":pods", &doubling)), []);
 }

@@ -1,7 +1,7 @@
 //! The fields that the API server calls undefined in a policy's `status.typeChecking`.
 
 use fastrand::Rng;
-use plimsoll_cel::check::policy::{Concern, review};
+use plimsoll_cel::check::policy::{Concern, Reviewer};
 use plimsoll_defaults::{Layout, Shape};
 use plimsoll_harness::Cluster;
 use serde_json::json;
@@ -86,7 +86,7 @@ fn a_field_is_a_mistake_if_the_api_server_finds_it_in_no_matched_kind() {
         let stored = cluster.await_object(&path, |it| it["status"]["observedGeneration"] == 1);
         cluster.delete(&path).success();
         let listed = stored["status"]["typeChecking"]["expressionWarnings"].as_array();
-        let ours = review(&object["spec"], true);
+        let ours = Reviewer::new(true).review(&object["spec"]);
         for (index, text) in texts.iter().enumerate() {
             let field = format!("spec.validations[{index}].expression");
             let warning = listed.into_iter().flatten().find(|it| it["fieldRef"] == field);

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use plimsoll_cel::check::policy::{self, Concern, Finding};
+use plimsoll_cel::check::policy::{Concern, Finding, Reviewer};
 use plimsoll_sdk::{Diagnostic, Source};
 
 use super::reader::Reader;
@@ -14,7 +14,7 @@ const MAX_BYTES: usize = 4 << 20;
 
 /// Checks the expressions of `policies`, all of which have compiled.
 pub(super) fn check<'p>(source: &Source, policies: impl Iterator<Item = &'p Reader<'p>>) {
-    let (portable, mut warnings, mut bytes) = (is_portable(source), 0, 0);
+    let (mut reviewer, mut warnings, mut bytes) = (Reviewer::new(is_portable(source)), 0, 0);
     for object in policies {
         let spec = object.get("spec");
         bytes += text_bytes(spec.value);
@@ -29,7 +29,7 @@ pub(super) fn check<'p>(source: &Source, policies: impl Iterator<Item = &'p Read
         }
         // Listing the items once keeps the work linear in a policy with many findings.
         let mut lists = BTreeMap::new();
-        for finding in policy::review(spec.value, portable).into_iter().take(MAX_WARNINGS) {
+        for finding in reviewer.review(spec.value).into_iter().take(MAX_WARNINGS) {
             let items = lists.entry(finding.list).or_insert_with(|| spec.get(finding.list).items());
             let warning = warning(&items[finding.index], finding);
             object.diagnostics.warnings.borrow_mut().push(warning);

@@ -11,7 +11,7 @@ use super::{
     checker::{Checker, UNWRAP, unknown},
     declarations::Dialect,
     parsed::Place,
-    signatures::{self, ESCAPE_KEY, NAMESPACES, Overload, STORED_ONLY},
+    signatures::{self, ESCAPE_KEY, NAMESPACES, Overload, QUANTITY, STORED_ONLY},
     tree::{Call, Form, Node, Selection},
     types::Type,
 };
@@ -177,6 +177,9 @@ fn operator_mismatch(name: &str, types: &[Type]) -> (String, Option<String>) {
         _ if name.contains('[') => None,
         _ if has_optional(types) => Some(UNWRAP),
         [Type::Null, _] | [_, Type::Null] => Some("test for a field with `has(...)`"),
+        [of, _] if *of == QUANTITY.plain() => {
+            Some("a quantity has `isLessThan`, `isGreaterThan`, `compareTo`, `add` and `sub`")
+        }
         [a, b] if a.is_number() && b.is_number() => {
             Some("convert one of them with `int(...)` or `double(...)`")
         }

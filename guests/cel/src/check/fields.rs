@@ -12,7 +12,7 @@ use super::{
 };
 use crate::did_you_mean;
 
-/// A suggestion compares every name, and a policy may have any number of variables.
+/// A suggestion compares every name, and a caller's struct may have any number of fields.
 const MAX_CANDIDATES: usize = 200;
 /// How many structs are searched for a field that was selected at the wrong level.
 const MAX_SEARCHED: usize = 30;

@@ -10,6 +10,9 @@ use super::types::{
 pub(super) const OBJECT: &str = "Object";
 pub(super) const JSON_PATCH: &str = "JSONPatch";
 
+/// A policy may have any number of variables, and as many errors that need a suggestion.
+const MAX_SUGGESTED: usize = 200;
+
 type Fields = &'static [(&'static str, fn() -> Type)];
 
 /// A struct whose fields a function gives, so that nothing is built until it is selected.
@@ -150,7 +153,7 @@ impl Structure for Variables {
     }
 
     fn field_names(&self) -> Vec<String> {
-        self.0.borrow().keys().cloned().collect()
+        self.0.borrow().keys().take(MAX_SUGGESTED).cloned().collect()
     }
 }
 

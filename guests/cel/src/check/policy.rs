@@ -9,7 +9,7 @@ use super::{
     declarations::{Declarations, Dialect},
     floor::{Lengths, floor},
     inputs::{self, Variables},
-    kinds,
+    kinds::{self, Kinds},
     parsed::Parsed,
     signatures::{AUTHORIZER, RESOURCE_CHECK},
     types::Type,
@@ -80,14 +80,32 @@ pub fn refusals(spec: &Value) -> Vec<Finding> {
     found
 }
 
-/// Every problem of the expressions in `spec`, which must have compiled. If the policy is not
-/// `portable`, no API server will run it, so only a [`Concern::Mistake`] is reported.
+/// Finds every problem in the expressions of policies that have compiled.
+pub struct Reviewer {
+    portable: bool,
+    kinds: Kinds,
+}
+
+impl Reviewer {
+    /// If the policies are not `portable`, no API server will run them, so only a
+    /// [`Concern::Mistake`] is reported.
+    pub fn new(portable: bool) -> Self {
+        Self { portable, kinds: Kinds::default() }
+    }
+
+    /// The problems of the policy whose `spec` is given.
+    pub fn review(&mut self, spec: &Value) -> Vec<Finding> {
+        let rules = spec["matchConstraints"]["resourceRules"].as_array();
+        let object = self.kinds.matched(rules.map_or(&[], Vec::as_slice));
+        let params = kinds::parameters(&spec["paramKind"]);
+        let lenient = Pass::new(Dialect::Lenient, object, Some(params));
+        run(spec, self.portable.then(|| Pass::for_server(spec, true)), Some(lenient))
+    }
+}
+
+/// [`Reviewer::review`] for a single policy.
 pub fn review(spec: &Value, portable: bool) -> Vec<Finding> {
-    let rules = spec["matchConstraints"]["resourceRules"].as_array();
-    let object = kinds::matched(rules.map_or(&[], Vec::as_slice));
-    let params = kinds::parameters(&spec["paramKind"]);
-    let lenient = Pass::new(Dialect::Lenient, object, Some(params));
-    run(spec, portable.then(|| Pass::for_server(spec, true)), Some(lenient))
+    Reviewer::new(portable).review(spec)
 }
 
 fn run(spec: &Value, mut server: Option<Pass>, mut lenient: Option<Pass>) -> Vec<Finding> {

@@ -37,10 +37,10 @@ pub(super) const CIDR: Pattern = Library("net.CIDR");
 pub(super) const IP: Pattern = Library("net.IP");
 pub(super) const FORMAT: Pattern = Library("kubernetes.NamedFormat");
 pub(super) const URL: Pattern = Library("kubernetes.URL");
+pub(super) const QUANTITY: Pattern = Library("kubernetes.Quantity");
 const PATH_CHECK: Pattern = Library("kubernetes.authorization.PathCheck");
 const GROUP_CHECK: Pattern = Library("kubernetes.authorization.GroupCheck");
 const DECISION: Pattern = Library("kubernetes.authorization.Decision");
-const QUANTITY: Pattern = Library("kubernetes.Quantity");
 const SEMVER: Pattern = Library("kubernetes.Semver");
 
 pub(super) const ESCAPE_KEY: &str = "jsonpatch.escapeKey";

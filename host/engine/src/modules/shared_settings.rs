@@ -6,6 +6,7 @@
 
 use std::collections::BTreeSet;
 
+use plimsoll_contract::glob;
 use plimsoll_manifests::{Manifests, Object};
 use plimsoll_runtime::{Kind, Module, settings::Settings};
 use serde_json::{Value, json};
@@ -28,8 +29,7 @@ impl NamedModule {
         }
         let refused: Vec<_> = modules.iter().map(|it| refused(&it.module, settings)).collect();
         let has = |module: &Module, refused: &BTreeSet<Path>, path: &Path| {
-            (1..=path.len()).all(|length| !refused.contains(&path[..length]))
-                && path.last().is_some_and(|name| knows(module, name))
+            (1..=path.len()).all(|length| !refused.contains(&path[..length])) && knows(module, path)
         };
         let mut is_had = BTreeSet::from_iter(refused.iter().flatten());
         is_had.retain(|path| modules.iter().zip(&refused).any(|it| has(&it.0.module, it.1, path)));
@@ -57,13 +57,16 @@ fn refused(module: &Module, settings: &Settings) -> BTreeSet<Path> {
         let unknown = settings.keys().filter(|key| !STANDARD.contains(&key.as_str()));
         paths.extend(unknown.map(|key| vec![key.clone()]));
     }
-    let names: BTreeSet<_> =
-        policies.iter().map(|policy| policy.name.as_str()).chain(["*"]).collect();
+    let names: BTreeSet<_> = policies.iter().map(|policy| policy.name.as_str()).collect();
     let overridden = settings.get(POLICIES).and_then(Value::as_object).into_iter().flatten();
     let exempted = settings.get(EXEMPTIONS).and_then(Value::as_array).into_iter().flatten();
     let named = (overridden.map(|(name, _)| (POLICIES, name.as_str())))
         .chain(exempted.filter_map(|item| Some((EXEMPTIONS, item["policy"].as_str()?))));
-    let unknown = named.filter(|(_, name)| !names.contains(name));
+    let is_known = |setting, name| {
+        let is_pattern = setting == EXEMPTIONS && glob::is_pattern(name);
+        names.contains(name) || is_pattern && names.iter().any(|it| glob::matches(name, it))
+    };
+    let unknown = named.filter(|(setting, name)| !is_known(*setting, *name));
     paths.extend(unknown.map(|(setting, name)| vec![setting.into(), name.into()]));
     paths
 }
@@ -77,16 +80,17 @@ fn takes_settings(policy: &Object) -> bool {
     policy.value()["spec"]["paramKind"] == settings
 }
 
-/// Whether `module` may read the setting `name`. A module without a schema takes any setting, so
+/// Whether `module` may read the setting at `path`. A module without a schema takes any setting, so
 /// taking one is not enough: its defaults, its schema or its rules must mention it.
-fn knows(module: &Module, name: &str) -> bool {
+fn knows(module: &Module, path: &[String]) -> bool {
+    let (Some(first), Some(name)) = (path.first(), path.last()) else { return false };
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
     let mentions = |text: &str| {
-        text.match_indices(name).any(|(at, _)| {
+        text.match_indices(name.as_str()).any(|(at, _)| {
             !text[..at].ends_with(is_word) && !text[at + name.len()..].starts_with(is_word)
         })
     };
-    is_stock_admission(module) && STANDARD.contains(&name)
+    is_stock_admission(module) && STANDARD.contains(&first.as_str())
         || module.files().values().any(|bytes| str::from_utf8(bytes).is_ok_and(mentions))
 }
 
