@@ -8,10 +8,12 @@ use std::{
     sync::Mutex,
 };
 
-use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
 
-use crate::{Authority, Client, Process, Scratch, process::free_address};
+use crate::{
+    Client, Process,
+    api_server::{ApiServer, Files, ON_LOOPBACK, exists},
+};
 
 /// The operator's namespace in `deploy/`.
 pub(crate) const NAMESPACE: &str = "plimsoll-system";
@@ -30,50 +32,6 @@ pub struct ControlPlane {
     files: Files,
 }
 
-struct Files {
-    folder: Scratch,
-    authority: Authority,
-    url: String,
-}
-
-impl Files {
-    fn kubeconfig(&self, name: &str, user: &Value) -> PathBuf {
-        let authority = STANDARD.encode(self.authority.credentials().certificate);
-        let config = json!({
-            "apiVersion": "v1",
-            "kind": "Config",
-            "clusters": [{"name": "local", "cluster": {"server": self.url, "certificate-authority-data": authority}}],
-            "users": [{"name": "local", "user": user}],
-            "contexts": [{"name": "local", "context": {"cluster": "local", "user": "local"}}],
-            "current-context": "local",
-        });
-        self.folder.write(&format!("{name}.kubeconfig"), config.to_string())
-    }
-
-    fn kubeconfig_for(&self, user: &str, group: &str) -> PathBuf {
-        let credentials = self.authority.client(user, group);
-        let login = json!({
-            "client-certificate-data": STANDARD.encode(credentials.certificate),
-            "client-key-data": STANDARD.encode(credentials.key),
-        });
-        self.kubeconfig(&user.replace(':', "-"), &login)
-    }
-
-    fn start(&self, program: &str, arguments: &str) -> Process {
-        Process::start(
-            Command::new(program)
-                .args(arguments.split_whitespace())
-                .current_dir(self.folder.path())
-                // The user's proxy settings must not apply between programs on loopback.
-                .env_clear()
-                .env("PATH", std::env::var_os("PATH").unwrap_or_default())
-                .env("ETCD_UNSUPPORTED_ARCH", "arm64")
-                // Memory is cheaper here than the time that collecting it takes.
-                .env("GOGC", "300"),
-        )
-    }
-}
-
 impl ControlPlane {
     /// Starts a control plane, which ends when it is dropped.
     pub fn start() -> Self {
@@ -84,61 +42,15 @@ impl ControlPlane {
 
     /// Starts a control plane without the operator's namespace and RBAC.
     pub fn bare() -> Self {
-        Self::launch(
-            &["127.0.0.1"],
-            "--bind-address 127.0.0.1 --advertise-address 127.0.0.1 --endpoint-reconciler-type none",
-        )
+        Self::launch(&["127.0.0.1"], ON_LOOPBACK)
     }
 
     /// `names` go in the API server's certificate, and `flags` must say where it listens.
     pub(crate) fn launch(names: &[&str], flags: &str) -> Self {
-        let [etcd, peer, api] = [(); 3].map(|()| free_address());
-        let files = Files {
-            folder: Scratch::default(),
-            authority: Authority::new("cluster"),
-            url: format!("https://{api}"),
-        };
-        for (name, credentials) in
-            [("ca", files.authority.credentials()), ("server", files.authority.server_for(names))]
-        {
-            files.folder.write(&format!("{name}.crt"), credentials.certificate);
-            files.folder.write(&format!("{name}.key"), credentials.key);
-        }
-        let tokens = rcgen::KeyPair::generate().unwrap();
-        files.folder.write("tokens.key", tokens.serialize_pem());
-        files.folder.write("tokens.pub", tokens.public_key_pem());
-        let writes = json!({"level": "Metadata", "verbs": ["create", "update", "patch", "delete"]});
-        let policy = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"], "rules": [writes]});
-        files.folder.write("audit.json", policy.to_string());
-
-        let store_flags = format!(
-            "--data-dir etcd
-                 --listen-client-urls http://{etcd} --advertise-client-urls http://{etcd}
-                 --listen-peer-urls http://{peer} --initial-advertise-peer-urls http://{peer}
-                 --initial-cluster default=http://{peer}"
-        );
-        let store = files.start("etcd", &store_flags);
-        store.await_that("etcd to listen", || std::net::TcpStream::connect(etcd));
-        let server_flags = format!(
-                "--etcd-servers http://{etcd} --secure-port {} {flags}
-                 --service-cluster-ip-range 10.96.0.0/16 --allow-privileged
-                 --tls-cert-file server.crt --tls-private-key-file server.key --client-ca-file ca.crt
-                 --authorization-mode Node,RBAC --enable-admission-plugins NodeRestriction
-                 --enable-bootstrap-token-auth --service-account-issuer https://{api}
-                 --service-account-key-file tokens.pub --service-account-signing-key-file tokens.key
-                 --feature-gates MutatingAdmissionPolicy=true
-                 --runtime-config admissionregistration.k8s.io/v1beta1=true
-                 --audit-policy-file audit.json --audit-log-path audit.log",
-                api.port()
-            );
-        let server = files.start("kube-apiserver", &server_flags);
-        let admin = Client::new(&files.kubeconfig_for("admin", "system:masters"));
-        let exists = |path: &str| match admin.try_send("GET", path, "json", &Value::Null) {
-            Ok(reply) if reply.is_success() => Ok(()),
-            other => Err(other),
-        };
-        server.await_that("the API server", || exists("/readyz"));
-
+        let mutation = "--feature-gates MutatingAdmissionPolicy=true
+                        --runtime-config admissionregistration.k8s.io/v1beta1=true";
+        let ApiServer { admin, servers, files } =
+            ApiServer::launch("kube-apiserver", names, &format!("{flags} {mutation}"));
         files.kubeconfig_for("system:kube-controller-manager", "control-plane");
         let manager = files.start(
             "kube-controller-manager",
@@ -149,10 +61,9 @@ impl ControlPlane {
              --service-account-private-key-file tokens.key --flex-volume-plugin-dir volumes",
         );
         manager.await_that("the controllers", || {
-            exists("/api/v1/namespaces/default/serviceaccounts/default")
+            exists(&admin, "/api/v1/namespaces/default/serviceaccounts/default")
         });
 
-        let servers = vec![("kube-apiserver", server_flags, server), ("etcd", store_flags, store)];
         Self { admin, files, _manager: manager, servers: servers.into() }
     }
 

@@ -10,6 +10,7 @@
 )]
 
 mod allocated;
+mod api_server;
 mod balancer;
 mod client;
 mod control_plane;
@@ -32,6 +33,7 @@ use std::{
 };
 
 pub use allocated::without_allocations;
+pub use api_server::ApiServer;
 pub use balancer::Balancer;
 pub use client::Client;
 pub use control_plane::{Cluster, ControlPlane};
