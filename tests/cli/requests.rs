@@ -21,13 +21,13 @@ fn the_tolerations_that_the_server_adds_deny_offline_too() {
 }
 
 #[test]
-fn what_the_server_cannot_decode_is_an_error_and_an_unknown_field_a_warning() {
+fn what_the_server_cannot_decode_is_an_error_and_an_unknown_field_a_violation() {
     let shell = shell("pods", "!has(object.spec.hostPid)");
     shell.edit("pod.yaml", "spec:", "spec:\n  hostPid: true");
     shell
         .run("check -m policy.yaml pod.yaml")
-        .exits(0)
-        .prints("warning: unknown field \"spec.hostPid\"");
+        .exits(1)
+        .prints("unknown field \"spec.hostPid\"; did you mean `hostPID`?");
     shell.edit("pod.yaml", "hostPid: true", "overhead: {cpu: hunter2}");
     let ran = shell.run("check -m policy.yaml pod.yaml").exits(2).never_shows("hunter2");
     ran.says("`spec.overhead.cpu` must be a quantity").says("--no-defaults").says("pod.yaml:1");

@@ -14,9 +14,12 @@ use plimsoll_defaults::{Builtin, Schema, tree};
 use plimsoll_runtime::{Facts, LookupError};
 use serde_json::{Value, json};
 
+pub(crate) use crate::definitions::HAS_STATUS;
 use crate::{
-    Manifests, Object, builtin_kind, dns,
-    kinds::{guess_resource, misspelling},
+    Manifests, Object, builtin_kind,
+    definitions::Definitions,
+    dns,
+    kinds::{guess_resource, known_kind, misspelling},
     rbac::Rbac,
     stored::KindStore,
 };
@@ -24,16 +27,12 @@ use crate::{
 /// How many unanswered queries are recorded, so that a long-lived server does not grow.
 const MAX_UNSUPPLIED: usize = 100;
 
-/// A key added to a schema, for whether the CRD has the `status` subresource.
-pub(crate) const HAS_STATUS: &str = "x-plimsoll-status";
-
 /// [`Facts`] from manifests: a cluster with only these objects, in which every Namespace exists.
 #[derive(Debug, Default)]
 pub struct Cluster {
     /// By group and kind. No version is converted to another.
     kinds: BTreeMap<(String, String), KindStore>,
-    /// By `apiVersion` and kind.
-    schemas: BTreeMap<(String, String), Arc<Value>>,
+    pub(crate) definitions: Definitions,
     rbac: Rbac,
     dns: dns::Answers,
     unsupplied: Mutex<BTreeSet<Query>>,
@@ -50,27 +49,22 @@ impl Cluster {
         let mut cluster = Self::default();
         let all = || facts.iter().chain(fallbacks);
         let key = |object: &Object| (object.group().to_owned(), object.kind.clone());
-        let is_crd = |it: &&Object| it.is("apiextensions.k8s.io", "CustomResourceDefinition");
-        for crd in all().filter(is_crd) {
-            let crd = crd.value();
-            let Some(((group, kind), served)) = crd_kind(&crd) else { continue };
-            for version in tree::items(&crd["spec"]["versions"]) {
-                let mut schema = version["schema"]["openAPIV3Schema"].clone();
-                if schema.is_object() {
-                    schema[HAS_STATUS] = version["subresources"].get("status").is_some().into();
-                    let api_version = format!("{group}/{}", tree::text(&version["name"]));
-                    cluster.schemas.entry((api_version, kind.clone())).or_insert(schema.into());
-                }
+        let mut definitions = Definitions::default();
+        for (index, crd) in all().enumerate() {
+            if crd.is("apiextensions.k8s.io", "CustomResourceDefinition")
+                && let Some(definition) = definitions.add(crd, index < facts.len())
+            {
+                let key = (definition.group.clone(), definition.kind.clone());
+                cluster.kinds.entry(key).or_insert(KindStore::new(definition.served.clone(), true));
             }
-            cluster.kinds.entry((group, kind)).or_insert(KindStore::new(served, true));
         }
         let in_namespaces: BTreeSet<_> =
             all().filter(|it| it.namespace.is_some()).map(|it| (it.group(), &it.kind)).collect();
         let mut problems = Vec::new();
         for (index, object) in all().enumerate() {
-            let definition = cluster.schema(&object.api_version, &object.kind);
+            let definition = definitions.schema(&object.api_version, &object.kind);
             let stored = cluster.kinds.entry(key(object)).or_insert_with(|| {
-                if let Some(served) = builtin_kind(object.group(), &object.kind) {
+                if let Some(served) = known_kind(object.group(), &object.kind) {
                     return KindStore::new(served, true);
                 }
                 let namespaced = in_namespaces.contains(&(object.group(), &object.kind));
@@ -86,7 +80,7 @@ impl Cluster {
             }
             let namespace =
                 stored.served.namespaced.then(|| object.namespace.as_deref().unwrap_or("default"));
-            let json = match as_stored(object, namespace, definition.as_deref()) {
+            let json = match as_stored(object, namespace, definition) {
                 Ok(json) => json,
                 // This manifest is also an input, so its problem is reported when it is checked.
                 Err(_) if index >= facts.len() && object.is_context() => continue,
@@ -113,7 +107,7 @@ impl Cluster {
                 Entry::Occupied(_) => {}
             }
         }
-        if problems.is_empty() { Ok(cluster) } else { Err(problems) }
+        if problems.is_empty() { Ok(Self { definitions, ..cluster }) } else { Err(problems) }
     }
 
     /// The resource name and scope of a built-in kind, or of one whose CRD is among the facts.
@@ -122,11 +116,6 @@ impl Cluster {
             let stored = self.kinds.get(&(group.to_owned(), kind.to_owned()))?;
             stored.is_known.then(|| stored.served.clone())
         })
-    }
-
-    /// The schema of a CRD among the facts.
-    pub(crate) fn schema(&self, api_version: &str, kind: &str) -> Option<Arc<Value>> {
-        self.schemas.get(&(api_version.to_owned(), kind.to_owned())).cloned()
     }
 
     /// Whether the manifests have no information about `query`.
@@ -177,7 +166,7 @@ impl Cluster {
                 Some(json!(self.kind(api_version, kind)?).to_string().into())
             }
             Query::Schema { api_version, kind } => {
-                Some(self.schema(api_version, kind)?.to_string().into())
+                Some(self.definitions.schema(api_version, kind)?.to_string().into())
             }
             Query::AccessReview { spec } => {
                 Some(json!(Access { allowed: self.rbac.allows(spec) }).to_string().into())
@@ -230,12 +219,6 @@ fn as_stored(
         tree::fill(tree::map_at(&mut value, "spec"), "finalizers", vec!["kubernetes"]);
     }
     Ok(value.to_string().into())
-}
-
-fn crd_kind(crd: &Value) -> Option<((String, String), Served)> {
-    let text = |pointer| Some(crd.pointer(pointer)?.as_str()?.to_owned());
-    let (resource, namespaced) = (text("/spec/names/plural")?, text("/spec/scope")? != "Cluster");
-    Some(((text("/spec/group")?, text("/spec/names/kind")?), Served { resource, namespaced }))
 }
 
 /// The object that `kubectl create namespace` creates.

@@ -23,7 +23,12 @@ pub fn builtin_kind(group: &str, kind: &str) -> Option<Served> {
     Some(Served { resource: resource.into(), namespaced })
 }
 
-/// An error message if a kind that is not built in is clearly a typo rather than a custom kind.
+/// [`builtin_kind`], or else the same for a kind of another release.
+pub(crate) fn known_kind(group: &str, kind: &str) -> Option<Served> {
+    builtin_kind(group, kind).or_else(|| plimsoll_validation::kind_of_any_release(group, kind))
+}
+
+/// An error message if a kind that no release has is clearly a typo rather than a custom kind.
 ///
 /// No rule would match such a kind, so its object would appear to be allowed. A kind that is merely
 /// unknown may belong to another version of Kubernetes.

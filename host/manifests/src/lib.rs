@@ -6,6 +6,7 @@
 //! API server would send to a webhook, with its defaults and built-in admission plugins.
 
 mod cluster;
+mod definitions;
 mod dns;
 mod document;
 mod files;

@@ -73,6 +73,8 @@ pub struct Request {
     pub head: RequestAttributes,
     /// Why the API server's own validation refuses the object, if that is turned on.
     pub errors: Vec<FieldError>,
+    /// The warnings of that validation, which follow those of [`Admission`](crate::Admission).
+    pub warnings: Vec<String>,
     /// The object as it is stored, if pruning makes that differ from what validation sees.
     pub(crate) pruned: Option<Value>,
 }
@@ -89,7 +91,7 @@ impl Request {
         }
         let whole = Whole { head: &head.fields, object, old_object: old };
         let json = serde_json::to_string(&whole).unwrap_or_default();
-        Self { json, head, errors: Vec::new(), pruned: None }
+        Self { json, head, errors: Vec::new(), warnings: Vec::new(), pruned: None }
     }
 
     /// The new object, as it is stored; null for a deletion.

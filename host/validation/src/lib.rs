@@ -7,6 +7,8 @@
 //! No error quotes a value, since any value may be a secret.
 
 mod builtin;
+mod custom;
+mod definition;
 mod error;
 mod field;
 mod metadata;
@@ -14,5 +16,7 @@ mod syntax;
 mod versions;
 
 pub use builtin::{GatedField, gated_fields, validate_builtin};
+pub use custom::{CustomKind, Definition, Report, validate_metadata};
+pub use definition::validate_definition;
 pub use error::{Cause, FieldError};
-pub use versions::KubernetesVersion;
+pub use versions::{Availability, KubernetesVersion, UnknownFields, kind_of_any_release};

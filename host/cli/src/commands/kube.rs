@@ -50,6 +50,8 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// A connection to a cluster, for a command whose own code blocks.
 pub(crate) struct Live {
     pub(crate) client: Client,
+    /// The API server's `gitVersion`, such as `v1.34.3`.
+    pub(crate) version: String,
     facts: LiveFacts,
     threads: Runtime,
 }
@@ -61,9 +63,9 @@ impl Live {
         let threads = threads.context("cannot start threads")?;
         let client = threads.block_on(flags.client())?;
         let version = threads.block_on(within(CONNECT_TIMEOUT, client.apiserver_version()));
-        version.context("cannot use the cluster")?;
+        let version = version.context("cannot use the cluster")?.git_version;
         let facts = threads.block_on(async { LiveFacts::new(client.clone()) });
-        Ok(Self { client, facts, threads })
+        Ok(Self { client, version, facts, threads })
     }
 
     /// Waits for `work`, which sets its own timeouts.

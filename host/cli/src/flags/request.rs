@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
 use plimsoll_engine::{admission::CheckOptions, exemptions::Exemptions};
-use plimsoll_manifests::{Manifests, user_info};
+use plimsoll_manifests::{KubernetesVersion, Manifests, user_info};
 
 use super::FactsFlags;
 use crate::{
@@ -85,6 +85,10 @@ pub(crate) struct RequestFlags {
     #[arg(long)]
     no_defaults: bool,
 
+    /// The release that must serve the objects' kinds and fields [default: 1.34, or with --live the cluster's]
+    #[arg(long, value_name = "VERSION")]
+    kubernetes_version: Option<KubernetesVersion>,
+
     #[command(flatten)]
     facts: FactsFlags,
 
@@ -120,11 +124,14 @@ impl RequestFlags {
         if !self.old.is_empty() {
             options.old = Some(Manifests::read(&self.old).into_objects()?);
         }
+        let mut release = self.kubernetes_version;
         if self.live {
             let live = Live::connect(&self.kube)?;
             options.namespace.get_or_insert_with(|| live.client.default_namespace().into());
+            release = release.or(live.version.parse().ok());
             options.live = Some(Arc::new(live));
         }
+        options.kubernetes_version = release.unwrap_or_default();
         options.facts = self.facts.read()?;
         options.now = self.clock.now;
         Ok(options)

@@ -155,6 +155,7 @@ impl Pipeline<'_> {
         let mutation = before.map(|before| (before, admission.object().clone()));
         let warnings = admission.warnings().to_vec();
         let request = admission.finish();
+        let warnings = [warnings, request.warnings.clone()].concat();
         let mut all = AdmissionResult { request, modules: results, refusal, warnings, mutation };
         // A cluster stops at an invalid object. Going on saves the user a second round of fixes.
         if all.is_admitted() {

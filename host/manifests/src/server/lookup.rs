@@ -10,7 +10,7 @@ use plimsoll_defaults::tree;
 use plimsoll_runtime::Facts;
 use serde_json::Value;
 
-use crate::{Cluster, Object};
+use crate::{Cluster, Object, kinds::known_kind};
 
 /// How many assumptions are recorded, which is enough for a hint.
 const MAX_ASSUMPTIONS: usize = 20;
@@ -61,7 +61,8 @@ impl Lookup<'_> {
         }
         let (api_version, kind) = (object.api_version.clone(), object.kind.clone());
         let served = self.query_live(&Query::Kind { api_version, kind })?;
-        Ok(served.and_then(|served| serde_json::from_value(served).ok()))
+        let served = served.and_then(|served| serde_json::from_value(served).ok());
+        Ok(served.or_else(|| known_kind(object.group(), &object.kind)))
     }
 
     pub(super) fn query_live(&self, query: &Query) -> Result<Option<Value>, Rejection> {

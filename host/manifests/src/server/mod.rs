@@ -5,24 +5,27 @@
 //! ```
 
 mod classes;
+mod custom;
 mod lookup;
 mod plugins;
 mod pod;
 mod prepare;
+mod validator;
 
 use std::sync::Arc;
 
-use plimsoll_contract::facts::Query;
-use plimsoll_defaults::{Schema, UnknownField};
+use plimsoll_defaults::{Builtin, Schema, UnknownField};
 use plimsoll_runtime::Facts;
-use plimsoll_validation::{FieldError, KubernetesVersion, validate_builtin};
+use plimsoll_validation::{CustomKind, Definition, FieldError, KubernetesVersion};
 use serde_json::Value;
 
 pub use self::lookup::Rejection;
 use self::{
     classes::Classes,
+    custom::LiveDefinitions,
     lookup::{Lookup, name_of},
     prepare::is_stored,
+    validator::{Validation, Validator},
 };
 use crate::{Change, Cluster, Object, Request, request::RequestAttributes};
 
@@ -31,8 +34,9 @@ pub struct Server<'a> {
     lookup: Lookup<'a>,
     classes: Classes,
     defaults: bool,
-    /// The release as which to validate objects, if they are validated.
-    validation: Option<KubernetesVersion>,
+    live_definitions: LiveDefinitions,
+    /// Set if objects are validated.
+    validator: Option<Validator>,
 }
 
 /// A request in the mutation phase. Apply patches to it, then [`Self::finish`] it for validation.
@@ -41,19 +45,20 @@ pub struct Admission<'a> {
     head: RequestAttributes,
     object: Value,
     old: Value,
-    /// The CRD's schema, for a kind that is not built in.
-    definition: Option<Arc<Value>>,
+    /// The CRD, for a kind that is not built in.
+    definition: Option<Arc<Definition>>,
     /// Whether defaults and plugins apply: not to an AdmissionReview, nor if defaults are off.
     is_processed: bool,
     warnings: Vec<String>,
-    errors: Vec<FieldError>,
+    validation: Option<Validation<'a>>,
 }
 
 impl<'a> Server<'a> {
     /// A server that applies defaults, and looks objects up only in `cluster`.
     pub fn new(cluster: &'a Cluster) -> Self {
         let lookup = Lookup { cluster, live: None, assumptions: Default::default() };
-        Self { lookup, classes: Classes::default(), defaults: true, validation: None }
+        let (classes, live_definitions) = Default::default();
+        Self { lookup, classes, defaults: true, live_definitions, validator: None }
     }
 
     /// Sets whether to apply defaults and admission plugins. If not, only the namespace is set.
@@ -63,7 +68,7 @@ impl<'a> Server<'a> {
 
     /// Also validates the objects that get defaults, as `version` does: see [`Request::errors`].
     pub fn validating(self, version: KubernetesVersion) -> Self {
-        Self { validation: Some(version), ..self }
+        Self { validator: Some(Validator::new(version)), ..self }
     }
 
     /// Looks up in `live` whatever the manifests lack. An object that is in neither does not exist.
@@ -73,7 +78,8 @@ impl<'a> Server<'a> {
 
     /// What the server has assumed so far, such as that a ServiceAccount exists.
     pub fn assumptions(&self) -> Vec<String> {
-        self.lookup.assumptions().iter().cloned().collect()
+        let unvalidated = self.validator.iter().flat_map(Validator::notes);
+        self.lookup.assumptions().iter().cloned().chain(unvalidated).collect()
     }
 
     /// Adds to [`Self::assumptions`].
@@ -85,7 +91,7 @@ impl<'a> Server<'a> {
     pub fn receive(&self, object: &Object, change: Change<'_>) -> Result<Admission<'_>, Rejection> {
         let mut admission = self.take_as_written(object, change)?;
         if self.defaults && !object.is("admission.k8s.io", "AdmissionReview") {
-            admission.process()?;
+            admission.process(object)?;
         }
         Ok(admission)
     }
@@ -110,7 +116,7 @@ impl<'a> Server<'a> {
             head.convert_for_subresource([&mut object, &mut old]);
             (head, object, old)
         };
-        let (definition, warnings, errors) = Default::default();
+        let (definition, warnings, validation) = Default::default();
         Ok(Admission {
             server: self,
             head,
@@ -119,21 +125,26 @@ impl<'a> Server<'a> {
             definition,
             is_processed: false,
             warnings,
-            errors,
+            validation,
         })
     }
 }
 
 impl Admission<'_> {
-    fn process(&mut self) -> Result<(), Rejection> {
+    fn process(&mut self, manifest: &Object) -> Result<(), Rejection> {
         self.is_processed = true;
-        let Server { lookup, classes, .. } = self.server;
+        let Server { lookup, classes, live_definitions, validator, .. } = self.server;
         let (api_version, kind) = self.head.object_type();
-        if plimsoll_defaults::Builtin::find(&api_version, &kind).is_none() {
-            self.definition = match lookup.cluster.schema(&api_version, &kind) {
-                None => lookup.query_live(&Query::Schema { api_version, kind })?.map(Arc::new),
-                supplied => supplied,
-            };
+        if Builtin::find(&api_version, &kind).is_none() && !self.head.has_other_object_kind() {
+            self.definition = live_definitions.find(lookup, manifest)?;
+        }
+        // Each subresource has rules of its own, which are not known here.
+        let target = self.head.target();
+        if target.subresource.is_empty() && target.operation != "CONNECT" {
+            let (definition, warnings) = (self.definition.as_deref(), &mut self.warnings);
+            let validator = validator.as_ref();
+            self.validation = validator
+                .map(|it| it.start(lookup, &self.head, definition, &self.object, warnings));
         }
         let mut old = self.old.take();
         if !old.is_null() {
@@ -147,10 +158,11 @@ impl Admission<'_> {
         if !object.is_null() {
             let help = "; `--no-defaults` judges a manifest as it is written";
             let unknown = self.decode(&mut object).map_err(|problem| problem + help)?;
-            let unknown = unknown.into_iter().map(FieldError::from);
-            match self.server.validation {
-                Some(_) => self.errors.extend(unknown),
-                None => self.warnings.extend(unknown.map(|error| error.to_string())),
+            match &mut self.validation {
+                Some(validation) => validation.add_unknown(unknown, &mut self.warnings),
+                None => self
+                    .warnings
+                    .extend(unknown.into_iter().map(|it| FieldError::from(it).to_string())),
             }
             if self.head.is_creation() {
                 prepare::clear_server_fields(&mut object);
@@ -171,7 +183,13 @@ impl Admission<'_> {
 
     fn schema(&self) -> Schema<'_> {
         let (api_version, kind) = self.head.object_type();
-        crate::cluster::schema_of(&api_version, &kind, self.definition.as_deref())
+        crate::cluster::schema_of(&api_version, &kind, self.custom_kind().map(|it| &it.schema))
+    }
+
+    fn custom_kind(&self) -> Option<&CustomKind> {
+        let versions = &self.definition.as_ref()?.versions;
+        let api_version = self.head.object_type().0;
+        versions.iter().find(|version| version.api_version == api_version)
     }
 
     fn decode(&self, object: &mut Value) -> Result<Vec<UnknownField>, String> {
@@ -229,23 +247,17 @@ impl Admission<'_> {
             }
             self.head.rename(name_of(&object));
             self.object = object;
-            self.validate();
         }
+        let mut warnings = Vec::new();
+        let errors = self.validation.take().map(|validation| {
+            let objects = [&self.object, &self.old];
+            validation.finish(&self.head, self.custom_kind(), objects, &mut warnings)
+        });
         let is_custom = self.is_processed && self.definition.is_some() && !self.object.is_null();
         let mut pruned = is_custom.then(|| self.object.clone());
         pruned.take_if(|object| self.decode(object).is_err());
-        Request { pruned, errors: self.errors, ..Request::new(self.head, &self.object, &self.old) }
-    }
-
-    /// Each subresource has rules of its own, which are not known here.
-    fn validate(&mut self) {
-        let target = self.head.target();
-        let is_written = target.subresource.is_empty() && target.operation != "CONNECT";
-        if self.server.validation.is_some()
-            && is_written
-            && matches!(self.schema(), Schema::Builtin(_))
-        {
-            self.errors.extend(validate_builtin(&self.object, &self.old));
-        }
+        let (errors, request) =
+            (errors.unwrap_or_default(), Request::new(self.head, &self.object, &self.old));
+        Request { pruned, errors, warnings, ..request }
     }
 }

@@ -1,12 +1,11 @@
-//! The releases of Kubernetes.
+//! What each release of Kubernetes serves: its kinds, and the fields of their stable versions.
 
-/// A minor release of Kubernetes, such as 1.34.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct KubernetesVersion(u8);
+mod fields;
+mod kinds;
+mod release;
+mod table;
 
-/// The release whose defaults and validation Plimsoll follows.
-impl Default for KubernetesVersion {
-    fn default() -> Self {
-        Self(34)
-    }
-}
+pub use fields::UnknownFields;
+pub(crate) use kinds::not_served;
+pub use kinds::{Availability, kind_of_any_release};
+pub use release::KubernetesVersion;
