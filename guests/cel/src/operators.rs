@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use cel::common::ast::operators as names;
 
-use crate::{Arena, Error, Outcome, Value, Value::*, library::time};
+use crate::{Arena, Error, Outcome, Value, Value::*, library::time, value::bytes_equal};
 
 pub(crate) const OVERFLOW: Error<'_> = Error("integer overflow");
 pub(crate) const UNSIGNED_OVERFLOW: Error<'_> = Error("unsigned integer overflow");
@@ -66,6 +66,24 @@ impl Operator {
             self,
             Self::Add | Self::Subtract | Self::Multiply | Self::Divide | Self::Remainder
         )
+    }
+
+    /// The result of the most common comparisons, without the call that [`Self::apply`] takes.
+    #[inline(always)]
+    pub(crate) fn shortcut(self, left: &Value<'_>, right: &Value<'_>) -> Option<bool> {
+        let when_equal = match self {
+            Self::Equal => true,
+            Self::NotEqual => false,
+            _ => return None,
+        };
+        let is_equal = match (left, right) {
+            (Str(a), Str(b)) => bytes_equal(a.as_bytes(), b.as_bytes()),
+            (Bool(a), Bool(b)) => a == b,
+            (Int(a), Int(b)) => a == b,
+            (_, Null) => matches!(left, Null),
+            _ => return None,
+        };
+        Some(is_equal == when_equal)
     }
 
     #[inline(never)]

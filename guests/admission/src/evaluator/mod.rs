@@ -94,6 +94,7 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         self.run_bindings(policy);
     }
 
+    #[inline(always)]
     fn explain(&mut self, tell: impl FnOnce(&mut Explainer<'r, 'a>)) {
         if let Some(explainer) = self.inspector.as_mut().and_then(Inspector::explainer) {
             tell(explainer);
@@ -123,7 +124,11 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         if policy.constraints.matches_object(request) == Ok(false) {
             return self.explain(|it| it.unmatched(&policy.constraints));
         }
-        let ended = match exemption::cover(&policy.exemptions, &policy.name, request) {
+        let cover = match &policy.exemptions[..] {
+            [] => Ok(Cover::None),
+            exemptions => exemption::cover(exemptions, &policy.name, request),
+        };
+        let ended = match cover {
             Ok(Cover::None) => None,
             Ok(Cover::Ended(warning)) => Some(warning),
             Ok(Cover::Exempt(exemption)) => {

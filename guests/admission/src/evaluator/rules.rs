@@ -20,12 +20,14 @@ const MAX_ANNOTATION: usize = 10 << 10;
 
 impl<'r, 'a> Evaluator<'r, 'a> {
     /// Announces a new scope, whose expressions share variables and a limit on cost.
+    #[inline(always)]
     fn start(&mut self, policy: &'r Policy, role: Role) {
         if let Some(inspector) = &mut self.inspector {
             inspector.start(policy, role);
         }
     }
 
+    #[inline(always)]
     fn eval(&mut self, scope: &mut Scope<'a, '_>, expression: &'r Expression) -> Outcome<'a> {
         match &mut self.inspector {
             Some(inspector) => inspector.eval(scope, expression),
@@ -129,6 +131,7 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         for (index, validation) in (0..).zip(&policy.validations) {
             let result = self.eval(&mut scope, &validation.test);
             let outcome = match result {
+                Ok(Value::Bool(true)) if self.trace.is_none() => continue,
                 Ok(Value::Bool(true)) => RuleOutcome::Pass,
                 Ok(_) => RuleOutcome::Fail,
                 Err(_) => RuleOutcome::Error,

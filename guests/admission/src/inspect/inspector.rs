@@ -54,12 +54,14 @@ impl<'r, 'a> Inspector<'r, 'a> {
     }
 
     /// Prepares for a new scope.
+    #[inline(never)]
     pub(crate) fn start(&mut self, policy: &'r Policy, role: Role) {
         self.tracer =
             if self.explainer.is_some() { Tracer::recording() } else { Tracer::counting() };
         (self.current, self.spent) = (Some((policy, role)), 0);
     }
 
+    #[inline(never)]
     pub(crate) fn eval(
         &mut self,
         scope: &mut Scope<'a, '_>,

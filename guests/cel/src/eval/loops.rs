@@ -53,7 +53,7 @@ impl<'a> Scope<'a, '_> {
         outcome
     }
 
-    /// Binds the loop's variables to element `index`, and returns its index or key, and its value.
+    /// Binds the loop's variables to element `index`, and returns its index or key.
     #[inline(always)]
     fn bind(
         &mut self,
@@ -61,7 +61,7 @@ impl<'a> Scope<'a, '_> {
         range: Range<'a>,
         first: usize,
         index: usize,
-    ) -> Option<(Value<'a>, Value<'a>)> {
+    ) -> Option<Value<'a>> {
         let (key, value) = match range {
             Range::List(items) => (Value::Int(index as i64), *items.get(index)?),
             Range::Map(entries) => *entries.get(index)?,
@@ -70,7 +70,7 @@ impl<'a> Scope<'a, '_> {
             self.locals[first + 1] = value;
         }
         self.locals[first] = if each.pairs || matches!(range, Range::Map(_)) { key } else { value };
-        Some((key, value))
+        Some(key)
     }
 
     fn all_or_exists<'p>(
@@ -82,11 +82,14 @@ impl<'a> Scope<'a, '_> {
     ) -> Outcome<'a> {
         let short_circuit = each.fold == Fold::Exists;
         let (mut failure, mut index) = (None, 0);
-        while let Some((key, element)) = self.bind(each, range, first, index) {
+        while let Some(key) = self.bind(each, range, first, index) {
             index += 1;
             observer.enter_iteration(key);
             let holds = self.test(&each.body, observer);
-            observer.leave_iteration(element, || cost::iteration(each, Some(Value::Null)));
+            observer.leave_iteration(
+                || range.element(index - 1),
+                || cost::iteration(each, Some(Value::Null)),
+            );
             match holds {
                 Ok(value) if value == short_circuit => {
                     observer.charge(|| if index < range.len() { cost::condition(each) } else { 0 });
@@ -110,18 +113,22 @@ impl<'a> Scope<'a, '_> {
         let mut items = ArenaVec::new_in(self.arena);
         let mut entries = ArenaVec::new_in(self.arena);
         let (mut matches, mut index, mut failure) = (0, 0, None);
-        while let Some((key, element)) = self.bind(each, range, first, index) {
+        while let Some(key) = self.bind(each, range, first, index) {
             index += 1;
             observer.enter_iteration(key);
             let value = match each.filter.as_ref().map_or(Ok(true), |it| self.test(it, observer)) {
                 Ok(true) => self.operand(&each.body, observer),
                 Ok(false) => {
-                    observer.leave_iteration(element, || cost::iteration(each, None));
+                    observer.leave_iteration(
+                        || range.element(index - 1),
+                        || cost::iteration(each, None),
+                    );
                     continue;
                 }
                 Err(error) => Err(error),
             };
-            observer.leave_iteration(element, || cost::iteration(each, value.ok()));
+            observer
+                .leave_iteration(|| range.element(index - 1), || cost::iteration(each, value.ok()));
             match (each.fold, value) {
                 // Continue, so that the host learns of all the loop's missing facts in one round.
                 (_, Err(error)) => failure = failure.or(Some(error)),
@@ -160,7 +167,14 @@ enum Range<'a> {
     Map(&'a [(Value<'a>, Value<'a>)]),
 }
 
-impl Range<'_> {
+impl<'a> Range<'a> {
+    fn element(self, index: usize) -> Value<'a> {
+        match self {
+            Self::List(items) => items[index],
+            Self::Map(entries) => entries[index].1,
+        }
+    }
+
     fn len(self) -> usize {
         match self {
             Self::List(items) => items.len(),

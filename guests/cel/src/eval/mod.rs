@@ -132,15 +132,16 @@ impl<'a, 'h> Scope<'a, 'h> {
             Node::Logic(short_circuit, operands) => self.logic(*short_circuit, operands, observer),
             Node::Conditional(parts) => {
                 let branch = if self.test(&parts[0], observer)? { &parts[1] } else { &parts[2] };
-                let outcome = self.node(branch, observer);
-                observer.refund(branch);
-                outcome
+                self.joined(branch, observer)
             }
             Node::Binary(operator, operands, is_known) => {
                 let left = self.operand(&operands[0], observer)?;
                 let right = self.operand(&operands[1], observer)?;
                 observer.charge(|| cost::binary(*operator, *is_known, &operands[1], left, right));
-                operator.apply(self.arena, left, right)
+                match operator.shortcut(&left, &right) {
+                    Some(holds) => Ok(Value::Bool(holds)),
+                    None => operator.apply(self.arena, left, right),
+                }
             }
             Node::Or(operands, unwrap) => match self.operand(&operands[0], observer)? {
                 Value::Optional(None) => self.operand(&operands[1], observer),
@@ -173,8 +174,9 @@ impl<'a, 'h> Scope<'a, 'h> {
     /// [`Self::operand`], for a node that the API server makes a part of the selection around it.
     #[inline(always)]
     fn joined<'p>(&mut self, node: &'p Node, observer: &mut impl Observer<'a, 'p>) -> Outcome<'a> {
-        let outcome = self.operand(node, observer);
-        observer.refund(node);
+        let Some(tracer) = observer.tracer() else { return self.operand(node, observer) };
+        let outcome = self.node(node, tracer);
+        tracer.refund(node);
         outcome
     }
 
@@ -264,6 +266,10 @@ impl<'a, 'h> Scope<'a, 'h> {
         };
         for (value, argument) in arguments.iter_mut().zip(&call.arguments) {
             *value = self.operand(argument, observer)?;
+        }
+        // Returning at once saves copying the outcome.
+        if observer.tracer().is_none() {
+            return self.dispatch(call, arguments);
         }
         let outcome = self.dispatch(call, arguments);
         observer.charge(|| cost::call(call.name, call.method, arguments, &outcome));

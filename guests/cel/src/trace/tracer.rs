@@ -37,10 +37,10 @@ pub(crate) trait Observer<'a, 'p> {
     }
 
     #[inline(always)]
-    fn leave_iteration(&mut self, element: Value<'a>, cost: impl FnOnce() -> u64) {
+    fn leave_iteration(&mut self, element: impl FnOnce() -> Value<'a>, cost: impl FnOnce() -> u64) {
         self.charge(cost);
         if let Some(tracer) = self.tracer() {
-            tracer.leave(&Ok(element));
+            tracer.leave(&Ok(element()));
         }
     }
 }
