@@ -123,6 +123,15 @@ fn only_new_denials_fail_whatever_moves() {
 }
 
 #[test]
+fn a_module_without_a_name_is_the_same_from_every_folder() {
+    let shell = Shell::with(&[("rules/p.yaml", NO_LATEST), ("app/a.yaml", &pod("a", "latest"))]);
+    shell.run("check -m rules/ --baseline known.yaml --update-baseline app").exits(0);
+    run_in(&shell, "rules", "check -m . --baseline ../known.yaml ../app").exits(0);
+    shell.write("app/a.yaml", pod("a", "1"));
+    run_in(&shell, "app", "check -m ../rules --baseline ../known.yaml .").says("no longer applies");
+}
+
+#[test]
 fn an_entry_is_stale_only_if_the_run_covered_it() {
     let shell = Shell::with(&[
         ("a/a.yaml", &privileged("a", &["web"])),

@@ -49,6 +49,13 @@ fn each_kind_of_other_file_is_skipped_for_its_own_reason() {
         ),
         ("package.yaml", "kind: PackageConfig\nmetadata: {name: a}\n".into(), "tool-configuration"),
         ("e2e/01-assert.yaml", partial.into(), "assertion"),
+        ("e2e/assertions.yaml", pod("a", "1"), "assertion"),
+        (
+            "e2e/chainsaw-test.yaml",
+            "apiVersion: chainsaw.kyverno.io/v1alpha1\nkind: Test\n".into(),
+            "tool-configuration",
+        ),
+        ("kubeadm/patches/a.yaml", partial.into(), "patch"),
         ("patches/untyped.yaml", "kind: Pod\nmetadata: {name: a}\n".into(), "patch"),
         (
             "patches/widget.yaml",
@@ -115,7 +122,7 @@ fn a_placeholder_or_an_encrypted_value_hides_only_its_own_field() {
     shell
         .run("check -m p.txt --show-skipped .")
         .exits(0)
-        .says("${NAME}: metadata.labels.v, ")
+        .says("metadata.labels.v, metadata.name, spec.activeDeadlineSeconds")
         .says("s.yaml:1: skipped, object's encrypted values: Secret default/db: data.a")
         .says("2 allowed");
     shell.run("check --plain a.yaml").exits(2).says("must be an integer");
@@ -128,6 +135,25 @@ fn a_placeholder_or_an_encrypted_value_hides_only_its_own_field() {
         .prints("denied by no-latest")
         .prints("unknown field \"spec.hostnme\"")
         .prints("Secret default/db: denied by the API server: metadata.labels");
+}
+
+#[test]
+fn a_custom_resource_may_have_placeholders_where_its_crd_wants_other_values() {
+    let fields = json!({"size": {"type": "integer"}, "tier": {"type": "string", "enum": ["a"]}});
+    let schema =
+        json!({"type": "object", "properties": {"spec": {"type": "object", "properties": fields}}});
+    let version = json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": schema}});
+    let crd = json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": "disks.example.com"},
+        "spec": {"group": "example.com", "scope": "Namespaced", "names": {"kind": "Disk", "plural": "disks"}, "versions": [version]},
+    });
+    let disk = "apiVersion: example.com/v1\nkind: Disk\nmetadata: {name: a}\nspec:\n  size: ${SIZE}\n  tier: ${TIER}\n";
+    let shell = Shell::with(&[("crd.json", &crd.to_string()), ("a.yaml", disk)]);
+    shell.run("check --show-skipped .").exits(0).says("Disk default/a: spec.size, spec.tier");
+    shell.edit("a.yaml", "${TIER}", "b");
+    shell.run("check .").exits(1).prints("a.yaml:6: Disk default/a: denied by the API server");
 }
 
 #[test]

@@ -64,6 +64,7 @@ fn overlays() -> Shell {
 #[test]
 fn overlays_are_checked_as_built_and_their_base_only_through_them() {
     let shell = overlays();
+    shell.write("dev/unlisted.yaml", patch("web", "tty: true").replace("image: web:1", ""));
     let ran = with_tools(&shell, "check -o json .").exits(0).says("with 2 kustomize builds");
     assert_eq!(ran.column("name"), json!(["dev-web", "prod-web"]));
     assert_eq!(ran.column("kustomization"), json!(["./dev", "./prod"]));
@@ -71,7 +72,7 @@ fn overlays_are_checked_as_built_and_their_base_only_through_them() {
         [ran.column("file"), ran.column("line")],
         [json!(["./base/web.yaml", "./base/web.yaml"]), json!([2, 2])]
     );
-    assert_eq!(ran.json().get("skipped"), None);
+    assert_eq!(ran.json()["skipped"], json!([{"file": "./dev/unlisted.yaml", "reason": "patch"}]));
 
     let ran = with_tools(&shell, "check -o json prod").exits(0);
     assert_eq!(ran.column("file"), json!(["base/web.yaml"]));
@@ -79,6 +80,7 @@ fn overlays_are_checked_as_built_and_their_base_only_through_them() {
         with_tools(&shell, "check -o json base prod").column("name"),
         json!(["web", "prod-web"])
     );
+    with_tools(&shell, "check base").exits(1).prints("containers[0].image: Required value");
     with_tools(&shell, "check prod/image.yaml").exits(2).says("skipped 1 unapplied patch");
 
     shell.write("p.yaml", policy("deployments", "!has(object.metadata.annotations)"));
@@ -122,6 +124,7 @@ fn kubectl_builds_too_and_without_either_the_resources_are_checked_as_written() 
         .run("check prod")
         .exits(1)
         .prints("base/web.yaml:15: Deployment prod/web: denied")
+        .prints("warning: invalid, unless the build that did not run changes this: ")
         .says("skipped 1 unbuilt kustomization, 1 unapplied patch");
 }
 

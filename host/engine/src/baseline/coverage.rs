@@ -7,7 +7,7 @@ use std::{
 
 use plimsoll_manifests::{Reason, Repository, paths};
 
-use super::entry::{Identity, STREAM};
+use super::entry::{Identity, STREAM, module_name};
 use crate::{
     admission::{CheckReport, Finding},
     modules::LoadedModule,
@@ -17,7 +17,7 @@ use crate::{
 pub(super) struct Coverage<'a> {
     /// The baseline's folder.
     folder: &'a Path,
-    modules: HashSet<&'a str>,
+    modules: HashSet<String>,
     read: HashSet<PathBuf>,
     /// The files and folders below those that gave no verdict.
     left_out: HashSet<PathBuf>,
@@ -30,7 +30,7 @@ pub(super) struct Coverage<'a> {
 impl<'a> Coverage<'a> {
     pub(super) fn new(
         folder: &'a Path,
-        modules: &'a [LoadedModule],
+        modules: &[LoadedModule],
         repository: &Repository,
         report: &CheckReport<'_>,
     ) -> Self {
@@ -55,6 +55,7 @@ impl<'a> Coverage<'a> {
                 .iter()
                 .map(|it| it.named.name.as_str())
                 .chain(["kubernetes"])
+                .map(module_name)
                 .collect(),
             read: repository.paths.iter().map(|path| paths::real(path)).collect(),
             left_out: broken.chain(hidden).collect(),

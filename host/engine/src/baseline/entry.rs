@@ -1,8 +1,9 @@
 //! One known denial, and when it stands for a denial of today's run.
 
-use std::{collections::BTreeMap, fmt};
+use std::{collections::BTreeMap, fmt, path::Path};
 
 use plimsoll_contract::Diagnostic;
+use plimsoll_manifests::paths;
 use plimsoll_yaml::Field;
 
 /// The `file` of an object that came through standard input or another pipe.
@@ -28,6 +29,15 @@ pub(super) struct Identity {
 pub(super) struct Entry {
     pub(super) identity: Identity,
     pub(super) message: String,
+}
+
+/// The `module` of an entry. A module that has no name of its own is known by its path or its
+/// reference, of which only the last step is the same from every folder and in every version.
+pub(super) fn module_name(name: &str) -> String {
+    let path = paths::absolute(Path::new(name));
+    let last = path.file_name().unwrap_or_default().to_string_lossy();
+    let version = name.starts_with("oci://").then(|| last.find([':', '@'])).flatten();
+    last[..version.unwrap_or(last.len())].to_owned()
 }
 
 /// How often a message has each word.

@@ -11,7 +11,7 @@ use plimsoll_yaml::{Field, Labels};
 
 use super::{
     coverage::Coverage,
-    entry::{Entry, Identity, STREAM, Words},
+    entry::{Entry, Identity, STREAM, Words, module_name},
 };
 use crate::{
     admission::CheckReport,
@@ -101,7 +101,7 @@ impl Baseline {
         if self.change == BaselineChange::Keep {
             report.notes.extend((!stale.is_empty()).then(|| {
                 let fixed = count(stale.len(), "denial");
-                format!("`{name}` lists {fixed} that no longer occurred; `--prune-baseline` removes them")
+                format!("`{name}` lists {fixed} that no longer occurred; `--prune-baseline` removes such entries")
             }));
             report.stale = stale;
             return Ok(());
@@ -124,7 +124,7 @@ impl Baseline {
             };
             names.entry(path.to_owned()).or_insert_with_key(name).clone()
         };
-        let mut denials = Vec::new();
+        let (mut denials, mut modules) = (Vec::new(), HashMap::new());
         for (finding_index, finding) in report.findings.iter().enumerate() {
             for (index, found) in finding.violations.iter().enumerate() {
                 if found.violation.action != Action::Deny || finding.is_exempt_from(found) {
@@ -140,7 +140,10 @@ impl Baseline {
                     },
                     kustomization: finding.kustomization.map(&mut from_folder).unwrap_or_default(),
                     object: finding.subject(),
-                    module: found.module.into(),
+                    module: modules
+                        .entry(found.module)
+                        .or_insert_with(|| module_name(found.module))
+                        .clone(),
                     policy: found.violation.policy.clone(),
                     field: field
                         .and_then(|it| finding.stable_fields.get(it))

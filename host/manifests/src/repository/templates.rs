@@ -40,7 +40,9 @@ pub(super) fn has_placeholder(text: &str) -> bool {
         let is_part = |byte: &u8| byte.is_ascii_uppercase() || *byte == b'_';
         rest.bytes().take(2).filter(is_part).count() == 2
     };
-    BRACKETS.iter().any(is_bracketed) || text.split('$').skip(1).any(is_variable)
+    // An expression of Chainsaw.
+    let is_expression = text.starts_with('(') && text.ends_with(')') && text.contains('$');
+    is_expression || BRACKETS.iter().any(is_bracketed) || text.split('$').skip(1).any(is_variable)
 }
 
 fn is_name(text: &str, fits: impl Fn(char) -> bool) -> bool {

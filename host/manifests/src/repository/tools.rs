@@ -83,12 +83,13 @@ pub(super) fn is_untyped_configuration(value: &Value) -> bool {
 }
 
 /// Whether `file` is named as kuttl and Chainsaw name what they compare a cluster's objects with,
-/// such as `01-assert.yaml`.
+/// such as `01-assert.yaml`, or `assertions.yaml` beside a Chainsaw test.
 pub(super) fn is_assertion(file: &Path) -> bool {
     let name = name(file);
     let step = name.trim_start_matches(|c: char| c.is_ascii_digit());
     let rest = ["-assert", "-errors"].iter().find_map(|word| step.strip_prefix(word));
-    step.len() < name.len() && rest.is_some_and(|rest| rest.starts_with(['.', '-']))
+    (step.len() < name.len() && rest.is_some_and(|rest| rest.starts_with(['.', '-'])))
+        || (name.contains("assert") && file.with_file_name("chainsaw-test.yaml").is_file())
 }
 
 /// Whether `kind` is built in, in any group, or is a misspelling of a core kind.
