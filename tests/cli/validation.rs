@@ -163,6 +163,27 @@ fn a_service_of_either_family_is_valid() {
 }
 
 #[test]
+fn a_policy_among_the_manifests_must_compile() {
+    let shell = Shell::with(&[("policy.yaml", NO_LATEST)]);
+    shell.run("check policy.yaml").exits(0);
+    shell.edit("policy.yaml", "endsWith(':latest')", "endsWith(1)");
+    shell
+        .run("check policy.yaml")
+        .exits(1)
+        .prints("spec.validations[0].expression: Invalid value: does not compile");
+}
+
+#[test]
+fn a_field_behind_a_feature_gate_is_accepted_with_a_note() {
+    let pod =
+        pod("{name: web, image: web}") + "  volumes: [{name: data, image: {reference: data}}]\n";
+    Shell::with(&[("pod.yaml", &pod)])
+        .run("check pod.yaml")
+        .exits(0)
+        .says("the feature gate `ImageVolume`");
+}
+
+#[test]
 fn no_error_quotes_a_value_and_their_number_is_bounded() {
     let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\ntype: kubernetes.io/dockerconfigjson\n\
                   stringData:\n  .dockerconfigjson: hunter2hunter2\n";

@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use plimsoll_cel::check::policy::{Finding, refusals};
+use plimsoll_defaults::tree;
 use serde_json::Value;
 
 use super::{numbers::port, selectors::label_selector};
@@ -12,7 +14,7 @@ use crate::{
 
 const FAILURE_POLICIES: &[&str] = &["Fail", "Ignore"];
 
-pub(super) fn webhooks(configuration: Field<'_>, _old: &Value) {
+pub(super) fn webhooks(configuration: Field<'_>, old: &Value) {
     let mut names = HashSet::new();
     for webhook in configuration.get("webhooks").items() {
         let name = webhook.get("name");
@@ -27,6 +29,8 @@ pub(super) fn webhooks(configuration: Field<'_>, _old: &Value) {
         webhook.get("rules").items().for_each(rule);
         selectors(webhook);
         match_conditions(webhook.get("matchConditions"));
+        let earlier = tree::items(&old["webhooks"]).iter().find(|it| it["name"] == *name.value);
+        compile(webhook, earlier.unwrap_or(&Value::Null));
         webhook.get("failurePolicy").one_of(FAILURE_POLICIES);
         webhook.get("sideEffects").require_one_of(&["None", "NoneOnDryRun"]);
         webhook.get("reinvocationPolicy").one_of(&["IfNeeded", "Never"]);
@@ -128,6 +132,19 @@ fn expression(field: Field<'_>) {
     }
 }
 
+/// Compiles the expressions of a policy's spec or of a webhook.
+fn compile(owner: Field<'_>, old: &Value) {
+    for Finding { list, index, keys, error, .. } in refusals(owner.value) {
+        let field = keys.iter().copied().fold(owner.get(list).item(index), Field::get);
+        // An expression that is already stored may use libraries that a new one may not.
+        let is_stored =
+            |item| keys.iter().fold(item, |value: &Value, key| &value[key]) == field.value;
+        if !tree::items(&old[list]).iter().any(is_stored) {
+            field.invalid(format!("does not compile: {error}"));
+        }
+    }
+}
+
 fn match_conditions(conditions: Field<'_>) {
     conditions.max_len(64);
     let mut names = HashSet::new();
@@ -148,7 +165,7 @@ fn match_resources(matching: Field<'_>) {
         .for_each(rule);
 }
 
-pub(super) fn policy(policy: Field<'_>, _old: &Value) {
+pub(super) fn policy(policy: Field<'_>, old: &Value) {
     let spec = policy.get("spec");
     spec.get("failurePolicy").one_of(FAILURE_POLICIES);
     if let Some(kind) = spec.optional("paramKind") {
@@ -164,6 +181,7 @@ pub(super) fn policy(policy: Field<'_>, _old: &Value) {
         match_resources(matching);
     }
     match_conditions(spec.get("matchConditions"));
+    compile(spec, &old["spec"]);
     for variable in spec.get("variables").items() {
         variable.get("name").require_matching(|name| {
             let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
