@@ -53,7 +53,7 @@ fn module(spec: &str) -> String {
 fn reports_a_denial_with_its_file_and_line() {
     let expected = Ran {
         code: 1,
-        stdout: "pods.yaml:10: Pod default/bad: denied by no-latest: images must be pinned\n"
+        stdout: "pods.yaml:17: Pod default/bad: denied by no-latest: images must be pinned\n"
             .into(),
         stderr: "checked 2 objects: 1 allowed, 1 denied\n".into(),
     };
@@ -65,6 +65,7 @@ fn json_has_one_result_for_each_object_in_order() {
     let violation = json!({
         "module": "policy.yaml", "policy": "no-latest", "action": "deny", "validation": 0,
         "message": "images must be pinned", "source": {"file": "policy.yaml", "line": 13, "column": 19},
+        "field": "spec.containers[0].image", "location": {"file": "pods.yaml", "line": 17, "column": 5},
     });
     let result = |line, name, violations: &[_]| {
         json!({
@@ -189,7 +190,7 @@ fn a_crd_names_the_resource_and_without_one_the_guess_is_told() {
     shell
         .run("check -m policy.yaml --facts crd.yaml m.yaml")
         .exits(1)
-        .prints("m.yaml:1: Mouse m: denied");
+        .prints("m.yaml:8: Mouse m: denied");
 }
 
 #[test]

@@ -147,3 +147,10 @@ fn values_go_to_the_render_modules_whose_schema_has_them() {
         .exits(2)
         .says("`values.image.c`");
 }
+
+#[test]
+fn a_diff_that_mends_a_warning_passes_under_strict() {
+    let shell = with_pod(&[("old.yaml", &misspelt("no-latest")), ("new.yaml", NO_LATEST)]);
+    shell.run("diff old.yaml new.yaml pod.yaml --strict").exits(1).never_shows("fatal");
+    shell.run("diff new.yaml old.yaml pod.yaml --strict").exits(2).says("`imge`");
+}

@@ -14,7 +14,6 @@ use plimsoll_defaults::{Builtin, Schema, tree};
 use plimsoll_runtime::{Facts, LookupError};
 use serde_json::{Value, json};
 
-pub(crate) use crate::definitions::HAS_STATUS;
 use crate::{
     Manifests, Object, builtin_kind,
     definitions::Definitions,

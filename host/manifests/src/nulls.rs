@@ -21,7 +21,12 @@ const TEXT_MAPS: [&str; 8] = [
 pub(crate) fn without_nulls(object: &Value) -> Option<Value> {
     has_null(object).then(|| {
         let mut object = object.clone();
-        prune(&mut object, false);
+        // A CRD's schema has properties with any name, and only its metadata has maps of strings.
+        let is_definition = object["kind"] == "CustomResourceDefinition";
+        if let Some(metadata) = object.get_mut("metadata") {
+            prune(metadata, &TEXT_MAPS, false);
+        }
+        prune(&mut object, if is_definition { &[] } else { &TEXT_MAPS }, false);
         object
     })
 }
@@ -34,7 +39,7 @@ fn has_null(value: &Value) -> bool {
     }
 }
 
-fn prune(value: &mut Value, holds_text: bool) {
+fn prune(value: &mut Value, text_maps: &[&str], holds_text: bool) {
     match value {
         Value::Object(map) => map.retain(|key, value| {
             // A Service's selector is a map of strings, but a workload's has these two fields.
@@ -42,10 +47,10 @@ fn prune(value: &mut Value, holds_text: bool) {
             if value.is_null() && holds_text && !is_selector_field {
                 *value = "".into();
             }
-            prune(value, TEXT_MAPS.contains(&key.as_str()));
+            prune(value, text_maps, text_maps.contains(&key.as_str()));
             !value.is_null()
         }),
-        Value::Array(items) => items.iter_mut().for_each(|item| prune(item, false)),
+        Value::Array(items) => items.iter_mut().for_each(|item| prune(item, text_maps, false)),
         _ => {}
     }
 }

@@ -2,13 +2,12 @@
 
 use std::path::PathBuf;
 
-use jiff::Timestamp;
 use plimsoll_contract::node;
-use plimsoll_engine::{DiffOptions, MODULE_FORMS, csr};
+use plimsoll_engine::{DiffOptions, MODULE_FORMS};
 use plimsoll_operator::sites::parse_endpoint;
 use plimsoll_runtime::Kind;
 
-use super::comparison::ReportFlags;
+use super::{check::input::ReadFlags, comparison::ReportFlags};
 use crate::{
     Result,
     flags::{self, SettingsFlags, request::RequestFlags},
@@ -19,6 +18,10 @@ use crate::{
 /// Both are given the same manifests, certificate requests, Sites or node files. Sets of Module
 /// manifests are paired by name. Exits 1 if any decision changes or is undetermined.
 #[derive(clap::Args)]
+#[command(
+    mut_arg("now", |flag| flag.help("Decide at this date or time, such as 2030-01-31T12:00:00Z [default: the present]")),
+    mut_arg("kubernetes_version", |flag| flag.short('k').help("For node modules: the version to configure for [default: each file's own]"))
+)]
 pub(crate) struct Diff {
     #[arg(id = "old-module", value_name = "OLD", help = MODULE_FORMS)]
     old: String,
@@ -38,14 +41,6 @@ pub(crate) struct Diff {
     #[command(flatten)]
     report: ReportFlags,
 
-    /// For csr modules: decide at this time, such as 2030-01-31T12:00:00Z [default: the present]
-    #[arg(long, value_name = "TIME", value_parser = csr::parse_time)]
-    now: Option<Timestamp>,
-
-    /// For node modules: the version to configure for [default: each file's own]
-    #[arg(short, long, value_name = "VERSION")]
-    kubernetes_version: Option<String>,
-
     /// For node modules: compare this format of `node render`, not the normalized file
     #[arg(long)]
     format: Option<String>,
@@ -53,6 +48,9 @@ pub(crate) struct Diff {
     /// For render modules: what templates see as cluster.apiServerEndpoint
     #[arg(long, value_name = "URL", value_parser = parse_endpoint)]
     api_server_endpoint: Option<String>,
+
+    #[command(flatten)]
+    input: ReadFlags,
 
     #[command(flatten)]
     request: RequestFlags,
@@ -75,9 +73,9 @@ impl Diff {
         )?;
         let render = |format| node::Render { formats: vec![format], ..node::Render::default() };
         let mut options = DiffOptions::default();
-        (options.kind, options.now) = (self.kind, self.now);
+        (options.kind, options.read) = (self.kind, self.input.options(&self.paths));
         (options.settings, options.check) = (self.settings.read()?, self.request.options()?);
-        options.node.kubernetes_version = self.kubernetes_version;
+        options.node.kubernetes_version = self.request.kubernetes_version;
         options.node.render = self.format.map(render);
         options.namespace = self.request.namespace;
         options.api_server_endpoint = self.api_server_endpoint;

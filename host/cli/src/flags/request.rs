@@ -86,8 +86,8 @@ pub(crate) struct RequestFlags {
     no_defaults: bool,
 
     /// The release that must serve the objects' kinds and fields [default: 1.34, or with --live the cluster's]
-    #[arg(long, value_name = "VERSION")]
-    kubernetes_version: Option<KubernetesVersion>,
+    #[arg(long, value_name = "VERSION", value_parser = version)]
+    pub(crate) kubernetes_version: Option<String>,
 
     #[command(flatten)]
     facts: FactsFlags,
@@ -124,7 +124,7 @@ impl RequestFlags {
         if !self.old.is_empty() {
             options.old = Some(Manifests::read(&self.old).into_objects()?);
         }
-        let mut release = self.kubernetes_version;
+        let mut release = self.kubernetes_version.as_ref().and_then(|text| text.parse().ok());
         if self.live {
             let live = Live::connect(&self.kube)?;
             options.namespace.get_or_insert_with(|| live.client.default_namespace().into());
@@ -136,6 +136,11 @@ impl RequestFlags {
         options.now = self.clock.now;
         Ok(options)
     }
+}
+
+/// Keeps the text, since a node module also needs the patch version.
+fn version(text: &str) -> Result<String, String> {
+    text.parse::<KubernetesVersion>().map(|_| text.into()).map_err(|error| error.to_string())
 }
 
 fn non_empty(text: &str) -> Result<String, &'static str> {

@@ -48,6 +48,8 @@ pub struct CheckOptions {
     pub kubernetes_version: KubernetesVersion,
     /// Whether the objects are already stored, and so are only validated.
     pub stored: bool,
+    /// Whether to leave out the API server's validation, where only the modules' answers count.
+    pub(crate) no_validation: bool,
     /// The time that decides whether an exemption has expired; by default the present.
     pub now: Option<Timestamp>,
 }
@@ -113,7 +115,10 @@ impl CheckInputs {
     /// A checker, which collects the assumptions of all objects that it checks.
     pub fn checker(&self) -> Checker<'_> {
         let server = Server::new(&self.cluster).defaults(!self.options.no_defaults);
-        let server = server.validating(self.options.kubernetes_version);
+        let server = match self.options.no_validation {
+            true => server,
+            false => server.validating(self.options.kubernetes_version),
+        };
         let server = match &self.options.live {
             Some(live) => server.live(&**live),
             None => server,

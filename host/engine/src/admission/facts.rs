@@ -21,7 +21,9 @@ pub(crate) struct LayeredFacts<'a> {
 /// Reads a time as an exemption's `expires` has it. A date stands for its start in UTC.
 pub fn parse_moment(text: &str) -> Result<Timestamp, &'static str> {
     let time = text.parse().or_else(|_| format!("{text}T00:00:00Z").parse());
-    time.or(Err("write a date such as `2030-01-31`, or a time such as `2030-01-31T12:00:00Z`"))
+    time.ok()
+        .filter(|time| *time >= Timestamp::UNIX_EPOCH)
+        .ok_or("write a date such as `2030-01-31`, or a time such as `2030-01-31T12:00:00Z`")
 }
 
 /// The clock at `time`, or else at present.

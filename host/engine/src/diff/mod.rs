@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use plimsoll_contract::{Diagnostic, node};
 use plimsoll_decisions::DiffSummary;
-use plimsoll_manifests::{Manifests, Object};
+use plimsoll_manifests::{Object, ReadOptions, Repository};
 use plimsoll_runtime::{Kind, settings::Settings};
 
 use self::{calls::Comparer, pair::VersionPair};
@@ -20,6 +20,7 @@ use crate::{
     error::{Error, Result},
     files,
     node::read_node_files,
+    repository::skipped_summary,
     site::Destination,
 };
 
@@ -31,10 +32,10 @@ pub struct DiffOptions {
     pub kind: Option<Kind>,
     /// Settings on top of those of both versions.
     pub settings: Settings,
-    /// The facts for all modules, and the requests for admission modules.
+    /// The facts for all modules, the time, and the requests for admission modules.
     pub check: CheckOptions,
-    /// The time for csr modules; by default, the present.
-    pub now: Option<Timestamp>,
+    /// How to read the manifests.
+    pub read: ReadOptions,
     /// The request for node modules.
     pub node: node::Request,
     /// The namespace for render modules; see [`Destination::new`].
@@ -66,16 +67,23 @@ impl Engine {
             let skipped = Diagnostic::new(format!("skipped the node module `{}`", pair.name));
             self.report(Level::Warning, skipped.with_help("compare it with `--kind node`"));
         }
-        let (files, Manifests { objects, mut problems, .. }) = match is_node {
-            true => (read_node_files(&files::list(paths)?)?, Manifests::default()),
-            false => (Vec::new(), self.task("reading", || Manifests::read(paths))),
+        let (files, Repository { objects, mut problems, notes, skipped, .. }) = match is_node {
+            true => (read_node_files(&files::list(paths)?)?, Repository::default()),
+            false => (Vec::new(), self.read_repository(paths, &options.read)?),
         };
+        let notes = notes.into_iter().chain(skipped_summary(&skipped));
+        notes.for_each(|note| self.report(Level::Note, Diagnostic::new(note)));
         if !paths.is_empty() && files.is_empty() && objects.is_empty() && problems.is_empty() {
             return Err(Error::new("found no input to compare the modules on"));
         }
 
         let modules = pairs.iter().flat_map(|pair| pair.sides.iter().flatten());
-        let inputs = &self.check_inputs(modules, &objects, options.check)?;
+        let now = options.check.now.unwrap_or_else(Timestamp::now);
+        let inputs = &self.check_inputs(
+            modules,
+            &objects,
+            CheckOptions { no_validation: true, ..options.check },
+        )?;
         let checker = inputs.checker();
         let mut admitted =
             admission::compare(self, &pairs, &checker, &objects, &mut problems).into_iter();
@@ -83,7 +91,7 @@ impl Engine {
         let sites: Vec<_> = objects.iter().filter(is_site).collect();
         let place =
             Destination::new(options.namespace, !sites.is_empty(), options.api_server_endpoint);
-        let (now, mut modules) = (options.now.unwrap_or_else(Timestamp::now), Vec::new());
+        let mut modules = Vec::new();
         for pair in &pairs {
             let comparer = Comparer { engine: self, inputs, pairs: &pairs, pair };
             let findings = match pair.kind {

@@ -40,8 +40,12 @@ pub(super) fn load(
     for (side, named) in
         (0..).zip(opened).flat_map(|(side, all)| all.into_iter().map(move |it| (side, it)))
     {
-        let loaded =
-            engine.try_load(&named, settings).map_err(|it| named.explain(it.diagnostics))?;
+        // The old version's warnings must not fail the change that mends them.
+        let loaded = match side {
+            0 => engine.load_leniently(&named, settings),
+            _ => engine.try_load(&named, settings),
+        };
+        let loaded = loaded.map_err(|it| named.explain(it.diagnostics))?;
         if side == 1 {
             engine.warn(&named, loaded.description().warnings());
         }

@@ -9,7 +9,7 @@ use crate::{Error, Result};
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Input")]
-pub(crate) struct RepositoryFlags {
+pub(crate) struct ReadFlags {
     /// Leave out the paths that match, written as in .gitignore; .plimsollignore does the same
     #[arg(long, value_name = "PATTERN")]
     exclude: Vec<String>,
@@ -21,6 +21,14 @@ pub(crate) struct RepositoryFlags {
     /// Let kustomize fetch remote bases, which are otherwise left out
     #[arg(long)]
     fetch_remote_bases: bool,
+}
+
+// The flags for reading, in a command that also takes a project file.
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "Input")]
+pub(crate) struct RepositoryFlags {
+    #[command(flatten)]
+    read: ReadFlags,
 
     /// Take the flags that are not given from this file [default: the nearest .plimsoll.yaml]
     #[arg(long, value_name = "FILE")]
@@ -35,6 +43,23 @@ pub(crate) struct RepositoryFlags {
     project_exclude: Vec<String>,
 }
 
+fn patterns(texts: &[String], folder: &Path) -> Vec<Pattern> {
+    texts.iter().map(|text| Pattern { text: text.clone(), folder: folder.into() }).collect()
+}
+
+impl ReadFlags {
+    pub(crate) fn options(&self, paths: &[PathBuf]) -> ReadOptions {
+        let mut options = ReadOptions::default();
+        (options.plain, options.fetch_remote_bases) = (self.plain, self.fetch_remote_bases);
+        // People write a pattern from the current folder, or from the folder that they check.
+        let folders = paths.iter().filter(|path| !self.exclude.is_empty() && path.is_dir());
+        for folder in [Path::new(".")].into_iter().chain(folders.map(PathBuf::as_path)) {
+            options.exclude.extend(patterns(&self.exclude, folder));
+        }
+        options
+    }
+}
+
 impl RepositoryFlags {
     pub(crate) fn read(&self, engine: &Engine, paths: &[PathBuf]) -> Result<Repository> {
         if paths.is_empty() {
@@ -42,20 +67,9 @@ impl RepositoryFlags {
                         under `check.paths` in a `.plimsoll.yaml`";
             return Err(Error::with_help("there is no PATH to read manifests from", help));
         }
-        let mut options = ReadOptions::default();
-        (options.plain, options.fetch_remote_bases) = (self.plain, self.fetch_remote_bases);
-        let mut exclude = |texts: &[String], folder: &Path| {
-            let pattern = |text: &String| Pattern { text: text.clone(), folder: folder.into() };
-            options.exclude.extend(texts.iter().map(pattern));
-        };
-        exclude(
-            &self.project_exclude,
-            self.project.as_deref().and_then(Path::parent).unwrap_or(Path::new(".")),
-        );
-        // People write a pattern from the current folder, or from the folder that they check.
-        exclude(&self.exclude, Path::new("."));
-        let folders = paths.iter().filter(|path| !self.exclude.is_empty() && path.is_dir());
-        folders.for_each(|folder| exclude(&self.exclude, folder));
+        let mut options = self.read.options(paths);
+        let folder = self.project.as_deref().and_then(Path::parent).unwrap_or(Path::new("."));
+        options.exclude.splice(..0, patterns(&self.project_exclude, folder));
         engine.read_repository(paths, &options)
     }
 

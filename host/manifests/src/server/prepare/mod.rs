@@ -72,7 +72,7 @@ pub(super) fn clear_server_fields(object: &mut Value) {
 fn has_status_subresource(schema: Schema<'_>) -> bool {
     match schema {
         Schema::Builtin(builtin) => builtin.empty_status().is_some(),
-        Schema::Custom(schema) => schema[crate::cluster::HAS_STATUS] == true,
+        Schema::Custom(schema) => schema[crate::definitions::HAS_STATUS] == true,
         Schema::Unknown => false,
     }
 }
