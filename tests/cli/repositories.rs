@@ -138,6 +138,14 @@ fn a_placeholder_or_an_encrypted_value_hides_only_its_own_field() {
 }
 
 #[test]
+fn the_api_servers_copies_of_a_placeholder_are_placeholders_too() {
+    let namespace = "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: ${TEAM}\n";
+    let job = "apiVersion: batch/v1\nkind: Job\nmetadata:\n  name: run-${ID}\nspec:\n  template:\n    spec:\n      serviceAccountName: ${ACCOUNT}\n      restartPolicy: Never\n      containers: [{name: a, image: a}]\n";
+    let shell = Shell::with(&[("a.yaml", namespace), ("b.yaml", job)]);
+    shell.run("check .").exits(0).says("skipped 2 objects' placeholders");
+}
+
+#[test]
 fn a_custom_resource_may_have_placeholders_where_its_crd_wants_other_values() {
     let fields = json!({"size": {"type": "integer"}, "tier": {"type": "string", "enum": ["a"]}});
     let schema =

@@ -37,8 +37,20 @@ pub(super) fn drop_errors<'a>(
     let provenance = object.provenance();
     let mut used: Vec<_> =
         provenance.unknown.iter().filter(|it| it.is_removed || it.is_encrypted).collect();
+    // The API server copies some values, such as a Namespace's name into a label.
+    let is_needed = !provenance.unknown.is_empty() && !result.request.errors.is_empty();
+    let (written, checked) =
+        is_needed.then(|| (object.value(), result.request.object())).unwrap_or_default();
+    let is_copy = |error: &FieldError, value: &UnknownValue| {
+        let original = written.pointer(&value.pointer).filter(|it| it.is_string());
+        original.is_some() && original == checked.pointer(&error.pointer)
+    };
     result.request.errors.retain(|error| {
-        if let Some(value) = provenance.unknown.iter().find(|value| depends_on(error, value)) {
+        if let Some(value) = provenance
+            .unknown
+            .iter()
+            .find(|value| depends_on(error, value) || is_copy(error, value))
+        {
             used.push(value);
             return false;
         }
