@@ -126,6 +126,57 @@ fn an_applied_manifest_keeps_what_the_cluster_has_added() {
 }
 
 #[test]
+fn an_update_from_a_manifest_changes_only_what_the_manifests_name() {
+    let service = |more: &str| {
+        format!(
+            "apiVersion: v1\nkind: Service\nmetadata: {{name: web}}\nspec: {{ports: [{{port: 80}}], {more}}}\n"
+        )
+    };
+    let job = |more: &str| {
+        let template = "{spec: {restartPolicy: Never, containers: [{name: a, image: a}]}}";
+        format!(
+            "apiVersion: batch/v1\nkind: Job\nmetadata: {{name: a}}\nspec: {{template: {template}, {more}}}\n"
+        )
+    };
+    let stored = |manifest: String| {
+        manifest.replace("{name: web}", "{name: web, uid: '1', resourceVersion: '7'}")
+    };
+    let version = |version: &str| WEB.replace("app: web", &format!("app: '{version}'"));
+    let balancer = "type: LoadBalancer";
+    let with_class = format!("{balancer}, loadBalancerClass: example.com/a");
+    for (old, new, field) in [
+        (pod("{name: web, image: web}"), pod("{name: web, image: 'web:1'}"), None),
+        (pod("{name: web, image: web, tty: true}"), pod("{name: web, image: web}"), Some("spec")),
+        (
+            stored(pod("{name: web, image: web}, {name: mesh, image: mesh}")),
+            pod("{name: web, image: web}"),
+            None,
+        ),
+        (
+            stored(pod("{name: web, image: web}")),
+            pod("{name: web}"),
+            Some("spec.containers[0].image"),
+        ),
+        (job(""), job("parallelism: 3"), None),
+        (job("completions: 2"), job("completions: 3"), Some("spec.completions")),
+        (stored(service(&with_class)), service(balancer), None),
+        (service(&with_class), service(balancer), Some("spec.loadBalancerClass")),
+        (service(""), service("clusterIP: 10.96.0.10"), None),
+        (service(""), service("clusterIP: None"), Some("spec.clusterIPs[0]")),
+        (
+            service("clusterIP: 10.96.0.9"),
+            service("clusterIP: 10.96.0.10"),
+            Some("spec.clusterIPs[0]"),
+        ),
+        (version("1.1"), version("1.10"), Some("spec.selector")),
+    ] {
+        let shell = Shell::with(&[("old.yaml", &old), ("new.yaml", &new)]);
+        let found = violations(&shell, "new.yaml --old old.yaml", field.is_some().into());
+        assert_eq!(found[0][2], json!(field), "{old}{new}{found}");
+    }
+}
+
+#[test]
 fn a_mistake_that_a_cluster_has_stored_may_stay_but_not_be_added() {
     let stored = |schedule: &str, suspend: bool| {
         let template = json!({"spec": {"restartPolicy": "Never", "containers": [{"name": "a", "image": "a"}]}});

@@ -42,8 +42,9 @@ fn has_null(value: &Value) -> bool {
 fn prune(value: &mut Value, text_maps: &[&str], holds_text: bool) {
     match value {
         Value::Object(map) => map.retain(|key, value| {
-            // A Service's selector is a map of strings, but a workload's has these two fields.
-            let is_selector_field = matches!(&**key, "matchLabels" | "matchExpressions");
+            // A Service's selector is a map of strings, but the other selectors have these fields.
+            let is_selector_field =
+                matches!(&**key, "matchLabels" | "matchExpressions" | "nodeSelectorTerms");
             if value.is_null() && holds_text && !is_selector_field {
                 *value = "".into();
             }

@@ -280,19 +280,28 @@ impl Field<'_> {
 
 /// Whether the API server takes two values as equal: `1Gi` is `1024Mi`, and an empty list is none.
 pub(crate) fn same(a: &Value, b: &Value) -> bool {
+    same_as(a, b, false)
+}
+
+fn same_as(a: &Value, b: &Value, holds_quantities: bool) -> bool {
+    const QUANTITIES: [&str; 6] =
+        ["capacity", "divisor", "limits", "overhead", "requests", "sizeLimit"];
     match (a, b) {
-        _ if a == b => true,
-        (Value::String(_), Value::String(_)) => {
-            Quantity::of(a).is_positive() && Quantity::of(a) == Quantity::of(b)
+        (Value::String(_), Value::String(_)) if holds_quantities => {
+            Quantity::of(a) == Quantity::of(b)
         }
         (Value::Array(_) | Value::Null, Value::Array(_) | Value::Null) => {
             let (a, b) = (tree::items(a), tree::items(b));
             a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b))
         }
-        (Value::Object(_), Value::Object(_)) => {
-            tree::entries(a).chain(tree::entries(b)).all(|(key, _)| same(&a[key], &b[key]))
+        (Value::Object(first), Value::Object(second)) => {
+            let mut keys =
+                first.keys().chain(second.keys().filter(|key| !first.contains_key(*key)));
+            keys.all(|key| {
+                same_as(&a[key], &b[key], holds_quantities || QUANTITIES.contains(&key.as_str()))
+            })
         }
-        _ => false,
+        _ => a == b,
     }
 }
 

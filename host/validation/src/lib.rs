@@ -1,10 +1,10 @@
 //! Validates an object as kube-apiserver does, between mutation and the validating policies.
 //!
-//! Objects must already be decoded and defaulted, as `plimsoll-defaults` does. Where a rule depends
-//! on a cluster's flags or state, the most permissive cluster is assumed: refusing what a server
-//! takes is the worse fault.
+//! Objects must already be decoded and defaulted, as `plimsoll-defaults` does. The rules are those of the
+//! default feature gates. What depends on a cluster's state is accepted, since refusing what a
+//! server takes is the worse fault.
 //!
-//! No error quotes a value, since any value may be a secret.
+//! No error quotes a value other than a name, since any value may be a secret.
 
 mod builtin;
 mod custom;

@@ -4,6 +4,7 @@
 //! decode, default ──▶ admission plugins ──▶ (mutation) ──▶ prepare for storage ──▶ (validation)
 //! ```
 
+mod applied;
 mod classes;
 mod custom;
 mod lookup;
@@ -143,8 +144,9 @@ impl Admission<'_> {
         if target.subresource.is_empty() && target.operation != "CONNECT" {
             let (definition, warnings) = (self.definition.as_deref(), &mut self.warnings);
             let validator = validator.as_ref();
-            self.validation = validator
-                .map(|it| it.start(lookup, &self.head, definition, &self.object, warnings));
+            self.validation = validator.map(|it| {
+                it.start(lookup, &self.head, definition, [&self.object, &self.old], warnings)
+            });
         }
         let mut old = self.old.take();
         if !old.is_null() {

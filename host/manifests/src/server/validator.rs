@@ -12,7 +12,7 @@ use plimsoll_validation::{
 };
 use serde_json::Value;
 
-use super::lookup::Lookup;
+use super::{applied::Applied, lookup::Lookup};
 use crate::request::RequestAttributes;
 
 /// How many kinds a note names.
@@ -31,6 +31,8 @@ pub(super) struct Validation<'a> {
     lookup: &'a Lookup<'a>,
     kind: Kind,
     dropped: UnknownFields,
+    /// Set for an update from a manifest.
+    applied: Option<Applied>,
     errors: Vec<FieldError>,
 }
 
@@ -55,7 +57,7 @@ impl Validator {
         lookup: &'a Lookup<'a>,
         head: &RequestAttributes,
         definition: Option<&Definition>,
-        object: &Value,
+        [object, old]: [&Value; 2],
         warnings: &mut Vec<String>,
     ) -> Validation<'a> {
         let ((api_version, kind), release) = (head.object_type(), self.release);
@@ -79,7 +81,8 @@ impl Validator {
             Ok(kind) => (kind, Vec::new()),
             Err(error) => (Kind::NotServed, vec![error]),
         };
-        Validation { validator: self, lookup, kind, dropped: UnknownFields::default(), errors }
+        let (dropped, applied) = (UnknownFields::default(), Applied::of(object, old));
+        Validation { validator: self, lookup, kind, dropped, applied, errors }
     }
 
     /// Notes on the kinds that were not fully validated.
@@ -128,8 +131,31 @@ impl Validation<'_> {
         [object, old]: [&Value; 2],
         warnings: &mut Vec<String>,
     ) -> Vec<FieldError> {
+        let mut errors = self.validate(head, custom, [object, old], warnings);
+        // A change counts only if `kubectl apply` would make it. What is wrong in a new object too
+        // always counts.
+        if let Some(applied) = self.applied.as_ref().filter(|_| !errors.is_empty()) {
+            let applied = applied.objects(object, old);
+            let forms = [applied.each_ref(), [object, &Value::Null]];
+            let real =
+                forms.map(|form| self.validate(head, custom, form, &mut Vec::new())).concat();
+            errors.retain(|error| {
+                real.iter().any(|it| it.path == error.path && it.cause == error.cause)
+            });
+        }
+        self.errors.extend(errors.into_iter().filter(|error| !self.dropped.could_explain(error)));
+        self.errors
+    }
+
+    fn validate(
+        &self,
+        head: &RequestAttributes,
+        custom: Option<&CustomKind>,
+        [object, old]: [&Value; 2],
+        warnings: &mut Vec<String>,
+    ) -> Vec<FieldError> {
         let (release, rules) = (self.validator.release, KubernetesVersion::default());
-        let errors = match (self.kind, custom) {
+        match (self.kind, custom) {
             (Kind::NotServed, _) => Vec::new(),
             _ if object.is_null() => Vec::new(),
             (Kind::Builtin(_), _) => {
@@ -165,8 +191,6 @@ impl Validation<'_> {
                 all.unwrap_or_else(PoisonError::into_inner).insert((is_builtin, name));
                 validate_metadata(object, old, is_builtin)
             }
-        };
-        self.errors.extend(errors.into_iter().filter(|error| !self.dropped.could_explain(error)));
-        self.errors
+        }
     }
 }

@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::{numbers::port, selectors::label_selector};
 use crate::{
+    custom::values::RESERVED_WORDS,
     field::Field,
     syntax::{dns_1035_label, dns_subdomain, ensure, path_segment, qualified_name},
 };
@@ -184,6 +185,7 @@ pub(super) fn policy(policy: Field<'_>, old: &Value) {
     compile(spec, &old["spec"]);
     for variable in spec.get("variables").items() {
         variable.get("name").require_matching(|name| {
+            ensure(!RESERVED_WORDS.contains(&name), "may not be a word that CEL reserves")?;
             let is_word = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             ensure(
                 is_word && !name.starts_with(|c: char| c.is_ascii_digit()),

@@ -20,7 +20,9 @@ const SOURCES: [(&str, &str); 5] = [
 pub(super) fn autoscaler(autoscaler: Field<'_>, _old: &Value) {
     let spec = autoscaler.get("spec");
     let (min, max) = (spec.get("minReplicas"), spec.get("maxReplicas"));
-    min.at_least(1);
+    if min.is_set() && min.int() < 1 {
+        min.invalid("must be at least 1, unless the cluster has the feature gate `HPAScaleToZero`");
+    }
     max.at_least(1);
     if max.int() < min.int() {
         max.invalid("may not be less than `minReplicas`");

@@ -108,12 +108,16 @@ pub fn validate_metadata(object: &Value, old: &Value, is_builtin: bool) -> Vec<F
     };
     let is_bare =
         tree::entries(&object["metadata"]).all(|(key, _)| ADDED_BY_SERVER.contains(&&**key));
-    if !is_builtin && (is_bare || errors.iter().any(|unknown| unknown.detail.is_empty())) {
+    // A CRD's group has a dot. Backstage has Kubernetes' form, but its own rules for names.
+    let own_group = group(tree::text(&object["apiVersion"]));
+    let is_other_tool = !own_group.contains('.') || own_group.ends_with("backstage.io");
+    if !is_builtin
+        && (is_bare || is_other_tool || errors.iter().any(|unknown| unknown.detail.is_empty()))
+    {
         return Vec::new();
     }
     // OpenShift serves many of its kinds without CRDs, and allows names such as `system:admin`.
-    let has_own_names =
-        is_builtin || group(tree::text(&object["apiVersion"])).ends_with(".openshift.io");
+    let has_own_names = is_builtin || own_group.ends_with(".openshift.io");
     let name = if has_own_names { syntax::path_segment } else { syntax::dns_subdomain };
     errors.extend(field::validate(&decoded, |object| object_metadata(object, old, name)));
     errors

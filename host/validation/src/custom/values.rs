@@ -13,7 +13,7 @@ use super::{
     schema::{INT_OR_STRING, LIST_TYPE, Schema, integer},
 };
 
-const RESERVED_WORDS: [&str; 21] = [
+pub(crate) const RESERVED_WORDS: [&str; 21] = [
     "as",
     "break",
     "const",

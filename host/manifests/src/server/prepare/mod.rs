@@ -134,7 +134,11 @@ fn fill_generated_fields(head: &RequestAttributes, object: &mut Value, old: &Val
             let annotations = map_at(map_at(object, "metadata"), "annotations");
             let own =
                 text(&annotations[TEMPLATE_GENERATION]).parse().ok().filter(|_| old.is_null());
-            set(annotations, TEMPLATE_GENERATION, own.unwrap_or(earlier + step).max(1).to_string());
+            set(
+                annotations,
+                TEMPLATE_GENERATION,
+                own.unwrap_or(earlier.saturating_add(step)).max(1).to_string(),
+            );
         }
         "Job" if object["spec"]["manualSelector"] != true => job(object),
         "PersistentVolumeClaim" => data_sources(map_at(object, "spec"), &old["spec"]),
@@ -184,7 +188,7 @@ pub(super) fn update(
         // A Deployment's annotations are copied to its ReplicaSets.
         || head.kind == "Deployment" && object["metadata"]["annotations"] != old["metadata"]["annotations"];
     if let Some(generation) = old["metadata"]["generation"].as_i64().filter(|_| has_changed) {
-        set(map_at(object, "metadata"), "generation", generation + 1);
+        set(map_at(object, "metadata"), "generation", generation.saturating_add(1));
     }
 }
 
