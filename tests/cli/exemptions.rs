@@ -26,14 +26,15 @@ fn check_says_when_an_exemption_has_expired() {
     let shell = shell("2030-01-31");
     let check = |flags: &str| shell.run(&format!("check -m m pods.yaml{flags}"));
     check(" --now 2030-01-30T23:59:59Z").exits(0).never_shows("expired");
-    let ran = check(" --now 2030-01-31").exits(1).says("`exemptions[0]` expired on 2030-01-31");
+    let ran =
+        check(" --now 2030-01-31").exits(1).says("an exemption from `no-*` expired on 2030-01-31");
     ran.prints("the exemption from policy `no-latest` expired on 2030-01-31");
     check(" --now tomorrow").exits(2).says("write a date such as `2030-01-31`");
 
     shell.write("m/values.yaml", settings("2020-01-31"));
     check("").exits(1);
     shell.write("pods.yaml", pod("web", "1"));
-    check("").exits(0).says("`exemptions[0]` expired on 2020-01-31");
+    check("").exits(0).says("an exemption from `no-*` expired on 2020-01-31");
 }
 
 #[test]
@@ -84,5 +85,21 @@ fn it_ends_in_a_running_server_and_both_decisions_replay_the_same() {
     for (expires, code) in [("2020-01-31", 0), ("2020-01-30", 1)] {
         shell.write("m/values.yaml", settings(expires));
         shell.run("replay -m m older").exits(code);
+    }
+}
+
+#[test]
+fn a_blank_expiry_or_list_of_names_is_an_error() {
+    for (key, problem) in
+        [("expires", "is not a date or a time"), ("names", "does not say what is exempt")]
+    {
+        let settings =
+            format!("exemptions:\n- policy: no-latest\n  namespaces: [default]\n  {key}:\n");
+        let shell = Shell::with(&[
+            ("p.yaml", NO_LATEST),
+            ("s.yaml", &settings),
+            ("pod.yaml", &pod("a", "latest")),
+        ]);
+        shell.run("check -m p.yaml -f s.yaml pod.yaml").exits(2).says(problem);
     }
 }

@@ -158,7 +158,7 @@ fn says_why_each_policy_does_not_apply() {
         [
             "binding unmatched: `excludeResourceRules` has CREATE of v1 pods",
             "condition unmatched: match condition `by-robot` is false",
-            "exempt exempt: the setting `exemptions[0]` covers the object: old",
+            "exempt exempt: an exemption from `exempt` covers the object: old",
             "kind unmatched: the request is CREATE of v1 pods, but the resource rules are for services",
             "labels unmatched: `objectSelector` wants `tier=web`, but the object has no labels",
             "namespace unmatched: `namespaceSelector` wants `tier=web`, but Namespace `default` has the labels `kubernetes.io/metadata.name=default`",

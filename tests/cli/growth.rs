@@ -129,7 +129,7 @@ fn many_warnings_on_one_line_do_not_each_copy_it() {
     let own = plimsoll_yaml::read_one(policy("pods", "true").as_bytes()).unwrap().unwrap().value;
     let list = format!(r#"{{"apiVersion":"v1","kind":"List","items":[{skipped}{own}]}}"#);
     let shell = Shell::with(&[("policy.json", &list), ("a.yaml", &pod("a", "1"))]);
-    let said = shell.run("check -m policy.json a.yaml").exits(0).stderr;
+    let said = shell.run("check -m policy.json a.yaml --all-warnings").exits(0).stderr;
     assert_eq!((said.matches("is skipped").count(), said.matches("^\n").count()), (MANY, 20));
 }
 

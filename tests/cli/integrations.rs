@@ -74,7 +74,7 @@ fn bash_completes_commands_and_flags() {
         ran(&mut tool(&Shell::with(&[]), "bash", &["-c", &script])).exits(0).stdout
     };
     assert_eq!(complete("plimsoll mig"), "migrate\n");
-    assert_eq!(complete("plimsoll check --show"), "--show-mutations\n");
+    assert_eq!(complete("plimsoll check --show-m"), "--show-mutations\n");
 }
 
 #[test]

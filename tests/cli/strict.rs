@@ -154,3 +154,13 @@ fn a_diff_that_mends_a_warning_passes_under_strict() {
     shell.run("diff old.yaml new.yaml pod.yaml --strict").exits(1).never_shows("fatal");
     shell.run("diff new.yaml old.yaml pod.yaml --strict").exits(2).says("`imge`");
 }
+
+#[test]
+fn advice_is_never_fatal() {
+    let shell =
+        with_pod(&[("p.yaml", &NO_LATEST.replace("pods/ephemeralcontainers", "pods/status"))]);
+    shell
+        .run("check -m p.yaml pod.yaml --strict")
+        .exits(1)
+        .says("help: if that matters, match UPDATE");
+}

@@ -48,9 +48,17 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
+    /// A warning whose help starts with this is only advice, and is never made an error.
+    pub const ADVICE: &str = "if that matters, ";
+
     /// A diagnostic with no position and no advice.
     pub fn new(message: impl Into<String>) -> Self {
         Self { message: message.into(), position: None, help: None }
+    }
+
+    /// Whether this is [only advice](Self::ADVICE).
+    pub fn is_advice(&self) -> bool {
+        self.help.as_ref().is_some_and(|help| help.starts_with(Self::ADVICE))
     }
 
     /// Sets the position.

@@ -18,8 +18,9 @@ const MAX_LISTED: usize = 10;
 /// An empty list of patterns stands for everything.
 #[derive(Debug)]
 pub(crate) struct Exemption {
-    /// Its index in the settings.
-    pub(crate) index: usize,
+    /// The name or pattern of its policies. An index would mislead, since a command that has
+    /// several modules gives each only its own exemptions.
+    pub(crate) policy: String,
     pub(crate) namespaces: Vec<String>,
     pub(crate) names: Vec<String>,
     pub(crate) kinds: Vec<String>,
@@ -98,10 +99,11 @@ pub(crate) fn cover<'e>(
 /// A note on those of `exemptions` that have expired by `now`, if there are any.
 pub(crate) fn expired(exemptions: &[Rc<Exemption>], now: i64) -> Option<String> {
     let mut ended = exemptions.iter().filter_map(|it| {
-        Some((it.index, &it.expiry.as_ref().filter(|expiry| expiry.unix_seconds <= now)?.text))
+        Some((&it.policy, &it.expiry.as_ref().filter(|expiry| expiry.unix_seconds <= now)?.text))
     });
     let listed = ended.by_ref().take(MAX_LISTED);
-    let listed = listed.map(|(index, date)| format!("`exemptions[{index}]` expired on {date}"));
+    let listed =
+        listed.map(|(policy, date)| format!("an exemption from `{policy}` expired on {date}"));
     let listed = Vec::from_iter(listed).join(", ");
     match ended.count() {
         0 => Some(listed).filter(|it| !it.is_empty()),

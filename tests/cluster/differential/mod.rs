@@ -179,7 +179,10 @@ fn gist(message: &str) -> &str {
 
 /// The kind of outcome, or how the API server and `check` disagree.
 fn compare(case: &Case, reply: &Reply, result: &Value) -> Result<&'static str, String> {
-    let violations = result["violations"].as_array().unwrap();
+    // These requests are not strict, so that what is left of an unknown field is compared too.
+    let all = result["violations"].as_array().unwrap();
+    let violations: Vec<_> = all.iter().filter(|it| it["policy"] != "unknown-field").collect();
+    let is_refused = violations.iter().any(|it| it["action"] == "deny");
     let said = |action: &str| -> Vec<_> {
         let with = violations.iter().filter(|violation| violation["action"] == action);
         with.map(|violation| gist(violation["message"].as_str().unwrap())).collect()
@@ -188,7 +191,7 @@ fn compare(case: &Case, reply: &Reply, result: &Value) -> Result<&'static str, S
     let unnamed = |message: &str| message.split(prefix).next().map(str::to_owned);
     if let Some(refusal) = reply.refusal() {
         let by_policy = refusal.split_once(" denied request: ");
-        return match (by_policy, result["allowed"] == false) {
+        return match (by_policy, is_refused) {
             (Some((by, message)), true) if by.contains("ValidatingAdmissionPolicy") => {
                 (unnamed(said("deny")[0]) == unnamed(gist(message)))
                     .then_some("denied")
@@ -199,7 +202,7 @@ fn compare(case: &Case, reply: &Reply, result: &Value) -> Result<&'static str, S
             (_, false) => Err("only the server refuses it".into()),
         };
     }
-    if result["allowed"] == false {
+    if is_refused {
         return Err("only `check` refuses it".into());
     }
     let warned =

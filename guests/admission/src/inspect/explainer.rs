@@ -107,7 +107,7 @@ impl<'r, 'a> Explainer<'r, 'a> {
     }
 
     pub(crate) fn exempt(&mut self, exemption: &Exemption) {
-        let mut reason = format!("the setting `exemptions[{}]` covers the object", exemption.index);
+        let mut reason = format!("an exemption from `{}` covers the object", exemption.policy);
         reason.extend(exemption.expiry.iter().flat_map(|it| [" until ", &it.text]));
         reason.extend(exemption.reason.iter().flat_map(|it| [": ", it]));
         self.decide(Conclusion::Exempt, vec![reason]);

@@ -1,10 +1,15 @@
 //! Warnings about policies that load, but probably do not do what their author meant.
 
 use plimsoll_cel::Value;
-use plimsoll_sdk::admission::{Phase, Target};
+use plimsoll_sdk::{
+    Diagnostic,
+    admission::{Phase, Target},
+};
 
 use super::reader::Reader;
 use crate::policy::{Params, Policy};
+
+const ADVICE: &str = Diagnostic::ADVICE;
 
 pub(super) fn lint(object: &Reader<'_>, policy: &Policy) {
     let spec = object.get("spec");
@@ -38,7 +43,7 @@ pub(super) fn lint(object: &Reader<'_>, policy: &Policy) {
     {
         spec.get("matchConstraints").get("resourceRules").warn(
             format!("policy `{name}` inspects containers, but never sees those that `kubectl debug` adds"),
-            "match UPDATE of `pods/ephemeralcontainers`, and inspect `spec.ephemeralContainers`",
+            &format!("{ADVICE}match UPDATE of `pods/ephemeralcontainers`, and inspect `spec.ephemeralContainers`"),
         );
     }
 
@@ -49,7 +54,9 @@ pub(super) fn lint(object: &Reader<'_>, policy: &Policy) {
     if policy.param_kind.is_some() && lacks_params {
         spec.get("paramKind").warn(
             format!("policy `{name}` has no binding, so its `params` is null"),
-            &format!("add a binding with a `paramRef`, or the setting `policies.{name}.params`"),
+            &format!(
+                "{ADVICE}add a binding with a `paramRef`, or the setting `policies.{name}.params`"
+            ),
         );
     }
 }

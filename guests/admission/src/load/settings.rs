@@ -58,8 +58,8 @@ pub(super) fn apply(settings: &Reader<'_>, has_schema: bool, policies: &mut [Pol
             None => "defaultAction".into(),
         });
     }
-    for (index, field) in settings.get("exemptions").items().iter().enumerate() {
-        let exemption = Rc::new(exemption(field, index));
+    for field in &settings.get("exemptions").items() {
+        let exemption = Rc::new(exemption(field));
         for at in exempted_policies(field, policies) {
             policies[at].exemptions.push(exemption.clone());
         }
@@ -156,7 +156,7 @@ fn exempted_policies(exemption: &Reader<'_>, policies: &[Policy]) -> Vec<usize> 
     matching
 }
 
-fn exemption(field: &Reader<'_>, index: usize) -> Exemption {
+fn exemption(field: &Reader<'_>) -> Exemption {
     const LISTS: [&str; 3] = ["namespaces", "names", "kinds"];
     field.only(&[&LISTS[..], &["policy", "selector", "expires", "reason"]].concat());
     let patterns = |key, validate| {
@@ -164,18 +164,20 @@ fn exemption(field: &Reader<'_>, index: usize) -> Exemption {
         Vec::from_iter(items.iter().filter_map(|item| item.name(validate)).map(str::to_owned))
     };
     let exemption = Exemption {
-        index,
+        policy: field.value["policy"].as_str().unwrap_or_default().into(),
         namespaces: patterns("namespaces", |it| names::dns1123_label(&it.replace(['*', '?'], "a"))),
         names: patterns("names", name_pattern),
         kinds: patterns("kinds", kind_pattern),
         selector: resources::selector(&field.get("selector")),
-        expiry: expiry(&field.get("expires")),
+        expiry: field.value.get("expires").and_then(|_| expiry(&field.get("expires"))),
         reason: field.get("reason").text().map(str::to_owned),
     };
-    // An empty list must never come to mean everything.
+    // An empty list must never come to mean everything. Released settings may leave `namespaces` blank.
+    let is_written =
+        |key: &str| field.value.get(key).is_some_and(|it| key != "namespaces" || !it.is_null());
     let lists = [&exemption.namespaces, &exemption.names, &exemption.kinds];
     if lists.iter().all(|list| list.is_empty()) && exemption.selector.is_empty()
-        || LISTS.iter().zip(lists).any(|(key, list)| list.is_empty() && field.get(key).is_set())
+        || LISTS.iter().zip(lists).any(|(key, list)| list.is_empty() && is_written(key))
     {
         let help = "list `namespaces`, `names` or `kinds`, give a `selector`, or set the policy's `action` to `off`";
         field.error(format!("{} does not say what is exempt", field.label()), Some(help.into()));
@@ -198,7 +200,7 @@ fn kind_pattern(pattern: &str) -> Vec<String> {
 /// A value that is not a time is an error even if it is empty, or the exemption would never end.
 fn expiry(field: &Reader<'_>) -> Option<Expiry> {
     let expiry = field.value.as_str().and_then(Expiry::parse);
-    if expiry.is_none() && field.is_set() {
+    if expiry.is_none() {
         let help = "write a date such as `2030-01-31`, or a time such as `2030-01-31T12:00:00Z`";
         field.error(format!("{} is not a date or a time", field.label()), Some(help.into()));
     }

@@ -20,7 +20,7 @@ use crate::{
 #[derive(clap::Args)]
 #[command(
     mut_arg("now", |flag| flag.help("Decide at this date or time, such as 2030-01-31T12:00:00Z [default: the present]")),
-    mut_arg("kubernetes_version", |flag| flag.short('k').help("For node modules: the version to configure for [default: each file's own]"))
+    mut_arg("kubernetes_version", |flag| flag.short('k').value_parser(clap::value_parser!(String)).help("For node modules: the version to configure for [default: each file's own]"))
 )]
 pub(crate) struct Diff {
     #[arg(id = "old-module", value_name = "OLD", help = MODULE_FORMS)]

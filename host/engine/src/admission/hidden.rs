@@ -11,7 +11,7 @@ use plimsoll_contract::{
 };
 use plimsoll_runtime::{
     Loaded,
-    redact::{HIDDEN, Redactor},
+    redact::{DiffMarkers, HIDDEN, Redactor},
     settings::Settings,
 };
 use serde_json::Value;
@@ -55,7 +55,9 @@ impl HiddenValues {
             Value::Object(fields) => _ = fields.entry("kind").or_insert(kind.into()),
             _ => return,
         }
-        let shown = self.redactor.show(&value);
+        // `show` would restore a secret that is a short word.
+        let marks = DiffMarkers { changed: [HIDDEN; 2], alone: [HIDDEN; 2] };
+        let [shown, _] = self.redactor.show_pair([&value, &value], marks);
         self.compare(&value, &shown);
     }
 

@@ -8,7 +8,7 @@ use crate::{
     comparison::Comparison,
     engine::Engine,
     error::{Error, Result},
-    modules::LoadedModule,
+    modules::{LoadedModule, NamedModule},
 };
 
 pub(super) struct VersionPair {
@@ -37,9 +37,11 @@ pub(super) fn load(
     let opened = [engine.open(arguments[0], kind)?, engine.open(arguments[1], kind)?];
     let are_single = opened.iter().all(|side| side.len() == 1);
     let mut pairs = Vec::<VersionPair>::new();
-    for (side, named) in
-        (0..).zip(opened).flat_map(|(side, all)| all.into_iter().map(move |it| (side, it)))
-    {
+    let with_settings = |(side, all): (usize, Vec<NamedModule>)| {
+        let shares = NamedModule::share_settings(&all, settings);
+        all.into_iter().zip(shares).map(move |(named, settings)| (side, named, settings))
+    };
+    for (side, named, ref settings) in opened.into_iter().enumerate().flat_map(with_settings) {
         // The old version's warnings must not fail the change that mends them.
         let loaded = match side {
             0 => engine.load_leniently(&named, settings),

@@ -48,8 +48,10 @@ impl Engine {
         let load = |(named, settings): (NamedModule, Settings)| {
             let loaded = self.load_leniently(&named, &settings);
             let loaded = loaded.map_err(|error| named.explain(error.diagnostics))?;
-            let found = if self.is_strict(&named) { &mut refusals } else { &mut warnings };
-            found.extend(named.explain(loaded.description().warnings().to_vec()).0);
+            for found in named.explain(loaded.description().warnings().to_vec()).0 {
+                let is_fatal = self.is_strict(&named) && !found.diagnostic.is_advice();
+                if is_fatal { refusals.push(found) } else { warnings.push(found) }
+            }
             Ok(LoadedModule { named, loaded })
         };
         let mut results = unopened;
@@ -70,7 +72,13 @@ impl Engine {
     pub fn try_load(&self, named: &NamedModule, settings: &Settings) -> Result<Loaded, LoadError> {
         let loaded = self.load_leniently(named, settings)?;
         if self.is_strict(named) {
-            let warnings = loaded.description().warnings().iter().cloned().map(Problem::from);
+            let warnings = loaded
+                .description()
+                .warnings()
+                .iter()
+                .filter(|it| !it.is_advice())
+                .cloned()
+                .map(Problem::from);
             self.refuse_warnings(warnings.collect()).map_err(|Error(problems)| LoadError {
                 failure: LoadFailure::Refused,
                 diagnostics: problems.into_iter().map(|problem| problem.diagnostic).collect(),

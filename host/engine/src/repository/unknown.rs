@@ -40,7 +40,7 @@ pub(super) fn drop_errors<'a>(
     // The API server copies some values, such as a Namespace's name into a label.
     let is_needed = !provenance.unknown.is_empty() && !result.request.errors.is_empty();
     let (written, checked) =
-        is_needed.then(|| (object.value(), result.request.object())).unwrap_or_default();
+        if is_needed { (object.value(), result.request.object()) } else { Default::default() };
     let is_copy = |error: &FieldError, value: &UnknownValue| {
         let original = written.pointer(&value.pointer).filter(|it| it.is_string());
         original.is_some() && original == checked.pointer(&error.pointer)
