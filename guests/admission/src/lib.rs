@@ -20,7 +20,7 @@ mod params;
 mod policy;
 mod request;
 
-use std::rc::Rc;
+use std::{collections::BTreeSet, rc::Rc};
 
 use plimsoll_cel::Arena;
 use plimsoll_sdk::{
@@ -55,8 +55,9 @@ impl Admitter for Admission {
         let (policies, warnings) = load::load(&source, &settings)?;
         let exemptions = policies.iter().flat_map(|policy| &policy.exemptions);
         let mut expiring = Vec::from_iter(exemptions.filter(|it| it.expiry.is_some()).cloned());
-        expiring.sort_by_key(|it| it.index);
-        expiring.dedup_by_key(|it| it.index);
+        // Several policies may share one exemption.
+        let mut seen = BTreeSet::new();
+        expiring.retain(|it| seen.insert(Rc::as_ptr(it)));
         let (inactive, policies): (Vec<_>, Vec<_>) =
             policies.into_iter().partition(|policy| policy.bindings.is_empty());
         if policies.iter().any(|policy| policy.phase == Phase::Mutate) {
