@@ -69,7 +69,7 @@ fn many_warnings_are_summarized_by_kind_across_modules() {
 
     let ran = check("").exits(1).says("`imge` (and 17 more like it)").says("kubectl debug");
     assert_eq!(shown(&ran.says("note: 4 of 21 warnings are shown").stderr), 3);
-    let ran = check(" --strict").exits(2).says("makes 21 warnings fatal").says("--all-warnings");
+    let ran = check(" --strict").exits(2).says("makes 20 warnings fatal").says("--all-warnings");
     assert_eq!(shown(&ran.stderr), 3);
     assert_eq!(shown(&check(" --all-warnings").exits(1).never_shows("more like").stderr), 20);
 }

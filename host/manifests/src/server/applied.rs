@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use plimsoll_defaults::tree::{copy, entries, items, map_at, text};
+use plimsoll_defaults::tree::{copy, entries, fill, items, map_at, text};
 use serde_json::Value;
 
 use super::prepare::is_stored;
@@ -37,7 +37,16 @@ impl Applied {
             true => serde_json::from_str(last_applied).unwrap_or_default(),
             false => old.clone(),
         };
-        Some(Self { manifest: object.clone(), previous, is_old_stored })
+        let mut manifest = object.clone();
+        // The API server carries a change of a Service's address over to the list of them.
+        if object["kind"] == "Service" && !object["spec"]["clusterIP"].is_null() {
+            fill(
+                map_at(&mut manifest, "spec"),
+                "clusterIPs",
+                vec![object["spec"]["clusterIP"].clone()],
+            );
+        }
+        Some(Self { manifest, previous, is_old_stored })
     }
 
     /// The new and the old object that the API server would compare, from their final forms.
