@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use plimsoll_defaults::tree::{items, text};
-use plimsoll_harness::{Client, http::Reply};
+use plimsoll_harness::{Client, eventually, http::Reply};
 use plimsoll_manifests::{Cause, Change, Cluster, FieldError, KubernetesVersion, Object, Server};
 use serde_json::Value;
 
@@ -25,7 +25,17 @@ impl Case {
         };
         // The server panics, and drops the connection, on some CRDs that it would refuse.
         let dropped = || Reply { code: 500, text: "{}".into(), warnings: Vec::new() };
-        client.attempt(method, &path, &self.object).unwrap_or_else(dropped)
+        let mut object = self.object.clone();
+        // The server's controllers may write a CRD's status after the old object was read.
+        eventually("an update without a conflict", || {
+            let reply = client.attempt(method, &path, &object).unwrap_or_else(dropped);
+            if reply.code != 409 || self.old.is_none() {
+                return Ok(reply);
+            }
+            let stored = client.get(&path).success();
+            object["metadata"]["resourceVersion"] = stored["metadata"]["resourceVersion"].clone();
+            Err(reply)
+        })
     }
 
     /// The errors, or the message for an object that cannot be decoded.
