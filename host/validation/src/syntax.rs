@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use plimsoll_cel::names;
 
-type Checked = Result<(), &'static str>;
+pub(crate) type Checked = Result<(), &'static str>;
 
 pub(crate) fn ensure(holds: bool, rule: &'static str) -> Checked {
     if holds { Ok(()) } else { Err(rule) }

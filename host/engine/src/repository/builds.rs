@@ -5,8 +5,33 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use plimsoll_manifests::Object;
 
-/// The objects that can be checked together, and those of each build that needs its own context.
-pub(super) fn partition(objects: &[Object]) -> (Vec<&Object>, Vec<Vec<&Object>>) {
+use crate::admission::{Batch, CheckOptions};
+
+/// The batches in which to check the objects that are selected: first those that can be checked
+/// together, then those of each build that needs its own context.
+pub(super) fn batches<'a>(
+    all: &'a [Object],
+    options: &CheckOptions,
+    is_selected: impl Fn(&Object) -> bool,
+) -> impl Iterator<Item = Batch<'a>> {
+    let select = move |objects: &[&'a Object]| {
+        Vec::from_iter(objects.iter().copied().filter(|it| is_selected(it)))
+    };
+    let (together, apart) = partition(all);
+    let shared = Batch { objects: select(&together), applied: all.into() };
+    let own_batch = move |own: Vec<&'a Object>| {
+        let objects = Some(select(&own)).filter(|it| !it.is_empty())?;
+        // Of two objects with one name, the first is the fact.
+        let is_needed = |it: &&Object| it.is_context() || options.old.is_some();
+        Some(Batch {
+            objects,
+            applied: own.into_iter().chain(all).filter(is_needed).cloned().collect(),
+        })
+    };
+    [shared].into_iter().chain(apart.into_iter().filter_map(own_batch))
+}
+
+fn partition(objects: &[Object]) -> (Vec<&Object>, Vec<Vec<&Object>>) {
     let (mut first, mut disagreeing) = (HashMap::new(), HashSet::new());
     // Builds often label these two differently, and labels on them change no verdict.
     let is_deciding = |it: &&Object| {

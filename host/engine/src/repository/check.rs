@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::{builds, unknown};
 use crate::{
-    admission::{CheckOptions, CheckOutcome, CheckReport, Detail, Finding},
+    admission::{Batch, CheckOptions, CheckOutcome, CheckReport, Detail, Finding},
     engine::Engine,
     error::Result,
     modules::LoadedModule,
@@ -52,18 +52,11 @@ impl Engine {
             }
             finding
         };
-        let all = &repository.objects;
-        let (together, apart) = builds::partition(all);
-        let mut parts = Vec::new();
-        for own in apart {
-            // Of two objects with one name, the first is the fact.
-            let is_needed = |it: &&Object| it.is_context() || options.old.is_some();
-            let own_first: Vec<_> =
-                own.iter().copied().chain(all).filter(is_needed).cloned().collect();
-            parts.push(self.check_among(modules, &own, &own_first, options.clone(), &finding)?);
-        }
-        parts.insert(0, self.check_among(modules, &together, all, options, &finding)?);
-        Ok(merge(repository, parts))
+        let check = |Batch { objects, applied }| {
+            self.check_among(modules, &objects, &applied, options.clone(), &finding)
+        };
+        let parts = builds::batches(&repository.objects, &options, |_| true).map(check);
+        Ok(merge(repository, parts.collect::<Result<_>>()?))
     }
 }
 

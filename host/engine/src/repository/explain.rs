@@ -69,8 +69,7 @@ impl Engine {
     }
 }
 
-/// The objects that `patterns` select. A build that disagrees with another about a Namespace or a
-/// CRD is a batch of its own.
+/// The batches of the objects that `patterns` select.
 fn batches<'a>(
     repository: &'a Repository,
     patterns: &[String],
@@ -79,17 +78,7 @@ fn batches<'a>(
     let all = &repository.objects;
     let selected: HashSet<_> =
         select_objects(all, patterns)?.into_iter().map(ptr::from_ref).collect();
-    let select = |objects: &[&'a Object]| {
-        Vec::from_iter(objects.iter().copied().filter(|it| selected.contains(&ptr::from_ref(*it))))
-    };
-    let (together, apart) = builds::partition(all);
-    let mut batches = vec![Batch { objects: select(&together), applied: all.into() }];
-    for own in apart.iter().filter(|own| !select(own).is_empty()) {
-        let is_needed = |it: &&Object| it.is_context() || options.old.is_some();
-        let applied = own.iter().copied().chain(all).filter(is_needed).cloned().collect();
-        batches.push(Batch { objects: select(own), applied });
-    }
-    Ok(batches)
+    Ok(builds::batches(all, options, |it| selected.contains(&ptr::from_ref(it))).collect())
 }
 
 /// The objects that match any of `patterns`, or all if there is none.

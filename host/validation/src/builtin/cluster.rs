@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::{
+    network::one_of_each_family,
     numbers::port,
     pod::{TAINT_EFFECTS, tolerations},
     resources,
@@ -27,10 +28,7 @@ pub(super) fn node(node: Field<'_>, old: &Value) {
     }
     let networks = spec.get("podCIDRs");
     networks.items().for_each(|network| network.matches(cidr));
-    let v6 = networks.items().filter(|network| network.text().contains(':')).count();
-    if v6 > 1 || networks.len() - v6 > 1 {
-        networks.invalid("may have only one network of each family");
-    }
+    one_of_each_family(networks);
     for name in ["podCIDRs", "providerID"].into_iter().filter(|name| !old["spec"][name].is_null()) {
         spec.get(name).immutable(&old["spec"][name]);
     }

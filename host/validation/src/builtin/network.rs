@@ -77,6 +77,10 @@ pub(super) fn service_cidr(object: Field<'_>, old: &Value) {
     for (index, old) in plimsoll_defaults::tree::items(&old["spec"]["cidrs"]).iter().enumerate() {
         networks.item(index).immutable(old);
     }
+    one_of_each_family(networks);
+}
+
+pub(super) fn one_of_each_family(networks: Field<'_>) {
     let v6 = networks.items().filter(|network| network.text().contains(':')).count();
     if v6 > 1 || networks.len() - v6 > 1 {
         networks.invalid("may have only one network of each family");

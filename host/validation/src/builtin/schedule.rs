@@ -1,8 +1,6 @@
 //! A CronJob's schedule and time zone.
 
-use crate::syntax::ensure;
-
-type Checked = Result<(), &'static str>;
+use crate::syntax::{Checked, ensure};
 
 /// The range of each of the five fields, and the names of its values from the lowest.
 const FIELDS: [(u32, u32, &str); 5] = [
