@@ -1,11 +1,13 @@
 //! The project file, the baseline, and objects that the operator exempts.
 
+use std::{fs, os::unix::fs::PermissionsExt};
+
 use serde_json::json;
 
 use crate::{
     integrations::ran,
-    repositories::kustomize::with_tools,
-    shell::{NO_LATEST, Ran, Shell, pod},
+    repositories::{gitops::deployed, kustomize::with_tools},
+    shell::{NO_LATEST, Ran, Shell, pod, policy},
 };
 
 const KNOWN: &str = "check -m builtin:pod-security --baseline known.yaml";
@@ -60,6 +62,19 @@ fn a_bare_check_takes_its_flags_from_the_project_file_in_any_subfolder() {
     shell.run("check --no-project deploy").exits(0).says("2 allowed");
     run_in(&shell, "clone", "check").exits(2).says("there is no PATH");
     run_in(&shell, "clone", "check --project ../.plimsoll.yaml").exits(1).says("1 denied");
+}
+
+#[test]
+fn settings_in_a_folder_that_anyone_can_write_to_do_not_apply_below_it() {
+    let shell = Shell::with(&[
+        ("tmp/.plimsoll.yaml", "version: 1\ncheck: {no-defaults: true}\n"),
+        ("tmp/.plimsollignore", "b.yaml\n"),
+        ("tmp/mine/a.yaml", &pod("a", "1")),
+        ("tmp/mine/b.yaml", &pod("B", "1")),
+    ]);
+    run_in(&shell, "tmp/mine", "check .").exits(0).says("checked 1 object");
+    fs::set_permissions(shell.path("tmp"), PermissionsExt::from_mode(0o1777)).unwrap();
+    run_in(&shell, "tmp/mine", "check .").exits(1).prints("metadata.name: Invalid value");
 }
 
 #[test]
@@ -171,7 +186,40 @@ fn each_overlay_has_its_own_entries() {
     with_tools(&shell, &format!("{KNOWN} .")).exits(1).says("2 denied (1 in the baseline)");
     with_tools(&shell, &format!("{KNOWN} prod")).exits(1).never_shows("no longer");
     with_tools(&shell, &format!("{KNOWN} dev")).exits(0);
-    shell.run(&format!("{KNOWN} .")).never_shows("no longer");
+    shell.run(&format!("{KNOWN} .")).never_shows("no longer").says("that was not built here");
+}
+
+#[test]
+fn an_entry_outlives_a_run_that_does_not_see_what_deploys_it() {
+    let shell = deployed("targetNamespace: shop");
+    let check = |rest| with_tools(&shell, &format!("check -m p.txt --baseline known.yaml {rest}"));
+    check("--update-baseline .").exits(0).says("1 added");
+    check("--prune-baseline apps").says("0 removed");
+    check(".").exits(0).says("1 in the baseline");
+    shell.edit("cluster/web.yaml", "shop", "other");
+    check("--prune-baseline .").exits(1).says("1 removed");
+}
+
+#[test]
+fn a_generated_object_stays_known_when_its_hash_changes() {
+    let shell = Shell::with(&[
+        ("p.txt", &policy("configmaps", "has(object.metadata.labels)")),
+        ("kustomization.yaml", "configMapGenerator: [{name: c, literals: [a=1]}]\n"),
+    ]);
+    with_tools(&shell, "check -m p.txt --baseline known.yaml --update-baseline .").says("1 added");
+    shell.edit("kustomization.yaml", "a=1", "a=2");
+    with_tools(&shell, "check -m p.txt --baseline known.yaml .").exits(0).says("1 in the baseline");
+}
+
+#[test]
+fn a_known_refusal_of_a_plugin_hides_no_new_denial() {
+    let class =
+        "{apiVersion: scheduling.k8s.io/v1, kind: PriorityClass, metadata: {name: high}, value: 9}";
+    let refused = pod("a", "1") + "  priorityClassName: high\n  priority: 1\n";
+    let shell = Shell::with(&[("p.txt", NO_LATEST), ("class.yaml", class), ("a.yaml", &refused)]);
+    shell.run("check -m p.txt --baseline known.yaml --update-baseline .").exits(0).says("1 added");
+    shell.edit("a.yaml", "app:1", "app:latest");
+    shell.run("check -m p.txt --baseline known.yaml .").exits(1).prints("denied by no-latest");
 }
 
 #[test]

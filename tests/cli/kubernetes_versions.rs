@@ -94,7 +94,7 @@ fn a_served_version_passes_with_its_deprecation_and_what_is_assumed() {
 #[test]
 fn a_field_is_known_only_in_the_releases_that_have_it() {
     let gated = with_spec("schedulingGates: [{name: a}]");
-    check(&gated, "--kubernetes-version 1.26").exits(0).says("values are validated as in 1.34");
+    check(&gated, "--kubernetes-version 1.26").exits(0).says("values are validated as in 1.29");
     let violation = only_violation(&check(&gated, "-o json --kubernetes-version 1.25").exits(1));
     assert_eq!(
         [&violation["field"], &violation["message"]],
@@ -127,4 +127,29 @@ fn a_release_that_cannot_be_meant_is_a_usage_error() {
     {
         check(&pod("a", "1"), &format!("--kubernetes-version {release}")).exits(2).says(message);
     }
+}
+
+/// Each verdict is that of the release's own kube-apiserver.
+#[test]
+fn a_rule_holds_from_the_release_that_brought_it() {
+    let stateful_set = object("apps/v1", "StatefulSet")
+        + "spec:\n  selector: {matchLabels: {a: b}}\n  template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a}]}}\n";
+    let autoscaler = object("autoscaling/v2", "HorizontalPodAutoscaler")
+        + "spec: {maxReplicas: 2, scaleTargetRef: {kind: Deployment, name: a}}\n";
+    let users = with_spec("hostUsers: false\n  hostPID: true");
+    for (manifest, last, reason) in [
+        (&stateful_set, 33, "containers[0].image: Required value"),
+        (&autoscaler, 33, "must have a group"),
+        (&users, 32, "may not be set when `hostUsers` is false"),
+    ] {
+        let ran = check(manifest, &format!("--kubernetes-version 1.{last}")).exits(0);
+        ran.prints("warning: Kubernetes 1.34 would refuse this").prints(reason);
+        check(manifest, &format!("--kubernetes-version 1.{}", last + 1)).exits(1).prints(reason);
+    }
+    check(&users, "--kubernetes-version 1.32")
+        .says("in 1.32, `spec.hostUsers` of a Pod needs the feature gate `UserNamespacesSupport`");
+
+    let variable = pod("a", "1") + "    env: [{name: 'a:b'}]\n";
+    check(&variable, "--kubernetes-version 1.31").exits(1).prints("before Kubernetes 1.32");
+    check(&variable, "--kubernetes-version 1.32").exits(0);
 }

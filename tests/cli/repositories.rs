@@ -1,6 +1,8 @@
 //! The files that repositories hold beside their manifests, and the ways to leave files out.
 
+pub(crate) mod gitops;
 pub(crate) mod kustomize;
+mod left_out;
 
 use serde_json::json;
 
@@ -48,6 +50,8 @@ fn each_kind_of_other_file_is_skipped_for_its_own_reason() {
             "tool-configuration",
         ),
         ("package.yaml", "kind: PackageConfig\nmetadata: {name: a}\n".into(), "tool-configuration"),
+        ("app.yaml", "apiVersion: 0.1.0\nkind: example.com/app\n".into(), "tool-configuration"),
+        ("e2e/01-errors.yaml", partial.into(), "assertion"),
         ("e2e/01-assert.yaml", partial.into(), "assertion"),
         ("e2e/assertions.yaml", pod("a", "1"), "assertion"),
         (
@@ -100,6 +104,7 @@ fn a_broken_manifest_is_an_error_and_a_whole_object_is_checked_wherever_it_is() 
         "chart/templates/b.yaml",
         "chart/crds/b.yaml",
         "assert.yaml",
+        "50-errors-page.yaml",
         "kustomization.yaml",
     ] {
         let shell = with_a_pod(&[
@@ -135,6 +140,41 @@ fn a_placeholder_or_an_encrypted_value_hides_only_its_own_field() {
         .prints("denied by no-latest")
         .prints("unknown field \"spec.hostnme\"")
         .prints("Secret default/db: denied by the API server: metadata.labels");
+}
+
+#[test]
+fn a_name_or_a_string_alone_does_not_make_a_manifest_another_tools() {
+    let no_image = pod("b", "1").replace("    image: app:1\n", "");
+    let ytt =
+        "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: B}\ndata:\n  a: |\n    #@ load(\"a\")\n";
+    for (name, text, reason) in [
+        ("os-patch-job.yaml", &*no_image, "image: Required value"),
+        ("b.yaml", ytt, "metadata.name: Invalid value"),
+    ] {
+        with_a_pod(&[(name, text)]).run("check .").exits(1).prints(reason);
+    }
+    let shell = with_a_pod(&[("b-patch.yaml", &no_image)]);
+    shell.run("check .").exits(0).says("skipped 1 unapplied patch");
+    shell.run("check b-patch.yaml").exits(1).prints("image: Required value");
+
+    let no_version = "{apiVersion: cert-manager.io, kind: Issuer, metadata: {name: a}, spec: {}}";
+    with_a_pod(&[("b.yaml", no_version)]).run("check .").exits(1).prints("cert-manager.io");
+}
+
+#[test]
+fn a_placeholder_hides_no_mistake_in_its_key_or_its_neighbours() {
+    let deployment = "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: a}\nspec:\n  selector: {matchLabels: {app: a}}\n  template:\n    metadata:\n      labels: {app: b, version: '${VERSION}'}\n    spec: {containers: [{name: a, image: a}]}\n";
+    let labelled = |labels| pod(&format!("a\n  labels: {labels}"), "1");
+    for (text, reason) in [
+        (deployment.into(), "`selector` does not match the template's labels"),
+        (labelled("{'not valid': '${A}'}"), "metadata.labels: Invalid value"),
+        (labelled("{a: <nil>}"), "metadata.labels: Invalid value"),
+    ] {
+        Shell::with(&[("a.yaml", &text)]).run("check .").exits(1).prints(reason);
+    }
+    for text in [deployment.replace("app: b", "app: '${APP}'"), labelled("{'${KEY}': a}")] {
+        Shell::with(&[("a.yaml", &text)]).run("check .").exits(0).says("object's placeholders");
+    }
 }
 
 #[test]

@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::facts::{Query, Served};
+use crate::facts::Query;
 
 const API_VERSION: &str = "plimsoll.dev/v1alpha1";
 const KIND: &str = "Clock";
@@ -18,31 +18,23 @@ pub struct Clock {
 }
 
 impl Clock {
-    /// The query that is absent on a host without a clock. Ask it first, because such a host ends
-    /// [`Self::query`] in a fault.
-    pub fn kind_query() -> Query {
+    /// The query for the time of the decision. It asks for a kind, since a host without a clock then
+    /// answers that it is absent; any other query would end in a fault there.
+    pub fn query() -> Query {
         Query::Kind { api_version: API_VERSION.into(), kind: KIND.into() }
     }
 
-    /// The query for the time of the decision.
-    pub fn query() -> Query {
-        let (api_version, kind) = (API_VERSION.into(), KIND.into());
-        Query::Object { api_version, kind, namespace: None, name: "now".into() }
-    }
-
-    /// Whether `query` is [`Self::kind_query`] or [`Self::query`].
+    /// Whether `query` is [`Self::query`].
     pub fn answers(query: &Query) -> bool {
-        matches!(query, Query::Kind { kind, .. } | Query::Object { kind, .. } if kind == KIND)
-            && [Self::kind_query(), Self::query()].contains(query)
+        matches!(query, Query::Kind { api_version, kind } if kind == KIND && api_version == API_VERSION)
     }
 
-    /// The JSON that answers `query`, if the clock [answers](Self::answers) it.
+    /// The JSON that answers `query`, if the clock [answers](Self::answers) it. It has the fields of
+    /// any reply about a kind too.
     pub fn reply(self, query: &Query) -> Option<String> {
-        let served = || Served { resource: "clocks".into(), namespaced: false };
-        match query {
-            _ if !Self::answers(query) => None,
-            Query::Kind { .. } => serde_json::to_string(&served()).ok(),
-            _ => serde_json::to_string(&self).ok(),
-        }
+        let seconds = self.unix_seconds;
+        Self::answers(query).then(|| {
+            format!(r#"{{"resource":"clocks","namespaced":false,"unixSeconds":{seconds}}}"#)
+        })
     }
 }

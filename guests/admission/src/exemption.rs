@@ -38,7 +38,7 @@ pub(crate) struct Expiry {
 }
 
 /// What a policy's exemptions mean for a request.
-pub(crate) enum Cover<'e> {
+pub(crate) enum ExemptionMatch<'e> {
     None,
     Exempt(&'e Exemption),
     /// One would apply but for its expiry. The text says so.
@@ -82,16 +82,16 @@ pub(crate) fn cover<'e>(
     exemptions: &'e [Rc<Exemption>],
     policy: &str,
     request: &Request<'_>,
-) -> Result<Cover<'e>, Missing> {
-    let mut cover = Cover::None;
+) -> Result<ExemptionMatch<'e>, Missing> {
+    let mut cover = ExemptionMatch::None;
     for exemption in exemptions.iter().filter(|it| it.covers(request)) {
-        let Some(expiry) = &exemption.expiry else { return Ok(Cover::Exempt(exemption)) };
+        let Some(expiry) = &exemption.expiry else { return Ok(ExemptionMatch::Exempt(exemption)) };
         let problem = match request.time()? {
-            Some(now) if now < expiry.unix_seconds => return Ok(Cover::Exempt(exemption)),
+            Some(now) if now < expiry.unix_seconds => return Ok(ExemptionMatch::Exempt(exemption)),
             Some(_) => format!("expired on {}", expiry.text),
             None => "has an expiry, and does not apply because the host gives no time".into(),
         };
-        cover = Cover::Ended(format!("the exemption from policy `{policy}` {problem}"));
+        cover = ExemptionMatch::Ended(format!("the exemption from policy `{policy}` {problem}"));
     }
     Ok(cover)
 }

@@ -35,12 +35,9 @@ impl Facts {
         }
     }
 
-    /// The time of the decision, or `None` if the host gives none. It takes two rounds, so ask
+    /// The time of the decision, or `None` if the host gives none. It takes another round, so ask
     /// only when the answer depends on it.
     pub fn clock(&self) -> Result<Option<Clock>, Missing> {
-        if self.get(&Clock::kind_query())?.is_none() {
-            return Ok(None);
-        }
         Ok(self.get(&Clock::query())?.and_then(|json| serde_json::from_str(json).ok()))
     }
 

@@ -3,26 +3,13 @@
 use plimsoll_engine::{Engine, Level, Problem, Reporter};
 use plimsoll_runtime::{Config, Runtime};
 
-use crate::{
-    Result,
-    flags::{registry, warnings::WarningFlags},
-    output,
-    progress::Progress,
-};
+use crate::{Result, flags::registry, output, progress::Progress};
 
 struct Stderr;
 
 impl Reporter for Stderr {
     fn report(&self, level: Level, problem: &Problem) {
         output::report(level, problem);
-    }
-
-    fn is_strict(&self) -> bool {
-        WarningFlags::installed().strict
-    }
-
-    fn wants_all_warnings(&self) -> bool {
-        WarningFlags::installed().all_warnings
     }
 
     fn start_task(&self, task: &str, steps: usize) -> Box<dyn Fn() + Sync> {

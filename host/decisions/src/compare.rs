@@ -13,7 +13,7 @@ use plimsoll_contract::{
 };
 use plimsoll_runtime::{
     Output,
-    redact::{DiffMarkers, HIDDEN, Redactor},
+    redact::{DiffMarkers, Redactor},
 };
 use serde_json::Value;
 
@@ -25,8 +25,6 @@ const MAX_FIELDS: usize = 5;
 const MAX_QUOTE_CHARS: usize = 300;
 /// How much of a rendered object's diff is shown.
 const MAX_DIFF_LINES: usize = 80;
-const MARKS: DiffMarkers =
-    DiffMarkers { changed: [HIDDEN, "(hidden, changed)"], alone: [HIDDEN; 2] };
 
 /// One way in which a new answer differs from an old one.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -262,8 +260,10 @@ fn diff_objects(old: &[Value], new: &[Value]) -> Vec<Change> {
             let mut masked = [old, new].map(Value::clone);
             masked.iter_mut().for_each(|it| _ = redactor.mask(it) | redactor.mask_known(it));
             diff_fields(&mut String::new(), Some(&masked[0]), Some(&masked[1]), &mut shown);
-            let [before, after] =
-                redactor.show_pair([old, new], MARKS).each_ref().map(plimsoll_yaml::to_string);
+            let [before, after] = redactor
+                .show_pair([old, new], DiffMarkers::CHANGED)
+                .each_ref()
+                .map(plimsoll_yaml::to_string);
             diff += &unified_diff(&before, &after);
         }
         let shown: BTreeMap<_, _> = shown.into_iter().collect();

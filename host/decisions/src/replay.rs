@@ -46,6 +46,7 @@ pub fn replay(record: &Record, module: &Loaded, supplied: &dyn Facts) -> Option<
         && record.settings == module.setup().settings;
     // A version that is the first to ask for the time gets the time of the decision.
     let unix_seconds = record.time.parse::<jiff::Timestamp>().map(|time| time.as_second());
+    let unix_seconds = unix_seconds.ok().filter(|_| kind == Kind::Admission);
     let timed = unix_seconds.map(|unix_seconds| TimedFacts::new(supplied, Clock { unix_seconds }));
     let supplied = timed.as_ref().map_or(supplied, |timed| timed as &dyn Facts);
     let facts = ReplayFacts { record, supplied, missing: RefCell::default() };
@@ -108,8 +109,9 @@ pub fn shadow(
     let outcome = match &call.outcome {
         Err(fault) => Outcome::Faulted { reason: fault.label().into() },
         Ok(old) => {
-            let live = TimedFacts::new(live, system_clock());
-            let facts = ShadowFacts(call, &live);
+            let timed = TimedFacts::new(live, system_clock());
+            let has_time = call.input.kind() == Kind::Admission;
+            let facts = ShadowFacts(call, if has_time { &timed } else { live });
             let new = call_other_version(&input.matched, &call.input, old, candidate, &facts);
             Outcome::between(&call.outcome, &new).without_quotes()
         }

@@ -22,16 +22,6 @@ pub trait Reporter: Send + Sync {
     /// Receives a problem that does not stop the operation.
     fn report(&self, _level: Level, _problem: &Problem) {}
 
-    /// Whether a module that has warnings fails to load, with those as its errors.
-    fn is_strict(&self) -> bool {
-        false
-    }
-
-    /// Whether to receive each of a module's warnings, rather than a summary if there are many.
-    fn wants_all_warnings(&self) -> bool {
-        false
-    }
-
     /// Announces a task of `steps` steps, or 0 if that is unknown. The engine calls the returned
     /// function after each step, and drops it when the task ends.
     fn start_task(&self, _task: &str, _steps: usize) -> Box<dyn Fn() + Sync> {
@@ -48,6 +38,8 @@ pub struct Engine {
     pub(crate) runtime: Runtime,
     pub(crate) reporter: Box<dyn Reporter>,
     pub(crate) registry: Box<RegistryConfig>,
+    pub(crate) is_strict: bool,
+    pub(crate) lists_all_warnings: bool,
 }
 
 impl Engine {
@@ -58,12 +50,28 @@ impl Engine {
 
     /// An engine on a runtime of the caller's own.
     pub fn with_runtime(runtime: Runtime) -> Self {
-        Self { runtime, reporter: Box::new(()), registry: Box::new(|| Ok(Default::default())) }
+        Self {
+            runtime,
+            reporter: Box::new(()),
+            registry: Box::new(|| Ok(Default::default())),
+            is_strict: false,
+            lists_all_warnings: false,
+        }
     }
 
     /// Sends warnings and progress to `reporter`.
     pub fn reporter(self, reporter: impl Reporter + 'static) -> Self {
         Self { reporter: Box::new(reporter), ..self }
+    }
+
+    /// Sets whether a module that has warnings fails to load, with those as its errors.
+    pub fn strict(self, is_strict: bool) -> Self {
+        Self { is_strict, ..self }
+    }
+
+    /// Sets whether to report each of a module's warnings, rather than a summary if there are many.
+    pub fn all_warnings(self, lists_all_warnings: bool) -> Self {
+        Self { lists_all_warnings, ..self }
     }
 
     /// Sets the trusted keys and mirrors. `config` is called only when an `oci://` module is used.

@@ -50,7 +50,7 @@ impl Cluster {
         let key = |object: &Object| (object.group().to_owned(), object.kind.clone());
         let mut definitions = Definitions::default();
         for (index, crd) in all().enumerate() {
-            if crd.is("apiextensions.k8s.io", "CustomResourceDefinition")
+            if crd.is_definition()
                 && let Some(definition) = definitions.add(crd, index < facts.len())
             {
                 let key = (definition.group.clone(), definition.kind.clone());

@@ -1,6 +1,10 @@
 //! The CustomResourceDefinitions among the facts and the manifests.
 
-use std::{collections::BTreeMap, path::Path, sync::Arc};
+use std::{
+    collections::{BTreeMap, HashSet},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use plimsoll_contract::facts::group;
 use plimsoll_validation::Definition;
@@ -18,8 +22,8 @@ pub(crate) struct Definitions(BTreeMap<(String, String), Vec<Candidate>>);
 #[derive(Debug)]
 struct Candidate {
     definition: Arc<Definition>,
-    /// Where its copies are.
-    files: Vec<Arc<str>>,
+    /// The files that have a copy of it, and every folder above them.
+    places: HashSet<PathBuf>,
     /// A CRD among the facts outranks the manifests' own, and one in `v1` outranks a `v1beta1`.
     rank: (bool, bool),
 }
@@ -41,12 +45,14 @@ impl Definitions {
         let all = self.0.entry((definition.group.clone(), definition.kind.clone())).or_default();
         all.retain(|other| other.rank >= rank);
         if all.iter().all(|other| other.rank == rank) {
-            let file = crd.file.clone();
+            let places = Path::new(&*crd.file).ancestors().map(Path::to_owned);
             match all.iter_mut().find(|other| other.definition == definition) {
-                Some(same) => same.files.push(file),
-                None => {
-                    all.push(Candidate { definition: definition.clone(), files: vec![file], rank })
-                }
+                Some(same) => same.places.extend(places),
+                None => all.push(Candidate {
+                    definition: definition.clone(),
+                    places: places.collect(),
+                    rank,
+                }),
             }
         }
         Some(definition)
@@ -65,21 +71,12 @@ impl Definitions {
 
     /// Of the CRDs of the kind of `object`, those whose files are nearest to its own.
     pub(crate) fn nearest(&self, object: &Object) -> Vec<Arc<Definition>> {
-        let shared = |file: &Arc<str>| {
-            let steps = Path::new(&**file).iter().zip(Path::new(&*object.file));
-            steps.take_while(|(theirs, ours)| theirs == ours).count()
-        };
-        let nearness = |candidate: &Candidate| candidate.files.iter().map(shared).max();
-        match self.candidates(object.group(), &object.kind) {
-            [only] => vec![only.definition.clone()],
-            all => {
-                let best = all.iter().map(nearness).max().flatten();
-                all.iter()
-                    .filter(|it| nearness(it) == best)
-                    .map(|it| it.definition.clone())
-                    .collect()
-            }
-        }
+        let all = self.candidates(object.group(), &object.kind);
+        let is_in = |place: &Path| all.iter().any(|it| it.places.contains(place));
+        let nearest =
+            Path::new(&*object.file).ancestors().find(|place| all.len() > 1 && is_in(place));
+        let is_nearest = |it: &&Candidate| nearest.is_none_or(|place| it.places.contains(place));
+        all.iter().filter(is_nearest).map(|it| it.definition.clone()).collect()
     }
 
     fn candidates(&self, group: &str, kind: &str) -> &[Candidate] {

@@ -139,6 +139,11 @@ impl Object {
         serde_json::from_str(&self.json).unwrap_or_default()
     }
 
+    /// Whether it is a CustomResourceDefinition.
+    pub fn is_definition(&self) -> bool {
+        self.is("apiextensions.k8s.io", "CustomResourceDefinition")
+    }
+
     /// Whether the API server itself consults objects of this kind when it admits others.
     pub fn is_context(&self) -> bool {
         [

@@ -1,7 +1,8 @@
 //! Paths as a repository knows them, whichever folder a command runs in.
 
 use std::{
-    env,
+    env, iter,
+    os::unix::fs::MetadataExt,
     path::{Component, Path, PathBuf},
 };
 
@@ -45,13 +46,22 @@ pub fn from_here(path: &Path) -> PathBuf {
 
 /// The nearest of `folder` and its parents that has a `.git`.
 pub fn repository_of(folder: &Path) -> Option<&Path> {
-    folder.ancestors().find(|folder| folder.join(".git").exists())
+    up_to_repository(folder).last().filter(|folder| folder.join(".git").exists())
 }
 
 /// The absolute `folder` and its parents, as far as the root of its repository if it has one.
 pub fn up_to_repository(folder: &Path) -> impl Iterator<Item = &Path> {
-    let root = repository_of(folder).unwrap_or(Path::new("/"));
-    folder.ancestors().take_while(move |folder| folder.starts_with(root))
+    iter::successors(Some(folder), |folder| parent_in_repository(folder))
+}
+
+/// The parent of `folder`, unless `folder` is the root of a repository, or the parent is one like
+/// `/tmp`, where any user could leave settings for everyone else.
+pub(crate) fn parent_in_repository(folder: &Path) -> Option<&Path> {
+    const STICKY_AND_OPEN: u32 = 0o1002;
+    let is_shared = |parent: &Path| {
+        parent.metadata().is_ok_and(|it| it.mode() & STICKY_AND_OPEN == STICKY_AND_OPEN)
+    };
+    folder.parent().filter(|parent| !folder.join(".git").exists() && !is_shared(parent))
 }
 
 fn here() -> PathBuf {

@@ -9,6 +9,8 @@ pub struct Provenance {
     pub template: Option<Arc<str>>,
     /// The folder whose build made the object.
     pub kustomization: Option<Arc<str>>,
+    /// The file of the Flux or Argo CD resource that deploys the object, if that adds anything.
+    pub deployer: Option<Arc<str>>,
     /// The values that another tool fills in before a cluster sees the object.
     pub unknown: Vec<UnknownValue>,
     /// Whether a kustomization that could not be built in full may add to the object.
@@ -21,6 +23,7 @@ impl Provenance {
     pub(crate) const PLAIN: Self = Self {
         template: None,
         kustomization: None,
+        deployer: None,
         unknown: Vec::new(),
         is_incomplete: false,
         patches: None,
@@ -32,6 +35,8 @@ impl Provenance {
 pub struct UnknownValue {
     /// The JSON pointer of the field.
     pub pointer: String,
+    /// Whether the field's key is a placeholder.
+    pub is_key: bool,
     /// Whether it is encrypted.
     pub is_encrypted: bool,
     /// Whether the text does not fit the field's type, so that the object is checked without it.

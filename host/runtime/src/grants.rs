@@ -2,7 +2,6 @@
 
 use plimsoll_contract::{
     Diagnostic,
-    clock::Clock,
     facts::{Query, Want, group},
 };
 use schemars::JsonSchema;
@@ -150,7 +149,6 @@ impl Grants {
 
     pub(crate) fn allows(&self, query: &Query) -> bool {
         match query {
-            _ if Clock::answers(query) => true,
             Query::Object { api_version, kind, namespace, .. }
             | Query::List { api_version, kind, namespace, .. } => self.read.iter().any(|grant| {
                 grant.names(api_version, kind) && grant.covers_namespace(namespace.as_deref())

@@ -17,6 +17,8 @@ pub struct FieldError {
     pub cause: Cause,
     /// The rule that the field breaks; empty if the cause says it all.
     pub detail: String,
+    /// Whether the mistake is in the field's key, whatever its value is.
+    pub is_about_key: bool,
 }
 
 /// The kinds of mistake that the API server tells apart.
@@ -59,7 +61,8 @@ impl Cause {
 impl From<UnknownField> for FieldError {
     fn from(UnknownField { path, pointer, name, known }: UnknownField) -> Self {
         let detail = suggest::did_you_mean(&name, known.iter().map(String::as_str));
-        Self { path, pointer, cause: Cause::UnknownField, detail: detail.unwrap_or_default() }
+        let (cause, detail) = (Cause::UnknownField, detail.unwrap_or_default());
+        Self { path, pointer, cause, detail, is_about_key: true }
     }
 }
 

@@ -6,7 +6,10 @@ use bumpalo::Bump;
 use plimsoll_defaults::{Quantity, tree};
 use serde_json::Value;
 
-use crate::error::{Cause, FieldError};
+use crate::{
+    KubernetesVersion,
+    error::{Cause, FieldError},
+};
 
 /// The most errors that are reported for one object.
 const MAX_ERRORS: usize = 100;
@@ -34,13 +37,23 @@ enum Step<'a> {
 
 #[derive(Default)]
 struct Run {
+    release: KubernetesVersion,
     steps: Bump,
     errors: RefCell<Vec<FieldError>>,
 }
 
 /// Runs `rules` on the root of `object`, and returns what they report.
 pub(crate) fn validate(object: &Value, rules: impl FnOnce(Field<'_>)) -> Vec<FieldError> {
-    let run = Run::default();
+    validate_in(KubernetesVersion::default(), object, rules)
+}
+
+/// [`validate`], for rules that differ between releases.
+pub(crate) fn validate_in(
+    release: KubernetesVersion,
+    object: &Value,
+    rules: impl FnOnce(Field<'_>),
+) -> Vec<FieldError> {
+    let run = Run { release, ..Run::default() };
     rules(Field { value: object, pointer: &Step::Root, path: &Step::Root, run: &run });
     run.errors.into_inner()
 }
@@ -93,6 +106,11 @@ impl<'a> Field<'a> {
 
 /// Reading.
 impl<'a> Field<'a> {
+    /// Whether the API server is of the release 1.`minor`, or a later one.
+    pub(crate) fn since(self, minor: u8) -> bool {
+        self.run.release.minor() >= minor
+    }
+
     pub(crate) fn is_set(self) -> bool {
         !self.value.is_null()
     }
@@ -132,8 +150,12 @@ impl<'a> Field<'a> {
 
 /// Reporting.
 impl Field<'_> {
-    #[cold]
     pub(crate) fn report(self, cause: Cause, detail: impl Into<String>) {
+        self.add_error(cause, detail.into(), false);
+    }
+
+    #[cold]
+    fn add_error(self, cause: Cause, detail: String, is_about_key: bool) {
         let mut errors = self.run.errors.borrow_mut();
         if errors.len() == MAX_ERRORS {
             return;
@@ -141,7 +163,7 @@ impl Field<'_> {
         let (mut path, mut pointer) = Default::default();
         self.path.write_path(&mut path);
         self.pointer.write_pointer(&mut pointer);
-        let error = FieldError { path, pointer, cause, detail: detail.into() };
+        let error = FieldError { path, pointer, cause, detail, is_about_key };
         if !errors.contains(&error) {
             errors.push(error);
         }
@@ -206,7 +228,14 @@ impl Field<'_> {
         self.if_set().into_iter().for_each(|field| field.matches(syntax));
     }
 
-    /// Checks text that belongs to this field, such as its key.
+    /// Checks the key of this entry of a map.
+    pub(crate) fn key_matches(self, key: &str, syntax: Syntax) {
+        if let Err(rule) = syntax(key) {
+            self.add_error(Cause::Invalid, rule.into(), true);
+        }
+    }
+
+    /// Checks text that comes from this field's value.
     pub(crate) fn text_matches(self, text: &str, syntax: Syntax) {
         if let Err(rule) = syntax(text) {
             self.invalid(rule);

@@ -15,7 +15,7 @@ mod metadata;
 mod syntax;
 mod versions;
 
-pub use builtin::{GatedField, gated_fields, validate_builtin};
+pub use builtin::{GatedField, gated_fields, job_labels, validate_builtin};
 pub use custom::{CustomKind, Definition, Report, validate_metadata};
 pub use definition::validate_definition;
 pub use error::{Cause, FieldError};

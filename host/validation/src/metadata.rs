@@ -36,7 +36,7 @@ pub(crate) fn object_metadata(object: Field<'_>, old: &Value, name: Syntax) {
 
 pub(crate) fn labels(labels: Field<'_>) {
     for (key, value) in labels.entries() {
-        value.shown_as(labels).text_matches(key, qualified_name);
+        value.shown_as(labels).key_matches(key, qualified_name);
         value.shown_as(labels).matches(label_value);
     }
 }
@@ -44,7 +44,7 @@ pub(crate) fn labels(labels: Field<'_>) {
 pub(crate) fn annotations(annotations: Field<'_>) {
     let mut bytes = 0;
     for (key, value) in annotations.entries() {
-        value.shown_as(annotations).text_matches(&key.to_lowercase(), qualified_name);
+        value.shown_as(annotations).key_matches(&key.to_lowercase(), qualified_name);
         bytes += key.len() + value.len();
     }
     if bytes > MAX_ANNOTATION_BYTES {

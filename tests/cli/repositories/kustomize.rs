@@ -1,11 +1,6 @@
 //! Folders with a kustomization, built by the real kustomize and kubectl.
 
-use std::{
-    io::{BufRead, BufReader, Write},
-    net::TcpListener,
-    os::unix::fs::{PermissionsExt, symlink},
-    thread,
-};
+use std::os::unix::fs::symlink;
 
 use serde_json::json;
 
@@ -150,49 +145,6 @@ fn a_kustomization_that_does_not_build_is_an_error_that_quotes_no_secret() {
 }
 
 #[test]
-fn what_cannot_be_built_here_is_left_out_and_the_rest_is_still_built() {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let url = format!("http://{}/remote.yaml", listener.local_addr().unwrap());
-    let run = "apiVersion: example.com/v1\nkind: Run\nmetadata:\n  name: a\n  annotations: {config.kubernetes.io/function: 'exec: {path: ./run}'}\n";
-    let shell = Shell::with(&[
-        ("policy.yaml", NO_LATEST),
-        (".gitignore", "rendered.yaml\n"),
-        ("app/a.yaml", &pod("a", "1")),
-        ("app/remote-patch.yaml", &pod("remote", "latest")),
-        ("app/run.yaml", run),
-        ("app/run", "#!/bin/sh\ntouch \"$0.ran\"\n"),
-        (
-            "app/kustomization.yaml",
-            &format!(
-                "resources: [a.yaml, '{url}', rendered.yaml]\npatchesStrategicMerge: [remote-patch.yaml]\ngenerators: [run.yaml]\nhelmCharts: [{{name: a}}]\nsecretGenerator: [{{name: db, envs: [.env]}}]\nnamePrefix: x-\n"
-            ),
-        ),
-    ]);
-    std::fs::set_permissions(shell.path("app/run"), PermissionsExt::from_mode(0o755)).unwrap();
-    let ran = with_tools(&shell, "check -m policy.yaml -o json app").exits(0);
-    assert_eq!(ran.column("kind"), json!(["Secret", "Pod"]));
-    assert_eq!(ran.column("name")[1], "x-a");
-    assert_eq!(
-        ran.json()["skippedByReason"],
-        json!({"remote-base": 1, "plugin": 2, "generated-file": 2, "kustomize-input": 1})
-    );
-    assert!(!shell.path("app/run.ran").exists());
-    listener.set_nonblocking(true).unwrap();
-    assert!(listener.accept().is_err(), "the remote base was fetched");
-
-    listener.set_nonblocking(false).unwrap();
-    let server = thread::spawn(move || {
-        let (mut stream, body) = (listener.accept().unwrap().0, pod("remote", "1"));
-        BufReader::new(&stream).lines().find(|line| line.as_ref().unwrap().is_empty());
-        write!(stream, "HTTP/1.1 200 OK\r\nContent-Length: {}\r\n\r\n{body}", body.len()).unwrap();
-    });
-    with_tools(&shell, "check -m policy.yaml --fetch-remote-bases app")
-        .exits(1)
-        .prints("Pod default/x-remote: denied by no-latest");
-    server.join().unwrap();
-}
-
-#[test]
 fn nothing_that_kubectl_would_create_is_left_out_in_silence() {
     let delete =
         "patches: [{patch: '{$patch: delete, apiVersion: v1, kind: Pod, metadata: {name: gone}}'}]";
@@ -248,55 +200,62 @@ fn each_overlay_is_checked_with_its_own_namespace_object() {
 }
 
 #[test]
-fn flux_and_argo_cd_give_a_folder_its_namespace_patches_and_variables() {
-    let flux = "\
-apiVersion: kustomize.toolkit.fluxcd.io/v1
-kind: Kustomization
-metadata: {name: web}
-spec:
-  sourceRef: {kind: GitRepository, name: flux-system}
-  path: ./apps/web
-  targetNamespace: shop
-  components: [../../parts/extra]
-  patches: [{target: {name: a}, patch: '- {op: add, path: /spec/hostPID, value: true}'}]
-  postBuild:
-    substitute: {TAG: latest}
-    substituteFrom: [{kind: ConfigMap, name: settings}]
----
-{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}, data: {SECONDS: '30', TAG: '1'}}
----
-apiVersion: kustomize.toolkit.fluxcd.io/v1
-kind: Kustomization
-metadata: {name: other}
-spec: {sourceRef: {kind: GitRepository, name: other}, path: ./apps, targetNamespace: other}
----
-{apiVersion: helm.toolkit.fluxcd.io/v2, kind: HelmRelease, metadata: {name: db}}
----
-apiVersion: argoproj.io/v1alpha1
-kind: Application
-metadata: {name: plain}
-spec: {destination: {namespace: tools}, source: {repoURL: 'https://git.example.com/a.git', path: apps/plain}}
-";
+fn builds_that_agree_share_a_batch_and_keep_their_own_verdicts() {
+    let shell = Shell::with(&[(
+        "p.yaml",
+        &policy("pods", "namespaceObject.metadata.labels.tier != 'prod'"),
+    )]);
+    for (app, tier) in
+        ["a", "b"].into_iter().flat_map(|app| ["dev", "prod", "test"].map(|it| (app, it)))
+    {
+        let namespace = format!(
+            "apiVersion: v1\nkind: Namespace\nmetadata: {{name: {app}, labels: {{tier: {tier}}}}}\n"
+        );
+        shell.write(
+            &format!("apps/{app}/{tier}/all.yaml"),
+            format!("{namespace}---\n{}", pod(tier, "1")),
+        );
+        shell.write(
+            &format!("apps/{app}/{tier}/kustomization.yaml"),
+            format!("namespace: {app}\nresources: [all.yaml]\n"),
+        );
+    }
+    with_tools(&shell, "check -m p.yaml apps")
+        .exits(1)
+        .prints("Pod a/prod: denied")
+        .prints("Pod b/prod: denied")
+        .says("2 denied");
+}
+
+#[test]
+fn a_kustomization_in_a_hidden_folder_does_not_stand_in_for_its_base() {
     let shell = Shell::with(&[
-        ("cluster/all.yaml", flux),
-        ("apps/web/a.yaml", &(pod("a", "${TAG}") + "  activeDeadlineSeconds: ${SECONDS}\n")),
-        ("apps/plain/b.yaml", &pod("b", "1")),
-        (
-            "parts/extra/kustomization.yaml",
-            "apiVersion: kustomize.config.k8s.io/v1alpha1\nkind: Component\nresources: [c.yaml]\n",
-        ),
-        ("parts/extra/c.yaml", &pod("${NAME:=c}", "1")),
+        ("p.txt", NO_LATEST),
+        ("base/kustomization.yaml", "resources: [a.yaml]\n"),
+        ("base/a.yaml", &pod("a", "latest")),
+        (".cache/kustomization.yaml", "resources: [../base]\nimages: [{name: app, newTag: '1'}]\n"),
     ]);
-    let ran = with_tools(&shell, "check -o json --show-mutations .").exits(0);
-    let results = ran.json()["results"].take();
-    let pods: Vec<_> =
-        results.as_array().unwrap().iter().filter(|it| it["kind"] == "Pod").collect();
-    let subjects: Vec<_> = pods.iter().map(|it| json!([it["namespace"], it["name"]])).collect();
-    assert_eq!(json!(subjects), json!([["tools", "b"], ["shop", "c"], ["shop", "a"]]));
-    let spec = &pods[2]["object"]["spec"];
-    assert_eq!(
-        json!([spec["hostPID"], spec["activeDeadlineSeconds"], spec["containers"][0]["image"]]),
-        json!([true, 30, "app:latest"])
-    );
-    assert_eq!(ran.json()["skippedByReason"], json!({"helm-release": 1, "gitops-source": 1}));
+    with_tools(&shell, "check -m p.txt .")
+        .exits(1)
+        .prints("./base/a.yaml:8: Pod default/a: denied")
+        .says("with 2 kustomize builds");
+}
+
+#[test]
+fn an_excluded_base_is_left_out_whichever_folder_is_checked() {
+    let shell = Shell::with(&[
+        ("p.txt", NO_LATEST),
+        (".plimsollignore", "vendor/\n"),
+        ("vendor/db/kustomization.yaml", "resources: [db.yaml]\n"),
+        ("vendor/db/db.yaml", &pod("db", "latest")),
+        ("prod/kustomization.yaml", "resources: [../vendor/db, a.yaml]\n"),
+        ("prod/a.yaml", &pod("a", "1")),
+    ]);
+    for folder in [".", "prod"] {
+        with_tools(&shell, &format!("check -m p.txt {folder}"))
+            .exits(0)
+            .says("skipped 1 excluded path")
+            .says("checked 1 object");
+    }
+    with_tools(&shell, "check -m p.txt vendor/db").exits(1).prints("Pod default/db: denied");
 }

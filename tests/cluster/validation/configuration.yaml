@@ -1,7 +1,9 @@
 # Valid objects of the configuration, RBAC and policy kinds. None of them affects another's requests.
 apiVersion: v1
 kind: Namespace
-metadata: {name: other, labels: {team: shop}}
+metadata:
+  name: other
+  labels: {team: shop, pod-security.kubernetes.io/warn: baseline, pod-security.kubernetes.io/warn-version: v1.30}
 spec: {finalizers: [kubernetes]}
 ---
 apiVersion: v1

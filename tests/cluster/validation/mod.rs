@@ -1,7 +1,8 @@
 //! Changes one field at a time of valid objects of every built-in kind that `check` validates, and
 //! compares `check` with the API server's dry run.
 //!
-//! `PLIMSOLL_CASES` and `PLIMSOLL_SEED` ask for more cases, and for others.
+//! `PLIMSOLL_CASES` and `PLIMSOLL_SEED` ask for more cases, and for others. `PLIMSOLL_OBJECTS` names
+//! a file of objects to use in place of the ones here.
 
 mod edits;
 
@@ -42,6 +43,8 @@ struct Case {
 
 #[derive(Default)]
 struct Tally {
+    /// The server's release.
+    release: String,
     accepted: usize,
     refused: usize,
     /// Refused by the server, and passed by `check`.
@@ -56,7 +59,7 @@ impl Tally {
     /// Checks `cases`, which are edits of `original` and, if `is_update`, updates of it.
     fn add(&mut self, original: &Value, is_update: bool, cases: &[Case]) {
         let objects: Vec<_> = cases.iter().map(|case| &case.object).collect();
-        let verdicts = check(&objects, is_update.then_some(original));
+        let verdicts = check(&objects, is_update.then_some(original), &self.release);
         for (index, Case { edit, reply, .. }) in cases.iter().enumerate() {
             let ours = verdicts.get(&(index as u64 + 1)).cloned().unwrap_or_default();
             let (kind, name) = (&original["kind"], &original["metadata"]["name"]);
@@ -94,7 +97,11 @@ impl Tally {
 }
 
 /// The field and message of each reason why `check` refuses one of `objects`, by its number from 1.
-fn check(objects: &[&Value], old: Option<&Value>) -> BTreeMap<u64, Vec<(Value, String)>> {
+fn check(
+    objects: &[&Value],
+    old: Option<&Value>,
+    release: &str,
+) -> BTreeMap<u64, Vec<(Value, String)>> {
     if objects.is_empty() {
         return BTreeMap::new();
     }
@@ -102,6 +109,7 @@ fn check(objects: &[&Value], old: Option<&Value>) -> BTreeMap<u64, Vec<(Value, S
     files.write("objects.json", objects.iter().map(|it| format!("{it}\n")).collect::<String>());
     let mut check = plimsoll();
     check.current_dir(files.path()).args(["check", "objects.json", "-o", "json", "-n", "shop"]);
+    check.args(["--kubernetes-version", release]);
     if let Some(old) = old {
         files.write("old.json", old.to_string());
         check.args(["--old", "old.json"]);
@@ -141,8 +149,9 @@ fn collection(cluster: &ControlPlane, object: &Value) -> String {
 fn check_refuses_what_the_api_server_refuses_and_nothing_else() {
     let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
     let (wanted, seed) = (setting("PLIMSOLL_CASES", 4000), setting("PLIMSOLL_SEED", 1));
-    let documents =
-        OBJECTS.iter().flat_map(|text| plimsoll_yaml::read_all(text.as_bytes()).unwrap());
+    let others = std::env::var_os("PLIMSOLL_OBJECTS").map(|it| fs::read_to_string(it).unwrap());
+    let texts = others.as_deref().map_or(OBJECTS.to_vec(), |text| vec![text]);
+    let documents = texts.iter().flat_map(|text| plimsoll_yaml::read_all(text.as_bytes()).unwrap());
     let objects: Vec<_> = documents.map(|document| document.value).collect();
     let examples = Examples::of(&objects);
     let possible: usize = objects.iter().map(|object| examples.edits(object).len()).sum();
@@ -157,12 +166,20 @@ fn check_refuses_what_the_api_server_refuses_and_nothing_else() {
     };
     let cluster = ControlPlane::bare();
     ["shop", "limited"].iter().for_each(|name| cluster.namespace(name));
-    let mut tally = Tally::default();
+    let release = cluster.get("/version").success()["gitVersion"].as_str().unwrap().into();
+    let (mut tally, mut valid) = (Tally { release, ..Tally::default() }, Vec::new());
 
     for original in &objects {
         let path = format!("{}?{STRICT_DRY_RUN}", collection(&cluster, original));
-        cluster.send("POST", &path, original).success();
-        assert_eq!(check(&[original], None)[&1], [], "{original}");
+        let reply = cluster.send("POST", &path, original);
+        let refusal = reply.refusal();
+        assert!(others.is_some() || refusal.is_none(), "{refusal:?}");
+        let edit = Edit { pointer: String::new(), value: "as it is".into() };
+        tally.add(original, false, &[Case { edit, object: original.clone(), reply }]);
+        if refusal.is_some() {
+            continue;
+        }
+        valid.push(original);
         let ask = |edit: Edit| {
             let object = edit.apply(original);
             // A few objects make the server panic, and close the connection.
@@ -176,7 +193,7 @@ fn check_refuses_what_the_api_server_refuses_and_nothing_else() {
     }
 
     // The garbage collector would delete an object whose owner does not exist.
-    for original in objects.iter().map(|it| without_metadata(it, "ownerReferences")) {
+    for original in valid.iter().map(|it| without_metadata(it, "ownerReferences")) {
         let collection = collection(&cluster, &original);
         let name =
             cluster.send("POST", &collection, &original).success()["metadata"]["name"].clone();
@@ -197,7 +214,7 @@ fn check_refuses_what_the_api_server_refuses_and_nothing_else() {
         tally.add(&stored, true, &cases);
     }
 
-    let Tally { accepted, refused, missed, misplaced, wrongly_refused } = tally;
+    let Tally { accepted, refused, missed, misplaced, wrongly_refused, .. } = tally;
     let sections =
         [("wrongly refused", &wrongly_refused), ("missed", &missed), ("misplaced", &misplaced)];
     let report = Path::new(env!("CARGO_TARGET_TMPDIR")).join("validation.txt");

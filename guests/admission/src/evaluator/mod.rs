@@ -15,7 +15,7 @@ use plimsoll_sdk::{
 };
 
 use crate::{
-    exemption::{self, Cover},
+    exemption::{self, ExemptionMatch},
     host::PolicyHost,
     inspect::{Explainer, Inspector},
     mutate::MutatedObject,
@@ -125,13 +125,13 @@ impl<'r, 'a> Evaluator<'r, 'a> {
             return self.explain(|it| it.unmatched(&policy.constraints));
         }
         let cover = match &policy.exemptions[..] {
-            [] => Ok(Cover::None),
+            [] => Ok(ExemptionMatch::None),
             exemptions => exemption::cover(exemptions, &policy.name, request),
         };
         let ended = match cover {
-            Ok(Cover::None) => None,
-            Ok(Cover::Ended(warning)) => Some(warning),
-            Ok(Cover::Exempt(exemption)) => {
+            Ok(ExemptionMatch::None) => None,
+            Ok(ExemptionMatch::Ended(warning)) => Some(warning),
+            Ok(ExemptionMatch::Exempt(exemption)) => {
                 self.explain(|it| it.exempt(exemption));
                 let (policy, reason) = (policy.name.clone(), exemption.reason.clone());
                 return self.exemptions.push(Exempted { policy, reason });

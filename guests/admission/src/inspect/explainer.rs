@@ -16,7 +16,7 @@ use plimsoll_sdk::{
 
 use super::{
     reasons,
-    shown::{Room, show},
+    shown::{ShowLimit, show},
 };
 use crate::{
     exemption::Exemption,
@@ -204,17 +204,17 @@ impl<'r, 'a> Explainer<'r, 'a> {
                        text: &str,
                        source: &Position,
                        traced: &Traced<'a>,
-                       room| {
+                       limit| {
             let step = |step: plimsoll_cel::trace::Step<'a>| Step {
                 depth: step.depth,
-                shown: show(arena, step.text, step.outcome, step.field, Room::STEP),
+                shown: show(arena, step.text, step.outcome, step.field, ShowLimit::STEP),
             };
             let (text, field) = (text.trim().into(), tracer.field(traced, places));
             ExplainedExpression {
                 role: role.into(),
                 name: name.into(),
                 source: Some(source.clone()),
-                shown: show(arena, text, Some(traced.outcome), field, room),
+                shown: show(arena, text, Some(traced.outcome), field, limit),
                 cost: traced.cost,
                 steps: tracer.steps(traced, &policy.env, places).into_iter().map(step).collect(),
             }
@@ -223,12 +223,19 @@ impl<'r, 'a> Explainer<'r, 'a> {
         for definition in &tracer.definitions()[first_variable..] {
             let variable = policy.variables.iter().rfind(|it| it.name == definition.name);
             run.expressions.extend(variable.map(|it| {
-                explain("variable", &it.name, &it.text, &it.source, &definition.traced, Room::STEP)
+                explain(
+                    "variable",
+                    &it.name,
+                    &it.text,
+                    &it.source,
+                    &definition.traced,
+                    ShowLimit::STEP,
+                )
             }));
         }
         let Expression { name, text, site, .. } = expression;
-        let room = if role == Role::Trial { Room::RESULT } else { Room::STEP };
-        run.expressions.push(explain(role.name(), name, text, site, traced, room));
+        let limit = if role == Role::Trial { ShowLimit::RESULT } else { ShowLimit::STEP };
+        run.expressions.push(explain(role.name(), name, text, site, traced, limit));
         run.operands = run.operands.take().and_then(|known| with_operands(known, tracer));
     }
 }

@@ -11,12 +11,12 @@ const MAX_DEPTH: usize = 100;
 
 /// How much of a value is shown.
 #[derive(Clone, Copy)]
-pub(super) struct Room {
+pub(super) struct ShowLimit {
     values: usize,
     chars: usize,
 }
 
-impl Room {
+impl ShowLimit {
     /// For a value on the way to a result.
     pub(super) const STEP: Self = Self { values: 16, chars: SHOWN_CHARS };
     /// For the value that the user has asked for. Any object that etcd stores fits in practice.
@@ -29,53 +29,53 @@ pub(super) fn show<'a>(
     text: String,
     outcome: Option<Outcome<'a>>,
     path: Option<Vec<Value<'a>>>,
-    mut room: Room,
+    mut limit: ShowLimit,
 ) -> Shown {
     let value = outcome.and_then(Result::ok);
     Shown {
         text,
         type_name: value.map(|value| value.type_name().into()),
-        value: value.map_or(Json::Null, |value| json(arena, value, &mut room, 0)),
+        value: value.map_or(Json::Null, |value| json(arena, value, &mut limit, 0)),
         error: outcome.and_then(Result::err).map(|error| error.0.into()),
         field: path.filter(|path| !path.is_empty()).map(|path| field(&path)),
     }
 }
 
-fn json<'a>(arena: &'a Arena, value: Value<'a>, room: &mut Room, depth: usize) -> Json {
-    room.values = room.values.saturating_sub(1);
+fn json<'a>(arena: &'a Arena, value: Value<'a>, limit: &mut ShowLimit, depth: usize) -> Json {
+    limit.values = limit.values.saturating_sub(1);
     match value {
         _ if depth > MAX_DEPTH => ELLIPSIS.into(),
         Value::Null | Value::Optional(None) => Json::Null,
-        Value::Optional(Some(value)) => json(arena, *value, room, depth + 1),
+        Value::Optional(Some(value)) => json(arena, *value, limit, depth + 1),
         Value::Bool(flag) => flag.into(),
         Value::Int(number) => number.into(),
         Value::Uint(number) => number.into(),
         Value::Double(number) if number.is_finite() => number.into(),
-        Value::Str(text) => cut(text, room.chars).into(),
+        Value::Str(text) => cut(text, limit.chars).into(),
         Value::List(items) => {
             let mut list = Vec::new();
             for item in items {
-                if room.values == 0 {
+                if limit.values == 0 {
                     list.push(ELLIPSIS.into());
                     break;
                 }
-                list.push(json(arena, *item, room, depth + 1));
+                list.push(json(arena, *item, limit, depth + 1));
             }
             list.into()
         }
         Value::Map(entries) | Value::Object(&plimsoll_cel::Object { fields: entries, .. }) => {
             let mut map = serde_json::Map::new();
             for (key, value) in entries.sorted(arena) {
-                if room.values == 0 {
+                if limit.values == 0 {
                     map.insert(ELLIPSIS.into(), ELLIPSIS.into());
                     break;
                 }
-                let key = cut(&key.to_text().unwrap_or_default(), room.chars);
-                map.insert(key, json(arena, *value, room, depth + 1));
+                let key = cut(&key.to_text().unwrap_or_default(), limit.chars);
+                map.insert(key, json(arena, *value, limit, depth + 1));
             }
             map.into()
         }
-        other => cut(&other.to_text().unwrap_or_default(), room.chars).into(),
+        other => cut(&other.to_text().unwrap_or_default(), limit.chars).into(),
     }
 }
 

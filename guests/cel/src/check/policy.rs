@@ -7,20 +7,17 @@ use serde_json::Value;
 use super::{
     checked::Checked,
     declarations::{Declarations, Dialect},
-    floor::{Lengths, floor},
     inputs::{self, Variables},
     kinds::{self, Kinds},
+    least_cost::{Lengths, least_cost},
     parsed::Parsed,
     signatures::{AUTHORIZER, RESOURCE_CHECK},
     types::Type,
 };
-use crate::CompileError;
-
-/// The API server's limits on cost: for one expression, for a policy's match conditions together,
-/// and for its validations together.
-const EXPRESSION_COST: u64 = 1_000_000;
-const CONDITIONS_COST: u64 = 2_500_000;
-const VALIDATIONS_COST: u64 = 10_000_000;
+use crate::{
+    CompileError,
+    trace::{CONDITIONS_LIMIT, EVALUATION_LIMIT, EXPRESSION_LIMIT},
+};
 
 /// Where a policy has expressions: the list, and the field of each item. Later ones may use the
 /// variables.
@@ -122,7 +119,7 @@ fn run(spec: &Value, mut server: Option<Pass>, mut lenient: Option<Pass>) -> Vec
                 Ok(parsed) => {
                     if let Some(checked) = server.as_mut().map(|it| it.check(&parsed, name)) {
                         errors.extend(refused(&checked, role).map(|it| (Concern::Refused, it)));
-                        let least = floor(&checked.root, &lengths);
+                        let least = least_cost(&checked.root, &lengths);
                         lengths.extend(name.map(|name| (name, least.items)));
                         let is_test = matches!(role, Role::Condition | Role::Validation);
                         let least = if is_test { least.to_pass() } else { least.any() };
@@ -166,12 +163,12 @@ fn refused(checked: &Checked<'_>, role: Role) -> impl Iterator<Item = CompileErr
 /// An error if `cost` is over the limit, or is the first to take the `spent` of its role over it.
 fn excess(role: Role, cost: u64, spent: &mut u64, offset: usize) -> Option<CompileError> {
     let (budget, together) = match role {
-        Role::Condition => (CONDITIONS_COST, "the match conditions up to here cost"),
-        Role::Validation => (VALIDATIONS_COST, "the validations up to here cost"),
+        Role::Condition => (CONDITIONS_LIMIT, "the match conditions up to here cost"),
+        Role::Validation => (EVALUATION_LIMIT, "the validations up to here cost"),
         _ => (u64::MAX, ""),
     };
-    let (subject, cost, limit) = if cost > EXPRESSION_COST {
-        ("this expression costs", cost, EXPRESSION_COST)
+    let (subject, cost, limit) = if cost > EXPRESSION_LIMIT {
+        ("this expression costs", cost, EXPRESSION_LIMIT)
     } else {
         *spent += cost;
         (*spent > budget && *spent - cost <= budget).then_some((together, *spent, budget))?

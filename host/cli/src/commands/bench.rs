@@ -51,7 +51,7 @@ impl Bench {
         let files =
             [std::slice::from_ref(&self.path), &self.settings.values, &self.request.paths()];
         flags::check_stdin_once(&files, &self.modules)?;
-        let engine = crate::engine()?;
+        let engine = self.settings.engine()?;
         let modules = engine.load(&self.modules, Kind::Admission, &self.settings.read()?)?;
         let objects = Manifests::read(&[&self.path]).into_objects()?;
         let [object] = objects.as_slice() else {

@@ -42,7 +42,7 @@ impl Build {
 
 /// Opens the module that `source` names, and checks that it loads.
 pub(super) fn open_and_validate(source: &str, settings: &SettingsFlags) -> Result<NamedModule> {
-    let engine = crate::engine()?;
+    let engine = settings.engine()?;
     let (named, settings) = (engine.open_one(source, None)?, settings.read()?);
     match engine.try_load(&named, &settings) {
         Ok(loaded) => engine.warn(&named, loaded.description().warnings()),

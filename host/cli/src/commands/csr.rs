@@ -55,7 +55,7 @@ impl Csr {
     pub(crate) fn run(self) -> Result {
         let files = [&self.paths[..], &self.facts.facts, &self.settings.values];
         flags::check_stdin_once(&files, &self.modules)?;
-        let engine = crate::engine()?;
+        let engine = self.settings.engine()?;
         let modules = engine.load(&self.modules, Kind::Csr, &self.settings.read()?)?;
         let Manifests { objects, problems, .. } =
             progress::show("reading requests", 0, |_| Manifests::read(&self.paths));

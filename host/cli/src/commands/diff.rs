@@ -81,6 +81,6 @@ impl Diff {
         options.api_server_endpoint = self.api_server_endpoint;
         options.examples = self.report.examples.into();
         let sources = sources.each_ref().map(String::as_str);
-        self.report.print(&crate::engine()?.diff(sources, &self.paths, options)?)
+        self.report.print(&self.settings.engine()?.diff(sources, &self.paths, options)?)
     }
 }

@@ -67,7 +67,7 @@ struct File<'a> {
 
 impl Inspect {
     pub(crate) fn run(self) -> Result {
-        let engine = crate::engine()?;
+        let engine = self.settings.engine()?;
         let named = engine.open_one(&self.module, None)?;
         if let Some(path) = &self.file {
             return print_file(&named.module, path);

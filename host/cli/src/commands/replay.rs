@@ -42,7 +42,7 @@ pub(crate) struct Replay {
 impl Replay {
     pub(crate) fn run(self) -> Result {
         flags::check_stdin_once(&[&self.logs, &self.facts, &self.settings.values], &self.modules)?;
-        let (engine, mut options) = (crate::engine()?, ReplayOptions::default());
+        let (engine, mut options) = (self.settings.engine()?, ReplayOptions::default());
         (options.name, options.examples) = (self.name, self.report.examples.into());
         options.settings = self.settings.read()?;
         if !self.facts.is_empty() {

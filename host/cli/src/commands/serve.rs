@@ -53,7 +53,7 @@ impl Serve {
         self.log.install()?;
         let runtime = Runtime::new(Config::default())?;
         let _log = self.decisions.start(&runtime)?;
-        let modules = engine::on_runtime(runtime).load(
+        let modules = self.settings.warnings.apply(engine::on_runtime(runtime)).load(
             &self.modules,
             Kind::Admission,
             &self.settings.read()?,

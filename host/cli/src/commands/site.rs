@@ -151,7 +151,7 @@ impl Init {
             })]);
         };
         values.insert("name".into(), self.name.as_str().into());
-        let engine = crate::engine()?;
+        let engine = self.settings.engine()?;
         let module = engine.load_opened(engine.open_one(module, Some(Kind::Render))?, &values)?;
         let place = Destination::new(Some(namespace.into()), false, None);
         let objects = engine.render(std::slice::from_ref(&module), &place, &NoFacts)?;

@@ -45,7 +45,7 @@ pub(crate) struct Test {
 
 impl Test {
     pub(crate) fn run(self) -> Result {
-        let engine = crate::engine()?;
+        let engine = self.settings.engine()?;
         let mut options = TestOptions::default();
         (options.settings, options.facts) = (self.settings.read()?, self.facts.read()?);
         (options.filter, options.update) = (self.filter.clone().unwrap_or_default(), self.update);

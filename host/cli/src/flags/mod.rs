@@ -9,7 +9,7 @@ pub(crate) mod warnings;
 use std::path::{Path, PathBuf};
 
 use plimsoll_contract::{Diagnostic, Position};
-use plimsoll_engine::{LoadedModule, facts_from_manifests};
+use plimsoll_engine::{Engine, LoadedModule, facts_from_manifests};
 use plimsoll_manifests::{Cluster, Manifests, Object, STDIN};
 use plimsoll_runtime::{
     Manifest,
@@ -40,13 +40,17 @@ pub(crate) struct SettingsFlags {
     set_string: Vec<String>,
 
     #[command(flatten)]
-    warnings: WarningFlags,
+    pub(crate) warnings: WarningFlags,
 }
 
 impl SettingsFlags {
-    /// The settings to load modules with. From here on, loading follows the flags for warnings.
+    /// An engine that treats a module's warnings as these flags say.
+    pub(crate) fn engine(&self) -> Result<Engine> {
+        Ok(self.warnings.apply(crate::engine()?))
+    }
+
+    /// The settings to load modules with.
     pub(crate) fn read(&self) -> Result<Settings> {
-        self.warnings.install();
         let mut all = Settings::new();
         for path in &self.values {
             let (name, bytes) = plimsoll_manifests::read_file(path)?;

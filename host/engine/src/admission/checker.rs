@@ -50,6 +50,9 @@ pub struct CheckOptions {
     pub stored: bool,
     /// Whether to leave out the API server's validation, where only the modules' answers count.
     pub(crate) no_validation: bool,
+    /// Whether to run the validating policies even if an admission plugin or a mutation has refused
+    /// the object. With a baseline, a known refusal would otherwise hide new ones.
+    pub continue_after_refusal: bool,
     /// The time that decides whether an exemption has expired; by default the present.
     pub now: Option<Timestamp>,
 }
@@ -87,11 +90,9 @@ impl Engine {
         mut options: CheckOptions,
     ) -> Result<CheckInputs> {
         // Applying the manifests would create Namespaces and CRDs before the objects in them.
-        let is_definition =
-            |it: &&Object| it.is("apiextensions.k8s.io", "CustomResourceDefinition");
         let defined: BTreeSet<_> =
-            objects.iter().filter(is_definition).map(|it| &it.name).collect();
-        let is_replaced = |it: &&Object| is_definition(it) && defined.contains(&it.name);
+            objects.iter().filter(|it| it.is_definition()).map(|it| &it.name).collect();
+        let is_replaced = |it: &&Object| it.is_definition() && defined.contains(&it.name);
         let context =
             objects.iter().chain(options.old.iter().flatten().filter(|it| !is_replaced(it)));
         let context = context.filter(|object| object.is_context()).cloned().collect();
@@ -221,6 +222,7 @@ impl Checker<'_> {
             server: &self.server,
             facts: &facts,
             stored: options.stored,
+            continue_after_refusal: options.continue_after_refusal,
             trace: explain,
             inquiry: Some(&inquiry),
         };

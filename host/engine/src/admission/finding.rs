@@ -10,7 +10,7 @@ use plimsoll_contract::{
 use plimsoll_manifests::{Object, Skipped, Template};
 use plimsoll_runtime::{
     Mode,
-    redact::{DiffMarkers, HIDDEN, Redactor},
+    redact::{DiffMarkers, Redactor},
 };
 use serde::Serialize;
 use serde_json::Value;
@@ -20,9 +20,6 @@ use super::{
     violation::ModuleViolation,
 };
 use crate::{error::Status, modules::LoadedModule, text::unified_diff};
-
-const MARKS: DiffMarkers =
-    DiffMarkers { changed: [HIDDEN, "(hidden, changed)"], alone: [HIDDEN; 2] };
 
 /// The redacted result for one object. As JSON it is one entry of `check -o json`.
 #[derive(Serialize)]
@@ -34,6 +31,9 @@ pub struct Finding<'a> {
     /// The folder whose build made the object.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kustomization: Option<&'a str>,
+    /// The file of the Flux or Argo CD resource that deploys the object, if that adds anything.
+    #[serde(skip)]
+    pub(crate) deployer: Option<&'a str>,
     /// The template that a `# Source:` comment above the object names.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub template: Option<&'a str>,
@@ -218,6 +218,7 @@ impl<'a> Finding<'a> {
         let mut finding = Self {
             origin,
             kustomization: None,
+            deployer: None,
             template: None,
             tolerated: None,
             has_modules: !modules.is_empty(),
@@ -303,7 +304,7 @@ impl<'a> Finding<'a> {
             return;
         }
         let (before, after) = mutation.unwrap_or_default();
-        let [before, after] = redactor.show_pair([&before, &after], MARKS);
+        let [before, after] = redactor.show_pair([&before, &after], DiffMarkers::CHANGED);
         if detail == Detail::PatchAndObject {
             self.object = self.object.as_ref().map(|object| redactor.show(object));
             self.patch = Some(json_patch::diff(&before, &after));

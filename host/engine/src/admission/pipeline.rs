@@ -55,6 +55,8 @@ pub(crate) struct Pipeline<'a> {
     pub(crate) facts: &'a dyn Facts,
     /// Whether objects are already stored, and so get no defaults and no mutation.
     pub(crate) stored: bool,
+    /// Whether the validate phase runs even if the request is already refused.
+    pub(crate) continue_after_refusal: bool,
     /// Whether answers list the outcome of each rule.
     pub(crate) trace: bool,
     /// What to ask the modules beside their answers.
@@ -158,7 +160,7 @@ impl Pipeline<'_> {
         let warnings = [warnings, request.warnings.clone()].concat();
         let mut all = AdmissionResult { request, modules: results, refusal, warnings, mutation };
         // A cluster stops at an invalid object. Going on saves the user a second round of fixes.
-        if all.is_admitted() {
+        if all.is_admitted() || self.continue_after_refusal {
             for (webhook, result) in webhooks.iter().zip(&mut all.modules) {
                 run_to_end(dispatch::validate(webhook, &all.request.json, result));
             }

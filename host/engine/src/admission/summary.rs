@@ -9,7 +9,8 @@ use plimsoll_contract::{Diagnostic, admission::Action};
 use plimsoll_manifests::{Object, Reason, Skipped};
 
 use super::{
-    checker::{CheckOptions, CheckOutcome},
+    batch::Batch,
+    checker::{CheckOptions, CheckOutcome, Checker},
     finding::{Detail, Finding, Tolerance},
 };
 use crate::{
@@ -62,26 +63,24 @@ impl Engine {
         detail: Detail,
     ) -> Result<CheckReport<'a>> {
         let finding = |it: &'a Object, outcome| Finding::new(it.into(), modules, outcome, detail);
-        self.check_among(modules, &Vec::from_iter(objects), objects, options, &finding)
+        let batch = Batch { objects: Vec::from_iter(objects), applied: objects.into() };
+        self.check_batches(modules, &[batch], &options, &finding)
     }
 
-    /// Checks `objects` as a part of `all`, which may define their Namespaces and CRDs.
-    pub(crate) fn check_among<'a>(
+    /// `finding` redacts the outcome for one object.
+    pub(crate) fn check_batches<'a>(
         &self,
         modules: &'a [LoadedModule],
-        objects: &[&'a Object],
-        all: &[Object],
-        options: CheckOptions,
+        batches: &[Batch<'a>],
+        options: &CheckOptions,
         finding: &(dyn Fn(&'a Object, CheckOutcome) -> Finding<'a> + Sync),
     ) -> Result<CheckReport<'a>> {
-        let inputs = self.check_inputs(modules, all, options)?;
-        let checker = inputs.checker();
-        let results =
-            self.map("checking", objects, |it| Ok(finding(it, checker.check(modules, it)?)));
+        let check = |checker: &Checker<'_>, it| Ok(finding(it, checker.check(modules, it)?));
+        let (results, notes) = self.map_batches("checking", modules, batches, options, check)?;
         let mut problems = Vec::new();
         let findings = results.into_iter().filter_map(|it| it.map_err(|it| problems.push(it)).ok());
         let findings: Vec<_> = findings.collect();
-        let notes = [checker.notes(), guesses(&findings, modules)].concat();
+        let notes = [notes, guesses(&findings, modules)].concat();
         Ok(CheckReport { findings, problems, notes, ..CheckReport::default() })
     }
 }

@@ -7,7 +7,7 @@ use std::{
 
 use plimsoll_manifests::{Reason, Repository, paths};
 
-use super::entry::{Identity, STREAM, module_name};
+use super::entry::{Entry, Identity, STREAM, module_name};
 use crate::{
     admission::{CheckReport, Finding},
     modules::LoadedModule,
@@ -21,8 +21,10 @@ pub(super) struct Coverage<'a> {
     read: HashSet<PathBuf>,
     /// The files and folders below those that gave no verdict.
     left_out: HashSet<PathBuf>,
-    /// The folders whose kustomizations were not built.
+    /// The folders that were not built.
     unbuilt: HashSet<PathBuf>,
+    /// The folders whose kustomizations are excluded, or lack a remote base.
+    partial: HashSet<PathBuf>,
     has_builds: bool,
     streamed: HashSet<String>,
 }
@@ -45,8 +47,7 @@ impl<'a> Coverage<'a> {
             broken.chain(faulted.iter().filter_map(|it| it.position())).map(|it| real(&it.file));
         let hidden =
             skipped(|it| matches!(it, Reason::Excluded | Reason::Template | Reason::ChartTemplate));
-        let partial = skipped(|it| matches!(it, Reason::NotBuilt | Reason::RemoteBase));
-        let kustomizations = partial.chain(skipped(|it| it == Reason::Excluded));
+        let kustomizations = skipped(|it| matches!(it, Reason::Excluded | Reason::RemoteBase));
         let is_streamed =
             |it: &&&Finding<'_>| it.position().is_some_and(|at| repository.is_stream(&at.file));
         Self {
@@ -59,7 +60,8 @@ impl<'a> Coverage<'a> {
                 .collect(),
             read: repository.paths.iter().map(|path| paths::real(path)).collect(),
             left_out: broken.chain(hidden).collect(),
-            unbuilt: kustomizations
+            unbuilt: repository.unbuilt.iter().map(|folder| real(folder)).collect(),
+            partial: kustomizations
                 .filter_map(|it| is_kustomization(&it).then(|| it.parent().map(Path::to_owned))?)
                 .collect(),
             has_builds: !repository.built.is_empty(),
@@ -67,7 +69,16 @@ impl<'a> Coverage<'a> {
         }
     }
 
-    pub(super) fn covers(&self, identity: &Identity) -> bool {
+    /// Whether an entry's `kustomization` names a folder that the run failed to build.
+    pub(super) fn is_unbuilt(&self, kustomization: &str) -> bool {
+        !kustomization.is_empty() && self.unbuilt.contains(&self.path(kustomization))
+    }
+
+    fn path(&self, written: &str) -> PathBuf {
+        paths::absolute(&self.folder.join(written))
+    }
+
+    pub(super) fn covers(&self, Entry { identity, deployer, .. }: &Entry) -> bool {
         let Identity { file, kustomization, object, module, .. } = identity;
         if !self.modules.contains(module.as_str()) {
             return false;
@@ -78,12 +89,16 @@ impl<'a> Coverage<'a> {
         }
         let is_in =
             |path: &Path, set: &HashSet<PathBuf>| path.ancestors().any(|it| set.contains(it));
-        let [file, build] = [file, kustomization].map(|it| paths::absolute(&self.folder.join(it)));
+        let [file, build, deployed_by] = [file, kustomization, deployer].map(|it| self.path(it));
+        let saw_deployer = is_in(&deployed_by, &self.read) && !is_in(&deployed_by, &self.left_out);
+        if !deployer.is_empty() && !saw_deployer && deployed_by.exists() {
+            return false;
+        }
         let was_read = match kustomization.is_empty() {
             true => is_in(&file, &self.read),
             false => {
-                let was_built =
-                    (self.has_builds && !self.unbuilt.contains(&build)) || !build.exists();
+                let is_lacking = self.unbuilt.contains(&build) || self.partial.contains(&build);
+                let was_built = (self.has_builds && !is_lacking) || !build.exists();
                 was_built && is_in(&build, &self.read) && !is_in(&build, &self.left_out)
             }
         };

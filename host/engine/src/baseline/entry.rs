@@ -6,10 +6,13 @@ use plimsoll_contract::Diagnostic;
 use plimsoll_manifests::paths;
 use plimsoll_yaml::Field;
 
+use crate::admission::Finding;
+
 /// The `file` of an object that came through standard input or another pipe.
 pub(super) const STREAM: &str = "<stdin>";
 
-const KEYS: [&str; 7] = ["file", "kustomization", "object", "module", "policy", "field", "message"];
+const KEYS: [&str; 8] =
+    ["file", "kustomization", "deployer", "object", "module", "policy", "field", "message"];
 
 /// What must be equal in an entry and a denial. A text that does not apply is empty.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -29,6 +32,8 @@ pub(super) struct Identity {
 pub(super) struct Entry {
     pub(super) identity: Identity,
     pub(super) message: String,
+    /// The file of the Flux or Argo CD resource without which the object would be another; or empty.
+    pub(super) deployer: String,
 }
 
 /// The `module` of an entry. A module that has no name of its own is known by its path or its
@@ -38,6 +43,19 @@ pub(super) fn module_name(name: &str) -> String {
     let last = path.file_name().unwrap_or_default().to_string_lossy();
     let version = name.starts_with("oci://").then(|| last.find([':', '@'])).flatten();
     last[..version.unwrap_or(last.len())].to_owned()
+}
+
+/// The `object` of an entry. A generated name goes without its hash, which changes with the content.
+pub(super) fn object_name(finding: &Finding<'_>) -> String {
+    let subject = finding.subject();
+    let is_hash =
+        |text: &str| text.len() == 10 && text.chars().all(|c| "2456789bcdfghkmt".contains(c));
+    let is_generated =
+        finding.kustomization.is_some() && ["ConfigMap", "Secret"].contains(&&*finding.kind);
+    match subject.rsplit_once('-') {
+        Some((name, hash)) if is_generated && is_hash(hash) => name.into(),
+        _ => subject,
+    }
 }
 
 /// How often a message has each word.
@@ -75,7 +93,7 @@ impl Entry {
             policy: required("policy")?,
             field: optional("field")?,
         };
-        Ok(Self { identity, message: optional("message")? })
+        Ok(Self { identity, message: optional("message")?, deployer: optional("deployer")? })
     }
 }
 
@@ -83,7 +101,8 @@ impl Entry {
 impl fmt::Display for Entry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Identity { file, kustomization, object, module, policy, field } = &self.identity;
-        let values = [file, kustomization, object, module, policy, field, &self.message];
+        let values =
+            [file, kustomization, &self.deployer, object, module, policy, field, &self.message];
         let pairs = KEYS.iter().zip(values).filter(|(_, value)| !value.trim().is_empty());
         let pairs: Vec<_> = pairs.map(|(key, value)| format!("{key}: {}", quoted(value))).collect();
         write!(f, "- {{{}}}", pairs.join(", "))

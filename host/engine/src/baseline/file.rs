@@ -11,7 +11,7 @@ use plimsoll_yaml::{Field, Labels};
 
 use super::{
     coverage::Coverage,
-    entry::{Entry, Identity, STREAM, Words, module_name},
+    entry::{Entry, Identity, STREAM, Words, module_name, object_name},
 };
 use crate::{
     admission::CheckReport,
@@ -93,11 +93,16 @@ impl Baseline {
             match is_used {
                 // An update writes the denial again, with today's file and message.
                 true if is_update => {}
-                false if coverage.covers(&entry.identity) => stale.push(self.stale(entry, *line)),
+                false if coverage.covers(entry) => stale.push(self.stale(entry, *line)),
                 _ => kept.push(entry),
             }
         }
         let name = self.path.display();
+        let is_unbuilt =
+            |(entry, _): &(Entry, u32)| coverage.is_unbuilt(&entry.identity.kustomization);
+        if denials.iter().any(|it| !it.is_known) && self.entries.iter().any(is_unbuilt) {
+            report.notes.push(format!("`{name}` has entries for a kustomization that was not built here, so known denials in it may count as new"));
+        }
         if self.change == BaselineChange::Keep {
             report.notes.extend((!stale.is_empty()).then(|| {
                 let fixed = count(stale.len(), "denial");
@@ -139,7 +144,7 @@ impl Baseline {
                         from_folder(&file)
                     },
                     kustomization: finding.kustomization.map(&mut from_folder).unwrap_or_default(),
-                    object: finding.subject(),
+                    object: object_name(finding),
                     module: modules
                         .entry(found.module)
                         .or_insert_with(|| module_name(found.module))
@@ -151,7 +156,8 @@ impl Baseline {
                         .unwrap_or_default(),
                 };
                 let words: Vec<_> = found.violation.message.split_whitespace().collect();
-                let entry = Entry { identity, message: words.join(" ") };
+                let deployer = finding.deployer.map(&mut from_folder).unwrap_or_default();
+                let entry = Entry { identity, message: words.join(" "), deployer };
                 denials.push(Denial {
                     entry,
                     finding: finding_index,
@@ -169,7 +175,7 @@ impl Baseline {
         let without_file =
             |identity: &Identity| Identity { file: String::new(), ..identity.clone() };
         let mut unused = HashMap::<_, Vec<_>>::new();
-        for (index, (Entry { identity, message }, _)) in self.entries.iter().enumerate().rev() {
+        for (index, (Entry { identity, message, .. }, _)) in self.entries.iter().enumerate().rev() {
             let is_gone = identity.file != STREAM && !self.folder.join(&identity.file).exists();
             let key = if is_gone { without_file(identity) } else { identity.clone() };
             unused.entry(key).or_default().push((index, Words::of(message)));
@@ -177,7 +183,7 @@ impl Baseline {
         let mut is_used = vec![false; self.entries.len()];
         for (is_exact, is_moved) in [(true, false), (false, false), (true, true), (false, true)] {
             for denial in denials.iter_mut().filter(|denial| !denial.is_known) {
-                let Entry { identity, message } = &denial.entry;
+                let Entry { identity, message, .. } = &denial.entry;
                 let key = if is_moved { &without_file(identity) } else { identity };
                 let Some(candidates) = unused.get_mut(key) else { continue };
                 let words = Words::of(message);

@@ -88,7 +88,7 @@ impl Engine {
     }
 
     fn is_strict(&self, named: &NamedModule) -> bool {
-        self.reporter.is_strict() || named.is_strict()
+        self.is_strict || named.is_strict()
     }
 
     /// [`Self::try_load`] for a module whose warnings are never errors.

@@ -31,11 +31,15 @@ impl NamedModule {
         let has = |module: &Module, refused: &BTreeSet<Path>, path: &Path| {
             (1..=path.len()).all(|length| !refused.contains(&path[..length])) && knows(module, path)
         };
-        let mut is_had = BTreeSet::from_iter(refused.iter().flatten());
-        is_had.retain(|path| modules.iter().zip(&refused).any(|it| has(&it.0.module, it.1, path)));
+        let mut known_to_some = BTreeSet::from_iter(refused.iter().flatten());
+        known_to_some
+            .retain(|path| modules.iter().zip(&refused).any(|it| has(&it.0.module, it.1, path)));
         let share = |refused: &BTreeSet<Path>| {
             let mut share = settings.clone();
-            refused.iter().filter(|it| is_had.contains(it)).for_each(|it| remove(&mut share, it));
+            refused
+                .iter()
+                .filter(|it| known_to_some.contains(it))
+                .for_each(|it| remove(&mut share, it));
             share
         };
         refused.iter().map(share).collect()

@@ -33,7 +33,7 @@ impl Engine {
             return Ok(());
         }
         let (total, mut shown) = (warnings.len(), self.summarize(warnings));
-        let cause = match self.reporter.is_strict() {
+        let cause = match self.is_strict {
             true => "`--strict`",
             false => "`strict: true` in `module.yaml`",
         };
@@ -45,7 +45,7 @@ impl Engine {
 
     /// The warnings to show. In a summary, the last example of each kind counts the others.
     fn summarize(&self, warnings: Vec<Problem>) -> Vec<Problem> {
-        if warnings.len() <= MAX_LISTED || self.reporter.wants_all_warnings() {
+        if warnings.len() <= MAX_LISTED || self.lists_all_warnings {
             return warnings;
         }
         let (mut kinds, mut indexes) = (Vec::<Vec<Problem>>::new(), HashMap::new());

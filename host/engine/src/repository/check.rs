@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use super::{builds, unknown};
 use crate::{
-    admission::{Batch, CheckOptions, CheckOutcome, CheckReport, Detail, Finding},
+    admission::{CheckOptions, CheckOutcome, CheckReport, Detail, Finding},
     engine::Engine,
     error::Result,
     modules::LoadedModule,
@@ -36,13 +36,9 @@ impl Engine {
         detail: Detail,
     ) -> Result<CheckReport<'a>> {
         let locator = Locator::new(repository);
-        let finding = |object: &'a Object, mut outcome: CheckOutcome| {
-            let values = unknown::drop_errors(&mut outcome.result, object);
+        let finding = |object: &'a Object, outcome: CheckOutcome| {
             let checked = has_violations(&outcome).then(|| outcome.result.request.object());
-            let mut finding = Finding::new(object.into(), modules, outcome, detail);
-            unknown::account(&mut finding, object, &values);
-            finding.kustomization = object.provenance().kustomization.as_deref();
-            finding.template = object.provenance().template.as_deref();
+            let mut finding = finding_of(object, modules, outcome, detail);
             if let Some(checked) = &checked {
                 locate(&mut finding, object, checked, &locator);
             }
@@ -52,12 +48,26 @@ impl Engine {
             }
             finding
         };
-        let check = |Batch { objects, applied }| {
-            self.check_among(modules, &objects, &applied, options.clone(), &finding)
-        };
-        let parts = builds::batches(&repository.objects, &options, |_| true).map(check);
-        Ok(merge(repository, parts.collect::<Result<_>>()?))
+        let batches = builds::batches(&repository.objects, &options, |_| true);
+        Ok(with_input(self.check_batches(modules, &batches, &options, &finding)?, repository))
     }
+}
+
+/// The finding for an object of a repository, without the verdicts on values that are not known yet.
+pub(super) fn finding_of<'a>(
+    object: &'a Object,
+    modules: &'a [LoadedModule],
+    mut outcome: CheckOutcome,
+    detail: Detail,
+) -> Finding<'a> {
+    let values = unknown::drop_errors(&mut outcome.result, object);
+    let mut finding = Finding::new(object.into(), modules, outcome, detail);
+    unknown::account(&mut finding, object, &values);
+    let provenance = object.provenance();
+    finding.kustomization = provenance.kustomization.as_deref();
+    finding.deployer = provenance.deployer.as_deref();
+    finding.template = provenance.template.as_deref();
+    finding
 }
 
 fn has_violations(CheckOutcome { result, .. }: &CheckOutcome) -> bool {
@@ -81,21 +91,15 @@ fn locate(finding: &mut Finding<'_>, object: &Object, checked: &Value, locator: 
     }
 }
 
-fn merge<'a>(repository: &Repository, parts: Vec<CheckReport<'a>>) -> CheckReport<'a> {
-    let mut all = CheckReport {
-        problems: repository.problems.clone(),
-        notes: repository.notes.clone(),
-        skipped: repository.skipped.clone(),
-        ..CheckReport::default()
-    };
+/// Adds what reading the repository has found to the check of its objects.
+fn with_input<'a>(mut all: CheckReport<'a>, repository: &Repository) -> CheckReport<'a> {
+    // Several builds can share an object, and so its mistakes.
     let mut seen = HashSet::new();
-    for mut part in parts {
-        part.findings.iter_mut().for_each(|finding| all.skipped.append(&mut finding.unchecked));
-        all.findings.append(&mut part.findings);
-        // Several builds can share an object, and so its mistakes.
-        all.problems.extend(part.problems.into_iter().filter(|it| seen.insert(it.to_string())));
-        all.notes.extend(part.notes.into_iter().filter(|note| seen.insert(note.clone())));
-    }
+    all.problems.retain(|it| seen.insert(it.to_string()));
+    all.problems.splice(..0, repository.problems.clone());
+    all.notes.splice(..0, repository.notes.clone());
+    all.skipped = repository.skipped.clone();
+    all.findings.iter_mut().for_each(|finding| all.skipped.append(&mut finding.unchecked));
     all.skipped.sort();
     all.skipped.dedup();
     all.skipped_by_reason = by_reason(&all.skipped);

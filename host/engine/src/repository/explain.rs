@@ -8,11 +8,10 @@ use std::{
 use plimsoll_contract::glob;
 use plimsoll_manifests::{Object, Repository};
 
-use super::{builds, unknown};
+use super::{builds, check::finding_of};
 use crate::{
     admission::{
-        Batch, CheckOptions, CheckOutcome, Detail, EvalOptions, EvalReport, ExplainFilter,
-        ExplainReport, Finding, no_such,
+        Batch, CheckOptions, Detail, EvalOptions, EvalReport, ExplainFilter, ExplainReport, no_such,
     },
     engine::Engine,
     error::{Error, Result},
@@ -38,13 +37,7 @@ impl Engine {
                 format!("{count} objects are too many to explain; the limit is {MAX_OBJECTS}");
             return Err(Error::with_help(message, "name fewer files, or choose with `--object`"));
         }
-        let finding = |object: &'a Object, mut outcome: CheckOutcome| {
-            let values = unknown::drop_errors(&mut outcome.result, object);
-            let mut finding = Finding::new(object.into(), modules, outcome, Detail::Diff);
-            unknown::account(&mut finding, object, &values);
-            finding.kustomization = object.provenance().kustomization.as_deref();
-            finding
-        };
+        let finding = |object, outcome| finding_of(object, modules, outcome, Detail::Diff);
         let mut report = self.explain_batches(modules, &batches, options, filter, &finding)?;
         report.problems.splice(..0, repository.problems.clone());
         report.notes.splice(..0, repository.notes.clone());
@@ -78,7 +71,7 @@ fn batches<'a>(
     let all = &repository.objects;
     let selected: HashSet<_> =
         select_objects(all, patterns)?.into_iter().map(ptr::from_ref).collect();
-    Ok(builds::batches(all, options, |it| selected.contains(&ptr::from_ref(it))).collect())
+    Ok(builds::batches(all, options, |it| selected.contains(&ptr::from_ref(it))))
 }
 
 /// The objects that match any of `patterns`, or all if there is none.

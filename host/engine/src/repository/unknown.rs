@@ -21,9 +21,9 @@ fn depends_on(error: &FieldError, value: &UnknownValue) -> bool {
     match (depth_in(&error.pointer, &value.pointer), depth_in(&value.pointer, &error.pointer)) {
         _ if error.cause == Cause::NotServed => false,
         // A misspelt key is a mistake whatever its value is.
-        (Some(_), _) => error.cause != Cause::UnknownField || error.path.contains(['$', '{', '<']),
+        (Some(_), _) => !error.is_about_key || value.is_key,
         // The API server names the map or the list for a mistake in one of its entries.
-        (_, Some(1)) => error.cause == Cause::Invalid || value.is_removed,
+        (_, Some(1)) => !error.is_about_key && (error.cause == Cause::Invalid || value.is_removed),
         _ => false,
     }
 }
@@ -43,7 +43,7 @@ pub(super) fn drop_errors<'a>(
         if is_needed { (object.value(), result.request.object()) } else { Default::default() };
     let is_copy = |error: &FieldError, value: &UnknownValue| {
         let original = written.pointer(&value.pointer).filter(|it| it.is_string());
-        original.is_some() && original == checked.pointer(&error.pointer)
+        !error.is_about_key && original.is_some() && original == checked.pointer(&error.pointer)
     };
     result.request.errors.retain(|error| {
         if let Some(value) = provenance

@@ -119,13 +119,16 @@ impl AdmissionCase {
         let server =
             &if self.validate { server.validating(KubernetesVersion::default()) } else { server };
         let facts = &TimedFacts::new(cluster, clock_at(self.now));
-        let admitted = Pipeline { server, facts, stored: false, trace: true, inquiry: None }
-            .run(
-                &[ModuleRef { name: "", loaded: module, mode: Mode::Enforce }],
-                &self.object,
-                change,
-            )
-            .map_err(|rejection| place(rejection.to_string()))?;
+        let admitted = Pipeline {
+            server,
+            facts,
+            stored: false,
+            continue_after_refusal: false,
+            trace: true,
+            inquiry: None,
+        }
+        .run(&[ModuleRef { name: "", loaded: module, mode: Mode::Enforce }], &self.object, change)
+        .map_err(|rejection| place(rejection.to_string()))?;
         let AdmissionResult { mut modules, refusal, mut request, .. } = admitted;
         if let Some((_, why)) = refusal {
             return Err(

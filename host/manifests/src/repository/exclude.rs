@@ -27,7 +27,7 @@ type Rules = Rc<Vec<Rc<Gitignore>>>;
 
 /// Decides which paths to leave out. Every path here is absolute.
 pub(super) struct Excludes {
-    /// The caller's patterns. The first one that matches decides.
+    /// The caller's patterns, a set for each folder. The first set that matches decides.
     given: Vec<Gitignore>,
     /// The ignore files that apply in each folder, the nearest first.
     by_folder: RefCell<HashMap<PathBuf, Rules>>,
@@ -36,12 +36,13 @@ pub(super) struct Excludes {
 
 impl Excludes {
     pub(super) fn new(patterns: &[Pattern]) -> Result<Self, Diagnostic> {
-        let compile = |Pattern { text, folder }: &Pattern| {
-            let mut builder = GitignoreBuilder::new(paths::absolute(folder));
-            add(&mut builder, text)?;
-            builder.build().map_err(|error| invalid(text, &error))
+        let compile = |patterns: &[Pattern]| {
+            let mut builder = GitignoreBuilder::new(paths::absolute(&patterns[0].folder));
+            patterns.iter().try_for_each(|pattern| add(&mut builder, &pattern.text))?;
+            builder.build().map_err(|error| invalid(&patterns[0].text, &error))
         };
-        let given = patterns.iter().rev().map(compile).collect::<Result<_, _>>()?;
+        let by_folder = patterns.chunk_by(|a, b| a.folder == b.folder);
+        let given = by_folder.rev().map(compile).collect::<Result<_, _>>()?;
         Ok(Self { given, by_folder: RefCell::default(), problems: RefCell::default() })
     }
 
@@ -71,7 +72,7 @@ impl Excludes {
         if let Some(known) = self.by_folder.borrow().get(folder) {
             return known.clone();
         }
-        let parent = folder.parent().filter(|_| !folder.join(".git").exists());
+        let parent = paths::parent_in_repository(folder);
         let mut rules = parent.map(|parent| self.rules(parent)).unwrap_or_default();
         match read_ignore_file(folder) {
             Ok(Some(own)) => Rc::make_mut(&mut rules).insert(0, own.into()),

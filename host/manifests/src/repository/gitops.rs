@@ -1,7 +1,7 @@
 //! What Flux's Kustomizations and Argo CD's Applications say about the folders that they deploy.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::HashMap,
     fs,
     path::{Path, PathBuf},
 };
@@ -9,7 +9,7 @@ use std::{
 use plimsoll_defaults::tree::{entries, items, text};
 use serde_json::{Map, Value, json};
 
-use super::{charts, placeholders::is_encrypted, variables::Variables};
+use super::{charts, placeholders::is_encrypted, templates::has_placeholder, variables::Variables};
 use crate::{Object, files::name, paths};
 
 const FLUX: &str = "kustomize.toolkit.fluxcd.io";
@@ -22,6 +22,10 @@ pub(super) struct Destination {
     /// Fields of a kustomization, to apply on top of the folder.
     pub(super) overlay: Map<String, Value>,
     pub(super) components: Vec<PathBuf>,
+    /// The components that have no folder, as they are written.
+    pub(super) missing_components: Vec<String>,
+    /// Whether the source names this repository. Otherwise only its path suggests it.
+    pub(super) is_certain: bool,
     /// The namespace of the objects that have none.
     pub(super) default_namespace: Option<String>,
     pub(super) variables: Option<Variables>,
@@ -85,26 +89,31 @@ fn nearest(named: &Named<'_>, key: (&str, &str), object: &Object) -> Vec<Value> 
 fn flux(object: &Object, spec: &Value, named: &Named<'_>) -> Option<Destination> {
     let [kind, source] = ["kind", "name"].map(|key| text(&spec["sourceRef"][key]));
     let mut path = inside(text(&spec["path"]))?;
-    let folder = if kind == "ExternalArtifact" {
+    let (folder, is_certain) = if kind == "ExternalArtifact" {
         let generators = nearest(named, ("ArtifactGenerator", ""), object);
         path = generators.iter().find_map(|it| before_copying(it, source, &path))?;
-        find_folder(object, &path, |_| true)?
+        // An artifact may hold more than this one folder.
+        (find_folder(object, &path, |_| true)?.0, false)
     } else {
-        let sources = nearest(named, (kind, source), object);
+        let declared =
+            nearest(named, (kind, source), object).into_iter().next().unwrap_or_default();
         // `flux bootstrap` gives this name to the repository that it writes to.
-        find_folder(object, &path, |root| match sources.first() {
-            _ if source == "flux-system" => true,
-            Some(source) => is_clone_of(root, text(&source["spec"]["url"]), &path),
-            None => path.components().count() > 1,
-        })?
+        let is_source = |root: &Path| {
+            source == "flux-system" || is_clone_of(root, text(&declared["spec"]["url"]))
+        };
+        let (folder, is_certain) = find_folder(object, &path, is_source)?;
+        (folder, is_certain && declared["spec"]["include"].is_null())
     };
     let mut overlay = copied(spec, &["patches", "images", "namePrefix", "nameSuffix"]);
     overlay.extend(spec.get("targetNamespace").map(|it| ("namespace".into(), it.clone())));
     let common = &spec["commonMetadata"];
     overlay.extend(common.get("labels").map(|it| ("labels".into(), json!([{"pairs": it}]))));
     overlay.extend(common.get("annotations").map(|it| ("commonAnnotations".into(), it.clone())));
+    let (components, missing_components) = components(&folder, spec);
     Some(Destination {
-        components: components(&folder, spec),
+        components,
+        missing_components,
+        is_certain,
         folder,
         overlay,
         default_namespace: None,
@@ -127,25 +136,30 @@ fn before_copying(generator: &Value, artifact: &str, path: &Path) -> Option<Path
 
 /// Values from Secrets are left unknown, so that none can reach a report.
 fn variables(object: &Object, post_build: &Value, named: &Named<'_>) -> Variables {
-    let mut all = BTreeMap::new();
-    let mut add = |map: &Value| {
-        let known = entries(map).filter_map(|(name, value)| Some((name, value.as_str()?)));
-        let known = known.filter(|(_, value)| !is_encrypted(value));
-        all.extend(known.map(|(name, value)| (name.clone(), value.to_owned())));
+    let mut all = Variables::default();
+    let mut add = |map: &Value, is_secret: bool| {
+        let known = |value: &&str| !is_secret && !is_encrypted(value);
+        let values = entries(map)
+            .map(|(name, value)| (name.clone(), value.as_str().filter(known).map(Into::into)));
+        all.values.extend(values);
     };
-    for from in items(&post_build["substituteFrom"]).iter().filter(|it| it["kind"] == "ConfigMap") {
-        if let [only] = &nearest(named, ("ConfigMap", text(&from["name"])), object)[..] {
-            add(&only["data"]);
+    let mut has_other_sources = false;
+    for from in items(&post_build["substituteFrom"]) {
+        match &nearest(named, (text(&from["kind"]), text(&from["name"])), object)[..] {
+            [only] => ["data", "stringData"]
+                .iter()
+                .for_each(|key| add(&only[key], from["kind"] == "Secret")),
+            _ => has_other_sources = true,
         }
     }
-    add(&post_build["substitute"]);
-    Variables(all)
+    add(&post_build["substitute"], false);
+    Variables { has_other_sources, ..all }
 }
 
 fn argo(object: &Object, spec: &Value, source: &Value) -> Option<Destination> {
     let path = inside(source["path"].as_str()?)?;
     let url = text(&source["repoURL"]);
-    let folder = find_folder(object, &path, |root| is_clone_of(root, url, &path))?;
+    let (folder, is_certain) = find_folder(object, &path, |root| is_clone_of(root, url))?;
     if charts::is_chart(&folder) || source.get("plugin").is_some() {
         return None;
     }
@@ -163,8 +177,11 @@ fn argo(object: &Object, spec: &Value, source: &Value) -> Option<Destination> {
     let images: Vec<_> = items(&kustomize["images"]).iter().map(|it| image(text(it))).collect();
     overlay.extend((!images.is_empty()).then(|| ("images".into(), images.into())));
     let namespace = spec["destination"]["namespace"].as_str().filter(|it| !it.is_empty());
+    let (components, missing_components) = components(&folder, kustomize);
     Some(Destination {
-        components: components(&folder, kustomize),
+        components,
+        missing_components,
+        is_certain,
         folder,
         overlay,
         default_namespace: namespace.map(str::to_owned),
@@ -183,19 +200,33 @@ fn image(text: &str) -> Value {
     json!({"name": old.unwrap_or(name), "newName": name, "newTag": tag, "digest": digest})
 }
 
-/// A patch's `path` is dropped: neither tool reads it, and kustomize would fetch a URL in it.
+/// A patch keeps only the keys that both tools read, since kustomize would fetch a URL in a `path`.
 fn copied(from: &Value, keys: &[&str]) -> Map<String, Value> {
-    let field = |key: &&str| Some(((*key).to_owned(), from.get(key)?.clone()));
-    let mut fields: Map<_, _> = keys.iter().filter_map(field).collect();
-    if let Some(Value::Array(patches)) = fields.get_mut("patches") {
-        patches.retain(|patch| patch.get("path").is_none());
+    let only = |from: &Value, keys: &[&str]| -> Map<_, _> {
+        keys.iter().filter_map(|key| Some(((*key).to_owned(), from.get(key)?.clone()))).collect()
+    };
+    let mut fields = only(from, keys);
+    if let Some(patches) = fields.get_mut("patches") {
+        let inline = items(patches).iter().filter(|it| it.get("patch").is_some());
+        *patches = inline.map(|it| only(it, &["options", "patch", "target"])).collect();
     }
     fields
 }
 
-fn components(folder: &Path, spec: &Value) -> Vec<PathBuf> {
-    let all = items(&spec["components"]).iter().map(|it| paths::real(&folder.join(text(it))));
-    all.filter(|component| component.is_dir()).collect()
+/// The folders of the components, and the entries that ought to have one and do not.
+fn components(folder: &Path, spec: &Value) -> (Vec<PathBuf>, Vec<String>) {
+    let (mut found, mut missing) = (Vec::new(), Vec::new());
+    for written in items(&spec["components"]).iter().map(text) {
+        let component = paths::real(&folder.join(written));
+        let may_be_missing = spec["ignoreMissingComponents"] == true
+            || has_placeholder(written)
+            || written.contains([':', '@']);
+        match component.is_dir() {
+            true => found.push(component),
+            false => missing.extend((!may_be_missing).then(|| written.to_owned())),
+        }
+    }
+    (found, missing)
 }
 
 /// `path` without its leading `/` and `./`, unless it leads upwards.
@@ -204,22 +235,28 @@ fn inside(path: &str) -> Option<PathBuf> {
     steps().all(|step| step != "..").then(|| steps().collect())
 }
 
-/// The folder at `path` from the root of the repository that `object` is in. Without a `.git`, the
-/// root is the nearest folder that has such a path.
-fn find_folder(object: &Object, path: &Path, is_source: impl Fn(&Path) -> bool) -> Option<PathBuf> {
+/// The folder at `path` from the root of the repository that `object` is in, and whether that root
+/// `is_source`. Without a `.git`, the root is the nearest folder that has such a path.
+fn find_folder(
+    object: &Object,
+    path: &Path,
+    is_source: impl Fn(&Path) -> bool,
+) -> Option<(PathBuf, bool)> {
     let file = paths::real(Path::new(&*object.file));
     let root = match paths::repository_of(&file) {
         Some(root) => root,
         None if path.as_os_str().is_empty() => return None,
-        None => file.ancestors().find(|root| root.join(path).is_dir())?,
+        None => paths::up_to_repository(file.parent()?).find(|root| root.join(path).is_dir())?,
     };
     let folder = paths::real(&root.join(path));
-    (folder.is_dir() && is_source(root)).then_some(folder)
+    let is_certain = is_source(root);
+    // Forks and mirrors have other URLs, so a path of several steps is evidence enough.
+    (folder.is_dir() && (is_certain || path.components().count() > 1))
+        .then_some((folder, is_certain))
 }
 
-/// Whether `url` is taken to be the repository at `root`, which has a folder at `path`. Forks and
-/// mirrors have other URLs, so a path of several steps is evidence enough.
-fn is_clone_of(root: &Path, url: &str, path: &Path) -> bool {
+/// Whether `url` ends in the name of the repository at `root`, or in that of one of its remotes.
+fn is_clone_of(root: &Path, url: &str) -> bool {
     let repository = |url: &str| {
         let url = url.trim().trim_end_matches('/').trim_end_matches(".git");
         url.rsplit(['/', ':']).next().unwrap_or_default().to_ascii_lowercase()
@@ -227,5 +264,5 @@ fn is_clone_of(root: &Path, url: &str, path: &Path) -> bool {
     let config = fs::read_to_string(root.join(".git/config")).unwrap_or_default();
     let remotes = config.lines().filter_map(|line| line.trim().strip_prefix("url = "));
     let mut names = remotes.map(repository).chain([name(root).to_ascii_lowercase()]);
-    path.components().count() > 1 || names.any(|name| name == repository(url))
+    names.any(|name| name == repository(url))
 }

@@ -25,12 +25,12 @@ const FIELDS: [(&str, Role); 22] = [
     ("/patches/*/patch", Role::Patch),
     ("/patchesJson6902/*/path", Role::Patch),
     ("/patchesJson6902/*/patch", Role::Patch),
-    ("/generators/*", Role::Plugin),
-    ("/transformers/*", Role::Plugin),
-    ("/validators/*", Role::Plugin),
-    ("/configMapGenerator/*/files/*", Role::Data),
-    ("/configMapGenerator/*/envs/*", Role::Data),
-    ("/configMapGenerator/*/env", Role::Data),
+    ("/generators/*", Role::Generator),
+    ("/transformers/*", Role::Transformer),
+    ("/validators/*", Role::Transformer),
+    ("/configMapGenerator/*/files/*", Role::ConfigData),
+    ("/configMapGenerator/*/envs/*", Role::ConfigData),
+    ("/configMapGenerator/*/env", Role::ConfigData),
     ("/secretGenerator/*/files/*", Role::SecretData),
     ("/secretGenerator/*/envs/*", Role::SecretData),
     ("/secretGenerator/*/env", Role::SecretData),
@@ -44,6 +44,12 @@ const FIELDS: [(&str, Role); 22] = [
 const PLUGIN_FIELDS: [&str; 7] =
     ["/path", "/paths/*", "/files/*", "/envs/*", "/env", "/replacements/*/path", "/targetFilePath"];
 
+/// The fields that run Helm.
+const HELM_FIELDS: [&str; 2] = ["helmCharts", "helmChartInflationGenerator"];
+
+/// The other keys that are read here.
+const OTHER_KEYS: [&str; 6] = ["apiVersion", "behavior", "kind", "namespace", "target", "vars"];
+
 /// How deep folders of plugin configuration may nest.
 const MAX_PLUGIN_DEPTH: usize = 4;
 
@@ -52,10 +58,31 @@ pub(super) enum Role {
     Resource,
     Component,
     Patch,
-    /// The configuration of a generator, a transformer or a validator.
-    Plugin,
+    /// The configuration of a generator.
+    Generator,
+    /// The configuration of a transformer or a validator.
+    Transformer,
+    /// A schema, or other settings for the build.
     Data,
+    /// The content of a generated ConfigMap.
+    ConfigData,
+    /// The content of a generated Secret.
     SecretData,
+}
+
+impl Role {
+    fn is_plugin(self) -> bool {
+        matches!(self, Self::Generator | Self::Transformer)
+    }
+
+    pub(super) fn adds_objects(self) -> bool {
+        matches!(self, Self::Resource | Self::Component | Self::Generator | Self::Transformer)
+    }
+
+    /// Whether it can change the objects that other entries add.
+    pub(super) fn changes_objects(self) -> bool {
+        matches!(self, Self::Component | Self::Patch | Self::Transformer | Self::Data)
+    }
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -78,9 +105,18 @@ pub(super) struct Reference {
     pub(super) inputs: Vec<PathBuf>,
 }
 
+impl Reference {
+    /// The pointer of the whole entry, of which the path or the patch may be one field.
+    pub(super) fn entry(&self) -> &str {
+        self.pointer.trim_end_matches("/path").trim_end_matches("/patch")
+    }
+}
+
 pub(super) struct Kustomization {
     pub(super) file: PathBuf,
     pub(super) value: Value,
+    /// Whether the file has a key in another case than [`Self::value`] has it.
+    pub(super) is_respelt: bool,
     document: Option<Document>,
     pub(super) references: Vec<Reference>,
     /// Why the file cannot be read.
@@ -100,7 +136,7 @@ impl Kustomization {
             for (pointer, written) in strings(&kustomization.value, field) {
                 let mut target = resolve(folder, &pointer, written, role);
                 let mut inputs = Vec::new();
-                if role == Role::Plugin
+                if role.is_plugin()
                     && let Err(reason) = inspect_plugin(folder, &target, written, 0, &mut inputs)
                 {
                     target = Target::Unavailable(reason);
@@ -108,7 +144,7 @@ impl Kustomization {
                 references.push(Reference { pointer, role, target, inputs });
             }
         }
-        for field in ["helmCharts", "helmChartInflationGenerator"] {
+        for field in HELM_FIELDS {
             references.extend((0..items(&kustomization.value[field]).len()).map(|index| {
                 Reference {
                     pointer: format!("/{field}/{index}"),
@@ -131,19 +167,28 @@ impl Kustomization {
             Ok(documents) => (documents.into_iter().next(), None),
             Err(problem) => (None, Some(problem)),
         };
-        let value = document.as_mut().map(|it| it.value.take()).unwrap_or_default();
+        let mut value = document.as_mut().map(|it| it.value.take()).unwrap_or_default();
+        let is_respelt = respell_keys(&mut value, 1);
         // Flux's resource of the same kind is sometimes kept under the same file name.
         let api_version = text(&value["apiVersion"]);
         let is_own = api_version.is_empty() || api_version.starts_with("kustomize.config.k8s.io/");
-        is_own.then_some(Self { file, value, document, references: Vec::new(), problem })
+        is_own.then_some(Self {
+            file,
+            value,
+            is_respelt,
+            document,
+            references: Vec::new(),
+            problem,
+        })
     }
 
     pub(super) fn folder(&self) -> &Path {
         self.file.parent().unwrap_or(&self.file)
     }
 
-    pub(super) fn is_component(&self) -> bool {
-        self.value["kind"] == "Component"
+    /// Whether it can be built alone, which a component or an empty kustomization cannot.
+    pub(super) fn is_buildable(&self) -> bool {
+        self.value["kind"] != "Component" && (self.problem.is_some() || self.has_fields_beside(&[]))
     }
 
     /// Whether it has a field other than `apiVersion`, `kind`, `metadata` and `others`.
@@ -173,6 +218,33 @@ impl Kustomization {
     }
 }
 
+/// Gives the keys of `value`, and of the maps `depth` levels below it, their usual case. Returns
+/// whether any had another. kustomize ignores case, so `Resources` fetches a URL as `resources` does.
+fn respell_keys(value: &mut Value, depth: usize) -> bool {
+    let fold = |key: &str| key.to_uppercase().to_lowercase();
+    let usual = |key: &str| {
+        let paths = FIELDS.iter().map(|(path, _)| *path).chain(PLUGIN_FIELDS);
+        let mut known = paths.flat_map(|it| it.split('/')).chain(HELM_FIELDS).chain(OTHER_KEYS);
+        let folded = fold(key);
+        known.find(|it| it.eq_ignore_ascii_case(&folded)).filter(|it| *it != key)
+    };
+    let Value::Object(map) = value else { return false };
+    let others: Vec<_> = map.keys().filter_map(|key| Some((key.clone(), usual(key)?))).collect();
+    let mut is_respelt = !others.is_empty();
+    for (key, usual) in others {
+        let child = map.remove(&key).unwrap_or_default();
+        map.entry(usual).or_insert(child);
+    }
+    for child in map.values_mut().filter(|_| depth > 0) {
+        let children = match child {
+            Value::Array(items) => items.as_mut_slice(),
+            child => std::slice::from_mut(child),
+        };
+        children.iter_mut().for_each(|it| is_respelt |= respell_keys(it, depth - 1));
+    }
+    is_respelt
+}
+
 /// The strings that `field` selects in `value`, with their pointers.
 fn strings<'v>(value: &'v Value, field: &str) -> Vec<(String, &'v str)> {
     let mut found = vec![(String::new(), value)];
@@ -190,7 +262,7 @@ fn strings<'v>(value: &'v Value, field: &str) -> Vec<(String, &'v str)> {
 }
 
 fn resolve(folder: &Path, pointer: &str, written: &str, role: Role) -> Target {
-    let may_be_inline = matches!(role, Role::Patch | Role::Plugin) && !pointer.ends_with("/path");
+    let may_be_inline = (role == Role::Patch || role.is_plugin()) && !pointer.ends_with("/path");
     let is_content = written.trim().contains('\n') || written.starts_with('{');
     if pointer.ends_with("/patch") || (may_be_inline && is_content) {
         return Target::Inline;
@@ -236,6 +308,9 @@ fn inspect_plugin(
         Target::Folder(_) if depth == MAX_PLUGIN_DEPTH => return Err(Reason::Plugin),
         Target::Folder(inner) => {
             let Some(kustomization) = Kustomization::parse(inner) else { return Ok(()) };
+            if kustomization.is_respelt {
+                return Err(Reason::Plugin);
+            }
             for (field, role) in FIELDS {
                 for (pointer, written) in strings(&kustomization.value, field) {
                     let target = resolve(inner, &pointer, written, role);
@@ -248,9 +323,12 @@ fn inspect_plugin(
         Target::Unavailable(reason) => return Err(*reason),
         Target::Missing => return Ok(()),
     };
-    for Document { value, .. } in plimsoll_yaml::read_all(&bytes).unwrap_or_default() {
+    for Document { mut value, .. } in plimsoll_yaml::read_all(&bytes).unwrap_or_default() {
+        // A build reads this file as it is written, so its paths must be the ones found below.
+        let depth = usize::from(value["kind"] == "ReplacementTransformer");
+        let is_respelt = respell_keys(&mut value, depth);
         let is_helm = value["kind"] == "HelmChartInflationGenerator";
-        if is_helm || value.get("apiVersion").is_some_and(|it| it != "builtin") {
+        if is_respelt || is_helm || value.get("apiVersion").is_some_and(|it| it != "builtin") {
             return Err(Reason::Plugin);
         }
         for (pointer, written) in PLUGIN_FIELDS.iter().flat_map(|field| strings(&value, field)) {

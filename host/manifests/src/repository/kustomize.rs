@@ -53,7 +53,9 @@ impl Kustomize {
         command.args(is_unrestricted.then_some("--load-restrictor=LoadRestrictionsNone"));
         command.env("GIT_TERMINAL_PROMPT", "0");
         if !self.may_fetch {
-            command.env("GIT_ALLOW_PROTOCOL", "none");
+            // In case a URL was overlooked: Git gets no protocol, and HTTP a proxy that cannot exist.
+            command.env("GIT_ALLOW_PROTOCOL", "none").env_remove("NO_PROXY").env_remove("no_proxy");
+            command.envs(["HTTP_PROXY", "HTTPS_PROXY"].map(|name| (name, "http://127.0.0.1:0")));
         }
         let read = |file| disk::read_limited(file, plimsoll_yaml::MAX_INPUT_BYTES);
         let mut run = || {

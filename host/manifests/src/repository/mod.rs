@@ -9,7 +9,7 @@
 //! | Listing | `exclude` |
 //! | Scanning | `scan`, with `charts`, `templates` and `tools` |
 //! | Planning | `kustomization` reads one, `graph` links them, `gitops` and `plan` choose the builds |
-//! | Building | `build`, with `kustomize`, `local_copy`, `output` and `variables` |
+//! | Building | `build`, with `inputs`, `kustomize`, `local_copy`, `output` and `variables` |
 //! | Putting it together | `read`, with `uses`, `partial` and `placeholders` |
 //! | Afterwards, for findings | `locate` and `source_comment` |
 
@@ -18,6 +18,7 @@ mod charts;
 mod exclude;
 mod gitops;
 mod graph;
+mod inputs;
 mod kustomization;
 mod kustomize;
 mod local_copy;

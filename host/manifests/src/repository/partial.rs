@@ -17,7 +17,10 @@ use super::{
     scan::{File, Part},
     skipped::Reason,
 };
-use crate::{Change, Cluster, Object, Server, files::name};
+use crate::{
+    Change, Cluster, Object, Server,
+    files::{Origin, name},
+};
 
 const PATCH_WORDS: [&str; 2] = ["patch", "patches"];
 const TEST_WORDS: [&str; 3] = ["assert", "asserts", "chainsaw"];
@@ -48,11 +51,13 @@ impl<'a> Surroundings<'a> {
     /// The parts of `file`, with those that are no whole objects marked as skipped.
     pub(super) fn parts(&self, file: &File) -> Vec<Part> {
         let folder = file.folder();
-        let is_named = [&file.path, folder].iter().any(|path| has_word(path, &PATCH_WORDS));
-        let is_assertion = has_word(&file.path, &TEST_WORDS);
-        let is_suggested = is_named || self.with_tests.contains(folder);
         let is_in_kustomization = !self.with_kustomization.is_empty()
             && folder.ancestors().take(2).any(|it| self.with_kustomization.contains(it));
+        let is_named = has_word(folder, &PATCH_WORDS)
+            || (is_in_kustomization && has_word(&file.path, &PATCH_WORDS))
+            || (file.origin != Origin::Argument && is_named_as_patch(&file.path));
+        let is_assertion = has_word(&file.path, &TEST_WORDS);
+        let is_suggested = is_named || self.with_tests.contains(folder);
         let mark = |part: &Part| match part {
             Part::Object(object) if is_suggested || is_in_kustomization => {
                 let key = (object.kind.as_str(), object.name.as_str());
@@ -74,6 +79,13 @@ impl<'a> Surroundings<'a> {
             |part| mark(part).map_or_else(|| part.clone(), |it| Part::Skipped(Reason::Patch, it));
         file.parts.iter().map(part).collect()
     }
+}
+
+/// In the middle of a name, as in `os-patch-job.yaml`, the word is more likely the object's purpose.
+fn is_named_as_patch(file: &Path) -> bool {
+    let stem = file.file_stem().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let mut words = stem.split(|c: char| !c.is_ascii_alphabetic()).filter(|it| !it.is_empty());
+    [words.next(), words.next_back()].iter().flatten().any(|word| PATCH_WORDS.contains(word))
 }
 
 fn has_word(path: &Path, words: &[&str]) -> bool {

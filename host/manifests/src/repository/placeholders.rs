@@ -53,11 +53,16 @@ fn collect(value: &Value, pointer: &mut String, has_sops: bool, found: &mut Vec<
         let len = pointer.len();
         pointer.push('/');
         pointer.push_str(&step.replace('~', "~0").replace('/', "~1"));
-        match child.as_str() {
-            Some(text) if has_sops && is_encrypted(text) => found.push(unknown(pointer, true)),
-            Some(text) if has_placeholder(text) => found.push(unknown(pointer, false)),
-            _ if has_placeholder(step) => found.push(unknown(pointer, false)),
-            _ => collect(child, pointer, has_sops, found),
+        let (text, is_key) = (tree::text(child), has_placeholder(step));
+        let is_encrypted = has_sops && is_encrypted(text);
+        match is_key || is_encrypted || has_placeholder(text) {
+            true => found.push(UnknownValue {
+                pointer: pointer.clone(),
+                is_key,
+                is_encrypted,
+                is_removed: false,
+            }),
+            false => collect(child, pointer, has_sops, found),
         }
         pointer.truncate(len);
     };
@@ -68,10 +73,6 @@ fn collect(value: &Value, pointer: &mut String, has_sops: bool, found: &mut Vec<
         }
         _ => {}
     }
-}
-
-fn unknown(pointer: &str, is_encrypted: bool) -> UnknownValue {
-    UnknownValue { pointer: pointer.into(), is_encrypted, is_removed: false }
 }
 
 /// A null decodes as the type's zero value, and keeps the indexes of a list's other items.

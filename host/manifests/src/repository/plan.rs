@@ -10,6 +10,8 @@ use std::{
     sync::Arc,
 };
 
+use plimsoll_contract::{Diagnostic, Position};
+
 use super::{
     gitops::{self, Destination},
     graph::{self, Graph, Layer},
@@ -17,13 +19,15 @@ use super::{
     scan::File,
     skipped::{Reason, Skipped},
 };
-use crate::paths;
+use crate::{files::Origin, paths};
 
 /// One run of kustomize, or one folder of plain manifests that a tool deploys.
 pub(super) struct Job {
     pub(super) destination: Destination,
     /// The folders with a kustomization and the plain files that the destination stands for.
     pub(super) resources: Vec<PathBuf>,
+    /// Where the resource of Flux or Argo CD is that deploys it.
+    pub(super) deployer: Option<Position>,
 }
 
 /// Every path here is a real one.
@@ -37,6 +41,8 @@ pub(super) struct Plan<'a> {
     pub(super) inputs: HashMap<PathBuf, Role>,
     /// The sources of Flux and Argo CD that are not among the listed files.
     pub(super) other_sources: Vec<Skipped>,
+    /// The mistakes in the resources of Flux and Argo CD.
+    pub(super) problems: Vec<Diagnostic>,
     /// The arguments, with the names under which they were given.
     pub(super) arguments: Vec<(PathBuf, &'a Path)>,
 }
@@ -74,7 +80,7 @@ impl<'a> Plan<'a> {
     fn find_inputs(&mut self) {
         let mut inputs = HashMap::new();
         for reference in self.graph.all().flat_map(|it| &it.references) {
-            inputs.extend(reference.inputs.iter().map(|file| (file.clone(), Role::Plugin)));
+            inputs.extend(reference.inputs.iter().map(|file| (file.clone(), Role::Data)));
             if let Target::File(file) = &reference.target {
                 inputs.insert(file.clone(), reference.role);
             }
@@ -84,14 +90,14 @@ impl<'a> Plan<'a> {
         for file in ordinary.into_iter().flat_map(|it| graph::files(it, Role::Resource)) {
             inputs.remove(file);
         }
-        inputs.values_mut().filter(|it| **it == Role::Resource).for_each(|it| *it = Role::Plugin);
+        inputs.values_mut().filter(|it| **it == Role::Resource).for_each(|it| *it = Role::Data);
         self.inputs = inputs;
     }
 
     fn add_destinations(&mut self) {
         let whole = self.files.iter().filter(|(path, _)| !self.inputs.contains_key(*path));
         let objects: Vec<_> = whole.flat_map(|(_, file)| file.objects()).collect();
-        let mut by_folder = BTreeMap::<_, Vec<Destination>>::new();
+        let mut by_folder = BTreeMap::<_, Vec<(Destination, Position)>>::new();
         for (deployer, destination) in gitops::destinations(&objects) {
             let Some(destination) =
                 destination.filter(|it| self.below(&it.folder).next().is_some())
@@ -102,11 +108,18 @@ impl<'a> Plan<'a> {
                 continue;
             };
             let same_folder = by_folder.entry(destination.folder.clone()).or_default();
-            if !same_folder.contains(&destination) {
-                same_folder.push(destination);
+            if same_folder.iter().all(|(other, _)| *other != destination) {
+                same_folder.push((destination, deployer.position()));
             }
         }
-        for destination in by_folder.into_values().flatten() {
+        for (destination, position) in by_folder.into_values().flatten() {
+            for missing in destination.missing_components.iter().filter(|_| destination.is_certain)
+            {
+                let folder = self.name(&destination.folder);
+                let message = format!("there is no component `{missing}`, counted from `{folder}`");
+                self.problems.push(Diagnostic::new(message).at(position.clone()));
+            }
+            let deployer = Some(position);
             destination.components.iter().for_each(|folder| self.graph.load(folder));
             let mut resources = self.resources(&destination);
             // Plain files that are deployed as they are need no job.
@@ -115,9 +128,10 @@ impl<'a> Plan<'a> {
                 true => self.jobs.extend(resources.into_iter().map(|folder| Job {
                     destination: Destination { folder: folder.clone(), ..destination.clone() },
                     resources: vec![folder],
+                    deployer: deployer.clone(),
                 })),
-                false if resources.is_empty() => {}
-                false => self.jobs.push(Job { destination, resources }),
+                false if resources.is_empty() && destination.components.is_empty() => {}
+                false => self.jobs.push(Job { destination, resources, deployer }),
             }
         }
     }
@@ -134,7 +148,7 @@ impl<'a> Plan<'a> {
             let parents = path.ancestors().skip(1).take_while(|it| it.starts_with(folder));
             let is_reached = |it: &Path| *is_recursive || it == folder;
             match parents.filter_map(|it| self.graph.get(it)).last() {
-                Some(outermost) if outermost.file == *path && !outermost.is_component() => {
+                Some(outermost) if outermost.file == *path && outermost.is_buildable() => {
                     resources.extend(Some(outermost.folder()).filter(|it| is_reached(it)));
                 }
                 None if file.objects().next().is_some() && !self.inputs.contains_key(path) => {
@@ -150,20 +164,28 @@ impl<'a> Plan<'a> {
         let named: HashSet<_> = self.arguments.iter().map(|(path, _)| path.as_path()).collect();
         let candidates = listed.iter().filter_map(|folder| self.graph.get(folder));
         let candidates: Vec<_> = candidates
-            .filter(|it| !it.is_component() && !self.inputs.contains_key(&it.file))
-            .filter(|it| it.problem.is_some() || it.has_fields_beside(&[]))
+            .filter(|it| it.is_buildable() && !self.inputs.contains_key(&it.file))
             .collect();
         let deployed = || self.jobs.iter().flat_map(Job::folders);
         let reach = |folders: Vec<&'_ Path>| -> HashSet<PathBuf> {
             let layers = self.graph.layers(folders.into_iter());
             layers.iter().map(|layer| layer.kustomization.folder().to_owned()).collect()
         };
-        let used =
-            reach(candidates.iter().flat_map(|it| graph::bases(it)).chain(deployed()).collect());
+        let is_hidden = |it: &Kustomization| {
+            self.files.get(&it.file).is_some_and(|file| file.origin == Origin::Hidden)
+        };
+        // A copy in a hidden folder does not stand in for a base that everyone sees.
+        let [used_by_visible, used] = [false, true].map(|with_hidden| {
+            let users = candidates.iter().filter(|it| with_hidden || !is_hidden(it));
+            reach(users.flat_map(|it| graph::bases(it)).chain(deployed()).collect())
+        });
         let mut taken: HashSet<_> = deployed().collect();
         let is_named =
             |it: &Kustomization| named.contains(it.folder()) || named.contains(&*it.file);
-        let is_root = |it: &&&Kustomization| is_named(it) || !used.contains(it.folder());
+        let is_root = |it: &&&Kustomization| {
+            let used = if is_hidden(it) { &used } else { &used_by_visible };
+            is_named(it) || !used.contains(it.folder())
+        };
         let mut roots: Vec<_> = candidates.iter().filter(is_root).map(|it| it.folder()).collect();
         // Kustomizations that use each other in a circle have no root. kustomize reports the circle.
         let reached = reach(roots.iter().copied().chain(deployed()).collect());
@@ -172,6 +194,7 @@ impl<'a> Plan<'a> {
         let job = |folder: &Path| Job {
             destination: Destination { folder: folder.to_owned(), ..Destination::default() },
             resources: vec![folder.to_owned()],
+            deployer: None,
         };
         let jobs: Vec<_> = roots.into_iter().map(job).collect();
         self.jobs.extend(jobs);

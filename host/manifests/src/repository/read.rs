@@ -58,6 +58,8 @@ pub struct Repository {
     pub notes: Vec<String>,
     /// The folders that kustomize built.
     pub built: Vec<Arc<str>>,
+    /// The folders that it did not build, or not with all that Flux or Argo CD adds.
+    pub unbuilt: Vec<Arc<str>>,
     /// The files and folders that were read, except streams.
     pub paths: Vec<PathBuf>,
     /// The content of what can be read only once: standard input, and pipes.
@@ -72,7 +74,8 @@ impl Repository {
     /// Reads files, folders and `-`. Fails only if a pattern of `options` is invalid.
     pub fn read(paths: &[PathBuf], options: &ReadOptions) -> Result<Self, Diagnostic> {
         let mut found = Found::default();
-        let listed = list(paths, options, &mut found)?;
+        let excludes = Excludes::new(&options.exclude)?;
+        let listed = list(paths, options, &excludes, &mut found);
         let read = |entry: FileEntry| {
             let (path, origin) = entry?;
             let (name, bytes) = match read_file(&path) {
@@ -98,19 +101,20 @@ impl Repository {
             }
         }
         let paths: Vec<_> = paths.iter().filter(|path| !is_stream(path)).cloned().collect();
-        let mut built = Vec::new();
+        let [mut built, mut unbuilt] = Default::default();
         if options.plain {
             files.into_iter().for_each(|file| found.append(file.into_found()));
         } else {
             skip_tool_configuration(&mut files);
-            built = resolve(&files, &paths, options, &mut found);
+            [built, unbuilt] = resolve(&files, &paths, options, &excludes, &mut found);
             found.objects = found.objects.into_par_iter().map(placeholders::mark).collect();
         }
+        found.problems.extend(excludes.into_problems());
         let Found { objects, problems, mut skipped, notes } = found;
         skipped.sort();
         skipped.dedup();
         let (problems, notes) = (once_each(problems), once_each(notes));
-        Ok(Self { objects, problems, skipped, notes, built, paths, streams })
+        Ok(Self { objects, problems, skipped, notes, built, unbuilt, paths, streams })
     }
 
     /// Whether `file` was a stream, in which nobody can open a line.
@@ -138,9 +142,10 @@ fn once_each<T: ToString>(mut all: Vec<T>) -> Vec<T> {
 fn list(
     paths: &[PathBuf],
     options: &ReadOptions,
+    excludes: &Excludes,
     found: &mut Found,
-) -> Result<Vec<FileEntry>, Diagnostic> {
-    let (excludes, left_out) = (Excludes::new(&options.exclude)?, RefCell::new(Vec::new()));
+) -> Vec<FileEntry> {
+    let left_out = RefCell::new(Vec::new());
     let note = |path: &Path, is_excluded: bool| {
         let skipped = || Skipped::new(&path.to_string_lossy(), Reason::Excluded);
         left_out.borrow_mut().extend(is_excluded.then(skipped));
@@ -159,8 +164,7 @@ fn list(
         }
     }
     found.skipped.extend(left_out.into_inner());
-    found.problems.extend(excludes.into_problems());
-    Ok(listed)
+    listed
 }
 
 fn scan_plainly(path: PathBuf, name: Arc<str>, origin: Origin, bytes: &[u8]) -> File {
@@ -172,8 +176,8 @@ fn scan_plainly(path: PathBuf, name: Arc<str>, origin: Origin, bytes: &[u8]) -> 
 
 /// A file that the user names is checked as it is, and so is any kind whose CRD is at hand.
 fn skip_tool_configuration(files: &mut [File]) {
-    let is_crd = |it: &&Object| it.is("apiextensions.k8s.io", "CustomResourceDefinition");
-    let crds: Vec<_> = files.iter().flat_map(File::objects).filter(is_crd).cloned().collect();
+    let crds: Vec<_> =
+        files.iter().flat_map(File::objects).filter(|it| it.is_definition()).cloned().collect();
     let is_defined = |object: &Object| {
         let in_group =
             |crd: &&Object| crd.name.split_once('.').is_some_and(|it| it.1 == object.group());
@@ -193,17 +197,19 @@ fn skip_tool_configuration(files: &mut [File]) {
 }
 
 /// Runs the builds, and adds their objects and those of the other files to `found`. Returns the
-/// folders that were built.
+/// folders that were built, and those that were not.
 fn resolve(
     files: &[File],
     arguments: &[PathBuf],
     options: &ReadOptions,
+    excludes: &Excludes,
     found: &mut Found,
-) -> Vec<Arc<str>> {
+) -> [Vec<Arc<str>>; 2] {
     let plan = Plan::new(files, &Vec::from_iter(arguments.iter().map(PathBuf::as_path)));
     let kustomize = plan.jobs.first().and_then(|_| Kustomize::find(options.fetch_remote_bases));
     let mut outcomes: Vec<_> =
         plan.jobs.par_iter().map(|job| build::run(&plan, job, kustomize.as_ref())).collect();
+    exclude_unlisted(&outcomes, &plan, excludes, &mut found.skipped);
     drop_excluded(&mut outcomes, &found.skipped);
     let (uses, surroundings) = (Uses::of(&outcomes), Surroundings::of(files));
     let settle = |file: &File| {
@@ -215,15 +221,18 @@ fn resolve(
     };
     files.par_iter().map(settle).collect::<Vec<_>>().into_iter().for_each(|it| found.append(it));
 
-    let (mut built, mut seen) = (Vec::new(), HashSet::new());
+    let (mut built, mut unbuilt, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
     for (job, Outcome { found: mut own, is_built, .. }) in plan.jobs.iter().zip(outcomes) {
-        built.extend(is_built.then(|| plan.name(&job.destination.folder)));
+        let name = || plan.name(&job.destination.folder);
+        built.extend(is_built.then(name));
+        unbuilt.extend(own.skipped.iter().any(|it| it.reason == Reason::NotBuilt).then(name));
         own.objects.retain(|it| {
             let folder = it.provenance().kustomization.clone();
             seen.insert((folder, it.file.clone(), it.line, it.json().to_owned()))
         });
         found.append(own);
     }
+    found.problems.extend(plan.problems.iter().cloned());
     found.skipped.extend(plan.other_sources.iter().cloned());
     for release in found.objects.iter().filter(|object| gitops::is_release(object)) {
         found.skipped.push(Skipped::new(&release.file, Reason::HelmRelease).at(release.line));
@@ -241,7 +250,24 @@ fn resolve(
         ),
     ];
     found.notes.extend(notes.into_iter().filter(|(holds, _)| *holds).map(|(_, it)| it.to_owned()));
-    built
+    [built, unbuilt]
+}
+
+/// Adds to `skipped` the excluded files and folders that the builds read from outside the arguments.
+fn exclude_unlisted(
+    outcomes: &[Outcome],
+    plan: &Plan<'_>,
+    excludes: &Excludes,
+    skipped: &mut Vec<Skipped>,
+) {
+    // What the user names is checked, even inside an excluded folder.
+    let named: HashSet<_> = plan.arguments.iter().flat_map(|(real, _)| real.ancestors()).collect();
+    let files: HashSet<_> = outcomes.iter().flat_map(|it| &it.resources).collect();
+    for file in files.into_iter().filter(|file| !plan.files.contains_key(*file)) {
+        let steps = file.ancestors().take_while(|it| !named.contains(it));
+        let outermost = steps.filter(|it| excludes.covers(it, it != file)).last();
+        skipped.extend(outermost.map(|it| Skipped::new(&plan.name(it), Reason::Excluded)));
+    }
 }
 
 /// A build reads a file even if it is excluded, but its objects are not checked.

@@ -29,7 +29,8 @@ pub(super) fn has_placeholder(text: &str) -> bool {
         let mut rest = text;
         while let Some((_, opened)) = rest.split_once(open) {
             let Some((inside, after)) = opened.split_once(close) else { break };
-            if is_name(inside, fits) {
+            // These two are what a Go template prints for a value that is missing.
+            if is_name(inside, fits) && !["nil", "no value"].contains(&inside) {
                 return true;
             }
             rest = after;
@@ -52,8 +53,10 @@ fn is_name(text: &str, fits: impl Fn(char) -> bool) -> bool {
 /// Whether the whole file is a template, even if it parses: of ytt, which keeps its code in comments,
 /// or of one of Plimsoll's render modules.
 pub(super) fn is_template(file: &Path, text: &str) -> bool {
-    let marks = ["#@ load(", "#@overlay/", "#@ data.values", "#@data/values"];
-    (text.contains("#@") && marks.iter().any(|mark| text.contains(mark)))
+    let marks = ["#@ load(", "#@overlay/", "#@data/values"];
+    // An indented mark may be in a string, such as a ConfigMap's data.
+    let is_marked = |line: &str| marks.iter().any(|mark| line.starts_with(mark));
+    (text.contains("#@") && text.lines().any(is_marked))
         || (has_tag(text) && is_in_templates(file, "module.yaml"))
 }
 
@@ -97,7 +100,20 @@ mod tests {
         {
             assert!(has_placeholder(text), "{text}");
         }
-        for text in ["$", "a$b", "$5", "${", "a<1>", "a__b", "<a@b>", "$(a b)", "{}", "100%"] {
+        for text in [
+            "$",
+            "a$b",
+            "$5",
+            "${",
+            "a<1>",
+            "a__b",
+            "<a@b>",
+            "$(a b)",
+            "{}",
+            "100%",
+            "<nil>",
+            "a:<no value>",
+        ] {
             assert!(!has_placeholder(text), "{text}");
         }
     }

@@ -6,7 +6,7 @@ use plimsoll_contract::facts::group;
 use plimsoll_defaults::tree::text;
 use serde_json::Value;
 
-use crate::{Object, builtin_kind, files::name, kinds::misspelling};
+use crate::{Object, builtin_kind, files::name, kinds::misspelling, paths};
 
 /// Groups that only a command-line tool or a component's own flags read. Each covers its subgroups.
 const GROUPS: [&str; 27] = [
@@ -57,11 +57,13 @@ pub(super) fn is_configuration(object: &Object) -> bool {
     if owns(&object.api_version) {
         return true;
     }
-    if is_near_builtin(kind) {
+    if is_near_builtin(group, kind) {
         return false;
     }
     // The core group has no other version, and a CRD must have a group.
-    let is_unservable = group.is_empty() && object.api_version != "v1";
+    let is_only_a_group =
+        object.api_version.split('.').skip(1).any(|it| it.starts_with(char::is_alphabetic));
+    let is_unservable = group.is_empty() && object.api_version != "v1" && !is_only_a_group;
     let is_marked = object.json().contains("config.kubernetes.io/") && {
         let annotations = &object.value()["metadata"]["annotations"];
         annotations["config.kubernetes.io/local-config"] == "true"
@@ -76,7 +78,7 @@ pub(super) fn is_untyped_configuration(value: &Value) -> bool {
     match (api_version, kind) {
         _ if owns(api_version) => true,
         _ if value.get("spec").is_some() || value.get("items").is_some() => false,
-        ("", kind) => !kind.is_empty() && !is_near_builtin(kind),
+        ("", kind) => !kind.is_empty() && !is_near_builtin("", kind),
         (api_version, "") => !api_version.contains('/') && api_version != "v1",
         _ => false,
     }
@@ -87,12 +89,25 @@ pub(super) fn is_untyped_configuration(value: &Value) -> bool {
 pub(super) fn is_assertion(file: &Path) -> bool {
     let name = name(file);
     let step = name.trim_start_matches(|c: char| c.is_ascii_digit());
-    let rest = ["-assert", "-errors"].iter().find_map(|word| step.strip_prefix(word));
-    (step.len() < name.len() && rest.is_some_and(|rest| rest.starts_with(['.', '-'])))
+    let is_step = |word| {
+        step.len() < name.len()
+            && step.strip_prefix(word).is_some_and(|it: &str| it.starts_with(['.', '-']))
+    };
+    // Ordinary manifests have such names too, such as `50-errors-page.yaml`.
+    let is_in_test = || {
+        let folder = paths::absolute(file.parent().unwrap_or(file));
+        let mut others = folder.read_dir().into_iter().flatten().flatten();
+        others.any(|it| {
+            ["-assert", "chainsaw-test"].iter().any(|word| self::name(&it.path()).contains(word))
+        }) || paths::up_to_repository(&folder).any(|it| it.join("kuttl-test.yaml").is_file())
+    };
+    is_step("-assert")
+        || (is_step("-errors") && is_in_test())
         || (name.contains("assert") && file.with_file_name("chainsaw-test.yaml").is_file())
 }
 
-/// Whether `kind` is built in, in any group, or is a misspelling of a core kind.
-fn is_near_builtin(kind: &str) -> bool {
-    builtin_kind("", kind).is_some() || misspelling("", kind).is_some()
+/// Whether `kind` is a core kind, or a misspelling of one, or of a built-in kind of `group`.
+fn is_near_builtin(group: &str, kind: &str) -> bool {
+    let is_misspelt = |group| !kind.contains('/') && misspelling(group, kind).is_some();
+    builtin_kind("", kind).is_some() || is_misspelt("") || is_misspelt(group)
 }

@@ -7,7 +7,12 @@ use serde_json::Value;
 const SWITCH: &str = "kustomize.toolkit.fluxcd.io/substitute";
 
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Variables(pub(super) BTreeMap<String, String>);
+pub(super) struct Variables {
+    /// A variable that is set to a secret has no value here.
+    pub(super) values: BTreeMap<String, Option<String>>,
+    /// Whether a ConfigMap or Secret that is not in the repository may set more.
+    pub(super) has_other_sources: bool,
+}
 
 impl Variables {
     /// Substitutes in `object`. A variable with no value and no default stays as a placeholder.
@@ -55,13 +60,18 @@ impl Variables {
         let is_operator = |c: char| !c.is_ascii_alphanumeric() && c != '_';
         let (name, rest) =
             expression.split_at(expression.find(is_operator).unwrap_or(expression.len()));
-        let known = self.0.get(name).map(String::as_str);
+        let known = match self.values.get(name) {
+            Some(value) => Some(value.as_deref()?),
+            None => None,
+        };
         if rest.is_empty() {
             return known;
         }
         let default = rest.strip_prefix(':').unwrap_or(rest).strip_prefix(['=', '-'])?;
         // The default has a variable of its own, whose closing brace ended `expression`.
         let default = Some(default).filter(|it| !it.contains("${"))?;
-        known.filter(|it| !it.is_empty()).or(Some(default))
+        // An empty default is seldom meant for use; it keeps Flux's strict mode from failing.
+        let is_meant = !default.is_empty() || known.is_some() || !self.has_other_sources;
+        known.filter(|it| !it.is_empty()).or(is_meant.then_some(default))
     }
 }

@@ -15,6 +15,8 @@ use serde_json::Value;
 use super::{applied::Applied, lookup::Lookup};
 use crate::request::RequestAttributes;
 
+/// The oldest minor release whose rules for values have been compared with its API server.
+const OLDEST_COMPARED: u8 = 29;
 /// How many kinds a note names.
 const MAX_NAMED_KINDS: usize = 10;
 
@@ -159,21 +161,32 @@ impl Validation<'_> {
             (Kind::NotServed, _) => Vec::new(),
             _ if object.is_null() => Vec::new(),
             (Kind::Builtin(_), _) => {
-                if release != rules {
+                if !(OLDEST_COMPARED..=rules.minor()).contains(&release.minor()) {
                     self.lookup.assume(format!(
-                        "kinds and fields are those of Kubernetes {}, but values are validated as in {rules}",
-                        release.min(KubernetesVersion::newest_known())
+                        "kinds and fields are those of Kubernetes {}, but values are validated as in 1.{}",
+                        release.min(KubernetesVersion::newest_known()),
+                        release.minor().clamp(OLDEST_COMPARED, rules.minor())
                     ));
                 }
-                for GatedField { path, gate } in gated_fields(object) {
+                for GatedField { path, gate, .. } in gated_fields(object, release) {
                     self.lookup.assume(format!(
-                        "in {rules}, `{path}` of a Pod's spec needs the feature gate `{gate}`; without it a cluster drops the field"
+                        "in {}, `{path}` of a {} needs the feature gate `{gate}`; without it a cluster drops the field",
+                        release.min(rules), head.kind
                     ));
                 }
-                match head.kind == "CustomResourceDefinition" {
-                    true => validate_definition(object, old, release),
-                    false => validate_builtin(object, old),
+                if head.kind == "CustomResourceDefinition" {
+                    return validate_definition(object, old, release);
                 }
+                let errors = validate_builtin(object, old, release);
+                // An older server takes some objects that cannot work, such as a StatefulSet
+                // whose Pods it then refuses.
+                if errors.is_empty() && release < rules {
+                    let later = validate_builtin(object, old, rules).into_iter();
+                    warnings.extend(
+                        later.map(|error| format!("Kubernetes {rules} would refuse this: {error}")),
+                    );
+                }
+                errors
             }
             (_, Some(custom)) => {
                 let report = custom.validate(object, old);

@@ -17,6 +17,9 @@ pub struct DiffMarkers {
 }
 
 impl DiffMarkers {
+    /// Labels a hidden value only in the new version, and only if it has changed.
+    pub const CHANGED: Self = Self { changed: [HIDDEN, "(hidden, changed)"], alone: [HIDDEN; 2] };
+
     /// Labels each hidden value that differs as old or new.
     pub const OLD_AND_NEW: Self = {
         let both = ["(old, hidden)", "(new, hidden)"];

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{numbers::count_or_share, resources, selectors::label_selector};
+use super::{numbers::count_or_percent_to_100, resources, selectors::label_selector};
 use crate::{
     field::Field,
     syntax::{dns_label, path_segment},
@@ -31,7 +31,7 @@ pub(super) fn autoscaler(autoscaler: Field<'_>, _old: &Value) {
     reference(target);
     let has_group =
         target.get("apiVersion").text().split_once('/').is_some_and(|it| !it.0.is_empty());
-    if !has_group && target.value["kind"] != "ReplicationController" {
+    if spec.since(34) && !has_group && target.value["kind"] != "ReplicationController" {
         target.get("apiVersion").invalid("must have a group, such as `apps/v1`");
     }
     // The API server converts version 1 to version 2 before it validates.
@@ -112,8 +112,8 @@ pub(super) fn disruption_budget(budget: Field<'_>, _old: &Value) {
             .shown_as(spec)
             .invalid("may not have both `minAvailable` and `maxUnavailable`");
     }
-    count_or_share(spec.get("minAvailable"));
-    count_or_share(spec.get("maxUnavailable"));
+    count_or_percent_to_100(spec.get("minAvailable"));
+    count_or_percent_to_100(spec.get("maxUnavailable"));
     label_selector(spec.get("selector"));
     spec.get("unhealthyPodEvictionPolicy").one_of(&["AlwaysAllow", "IfHealthyBudget"]);
 }

@@ -59,7 +59,7 @@ pub(super) fn runtime_class(class: Field<'_>, old: &Value) {
     class.get("handler").matches(dns_label);
     let overhead = class.get("overhead");
     for (name, amount) in overhead.get("podFixed").shown_as(overhead.get("limits")).entries() {
-        amount.text_matches(name, resources::container_resource);
+        amount.key_matches(name, resources::container_resource);
         resources::amount(name, amount);
     }
     let (scheduling, mut seen) = (class.get("scheduling"), HashSet::new());

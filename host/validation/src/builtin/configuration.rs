@@ -20,7 +20,7 @@ fn decoded_len(field: Field<'_>) -> usize {
 /// Checks the keys of the maps `names`, and that an update of an immutable object keeps them.
 fn data(object: Field<'_>, old: &Value, names: &[&'static str]) {
     for name in names {
-        object.get(name).entries().for_each(|(key, value)| value.text_matches(key, data_key));
+        object.get(name).entries().for_each(|(key, value)| value.key_matches(key, data_key));
     }
     if old["immutable"] == true {
         for name in
@@ -104,6 +104,26 @@ pub(super) fn namespace(namespace: Field<'_>, old: &Value) {
     for name in finalizers.items().filter(is_new).map(|name| name.shown_as(finalizers)) {
         name.matches(qualified_name);
         finalizer(name);
+    }
+    let labels = namespace.get("metadata").get("labels").entries();
+    labels.for_each(|(key, label)| pod_security_label(key, label));
+}
+
+/// The admission plugin PodSecurity, which is on by default, refuses a label that it cannot read.
+fn pod_security_label(key: &str, label: Field<'_>) {
+    const MODES: [&str; 3] = ["audit", "enforce", "warn"];
+    let Some(name) = key.strip_prefix("pod-security.kubernetes.io/").filter(|_| label.since(23))
+    else {
+        return;
+    };
+    if MODES.contains(&name) && !["baseline", "privileged", "restricted"].contains(&label.text()) {
+        label.invalid("must be `privileged`, `baseline` or `restricted`");
+    }
+    let is_minor = |it: &str| it.parse::<u32>().is_ok_and(|minor| minor.to_string() == it);
+    let is_version =
+        label.text() == "latest" || label.text().strip_prefix("v1.").is_some_and(is_minor);
+    if name.strip_suffix("-version").is_some_and(|mode| MODES.contains(&mode)) && !is_version {
+        label.invalid("must be `latest`, or a release such as `v1.34`");
     }
 }
 

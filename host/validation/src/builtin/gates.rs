@@ -1,88 +1,184 @@
-//! The fields of a Pod's spec that 1.34 drops unless a feature gate is turned on.
+//! The fields that a release drops unless a feature gate is turned on.
 
-use plimsoll_defaults::tree::{items, items_mut, take, text};
+use std::ops::RangeInclusive;
+
+use plimsoll_defaults::tree::{items, take, text};
 use serde_json::Value;
 
+use crate::KubernetesVersion;
+
 /// A field that the API server ignores by default.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct GatedField {
-    /// The field's path in a Pod's spec, such as `volumes[].image`.
-    pub path: &'static str,
+    /// The field's path without indexes, such as `spec.volumes[].image`.
+    pub path: String,
     /// The feature gate that turns it on.
     pub gate: &'static str,
+    pointer: String,
 }
 
-const FIELDS: [(&str, &str); 12] = [
-    ("containers[].env[].valueFrom.fileKeyRef", "EnvFiles"),
-    ("containers[].lifecycle.stopSignal", "ContainerStopSignals"),
-    ("containers[].restartPolicy", "ContainerRestartRules"),
-    ("containers[].restartPolicyRules", "ContainerRestartRules"),
-    ("hostnameOverride", "HostnameOverride"),
-    ("initContainers[].env[].valueFrom.fileKeyRef", "EnvFiles"),
-    ("initContainers[].lifecycle.stopSignal", "ContainerStopSignals"),
-    (SIDECAR, "ContainerRestartRules"),
-    ("initContainers[].restartPolicyRules", "ContainerRestartRules"),
-    ("volumes[].image", "ImageVolume"),
-    ("volumes[].projected.sources[].clusterTrustBundle", "ClusterTrustBundleProjection"),
-    ("volumes[].projected.sources[].podCertificate", "PodCertificateRequest"),
+/// A gate, the minor releases in which it is off by default, and its fields. In a path, `[]` stands
+/// for each item of a list, and `|` separates the names that one step may have.
+type Gate = (&'static str, RangeInclusive<u8>, &'static [&'static str]);
+
+/// No release that has been compared turns these on.
+const STILL_OFF: u8 = u8::MAX;
+
+/// The paths start at a Pod's spec.
+const OF_PODS: [Gate; 17] = [
+    (
+        "ClusterTrustBundleProjection",
+        0..=STILL_OFF,
+        &["volumes[].projected.sources[].clusterTrustBundle"],
+    ),
+    (
+        "ContainerRestartRules",
+        34..=STILL_OFF,
+        &["containers[]|initContainers[].restartPolicy|restartPolicyRules"],
+    ),
+    (
+        "ContainerStopSignals",
+        0..=STILL_OFF,
+        &["containers[]|initContainers[].lifecycle.stopSignal"],
+    ),
+    (
+        "DynamicResourceAllocation",
+        0..=33,
+        &["resourceClaims", "containers[]|initContainers[].resources.claims"],
+    ),
+    ("EnvFiles", 0..=STILL_OFF, &["containers[]|initContainers[].env[].valueFrom.fileKeyRef"]),
+    ("HostnameOverride", 0..=STILL_OFF, &["hostnameOverride"]),
+    ("ImageVolume", 0..=STILL_OFF, &["volumes[].image"]),
+    ("InPlacePodVerticalScaling", 0..=32, &["containers[]|initContainers[].resizePolicy"]),
+    (
+        "MatchLabelKeysInPodAffinity",
+        0..=30,
+        &[
+            "affinity.podAffinity|podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution[].matchLabelKeys|mismatchLabelKeys",
+            "affinity.podAffinity|podAntiAffinity.preferredDuringSchedulingIgnoredDuringExecution[].podAffinityTerm.matchLabelKeys|mismatchLabelKeys",
+        ],
+    ),
+    ("PodCertificateRequest", 0..=STILL_OFF, &["volumes[].projected.sources[].podCertificate"]),
+    ("PodLevelResources", 0..=33, &["resources"]),
+    ("ProcMountType", 0..=32, &["containers[]|initContainers[].securityContext.procMount"]),
+    (
+        "RecursiveReadOnlyMounts",
+        0..=30,
+        &["containers[]|initContainers[].volumeMounts[].recursiveReadOnly"],
+    ),
+    ("SELinuxChangePolicy", 0..=32, &["securityContext.seLinuxChangePolicy"]),
+    ("SupplementalGroupsPolicy", 0..=32, &["securityContext.supplementalGroupsPolicy"]),
+    ("UserNamespacesSupport", 0..=32, &["hostUsers"]),
+    (
+        "VolumeAttributesClass",
+        0..=33,
+        &["volumes[].ephemeral.volumeClaimTemplate.spec.volumeAttributesClassName"],
+    ),
 ];
-/// Its value `Always` needs no gate.
-const SIDECAR: &str = "initContainers[].restartPolicy";
 
-fn pod_spec(object: &Value) -> &'static str {
-    match text(&object["kind"]) {
-        "Pod" => "/spec",
-        "PodTemplate" => "/template/spec",
-        "CronJob" => "/spec/jobTemplate/spec/template/spec",
-        _ => "/spec/template/spec",
+/// The paths start at the root of these kinds.
+const OF_OTHERS: [(&[&str], Gate); 7] = [
+    (&["CronJob"], ("JobManagedBy", 0..=31, &["spec.jobTemplate.spec.managedBy"])),
+    (&["CronJob"], ("JobSuccessPolicy", 0..=30, &["spec.jobTemplate.spec.successPolicy"])),
+    (
+        &["EndpointSlice"],
+        ("PreferSameTrafficDistribution", 0..=33, &["endpoints[].hints.forNodes"]),
+    ),
+    (&["Job"], ("JobManagedBy", 0..=31, &["spec.managedBy"])),
+    (&["Job"], ("JobSuccessPolicy", 0..=30, &["spec.successPolicy"])),
+    (
+        &["PersistentVolume", "PersistentVolumeClaim"],
+        ("VolumeAttributesClass", 0..=33, &["spec.volumeAttributesClassName"]),
+    ),
+    (&["Service"], ("ServiceTrafficDistribution", 0..=30, &["spec.trafficDistribution"])),
+];
+
+fn pod_spec(kind: &str) -> Option<&'static str> {
+    match kind {
+        "Pod" => Some("/spec"),
+        "PodTemplate" => Some("/template/spec"),
+        "CronJob" => Some("/spec/jobTemplate/spec/template/spec"),
+        "DaemonSet"
+        | "Deployment"
+        | "Job"
+        | "ReplicaSet"
+        | "ReplicationController"
+        | "StatefulSet" => Some("/spec/template/spec"),
+        _ => None,
     }
 }
 
-/// The gated fields that `object`, of a built-in kind, sets.
-pub fn gated_fields(object: &Value) -> Vec<GatedField> {
-    let Some(spec) = object.pointer(pod_spec(object)) else { return Vec::new() };
-    let present = FIELDS.into_iter().filter(|(path, _)| is_set(spec, path, *path == SIDECAR));
-    present.map(|(path, gate)| GatedField { path, gate }).collect()
+/// The fields of `object`, of a built-in kind, that `release` drops by default.
+pub fn gated_fields(object: &Value, release: KubernetesVersion) -> Vec<GatedField> {
+    let kind = text(&object["kind"]);
+    let of_pods =
+        pod_spec(kind).into_iter().flat_map(|at| OF_PODS.iter().map(move |gate| (at, gate)));
+    let of_kind =
+        OF_OTHERS.iter().filter(|(kinds, _)| kinds.contains(&kind)).map(|(_, gate)| ("", gate));
+    let mut found = Vec::new();
+    for (at, (gate, _, paths)) in
+        of_pods.chain(of_kind).filter(|(_, gate)| gate.1.contains(&release.minor()))
+    {
+        let Some(root) = object.pointer(at) else { continue };
+        let fields =
+            paths.iter().flat_map(|path| pointers(root, path)).map(|it| format!("{at}{it}"));
+        found.extend(fields.filter(|it| !needs_no_gate(object, it)).map(|pointer| GatedField {
+            path: without_indexes(&pointer),
+            gate,
+            pointer,
+        }));
+    }
+    found
 }
 
-fn is_set(value: &Value, path: &str, is_sidecar: bool) -> bool {
-    let Some((step, rest)) = path.split_once('.') else {
-        return !(value[path].is_null() || is_sidecar && value[path] == "Always");
-    };
-    match step.strip_suffix("[]") {
-        Some(list) => items(&value[list]).iter().any(|item| is_set(item, rest, is_sidecar)),
-        None => !value[step].is_null() && is_set(&value[step], rest, is_sidecar),
+/// A sidecar's `restartPolicy`, and the `procMount` that every container has anyway.
+fn needs_no_gate(object: &Value, pointer: &str) -> bool {
+    match object.pointer(pointer).map(text) {
+        Some("Always") => pointer.contains("/initContainers/"),
+        Some("Default") => pointer.ends_with("/procMount"),
+        _ => false,
     }
 }
 
-/// `object` as the API server validates it by default.
-pub(super) fn without_gated_fields(object: &Value) -> Value {
-    let (at, mut object) = (pod_spec(object), object.clone());
-    if let Some(spec) = object.pointer_mut(at) {
-        FIELDS.into_iter().for_each(|(path, _)| remove(spec, path, path == SIDECAR));
+/// The pointers from `value` to the fields at `path` that are set.
+fn pointers(value: &Value, path: &str) -> Vec<String> {
+    if value.is_null() || path.is_empty() {
+        return Vec::from_iter((!value.is_null()).then(String::new));
     }
-    object
+    let (step, rest) = path.split_once('.').unwrap_or((path, ""));
+    let mut found = Vec::new();
+    for name in step.split('|') {
+        let Some(list) = name.strip_suffix("[]") else {
+            found.extend(pointers(&value[name], rest).iter().map(|it| format!("/{name}{it}")));
+            continue;
+        };
+        for (index, item) in items(&value[list]).iter().enumerate() {
+            found.extend(pointers(item, rest).iter().map(|it| format!("/{list}/{index}{it}")));
+        }
+    }
+    found
 }
 
-fn remove(value: &mut Value, path: &str, is_sidecar: bool) {
-    let Some((step, rest)) = path.split_once('.') else {
-        if is_set(value, path, is_sidecar) {
-            take(value, path);
-        }
-        return;
-    };
-    match (step.strip_suffix("[]"), value.get_mut(step)) {
-        (Some(list), _) => {
-            items_mut(value, list).iter_mut().for_each(|item| remove(item, rest, is_sidecar))
-        }
-        (None, Some(parent)) => {
-            let was_set = is_set(parent, rest, is_sidecar);
-            remove(parent, rest, is_sidecar);
-            // A variable whose only source is gated is valid on a cluster that has the gate.
-            if was_set && parent.as_object().is_some_and(|map| map.is_empty()) {
-                take(value, step);
-            }
-        }
-        (None, None) => {}
+fn without_indexes(pointer: &str) -> String {
+    let steps =
+        pointer.split('/').skip(1).map(|it| if it.parse::<usize>().is_ok() { "[]" } else { it });
+    steps.collect::<Vec<_>>().join(".").replace(".[]", "[]")
+}
+
+/// `object` as `release` validates it by default.
+pub(super) fn without_gated_fields(object: &Value, release: KubernetesVersion) -> Value {
+    let mut rest = object.clone();
+    gated_fields(object, release).iter().for_each(|field| remove(&mut rest, &field.pointer));
+    rest
+}
+
+/// Also removes the maps that this empties: a variable whose only source is gated is valid on a
+/// cluster that has the gate.
+fn remove(object: &mut Value, pointer: &str) {
+    let Some((at, name)) = pointer.rsplit_once('/') else { return };
+    let Some(parent) = object.pointer_mut(at).filter(|parent| parent.is_object()) else { return };
+    take(parent, name);
+    if parent.as_object().is_some_and(|map| map.is_empty()) {
+        remove(object, at);
     }
 }

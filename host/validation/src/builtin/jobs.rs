@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::{
     pod,
-    schedule::{schedule, time_zone},
-    selectors::{label_selector, selects},
+    schedule::{schedule, schedule_with_zone, time_zone},
+    selectors::{label_selector, report_mismatch, selects},
 };
 use crate::{
     field::{Field, same},
@@ -31,18 +31,14 @@ pub(super) fn job(job: Field<'_>, old: &Value) {
         selector.required("");
     }
     if selector.passes(label_selector) && !selects(selector, labels.value) {
-        labels.invalid("`selector` does not match the template's labels");
+        report_mismatch(labels, selector.get("matchLabels"));
     }
     if !old.is_null() {
         return update(spec, old);
     }
     let metadata = job.get("metadata");
     if !spec.get("manualSelector").is_true() {
-        let (name, uid) = (&metadata.value["name"], &metadata.value["uid"]);
-        let generated = serde_json::json!({
-            "job-name": name, "batch.kubernetes.io/job-name": name,
-            "controller-uid": uid, "batch.kubernetes.io/controller-uid": uid,
-        });
+        let generated = job_labels(metadata.value);
         let is_wrong = |(key, label): &(&str, Field<'_>)| {
             generated.get(key).is_some_and(|it| it != label.value)
         };
@@ -64,6 +60,15 @@ pub(super) fn job(job: Field<'_>, old: &Value) {
             "with `-` and an index it must be a DNS label, since it becomes a host's name",
         );
     }
+}
+
+/// The labels that the API server gives the Pods of a Job with this `metadata`.
+pub fn job_labels(metadata: &Value) -> Value {
+    let (name, uid) = (&metadata["name"], &metadata["uid"]);
+    serde_json::json!({
+        "job-name": name, "batch.kubernetes.io/job-name": name,
+        "controller-uid": uid, "batch.kubernetes.io/controller-uid": uid,
+    })
 }
 
 fn is_indexed(spec: Field<'_>) -> bool {
@@ -244,7 +249,13 @@ pub(super) fn cron_job(object: Field<'_>, old: &Value) {
     if old.is_null() && name.len() > MAX_CRON_JOB_NAME {
         name.invalid(format!("may have at most {MAX_CRON_JOB_NAME} characters"));
     }
-    spec.get("schedule").require_matching(schedule);
+    let had_zone = tree::text(&old["spec"]["schedule"]).contains("TZ");
+    let may_have_zone = (had_zone || !spec.since(29)) && !spec.has("timeZone");
+    spec.get("schedule").require_matching(if may_have_zone {
+        schedule_with_zone
+    } else {
+        schedule
+    });
     spec.get("timeZone").unset_or_matches(time_zone);
     spec.get("concurrencyPolicy").one_of(&["Allow", "Forbid", "Replace"]);
     for name in ["startingDeadlineSeconds", "successfulJobsHistoryLimit", "failedJobsHistoryLimit"]

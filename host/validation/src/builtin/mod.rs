@@ -1,4 +1,5 @@
-//! The rules for Kubernetes' own kinds, as 1.34 has them with its default feature gates.
+//! The rules for Kubernetes' own kinds, with the default feature gates. They are those of 1.34,
+//! except where they ask for the release with `Field::since`.
 //!
 //! A field that is behind a disabled gate is not checked, since one cluster drops it and another
 //! takes it. Each kind's rules get the object, and the old object or else `null`.
@@ -31,8 +32,12 @@ use plimsoll_defaults::tree::text;
 use serde_json::Value;
 
 pub(crate) use self::admission::client as webhook_client;
-pub use self::gates::{GatedField, gated_fields};
+pub use self::{
+    gates::{GatedField, gated_fields},
+    jobs::job_labels,
+};
 use crate::{
+    KubernetesVersion,
     error::FieldError,
     field::{self, Field, Syntax},
     metadata::object_metadata,
@@ -51,11 +56,17 @@ const GROUPS_WITH_ANY_FINALIZER: [&str; 5] = [
 type Rules = fn(Field<'_>, &Value);
 
 /// Validates an object of a built-in kind. `old` is `null` unless the request is an update.
-pub fn validate_builtin(object: &Value, old: &Value) -> Vec<FieldError> {
+pub fn validate_builtin(
+    object: &Value,
+    old: &Value,
+    release: KubernetesVersion,
+) -> Vec<FieldError> {
+    let validate = |object: &Value, old: &Value| validate(object, old, release);
     let mut errors = validate(object, old);
     // Only an object that looks invalid pays for the copies.
-    if !errors.is_empty() && !gated_fields(object).is_empty() {
-        errors = validate(&gates::without_gated_fields(object), &gates::without_gated_fields(old));
+    if !errors.is_empty() && !gated_fields(object, release).is_empty() {
+        let [object, old] = [object, old].map(|it| gates::without_gated_fields(it, release));
+        errors = validate(&object, &old);
     }
     // A server that has stored a mistake, under an older release's rules, lets an update keep it.
     if !errors.is_empty() && !old["metadata"]["resourceVersion"].is_null() {
@@ -66,10 +77,10 @@ pub fn validate_builtin(object: &Value, old: &Value) -> Vec<FieldError> {
     errors
 }
 
-fn validate(object: &Value, old: &Value) -> Vec<FieldError> {
+fn validate(object: &Value, old: &Value, release: KubernetesVersion) -> Vec<FieldError> {
     let (group, kind) = (group(text(&object["apiVersion"])), text(&object["kind"]));
     let Some((name, rules)) = rules_of(group, kind) else { return Vec::new() };
-    field::validate(object, |object| {
+    field::validate_in(release, object, |object| {
         // The API server names a LimitRange that has no name.
         if kind != "LimitRange" || object.get("metadata").has("name") {
             object_metadata(object, old, name);
@@ -119,7 +130,7 @@ fn rules_of(group: &str, kind: &str) -> Option<(Syntax, Rules)> {
         ("apps", "ControllerRevision") => workloads::controller_revision,
         ("apps", "DaemonSet") => workloads::daemon_set,
         ("apps", "Deployment") => workloads::deployment,
-        ("apps", "ReplicaSet") => workloads::replica_set,
+        ("apps", "ReplicaSet") => workloads::pod_set,
         ("autoscaling", "HorizontalPodAutoscaler") => autoscaling::autoscaler,
         ("batch", "CronJob") => jobs::cron_job,
         ("batch", "Job") => jobs::job,

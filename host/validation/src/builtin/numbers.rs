@@ -14,7 +14,7 @@ pub(super) fn port_or_name(field: Field<'_>) {
 }
 
 /// The number in a count, or in a percentage such as `25%`; zero for anything else.
-pub(super) fn amount(field: Field<'_>) -> i64 {
+pub(super) fn number_in(field: Field<'_>) -> i64 {
     let percent = || field.text().strip_suffix('%')?.parse().ok();
     field.value.as_i64().or_else(percent).unwrap_or(0)
 }
@@ -29,9 +29,9 @@ pub(super) fn count_or_percent(field: Field<'_>) {
 }
 
 /// [`count_or_percent`], for a part of a whole.
-pub(super) fn count_or_share(field: Field<'_>) {
+pub(super) fn count_or_percent_to_100(field: Field<'_>) {
     count_or_percent(field);
-    if field.value.is_string() && amount(field) > 100 {
+    if field.value.is_string() && number_in(field) > 100 {
         field.invalid("may not be more than 100%");
     }
 }

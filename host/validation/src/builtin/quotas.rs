@@ -44,7 +44,7 @@ pub(super) fn limit_range(range: Field<'_>, _old: &Value) {
         for (name, amount) in
             BOUNDS.iter().chain(&["maxLimitRequestRatio"]).flat_map(|it| limit.get(it).entries())
         {
-            amount.text_matches(name, names);
+            amount.key_matches(name, names);
         }
         match kind.text() {
             "Pod" => BOUNDS[1..3]
@@ -94,7 +94,7 @@ pub(super) fn resource_quota(quota: Field<'_>, old: &Value) {
     let spec = quota.get("spec");
     let (hard, listed) = (spec.get("hard"), spec.get("scopes"));
     for (name, amount) in hard.entries() {
-        amount.text_matches(name, resources::quota_resource);
+        amount.key_matches(name, resources::quota_resource);
         resources::amount(name, amount);
     }
     scopes(listed.items().map(|scope| scope.shown_as(listed)), listed, hard);

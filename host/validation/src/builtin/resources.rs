@@ -116,7 +116,7 @@ pub(super) fn requirements(resources: Field<'_>, names: Syntax) {
     let (limits, requests) = (resources.get("limits"), resources.get("requests"));
     let all = || limits.entries().chain(requests.entries());
     for (name, field) in all() {
-        field.text_matches(name, names);
+        field.key_matches(name, names);
         amount(name, field);
         whole_pages(name, field);
     }

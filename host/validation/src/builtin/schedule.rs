@@ -18,6 +18,13 @@ const WRONG_FIELD: [&str; 5] = [
     "the day of the week must be `*`, or a number, range or list from 0 (Sunday) to 6, with an optional `/STEP`",
 ];
 
+/// A schedule that may start with `TZ=ZONE` or `CRON_TZ=ZONE`.
+pub(super) fn schedule_with_zone(text: &str) -> Checked {
+    let zoned =
+        text.split_once(' ').filter(|_| text.starts_with("TZ=") || text.starts_with("CRON_TZ="));
+    schedule(zoned.map_or(text, |(_, rest)| rest.trim()))
+}
+
 pub(super) fn schedule(text: &str) -> Checked {
     ensure(!text.contains("TZ"), "may not have `TZ` or `CRON_TZ`; set `timeZone` instead")?;
     if let Some(interval) = text.strip_prefix("@every ") {

@@ -45,12 +45,20 @@ pub(super) fn selects(selector: Field<'_>, labels: &Value) -> bool {
     selector.map_or(true, |selector| selector.matches(|key| labels.get(key)?.as_str()))
 }
 
+/// Reports that a template's `labels` lack what the selector wants, at the first of `wanted` that
+/// differs, if that is the cause.
+pub(super) fn report_mismatch<'a>(labels: Field<'a>, wanted: Field<'a>) {
+    let differing = wanted.entries().find(|(key, value)| labels.value[key] != *value.value);
+    let label = differing.map_or(labels, |(key, _)| labels.key(key).shown_as(labels));
+    label.invalid("`selector` does not match the template's labels");
+}
+
 pub(super) fn node_selector(selector: Field<'_>) {
     let terms = selector.get("nodeSelectorTerms");
     terms.require();
     for term in terms.items() {
         node_selector_term(term);
-        let requirements = term.get("matchExpressions").items();
+        let requirements = term.get("matchExpressions").items().filter(|it| it.since(33));
         requirements.flat_map(|it| it.get("values").items()).for_each(|it| it.matches(label_value));
     }
 }

@@ -59,6 +59,9 @@ pub(super) fn source(kind: &str, source: Field<'_>, volume_name: Field<'_>) {
         "flocker" if source.has("datasetName") == source.has("datasetUUID") => {
             source.invalid("must have exactly one of `datasetName` and `datasetUUID`");
         }
+        "flocker" if source.get("datasetName").text().contains('/') => {
+            source.get("datasetName").invalid("may not contain `/`");
+        }
         "hostPath" | "local" => {
             source.get("path").matches(no_parent_steps);
             let kinds = [

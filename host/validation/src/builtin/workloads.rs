@@ -5,9 +5,9 @@ use serde_json::Value;
 
 use super::{
     claims,
-    numbers::{amount, count_or_percent, count_or_share},
+    numbers::{count_or_percent, count_or_percent_to_100, number_in},
     pod,
-    selectors::{label_selector, selects},
+    selectors::{label_selector, report_mismatch, selects},
 };
 use crate::{
     field::{Field, same},
@@ -26,12 +26,15 @@ fn controller(spec: Field<'_>, claims: Option<&[&str]>) {
         true => label_selector(selector),
         false => selector.required(""),
     });
-    replicated_template(spec, claims, |labels| !is_valid || selects(selector, labels));
+    replicated_template(spec, claims, selector.get("matchLabels"), |labels| {
+        !is_valid || selects(selector, labels)
+    });
 }
 
-fn replicated_template(
-    spec: Field<'_>,
+fn replicated_template<'a>(
+    spec: Field<'a>,
     claims: Option<&[&str]>,
+    wanted_labels: Field<'a>,
     is_selected: impl Fn(&Value) -> bool,
 ) {
     spec.get("replicas").at_least(0);
@@ -39,7 +42,7 @@ fn replicated_template(
     let template = spec.get("template");
     let labels = template.get("metadata").get("labels");
     if !is_selected(labels.value) {
-        labels.invalid("`selector` does not match the template's labels");
+        report_mismatch(labels, wanted_labels);
     }
     pod::template(template, claims);
     template.get("spec").get("restartPolicy").one_of(&["Always"]);
@@ -49,7 +52,8 @@ fn replicated_template(
         .forbid("only a Job's or a bare Pod's spec may have it");
 }
 
-pub(super) fn replica_set(object: Field<'_>, old: &Value) {
+/// All the rules for a ReplicaSet, which hold for a Deployment and a DaemonSet too.
+pub(super) fn pod_set(object: Field<'_>, old: &Value) {
     let spec = object.get("spec");
     controller(spec, None);
     if !old.is_null() {
@@ -64,13 +68,13 @@ pub(super) fn replication_controller(object: Field<'_>, _old: &Value) {
     if !spec.has("template") {
         return spec.get("template").required("");
     }
-    replicated_template(spec, None, |labels| {
+    replicated_template(spec, None, selector, |labels| {
         tree::entries(selector.value).all(|(key, value)| labels[key] == *value)
     });
 }
 
 pub(super) fn deployment(object: Field<'_>, old: &Value) {
-    replica_set(object, old);
+    pod_set(object, old);
     let spec = object.get("spec");
     spec.get("revisionHistoryLimit").at_least(0);
     let deadline = spec.get("progressDeadlineSeconds");
@@ -85,7 +89,7 @@ pub(super) fn deployment(object: Field<'_>, old: &Value) {
         "RollingUpdate" => {
             let is_valid = rolling.passes(|rolling| {
                 count_or_percent(rolling.get("maxSurge"));
-                count_or_share(rolling.get("maxUnavailable"));
+                count_or_percent_to_100(rolling.get("maxUnavailable"));
             });
             if is_valid && rolling_amounts(rolling) == [0, 0] {
                 rolling.get("maxUnavailable").invalid("may not be 0 when `maxSurge` is 0");
@@ -96,11 +100,11 @@ pub(super) fn deployment(object: Field<'_>, old: &Value) {
 }
 
 fn rolling_amounts(rolling: Field<'_>) -> [i64; 2] {
-    ["maxUnavailable", "maxSurge"].map(|name| amount(rolling.get(name)))
+    ["maxUnavailable", "maxSurge"].map(|name| number_in(rolling.get(name)))
 }
 
 pub(super) fn daemon_set(object: Field<'_>, old: &Value) {
-    replica_set(object, old);
+    pod_set(object, old);
     let spec = object.get("spec");
     spec.get("revisionHistoryLimit").at_least(0);
     let strategy = spec.get("updateStrategy");
@@ -110,7 +114,7 @@ pub(super) fn daemon_set(object: Field<'_>, old: &Value) {
         return;
     }
     let amounts = ["maxUnavailable", "maxSurge"].map(|name| rolling.get(name));
-    if !rolling.passes(|_| amounts.into_iter().for_each(count_or_share)) {
+    if !rolling.passes(|_| amounts.into_iter().for_each(count_or_percent_to_100)) {
         return;
     }
     match rolling_amounts(rolling) {
@@ -147,9 +151,11 @@ pub(super) fn stateful_set(object: Field<'_>, old: &Value) {
         }
         return;
     }
-    spec.get("serviceName").empty_or_matches(dns_label);
+    if spec.since(33) {
+        spec.get("serviceName").empty_or_matches(dns_label);
+    }
     let volumes = spec.get("template").get("spec").get("volumes");
-    for (index, claim) in templates.items().enumerate() {
+    for (index, claim) in templates.items().enumerate().filter(|_| spec.since(34)) {
         claims::spec(claim.get("spec"));
         // Each template becomes a volume of the Pod.
         claim

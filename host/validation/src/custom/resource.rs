@@ -103,7 +103,13 @@ pub fn validate_metadata(object: &Value, old: &Value, is_builtin: bool) -> Vec<F
         Ok(unknown) => unknown.into_iter().map(FieldError::from).collect(),
         Err(malformed) => {
             let (path, pointer, detail) = ("metadata".into(), malformed.pointer, malformed.message);
-            return vec![FieldError { path, pointer, cause: Cause::Invalid, detail }];
+            return vec![FieldError {
+                path,
+                pointer,
+                cause: Cause::Invalid,
+                detail,
+                is_about_key: false,
+            }];
         }
     };
     let is_bare =

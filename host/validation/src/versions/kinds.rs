@@ -114,7 +114,7 @@ impl KubernetesVersion {
 /// An error for an object's `apiVersion`.
 pub(crate) fn not_served(detail: String) -> FieldError {
     let (path, pointer) = ("apiVersion".into(), "/apiVersion".into());
-    FieldError { path, pointer, cause: Cause::NotServed, detail }
+    FieldError { path, pointer, cause: Cause::NotServed, detail, is_about_key: false }
 }
 
 /// The release after the last one that is known to serve `api`.

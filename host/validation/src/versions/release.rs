@@ -26,6 +26,11 @@ impl KubernetesVersion {
         self <= Self::newest_known()
     }
 
+    /// The second number, such as 34.
+    pub fn minor(self) -> u8 {
+        self.0
+    }
+
     /// This release, or the newest known one in place of a later one.
     pub(super) fn row(self) -> u8 {
         self.min(Self::newest_known()).0

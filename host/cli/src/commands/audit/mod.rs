@@ -70,7 +70,7 @@ struct Run<'a> {
 impl Audit {
     pub(crate) fn run(self) -> Result {
         flags::check_stdin_once(&[&self.settings.values], &self.modules)?;
-        let (engine, settings) = (crate::engine()?, self.settings.read()?);
+        let (engine, settings) = (self.settings.engine()?, self.settings.read()?);
         let live = Arc::new(Live::connect(&self.kube)?);
         let modules = &match self.modules.is_empty() {
             true => deployed::load(&live, &engine, &settings)?,

@@ -69,7 +69,7 @@ impl Check {
     pub(crate) fn run(self) -> Result {
         let files = [&self.paths[..], &self.settings.values, &self.request.paths()];
         flags::check_stdin_once(&files, &self.modules)?;
-        let engine = crate::engine()?;
+        let engine = self.settings.engine()?;
         let failed = |error| report::print_error(error, self.output);
         let (modules, baseline, repository) = self.read(&engine).map_err(failed)?;
         let report = self.check(&engine, &modules, &repository, baseline).map_err(failed)?;
@@ -110,8 +110,9 @@ impl Check {
             Format::Json => Detail::PatchAndObject,
             _ => Detail::Diff,
         };
-        let mut report =
-            engine.check_repository(modules, repository, self.request.options()?, detail)?;
+        let mut options = self.request.options()?;
+        options.continue_after_refusal = baseline.is_some();
+        let mut report = engine.check_repository(modules, repository, options, detail)?;
         if report.findings.is_empty() && report.problems.is_empty() {
             report.problems.push(nothing_to_check(&report.skipped));
             return Ok(report);

@@ -39,7 +39,7 @@ pub(super) struct InputFlags {
     request: RequestFlags,
 
     #[command(flatten)]
-    settings: SettingsFlags,
+    pub(super) settings: SettingsFlags,
 }
 
 pub(super) struct Input {

@@ -46,7 +46,7 @@ impl NodeFlags {
         let (files, name) =
             ([inputs, other_files, &self.facts.facts, &self.settings.values], &self.module);
         flags::check_stdin_once(&files, slice::from_ref(name))?;
-        let engine = crate::engine()?;
+        let engine = self.settings.engine()?;
         let named = engine.open_one(name, Some(Kind::Node))?;
         let digest = named.module.digest().to_string();
         if let Some(wanted) = self.module_digest.as_ref().filter(|wanted| **wanted != digest) {

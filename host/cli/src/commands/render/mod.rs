@@ -69,7 +69,7 @@ impl Render {
     pub(crate) fn run(self) -> Result {
         let files = [self.site.as_slice(), &self.facts.facts, &self.settings.values];
         flags::check_stdin_once(&files, &self.modules)?;
-        let engine = crate::engine()?;
+        let engine = self.settings.engine()?;
         let modules = engine.load(&self.modules, Kind::Render, &self.settings.read()?)?;
         let facts = self.facts.cluster(&modules)?;
         let place = Destination::new(self.namespace, self.site.is_some(), self.api_server_endpoint);

@@ -210,11 +210,8 @@ fn data_sources(spec: &mut Value, old: &Value) {
 }
 
 fn job(job: &mut Value) {
-    let (name, uid) = (job["metadata"]["name"].clone(), job["metadata"]["uid"].clone());
-    let labels = json!({
-        "job-name": name, "batch.kubernetes.io/job-name": name,
-        "controller-uid": uid, "batch.kubernetes.io/controller-uid": uid,
-    });
+    let (labels, uid) =
+        (plimsoll_validation::job_labels(&job["metadata"]), job["metadata"]["uid"].clone());
     // In the server, a Job without labels of its own shares one map with its template.
     let is_shared = job["metadata"]["labels"].is_null();
     let spec = map_at(job, "spec");

@@ -1,5 +1,7 @@
 //! The annotations of a Pod that the API server interprets.
 
+use std::{cell::LazyCell, collections::HashMap};
+
 use super::container::containers;
 use crate::{
     field::Field,
@@ -12,10 +14,14 @@ const CONTAINER_SECCOMP: &str = "container.seccomp.security.alpha.kubernetes.io/
 
 /// `is_new` says whether the annotations must also agree with the fields that replaced them.
 pub(super) fn annotations(annotations: Field<'_>, spec: Field<'_>, is_new: bool) {
-    let named = |name: &str| {
-        let mut all = containers(spec).chain(spec.get("ephemeralContainers").items());
-        all.find(|container| container.value["name"] == name)
-    };
+    let by_name = LazyCell::new(|| {
+        let mut by_name = HashMap::new();
+        for container in containers(spec).chain(spec.get("ephemeralContainers").items()) {
+            by_name.entry(container.get("name").text()).or_insert(container);
+        }
+        by_name
+    });
+    let named = |name: &str| by_name.get(name).copied();
     for (key, annotation) in annotations.entries() {
         let context = spec.get("securityContext");
         let profile = if let Some(name) = key.strip_prefix(APP_ARMOR) {

@@ -26,8 +26,18 @@ pub(super) fn is_sidecar(container: Field<'_>) -> bool {
     container.value["restartPolicy"] == "Always"
 }
 
+/// From 1.29 to 1.33 the field serves only for sidecars. Before and after, a gate decides on it.
+fn restart_policies(spec: Field<'_>) {
+    if spec.since(29) && !spec.since(34) {
+        let policies = |list| spec.get(list).items().map(|it| it.get("restartPolicy"));
+        policies("containers").for_each(|it| it.forbid("only an init container may have it"));
+        policies("initContainers").for_each(|it| it.one_of(&["Always"]));
+    }
+}
+
 pub(super) fn all(spec: Field<'_>, volumes: &Volumes<'_>, claims: &HashSet<&str>) {
     spec.get("containers").require();
+    restart_policies(spec);
     let mut names = HashSet::new();
     for container in containers(spec) {
         let name = container.get("name");

@@ -2,7 +2,7 @@
 
 use crate::{
     builtin::resources::is_huge_pages,
-    field::Field,
+    field::{Field, Syntax},
     syntax::{complete_prefix, data_key, dns_subdomain, ensure, qualified_name},
 };
 
@@ -23,7 +23,7 @@ const BYTE_DIVISORS: &[&str] =
 
 pub(super) fn variables(container: Field<'_>) {
     for variable in container.get("env").items() {
-        variable.get("name").require_matching(variable_name);
+        variable.get("name").require_matching(name_syntax(variable));
         let Some(source) = variable.optional("valueFrom") else { continue };
         if SOURCES.iter().filter(|name| source.has(name)).count() != 1 {
             source.invalid(format!("must have exactly one of `{}`", SOURCES.join("`, `")));
@@ -46,7 +46,7 @@ pub(super) fn variables(container: Field<'_>) {
     }
     let sources = container.get("envFrom");
     for source in sources.items() {
-        source.get("prefix").empty_or_matches(variable_name);
+        source.get("prefix").empty_or_matches(name_syntax(source));
         if source.has("configMapRef") == source.has("secretRef") {
             source
                 .shown_as(sources)
@@ -58,6 +58,21 @@ pub(super) fn variables(container: Field<'_>) {
             name.text_matches(&complete_prefix(name.text()), dns_subdomain);
         }
     }
+}
+
+fn name_syntax(field: Field<'_>) -> Syntax {
+    if field.since(32) { variable_name } else { strict_variable_name }
+}
+
+fn strict_variable_name(text: &str) -> Result<(), &'static str> {
+    let has_others = text.contains(|c: char| !c.is_ascii_alphanumeric() && !"_-.".contains(c));
+    ensure(
+        !has_others
+            && !text.starts_with(|c: char| c.is_ascii_digit())
+            && !text.starts_with("..")
+            && text != ".",
+        "before Kubernetes 1.32, a variable's name must be letters, digits, `_`, `-` and `.`, with no digit first",
+    )
 }
 
 fn variable_name(text: &str) -> Result<(), &'static str> {

@@ -39,6 +39,10 @@ pub(super) fn template(template: Field<'_>, claims: Option<&[&str]>) {
     metadata::labels(metadata.get("labels"));
     metadata::annotations(metadata.get("annotations"));
     annotations::annotations(metadata.get("annotations"), spec, true);
+    // Before 1.34, a StatefulSet's spec for its Pods was checked only when they were created.
+    if claims.is_some() && !spec.since(34) {
+        return;
+    }
     spec::spec(spec, claims);
     spec.get("ephemeralContainers").forbid("a template may have none");
 }

@@ -96,7 +96,9 @@ fn label_keys(term: Field<'_>) {
     let repeated: HashSet<_> = expressions.filter(|key| !seen.insert(key)).collect();
     let opposed: HashSet<_> = mismatched.items().map(Field::text).collect();
     for (index, key) in matched.items().enumerate() {
-        if repeated.contains(key.text()) {
+        // A spread constraint has had such expressions only since 1.34.
+        let is_merged = term.since(34) || !term.has("maxSkew");
+        if is_merged && repeated.contains(key.text()) {
             key.shown_as(term.item(index)).invalid("the key is also in `labelSelector`");
         }
         if opposed.contains(key.text()) {

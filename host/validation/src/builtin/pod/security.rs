@@ -176,7 +176,9 @@ fn user_namespace(spec: Field<'_>) {
     {
         spec.get(name).shown_as(spec.get(shown)).forbid(why);
     }
-    containers(spec).for_each(|container| container.get("volumeDevices").forbid(why));
+    containers(spec)
+        .filter(|it| it.since(34))
+        .for_each(|container| container.get("volumeDevices").forbid(why));
 }
 
 fn host_process<'a>(spec: Field<'a>) {

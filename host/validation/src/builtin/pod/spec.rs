@@ -39,7 +39,7 @@ pub(super) fn spec(spec: Field<'_>, stateful_claims: Option<&[&str]>) {
     let overhead = spec.get("overhead");
     for (name, amount) in overhead.entries() {
         let amount = amount.shown_as(overhead.get("limits").key(name));
-        amount.text_matches(name, resources::container_resource);
+        amount.key_matches(name, resources::container_resource);
         resources::amount(name, amount);
     }
 }

@@ -149,7 +149,11 @@ fn projected(volume: Field<'_>) {
         }
         if let Some(token) = source.optional("serviceAccountToken") {
             token.get("expirationSeconds").within(600..=1 << 32);
-            token.get("path").shown_as(volume.get("path")).require_matching(file_path);
+            let path = token.get("path").shown_as(volume.get("path"));
+            path.require()
+                .filter(|it| it.since(33))
+                .into_iter()
+                .for_each(|it| it.matches(file_path));
         }
     }
 }
@@ -161,7 +165,7 @@ pub(super) fn mounts(container: Field<'_>, volumes: &Volumes<'_>) {
         if volume.is_none() {
             let help = plimsoll_contract::suggest::did_you_mean(
                 name.text(),
-                volumes.keys().copied().take(100),
+                volumes.keys().copied().filter(|_| volumes.len() <= 100),
             );
             let help = help.map(|help| format!("; {help}")).unwrap_or_default();
             name.report(Cause::NotFound, format!("must name one of the Pod's `volumes`{help}"));
