@@ -53,6 +53,12 @@ fn a_resource_is_validated_by_a_crd_among_the_manifests_or_the_facts() {
 }
 
 #[test]
+fn an_unknown_field_with_no_value_passes_as_it_does_under_kubectl_apply() {
+    let shell = shell(&[("crd.json", &at_most(10)), ("kiln.json", &kiln(json!({"haet": null})))]);
+    shell.run("check .").exits(0).says("2 allowed");
+}
+
+#[test]
 fn without_a_crd_only_metadata_is_validated_and_a_note_says_so() {
     let shell = shell(&[("kiln.json", &kiln(json!({"any": "field"})))]);
     shell

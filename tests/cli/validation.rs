@@ -247,3 +247,18 @@ fn no_error_quotes_a_value_and_their_number_is_bounded() {
         .never_shows("hunter2");
     assert_eq!(violations(&shell, "many.yaml", 1).as_array().unwrap().len(), 100);
 }
+
+#[test]
+fn a_namespace_needs_pod_security_labels_that_the_server_can_read() {
+    let check = |label: &str| {
+        let namespace = format!(
+            "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: a\n  labels:\n    pod-security.kubernetes.io/{label}\n"
+        );
+        Shell::with(&[("a.yaml", &namespace)]).run("check a.yaml")
+    };
+    check("enforce: Restricted")
+        .exits(1)
+        .prints("must be `privileged`, `baseline` or `restricted`");
+    check("warn-version: v1.30.1").exits(1).prints("must be `latest`, or a release");
+    check("audit-version: v1.99").exits(0).says("1 allowed");
+}

@@ -74,6 +74,8 @@ fn visit(
                 visit(decoder, property, Keep { unknown: false, ..keep }, value, &at)
             }
             (_, None) if preserve => return true,
+            // `kubectl apply` drops it, and tools write `creationTimestamp: null` in templates.
+            (_, None) if value.is_null() => return false,
             (_, None) => {
                 decoder.drop_unknown(
                     &at,

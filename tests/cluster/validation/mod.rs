@@ -195,8 +195,12 @@ fn check_refuses_what_the_api_server_refuses_and_nothing_else() {
     // The garbage collector would delete an object whose owner does not exist.
     for original in valid.iter().map(|it| without_metadata(it, "ownerReferences")) {
         let collection = collection(&cluster, &original);
-        let name =
-            cluster.send("POST", &collection, &original).success()["metadata"]["name"].clone();
+        let created = cluster.send("POST", &collection, &original);
+        // A dry run allocates nothing, so it takes a node port that is out of range or in use.
+        if others.is_some() && created.refusal().is_some() {
+            continue;
+        }
+        let name = created.success()["metadata"]["name"].clone();
         let path = format!("{collection}/{}", name.as_str().unwrap());
         // A controller may write to the object meanwhile, and then all is tried again.
         let (stored, cases) = eventually("the object to stay as it is", || {

@@ -206,6 +206,8 @@ pub(super) fn policy(policy: Field<'_>, old: &Value) {
                 "must be one line that is not blank",
             )
         });
+        let is_not_blank = |text: &str| ensure(!text.trim().is_empty(), "may not be blank");
+        validation.get("messageExpression").unset_or_matches(is_not_blank);
         validation.get("reason").one_of(&["Forbidden", "Invalid", "RequestEntityTooLarge"]);
     }
     annotations.max_len(20);

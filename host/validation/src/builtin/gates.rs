@@ -122,22 +122,19 @@ pub fn gated_fields(object: &Value, release: KubernetesVersion) -> Vec<GatedFiel
         let Some(root) = object.pointer(at) else { continue };
         let fields =
             paths.iter().flat_map(|path| pointers(root, path)).map(|it| format!("{at}{it}"));
-        found.extend(fields.filter(|it| !needs_no_gate(object, it)).map(|pointer| GatedField {
-            path: without_indexes(&pointer),
-            gate,
-            pointer,
-        }));
+        found.extend(
+            fields.filter(|it| !is_sidecars_policy(object, it)).map(|pointer| GatedField {
+                path: without_indexes(&pointer),
+                gate,
+                pointer,
+            }),
+        );
     }
     found
 }
 
-/// A sidecar's `restartPolicy`, and the `procMount` that every container has anyway.
-fn needs_no_gate(object: &Value, pointer: &str) -> bool {
-    match object.pointer(pointer).map(text) {
-        Some("Always") => pointer.contains("/initContainers/"),
-        Some("Default") => pointer.ends_with("/procMount"),
-        _ => false,
-    }
+fn is_sidecars_policy(object: &Value, pointer: &str) -> bool {
+    pointer.contains("/initContainers/") && object.pointer(pointer).is_some_and(|it| it == "Always")
 }
 
 /// The pointers from `value` to the fields at `path` that are set.
@@ -172,13 +169,12 @@ pub(super) fn without_gated_fields(object: &Value, release: KubernetesVersion) -
     rest
 }
 
-/// Also removes the maps that this empties: a variable whose only source is gated is valid on a
-/// cluster that has the gate.
 fn remove(object: &mut Value, pointer: &str) {
     let Some((at, name)) = pointer.rsplit_once('/') else { return };
-    let Some(parent) = object.pointer_mut(at).filter(|parent| parent.is_object()) else { return };
+    let Some(parent) = object.pointer_mut(at) else { return };
     take(parent, name);
-    if parent.as_object().is_some_and(|map| map.is_empty()) {
+    // A variable whose only source is gated is valid on a cluster that has the gate.
+    if at.ends_with("/valueFrom") && parent.as_object().is_some_and(|map| map.is_empty()) {
         remove(object, at);
     }
 }

@@ -28,7 +28,8 @@ pub(crate) fn review(index: usize) -> String {
 }
 
 fn pod(index: usize) -> Value {
-    let container = |name: &str| {
+    // On the host's network, the API server refuses two containers with one port.
+    let container = |(name, port): (&str, u16)| {
         let variable =
             |n| json!({"name": format!("OPTION_{n}"), "value": format!("value-{index}-{n}")});
         json!({
@@ -36,7 +37,7 @@ fn pod(index: usize) -> Value {
             "image": format!("registry.example.com/shop/{name}:1.{index}.0"),
             "args": ["--listen=:8080", "--log-format=json"],
             "env": (0..6).map(variable).collect::<Vec<_>>(),
-            "ports": [{"name": "http", "containerPort": 8080}],
+            "ports": [{"name": "http", "containerPort": port}],
             "resources": {"limits": {"memory": "256Mi"}, "requests": {"cpu": "100m", "memory": "128Mi"}},
             "securityContext": {"allowPrivilegeEscalation": false, "runAsNonRoot": true},
             "readinessProbe": {"httpGet": {"path": "/ready", "port": "http"}},
@@ -46,7 +47,7 @@ fn pod(index: usize) -> Value {
         "apiVersion": "v1",
         "kind": "Pod",
         "metadata": {"name": format!("pod-{index}"), "namespace": "shop", "labels": {"team": "shop"}},
-        "spec": {"containers": (["app", "proxy", "metrics"].map(container))},
+        "spec": {"containers": ([("app", 8080), ("proxy", 8081), ("metrics", 8082)].map(container))},
     });
     match index % 50 {
         0 => pod["spec"]["containers"][1]["securityContext"] = json!({"privileged": true}),
