@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use plimsoll_defaults::tree::{items, take, text};
 use serde_json::Value;
 
-use crate::KubernetesVersion;
+use crate::{KubernetesVersion, field::member};
 
 /// A field that the API server ignores by default.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -111,17 +111,20 @@ fn pod_spec(kind: &str) -> Option<&'static str> {
 /// The fields of `object`, of a built-in kind, that `release` drops by default.
 pub fn gated_fields(object: &Value, release: KubernetesVersion) -> Vec<GatedField> {
     let kind = text(&object["kind"]);
-    let of_pods =
-        pod_spec(kind).into_iter().flat_map(|at| OF_PODS.iter().map(move |gate| (at, gate)));
-    let of_kind =
-        OF_OTHERS.iter().filter(|(kinds, _)| kinds.contains(&kind)).map(|(_, gate)| ("", gate));
+    let spec = pod_spec(kind).and_then(|at| Some((at, object.pointer(at)?)));
+    let of_pods = spec.into_iter().flat_map(|spec| OF_PODS.iter().map(move |gate| (spec, gate)));
+    let of_kind = OF_OTHERS
+        .iter()
+        .filter(|(kinds, _)| kinds.contains(&kind))
+        .map(|(_, gate)| (("", object), gate));
     let mut found = Vec::new();
-    for (at, (gate, _, paths)) in
+    for ((at, root), (gate, _, paths)) in
         of_pods.chain(of_kind).filter(|(_, gate)| gate.1.contains(&release.minor()))
     {
-        let Some(root) = object.pointer(at) else { continue };
-        let fields =
-            paths.iter().flat_map(|path| pointers(root, path)).map(|it| format!("{at}{it}"));
+        let fields = paths
+            .iter()
+            .flat_map(|path| pointers(root, &steps(path)))
+            .map(|it| format!("{at}{it}"));
         found.extend(
             fields.filter(|it| !is_sidecars_policy(object, it)).map(|pointer| GatedField {
                 path: without_indexes(&pointer),
@@ -137,19 +140,25 @@ fn is_sidecars_policy(object: &Value, pointer: &str) -> bool {
     pointer.contains("/initContainers/") && object.pointer(pointer).is_some_and(|it| it == "Always")
 }
 
-/// The pointers from `value` to the fields at `path` that are set.
-fn pointers(value: &Value, path: &str) -> Vec<String> {
-    if value.is_null() || path.is_empty() {
-        return Vec::from_iter((!value.is_null()).then(String::new));
-    }
-    let (step, rest) = path.split_once('.').unwrap_or((path, ""));
+/// The names that each step of `path` may have.
+fn steps(path: &str) -> Vec<Vec<&str>> {
+    path.split('.').map(|step| step.split('|').collect()).collect()
+}
+
+/// The pointers from `value` to the fields at `steps` that are set.
+fn pointers(value: &Value, steps: &[Vec<&str>]) -> Vec<String> {
     let mut found = Vec::new();
-    for name in step.split('|') {
+    let Some((names, rest)) = steps.split_first().filter(|_| !value.is_null()) else {
+        return if value.is_null() { found } else { vec![String::new()] };
+    };
+    for name in names {
         let Some(list) = name.strip_suffix("[]") else {
-            found.extend(pointers(&value[name], rest).iter().map(|it| format!("/{name}{it}")));
+            found.extend(
+                pointers(member(value, name), rest).iter().map(|it| format!("/{name}{it}")),
+            );
             continue;
         };
-        for (index, item) in items(&value[list]).iter().enumerate() {
+        for (index, item) in items(member(value, list)).iter().enumerate() {
             found.extend(pointers(item, rest).iter().map(|it| format!("/{list}/{index}{it}")));
         }
     }
