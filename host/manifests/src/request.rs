@@ -1,12 +1,10 @@
 //! The AdmissionRequest that the API server would make for a manifest.
 
-use std::sync::Arc;
-
 use plimsoll_contract::{
     admission::Target,
     facts::{Served, split_api_version},
 };
-use plimsoll_defaults::tree::{entries, take, text};
+use plimsoll_defaults::tree::{take, text};
 use plimsoll_validation::FieldError;
 use serde_json::{Value, json};
 
@@ -63,8 +61,7 @@ pub struct RequestAttributes {
     pub name: String,
     /// Whether the resource's name and scope are guesses, because its CRD was not supplied.
     pub guessed: bool,
-    /// Shared, since each phase of admission takes a copy.
-    fields: Arc<Value>,
+    fields: Value,
 }
 
 /// An AdmissionRequest, ready to pass to a module.
@@ -155,12 +152,7 @@ impl RequestAttributes {
             head["subResource"] = change.subresource.into();
             head["requestSubResource"] = change.subresource.into();
         }
-        Ok(Self {
-            kind: object.kind.clone(),
-            name: object.name.clone(),
-            guessed,
-            fields: head.into(),
-        })
+        Ok(Self { kind: object.kind.clone(), name: object.name.clone(), guessed, fields: head })
     }
 
     /// The attributes of an AdmissionReview's request, and its new and old objects.
@@ -181,27 +173,20 @@ impl RequestAttributes {
         let kind = first(["/kind/kind", "/object/kind", "/oldObject/kind"]);
         let name = first(["/name", "/object/metadata/name", "/object/metadata/generateName"]);
         let [object, old] = ["object", "oldObject"].map(|key| take(&mut request, key));
-        Ok((Self { kind, name, guessed: false, fields: request.into() }, object, old))
+        Ok((Self { kind, name, guessed: false, fields: request }, object, old))
     }
 
     /// The fields that admission rules match on.
     pub fn target(&self) -> Target<'_> {
-        // One pass over the fields takes less time than a search for each.
-        let [mut operation, mut subresource, mut namespace] = [""; 3];
-        let [mut group, mut version, mut resource] = [""; 3];
-        for (key, value) in entries(&self.fields) {
-            match key.as_str() {
-                "operation" => operation = text(value),
-                "subResource" => subresource = text(value),
-                "namespace" => namespace = text(value),
-                "resource" => {
-                    [group, version, resource] =
-                        ["group", "version", "resource"].map(|it| text(&value[it]))
-                }
-                _ => {}
-            }
+        let resource = &self.fields["resource"];
+        Target {
+            operation: text(&self.fields["operation"]),
+            group: text(&resource["group"]),
+            version: text(&resource["version"]),
+            resource: text(&resource["resource"]),
+            subresource: text(&self.fields["subResource"]),
+            namespace: text(&self.fields["namespace"]),
         }
-        Target { operation, group, version, resource, subresource, namespace }
     }
 
     /// The object's namespace, unless it is cluster-scoped.
@@ -238,8 +223,7 @@ impl RequestAttributes {
             _ => return,
         };
         for field in ["kind", "requestKind"] {
-            Arc::make_mut(&mut self.fields)[field] =
-                json!({"group": group, "version": "v1", "kind": kind});
+            self.fields[field] = json!({"group": group, "version": "v1", "kind": kind});
         }
         for object in objects.into_iter().filter(|object| !object.is_null()) {
             let mut converted = json!({"apiVersion": self.object_type().0, "kind": kind});
@@ -261,8 +245,8 @@ impl RequestAttributes {
 
     /// Sets the generated name on a request that has none.
     pub(crate) fn rename(&mut self, name: &str) {
-        if !name.is_empty() && self.fields["name"].is_null() {
-            plimsoll_defaults::tree::set(Arc::make_mut(&mut self.fields), "name", name);
+        if !name.is_empty() {
+            plimsoll_defaults::tree::fill(&mut self.fields, "name", name);
         }
     }
 }

@@ -58,17 +58,6 @@ pub(crate) fn validate_in(
     run.errors.into_inner()
 }
 
-/// `value[name]`. Rules mostly ask a small map for a field that it lacks, and comparing the lengths
-/// of its keys finds that out faster than a search, which compares their text.
-pub(crate) fn member<'v>(value: &'v Value, name: &str) -> &'v Value {
-    const SMALL: usize = 16;
-    let found = value.as_object().and_then(|map| match map.len() <= SMALL {
-        true => map.iter().find(|(key, _)| *key == name).map(|(_, found)| found),
-        false => map.get(name),
-    });
-    found.unwrap_or(&Value::Null)
-}
-
 /// Moving.
 impl<'a> Field<'a> {
     fn child(self, value: &'a Value, step: impl Fn(&'a Step<'a>) -> Step<'a>) -> Self {
@@ -82,12 +71,12 @@ impl<'a> Field<'a> {
 
     /// The field of a struct, whose path is `.name`.
     pub(crate) fn get(self, name: &'a str) -> Self {
-        self.child(member(self.value, name), |parent| Step::Name(parent, name))
+        self.child(&self.value[name], |parent| Step::Name(parent, name))
     }
 
     /// [`Self::get`], if the field is present.
     pub(crate) fn optional(self, name: &'a str) -> Option<Self> {
-        let value = Some(member(self.value, name)).filter(|value| !value.is_null())?;
+        let value = self.value.get(name).filter(|value| !value.is_null())?;
         Some(self.child(value, |parent| Step::Name(parent, name)))
     }
 
@@ -127,7 +116,7 @@ impl<'a> Field<'a> {
     }
 
     pub(crate) fn has(self, name: &str) -> bool {
-        !member(self.value, name).is_null()
+        !self.value[name].is_null()
     }
 
     /// Whether it is missing, or is text, a list or a map with nothing in it.

@@ -16,7 +16,7 @@ use super::{
     skipped::{Reason, Skipped},
     templates::has_placeholder,
 };
-use crate::{Object, files::Origin};
+use crate::Object;
 
 /// The fields of a kustomization that cannot supply a missing field, a label or a selector.
 const NOT_COMPLETING: [&str; 13] = [
@@ -112,8 +112,7 @@ fn attempt(
     let (name, file) = (inputs.name(), root.map_or(inputs.name(), |it| plan.name(&it.file)));
     let unbuilt = |cause: &str| Skipped::new(&file, Reason::NotBuilt).because(cause);
     // Hidden folders hold caches and other tools' copies, which must not fail a run.
-    let listed = root.and_then(|it| plan.files.get(&it.file));
-    let is_hidden = listed.is_some_and(|it| it.origin == Origin::Hidden);
+    let is_hidden = root.is_some_and(|it| plan.is_hidden(it));
     if let Some(problem) = found.problems.first() {
         found.skipped.push(unbuilt(&problem.message));
         found.problems.retain(|_| !is_hidden);
@@ -160,12 +159,10 @@ fn build_without_templates(
     let build =
         |it: &Inputs<'_>| it.build(kustomize, &destination.overlay, &destination.components);
     build(inputs).or_else(|cause| {
-        let is_template = |part: &Part| {
-            matches!(part, Part::Skipped(Reason::Template | Reason::ChartTemplate, _))
-        };
         let files = inputs.resources().map(|(file, _)| file);
-        inputs.templates =
-            files.filter(|it| scanned(inputs.plan, it).parts.iter().any(is_template)).collect();
+        inputs.templates = files
+            .filter(|it| scanned(inputs.plan, it).parts.iter().any(Part::is_template))
+            .collect();
         if inputs.templates.is_empty() {
             return Err(cause);
         }

@@ -171,19 +171,16 @@ impl<'a> Plan<'a> {
             let layers = self.graph.layers(folders.into_iter());
             layers.iter().map(|layer| layer.kustomization.folder().to_owned()).collect()
         };
-        let is_hidden = |it: &Kustomization| {
-            self.files.get(&it.file).is_some_and(|file| file.origin == Origin::Hidden)
-        };
         // A copy in a hidden folder does not stand in for a base that everyone sees.
         let [used_by_visible, used] = [false, true].map(|with_hidden| {
-            let users = candidates.iter().filter(|it| with_hidden || !is_hidden(it));
+            let users = candidates.iter().filter(|it| with_hidden || !self.is_hidden(it));
             reach(users.flat_map(|it| graph::bases(it)).chain(deployed()).collect())
         });
         let mut taken: HashSet<_> = deployed().collect();
         let is_named =
             |it: &Kustomization| named.contains(it.folder()) || named.contains(&*it.file);
         let is_root = |it: &&&Kustomization| {
-            let used = if is_hidden(it) { &used } else { &used_by_visible };
+            let used = if self.is_hidden(it) { &used } else { &used_by_visible };
             is_named(it) || !used.contains(it.folder())
         };
         let mut roots: Vec<_> = candidates.iter().filter(is_root).map(|it| it.folder()).collect();
@@ -200,6 +197,10 @@ impl<'a> Plan<'a> {
         self.jobs.extend(jobs);
         self.jobs.sort_by(|a, b| a.destination.folder.cmp(&b.destination.folder));
         self.jobs.dedup_by(|a, b| a.destination == b.destination);
+    }
+
+    pub(super) fn is_hidden(&self, kustomization: &Kustomization) -> bool {
+        self.files.get(&kustomization.file).is_some_and(|file| file.origin == Origin::Hidden)
     }
 
     /// The kustomizations that `job` builds, each before its bases.

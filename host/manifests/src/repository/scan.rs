@@ -47,6 +47,12 @@ pub(super) enum Part {
     Skipped(Reason, u32),
 }
 
+impl Part {
+    pub(super) fn is_template(&self) -> bool {
+        matches!(self, Self::Skipped(Reason::Template | Reason::ChartTemplate, _))
+    }
+}
+
 /// What reading has found so far.
 #[derive(Default)]
 pub(super) struct Found {
@@ -89,10 +95,7 @@ impl File {
             let mut parts: Vec<_> =
                 chunks.par_iter().flat_map_iter(|chunk| self.parts_of_chunk(chunk)).collect();
             // The tags between a template's documents are no documents of their own.
-            if parts
-                .iter()
-                .any(|it| matches!(it, Part::Skipped(Reason::Template | Reason::ChartTemplate, _)))
-            {
+            if parts.iter().any(Part::is_template) {
                 parts.retain(|part| !matches!(part, Part::Other(..)));
             }
             return parts;

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use plimsoll_defaults::tree::{items, take, text};
 use serde_json::Value;
 
-use crate::{KubernetesVersion, field::member};
+use crate::KubernetesVersion;
 
 /// A field that the API server ignores by default.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -153,12 +153,10 @@ fn pointers(value: &Value, steps: &[Vec<&str>]) -> Vec<String> {
     };
     for name in names {
         let Some(list) = name.strip_suffix("[]") else {
-            found.extend(
-                pointers(member(value, name), rest).iter().map(|it| format!("/{name}{it}")),
-            );
+            found.extend(pointers(&value[name], rest).iter().map(|it| format!("/{name}{it}")));
             continue;
         };
-        for (index, item) in items(member(value, list)).iter().enumerate() {
+        for (index, item) in items(&value[list]).iter().enumerate() {
             found.extend(pointers(item, rest).iter().map(|it| format!("/{list}/{index}{it}")));
         }
     }
