@@ -95,6 +95,24 @@ fn what_flux_adds_must_build_if_the_source_is_this_repository() {
 }
 
 #[test]
+fn a_folder_that_two_resources_deploy_alike_is_built_once() {
+    let shell = deployed("targetNamespace: shop");
+    shell.write("cluster/copy.yaml", shell.read("cluster/web.yaml"));
+    shell.edit("cluster/copy.yaml", "name: web", "name: copy");
+    shell.edit("cluster/copy.yaml", "flux-system", "mirror");
+    with_tools(&shell, "check .").exits(0).says("checked 3 objects, with 1 kustomize build:");
+
+    let failing = "patches: [{target: {name: a}, patch: '- {op: remove, path: /spec/no}'}]";
+    for file in ["cluster/copy.yaml", "cluster/web.yaml"] {
+        shell.edit(file, "targetNamespace: shop", failing);
+    }
+    with_tools(&shell, "check .")
+        .exits(2)
+        .says("does not build with what this resource adds")
+        .says("--> ./cluster/web.yaml:1");
+}
+
+#[test]
 fn flux_may_deploy_a_kustomization_that_has_been_emptied() {
     let shell = deployed("targetNamespace: shop");
     shell.write("apps/web/kustomization.yaml", "resources: []\n");

@@ -11,7 +11,7 @@ use super::{
     kustomization::{Kustomization, Role, Target},
     kustomize::Kustomize,
     output::{in_namespace, scanned},
-    plan::{Job, Plan},
+    plan::{Deployer, Job, Plan},
     scan::{Found, Part},
     skipped::{Reason, Skipped},
     templates::has_placeholder,
@@ -66,7 +66,7 @@ pub(super) fn run<'a>(
         found.objects = found.objects.into_iter().map(place).collect();
     }
     if let Some(deployer) = job.deployer.as_ref().filter(|_| !job.destination.is_plain()) {
-        let file = Some(deployer.file.as_str().into());
+        let file = Some(deployer.position.file.as_str().into());
         found.objects.iter_mut().for_each(|it| it.provenance_mut().deployer.clone_from(&file));
     }
     let resources = inputs.resources().map(|(file, _)| file.to_owned()).collect();
@@ -175,19 +175,19 @@ fn build_without_templates(
 /// `built` lacks what Flux or Argo CD adds to the folder, since that fails for `cause`.
 fn with_failed_additions(inputs: &Inputs<'_>, mut built: Found, cause: &str) -> Found {
     let Job { destination, deployer, .. } = inputs.job;
-    let Some(deployer) = deployer else { return built };
+    let Some(Deployer { position, is_certain }) = deployer else { return built };
     built.append(as_written(inputs, |file| inputs.templates.contains(file)));
     built.objects.iter_mut().for_each(|it| it.provenance_mut().is_incomplete = true);
     built
         .skipped
-        .push(Skipped::new(&deployer.file, Reason::NotBuilt).at(deployer.line).because(cause));
+        .push(Skipped::new(&position.file, Reason::NotBuilt).at(position.line).because(cause));
     let name = inputs.name();
     let has_variables = has_placeholder(&Value::from(destination.overlay.clone()).to_string());
-    if destination.is_certain && !has_variables && inputs.left_out().next().is_none() {
+    if *is_certain && !has_variables && inputs.left_out().next().is_none() {
         let message = format!("`{name}` does not build with what this resource adds: {cause}");
-        built.problems.push(Diagnostic::new(message).at(deployer.clone()));
+        built.problems.push(Diagnostic::new(message).at(position.clone()));
     } else {
-        let file = &deployer.file;
+        let file = &position.file;
         built.notes.push(format!(
             "`{name}` is checked without what `{file}` adds, which does not build here: {cause}"
         ));

@@ -22,10 +22,6 @@ pub(super) struct Destination {
     /// Fields of a kustomization, to apply on top of the folder.
     pub(super) overlay: Map<String, Value>,
     pub(super) components: Vec<PathBuf>,
-    /// The components that have no folder, as they are written.
-    pub(super) missing_components: Vec<String>,
-    /// Whether the source names this repository. Otherwise only its path suggests it.
-    pub(super) is_certain: bool,
     /// The namespace of the objects that have none.
     pub(super) default_namespace: Option<String>,
     pub(super) variables: Option<Variables>,
@@ -33,6 +29,15 @@ pub(super) struct Destination {
     pub(super) is_recursive: bool,
     /// Whether files may be loaded from outside a kustomization's folder, as Flux allows.
     pub(super) is_unrestricted: bool,
+}
+
+/// What one source of a deployer says. Several sources may have the same destination.
+pub(super) struct Source {
+    pub(super) destination: Destination,
+    /// The components that have no folder, as they are written.
+    pub(super) missing_components: Vec<String>,
+    /// Whether it names this repository. Otherwise only its path suggests it.
+    pub(super) is_certain: bool,
 }
 
 impl Destination {
@@ -52,9 +57,9 @@ pub(super) fn is_release(object: &Object) -> bool {
     object.is("helm.toolkit.fluxcd.io", "HelmRelease")
 }
 
-/// Each source of each deployer among `objects`, with its destination if that is a folder of
-/// manifests in the deployer's own repository.
-pub(super) fn destinations<'a>(objects: &[&'a Object]) -> Vec<(&'a Object, Option<Destination>)> {
+/// Each source of each deployer among `objects`. It is `None` unless it is a folder of manifests
+/// in the deployer's own repository.
+pub(super) fn sources<'a>(objects: &[&'a Object]) -> Vec<(&'a Object, Option<Source>)> {
     let mut named = Named::new();
     for object in objects {
         let name = if object.kind == "ArtifactGenerator" { "" } else { object.name.as_str() };
@@ -63,12 +68,12 @@ pub(super) fn destinations<'a>(objects: &[&'a Object]) -> Vec<(&'a Object, Optio
     let of = |&object: &&'a Object| {
         let spec = &object.value()["spec"];
         let sources = items(&spec["sources"]).iter().chain(spec.get("source"));
-        let destinations = match object.kind.as_str() {
+        let sources = match object.kind.as_str() {
             "Kustomization" => vec![flux(object, spec, &named)],
             "Application" => sources.map(|source| argo(object, spec, source)).collect(),
             _ => vec![None],
         };
-        destinations.into_iter().map(move |destination| (object, destination))
+        sources.into_iter().map(move |source| (object, source))
     };
     objects.iter().filter(|object| is_deployer(object)).flat_map(of).collect()
 }
@@ -86,7 +91,7 @@ fn nearest(named: &Named<'_>, key: (&str, &str), object: &Object) -> Vec<Value> 
     all.iter().filter(|other| Some(shared(other)) == most).map(|other| other.value()).collect()
 }
 
-fn flux(object: &Object, spec: &Value, named: &Named<'_>) -> Option<Destination> {
+fn flux(object: &Object, spec: &Value, named: &Named<'_>) -> Option<Source> {
     let [kind, source] = ["kind", "name"].map(|key| text(&spec["sourceRef"][key]));
     let mut path = inside(text(&spec["path"]))?;
     let (folder, is_certain) = if kind == "ExternalArtifact" {
@@ -110,17 +115,16 @@ fn flux(object: &Object, spec: &Value, named: &Named<'_>) -> Option<Destination>
     overlay.extend(common.get("labels").map(|it| ("labels".into(), json!([{"pairs": it}]))));
     overlay.extend(common.get("annotations").map(|it| ("commonAnnotations".into(), it.clone())));
     let (components, missing_components) = components(&folder, spec);
-    Some(Destination {
+    let destination = Destination {
         components,
-        missing_components,
-        is_certain,
         folder,
         overlay,
         default_namespace: None,
         variables: spec.get("postBuild").map(|it| variables(object, it, named)),
         is_recursive: true,
         is_unrestricted: true,
-    })
+    };
+    Some(Source { destination, missing_components, is_certain })
 }
 
 /// The path in the repository that an ArtifactGenerator copies to `path` of `artifact`.
@@ -156,7 +160,7 @@ fn variables(object: &Object, post_build: &Value, named: &Named<'_>) -> Variable
     Variables { has_other_sources, ..all }
 }
 
-fn argo(object: &Object, spec: &Value, source: &Value) -> Option<Destination> {
+fn argo(object: &Object, spec: &Value, source: &Value) -> Option<Source> {
     let path = inside(source["path"].as_str()?)?;
     let url = text(&source["repoURL"]);
     let (folder, is_certain) = find_folder(object, &path, |root| is_clone_of(root, url))?;
@@ -178,17 +182,16 @@ fn argo(object: &Object, spec: &Value, source: &Value) -> Option<Destination> {
     overlay.extend((!images.is_empty()).then(|| ("images".into(), images.into())));
     let namespace = spec["destination"]["namespace"].as_str().filter(|it| !it.is_empty());
     let (components, missing_components) = components(&folder, kustomize);
-    Some(Destination {
+    let destination = Destination {
         components,
-        missing_components,
-        is_certain,
         folder,
         overlay,
         default_namespace: namespace.map(str::to_owned),
         variables: None,
         is_recursive: source["directory"]["recurse"] == true,
         is_unrestricted: false,
-    })
+    };
+    Some(Source { destination, missing_components, is_certain })
 }
 
 /// An entry of a kustomization's `images`, from `[OLD=]NAME[:TAG][@DIGEST]`.

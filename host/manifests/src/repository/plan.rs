@@ -13,7 +13,7 @@ use std::{
 use plimsoll_contract::{Diagnostic, Position};
 
 use super::{
-    gitops::{self, Destination},
+    gitops::{self, Destination, Source},
     graph::{self, Graph, Layer},
     kustomization::{Kustomization, Role, Target, is_kustomization_name},
     scan::File,
@@ -26,8 +26,15 @@ pub(super) struct Job {
     pub(super) destination: Destination,
     /// The folders with a kustomization and the plain files that the destination stands for.
     pub(super) resources: Vec<PathBuf>,
-    /// Where the resource of Flux or Argo CD is that deploys it.
-    pub(super) deployer: Option<Position>,
+    pub(super) deployer: Option<Deployer>,
+}
+
+/// The resource of Flux or Argo CD that deploys a folder.
+#[derive(Clone)]
+pub(super) struct Deployer {
+    pub(super) position: Position,
+    /// See [`Source::is_certain`].
+    pub(super) is_certain: bool,
 }
 
 /// Every path here is a real one.
@@ -94,32 +101,40 @@ impl<'a> Plan<'a> {
         self.inputs = inputs;
     }
 
-    fn add_destinations(&mut self) {
+    /// The distinct destinations that are among the listed files, each with one of its deployers.
+    fn destinations(&mut self) -> Vec<(Destination, Deployer)> {
         let whole = self.files.iter().filter(|(path, _)| !self.inputs.contains_key(*path));
         let objects: Vec<_> = whole.flat_map(|(_, file)| file.objects()).collect();
-        let mut by_folder = BTreeMap::<_, Vec<(Destination, Position)>>::new();
-        for (deployer, destination) in gitops::destinations(&objects) {
-            let Some(destination) =
-                destination.filter(|it| self.below(&it.folder).next().is_some())
+        let mut by_folder = BTreeMap::<_, Vec<(Destination, Deployer)>>::new();
+        for (object, source) in gitops::sources(&objects) {
+            let Some(Source { destination, missing_components, is_certain }) =
+                source.filter(|it| self.below(&it.destination.folder).next().is_some())
             else {
-                let skipped = Skipped::new(&deployer.file, Reason::GitopsSource).at(deployer.line);
+                let skipped = Skipped::new(&object.file, Reason::GitopsSource).at(object.line);
                 self.other_sources
-                    .push(skipped.because(format!("{} {}", deployer.kind, deployer.name)));
+                    .push(skipped.because(format!("{} {}", object.kind, object.name)));
                 continue;
             };
-            let same_folder = by_folder.entry(destination.folder.clone()).or_default();
-            if same_folder.iter().all(|(other, _)| *other != destination) {
-                same_folder.push((destination, deployer.position()));
-            }
-        }
-        for (destination, position) in by_folder.into_values().flatten() {
-            for missing in destination.missing_components.iter().filter(|_| destination.is_certain)
-            {
+            for missing in missing_components.iter().filter(|_| is_certain) {
                 let folder = self.name(&destination.folder);
                 let message = format!("there is no component `{missing}`, counted from `{folder}`");
-                self.problems.push(Diagnostic::new(message).at(position.clone()));
+                self.problems.push(Diagnostic::new(message).at(object.position()));
             }
-            let deployer = Some(position);
+            let deployer = Deployer { position: object.position(), is_certain };
+            let same_folder = by_folder.entry(destination.folder.clone()).or_default();
+            match same_folder.iter_mut().find(|(other, _)| *other == destination) {
+                // A failed build is an error only for a deployer that is certain.
+                Some((_, first)) if is_certain && !first.is_certain => *first = deployer,
+                Some(_) => {}
+                None => same_folder.push((destination, deployer)),
+            }
+        }
+        by_folder.into_values().flatten().collect()
+    }
+
+    fn add_destinations(&mut self) {
+        for (destination, deployer) in self.destinations() {
+            let deployer = Some(deployer);
             destination.components.iter().for_each(|folder| self.graph.load(folder));
             let mut resources = self.resources(&destination);
             // Plain files that are deployed as they are need no job.
