@@ -73,11 +73,12 @@ fn pod_term(term: Field<'_>) {
         namespace.shown_as(term.get("namespace")).matches(dns_label);
     }
     term.get("topologyKey").require_matching(qualified_name);
-    label_keys(term);
+    label_keys(term, true);
 }
 
-/// Checks the keys whose values the API server copies from the Pod's labels into the selector.
-fn label_keys(term: Field<'_>) {
+/// Checks the keys that narrow the selector by the Pod's own labels. With `is_merged`, the API
+/// server writes an expression for each of them into the selector.
+fn label_keys(term: Field<'_>, is_merged: bool) {
     let (matched, mismatched) = (term.get("matchLabelKeys"), term.get("mismatchLabelKeys"));
     for keys in [matched, mismatched].into_iter().filter(|keys| keys.is_set()) {
         match term.has("labelSelector") {
@@ -96,8 +97,6 @@ fn label_keys(term: Field<'_>) {
     let repeated: HashSet<_> = expressions.filter(|key| !seen.insert(key)).collect();
     let opposed: HashSet<_> = mismatched.items().map(Field::text).collect();
     for (index, key) in matched.items().enumerate() {
-        // A spread constraint has had such expressions only since 1.34.
-        let is_merged = term.since(34) || !term.has("maxSkew");
         if is_merged && repeated.contains(key.text()) {
             key.shown_as(term.item(index)).invalid("the key is also in `labelSelector`");
         }
@@ -126,6 +125,6 @@ fn spread_constraints(constraints: Field<'_>) {
             constraint.get(name).one_of(&["Honor", "Ignore"]);
         }
         label_selector(constraint.get("labelSelector"));
-        label_keys(constraint);
+        label_keys(constraint, constraint.since(34));
     }
 }
