@@ -1,6 +1,6 @@
 //! Splits a file into chunks that parse independently.
 
-use memchr::memchr_iter;
+use memchr::{memchr, memchr_iter, memmem};
 
 use crate::{
     ALIAS_GROWTH, Document, Error, Location, MAX_ALIAS_BYTES, Substitute, json, outline,
@@ -29,9 +29,16 @@ pub fn split(text: &str) -> Vec<Chunk<'_>> {
     };
     let (mut start, mut first_line) = (0, 1);
     let mut first_token = FirstToken::Nothing;
-    let mut at = 0;
-    let ends = memchr_iter(b'\n', text.as_bytes()).map(|end| end + 1).chain([text.len()]);
-    for (end, number) in ends.zip(1..) {
+    let (mut at, mut number) = (0, 1);
+    let (bytes, mut next_marker) = (text.as_bytes(), marker_finder(text));
+    while at < text.len() {
+        // In an ordinary document only a marker matters, so the lines before it are just counted.
+        if let FirstToken::Other = first_token {
+            let next = next_marker(at);
+            number += memchr_iter(b'\n', &bytes[at..next]).count() as u32;
+            at = next;
+        }
+        let end = memchr(b'\n', &bytes[at..]).map_or(text.len(), |length| at + length + 1);
         let line = &text[at..end];
         match (marker(line), first_token) {
             (Some(_), FirstToken::Directive) => first_token = FirstToken::Other,
@@ -52,10 +59,25 @@ pub fn split(text: &str) -> Vec<Chunk<'_>> {
             }
             (None, _) => {}
         }
-        at = end;
+        (at, number) = (end, number + 1);
     }
     push(&(start..text.len()), first_line);
     chunks
+}
+
+/// Gives the start of the first line from an offset on that starts like a marker, or else the end
+/// of `text`. The offsets must increase.
+fn marker_finder(text: &str) -> impl FnMut(usize) -> usize {
+    let mut all = ["\n---", "\n..."].map(|marker| {
+        memmem::find_iter(text.as_bytes(), marker).map(|line_break| line_break + 1).peekable()
+    });
+    move |from| {
+        let next = all.iter_mut().filter_map(|starts| {
+            while starts.next_if(|start| *start < from).is_some() {}
+            starts.peek().copied()
+        });
+        next.min().unwrap_or(text.len())
+    }
 }
 
 /// The first token of a chunk, ignoring comments.
@@ -147,5 +169,23 @@ impl<'a> Chunk<'a> {
 impl std::fmt::Debug for Chunk<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_struct("Chunk").field("line", &self.line).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn lines_that_only_start_like_a_marker_stay_in_their_chunk() {
+        let text =
+            "a: 1\n---x: 2\n...y: 3\n---\n# b\nb: 1\nc: 2\n...\nd: 1\n--- {e: 1}\n---\nf: 1\ng: 2";
+        let chunks = Vec::from_iter(super::split(text).iter().map(|it| (it.line(), it.text())));
+        let expected = [
+            (1, "a: 1\n---x: 2\n...y: 3\n"),
+            (5, "# b\nb: 1\nc: 2\n"),
+            (9, "d: 1\n"),
+            (10, "--- {e: 1}\n"),
+            (12, "f: 1\ng: 2"),
+        ];
+        assert_eq!(chunks, expected);
     }
 }

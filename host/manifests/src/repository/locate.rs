@@ -112,13 +112,13 @@ impl<'a> Locator<'a> {
         let pieces = files.entry(file.clone()).or_default().clone();
         drop(files);
         pieces.get_or_init(|| {
-            let text = self.repository.text(file).unwrap_or_default();
             let piece = |chunk: plimsoll_yaml::Chunk<'_>| Piece {
                 line: chunk.line(),
                 text: chunk.text().into(),
                 documents: OnceLock::new(),
             };
-            plimsoll_yaml::split(&text).into_iter().map(piece).collect()
+            let split = |text: &str| plimsoll_yaml::split(text).into_iter().map(piece).collect();
+            self.repository.with_text(file, split).unwrap_or_default()
         });
         pieces
     }

@@ -124,7 +124,12 @@ impl Repository {
 
     /// The text of a file that objects came from.
     pub fn text(&self, file: &str) -> Option<String> {
-        let decode = |bytes: &[u8]| plimsoll_yaml::decode(bytes).ok().map(|text| text.into_owned());
+        self.with_text(file, str::to_owned)
+    }
+
+    /// [`Self::text`], without a copy.
+    pub(super) fn with_text<T>(&self, file: &str, read: impl FnOnce(&str) -> T) -> Option<T> {
+        let decode = |bytes: &[u8]| plimsoll_yaml::decode(bytes).ok().map(|text| read(&text));
         match self.streams.get(file) {
             Some(bytes) => decode(bytes),
             None => decode(&read_file(Path::new(file)).ok()?.1),

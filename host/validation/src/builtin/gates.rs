@@ -1,6 +1,6 @@
 //! The fields that a release drops unless a feature gate is turned on.
 
-use std::ops::RangeInclusive;
+use std::{ops::RangeInclusive, sync::LazyLock};
 
 use plimsoll_defaults::tree::{items, take, text};
 use serde_json::Value;
@@ -93,6 +93,30 @@ const OF_OTHERS: [(&[&str], Gate); 7] = [
     (&["Service"], ("ServiceTrafficDistribution", 0..=30, &["spec.trafficDistribution"])),
 ];
 
+/// One path of a [`Gate`].
+struct GatedPath {
+    /// The kinds at whose root it starts, or `None` if it starts at a Pod's spec.
+    kinds: Option<&'static [&'static str]>,
+    gate: &'static str,
+    off_in: RangeInclusive<u8>,
+    /// The names that each step may have.
+    steps: Vec<Vec<&'static str>>,
+}
+
+/// Split once, since splitting a path takes longer than following it in an object.
+static PATHS: LazyLock<Vec<GatedPath>> = LazyLock::new(|| {
+    let of_pods = OF_PODS.map(|gate| (None, gate));
+    let of_others = OF_OTHERS.map(|(kinds, gate)| (Some(kinds), gate));
+    let mut all = Vec::new();
+    for (kinds, (gate, off_in, paths)) in of_pods.into_iter().chain(of_others) {
+        for path in paths {
+            let steps = path.split('.').map(|step| step.split('|').collect()).collect();
+            all.push(GatedPath { kinds, gate, off_in: off_in.clone(), steps });
+        }
+    }
+    all
+});
+
 fn pod_spec(kind: &str) -> Option<&'static str> {
     match kind {
         "Pod" => Some("/spec"),
@@ -112,19 +136,16 @@ fn pod_spec(kind: &str) -> Option<&'static str> {
 pub fn gated_fields(object: &Value, release: KubernetesVersion) -> Vec<GatedField> {
     let kind = text(&object["kind"]);
     let spec = pod_spec(kind).and_then(|at| Some((at, object.pointer(at)?)));
-    let of_pods = spec.into_iter().flat_map(|spec| OF_PODS.iter().map(move |gate| (spec, gate)));
-    let of_kind = OF_OTHERS
-        .iter()
-        .filter(|(kinds, _)| kinds.contains(&kind))
-        .map(|(_, gate)| (("", object), gate));
     let mut found = Vec::new();
-    for ((at, root), (gate, _, paths)) in
-        of_pods.chain(of_kind).filter(|(_, gate)| gate.1.contains(&release.minor()))
-    {
-        let fields = paths
-            .iter()
-            .flat_map(|path| pointers(root, &steps(path)))
-            .map(|it| format!("{at}{it}"));
+    for GatedPath { kinds, gate, off_in, steps } in PATHS.iter() {
+        let start = match kinds {
+            Some(kinds) => kinds.contains(&kind).then_some(("", object)),
+            None => spec,
+        };
+        let Some((at, root)) = start.filter(|_| off_in.contains(&release.minor())) else {
+            continue;
+        };
+        let fields = pointers(root, steps).into_iter().map(|it| format!("{at}{it}"));
         found.extend(
             fields.filter(|it| !is_sidecars_policy(object, it)).map(|pointer| GatedField {
                 path: without_indexes(&pointer),
@@ -138,11 +159,6 @@ pub fn gated_fields(object: &Value, release: KubernetesVersion) -> Vec<GatedFiel
 
 fn is_sidecars_policy(object: &Value, pointer: &str) -> bool {
     pointer.contains("/initContainers/") && object.pointer(pointer).is_some_and(|it| it == "Always")
-}
-
-/// The names that each step of `path` may have.
-fn steps(path: &str) -> Vec<Vec<&str>> {
-    path.split('.').map(|step| step.split('|').collect()).collect()
 }
 
 /// The pointers from `value` to the fields at `steps` that are set.
