@@ -126,6 +126,33 @@ fn an_applied_manifest_keeps_what_the_cluster_has_added() {
 }
 
 #[test]
+fn a_claims_class_may_move_from_its_annotation_to_its_field_but_not_change() {
+    const ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
+    let stored = |(annotation, field): (Option<&str>, Option<&str>)| {
+        let annotations = annotation.map(|class| json!({ANNOTATION: class}));
+        json!({
+            "apiVersion": "v1", "kind": "PersistentVolumeClaim",
+            "metadata": {"name": "data", "uid": "1", "resourceVersion": "7", "annotations": annotations},
+            "spec": {"accessModes": ["ReadWriteOnce"], "storageClassName": field, "resources": {"requests": {"storage": "1Gi"}}},
+        })
+        .to_string()
+    };
+    let at_annotation = format!("metadata.annotations.{ANNOTATION}");
+    for (old, new, refused) in [
+        (Some(""), (None, None), None),
+        (None, (Some(""), None), None),
+        (Some("fast"), (None, Some("fast")), None),
+        (Some("fast"), (None, None), Some(&*at_annotation)),
+        (Some("fast"), (Some("slow"), Some("fast")), Some(&at_annotation)),
+        (Some("fast"), (Some("fast"), Some("slow")), Some("spec")),
+    ] {
+        let shell = Shell::with(&[("old.json", &stored((old, None))), ("new.json", &stored(new))]);
+        let found = violations(&shell, "new.json --old old.json", refused.is_some().into());
+        assert_eq!(found[0][2], json!(refused), "{old:?} {new:?} {found}");
+    }
+}
+
+#[test]
 fn an_update_from_a_manifest_changes_only_what_the_manifests_name() {
     let service = |more: &str| {
         format!(

@@ -21,6 +21,11 @@ spec:
   dataSourceRef: {kind: PersistentVolumeClaim, name: data}
 ---
 apiVersion: v1
+kind: PersistentVolumeClaim
+metadata: {name: classless, annotations: {volume.beta.kubernetes.io/storage-class: ""}}
+spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}
+---
+apiVersion: v1
 kind: PersistentVolume
 metadata: {name: driver}
 spec:

@@ -67,16 +67,18 @@ fn update(claim: Field<'_>, old: &Value) {
     // An old object that is only a manifest has no real status, and has probably been bound.
     let may_be_bound =
         old["status"]["phase"] == "Bound" || old["metadata"]["resourceVersion"].is_null();
-    let (annotations, old_class) = (
-        claim.get("metadata").get("annotations"),
-        &old["metadata"]["annotations"][CLASS_ANNOTATION],
-    );
+    let class = claim.get("metadata").get("annotations").get(CLASS_ANNOTATION);
+    let old_class = &old["metadata"]["annotations"][CLASS_ANNOTATION];
     let has_moved_to_field = !old_class.is_null() && spec.value["storageClassName"] == *old_class;
-    if !has_moved_to_field {
-        annotations.get(CLASS_ANNOTATION).immutable(old_class);
+    // The API server takes an empty annotation and a missing one as the same.
+    if class.text() != tree::text(old_class) && (class.is_set() || !has_moved_to_field) {
+        class.immutable(old_class);
     }
     let may_change = |name: &str| match name {
-        "volumeName" | "storageClassName" => old_spec[name].is_null(),
+        "volumeName" => old_spec[name].is_null(),
+        "storageClassName" => {
+            old_spec[name].is_null() && (old_class.is_null() || has_moved_to_field)
+        }
         "volumeAttributesClassName" => may_be_bound,
         "resources" => {
             let [new, old] = [spec.value, old_spec].map(|spec| {
