@@ -70,8 +70,9 @@ spec:
         name: machina-config
         keep: [config.yaml/apiServerEndpoint]
       handOver:
-        - {apiVersion: &rbac rbac.authorization.k8s.io/v1, kind: ClusterRole, names: &machina [machina-controller, unbounded-bootstrapper-machine]}
+        - {apiVersion: &rbac rbac.authorization.k8s.io/v1, kind: ClusterRole, names: &machina [machina-controller, unbounded-daemon-controller-machine]}
         - {apiVersion: *rbac, kind: ClusterRoleBinding, names: *machina}
+        - {apiVersion: *rbac, kind: ClusterRoleBinding, names: [unbounded-bootstrapper-node, unbounded-bootstrapper-node-autoapprove]}
       gate:
         - {kind: Deployment, name: machina-controller}
 
@@ -82,8 +83,9 @@ spec:
         - {app.kubernetes.io/name: metalman-controller}
       forEach: {apiVersion: unbounded-cloud.io/v1alpha3, kind: Site, when: spec.components.metalman.enabled}
       handOver:
-        - {apiVersion: *rbac, kind: ClusterRole, names: &metalman [metalman-controller, metalman-bootstrap]}
-        - {apiVersion: *rbac, kind: ClusterRoleBinding, names: *metalman}
+        - {apiVersion: *rbac, kind: ClusterRole, names: [metalman-controller, metalman-bootstrap]}
+        - {apiVersion: *rbac, kind: ClusterRoleBinding, names: &metalman [metalman-controller]}
+        - {apiVersion: *rbac, kind: ClusterRoleBinding, names: ["metalman:bootstrap-machine", "metalman:node-bootstrapper", "metalman:node-autoapprove-bootstrap"]}
         - {apiVersion: *rbac, kind: Role, namespace: kube-system, names: *metalman}
         - {apiVersion: *rbac, kind: RoleBinding, namespace: kube-system, names: *metalman}
         - {apiVersion: *rbac, kind: Role, namespace: kube-public, names: *metalman}
@@ -115,8 +117,8 @@ spec:
       config:
         name: unbounded-net-config
       handOver:
-        - {apiVersion: *rbac, kind: ClusterRole, names: &net [unbounded-net-controller, unbounded-net-node, unbounded-net-status-viewer]}
-        - {apiVersion: *rbac, kind: ClusterRoleBinding, names: *net}
+        - {apiVersion: *rbac, kind: ClusterRole, names: [unbounded-net-controller, unbounded-net-node, unbounded-net-status-viewer]}
+        - {apiVersion: *rbac, kind: ClusterRoleBinding, names: [unbounded-net-controller, unbounded-net-node, unbounded-net-kube-proxy]}
         - {apiVersion: *rbac, kind: Role, namespace: kube-system, names: [unbounded-net-controller]}
         - {apiVersion: *rbac, kind: RoleBinding, namespace: kube-system, names: [unbounded-net-controller]}
         - {apiVersion: &admission admissionregistration.k8s.io/v1, kind: ValidatingWebhookConfiguration, names: [unbounded-net-validating-webhook]}

@@ -1,3 +1,3 @@
 registry: ghcr.io/azure
 # The images' version is this module's, unless `version` is set.
-maxConcurrentReconciles: 10
+maxConcurrentReconciles: 50

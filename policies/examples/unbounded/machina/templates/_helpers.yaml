@@ -3,10 +3,11 @@
 "{{ values.registry }}/{{ name }}:{{ values.version | default(module.version) | replace("/", "-") }}"
 {% endmacro %}
 
-{% macro pod_namespace() %}
-name: POD_NAMESPACE
+{% macro field(name, path) %}
+name: {{ name }}
 valueFrom:
-  fieldRef: {fieldPath: metadata.namespace}
+  fieldRef:
+    fieldPath: {{ path }}
 {% endmacro %}
 
 {% macro account(name) %}
@@ -46,4 +47,21 @@ subjects:
   - kind: ServiceAccount
     name: {{ name }}
     namespace: {{ namespace }}
+{% endmacro %}
+
+{# Gives a ClusterRole to a group. #}
+{% macro bind(name, role, group) %}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ name }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ role }}
+subjects:
+  - apiGroup: rbac.authorization.k8s.io
+    kind: Group
+    name: {{ group }}
 {% endmacro %}

@@ -3,10 +3,11 @@
 "{{ values.registry }}/{{ name }}:{{ values.version | default(module.version) | replace("/", "-") }}"
 {% endmacro %}
 
-{% macro pod_namespace() %}
-name: POD_NAMESPACE
+{% macro field(name, path) %}
+name: {{ name }}
 valueFrom:
-  fieldRef: {fieldPath: metadata.namespace}
+  fieldRef:
+    fieldPath: {{ path }}
 {% endmacro %}
 
 {% macro account(name) %}
@@ -51,6 +52,24 @@ subjects:
     namespace: {{ namespace }}
 {% endmacro %}
 
+{# Gives a ClusterRole to an account. #}
+{% macro bind(name, role, account) %}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ name }}
+  annotations: {plimsoll.dev/shared: "true"}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: {{ role }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ account }}
+    namespace: {{ namespace }}
+{% endmacro %}
+
 {# A node may carry either key while the older one is phased out, and terms are ORed. #}
 {% macro site_affinity() %}
 nodeAffinity:
@@ -67,6 +86,8 @@ nodeAffinity:
 
 {% macro selector(name) %}
 app.kubernetes.io/name: {{ name }}
+app.kubernetes.io/component: metalman
+<<: {app: unbounded-pxe}
 unbounded-cloud.io/site: {{ site.metadata.name }}
 {% endmacro %}
 

@@ -1,4 +1,4 @@
-{% from "_helpers.yaml" import image, labels, pod_namespace, selector, site_affinity %}
+{% from "_helpers.yaml" import field, image, labels, selector, site_affinity %}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -23,6 +23,7 @@ spec:
       containers:
         - name: metalman
           image: {{ image("metalman") }}
+          imagePullPolicy: Always
           args:
             - serve-pxe
             - --site={{ site.metadata.name }}
@@ -30,7 +31,7 @@ spec:
             - --dhcp-auto-interface
             {% endif %}
           env:
-            - {{ pod_namespace() }}
+            - {{ field("POD_NAMESPACE", "metadata.namespace") }}
             - name: METALMAN_APISERVER_URL
               value: {{ cluster.apiServerEndpoint | required("give `--api-server-endpoint`") }}
           ports:
@@ -38,3 +39,9 @@ spec:
             - {name: health, containerPort: 8081}
             - {name: dhcp, containerPort: 67, protocol: UDP}
             - {name: tftp, containerPort: 69, protocol: UDP}
+          volumeMounts:
+            - {name: cache, mountPath: /var/cache/metalman}
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - {name: cache, emptyDir: {}}
+        - {name: tmp, emptyDir: {}}

@@ -17,11 +17,13 @@ webhooks:
         {{ service() }}
         path: /validate
     rules:
-      - apiGroups: [unbounded-cloud.io, net.unbounded-cloud.io]
-        apiVersions: ["*"]
-        resources: [sites, sitepeerings, gatewaypools, gatewaypoolpeerings, sitegatewaypoolassignments]
+      - {apiGroups: [unbounded-cloud.io], apiVersions: [v1alpha3], resources: [sites], operations: [CREATE, UPDATE]}
+      - apiGroups: [net.unbounded-cloud.io]
+        apiVersions: [v1alpha1]
+        resources: [gatewaypoolpeerings, gatewaypools, sitegatewaypoolassignments, sitepeerings]
         operations: [CREATE, UPDATE]
     failurePolicy: Ignore
+    timeoutSeconds: 5
     sideEffects: None
     admissionReviewVersions: [v1]
 ---
@@ -31,7 +33,7 @@ metadata:
   name: unbounded-net-mutating-webhook
   annotations: {{ ca }}
 webhooks:
-  - name: mutate-nodes.net.unbounded-cloud.io
+  - name: nodes.unbounded-cloud.io
     clientConfig:
       service:
         {{ service() }}
@@ -39,6 +41,7 @@ webhooks:
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [nodes], operations: [CREATE]}
     failurePolicy: Ignore
+    timeoutSeconds: 5
     sideEffects: None
     admissionReviewVersions: [v1]
 ---
@@ -50,7 +53,7 @@ metadata:
 spec:
   group: status.net.unbounded-cloud.io
   version: v1alpha1
-  groupPriorityMinimum: 100
+  groupPriorityMinimum: 1000
   versionPriority: 100
   service: {{ service() }}
 {% endif %}

@@ -73,5 +73,5 @@ metadata:
     unbounded-cloud.io/site: {{ name }}
 stringData:
   description: Joins nodes to the Site {{ name }}
-  auth-extra-groups: system:bootstrappers:unbounded
+  auth-extra-groups: system:bootstrappers:unbounded-agent-daemons
   usage-bootstrap-signing: "true"

@@ -3,10 +3,11 @@
 "{{ values.registry }}/{{ name }}:{{ values.version | default(module.version) | replace("/", "-") }}"
 {% endmacro %}
 
-{% macro pod_namespace() %}
-name: POD_NAMESPACE
+{% macro field(name, path) %}
+name: {{ name }}
 valueFrom:
-  fieldRef: {fieldPath: metadata.namespace}
+  fieldRef:
+    fieldPath: {{ path }}
 {% endmacro %}
 
 {% macro account(name) %}
@@ -73,5 +74,6 @@ unbounded-cloud.io/site: {{ site.metadata.name }}
 {# The older key stays out of selectors, which could never drop it. #}
 {% macro labels(name) %}
 {{ selector(name) }}
+app.kubernetes.io/component: storage
 net.unbounded-cloud.io/site: {{ site.metadata.name }}
 {% endmacro %}

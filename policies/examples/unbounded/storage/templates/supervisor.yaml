@@ -1,18 +1,17 @@
-{% from "_helpers.yaml" import image, labels, pod_namespace, selector, site_affinity %}
+{% from "_helpers.yaml" import field, image, labels, selector, site_affinity %}
 {% set config = "unbounded-storage-config-" ~ site.metadata.name %}
+{# `run` asks this address for the node's devices. #}
+{% set defaults | to_yaml %}
+startup:
+  metrics: {addr: "127.0.0.1:9100"}
+{% endset %}
 {% macro container(command) %}
 name: {{ command }}
 image: {{ image("unbounded-storage-supervisor") }}
+imagePullPolicy: Always
 args:
   - {{ command }}
-securityContext: {privileged: true}
-env:
-  - {{ pod_namespace() }}
-volumeMounts:
-  - {name: source, mountPath: /etc/unbounded-storage-source, readOnly: true}
-  - {name: programs, mountPath: /opt/unbounded-storage}
-  - {name: units, mountPath: /etc/systemd/system}
-  - {name: config, mountPath: /etc/unbounded-storage}
+securityContext: {privileged: true, allowPrivilegeEscalation: true, runAsUser: 0}
 {% endmacro %}
 apiVersion: v1
 kind: ConfigMap
@@ -21,7 +20,7 @@ metadata:
   labels: {{ labels("unbounded-storage-supervisor") }}
   annotations: {plimsoll.dev/preserve: "true"}
 data:
-  config.yaml: "{}\n"
+  config.yaml: {{ defaults }}
 ---
 apiVersion: apps/v1
 kind: DaemonSet
@@ -42,13 +41,30 @@ spec:
     spec:
       serviceAccountName: unbounded-storage-supervisor
       hostPID: true
+      priorityClassName: system-node-critical
+      securityContext: {seccompProfile: {type: RuntimeDefault}}
       affinity: {{ site_affinity() }}
       tolerations:
         - operator: Exists
       initContainers:
-        - {{ container("install") }}
+        - <<: {{ container("install") | from_yaml }}
+          env:
+            - {name: HOST_ROOT, value: /}
+            - {name: SYSTEMCTL, value: nsenter -t 1 -m -u -i -n -p systemctl}
+          volumeMounts:
+            - {name: programs, mountPath: /opt/unbounded-storage}
+            - {name: units, mountPath: /etc/systemd/system}
       containers:
-        - {{ container("run") }}
+        - <<: {{ container("run") | from_yaml }}
+          env:
+            - {{ field("POD_NAMESPACE", "metadata.namespace") }}
+            - {{ field("NODE_NAME", "spec.nodeName") }}
+            - {name: STORAGE_DEVICE_INVENTORY_URL, value: "http://127.0.0.1:9100/inventory"}
+          resources:
+            requests: {cpu: 100m, memory: 64Mi}
+          volumeMounts:
+            - {name: source, mountPath: /etc/unbounded-storage-source, readOnly: true}
+            - {name: config, mountPath: /etc/unbounded-storage}
       volumes:
         - name: source
           configMap:

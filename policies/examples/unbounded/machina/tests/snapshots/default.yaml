@@ -13,10 +13,9 @@ rules:
 - apiGroups:
   - unbounded-cloud.io
   resources:
-  - machines
-  - machineoperations
   - machineconfigurations
   - machineconfigurationversions
+  - machines
   verbs:
   - get
   - list
@@ -28,21 +27,26 @@ rules:
 - apiGroups:
   - unbounded-cloud.io
   resources:
-  - machines/status
-  - machineoperations/status
   - machineconfigurations/status
+  - machineconfigurationversions/status
+  - machines/status
   verbs:
+  - get
   - update
   - patch
 - apiGroups:
   - unbounded-cloud.io
   resources:
-  - sites
-  - machineoperationcredentials
+  - machines/finalizers
+  verbs:
+  - update
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  - services
   verbs:
   - get
-  - list
-  - watch
 - apiGroups:
   - ""
   resources:
@@ -51,13 +55,38 @@ rules:
   - get
   - list
   - watch
+  - delete
 - apiGroups:
   - ""
   resources:
-  - events
+  - secrets
   verbs:
-  - create
-  - patch
+  - get
+  - list
+  - watch
+- apiGroups:
+  - certificates.k8s.io
+  resources:
+  - certificatesigningrequests
+  verbs:
+  - get
+  - list
+  - watch
+  - update
+- apiGroups:
+  - certificates.k8s.io
+  resources:
+  - certificatesigningrequests/approval
+  verbs:
+  - update
+- apiGroups:
+  - certificates.k8s.io
+  resourceNames:
+  - kubernetes.io/kube-apiserver-client
+  resources:
+  - signers
+  verbs:
+  - approve
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -84,16 +113,31 @@ rules:
   - leases
   verbs:
   - get
+  - list
+  - watch
   - create
   - update
+  - patch
+  - delete
 - apiGroups:
   - ""
   resources:
-  - secrets
+  - configmaps
   verbs:
   - get
   - list
   - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -112,7 +156,7 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
-  name: unbounded-bootstrapper-machine
+  name: unbounded-daemon-controller-machine
 rules:
 - apiGroups:
   - unbounded-cloud.io
@@ -120,27 +164,89 @@ rules:
   - machines
   verbs:
   - get
+  - list
+  - watch
   - create
+- apiGroups:
+  - unbounded-cloud.io
+  resources:
+  - machineoperations
+  verbs:
+  - get
+  - list
+  - watch
+  - delete
+- apiGroups:
+  - unbounded-cloud.io
+  resources:
+  - machineoperations/status
+  - machines/status
+  verbs:
+  - get
+  - update
+  - patch
+- apiGroups:
+  - unbounded-cloud.io
+  resources:
+  - machineconfigurationversions
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - get
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: unbounded-bootstrapper-machine
+  name: unbounded-daemon-controller-machine
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
-  name: unbounded-bootstrapper-machine
+  name: unbounded-daemon-controller-machine
 subjects:
 - apiGroup: rbac.authorization.k8s.io
   kind: Group
-  name: system:bootstrappers:unbounded
+  name: unbounded-agent-daemons
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: unbounded-bootstrapper-node
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: system:node-bootstrapper
+subjects:
+- apiGroup: rbac.authorization.k8s.io
+  kind: Group
+  name: system:bootstrappers:unbounded-agent-daemons
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: unbounded-bootstrapper-node-autoapprove
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: system:certificates.k8s.io:certificatesigningrequests:nodeclient
+subjects:
+- apiGroup: rbac.authorization.k8s.io
+  kind: Group
+  name: system:bootstrappers:unbounded-agent-daemons
 ---
 apiVersion: v1
 data:
   config.yaml: |
     apiServerEndpoint: https://api.example.com:6443
-    enableLeaderElection: true
-    maxConcurrentReconciles: 10
+    enableLeaderElection: false
+    maxConcurrentReconciles: 50
     metricsAddr: ":8080"
     probeAddr: ":8081"
 kind: ConfigMap
@@ -155,6 +261,8 @@ kind: Deployment
 metadata:
   annotations:
     plimsoll.dev/roll-on: machina-config
+  labels:
+    app: machina-controller
   name: machina-controller
 spec:
   replicas: 1
@@ -163,35 +271,76 @@ spec:
       app: machina-controller
   template:
     metadata:
+      annotations:
+        kubernetes.azure.com/set-kube-service-host-fqdn: "true"
       labels:
         app: machina-controller
     spec:
       containers:
-      - env:
+      - args:
+        - controller
+        - --config=/etc/machina/config.yaml
+        env:
         - name: POD_NAMESPACE
           valueFrom:
             fieldRef:
               fieldPath: metadata.namespace
         image: ghcr.io/azure/machina:0.1.0
-        name: controller
+        imagePullPolicy: Always
+        livenessProbe:
+          httpGet:
+            path: /healthz
+            port: health
+          initialDelaySeconds: 5
+          periodSeconds: 10
+        name: machina-controller
         ports:
         - containerPort: 8080
           name: metrics
         - containerPort: 8081
           name: health
+        readinessProbe:
+          httpGet:
+            path: /readyz
+            port: health
+          initialDelaySeconds: 3
+          periodSeconds: 5
+        resources:
+          limits:
+            cpu: 500m
+            memory: 256Mi
+          requests:
+            cpu: 100m
+            memory: 128Mi
         volumeMounts:
-        - mountPath: /etc/machina
+        - mountPath: /etc/machina/config.yaml
           name: config
           readOnly: true
+          subPath: config.yaml
+        - mountPath: /tmp
+          name: tmp
       serviceAccountName: machina-controller
+      tolerations:
+      - effect: NoSchedule
+        key: CriticalAddonsOnly
+        operator: Equal
+        value: "true"
+      - effect: NoSchedule
+        key: unbounded.aks.azure.com/gateway-node
+        operator: Equal
+        value: "true"
       volumes:
       - configMap:
           name: machina-config
         name: config
+      - emptyDir: {}
+        name: tmp
 ---
 apiVersion: v1
 kind: Service
 metadata:
+  labels:
+    app: machina-controller
   name: machina-controller
 spec:
   ports:

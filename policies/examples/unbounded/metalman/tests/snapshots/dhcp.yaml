@@ -18,9 +18,6 @@ rules:
   - unbounded-cloud.io
   resources:
   - machines
-  - machines/status
-  - machineoperations
-  - machineoperations/status
   verbs:
   - get
   - list
@@ -30,26 +27,37 @@ rules:
 - apiGroups:
   - unbounded-cloud.io
   resources:
-  - sites
+  - machines/status
+  verbs:
+  - get
+  - update
+- apiGroups:
+  - unbounded-cloud.io
+  resources:
+  - machineoperations
   verbs:
   - get
   - list
   - watch
+  - delete
 - apiGroups:
-  - ""
+  - unbounded-cloud.io
   resources:
-  - nodes
+  - machineoperations/status
   verbs:
   - get
-  - list
-  - watch
-- apiGroups:
-  - ""
-  resources:
-  - events
-  verbs:
-  - create
+  - update
   - patch
+- apiGroups:
+  - ""
+  resources:
+  - configmaps
+  - nodes
+  - secrets
+  verbs:
+  - get
+  - list
+  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -85,12 +93,10 @@ rules:
 - apiGroups:
   - ""
   resources:
-  - configmaps
-  - secrets
+  - events
   verbs:
-  - get
-  - list
-  - watch
+  - create
+  - patch
 - apiGroups:
   - ""
   resourceNames:
@@ -160,13 +166,12 @@ rules:
 - apiGroups:
   - ""
   resourceNames:
+  - aks-cluster-metadata
   - cluster-info
   resources:
   - configmaps
   verbs:
   - get
-  - list
-  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -200,25 +205,61 @@ metadata:
   name: metalman-bootstrap
 rules:
 - apiGroups:
-  - certificates.k8s.io
+  - unbounded-cloud.io
   resources:
-  - certificatesigningrequests
+  - machines
   verbs:
   - get
-  - list
-  - watch
   - create
+- apiGroups:
+  - unbounded-cloud.io
+  resources:
+  - machines/status
+  verbs:
+  - get
+  - update
+  - patch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   annotations:
     plimsoll.dev/shared: "true"
-  name: metalman-bootstrap
+  name: metalman:bootstrap-machine
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: ClusterRole
   name: metalman-bootstrap
+subjects:
+- kind: ServiceAccount
+  name: metalman-bootstrap
+  namespace: unbounded-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  annotations:
+    plimsoll.dev/shared: "true"
+  name: metalman:node-bootstrapper
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: system:node-bootstrapper
+subjects:
+- kind: ServiceAccount
+  name: metalman-bootstrap
+  namespace: unbounded-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  annotations:
+    plimsoll.dev/shared: "true"
+  name: metalman:node-autoapprove-bootstrap
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: system:certificates.k8s.io:certificatesigningrequests:nodeclient
 subjects:
 - kind: ServiceAccount
   name: metalman-bootstrap
@@ -230,6 +271,8 @@ metadata:
   annotations:
     plimsoll.dev/recreate: "true"
   labels:
+    app: unbounded-pxe
+    app.kubernetes.io/component: metalman
     app.kubernetes.io/name: metalman-controller
     net.unbounded-cloud.io/site: edge
     unbounded-cloud.io/site: edge
@@ -238,6 +281,8 @@ spec:
   replicas: 2
   selector:
     matchLabels:
+      app: unbounded-pxe
+      app.kubernetes.io/component: metalman
       app.kubernetes.io/name: metalman-controller
       unbounded-cloud.io/site: edge
   strategy:
@@ -248,6 +293,8 @@ spec:
   template:
     metadata:
       labels:
+        app: unbounded-pxe
+        app.kubernetes.io/component: metalman
         app.kubernetes.io/name: metalman-controller
         net.unbounded-cloud.io/site: edge
         unbounded-cloud.io/site: edge
@@ -279,6 +326,7 @@ spec:
         - name: METALMAN_APISERVER_URL
           value: https://api.example.com:6443
         image: ghcr.io/azure/metalman:0.1.0
+        imagePullPolicy: Always
         name: metalman
         ports:
         - containerPort: 8880
@@ -291,5 +339,15 @@ spec:
         - containerPort: 69
           name: tftp
           protocol: UDP
+        volumeMounts:
+        - mountPath: /var/cache/metalman
+          name: cache
+        - mountPath: /tmp
+          name: tmp
       hostNetwork: true
       serviceAccountName: metalman-controller
+      volumes:
+      - emptyDir: {}
+        name: cache
+      - emptyDir: {}
+        name: tmp

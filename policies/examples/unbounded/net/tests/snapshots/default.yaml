@@ -11,15 +11,6 @@ metadata:
   name: unbounded-net-controller
 rules:
 - apiGroups:
-  - ""
-  resources:
-  - nodes
-  verbs:
-  - get
-  - list
-  - watch
-  - patch
-- apiGroups:
   - unbounded-cloud.io
   resources:
   - sites
@@ -27,16 +18,21 @@ rules:
   - get
   - list
   - watch
+  - update
+  - patch
 - apiGroups:
   - unbounded-cloud.io
   resources:
   - sites/status
   verbs:
+  - get
+  - update
   - patch
 - apiGroups:
   - net.unbounded-cloud.io
   resources:
-  - "*"
+  - gatewaypoolnodes
+  - sitenodeslices
   verbs:
   - get
   - list
@@ -46,11 +42,46 @@ rules:
   - patch
   - delete
 - apiGroups:
-  - authorization.k8s.io
+  - net.unbounded-cloud.io
   resources:
-  - subjectaccessreviews
+  - gatewaypools
   verbs:
-  - create
+  - get
+  - list
+  - watch
+  - update
+  - patch
+- apiGroups:
+  - net.unbounded-cloud.io
+  resources:
+  - gatewaypoolpeerings
+  - sitegatewaypoolassignments
+  - sitepeerings
+  - sites
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - net.unbounded-cloud.io
+  resources:
+  - gatewaypoolnodes/status
+  - gatewaypools/status
+  - sitepeerings/status
+  verbs:
+  - get
+  - update
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - get
+  - list
+  - watch
+  - update
+  - patch
 - apiGroups:
   - ""
   resources:
@@ -58,6 +89,57 @@ rules:
   verbs:
   - create
   - patch
+- apiGroups:
+  - apps
+  resources:
+  - daemonsets
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+  - delete
+- apiGroups:
+  - authentication.k8s.io
+  resources:
+  - tokenreviews
+  verbs:
+  - create
+- apiGroups:
+  - authorization.k8s.io
+  resources:
+  - subjectaccessreviews
+  verbs:
+  - create
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - unbounded-net-mutating-webhook
+  resources:
+  - mutatingwebhookconfigurations
+  verbs:
+  - get
+  - update
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - unbounded-net-validating-webhook
+  resources:
+  - validatingwebhookconfigurations
+  verbs:
+  - get
+  - update
+- apiGroups:
+  - apiregistration.k8s.io
+  resourceNames:
+  - v1alpha1.status.net.unbounded-cloud.io
+  resources:
+  - apiservices
+  verbs:
+  - get
+  - update
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -86,6 +168,71 @@ rules:
   - get
   - create
   - update
+  - patch
+  - delete
+- apiGroups:
+  - ""
+  resources:
+  - pods
+  verbs:
+  - get
+  - list
+  - watch
+- apiGroups:
+  - ""
+  resources:
+  - events
+  verbs:
+  - create
+  - patch
+- apiGroups:
+  - ""
+  resourceNames:
+  - unbounded-net-controller
+  resources:
+  - services
+  verbs:
+  - get
+- apiGroups:
+  - ""
+  resourceNames:
+  - unbounded-net-serving-ca
+  resources:
+  - configmaps
+  verbs:
+  - get
+  - update
+  - patch
+- apiGroups:
+  - ""
+  resourceNames:
+  - unbounded-net-serving-cert
+  resources:
+  - secrets
+  verbs:
+  - get
+  - update
+  - patch
+- apiGroups:
+  - ""
+  resourceNames:
+  - unbounded-net-controller
+  resources:
+  - endpoints
+  verbs:
+  - get
+  - update
+  - delete
+- apiGroups:
+  - discovery.k8s.io
+  resourceNames:
+  - unbounded-net-controller
+  resources:
+  - endpointslices
+  verbs:
+  - get
+  - update
+  - delete
 - apiGroups:
   - ""
   resources:
@@ -93,31 +240,13 @@ rules:
   - endpoints
   - secrets
   verbs:
-  - get
-  - list
-  - watch
   - create
-  - update
 - apiGroups:
   - discovery.k8s.io
   resources:
   - endpointslices
   verbs:
-  - get
   - create
-  - update
-- apiGroups:
-  - apps
-  resources:
-  - daemonsets
-  verbs:
-  - get
-  - list
-  - watch
-  - create
-  - update
-  - patch
-  - delete
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -147,8 +276,6 @@ rules:
   - configmaps
   verbs:
   - get
-  - list
-  - watch
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -167,6 +294,25 @@ subjects:
 apiVersion: v1
 kind: ServiceAccount
 metadata:
+  name: unbounded-net-kube-proxy
+  namespace: unbounded-system
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: unbounded-net-kube-proxy
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: system:node-proxier
+subjects:
+- kind: ServiceAccount
+  name: unbounded-net-kube-proxy
+  namespace: unbounded-system
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
   name: unbounded-net-node
   namespace: unbounded-system
 ---
@@ -175,15 +321,6 @@ kind: ClusterRole
 metadata:
   name: unbounded-net-node
 rules:
-- apiGroups:
-  - ""
-  resources:
-  - nodes
-  verbs:
-  - get
-  - list
-  - watch
-  - patch
 - apiGroups:
   - unbounded-cloud.io
   resources:
@@ -195,11 +332,66 @@ rules:
 - apiGroups:
   - net.unbounded-cloud.io
   resources:
-  - "*"
+  - gatewaypoolpeerings
+  - gatewaypools
+  - sitegatewaypoolassignments
+  - sitenodeslices
+  - sitepeerings
   verbs:
   - get
   - list
   - watch
+- apiGroups:
+  - net.unbounded-cloud.io
+  resources:
+  - gatewaypoolnodes
+  verbs:
+  - get
+  - list
+  - watch
+  - create
+  - update
+  - patch
+- apiGroups:
+  - net.unbounded-cloud.io
+  resources:
+  - gatewaypoolnodes/status
+  verbs:
+  - get
+  - update
+  - patch
+- apiGroups:
+  - ""
+  resources:
+  - nodes
+  verbs:
+  - get
+  - watch
+  - patch
+- apiGroups:
+  - status.net.unbounded-cloud.io
+  resourceNames:
+  - node
+  resources:
+  - token
+  verbs:
+  - create
+- apiGroups:
+  - status.net.unbounded-cloud.io
+  resourceNames:
+  - nodews
+  resources:
+  - status
+  verbs:
+  - get
+- apiGroups:
+  - status.net.unbounded-cloud.io
+  resourceNames:
+  - push
+  resources:
+  - status
+  verbs:
+  - create
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -217,25 +409,51 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
   name: unbounded-net-status-viewer
 rules:
 - apiGroups:
   - status.net.unbounded-cloud.io
+  resourceNames:
+  - viewer
   resources:
-  - "*"
+  - token
+  verbs:
+  - create
+- apiGroups:
+  - status.net.unbounded-cloud.io
+  resourceNames:
+  - dashboard
+  - json
+  resources:
+  - status
   verbs:
   - get
-  - list
 ---
 apiVersion: v1
 data:
   LOG_LEVEL: "2"
   config.yaml: |
-    common: {}
+    common:
+      logLevel: 2
     controller:
       healthPort: 9999
+      leaderElection:
+        leaseDuration: 30s
+        renewDeadline: 15s
+        resourceNamespace: unbounded-system
+      managedKubeProxy:
+        enabled: true
+      statusWebsocketKeepaliveInterval: 30s
+      statusWsKeepaliveFailureCount: 3
     node:
+      cniConfDir: /host/etc/cni/net.d
       healthPort: 9998
+      informerResyncPeriod: 3600s
+      mtu: 0
+      statusWebsocketApiserverURL: wss://$(KUBERNETES_SERVICE_HOST)/apis/status.net.unbounded-cloud.io/v1alpha1/status/nodews
+      wireGuardDir: /host/etc/wireguard
 kind: ConfigMap
 metadata:
   annotations:
@@ -247,6 +465,9 @@ kind: Deployment
 metadata:
   annotations:
     plimsoll.dev/roll-on: unbounded-net-config
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/name: unbounded-net-controller
   name: unbounded-net-controller
 spec:
   replicas: 1
@@ -260,7 +481,14 @@ spec:
     type: RollingUpdate
   template:
     metadata:
+      annotations:
+        kubernetes.azure.com/set-kube-service-host-fqdn: "true"
+        prometheus.io/path: /metrics
+        prometheus.io/port: "9999"
+        prometheus.io/scheme: https
+        prometheus.io/scrape: "true"
       labels:
+        app.kubernetes.io/component: controller
         app.kubernetes.io/name: unbounded-net-controller
     spec:
       affinity:
@@ -277,45 +505,117 @@ spec:
                 - system
       containers:
       - args:
+        - -v=$(LOG_LEVEL)
+        - --config-file=/etc/unbounded-net/config.yaml
         - --leader-elect-resource-namespace=unbounded-system
         env:
         - name: POD_NAMESPACE
           valueFrom:
             fieldRef:
               fieldPath: metadata.namespace
+        - name: POD_NAME
+          valueFrom:
+            fieldRef:
+              fieldPath: metadata.name
+        - name: POD_IP
+          valueFrom:
+            fieldRef:
+              fieldPath: status.podIP
+        - name: NODE_NAME
+          valueFrom:
+            fieldRef:
+              fieldPath: spec.nodeName
         - name: LOG_LEVEL
           valueFrom:
             configMapKeyRef:
               key: LOG_LEVEL
               name: unbounded-net-config
         image: ghcr.io/azure/unbounded-net-controller:0.1.0
+        imagePullPolicy: Always
+        livenessProbe:
+          httpGet:
+            path: /healthz
+            port: https
+            scheme: HTTPS
+          initialDelaySeconds: 10
+          periodSeconds: 15
+          timeoutSeconds: 5
         name: controller
         ports:
         - containerPort: 9999
           name: https
+        readinessProbe:
+          httpGet:
+            path: /readyz
+            port: https
+            scheme: HTTPS
+          initialDelaySeconds: 5
+          periodSeconds: 5
+          timeoutSeconds: 5
+        resources:
+          limits:
+            cpu: "8"
+            memory: 8Gi
+          requests:
+            cpu: 100m
+            memory: 128Mi
+        securityContext:
+          allowPrivilegeEscalation: false
+          capabilities:
+            drop:
+            - ALL
+          readOnlyRootFilesystem: true
+          runAsNonRoot: true
+          runAsUser: 65534
         volumeMounts:
-        - mountPath: /etc/unbounded-net
+        - mountPath: /etc/unbounded-net/config.yaml
           name: config
           readOnly: true
+          subPath: config.yaml
+        - mountPath: /tmp
+          name: tmp
       hostNetwork: true
+      securityContext:
+        seccompProfile:
+          type: RuntimeDefault
       serviceAccountName: unbounded-net-controller
       tolerations:
-      - key: CriticalAddonsOnly
+      - effect: NoSchedule
+        key: CriticalAddonsOnly
+        operator: Equal
+        value: "true"
+      - effect: NoSchedule
+        key: net.unbounded-cloud.io/gateway-node
         operator: Exists
-      - key: node-role.kubernetes.io/control-plane
+      - effect: NoSchedule
+        key: node-role.kubernetes.io/control-plane
         operator: Exists
-      - key: node.kubernetes.io/not-ready
+      - effect: NoSchedule
+        key: node-role.kubernetes.io/master
         operator: Exists
-      - key: node.kubernetes.io/network-unavailable
+      - effect: NoSchedule
+        key: node.kubernetes.io/not-ready
         operator: Exists
+      topologySpreadConstraints:
+      - labelSelector:
+          matchLabels:
+            app.kubernetes.io/name: unbounded-net-controller
+        maxSkew: 1
+        topologyKey: kubernetes.io/hostname
+        whenUnsatisfiable: ScheduleAnyway
       volumes:
       - configMap:
           name: unbounded-net-config
         name: config
+      - emptyDir: {}
+        name: tmp
 ---
 apiVersion: v1
 kind: Service
 metadata:
+  labels:
+    app.kubernetes.io/component: controller
+    app.kubernetes.io/name: unbounded-net-controller
   name: unbounded-net-controller
 spec:
   ports:
@@ -327,6 +627,9 @@ kind: DaemonSet
 metadata:
   annotations:
     plimsoll.dev/roll-on: unbounded-net-config
+  labels:
+    app.kubernetes.io/component: node
+    app.kubernetes.io/name: unbounded-net-node
   name: unbounded-net-node
 spec:
   selector:
@@ -334,48 +637,104 @@ spec:
       app.kubernetes.io/name: unbounded-net-node
   template:
     metadata:
+      annotations:
+        kubernetes.azure.com/set-kube-service-host-fqdn: "true"
+        prometheus.io/path: /metrics
+        prometheus.io/port: "9998"
+        prometheus.io/scrape: "true"
       labels:
+        app.kubernetes.io/component: node
         app.kubernetes.io/name: unbounded-net-node
     spec:
       containers:
-      - env:
+      - args:
+        - -v=$(LOG_LEVEL)
+        - --config-file=/etc/unbounded-net/config.yaml
+        env:
         - name: POD_NAMESPACE
           valueFrom:
             fieldRef:
               fieldPath: metadata.namespace
+        - name: NODE_NAME
+          valueFrom:
+            fieldRef:
+              fieldPath: spec.nodeName
         - name: LOG_LEVEL
           valueFrom:
             configMapKeyRef:
               key: LOG_LEVEL
               name: unbounded-net-config
         image: ghcr.io/azure/unbounded-net-node:0.1.0
+        imagePullPolicy: Always
+        livenessProbe:
+          httpGet:
+            path: /healthz
+            port: health
+            scheme: HTTP
+          initialDelaySeconds: 10
+          periodSeconds: 15
+          timeoutSeconds: 5
         name: node
         ports:
         - containerPort: 9998
           name: health
         - containerPort: 9997
-          name: probes
+          name: healthcheck
           protocol: UDP
+        readinessProbe:
+          httpGet:
+            path: /readyz
+            port: health
+            scheme: HTTP
+          initialDelaySeconds: 5
+          periodSeconds: 5
+          timeoutSeconds: 5
+        resources:
+          requests:
+            cpu: 100m
+            memory: 64Mi
         securityContext:
+          allowPrivilegeEscalation: true
           privileged: true
+          readOnlyRootFilesystem: true
+          runAsUser: 0
         volumeMounts:
-        - mountPath: /etc/unbounded-net
+        - mountPath: /etc/unbounded-net/config.yaml
           name: config
           readOnly: true
-        - mountPath: /etc/cni/net.d
+          subPath: config.yaml
+        - mountPath: /var/run/secrets/unbounded-net
+          name: ca
+          readOnly: true
+        - mountPath: /host/etc/cni/net.d
           name: cni-conf
+        - mountPath: /etc/iproute2
+          name: iproute2
+        - mountPath: /host/etc/wireguard
+          name: wireguard
+        - mountPath: /tmp
+          name: tmp
+        - mountPath: /var/tmp
+          name: var-tmp
       hostNetwork: true
       hostPID: true
       initContainers:
       - command:
-        - sh
-        - -c
-        - cp /opt/cni/bin/* /host/opt/cni/bin/
+        - /usr/local/bin/node-agent-init.sh
         image: ghcr.io/azure/unbounded-net-node:0.1.0
+        imagePullPolicy: Always
         name: install-cni-plugins
+        securityContext:
+          allowPrivilegeEscalation: true
+          privileged: true
+          runAsUser: 0
         volumeMounts:
         - mountPath: /host/opt/cni/bin
           name: cni-bin
+      priorityClassName: system-node-critical
+      securityContext:
+        seccompProfile:
+          type: RuntimeDefault
       serviceAccountName: unbounded-net-node
       tolerations:
       - operator: Exists
@@ -383,6 +742,10 @@ spec:
       - configMap:
           name: unbounded-net-config
         name: config
+      - configMap:
+          name: unbounded-net-serving-ca
+          optional: true
+        name: ca
       - hostPath:
           path: /opt/cni/bin
           type: DirectoryOrCreate
@@ -391,6 +754,18 @@ spec:
           path: /etc/cni/net.d
           type: DirectoryOrCreate
         name: cni-conf
+      - hostPath:
+          path: /etc/iproute2
+          type: DirectoryOrCreate
+        name: iproute2
+      - hostPath:
+          path: /etc/wireguard
+          type: DirectoryOrCreate
+        name: wireguard
+      - emptyDir: {}
+        name: tmp
+      - emptyDir: {}
+        name: var-tmp
   updateStrategy:
     rollingUpdate:
       maxUnavailable: 100%
@@ -416,19 +791,27 @@ webhooks:
   rules:
   - apiGroups:
     - unbounded-cloud.io
-    - net.unbounded-cloud.io
     apiVersions:
-    - "*"
+    - v1alpha3
     operations:
     - CREATE
     - UPDATE
     resources:
     - sites
-    - sitepeerings
-    - gatewaypools
+  - apiGroups:
+    - net.unbounded-cloud.io
+    apiVersions:
+    - v1alpha1
+    operations:
+    - CREATE
+    - UPDATE
+    resources:
     - gatewaypoolpeerings
+    - gatewaypools
     - sitegatewaypoolassignments
+    - sitepeerings
   sideEffects: None
+  timeoutSeconds: 5
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
@@ -446,7 +829,7 @@ webhooks:
       path: /mutate-nodes
       port: 9999
   failurePolicy: Ignore
-  name: mutate-nodes.net.unbounded-cloud.io
+  name: nodes.unbounded-cloud.io
   rules:
   - apiGroups:
     - ""
@@ -457,6 +840,7 @@ webhooks:
     resources:
     - nodes
   sideEffects: None
+  timeoutSeconds: 5
 ---
 apiVersion: apiregistration.k8s.io/v1
 kind: APIService
@@ -466,7 +850,7 @@ metadata:
   name: v1alpha1.status.net.unbounded-cloud.io
 spec:
   group: status.net.unbounded-cloud.io
-  groupPriorityMinimum: 100
+  groupPriorityMinimum: 1000
   service:
     name: unbounded-net-controller
     namespace: unbounded-system
@@ -480,24 +864,35 @@ metadata:
   name: unbounded-net-create-restriction
 spec:
   matchConditions:
-  - expression: request.userInfo.username == 'system:serviceaccount:unbounded-system:unbounded-net-controller'
-    name: by-the-controller
+  - expression: request.userInfo.username in ['system:serviceaccount:unbounded-system:unbounded-net-controller']
+    name: by-net
   matchConstraints:
     resourceRules:
     - apiGroups:
       - ""
-      - apps
       apiVersions:
       - v1
       operations:
       - CREATE
       resources:
       - configmaps
+      - endpoints
       - secrets
-      - daemonsets
+    - apiGroups:
+      - discovery.k8s.io
+      apiVersions:
+      - v1
+      operations:
+      - CREATE
+      resources:
+      - endpointslices
   validations:
-  - expression: object.metadata.name.startsWith('unbounded-net-')
-    message: the controller may create only objects called unbounded-net-*
+  - expression: |-
+      object.metadata.name == {
+        'configmaps': 'unbounded-net-serving-ca', 'secrets': 'unbounded-net-serving-cert',
+        'endpoints': 'unbounded-net-controller', 'endpointslices': 'unbounded-net-controller'
+      }[request.resource.resource]
+    message: the controller may create only its own certificate, CA and endpoints
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
@@ -514,8 +909,8 @@ metadata:
   name: unbounded-net-node-field-restriction
 spec:
   matchConditions:
-  - expression: request.userInfo.username == 'system:serviceaccount:unbounded-system:unbounded-net-controller'
-    name: by-the-controller
+  - expression: request.userInfo.username in ['system:serviceaccount:unbounded-system:unbounded-net-controller', 'system:serviceaccount:unbounded-system:unbounded-net-node']
+    name: by-net
   matchConstraints:
     resourceRules:
     - apiGroups:
@@ -528,15 +923,30 @@ spec:
       - nodes
   validations:
   - expression: |-
-      [variables.before, variables.after].all(labels, labels.all(key,
+      variables.labels.all(side, side.all(key,
         key == 'unbounded-cloud.io/site' || key.startsWith('net.unbounded-cloud.io/')
-        || variables.before[?key] == variables.after[?key]))
-    message: the controller may change only its own labels
+        || variables.labels[0][?key] == variables.labels[1][?key]))
+    message: net may change only its own labels
+  - expression: |-
+      variables.annotations.all(side, side.all(key,
+        key.startsWith('net.unbounded-cloud.io/')
+        || variables.annotations[0][?key] == variables.annotations[1][?key]))
+    message: net may change only its own annotations
+  - expression: request.userInfo.username.endsWith(':unbounded-net-controller') || variables.annotations[0][?'net.unbounded-cloud.io/wireguard-port'] == variables.annotations[1][?'net.unbounded-cloud.io/wireguard-port']
+    message: only the controller assigns a WireGuard port
+  - expression: |-
+      variables.spec.all(side, side.all(key,
+        key == 'podCIDR' || key == 'podCIDRs' || variables.spec[0][?key] == variables.spec[1][?key]))
+    message: net may change only the Pod CIDRs in a node's spec
+  - expression: oldObject.?status == object.?status
+    message: a node's status is not for net to change
   variables:
-  - expression: oldObject.metadata.?labels.orValue({})
-    name: before
-  - expression: object.metadata.?labels.orValue({})
-    name: after
+  - expression: "[oldObject, object].map(node, node.metadata.?labels.orValue({}))"
+    name: labels
+  - expression: "[oldObject, object].map(node, node.metadata.?annotations.orValue({}))"
+    name: annotations
+  - expression: "[dyn(oldObject.spec), dyn(object.spec)]"
+    name: spec
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding

@@ -78,7 +78,7 @@ metadata:
   name: bootstrap-token
   namespace: kube-system
 stringData:
-  auth-extra-groups: system:bootstrappers:unbounded
+  auth-extra-groups: system:bootstrappers:unbounded-agent-daemons
   description: Joins nodes to the Site edge
   usage-bootstrap-signing: "true"
 type: bootstrap.kubernetes.io/token

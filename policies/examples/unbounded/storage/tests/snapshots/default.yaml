@@ -40,12 +40,15 @@ subjects:
 apiVersion: v1
 data:
   config.yaml: |
-    {}
+    startup:
+      metrics:
+        addr: "127.0.0.1:9100"
 kind: ConfigMap
 metadata:
   annotations:
     plimsoll.dev/preserve: "true"
   labels:
+    app.kubernetes.io/component: storage
     app.kubernetes.io/name: unbounded-storage-supervisor
     net.unbounded-cloud.io/site: edge
     unbounded-cloud.io/site: edge
@@ -57,6 +60,7 @@ metadata:
   annotations:
     plimsoll.dev/roll-on: unbounded-storage-config-edge
   labels:
+    app.kubernetes.io/component: storage
     app.kubernetes.io/name: unbounded-storage-supervisor
     net.unbounded-cloud.io/site: edge
     unbounded-cloud.io/site: edge
@@ -69,6 +73,7 @@ spec:
   template:
     metadata:
       labels:
+        app.kubernetes.io/component: storage
         app.kubernetes.io/name: unbounded-storage-supervisor
         net.unbounded-cloud.io/site: edge
         unbounded-cloud.io/site: edge
@@ -95,18 +100,27 @@ spec:
           valueFrom:
             fieldRef:
               fieldPath: metadata.namespace
+        - name: NODE_NAME
+          valueFrom:
+            fieldRef:
+              fieldPath: spec.nodeName
+        - name: STORAGE_DEVICE_INVENTORY_URL
+          value: http://127.0.0.1:9100/inventory
         image: ghcr.io/azure/unbounded-storage-supervisor:0.1.0
+        imagePullPolicy: Always
         name: run
+        resources:
+          requests:
+            cpu: 100m
+            memory: 64Mi
         securityContext:
+          allowPrivilegeEscalation: true
           privileged: true
+          runAsUser: 0
         volumeMounts:
         - mountPath: /etc/unbounded-storage-source
           name: source
           readOnly: true
-        - mountPath: /opt/unbounded-storage
-          name: programs
-        - mountPath: /etc/systemd/system
-          name: units
         - mountPath: /etc/unbounded-storage
           name: config
       hostPID: true
@@ -114,24 +128,26 @@ spec:
       - args:
         - install
         env:
-        - name: POD_NAMESPACE
-          valueFrom:
-            fieldRef:
-              fieldPath: metadata.namespace
+        - name: HOST_ROOT
+          value: /
+        - name: SYSTEMCTL
+          value: nsenter -t 1 -m -u -i -n -p systemctl
         image: ghcr.io/azure/unbounded-storage-supervisor:0.1.0
+        imagePullPolicy: Always
         name: install
         securityContext:
+          allowPrivilegeEscalation: true
           privileged: true
+          runAsUser: 0
         volumeMounts:
-        - mountPath: /etc/unbounded-storage-source
-          name: source
-          readOnly: true
         - mountPath: /opt/unbounded-storage
           name: programs
         - mountPath: /etc/systemd/system
           name: units
-        - mountPath: /etc/unbounded-storage
-          name: config
+      priorityClassName: system-node-critical
+      securityContext:
+        seccompProfile:
+          type: RuntimeDefault
       serviceAccountName: unbounded-storage-supervisor
       tolerations:
       - operator: Exists
