@@ -12,7 +12,7 @@ use std::{
 use walkdir::WalkDir;
 use wit_component::ComponentEncoder;
 
-const GUESTS: [&str; 4] = ["admission", "csr", "node", "render"];
+const GUESTS: [&str; 5] = ["admission", "chart", "csr", "node", "render"];
 const TARGET: &str = "wasm32-unknown-unknown";
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;

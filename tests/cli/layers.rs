@@ -8,12 +8,13 @@ use serde_json::{Value, json};
 use crate::imports::{Import, cycles, imports};
 
 /// The crates of `host/`. Each may depend on those in later rows, and on any in `common/`.
-const LAYERS: [&[&str]; 6] = [
+const LAYERS: [&[&str]; 7] = [
     &["plimsoll"],
     &["plimsoll-operator"],
     &["plimsoll-kube"],
     &["plimsoll-engine"],
-    &["plimsoll-manifests", "plimsoll-registry", "plimsoll-decisions", "plimsoll-stock"],
+    &["plimsoll-manifests", "plimsoll-registry", "plimsoll-decisions"],
+    &["plimsoll-stock"],
     &["plimsoll-runtime", "plimsoll-validation"],
 ];
 

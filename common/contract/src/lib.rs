@@ -4,6 +4,7 @@
 //! and a new field always has a default.
 
 pub mod admission;
+pub mod chart;
 pub mod clock;
 pub mod csr;
 mod diagnostic;

@@ -116,6 +116,11 @@ fn marker(line: &str) -> Option<Marker> {
 }
 
 impl<'a> Chunk<'a> {
+    /// All of `text` as one chunk.
+    pub(crate) fn whole(text: &'a str) -> Self {
+        Self { text, line: 1, file_len: text.len() }
+    }
+
     /// The chunk's text.
     pub fn text(&self) -> &'a str {
         self.text
@@ -154,7 +159,7 @@ impl<'a> Chunk<'a> {
 
     /// The chunk's share of the file's alias limit, so that many small documents cannot each use
     /// the whole limit.
-    fn alias_budget(&self) -> usize {
+    pub(crate) fn alias_budget(&self) -> usize {
         let len = self.text.len() as u64;
         let share = MAX_ALIAS_BYTES as u64 * len / self.file_len.max(1) as u64;
         (share + len * ALIAS_GROWTH as u64).min(MAX_ALIAS_BYTES as u64) as usize

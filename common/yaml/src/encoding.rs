@@ -19,7 +19,7 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
 }
 
 /// Like [`decode`], for UTF-8 alone.
-pub(crate) fn decode_utf8(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
+pub fn decode_utf8(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
     check_size(bytes)?;
     let text = String::from_utf8_lossy(bytes);
     let is_malformed = matches!(text, Cow::Owned(_));

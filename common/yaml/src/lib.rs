@@ -14,6 +14,7 @@ mod document;
 mod encoding;
 mod error;
 mod field;
+pub mod helm;
 mod json;
 mod lines;
 mod outline;
@@ -25,7 +26,7 @@ mod yaml;
 
 pub use chunk::{Chunk, split};
 pub use document::{Document, Location};
-pub use encoding::decode;
+pub use encoding::{decode, decode_utf8};
 pub use error::Error;
 pub use field::{Field, Labels};
 pub use lines::Lines;

@@ -79,6 +79,8 @@ pub(crate) struct Builder<'a> {
     anchors: BTreeMap<usize, Node>,
     alias_budget: usize,
     documents: Vec<Document>,
+    /// Whether a repeated key replaces the earlier one, instead of being an error.
+    pub(crate) allows_repeats: bool,
 }
 
 impl<'a> Builder<'a> {
@@ -97,12 +99,14 @@ impl<'a> Builder<'a> {
             anchors: BTreeMap::new(),
             alias_budget,
             documents: Vec::new(),
+            allows_repeats: false,
         }
     }
 
     /// Discards what was built, so that another parser can start over.
     pub(crate) fn restart(&mut self) {
-        *self = Self::new(self.text, self.alias_budget, self.substitute);
+        let fresh = Self::new(self.text, self.alias_budget, self.substitute);
+        *self = Self { allows_repeats: self.allows_repeats, ..fresh };
     }
 
     pub(crate) fn finish(self) -> Vec<Document> {
@@ -248,13 +252,16 @@ impl<'a> Builder<'a> {
                     return Ok(());
                 }
                 Some((Key::Merge, _)) => {
-                    merges.push(Merge { node, position: entries.len() });
+                    merges.push(Merge { node, position: self.pending.len() - frame.first_child });
                     return Ok(());
                 }
                 Some((Key::Name(name), key_at)) => {
                     (mark.key_hash, mark.key_at) = (hash(&name), key_at);
                     match entries.entry(name) {
-                        Entry::Vacant(entry) => entry.insert(node.value),
+                        Entry::Vacant(entry) => _ = entry.insert(node.value),
+                        Entry::Occupied(mut entry) if self.allows_repeats => {
+                            _ = entry.insert(node.value)
+                        }
                         Entry::Occupied(entry) => {
                             return Err(duplicate(
                                 entry.key(),

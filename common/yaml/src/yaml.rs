@@ -12,6 +12,9 @@ use crate::{
     tree::{self, Builder, Scalar},
 };
 
+/// What `!!` stands for.
+pub(crate) const STANDARD_TAGS: &str = "tag:yaml.org,2002:";
+
 pub(crate) fn read(chunk: &Chunk, builder: &mut Builder) -> Result<(), Error> {
     let separators = check_characters(chunk)?;
     if separators.is_empty() && memchr::memchr(b'\r', chunk.text.as_bytes()).is_none() {
@@ -96,14 +99,22 @@ fn check_flow_scalar(text: &str, after: &str, at: Location) -> Result<(), Error>
 }
 
 fn apply(tag: &Tag, scalar: &mut Scalar) -> Result<(), String> {
-    let name = tag.suffix_in_namespace("tag:yaml.org,2002:");
+    apply_tag(tag.suffix_in_namespace(STANDARD_TAGS).as_deref(), is_non_specific(tag), scalar)
+}
+
+/// `name` is that of a standard tag, such as `str`.
+pub(crate) fn apply_tag(
+    name: Option<&str>,
+    is_non_specific: bool,
+    scalar: &mut Scalar,
+) -> Result<(), String> {
     // go-yaml merges under either tag, whatever the quotes.
-    if scalar.text == "<<" && (name.as_deref() == Some("merge") || is_non_specific(tag)) {
+    if scalar.text == "<<" && (name == Some("merge") || is_non_specific) {
         scalar.style = Style::Plain;
         return Ok(());
     }
     scalar.tagged = true;
-    match name.as_deref() {
+    match name {
         Some("binary") => scalar.text = scalar::binary(&scalar.text)?.into(),
         Some(name) => scalar.resolved = scalar::tagged(name, &scalar.text)?,
         None => {}
@@ -123,15 +134,19 @@ fn locate(chunk: &Chunk, marker: &Marker) -> Location {
     }
 }
 
+/// Whether `text` has only printable ASCII, tabs and line breaks.
+fn is_ordinary(text: &str) -> bool {
+    // A fold, unlike `all`, is vectorized.
+    text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~' | b'\n' | b'\t' | b'\r'))
+}
+
 /// Refuses what go-yaml refuses, and returns the offsets of U+2028 and U+2029.
 ///
 /// Those two and U+0085 end a line for kubectl but not for the parser. Outside quotes they could
 /// hide a field in what the parser reads as a comment.
-fn check_characters(chunk: &Chunk) -> Result<Vec<usize>, Error> {
+pub(crate) fn check_characters(chunk: &Chunk) -> Result<Vec<usize>, Error> {
     let mut separators = Vec::new();
-    let ordinary = |byte| matches!(byte, b' '..=b'~' | b'\n' | b'\t' | b'\r');
-    // A fold, unlike `all`, is vectorized.
-    if chunk.text.bytes().fold(true, |all, byte| all & ordinary(byte)) {
+    if is_ordinary(chunk.text) {
         return Ok(separators);
     }
     for (byte, character) in chunk.text.char_indices() {

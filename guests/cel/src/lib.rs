@@ -41,7 +41,6 @@ mod map;
 pub mod names;
 mod node;
 mod operators;
-mod regex;
 mod syntax;
 pub mod trace;
 mod value;

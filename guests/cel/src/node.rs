@@ -2,11 +2,12 @@
 
 use std::rc::Rc;
 
+use plimsoll_goregex::Regex;
+
 use crate::{
     Function, Value, Variable,
     library::{Overload, Search},
     operators::Operator,
-    regex::Regex,
 };
 
 /// A compiled expression.

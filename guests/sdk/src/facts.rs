@@ -41,6 +41,11 @@ impl Facts {
         Ok(self.get(&Clock::query())?.and_then(|json| serde_json::from_str(json).ok()))
     }
 
+    /// Whether a fact was missed, so that the call's answer will be discarded.
+    pub fn has_missed(&self) -> bool {
+        !self.missed.borrow().is_empty()
+    }
+
     /// Answers `query` as the host would, for a guest's native tests.
     pub fn insert(&mut self, query: &Query, value: Option<String>) {
         self.known.insert(crate::glue::to_json(query), value);

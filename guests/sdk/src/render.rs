@@ -2,7 +2,9 @@
 
 use std::marker::PhantomData;
 
+use plimsoll_contract::chart::Details;
 pub use plimsoll_contract::render::*;
+use serde::Serialize;
 
 use crate::{
     Diagnostic, Facts, Source, Stop,
@@ -17,6 +19,15 @@ pub trait Renderer: Sized + 'static {
 
     /// Renders the objects.
     fn render(&self, request: Request, facts: &Facts) -> Result<Answer, Stop>;
+
+    /// Renders the objects, with the details that only a Helm chart has.
+    fn render_with_details(
+        &self,
+        request: Request,
+        facts: &Facts,
+    ) -> Result<(Answer, Details), Stop> {
+        Ok((self.render(request, facts)?, Details::default()))
+    }
 }
 
 /// Makes a [`Renderer`] the component's export.
@@ -33,6 +44,14 @@ macro_rules! export_render {
     };
 }
 
+#[derive(Serialize)]
+struct Detailed {
+    #[serde(flatten)]
+    answer: Answer,
+    #[serde(flatten)]
+    details: Details,
+}
+
 #[doc(hidden)]
 pub struct Export<G>(PhantomData<G>);
 
@@ -42,10 +61,13 @@ impl<G: Renderer> wit::Guest for Export<G> {
     }
 
     fn render(request: String, facts: Vec<types::Fact>) -> wit::Outcome {
-        let render =
-            |guest: &G, facts: &Facts| guest.render(glue::from_json("request", &request)?, facts);
+        let render = |guest: &G, facts: &Facts| {
+            guest.render_with_details(glue::from_json("request", &request)?, facts)
+        };
         match glue::call(facts, render) {
-            Outcome::Answer(answer) => wit::Outcome::Answer(glue::to_json(&answer)),
+            Outcome::Answer((answer, details)) => {
+                wit::Outcome::Answer(glue::to_json(&Detailed { answer, details }))
+            }
             Outcome::Need(queries) => wit::Outcome::Need(queries),
             Outcome::Error(diagnostics) => wit::Outcome::Error(diagnostics),
         }

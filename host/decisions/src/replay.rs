@@ -2,10 +2,10 @@
 
 use std::{cell::RefCell, sync::Arc};
 
-use plimsoll_contract::{admission::Options, clock::Clock, csr, facts::Query};
+use plimsoll_contract::{admission::Options, chart, clock::Clock, csr, facts::Query};
 use plimsoll_runtime::{
-    Call, Facts, Fault, Input, Kind, Loaded, LookupError, Output, RecordingFacts, TimedFacts,
-    system_clock,
+    Call, ChartInputs, Facts, Fault, Input, Kind, Loaded, LookupError, NoFacts, Output,
+    RecordingFacts, TimedFacts, system_clock,
 };
 
 use crate::{
@@ -26,6 +26,10 @@ impl Facts for ReplayFacts<'_> {
     fn resolve(&self, query: &Query) -> Result<Option<Arc<str>>, LookupError> {
         match self.record.facts.iter().find(|fact| fact.query == *query) {
             Some(fact) => Ok(fact.value.as_ref().map(|JsonText(json)| json.as_str().into())),
+            // A chart's record shows what it renders with the public seed.
+            None if chart::Fact::of(query).is_some() => {
+                ChartInputs::repeatable().over(&NoFacts).resolve(query)
+            }
             None => self.supplied.resolve(query).inspect_err(|_| {
                 self.missing.replace(Some(query.clone()));
             }),

@@ -1,7 +1,7 @@
 //! The [`Engine`] itself, and how it reports to the program that embeds it.
 
 use plimsoll_contract::Diagnostic;
-use plimsoll_runtime::{Config, Runtime};
+use plimsoll_runtime::{ChartInputs, Config, Runtime};
 use rayon::prelude::*;
 
 use crate::error::{Problem, Result};
@@ -40,6 +40,8 @@ pub struct Engine {
     pub(crate) registry: Box<RegistryConfig>,
     pub(crate) is_strict: bool,
     pub(crate) lists_all_warnings: bool,
+    /// Without these, each render of a chart gets [`ChartInputs::random`].
+    pub(crate) charts: Option<ChartInputs>,
 }
 
 impl Engine {
@@ -56,6 +58,7 @@ impl Engine {
             registry: Box::new(|| Ok(Default::default())),
             is_strict: false,
             lists_all_warnings: false,
+            charts: None,
         }
     }
 
@@ -72,6 +75,11 @@ impl Engine {
     /// Sets whether to report each of a module's warnings, rather than a summary if there are many.
     pub fn all_warnings(self, lists_all_warnings: bool) -> Self {
         Self { lists_all_warnings, ..self }
+    }
+
+    /// Sets what Helm charts are rendered with.
+    pub fn charts(self, inputs: ChartInputs) -> Self {
+        Self { charts: Some(inputs), ..self }
     }
 
     /// Sets the trusted keys and mirrors. `config` is called only when an `oci://` module is used.

@@ -60,7 +60,7 @@ pub use node::read_node_files;
 // The types of other crates that a caller needs first, so that one dependency is enough.
 pub use plimsoll_contract::facts::Query;
 pub use plimsoll_manifests::{Manifests, Object, ReadOptions, Repository};
-pub use plimsoll_runtime::{Facts, Kind, LookupError, NoFacts, settings::Settings};
+pub use plimsoll_runtime::{ChartInputs, Facts, Kind, LookupError, NoFacts, settings::Settings};
 pub use render::read_sites;
 pub use replay::ReplayOptions;
 pub use repository::skipped_summary;

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use plimsoll_contract::Diagnostic;
 use plimsoll_manifests::Manifests;
-use plimsoll_runtime::{Facts, Mode, settings::Settings};
+use plimsoll_runtime::{ChartInputs, Facts, Mode, settings::Settings};
 use serde_json::Value;
 
 use crate::{
@@ -22,7 +22,9 @@ impl Engine {
         Destination { namespace, cluster }: &Destination,
         facts: &dyn Facts,
     ) -> Result<Vec<Value>> {
-        let mut objects = Vec::new();
+        let (mut objects, charts) =
+            (Vec::new(), self.charts.clone().unwrap_or_else(ChartInputs::random));
+        let facts = &charts.over(facts);
         for LoadedModule { named, loaded } in modules {
             let answer = loaded.render(namespace, cluster, None, &Settings::new(), facts);
             let answer = answer.map_err(|it| named.explain(PlanError::from(it).diagnostics))?;
@@ -44,6 +46,8 @@ impl Engine {
         place: &Destination,
         facts: &dyn Facts,
     ) -> Result<Vec<ComponentPlan>> {
+        let charts = self.charts.clone().unwrap_or_else(ChartInputs::random);
+        let facts = &charts.over(facts);
         let warn = |message| self.report(Level::Warning, Diagnostic::new(message));
         Error::collect(modules.iter().map(|LoadedModule { named, loaded }| {
             let name = &named.name;

@@ -181,7 +181,8 @@ impl Facts for Cluster {
             return Ok(Some(found));
         }
         let mut unsupplied = self.unsupplied.lock().unwrap_or_else(PoisonError::into_inner);
-        if unsupplied.len() < MAX_UNSUPPLIED {
+        if unsupplied.len() < MAX_UNSUPPLIED && plimsoll_contract::chart::Fact::of(query).is_none()
+        {
             unsupplied.insert(query.clone());
         }
         Ok(match query {

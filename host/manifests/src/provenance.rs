@@ -1,6 +1,6 @@
 //! How an object came to be, where that is more than a place in a file.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 /// What a [`Repository`](crate::Repository) knows about an object, beyond its file and line.
 #[derive(Clone, Debug)]
@@ -17,6 +17,8 @@ pub struct Provenance {
     pub is_incomplete: bool,
     /// The patches of the build, the last one that is applied first.
     pub(crate) patches: Option<Arc<[Patch]>>,
+    /// For a chart's object: by JSON pointer, the line and column of what wrote each field.
+    pub(crate) fields: Option<BTreeMap<String, (u32, u32)>>,
 }
 
 impl Provenance {
@@ -27,6 +29,7 @@ impl Provenance {
         unknown: Vec::new(),
         is_incomplete: false,
         patches: None,
+        fields: None,
     };
 }
 

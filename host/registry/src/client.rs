@@ -85,8 +85,11 @@ impl Client {
         {
             (at.host, at.path) = (host.into(), path.into());
         }
-        let http = self.http.get_or_init(|| Http::new(&self.config.authorities));
-        RemoteRepository::new(http, credentials, at, is_write)
+        RemoteRepository::new(self.http(), credentials, at, is_write)
+    }
+
+    pub(crate) fn http(&self) -> &Http {
+        self.http.get_or_init(|| Http::new(&self.config.authorities))
     }
 
     /// Pushes `module`, and returns the digest of its manifest.
@@ -144,7 +147,8 @@ impl Client {
         let manifest = read_manifest(remote, &reference)?;
         let layer = Manifest::parse(&manifest)?.module()?.clone();
         let signatures = self.signatures(remote, reference.version())?;
-        let origin = Origin { manifest: String::from_utf8_lossy(&manifest).into(), signatures };
+        let origin =
+            Origin { manifest: String::from_utf8_lossy(&manifest).into(), signatures, chart: None };
         let package = Package::open(origin, remote.blob(&layer, Module::MAX_BYTES)?, self.keys())?;
         self.store.put(&package);
         Ok(package)

@@ -8,6 +8,7 @@
 //! verified again wherever it is stored. Every function here blocks.
 
 mod auth;
+mod charts;
 mod client;
 mod copy;
 mod credentials;

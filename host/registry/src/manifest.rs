@@ -13,6 +13,7 @@ pub(crate) const MANIFEST: &str = "application/vnd.oci.image.manifest.v1+json";
 pub(crate) const INDEX: &str = "application/vnd.oci.image.index.v1+json";
 const CONFIG: &str = "application/vnd.wasm.config.v0+json";
 const WASM: &str = "application/wasm";
+pub(crate) const CHART: &str = "application/vnd.cncf.helm.chart.content.v1.tar+gzip";
 const TITLE: &str = "org.opencontainers.image.title";
 /// The manifest size that the distribution specification asks every client to accept.
 pub(crate) const MAX_MANIFEST: usize = 4 << 20;
@@ -85,16 +86,18 @@ impl Manifest {
         entry
     }
 
-    /// The one layer that is a module. The config is ignored, since oras does not set it.
+    /// The one layer that is a module or a chart. The config is ignored, since oras does not set it.
     pub(crate) fn module(&self) -> Result<&Descriptor> {
         let is_wasm = |layer: &&Descriptor| {
             let title = layer.annotations.get(TITLE);
-            layer.media_type == WASM || title.is_some_and(|title| title.ends_with(".wasm"))
+            [WASM, CHART].contains(&&*layer.media_type)
+                || title.is_some_and(|title| title.ends_with(".wasm"))
         };
         match self.layers().iter().filter(is_wasm).collect::<Vec<_>>()[..] {
             [layer] => Ok(layer),
-            _ => Err(Cause::Invalid
-                .because(format!("it is not a module, which has one layer of type `{WASM}`"))),
+            _ => Err(Cause::Invalid.because(format!(
+                "it is not a module, which has one layer of type `{WASM}`, or a Helm chart"
+            ))),
         }
     }
 }

@@ -107,6 +107,27 @@ impl<'a> RemoteRepository<'a> {
         }
     }
 
+    /// The repository's tags.
+    pub(crate) fn tags(&self) -> Result<Vec<String>> {
+        const MAX_PAGES: usize = 100;
+        let (mut tags, mut url) = (Vec::new(), self.url("tags/list?n=1000"));
+        for _ in 0..MAX_PAGES {
+            let response = self.send_expecting_success(&Request::new("GET", url))?;
+            let page: Value = serde_json::from_slice(&response.body).unwrap_or_default();
+            tags.extend(
+                page["tags"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .filter_map(|it| Some(it.as_str()?.into())),
+            );
+            let next = response.header("link").and_then(|it| it.strip_prefix('<')?.split_once('>'));
+            let Some((next, _)) = next else { break };
+            url = follow(&response.url, next)?;
+        }
+        Ok(tags)
+    }
+
     fn send_expecting_success(&self, request: &Request<'_>) -> Result<Response> {
         let response = self.send(request)?;
         if response.is_success() { Ok(response) } else { Err(self.status_error(&response)) }

@@ -1,17 +1,15 @@
-//! Calling a loaded module: one method for each kind of module.
+//! Calling a loaded module: one method for each kind of module. Renders are in `render`.
 
 use std::sync::Arc;
 
 use plimsoll_contract::{admission, csr, node, render};
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::Value;
 
 use crate::{
     Call, Facts, Fault, Input, Kind, Loaded, Output, RenderError,
     redact::Messages,
     rounds::Rounds,
     sandbox::wit::{self, Outcome},
-    settings::Settings,
 };
 
 impl Loaded {
@@ -104,39 +102,6 @@ impl Loaded {
         self.finish(result, &rounds, input, |result| result.map(Output::Node))
     }
 
-    /// Runs a render module for `namespace`, with `overrides` on top of the settings.
-    pub fn render(
-        &self,
-        namespace: &str,
-        cluster: &render::Cluster,
-        site: Option<&Value>,
-        overrides: &Settings,
-        facts: &dyn Facts,
-    ) -> Result<render::Answer, RenderError> {
-        let (mut rounds, manifest) = (self.rounds(), self.module().manifest());
-        let mut run = || {
-            let sandbox = self.sandbox(Kind::Render)?;
-            let (name, version) = (manifest.name.clone(), manifest.version.clone());
-            let request = to_json(&render::Request {
-                values: self.values(overrides).map_err(RenderError::Values)?,
-                namespace: namespace.to_owned(),
-                module: render::Identity { name, version },
-                site: site.cloned(),
-                cluster: cluster.clone(),
-            });
-            let json: String =
-                rounds.run(facts, |facts, deadline| sandbox.call((&*request, facts), deadline))?;
-            Ok(parse_objects(&json)?)
-        };
-        let input = || Input::Render {
-            namespace: namespace.into(),
-            cluster: cluster.clone(),
-            site: site.cloned(),
-            overrides: overrides.clone(),
-        };
-        self.finish(run(), &rounds, input, render_output)
-    }
-
     /// Runs a module of any kind on `input`, without notifying any [`crate::Observer`].
     pub fn call(&self, input: &Input, facts: &dyn Facts) -> Result<Output, Fault> {
         let module = self.unobserved();
@@ -188,7 +153,7 @@ impl Loaded {
     }
 
     /// Redacts the call's secrets from the module's messages, then notifies the observers.
-    fn finish<R: Messages + Clone>(
+    pub(crate) fn finish<R: Messages + Clone>(
         &self,
         mut result: R,
         rounds: &Rounds,
@@ -212,21 +177,7 @@ impl Loaded {
     }
 }
 
-/// Parses a render guest's answer, in which every object needs a type and a name.
-fn parse_objects(json: &str) -> Result<render::Answer, Fault> {
-    let answer: render::Answer = parse("the result", json)?;
-    for (index, object) in answer.objects.iter().enumerate() {
-        for field in ["/apiVersion", "/kind", "/metadata/name"] {
-            if object.pointer(field).and_then(Value::as_str).is_none_or(str::is_empty) {
-                let field = field[1..].replace('/', ".");
-                return Err(Fault::Malformed(format!("object {} has no `{field}`", index + 1)));
-            }
-        }
-    }
-    Ok(answer)
-}
-
-fn render_output(result: Result<render::Answer, RenderError>) -> Result<Output, Fault> {
+pub(crate) fn render_output(result: Result<render::Answer, RenderError>) -> Result<Output, Fault> {
     match result {
         Ok(answer) => Ok(Output::Render(answer)),
         Err(RenderError::Values(problems)) => Ok(Output::Unfit(problems)),

@@ -18,6 +18,7 @@
 
 mod admission;
 mod call;
+mod chart;
 mod clock;
 mod deprecated;
 mod description;
@@ -34,6 +35,7 @@ mod loaded;
 mod manifest;
 mod module;
 pub mod redact;
+mod render;
 mod rounds;
 mod runtime;
 mod sandbox;
@@ -44,6 +46,7 @@ mod spec;
 
 pub use admission::{Admission, Step};
 pub use call::{Call, Input, Output};
+pub use chart::{ChartFacts, ChartInputs};
 pub use clock::{TimedFacts, system_clock};
 pub use deprecated::*;
 pub use description::Description;

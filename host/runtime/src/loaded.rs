@@ -92,15 +92,24 @@ impl Loaded {
     /// A redactor for the secrets in the module's settings and its `values.yaml`.
     pub fn redactor(&self) -> &Redactor {
         self.shared.redactor.get_or_init(|| {
-            Redactor::of(&serde_json::json!([self.shared.values.defaults, self.setup().settings]))
+            let of_chart =
+                self.module().files().get("values.yaml").filter(|_| self.module().is_chart());
+            let of_chart = of_chart
+                .and_then(|it| plimsoll_yaml::helm::read_values(str::from_utf8(it).ok()?).ok());
+            let defaults = of_chart.as_ref().unwrap_or(&self.shared.values.defaults);
+            Redactor::of(&serde_json::json!([defaults, self.setup().settings]))
         })
     }
 
-    /// A render module's values with `overrides` on top of the settings, if they fit its schema.
-    pub fn values(&self, overrides: &Settings) -> Result<Value, Vec<Diagnostic>> {
+    /// The values of a render's request. For a chart they are only the user's, and unchecked.
+    pub(crate) fn request_values(&self, overrides: &Settings) -> Result<Value, Vec<Diagnostic>> {
         let mut settings = self.setup().settings.clone();
         settings::stack(&mut settings, overrides);
-        self.shared.values.resolve(&settings)
+        if self.module().is_chart() {
+            Ok(settings.into())
+        } else {
+            self.shared.values.resolve(&settings)
+        }
     }
 
     /// The same module, limited to what both its setup's grants and `grants` allow. A call that

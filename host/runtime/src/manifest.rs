@@ -1,8 +1,8 @@
 //! `module.yaml`.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt};
 
-use plimsoll_contract::{Diagnostic, Position, suggest};
+use plimsoll_contract::{Diagnostic, Position, chart::METADATA_FILE, suggest};
 use plimsoll_yaml::{Field, Labels};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -103,12 +103,30 @@ pub(crate) enum UnknownFields {
 }
 
 impl Manifest {
-    /// Reads `module.yaml`. Without one, the files are bare admission policies.
+    /// The manifest of a chart. The rest of `Chart.yaml` is its guest's to check.
+    fn of_chart(bytes: &[u8]) -> Result<Self, Diagnostic> {
+        let document =
+            plimsoll_yaml::decode(bytes).and_then(|text| plimsoll_yaml::helm::read(&text));
+        let document = document.map_err(|error| error.diagnostic(METADATA_FILE))?;
+        let text = |key| match document.as_ref()?.value.get(key)? {
+            Value::String(text) => Some(text.clone()),
+            other => other.is_number().then(|| other.to_string()),
+        };
+        let (name, version) =
+            (text("name").unwrap_or_default(), text("version").unwrap_or_default());
+        let (kind, scope) = (Kind::Render, Scope::default());
+        Ok(Self { name, version, kind, scope, description: text("description"), guest: None })
+    }
+
+    /// Reads `module.yaml`. Without one, the files are a chart or bare admission policies.
     pub(crate) fn read(
-        bytes: Option<&Vec<u8>>,
+        files: &BTreeMap<String, Vec<u8>>,
         unknown: UnknownFields,
     ) -> Result<Self, Diagnostic> {
-        let bytes = bytes.map_or(BARE_POLICIES, Vec::as_slice);
+        if is_chart(files) {
+            return Self::of_chart(&files[METADATA_FILE]);
+        }
+        let bytes = files.get(FILE).map_or(BARE_POLICIES, Vec::as_slice);
         let document = plimsoll_yaml::read_one(bytes).map_err(|error| error.diagnostic(FILE))?;
         let Some(document) = document.filter(|document| document.value.is_object()) else {
             return Err(Diagnostic::new("expected a map with `name`, `version` and `kind`")
@@ -173,6 +191,10 @@ impl Manifest {
             && !name.starts_with('-')
             && !name.ends_with('-')
     }
+}
+
+pub(crate) fn is_chart(files: &BTreeMap<String, Vec<u8>>) -> bool {
+    files.contains_key(METADATA_FILE) && !files.contains_key(FILE)
 }
 
 /// Whether a `module.yaml` that has been read without error has `strict: true`.

@@ -84,8 +84,7 @@ impl Module {
     }
 
     fn new(guest: &[u8], source_section: Vec<u8>, files: Files) -> Result<Self, LoadError> {
-        let manifest = Manifest::read(files.get(manifest::FILE), UnknownFields::Ignore)
-            .map_err(LoadError::invalid)?;
+        let manifest = Manifest::read(&files, UnknownFields::Ignore).map_err(LoadError::invalid)?;
         let guest = Interned::of(guest);
         let digest = guest.digest_with(&source_section);
         Ok(Self(Arc::new(Parts { guest, source_section, digest, manifest, files })))
@@ -114,6 +113,11 @@ impl Module {
     /// Whether its `module.yaml` asks that warnings about the source be errors.
     pub fn is_strict(&self) -> bool {
         self.0.files.get(manifest::FILE).is_some_and(|bytes| manifest::is_strict(bytes))
+    }
+
+    /// Whether its source is a Helm chart.
+    pub fn is_chart(&self) -> bool {
+        manifest::is_chart(&self.0.files)
     }
 
     /// The source's files, by path.

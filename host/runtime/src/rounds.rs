@@ -7,7 +7,7 @@ use std::{
     time::Instant,
 };
 
-use plimsoll_contract::{clock::Clock, facts::Query};
+use plimsoll_contract::{chart, clock::Clock, facts::Query};
 
 use crate::{
     Fact, Facts, Fault, Grants, Limits, LookupError, redact,
@@ -51,10 +51,27 @@ impl Rounds {
             match self.advance(call(&self.facts, deadline)?)? {
                 ControlFlow::Break(answer) => return Ok(answer),
                 ControlFlow::Continue(queries) => {
-                    facts.resolve_all(&queries).try_for_each(|reply| self.supply(reply))?;
+                    let mut started = Instant::now();
+                    for (query, reply) in queries.iter().zip(facts.resolve_all(&queries)) {
+                        // The search for primes takes a random time, which must not decide a call.
+                        if matches!(chart::Fact::of(query), Some(chart::Fact::Primes { .. })) {
+                            self.deadline = Some(self.deadline() + started.elapsed());
+                        }
+                        self.supply(reply)?;
+                        started = Instant::now();
+                    }
                 }
             }
         }
+    }
+
+    /// Gives the guest a fact before it asks, which saves a round.
+    pub(crate) fn offer(&mut self, query: Query, facts: &dyn Facts) -> Result<(), Fault> {
+        let (text, reply) =
+            (serde_json::to_string(&query).unwrap_or_default(), facts.resolve(&query));
+        self.asked.insert(text.clone());
+        self.pending.push_back((text, query));
+        self.supply(reply)
     }
 
     /// The deadline of all rounds together. The time starts at the first use.
@@ -71,9 +88,10 @@ impl Rounds {
         self.size
     }
 
-    /// The queries and their replies, as the guest saw them.
+    /// The queries and their replies, as the guest saw them, without a chart's seed and primes.
     pub(crate) fn known(&self) -> Vec<Fact> {
-        self.queries.iter().cloned().zip(self.facts.iter().map(|it| it.value.clone())).collect()
+        let all = self.queries.iter().cloned().zip(self.facts.iter().map(|it| it.value.clone()));
+        all.filter(|(query, _)| !chart::Fact::of(query).is_some_and(|it| it.is_secret())).collect()
     }
 
     /// Checks the result of a round. Returns the answer, or the queries if all are allowed.

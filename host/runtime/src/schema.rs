@@ -24,7 +24,8 @@ pub(crate) struct Values {
 
 impl Values {
     pub(crate) fn of(module: &Module, noun: &'static str) -> Result<Self, Diagnostic> {
-        let read = |path| match module.files().get(path) {
+        // A chart's guest merges and checks its values, which takes its subcharts.
+        let read = |path| match module.files().get(path).filter(|_| !module.is_chart()) {
             Some(bytes) => plimsoll_yaml::read_one(bytes).map_err(|error| error.diagnostic(path)),
             None => Ok(None),
         };

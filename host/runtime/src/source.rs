@@ -80,16 +80,24 @@ impl Source {
 
     /// The source with these paths and contents.
     pub fn new(files: impl IntoIterator<Item = (String, Vec<u8>)>) -> Result<Self, LoadError> {
-        let files: Files = files.into_iter().map(normalize).collect();
+        let mut files: Files = files.into_iter().collect();
+        // Helm keeps a file's line endings, and charts hash their files.
+        if !manifest::is_chart(&files) {
+            files = files.into_iter().map(normalize).collect();
+        }
         check_size(files.len(), files.values().map(Vec::len).sum())?;
-        let manifest = Manifest::read(files.get(manifest::FILE), UnknownFields::Refuse)
-            .map_err(LoadError::invalid)?;
+        let manifest = Manifest::read(&files, UnknownFields::Refuse).map_err(LoadError::invalid)?;
         Ok(Self { manifest, files })
     }
 
     /// The parsed `module.yaml`.
     pub fn manifest(&self) -> &Manifest {
         &self.manifest
+    }
+
+    /// Whether this is a Helm chart.
+    pub fn is_chart(&self) -> bool {
+        manifest::is_chart(&self.files)
     }
 
     /// The files, by path.

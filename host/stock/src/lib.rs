@@ -3,6 +3,8 @@
 //! A stock guest interprets a source, such as a folder of policies, so that its author needs no
 //! compiler. [`open`] turns a path into a [`Module`], and [`builtin`] a name.
 
+pub mod chart;
+
 use std::path::Path;
 
 use plimsoll_contract::{Diagnostic, suggest};
@@ -34,6 +36,7 @@ static GUESTS: &[StockGuest] = &[
     StockGuest { world: Kind::Admission, bytes: wasm!("admission"), detect: |_| true },
     StockGuest { world: Kind::Csr, bytes: wasm!("csr"), detect: |_| true },
     StockGuest { world: Kind::Node, bytes: wasm!("node"), detect: |_| true },
+    StockGuest { world: Kind::Render, bytes: wasm!("chart"), detect: Source::is_chart },
     StockGuest { world: Kind::Render, bytes: wasm!("render"), detect: |_| true },
 ];
 
@@ -64,8 +67,11 @@ pub fn builtin(name: &str) -> Result<Module, LoadError> {
     build(&Source::new(files)?, Path::new(""))
 }
 
-/// The module at `path`: a `.wasm` file, a source folder, or a file or folder of policies.
+/// The module at `path`: a `.wasm` file, a source folder, a chart, or a file or folder of policies.
 pub fn open(path: &Path) -> Result<Module, LoadError> {
+    if let Some(folder) = chart::folder_at(path) {
+        return build(&chart::ChartFiles::read(&folder)?.into_source()?, &folder);
+    }
     if path.is_dir() {
         return build(&Source::read(path)?, path);
     }
@@ -75,10 +81,13 @@ pub fn open(path: &Path) -> Result<Module, LoadError> {
     open_file(path, Module::read_bytes(path)?)
 }
 
-/// Opens or builds the module in `bytes`, a `.wasm` or policy file that was read from `path`.
+/// Opens or builds the module in `bytes`, a `.wasm`, a chart's archive or a policy file that was read from `path`.
 pub fn open_file(path: &Path, bytes: Vec<u8>) -> Result<Module, LoadError> {
     if bytes.starts_with(b"\0asm") || path.extension().is_some_and(|found| found == "wasm") {
         return Module::from_bytes(bytes);
+    }
+    if chart::is_archive(&bytes) {
+        return build(&chart::ChartFiles::unpack(&bytes)?.into_source()?, Path::new(""));
     }
     build(&Source::policy_file(path, bytes)?, Path::new(""))
 }

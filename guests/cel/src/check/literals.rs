@@ -1,13 +1,14 @@
 //! What the API server requires of literals, once the types fit.
 
 use cel::common::ast::operators;
+use plimsoll_goregex::Regex;
 
 use super::{
     checker::{Checker, place},
     tree::{Form, Node},
     types::Type,
 };
-use crate::{Arena, Value, library, regex::Regex};
+use crate::{Arena, Value, library};
 
 /// The API server evaluates these when it compiles them, if their argument is constant.
 const CONVERSIONS: [&str; 10] =

@@ -4,6 +4,7 @@ use cel::{
     IdedExpr,
     common::ast::{CallExpr, Expr, LiteralValue, operators},
 };
+use plimsoll_goregex::Regex;
 
 use super::{Compiled, Compiler, names::split, refuse, select};
 use crate::{
@@ -11,7 +12,6 @@ use crate::{
     library::{self, Search},
     node::{Call, Key, Node, Pattern},
     operators::Operator,
-    regex::Regex,
 };
 
 impl Compiler<'_> {

@@ -1,7 +1,9 @@
 //! Strings, whose positions count characters, and searches in them.
 
 use super::{count, print, printf};
-use crate::{Arena, Error, Outcome, Value, Value::*, regex::Regex, value::bytes_equal};
+use plimsoll_goregex::Regex;
+
+use crate::{Arena, Error, Outcome, Value, Value::*, value::bytes_equal};
 
 overloads! { arena;
     method "contains"(Str(text), Str(part)) => Ok(Bool(text.contains(part)));

@@ -18,10 +18,11 @@ use crate::{
 /// Seal a source into a .wasm module, and print its digest
 ///
 /// The same source always gives the same bytes. The module is loaded once, to refuse a
-/// broken one; settings given here serve only for that, and are not sealed in.
+/// broken one; settings given here serve only for that, and are not sealed in. A chart's
+/// missing dependencies are fetched into the module.
 #[derive(clap::Args)]
 pub(crate) struct Build {
-    /// A source folder, a file or folder of admission policies, or builtin:NAME
+    /// A source folder, a Helm chart, a file or folder of admission policies, or builtin:NAME
     #[arg(default_value = ".")]
     source: String,
 
@@ -43,7 +44,7 @@ impl Build {
 /// Opens the module that `source` names, and checks that it loads.
 pub(super) fn open_and_validate(source: &str, settings: &SettingsFlags) -> Result<NamedModule> {
     let engine = settings.engine()?;
-    let (named, settings) = (engine.open_one(source, None)?, settings.read()?);
+    let (named, settings) = (engine.open_with_dependencies(source)?, settings.read()?);
     match engine.try_load(&named, &settings) {
         Ok(loaded) => engine.warn(&named, loaded.description().warnings()),
         // A module may leave a required setting to whoever runs it.

@@ -20,7 +20,7 @@ use crate::{
 #[derive(clap::Args)]
 #[command(
     mut_arg("now", |flag| flag.help("Decide at this date or time, such as 2030-01-31T12:00:00Z [default: the present]")),
-    mut_arg("kubernetes_version", |flag| flag.short('k').value_parser(clap::value_parser!(String)).help("For node modules: the version to configure for [default: each file's own]"))
+    mut_arg("kubernetes_version", |flag| flag.short('k').value_parser(clap::value_parser!(String)).help("For node modules and charts: the version to configure or render for [default: each file's own, or 1.34]"))
 )]
 pub(crate) struct Diff {
     #[arg(id = "old-module", value_name = "OLD", help = MODULE_FORMS)]
@@ -72,8 +72,9 @@ impl Diff {
             &sources,
         )?;
         let render = |format| node::Render { formats: vec![format], ..node::Render::default() };
-        let mut options = DiffOptions::default();
-        (options.kind, options.read) = (self.kind, self.input.options(&self.paths));
+        let (mut options, engine) =
+            (DiffOptions::default(), self.request.apply(self.settings.engine()?));
+        (options.kind, options.read) = (self.kind, self.input.options(&self.paths)?);
         (options.settings, options.check) = (self.settings.read()?, self.request.options()?);
         options.node.kubernetes_version = self.request.kubernetes_version;
         options.node.render = self.format.map(render);
@@ -81,6 +82,6 @@ impl Diff {
         options.api_server_endpoint = self.api_server_endpoint;
         options.examples = self.report.examples.into();
         let sources = sources.each_ref().map(String::as_str);
-        self.report.print(&self.settings.engine()?.diff(sources, &self.paths, options)?)
+        self.report.print(&engine.diff(sources, &self.paths, options)?)
     }
 }

@@ -1,5 +1,6 @@
 //! The flags that several commands share.
 
+pub(crate) mod chart;
 mod clock;
 pub(crate) mod registry;
 pub(crate) mod request;
@@ -51,17 +52,20 @@ impl SettingsFlags {
 
     /// The settings to load modules with.
     pub(crate) fn read(&self) -> Result<Settings> {
+        let (settings, refusal) = self.read_as_helm()?;
+        refusal.map_or(Ok(settings), Err)
+    }
+
+    /// The JSON pointers of the whole numbers that `--set` gives, which Helm types differently.
+    pub(crate) fn integers(&self) -> Vec<String> {
         let mut all = Settings::new();
-        for path in &self.values {
-            let (name, bytes) = plimsoll_manifests::read_file(path)?;
-            for document in plimsoll_yaml::read_all(&bytes).map_err(|e| e.diagnostic(&name))? {
-                let Value::Object(layer) = &document.value else {
-                    let position = Position::new(name, document.line, 0);
-                    return Err(Diagnostic::new("values must be a map").at(position).into());
-                };
-                settings::stack(&mut all, layer);
-            }
-        }
+        self.set.iter().for_each(|argument| _ = set::assign(&mut all, argument, Typing::Inferred));
+        set::integers(&all.into(), "")
+    }
+
+    /// The settings, and an error for any module but a chart if only Helm's YAML allows a file.
+    pub(crate) fn read_as_helm(&self) -> Result<(Settings, Option<Error>)> {
+        let (mut all, refusal) = read_values(&self.values)?;
         for (flag, arguments, typing) in [
             ("--set-json", &self.set_json, Typing::Json),
             ("--set", &self.set, Typing::Inferred),
@@ -72,8 +76,34 @@ impl SettingsFlags {
                     .map_err(|problem| Error::new(format!("in `{flag}`, {problem}")))?;
             }
         }
-        Ok(all)
+        Ok((all, refusal))
     }
+}
+
+/// See [`SettingsFlags::read_as_helm`].
+pub(crate) fn read_values(paths: &[PathBuf]) -> Result<(Settings, Option<Error>)> {
+    let (mut all, mut refusal) = (Settings::new(), None);
+    for path in paths {
+        let (name, bytes) = plimsoll_manifests::read_file(path)?;
+        let documents = match plimsoll_yaml::read_all(&bytes) {
+            Ok(documents) => documents,
+            Err(error) => {
+                let layer = plimsoll_yaml::decode(&bytes)
+                    .and_then(|it| plimsoll_yaml::helm::read_values(&it));
+                settings::stack(&mut all, &layer.map_err(|_| error.diagnostic(&name))?);
+                refusal.get_or_insert(error.diagnostic(&name).into());
+                continue;
+            }
+        };
+        for document in documents {
+            let Value::Object(layer) = &document.value else {
+                let position = Position::new(name, document.line, 0);
+                return Err(Diagnostic::new("values must be a map").at(position).into());
+            };
+            settings::stack(&mut all, layer);
+        }
+    }
+    Ok((all, refusal))
 }
 
 #[derive(Debug, Default, clap::Args)]

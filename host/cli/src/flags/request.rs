@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, path::PathBuf, sync::Arc};
 
-use plimsoll_engine::{admission::CheckOptions, exemptions::Exemptions};
+use plimsoll_engine::{ChartInputs, Engine, admission::CheckOptions, exemptions::Exemptions};
 use plimsoll_manifests::{KubernetesVersion, Manifests, user_info};
 
 use super::FactsFlags;
@@ -107,6 +107,15 @@ impl RequestFlags {
     /// The files that these flags read.
     pub(crate) fn paths(&self) -> Vec<PathBuf> {
         [&self.old[..], &self.facts.facts].concat()
+    }
+
+    /// `engine`, rendering charts for the release of Kubernetes that is checked against.
+    pub(crate) fn apply(&self, engine: Engine) -> Engine {
+        let mut inputs = ChartInputs::repeatable();
+        if let Some(version) = &self.kubernetes_version {
+            inputs.capabilities.kubernetes_version.clone_from(version);
+        }
+        engine.charts(inputs)
     }
 
     pub(crate) fn options(&self) -> Result<CheckOptions> {

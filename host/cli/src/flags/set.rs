@@ -46,6 +46,21 @@ pub(super) fn assign(
     Ok(())
 }
 
+/// The JSON pointers of the numbers in `value`, which is at `pointer`.
+pub(super) fn integers(value: &Value, pointer: &str) -> Vec<String> {
+    let below = |step: &str, value| {
+        integers(value, &format!("{pointer}/{}", step.replace('~', "~0").replace('/', "~1")))
+    };
+    match value {
+        Value::Number(_) => vec![pointer.into()],
+        Value::Object(all) => all.iter().flat_map(|(key, it)| below(key, it)).collect(),
+        Value::Array(all) => {
+            all.iter().enumerate().flat_map(|(at, it)| below(&at.to_string(), it)).collect()
+        }
+        _ => Vec::new(),
+    }
+}
+
 fn descend<'a>(parent: &'a mut Value, step: &Step) -> &'a mut Value {
     match step {
         Step::Key(key) => {

@@ -5,7 +5,8 @@ use plimsoll_contract::{node, render};
 use plimsoll_decisions::Finding;
 use plimsoll_manifests::Object;
 use plimsoll_runtime::{
-    Facts, Fault, Input, Output, RecordingFacts, Scope, redact::Redactor, settings::Settings,
+    ChartInputs, Facts, Fault, Input, Output, RecordingFacts, Scope, redact::Redactor,
+    settings::Settings,
 };
 use serde_json::Value;
 
@@ -42,12 +43,15 @@ impl Comparer<'_> {
         learn: impl Fn(&mut Redactor, &T) + Sync,
         ask: impl Fn(&LoadedModule, &T, &dyn Facts) -> Option<Result<Output, Fault>> + Sync,
     ) -> Vec<Finding> {
-        let pair = self.pair;
+        // Both versions of a chart get one seed, so that only their own changes show.
+        let (pair, charts) =
+            (self.pair, self.engine.charts.clone().unwrap_or_else(ChartInputs::repeatable));
         let finding = |((file, line, subject), input): &(Label, T)| {
             let mut replies = Vec::new();
             let reply = |side: &Option<LoadedModule>| {
                 let layered = self.inputs.layered_facts();
-                let facts = RecordingFacts::new(&layered);
+                let facts = charts.over(&layered);
+                let facts = RecordingFacts::new(&facts);
                 let answer = side.as_ref().and_then(|module| ask(module, input, &facts));
                 replies.extend(facts.into_replies());
                 Reply { answer, missing: layered.missing.into_inner() }

@@ -1,5 +1,6 @@
 //! From a path or a reference to loaded modules.
 
+mod dependencies;
 mod excerpts;
 pub(crate) mod facts;
 mod named;

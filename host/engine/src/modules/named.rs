@@ -44,7 +44,7 @@ pub struct LoadedModule {
 impl NamedModule {
     pub(super) fn new(module: Result<Module, LoadError>, origin: Origin) -> Result<Self> {
         let module = module.map_err(|error| origin.explain(error.diagnostics, None))?;
-        let name = match module.files().contains_key("module.yaml") {
+        let name = match module.files().contains_key("module.yaml") || module.is_chart() {
             true => module.manifest().name.clone(),
             false => origin.to_string(),
         };
@@ -70,8 +70,10 @@ impl NamedModule {
     pub fn from_path(path: &Path) -> Result<Self> {
         let origin = match path.parent() {
             _ if path.is_dir() => Origin::Folder(path.into()),
-            Some(folder) if path.ends_with("module.yaml") => Origin::Folder(folder.into()),
-            _ if path.extension() == Some("wasm".as_ref()) => {
+            Some(folder) if path.ends_with("module.yaml") || path.ends_with("Chart.yaml") => {
+                Origin::Folder(folder.into())
+            }
+            _ if path.extension().is_some_and(|it| it == "wasm" || it == "tgz") => {
                 Origin::Sealed(path.display().to_string())
             }
             _ => Origin::PolicyFile(path.display().to_string()),
@@ -128,7 +130,7 @@ impl Origin {
         Position::new(file.strip_prefix("./").unwrap_or(&file), position.line, position.column)
     }
 
-    fn explain(&self, diagnostics: Vec<Diagnostic>, module: Option<&Module>) -> Error {
+    pub(super) fn explain(&self, diagnostics: Vec<Diagnostic>, module: Option<&Module>) -> Error {
         let mut excerpts = module.map(Excerpts::of);
         let explain = |mut diagnostic: Diagnostic| {
             let excerpt = diagnostic.position.as_ref().and_then(|at| excerpts.as_mut()?.at(at));

@@ -8,6 +8,7 @@ use plimsoll_runtime::{
     Kind, LoadError, LoadFailure, Loaded,
     settings::{self, Settings},
 };
+use plimsoll_stock::chart;
 
 use super::{
     named::{LoadedModule, NamedModule, Origin},
@@ -19,8 +20,8 @@ use crate::{
 };
 
 /// The ways to name a module.
-pub const MODULE_FORMS: &str = "A source folder, a file or folder of admission policies, a .wasm, \
-                                oci://REF, builtin:NAME, or a file or folder of Module manifests";
+pub const MODULE_FORMS: &str = "A source folder, a Helm chart, a file or folder of admission policies, \
+                                a .wasm, oci://REF, builtin:NAME, or a file or folder of Module manifests";
 
 impl Engine {
     /// Opens and loads every module of `kind` in `sources`, each in one of the [`MODULE_FORMS`].
@@ -141,30 +142,32 @@ impl Engine {
     }
 
     fn open_path(&self, path: &Path) -> Result<Vec<NamedModule>> {
-        let (manifests, named) = if path.join("module.yaml").exists() {
-            return Ok(vec![NamedModule::from_path(path)?]);
-        } else if path.is_dir() {
-            (Manifests::read(&[path]), NamedModule::from_path(path))
-        } else if !path.exists() && path != Path::new(plimsoll_manifests::STDIN) {
-            let name = path.to_string_lossy();
-            let help = match plimsoll_stock::builtin_names().any(|builtin| builtin == name) {
-                true => format!("did you mean `builtin:{name}`?"),
-                false => format!("a module is: {}", MODULE_FORMS.replacen('A', "a", 1)),
+        let (manifests, named) =
+            if path.join("module.yaml").exists() || chart::folder_at(path).is_some() {
+                return Ok(vec![NamedModule::from_path(path)?]);
+            } else if path.is_dir() {
+                (Manifests::read(&[path]), NamedModule::from_path(path))
+            } else if !path.exists() && path != Path::new(plimsoll_manifests::STDIN) {
+                let name = path.to_string_lossy();
+                let help = match plimsoll_stock::builtin_names().any(|builtin| builtin == name) {
+                    true => format!("did you mean `builtin:{name}`?"),
+                    false => format!("a module is: {}", MODULE_FORMS.replacen('A', "a", 1)),
+                };
+                return Err(Error::with_help(format!("there is no file or folder `{name}`"), help));
+            } else {
+                // Read the file only once, since it may be a pipe.
+                let (name, bytes) = plimsoll_manifests::read_file(path)?;
+                let (manifests, origin) =
+                    match bytes.starts_with(b"\0asm") || chart::is_archive(&bytes) {
+                        true => (Manifests::default(), Origin::Sealed(name)),
+                        false => (Manifests::parse(&name, &bytes), Origin::PolicyFile(name)),
+                    };
+                let named = match path.ends_with("module.yaml") {
+                    true => NamedModule::from_path(path),
+                    false => NamedModule::new(plimsoll_stock::open_file(path, bytes), origin),
+                };
+                (manifests, named)
             };
-            return Err(Error::with_help(format!("there is no file or folder `{name}`"), help));
-        } else {
-            // Read the file only once, since it may be a pipe.
-            let (name, bytes) = plimsoll_manifests::read_file(path)?;
-            let (manifests, origin) = match bytes.starts_with(b"\0asm") {
-                true => (Manifests::default(), Origin::Sealed(name)),
-                false => (Manifests::parse(&name, &bytes), Origin::PolicyFile(name)),
-            };
-            let named = match path.ends_with("module.yaml") {
-                true => NamedModule::from_path(path),
-                false => NamedModule::new(plimsoll_stock::open_file(path, bytes), origin),
-            };
-            (manifests, named)
-        };
         if manifests.objects.iter().any(resource::is_module) {
             return self.open_manifests(manifests);
         }

@@ -21,9 +21,11 @@ use crate::{
 
 impl Engine {
     /// Reads the objects that a cluster would get from `paths`. It builds kustomizations with the
-    /// `kustomize` or `kubectl` on the PATH, and skips what is not meant for a cluster.
+    /// `kustomize` or `kubectl` on the PATH, renders Helm charts, and skips what is not meant for a cluster.
     pub fn read_repository(&self, paths: &[PathBuf], options: &ReadOptions) -> Result<Repository> {
-        Ok(self.task("reading manifests", || Repository::read(paths, options))?)
+        let mut repository = self.task("reading manifests", || Repository::read(paths, options))?;
+        self.render_charts(&mut repository, options);
+        Ok(repository)
     }
 
     /// Like [`Self::check`], with the repository's own problems and notes, with what it skips, and

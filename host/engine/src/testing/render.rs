@@ -7,7 +7,7 @@ use std::{
 
 use plimsoll_manifests::Cluster;
 use plimsoll_runtime::{
-    Loaded, Scope,
+    ChartInputs, Loaded, Scope,
     redact::{DiffMarkers, Redactor},
 };
 use plimsoll_yaml::Field;
@@ -28,6 +28,7 @@ const ENDPOINT: &str = "https://api.example.com:6443";
 pub(super) struct RenderCase {
     namespace: Option<String>,
     site: Option<Value>,
+    chart: Box<ChartInputs>,
     expect: Expect,
 }
 
@@ -39,7 +40,13 @@ enum Expect {
 
 impl RenderCase {
     pub(super) fn read(case: &Field<'_>) -> Read<Self> {
-        case.only(&[&COMMON_FIELDS[..], &["namespace", "site"]].concat())?;
+        case.only(
+            &[
+                &COMMON_FIELDS[..],
+                &["namespace", "site", "release", "kubernetesVersion", "apiVersions"],
+            ]
+            .concat(),
+        )?;
         let expect = case.required("expect")?;
         expect.only(&["snapshot", "error"])?;
         let expect = match (expect.optional("snapshot"), expect.optional_string("error")?) {
@@ -54,7 +61,19 @@ impl RenderCase {
             (None, Some(part)) => Expect::Error(part),
             _ => return Err(expect.error("needs exactly one of `snapshot` and `error`")),
         };
+        let mut chart = Box::new(ChartInputs::repeatable());
+        (chart.release.name, chart.release.has_cluster) =
+            (case.optional_string("release")?.unwrap_or_default(), true);
+        if let Some(version) = case.optional_string("kubernetesVersion")? {
+            chart.capabilities.kubernetes_version = version;
+        }
+        for version in
+            case.optional("apiVersions").map(|it| it.items()).transpose()?.into_iter().flatten()
+        {
+            chart.capabilities.api_versions.push(version.string()?.into());
+        }
         Ok(Self {
+            chart,
             namespace: case.optional_string("namespace")?,
             site: case
                 .optional("site")
@@ -107,6 +126,7 @@ impl RenderCase {
         facts: &Cluster,
     ) -> Result<Vec<Value>, PlanError> {
         let place = &Destination::new(self.namespace.clone(), false, Some(ENDPOINT.into()));
+        let facts = &self.chart.over(facts);
         let component = site::Component { name, loaded, facts, place };
         let given = self.site.clone().map(|it| Site::new(&site::with_defaults(it, [loaded])));
         let values = given.as_ref().map(|site| site.overrides(name)).unwrap_or_default();

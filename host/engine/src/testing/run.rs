@@ -98,7 +98,8 @@ pub fn find_sources(path: &Path) -> Vec<PathBuf> {
     while let Some(entry) = walk.next() {
         let Ok(entry) = entry else { continue };
         let is_hidden = entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
-        let is_source = !is_hidden && entry.path().join("module.yaml").exists();
+        let is_source = !is_hidden
+            && ["module.yaml", "Chart.yaml"].iter().any(|it| entry.path().join(it).exists());
         if is_source {
             sources.push(entry.path().to_owned());
         }

@@ -184,8 +184,10 @@ fn read_cases(path: &Path, kind: Kind, cases: &mut Vec<Case>) -> Result<(), Diag
     let path = path.strip_prefix(".").unwrap_or(path);
     let (name, bytes) = plimsoll_manifests::read_file(path)?;
     for document in plimsoll_yaml::read_all(&bytes).map_err(|error| error.diagnostic(&name))? {
-        // Skip a manifest that a case refers to.
-        if document.value.get("apiVersion").is_some() && document.value.get("cases").is_none() {
+        // Skip a manifest that a case refers to, and a chart's suite for helm-unittest.
+        if ["apiVersion", "tests"].iter().any(|key| document.value.get(key).is_some())
+            && document.value.get("cases").is_none()
+        {
             continue;
         }
         let file = Field::root(&name, &document, plimsoll_yaml::Labels::Key);

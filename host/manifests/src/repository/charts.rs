@@ -1,6 +1,6 @@
-//! Recognizes the files of a Helm chart. Charts are not rendered, so their templates are skipped.
+//! Recognizes the files of a Helm chart. Its templates are skipped here, and `rendered` replaces them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::{files::name, paths};
 
@@ -9,6 +9,15 @@ const CHART_FILE: &str = "Chart.yaml";
 /// Whether `folder` is a chart's own folder.
 pub(super) fn is_chart(folder: &Path) -> bool {
     folder.join(CHART_FILE).is_file()
+}
+
+/// The folders of the charts among `files`, without their subcharts.
+pub(super) fn outermost<'a>(files: impl Iterator<Item = &'a Path>) -> Vec<PathBuf> {
+    let all: Vec<_> =
+        files.filter(|file| file.ends_with(CHART_FILE)).filter_map(Path::parent).collect();
+    let is_subchart =
+        |folder: &Path| all.iter().any(|other| folder.starts_with(other.join("charts")));
+    all.iter().copied().filter(|folder| !is_subchart(folder)).map(Path::to_owned).collect()
 }
 
 /// Whether `file` is anywhere in a chart.

@@ -72,6 +72,21 @@ impl<'a> Locator<'a> {
         &'f self,
         object: &'f Object,
     ) -> Option<impl Fn(&Value, &str) -> Option<Position> + 'f> {
+        let rendered = object.provenance().fields.as_ref().map(|fields| (fields, object.value()));
+        let written = if rendered.is_some() { None } else { Some(self.written_fields(object)?) };
+        Some(move |checked: &Value, pointer: &str| {
+            let Some((fields, value)) = &rendered else {
+                return written.as_ref()?(checked, pointer);
+            };
+            let own = Some(follow(value, checked, pointer).pointer).filter(|it| !it.is_empty())?;
+            fields.get(&own).map(|(line, column)| Position::new(&*object.file, *line, *column))
+        })
+    }
+
+    fn written_fields<'f>(
+        &'f self,
+        object: &'f Object,
+    ) -> Option<impl Fn(&Value, &str) -> Option<Position> + 'f> {
         let pieces = self.pieces(&object.file);
         let pieces = pieces.get()?;
         let piece =

@@ -11,6 +11,7 @@
 //! | Planning | `kustomization` reads one, `graph` links them, `gitops` and `plan` choose the builds |
 //! | Building | `build`, with `inputs`, `kustomize`, `local_copy`, `output` and `variables` |
 //! | Putting it together | `read`, with `uses`, `partial` and `placeholders` |
+//! | Adding what charts render | `rendered` |
 //! | Afterwards, for findings | `locate` and `source_comment` |
 
 mod build;
@@ -28,6 +29,7 @@ mod partial;
 mod placeholders;
 mod plan;
 mod read;
+mod rendered;
 mod scan;
 mod skipped;
 mod source_comment;

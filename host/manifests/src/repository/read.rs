@@ -13,6 +13,7 @@ use rayon::prelude::*;
 
 use super::{
     build::{self, Outcome},
+    charts,
     exclude::{Excludes, Pattern},
     gitops,
     kustomization::BARE_NAME,
@@ -42,6 +43,10 @@ pub struct ReadOptions {
     pub plain: bool,
     /// Whether kustomize may fetch remote bases.
     pub fetch_remote_bases: bool,
+    /// The values to render every Helm chart with.
+    pub chart_values: serde_json::Map<String, serde_json::Value>,
+    /// The namespace to render charts for, if not `default`.
+    pub chart_namespace: Option<String>,
 }
 
 /// The objects that a cluster would get from some paths, and an account of everything else.
@@ -60,6 +65,8 @@ pub struct Repository {
     pub built: Vec<Arc<str>>,
     /// The folders that it did not build, or not with all that Flux or Argo CD adds.
     pub unbuilt: Vec<Arc<str>>,
+    /// The folders of the Helm charts, which reading alone does not render.
+    pub charts: Vec<PathBuf>,
     /// The files and folders that were read, except streams.
     pub paths: Vec<PathBuf>,
     /// The content of what can be read only once: standard input, and pipes.
@@ -102,6 +109,8 @@ impl Repository {
         }
         let paths: Vec<_> = paths.iter().filter(|path| !is_stream(path)).cloned().collect();
         let [mut built, mut unbuilt] = Default::default();
+        let visible = files.iter().filter(|file| !options.plain && file.origin != Origin::Hidden);
+        let charts = charts::outermost(visible.map(|file| &*file.path));
         if options.plain {
             files.into_iter().for_each(|file| found.append(file.into_found()));
         } else {
@@ -114,7 +123,7 @@ impl Repository {
         skipped.sort();
         skipped.dedup();
         let (problems, notes) = (once_each(problems), once_each(notes));
-        Ok(Self { objects, problems, skipped, notes, built, unbuilt, paths, streams })
+        Ok(Self { objects, problems, skipped, notes, built, unbuilt, charts, paths, streams })
     }
 
     /// Whether `file` was a stream, in which nobody can open a line.

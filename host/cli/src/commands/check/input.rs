@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 use plimsoll_engine::{Engine, ReadOptions, Repository};
 use plimsoll_manifests::Pattern;
 
-use crate::{Error, Result};
+use crate::{
+    Error, Result,
+    flags::{self, request::RequestFlags},
+};
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Input")]
@@ -21,6 +24,10 @@ pub(crate) struct ReadFlags {
     /// Let kustomize fetch remote bases, which are otherwise left out
     #[arg(long)]
     fetch_remote_bases: bool,
+
+    /// Render each Helm chart with the values in this file
+    #[arg(long, value_name = "FILE")]
+    chart_values: Vec<PathBuf>,
 }
 
 // The flags for reading, in a command that also takes a project file.
@@ -48,26 +55,33 @@ fn patterns(texts: &[String], folder: &Path) -> Vec<Pattern> {
 }
 
 impl ReadFlags {
-    pub(crate) fn options(&self, paths: &[PathBuf]) -> ReadOptions {
+    pub(crate) fn options(&self, paths: &[PathBuf]) -> Result<ReadOptions> {
         let mut options = ReadOptions::default();
+        options.chart_values = flags::read_values(&self.chart_values)?.0;
         (options.plain, options.fetch_remote_bases) = (self.plain, self.fetch_remote_bases);
         // People write a pattern from the current folder, or from the folder that they check.
         let folders = paths.iter().filter(|path| !self.exclude.is_empty() && path.is_dir());
         for folder in [Path::new(".")].into_iter().chain(folders.map(PathBuf::as_path)) {
             options.exclude.extend(patterns(&self.exclude, folder));
         }
-        options
+        Ok(options)
     }
 }
 
 impl RepositoryFlags {
-    pub(crate) fn read(&self, engine: &Engine, paths: &[PathBuf]) -> Result<Repository> {
+    pub(crate) fn read(
+        &self,
+        engine: &Engine,
+        paths: &[PathBuf],
+        request: &RequestFlags,
+    ) -> Result<Repository> {
         if paths.is_empty() {
             let help = "name files, folders such as `.`, or `-` for standard input; or list them \
                         under `check.paths` in a `.plimsoll.yaml`";
             return Err(Error::with_help("there is no PATH to read manifests from", help));
         }
-        let mut options = self.read.options(paths);
+        let mut options = self.read.options(paths)?;
+        options.chart_namespace.clone_from(&request.namespace);
         let folder = self.project.as_deref().and_then(Path::parent).unwrap_or(Path::new("."));
         options.exclude.splice(..0, patterns(&self.project_exclude, folder));
         engine.read_repository(paths, &options)

@@ -69,7 +69,7 @@ impl Check {
     pub(crate) fn run(self) -> Result {
         let files = [&self.paths[..], &self.settings.values, &self.request.paths()];
         flags::check_stdin_once(&files, &self.modules)?;
-        let engine = self.settings.engine()?;
+        let engine = self.request.apply(self.settings.engine()?);
         let failed = |error| report::print_error(error, self.output);
         let (modules, baseline, repository) = self.read(&engine).map_err(failed)?;
         let report = self.check(&engine, &modules, &repository, baseline).map_err(failed)?;
@@ -95,7 +95,7 @@ impl Check {
             output::notes(vec![format!("using the project file `{}`", project.display())]);
         }
         let modules = engine.load(&self.modules, Kind::Admission, &self.settings.read()?)?;
-        Ok((modules, self.known.read()?, self.input.read(engine, &self.paths)?))
+        Ok((modules, self.known.read()?, self.input.read(engine, &self.paths, &self.request)?))
     }
 
     fn check<'a>(
@@ -141,7 +141,7 @@ impl Check {
 fn nothing_to_check(skipped: &[Skipped]) -> Diagnostic {
     let help = match skipped.iter().map(|it| it.reason).min() {
         _ if skipped.iter().any(|it| it.reason == Reason::ChartTemplate) => {
-            "to check a chart, render it: `helm template CHART | plimsoll check -`"
+            "name a chart's folder to check it, with any values that it needs in `--chart-values`"
         }
         None | Some(Reason::NoManifest) => {
             "in a folder, only files that end in `.yaml`, `.yml` or `.json` are read"

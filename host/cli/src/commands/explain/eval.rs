@@ -49,7 +49,7 @@ pub(crate) struct Eval {
 
 impl Eval {
     pub(crate) fn run(self) -> Result {
-        let engine = self.input.settings.engine()?;
+        let engine = self.input.request.apply(self.input.settings.engine()?);
         let Input { modules, repository, request } =
             self.input.read(&engine, self.params.as_slice())?;
         let mut options = EvalOptions::default();

@@ -36,7 +36,7 @@ pub(super) struct InputFlags {
     repository: RepositoryFlags,
 
     #[command(flatten)]
-    request: RequestFlags,
+    pub(super) request: RequestFlags,
 
     #[command(flatten)]
     pub(super) settings: SettingsFlags,
@@ -54,7 +54,7 @@ impl InputFlags {
         let files = [&self.paths[..], &self.settings.values, &self.request.paths(), others];
         flags::check_stdin_once(&files, &self.modules)?;
         let modules = engine.load(&self.modules, Kind::Admission, &self.settings.read()?)?;
-        let mut repository = self.repository.read(engine, &self.paths)?;
+        let mut repository = self.repository.read(engine, &self.paths, &self.request)?;
         repository.notes.extend(skipped_summary(&repository.skipped));
         if repository.objects.is_empty() && repository.problems.is_empty() {
             repository.problems.push(Diagnostic::new("found no Kubernetes object"));

@@ -24,7 +24,7 @@ pub(crate) struct Explain {
 
 impl Explain {
     pub(crate) fn run(self) -> Result {
-        let engine = self.input.settings.engine()?;
+        let engine = self.input.request.apply(self.input.settings.engine()?);
         let Input { modules, repository, request } = self.input.read(&engine, &[])?;
         let mut filter = ExplainFilter::default();
         (filter.policies, filter.objects) = (self.policies, self.input.objects);

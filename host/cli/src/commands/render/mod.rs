@@ -16,11 +16,11 @@ use serde_json::json;
 use crate::{
     Result, Status,
     commands::kube::KubeFlags,
-    flags::{self, FactsFlags, SettingsFlags},
+    flags::{self, FactsFlags, SettingsFlags, chart::ChartFlags},
     output,
 };
 
-/// Print the manifests of a render module
+/// Print the manifests of a render module or a Helm chart
 #[derive(clap::Args)]
 pub(crate) struct Render {
     #[arg(short, long = "module", required = true, value_name = "MODULE", help = MODULE_FORMS)]
@@ -53,6 +53,9 @@ pub(crate) struct Render {
     settings: SettingsFlags,
 
     #[command(flatten)]
+    chart: ChartFlags,
+
+    #[command(flatten)]
     kube: KubeFlags,
 }
 
@@ -69,8 +72,17 @@ impl Render {
     pub(crate) fn run(self) -> Result {
         let files = [self.site.as_slice(), &self.facts.facts, &self.settings.values];
         flags::check_stdin_once(&files, &self.modules)?;
-        let engine = self.settings.engine()?;
-        let modules = engine.load(&self.modules, Kind::Render, &self.settings.read()?)?;
+        let mut chart = self.chart.inputs();
+        chart.release.integers = self.settings.integers();
+        chart.release.has_cluster = !self.facts.facts.is_empty();
+        let engine = self.settings.engine()?.charts(chart);
+        let (settings, refusal) = self.settings.read_as_helm()?;
+        let modules = engine.load(&self.modules, Kind::Render, &settings)?;
+        if let Some(refusal) =
+            refusal.filter(|_| !modules.iter().all(|it| it.named.module.is_chart()))
+        {
+            return Err(refusal);
+        }
         let facts = self.facts.cluster(&modules)?;
         let place = Destination::new(self.namespace, self.site.is_some(), self.api_server_endpoint);
         let plan =

@@ -1,86 +1,21 @@
-//! Go's regular expressions, on `regex-automata`.
-//!
-//! The two dialects differ in small ways that change verdicts: in Go `\w`, `\d`, `\s` and `\b`
-//! are ASCII, `\Q..\E` quotes, a stray `{` is a literal, and classes do not nest. So a pattern
-//! is rewritten, with every literal escaped. The engines used need no warm cache, which a
-//! fresh instance would never have.
+//! Rewrites a pattern from Go's syntax to that of `regex-automata`.
 
-use std::{cell::RefCell, collections::BTreeMap, fmt::Write, rc::Rc};
+use std::fmt::Write;
 
-use regex_automata::{
-    Input,
-    nfa::thompson::{self, WhichCaptures, backtrack::BoundedBacktracker, pikevm::PikeVM},
-};
+use crate::Reason;
 
 /// Go's limit on `x{n,m}`.
 const MAX_REPEAT: u32 = 1000;
-/// The most memory that one compiled pattern may take.
-const MAX_SIZE: usize = 32 << 20;
-/// How many computed patterns are kept.
-const MAX_CACHED: usize = 128;
 
-type Reason = &'static str;
-
-#[derive(Debug)]
-pub(crate) struct Regex {
-    backtracker: BoundedBacktracker,
-    pike_vm: PikeVM,
-}
-
-impl Regex {
-    pub(crate) fn new(pattern: &str) -> Result<Self, Reason> {
-        let pattern = Rewriter { rest: pattern, out: String::new() }.rewrite()?;
-        let config = thompson::Config::new()
-            .nfa_size_limit(Some(MAX_SIZE))
-            .which_captures(WhichCaptures::Implicit);
-        let explain = |error: thompson::BuildError| match error.size_limit() {
-            Some(_) => "expression too large",
-            None => "invalid or unsupported syntax",
-        };
-        let nfa = thompson::Compiler::new().configure(config).build(&pattern).map_err(explain)?;
-        let backtracker = BoundedBacktracker::new_from_nfa(nfa.clone()).map_err(explain)?;
-        Ok(Self { backtracker, pike_vm: PikeVM::new_from_nfa(nfa).map_err(explain)? })
-    }
-
-    /// Compiles through a cache, since a loop would recompile a pattern from parameters every time.
-    pub(crate) fn cached(pattern: &str) -> Result<Rc<Self>, Reason> {
-        thread_local! {
-            static CACHE: RefCell<BTreeMap<String, Rc<Regex>>> = const { RefCell::new(BTreeMap::new()) };
-        }
-        CACHE.with_borrow_mut(|cache| {
-            if let Some(regex) = cache.get(pattern) {
-                return Ok(regex.clone());
-            }
-            if cache.len() == MAX_CACHED {
-                cache.pop_last();
-            }
-            let regex = Rc::new(Self::new(pattern)?);
-            cache.insert(pattern.into(), regex.clone());
-            Ok(regex)
-        })
-    }
-
-    pub(crate) fn is_match(&self, text: &str) -> bool {
-        let input = Input::new(text).earliest(true);
-        self.backtracker
-            .try_is_match(&mut self.backtracker.create_cache(), input.clone())
-            .unwrap_or_else(|_| self.pike_vm.is_match(&mut self.pike_vm.create_cache(), input))
-    }
-
-    /// The first `limit` matches.
-    pub(crate) fn find<'t>(&self, text: &'t str, limit: usize) -> Vec<&'t str> {
-        let mut cache = self.pike_vm.create_cache();
-        self.pike_vm
-            .find_iter(&mut cache, text)
-            .take(limit)
-            .filter_map(|found| text.get(found.range()))
-            .collect()
-    }
+/// The rewritten pattern, and the name of each of its groups.
+pub(crate) fn rewrite(pattern: &str) -> Result<(String, Vec<String>), Reason> {
+    Rewriter { rest: pattern, out: String::new(), names: Vec::new() }.rewrite()
 }
 
 struct Rewriter<'p> {
     rest: &'p str,
     out: String,
+    names: Vec<String>,
 }
 
 impl Rewriter<'_> {
@@ -98,7 +33,7 @@ impl Rewriter<'_> {
         let _ = write!(self.out, "\\x{{{:x}}}", u32::from(literal));
     }
 
-    fn rewrite(mut self) -> Result<String, Reason> {
+    fn rewrite(mut self) -> Result<(String, Vec<String>), Reason> {
         let (mut depth, mut repeated) = (0usize, false);
         while !self.rest.is_empty() {
             let repeats = self.repetition()?;
@@ -130,7 +65,7 @@ impl Rewriter<'_> {
                 literal => self.literal(literal),
             }
         }
-        if depth > 0 { Err("missing closing )") } else { Ok(self.out) }
+        if depth > 0 { Err("missing closing )") } else { Ok((self.out, self.names)) }
     }
 
     /// Copies a repetition operator, if one comes next.
@@ -152,7 +87,7 @@ impl Rewriter<'_> {
             }
             _ => return Ok(false),
         };
-        if self.out.is_empty() || self.out.ends_with(['|', ':']) {
+        if self.out.is_empty() || self.out.ends_with(['|', ':', '(']) {
             return Err("missing argument to repetition operator");
         }
         let length = length + usize::from(self.rest[length..].starts_with('?'));
@@ -167,13 +102,10 @@ impl Rewriter<'_> {
         let is_name = |name: &str| {
             !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'_')
         };
+        let mut name = "";
         if self.eat("?P<") || self.eat("?<") {
-            self.rest = self
-                .rest
-                .split_once('>')
-                .filter(|(name, _)| is_name(name))
-                .ok_or("invalid named capture")?
-                .1;
+            let parts = self.rest.split_once('>').filter(|(name, _)| is_name(name));
+            (name, self.rest) = parts.ok_or("invalid named capture")?;
         } else if self.eat("?") {
             let rest = self.rest.trim_start_matches(['i', 'm', 's', 'U', '-']);
             let flags = &self.rest[..self.rest.len() - rest.len()];
@@ -190,7 +122,8 @@ impl Rewriter<'_> {
             changes.for_each(|(sign, flag)| _ = write!(self.out, "(?{sign}{flag})"));
             return Ok(end == ':');
         }
-        self.out.push_str("(?:");
+        self.names.push(name.into());
+        self.out.push('(');
         Ok(true)
     }
 
