@@ -190,6 +190,29 @@ spec:
                     - message: give exactly one of `builtin`, `file` and `oci`
                       rule: "[has(self.builtin), has(self.file), has(self.oci)].exists_one(given, given)"
                 type: object
+              component:
+                description: "For a render module: where it is deployed, and after which other components."
+                properties:
+                  createNamespace:
+                    description: Whether to create the namespace if it is missing. It is never changed or deleted.
+                    type: boolean
+                  dependsOn:
+                    description: The components that must be ready for a Site before this one is created or changed there.
+                    items:
+                      type: string
+                    type: array
+                  namespace:
+                    description: Replaces the operator's `--component-namespace`. In a per-site component, `{site}` stands for the Site's name.
+                    nullable: true
+                    type: string
+                  scope:
+                    description: Replaces the `scope` in the module's `module.yaml`.
+                    enum:
+                    - per-site
+                    - opt-in-singleton
+                    - always-singleton
+                    type: string
+                type: object
               grants:
                 default: {}
                 description: The module's permissions.
@@ -298,6 +321,78 @@ spec:
                 - enforce
                 - monitor
                 type: string
+              rollout:
+                description: "For a render module: the waves in which a new version reaches Sites. Without it, all get it at once."
+                nullable: true
+                properties:
+                  healthyFor:
+                    description: How long a wave must stay healthy before the next begins. The default is `0s`.
+                    nullable: true
+                    pattern: ^([0-9]{1,4}h)?([0-9]{1,4}m)?([0-9]{1,5}s)?$
+                    type: string
+                  onFailure:
+                    default: Halt
+                    description: What happens when a wave fails.
+                    enum:
+                    - Halt
+                    - RollBack
+                    type: string
+                  timeout:
+                    description: How long a wave may take to become healthy, such as `90s` or `1h30m`. The default is `10m`.
+                    nullable: true
+                    pattern: ^([0-9]{1,4}h)?([0-9]{1,4}m)?([0-9]{1,5}s)?$
+                    type: string
+                  waves:
+                    description: The waves, in order. A Site is in the first that takes it, and the Sites in none form a last one.
+                    items:
+                      description: Some of the Sites that no earlier wave has taken.
+                      properties:
+                        selector:
+                          description: Takes the Sites whose labels match.
+                          properties:
+                            matchExpressions:
+                              description: Further requirements, all of which must hold.
+                              items:
+                                properties:
+                                  key:
+                                    description: The label.
+                                    type: string
+                                  operator:
+                                    description: How the label relates to `values`.
+                                    enum:
+                                    - In
+                                    - NotIn
+                                    - Exists
+                                    - DoesNotExist
+                                    type: string
+                                  values:
+                                    description: Empty for `Exists` and `DoesNotExist`.
+                                    items:
+                                      type: string
+                                    type: array
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: Labels that a Site must have, with these values.
+                              type: object
+                          type: object
+                        share:
+                          description: Takes this share of all Sites that enable the component, such as `10%`, rounded up and in order of name.
+                          nullable: true
+                          pattern: ^(100|[1-9][0-9]?)%$
+                          type: string
+                      type: object
+                      x-kubernetes-validations:
+                      - message: give exactly one of `selector` and `share`
+                        rule: has(self.selector) != has(self.share)
+                    maxItems: 50
+                    type: array
+                type: object
               settings:
                 description: Merged over the module's `values.yaml`; `null` removes a key.
                 type: object
@@ -365,7 +460,7 @@ spec:
                     type: string
                   revision:
                     default: ""
-                    description: A hash of the digest, the settings, the grants and the limits.
+                    description: A hash of the digest, the settings, the grants, the limits and where a component is deployed.
                     type: string
                   signedBy:
                     description: The SHA-256 of the trusted key that signed it.
@@ -414,7 +509,7 @@ spec:
                     type: string
                   revision:
                     default: ""
-                    description: A hash of the digest, the settings, the grants and the limits.
+                    description: A hash of the digest, the settings, the grants, the limits and where a component is deployed.
                     type: string
                   signedBy:
                     description: The SHA-256 of the trusted key that signed it.
@@ -506,7 +601,7 @@ spec:
                     type: string
                   revision:
                     default: ""
-                    description: A hash of the digest, the settings, the grants and the limits.
+                    description: A hash of the digest, the settings, the grants, the limits and where a component is deployed.
                     type: string
                   signedBy:
                     description: The SHA-256 of the trusted key that signed it.
@@ -573,7 +668,7 @@ spec:
                         type: string
                       revision:
                         default: ""
-                        description: A hash of the digest, the settings, the grants and the limits.
+                        description: A hash of the digest, the settings, the grants, the limits and where a component is deployed.
                         type: string
                       signedBy:
                         description: The SHA-256 of the trusted key that signed it.
@@ -593,6 +688,246 @@ spec:
                     default: ""
                     description: The annotation's value.
                     type: string
+                type: object
+              rollout:
+                description: The latest staged rollout, if the spec has a `rollout`.
+                nullable: true
+                properties:
+                  excused:
+                    description: The updated Sites that were unhealthy before, and so are not waited for.
+                    items:
+                      type: string
+                    type: array
+                  from:
+                    default:
+                      digest: ""
+                      kind: ""
+                      mode: enforce
+                      name: ""
+                      revision: ""
+                      version: ""
+                    description: The last version that was rolled out completely. Sites run it until their wave.
+                    properties:
+                      archive:
+                        description: The Blob from which it can be loaded again.
+                        nullable: true
+                        type: string
+                      digest:
+                        default: ""
+                        description: The SHA-256 of the module, as `plimsoll inspect` shows it.
+                        type: string
+                      kind:
+                        default: ""
+                        description: The kind of module, such as `admission` or `render`.
+                        type: string
+                      mode:
+                        default: enforce
+                        description: Whether its decisions take effect.
+                        enum:
+                        - enforce
+                        - monitor
+                        type: string
+                      name:
+                        default: ""
+                        description: The name in its `module.yaml`.
+                        type: string
+                      oci:
+                        description: For a module from a registry, the reference with the digest of its manifest.
+                        nullable: true
+                        type: string
+                      revision:
+                        default: ""
+                        description: A hash of the digest, the settings, the grants, the limits and where a component is deployed.
+                        type: string
+                      signedBy:
+                        description: The SHA-256 of the trusted key that signed it.
+                        nullable: true
+                        type: string
+                      version:
+                        default: ""
+                        description: The version in its `module.yaml`.
+                        type: string
+                      warnings:
+                        description: Likely mistakes in the module that did not prevent it from loading.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  healthySince:
+                    description: Since when the updated Sites have all been healthy.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  message:
+                    default: ""
+                    description: What it is waiting for, or why it failed.
+                    type: string
+                  phase:
+                    default: Progressing
+                    description: Where the rollout stands.
+                    enum:
+                    - Progressing
+                    - Halted
+                    - RolledBack
+                    - Complete
+                    type: string
+                  relapsed:
+                    description: Whether the wave has been healthy, and then stopped being so.
+                    type: boolean
+                  sites:
+                    default: 0
+                    description: The number of Sites that enable the component.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  specHash:
+                    description: A hash of `spec.rollout`. When that changes, an unfinished rollout returns to its first wave.
+                    type: string
+                  superseded:
+                    description: The versions of unfinished earlier rollouts that some Sites still run, oldest first.
+                    items:
+                      description: A version whose rollout was overtaken by the next.
+                      properties:
+                        sites:
+                          default: []
+                          description: The Sites that run it until their wave.
+                          items:
+                            type: string
+                          type: array
+                        version:
+                          default:
+                            digest: ""
+                            kind: ""
+                            mode: enforce
+                            name: ""
+                            revision: ""
+                            version: ""
+                          description: The version.
+                          properties:
+                            archive:
+                              description: The Blob from which it can be loaded again.
+                              nullable: true
+                              type: string
+                            digest:
+                              default: ""
+                              description: The SHA-256 of the module, as `plimsoll inspect` shows it.
+                              type: string
+                            kind:
+                              default: ""
+                              description: The kind of module, such as `admission` or `render`.
+                              type: string
+                            mode:
+                              default: enforce
+                              description: Whether its decisions take effect.
+                              enum:
+                              - enforce
+                              - monitor
+                              type: string
+                            name:
+                              default: ""
+                              description: The name in its `module.yaml`.
+                              type: string
+                            oci:
+                              description: For a module from a registry, the reference with the digest of its manifest.
+                              nullable: true
+                              type: string
+                            revision:
+                              default: ""
+                              description: A hash of the digest, the settings, the grants, the limits and where a component is deployed.
+                              type: string
+                            signedBy:
+                              description: The SHA-256 of the trusted key that signed it.
+                              nullable: true
+                              type: string
+                            version:
+                              default: ""
+                              description: The version in its `module.yaml`.
+                              type: string
+                            warnings:
+                              description: Likely mistakes in the module that did not prevent it from loading.
+                              items:
+                                type: string
+                              type: array
+                          type: object
+                      type: object
+                    type: array
+                  to:
+                    default:
+                      digest: ""
+                      kind: ""
+                      mode: enforce
+                      name: ""
+                      revision: ""
+                      version: ""
+                    description: The new version.
+                    properties:
+                      archive:
+                        description: The Blob from which it can be loaded again.
+                        nullable: true
+                        type: string
+                      digest:
+                        default: ""
+                        description: The SHA-256 of the module, as `plimsoll inspect` shows it.
+                        type: string
+                      kind:
+                        default: ""
+                        description: The kind of module, such as `admission` or `render`.
+                        type: string
+                      mode:
+                        default: enforce
+                        description: Whether its decisions take effect.
+                        enum:
+                        - enforce
+                        - monitor
+                        type: string
+                      name:
+                        default: ""
+                        description: The name in its `module.yaml`.
+                        type: string
+                      oci:
+                        description: For a module from a registry, the reference with the digest of its manifest.
+                        nullable: true
+                        type: string
+                      revision:
+                        default: ""
+                        description: A hash of the digest, the settings, the grants, the limits and where a component is deployed.
+                        type: string
+                      signedBy:
+                        description: The SHA-256 of the trusted key that signed it.
+                        nullable: true
+                        type: string
+                      version:
+                        default: ""
+                        description: The version in its `module.yaml`.
+                        type: string
+                      warnings:
+                        description: Likely mistakes in the module that did not prevent it from loading.
+                        items:
+                          type: string
+                        type: array
+                    type: object
+                  updated:
+                    description: The Sites that have been given the new version, until all have.
+                    items:
+                      type: string
+                    type: array
+                  waitingSince:
+                    description: When the wave's timeout began. It is unset while the wave is paused or waits for a dependency.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  wave:
+                    default: 0
+                    description: The current wave, counted from 1. It is 0 before the first.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  waves:
+                    default: 0
+                    description: The number of waves.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
                 type: object
               shadow:
                 description: How the candidate compares with the active version, on all replicas together.

@@ -44,6 +44,7 @@ pub mod json;
 mod modules;
 mod node;
 mod render;
+mod render_order;
 mod replay;
 mod repository;
 pub mod site;

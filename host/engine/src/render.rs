@@ -45,9 +45,11 @@ impl Engine {
         facts: &dyn Facts,
     ) -> Result<Vec<ComponentPlan>> {
         let warn = |message| self.report(Level::Warning, Diagnostic::new(message));
-        Error::collect(modules.iter().map(|LoadedModule { named, loaded }| {
+        let modules = self.in_dependency_order(modules, sites)?;
+        Error::collect(modules.into_iter().map(|LoadedModule { named, loaded }| {
             let name = &named.name;
-            let plan = Component { name, loaded, facts, place }.deploy(sites);
+            let plan =
+                Component { name, loaded, facts, place }.placed(named.component()).deploy(sites);
             let plan = plan.map_err(|error| named.explain(error.diagnostics))?;
             self.warn(named, &plan.warnings);
             if !plan.is_wanted() {

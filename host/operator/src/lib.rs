@@ -39,6 +39,7 @@ pub use shared::{
     compat,
     endpoint::{Endpoint, WebhookUrl},
     module_status::{ModuleStatus, VersionStatus, modules as module_api},
+    rollout_status::{RolloutPhase, RolloutStatus, SupersededVersion},
     tls::files::TlsFiles,
     token,
 };

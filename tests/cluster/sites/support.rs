@@ -78,6 +78,14 @@ impl Platform {
         operator
     }
 
+    /// Kills `operator`, and starts another that need not wait for the lease.
+    pub(super) fn restart(&self, operator: Server, meanwhile: impl FnOnce()) -> Server {
+        drop(operator);
+        meanwhile();
+        self.delete("/apis/coordination.k8s.io/v1/namespaces/plimsoll-system/leases");
+        self.start(&[])
+    }
+
     pub(super) fn await_established(&self, name: &str) -> Value {
         self.await_object(&format!("{DEFINITIONS}/{name}"), |found| {
             let mut conditions = found["status"]["conditions"].as_array().into_iter().flatten();
@@ -109,9 +117,16 @@ impl Platform {
     }
 
     pub(super) fn release(&self, name: &str, source: &Path) {
+        self.release_with(name, source, json!({}));
+    }
+
+    /// Like [`Self::release`], with more fields in the spec. Returns the manifest.
+    pub(super) fn release_with(&self, name: &str, source: &Path, spec: Value) -> Value {
         let grants =
             json!({"apply": [{"apiGroup": "*", "kind": "*"}], "read": [{"kind": "ConfigMap"}]});
-        self.apply(&module(name, source, json!({"grants": grants})));
+        let manifest = module(name, source, with(json!({"grants": grants}), spec));
+        self.apply(&manifest);
+        manifest
     }
 
     /// Publishes the next version of a per-site component.
@@ -286,6 +301,11 @@ pub(super) fn definition(group: &str, scope: &str, versions: &[&str]) -> Value {
 
 pub(super) fn uid(object: &Value) -> Value {
     object["metadata"]["uid"].clone()
+}
+
+/// The position of an object's last write among all writes to the cluster.
+pub(super) fn written_at(object: &Value) -> u64 {
+    object["metadata"]["resourceVersion"].as_str().unwrap().parse().unwrap()
 }
 
 pub(super) fn config_hash(workload: &Value) -> Value {

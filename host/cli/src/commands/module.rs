@@ -11,7 +11,8 @@ use kube::{
 };
 use plimsoll_kube::api::{ApiError, RawObject, raw};
 use plimsoll_operator::{
-    ModuleStatus, ROLLBACK_ANNOTATION, VersionStatus, module_api, promotion_patch,
+    ModuleStatus, ROLLBACK_ANNOTATION, RolloutPhase, RolloutStatus, VersionStatus, module_api,
+    promotion_patch,
 };
 use serde_json::{Value, json};
 
@@ -160,6 +161,9 @@ fn describe(module: &DynamicObject, out: &mut dyn Write) -> io::Result<()> {
         let mode = if is_monitoring { ", monitoring" } else { "" };
         line(label, format!("{version} ({}{signed}{mode})", oci.as_ref().unwrap_or(digest)))?;
     }
+    for (label, text) in RolloutStatus::of(module).iter().flat_map(describe_rollout) {
+        line(label, text)?;
+    }
     let conditions = ["Archived", "Shadowing"].map(|it| status.condition(it));
     for it in conditions.into_iter().flatten().filter(|it| it.status != "True") {
         let label = format!("not {}", it.type_.to_lowercase());
@@ -173,6 +177,24 @@ fn describe(module: &DynamicObject, out: &mut dyn Write) -> io::Result<()> {
         let example = example.map(|it| format!(" ({it})")).unwrap_or_default();
         line("", format!("{} {}: {}{example}", change.rule, change.effect, change.count))
     })
+}
+
+/// The labels and the texts of the lines about a rollout.
+fn describe_rollout(rollout: &RolloutStatus) -> Vec<(&'static str, String)> {
+    let RolloutStatus { phase, message, from, to, wave, waves, sites, .. } = rollout;
+    let mut summary = format!("{phase:?}: {} to {}", from.version, to.version);
+    if *phase == RolloutPhase::Complete {
+        return vec![("rollout", summary)];
+    }
+    summary += &format!(", wave {wave} of {waves}, {} of {sites} Sites", rollout.updated.len());
+    let mut lines = vec![("rollout", summary), ("", message.clone())];
+    if !rollout.excused.is_empty() {
+        lines.push(("", format!("unhealthy before: {}", rollout.excused.join(", "))));
+    }
+    for it in &rollout.superseded {
+        lines.push(("", format!("still on {}: {}", it.version.version, it.sites.join(", "))));
+    }
+    lines
 }
 
 /// A Module whose settings nest too deeply can still be shown and rolled back.
@@ -200,14 +222,18 @@ impl Cluster {
         let (action, params) = (format!("change Module `{name}`"), PatchParams::default());
         let mut module = outline(&self.live.call(&action, self.api.patch(name, &params, patch))?)?;
         let started = Instant::now();
+        // A staged rollout can take hours, so it is enough that it has begun.
+        let is_wanted = |reason: &str| {
+            reason == wanted || (wanted == "Active" && reason == RolloutStatus::PROGRESSING_REASON)
+        };
         let settled = progress::show("waiting for the operator", 0, |_| {
             loop {
                 let is_pending = |reason: &str| {
-                    ["Active", "RolledBack"].contains(&reason)
+                    ["Active", "RolledBack", RolloutStatus::PROGRESSING_REASON].contains(&reason)
                         || ModuleStatus::TRANSIENT_REASONS.contains(&reason)
                 };
                 let ready = ModuleStatus::ready(&module);
-                match ready.filter(|it| it.reason == wanted || !is_pending(&it.reason)) {
+                match ready.filter(|it| is_wanted(&it.reason) || !is_pending(&it.reason)) {
                     None if started.elapsed() < *timeout => std::thread::sleep(POLL),
                     outcome => return Ok::<_, Error>(outcome),
                 }
@@ -216,7 +242,7 @@ impl Cluster {
         })?;
         output::results(|out| describe(&module, out))?;
         match settled {
-            Some(ready) if ready.reason == wanted => Ok(Status::Clean),
+            Some(ready) if is_wanted(&ready.reason) => Ok(Status::Clean),
             None if timeout.is_zero() => Ok(Status::Clean),
             Some(ready) => Err(Error::new(format!(
                 "the change is made, but is not in effect: {}",

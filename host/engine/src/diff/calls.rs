@@ -112,7 +112,9 @@ impl Comparer<'_> {
                 |it: &&Object| Site::new(&with_defaults(it.value(), set().map(|it| &it.loaded)));
             let component =
                 Component { name: &module.named.name, loaded: &module.loaded, facts, place };
-            component.deploy(&Vec::from_iter(sites.iter().map(site)))
+            component
+                .placed(module.named.component())
+                .deploy(&Vec::from_iter(sites.iter().map(site)))
         };
         let render = |module: &LoadedModule, sites: &&[&Object], facts: &dyn Facts| {
             Some(Ok(match plan(module, sites, facts) {

@@ -7,7 +7,10 @@ use plimsoll_manifests::{Manifests, Object};
 use plimsoll_runtime::{Grants, LoadError, Loaded, Mode, Module, ModuleSpec, Setup};
 
 use super::excerpts::Excerpts;
-use crate::error::{Error, Problem, Result};
+use crate::{
+    error::{Error, Problem, Result},
+    site::ComponentSpec,
+};
 
 /// A module that has been opened but not loaded, with its settings, grants and mode.
 #[derive(Clone)]
@@ -23,6 +26,7 @@ pub struct NamedModule {
     /// Whether the name, the setup and the mode come from a `Module` manifest.
     pub deployed: bool,
     origin: Origin,
+    pub(super) component: ComponentSpec,
 }
 
 /// Where a module's files are, for positions that an editor can open.
@@ -50,7 +54,8 @@ impl NamedModule {
         };
         // Without a `Module` manifest there are no grants to enforce: the user supplies the facts.
         let setup = Setup { grants: Grants::unrestricted(), ..Setup::default() };
-        Ok(Self { name, module, setup, mode: Mode::Enforce, deployed: false, origin })
+        let component = ComponentSpec::default();
+        Ok(Self { name, module, setup, mode: Mode::Enforce, deployed: false, origin, component })
     }
 
     pub(super) fn builtin(name: &str) -> Result<Self> {
@@ -64,6 +69,11 @@ impl NamedModule {
 
     pub(super) fn deployed_as(self, name: String, spec: &ModuleSpec) -> Self {
         Self { name, setup: spec.setup(), mode: spec.mode, deployed: true, ..self }
+    }
+
+    /// The `spec.component` of its `Module` manifest, which is empty without one.
+    pub fn component(&self) -> &ComponentSpec {
+        &self.component
     }
 
     /// The module at `path`, which is not a `Module` manifest.

@@ -4,13 +4,13 @@ use std::path::{Path, PathBuf};
 
 use plimsoll_contract::Diagnostic;
 use plimsoll_manifests::{Manifests, Object};
-use plimsoll_runtime::{ModuleSource, ModuleSpec, suggest};
+use plimsoll_runtime::{ModuleSource, suggest};
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::named::NamedModule;
-use crate::{engine::Engine, error::Result};
+use crate::{engine::Engine, error::Result, site::FullModuleSpec};
 
 const GROUP: &str = "plimsoll.dev";
 const API_VERSION: &str = "plimsoll.dev/v1alpha1";
@@ -34,9 +34,11 @@ impl Engine {
     /// Opens the module that a `Module` manifest names, with its settings, grants and mode.
     pub fn open_manifest(&self, object: &Object) -> Result<NamedModule> {
         let place = |problem| locate(object, problem);
-        let spec: ModuleSpec = read_spec(object).map_err(place)?;
-        let named = self.open_source(&spec.source, object, "spec.source", place)?;
-        Ok(named.deployed_as(object.name.clone(), &spec))
+        let spec: FullModuleSpec = read_spec(object).map_err(place)?;
+        let mut named = self.open_source(&spec.module.source, object, "spec.source", place)?;
+        spec.check(named.module.manifest()).map_err(|it| place(Diagnostic::new(it)))?;
+        named.component = spec.component;
+        Ok(named.deployed_as(object.name.clone(), &spec.module))
     }
 
     /// Opens `source`, which is at `path` in `object`. `place` adds a position to a problem.

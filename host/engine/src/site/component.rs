@@ -1,9 +1,6 @@
 //! Plans a component: renders it for Sites, then checks and labels its objects.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeSet, sync::Arc};
 
 use plimsoll_contract::{Diagnostic, Position, facts::Want, render};
 use plimsoll_runtime::{
@@ -16,9 +13,10 @@ use super::{
     error::{PlanError, PlanErrorKind},
     key::{ObjectKey, SITE_LABEL, SetName},
     normalize,
-    plan::{ComponentPlan, DesiredObject, Objects, Plan, SharedObjects},
-    resource::{self, Site, singleton_values},
+    plan::{ComponentPlan, DesiredObject, Objects, Plan},
+    resource::{self, Site},
     secrets::Secrets,
+    spec::ComponentSpec,
 };
 use crate::json::{items, text};
 
@@ -71,37 +69,7 @@ impl Component<'_> {
 
     /// Plans the component for a cluster whose Sites are `sites`.
     pub fn deploy(&self, sites: &[Site]) -> Result<ComponentPlan, PlanError> {
-        let (name, definitions) = (self.name.to_owned(), self.definitions()?);
-        let mut deployment = ComponentPlan { name, definitions, ..ComponentPlan::default() };
-        if self.scope() != Scope::PerSite {
-            if let Some(values) = singleton_values(self.name, self.scope(), sites)? {
-                let plan = self.plan(None, &values)?;
-                (deployment.common, deployment.warnings) = (Some(plan.common), plan.warnings);
-            }
-            return Ok(deployment);
-        }
-        let (mut shared, mut owners) = (SharedObjects::default(), BTreeMap::new());
-        for site in sites {
-            let Some(values) = site.values(self.name, self.scope()) else {
-                deployment.sites.push((site.clone(), Objects::new()));
-                continue;
-            };
-            let plan = self.plan(Some(site), &values)?;
-            shared.add(site, &plan)?;
-            for DesiredObject { key, .. } in plan.own.iter().map(Arc::as_ref) {
-                if let Some(other) = owners.insert(key.clone(), site.name()) {
-                    let message =
-                        format!("Sites `{other}` and `{}` both render {key}", site.name());
-                    let help = "put the Site's name into its name, or mark it as shared";
-                    let problem = Diagnostic::new(message).with_help(help);
-                    return Err(PlanError::new(PlanErrorKind::Conflict, problem));
-                }
-            }
-            deployment.sites.push((site.clone(), plan.own));
-            deployment.warnings.extend(plan.warnings);
-        }
-        deployment.common = shared.finish();
-        Ok(deployment)
+        self.placed(&ComponentSpec::default()).deploy(sites)
     }
 
     /// Gives `site` the defaults of its CRD, if that is among this component's.
@@ -192,6 +160,7 @@ impl Component<'_> {
                 options,
                 json,
                 secrets: secrets.clone(),
+                is_unowned: false,
             });
             if owner.is_some() { &mut plan.own } else { &mut plan.common }.push(desired);
         }
@@ -214,7 +183,7 @@ impl Component<'_> {
         all.filter(|it| ObjectKey::of(it).is_definition()).map(|it| scope(&it["spec"])).collect()
     }
 
-    fn missing_grant(
+    pub(super) fn missing_grant(
         &self,
         DesiredObject { key, options, .. }: &DesiredObject,
     ) -> Option<Diagnostic> {

@@ -30,12 +30,18 @@ pub struct DesiredObject {
     /// The object as text, which takes a tenth of the memory of a `Value`.
     pub json: Box<str>,
     pub(super) secrets: Secrets,
+    pub(super) is_unowned: bool,
 }
 
 impl DesiredObject {
     /// Parses the object.
     pub fn object(&self) -> Value {
         serde_json::from_str(&self.json).unwrap_or_default()
+    }
+
+    /// Whether it is only created if it is missing, and never becomes the component's.
+    pub fn is_unowned(&self) -> bool {
+        self.is_unowned
     }
 
     /// A redactor that knows the secrets of every render that produced `objects`.

@@ -3,15 +3,18 @@
 use std::sync::Arc;
 
 use kube::api::DynamicObject;
-use plimsoll_engine::json::{self, UNREADABLE};
-use plimsoll_runtime::{Candidate, Grants, Mode, ModuleSpec};
+use plimsoll_engine::{
+    json::{self, UNREADABLE},
+    site::FullModuleSpec,
+};
+use plimsoll_runtime::{Candidate, Grants, Mode};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::rollback;
 use crate::shared::{
     module_status::{ModuleStatus, RollbackStatus},
-    registry::{LoadProblem, LoadState, ModuleEntry},
+    registry::{LoadProblem, LoadState, ModuleEntry, Staging},
 };
 
 #[derive(Clone)]
@@ -53,6 +56,18 @@ impl DesiredModule {
         entry.candidate_state = (!self.field("candidate").is_null()).then_some(LoadState::Loading);
     }
 
+    /// Copies what Sites must obey before the spec has loaded. Returns whether any of it changed.
+    pub(super) fn announce(&self, entry: &mut ModuleEntry) -> bool {
+        let (generation, staging) = (self.object.metadata.generation, Staging::of(&self.object));
+        if entry.latest_generation == generation && entry.staging == staging {
+            return false;
+        }
+        let depends_on = Vec::deserialize(&self.field("component")["dependsOn"]);
+        (entry.latest_generation, entry.depends_on) = (generation, depends_on.unwrap_or_default());
+        entry.set_staging(staging);
+        true
+    }
+
     /// The spec's grants, which restrict whichever version is serving.
     pub(super) fn grants(&self) -> Grants {
         Grants::deserialize(self.field("grants")).unwrap_or_default()
@@ -75,17 +90,21 @@ impl DesiredModule {
     }
 
     /// The spec without its candidate, so that an unreadable candidate cannot invalidate it.
-    pub(super) fn spec(&self) -> Result<ModuleSpec, LoadProblem> {
-        let spec = ModuleSpec::deserialize(self.without_candidate());
-        Ok(ModuleSpec { mode: self.mode(), ..spec.map_err(|_| self.unreadable("settings"))? })
+    pub(super) fn spec(&self) -> Result<FullModuleSpec, LoadProblem> {
+        let spec = FullModuleSpec::deserialize(self.without_candidate());
+        let mut spec = spec.map_err(|_| self.unreadable("settings"))?;
+        spec.module.mode = self.mode();
+        Ok(spec)
     }
 
     /// The spec once its candidate is promoted, if it has one.
-    pub(super) fn candidate(&self) -> Result<Option<ModuleSpec>, LoadProblem> {
-        let Ok(spec) = self.spec() else { return Ok(None) };
+    pub(super) fn candidate(&self) -> Result<Option<FullModuleSpec>, LoadProblem> {
+        let Ok(mut spec) = self.spec() else { return Ok(None) };
         let candidate = Option::<Candidate>::deserialize(self.field("candidate"));
-        let candidate = candidate.map_err(|_| self.unreadable("candidate"))?;
-        Ok(ModuleSpec { candidate, ..spec }.promoted())
+        spec.module.candidate = candidate.map_err(|_| self.unreadable("candidate"))?;
+        let Some(promoted) = spec.module.promoted() else { return Ok(None) };
+        spec.module = promoted;
+        Ok(Some(spec))
     }
 
     /// Omits the parser's message, which could quote the settings. `field` may nest to any depth.

@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
+use plimsoll_engine::site::FullModuleSpec;
 use plimsoll_kube::facts::Cache;
-use plimsoll_runtime::ModuleSpec;
 use tokio::sync::{Semaphore, watch};
 
 use super::{rbac, registration::Registrar};
@@ -28,11 +28,13 @@ impl Loader {
     pub(super) async fn prepare(
         &self,
         name: &str,
-        spec: &ModuleSpec,
+        spec: &FullModuleSpec,
         artifact: Artifact,
         known: &[Arc<Version>],
     ) -> Result<Arc<Version>, LoadProblem> {
         let Artifact { module, origin, signer } = artifact;
+        spec.check(module.manifest()).map_err(|it| LoadProblem::new("InvalidSpec", it))?;
+        let (component, spec) = (spec.component.versioned(), &spec.module);
         let setup = spec.setup();
         let same = known.iter().find(|it| {
             it.loaded.module().digest() == module.digest() && *it.loaded.setup() == setup
@@ -40,9 +42,10 @@ impl Loader {
         let permit = self.load_permits.acquire().await;
         let (runtime, owned_spec, mode) = (self.context.runtime.clone(), spec.clone(), spec.mode);
         let loaded = same.map(|it| it.loaded.clone());
+        let recorded = component.clone();
         let load = blocking(move || {
             let loaded = loaded.map_or_else(|| runtime.load(&module, &setup).map(Arc::new), Ok)?;
-            Ok((loaded, Record::new(&owned_spec, &module, origin)))
+            Ok((loaded, Record::new(&owned_spec, recorded, &module, origin)))
         });
         let (loaded, record) = load.await?;
         drop(permit);
@@ -63,6 +66,7 @@ impl Loader {
         };
         let mut version = Version::new(name.into(), loaded, facts.clone(), mode);
         (version.cluster, version.provenance) = (Some(facts), provenance);
+        version.component = component;
         if same.is_none() {
             self.registrar.dry_run(name, &version.hooks).await.map_err(|error| LoadProblem {
                 reason: "InvalidRules",

@@ -2,6 +2,7 @@
 //! webhooks, archives it and writes its status.
 
 mod desired;
+mod earlier;
 mod fingerprint;
 mod loader;
 pub(crate) mod promote;
@@ -10,6 +11,7 @@ mod reconcile;
 mod registration;
 mod resource;
 pub(crate) mod rollback;
+mod rollout;
 pub(crate) mod serving;
 mod status;
 mod supervisor;

@@ -14,8 +14,8 @@ use serde_json::json;
 
 use super::{
     registration::Registrar,
-    resource::Module,
-    rollback,
+    resource::{Module, Status},
+    rollback, rollout,
     status::{self, SyncErrors},
 };
 use crate::shared::{
@@ -23,6 +23,7 @@ use crate::shared::{
     context::Context,
     module_status::ModuleStatus,
     registry::{LoadState, ModuleEntries, ModuleEntry},
+    rollout_status::RolloutStatus,
 };
 
 /// Batches a burst of watch events, including those that this loop's own writes cause.
@@ -87,8 +88,11 @@ impl Reconciler {
         let statuses = modules.values().map(|module| ModuleStatus::of(module));
         let versions =
             statuses.flat_map(|it| [it.active, it.previous, it.rollback.and_then(|it| it.target)]);
-        let recorded = versions.filter_map(|version| version?.archive).collect();
-        let active = entries.values().filter_map(|entry| entry.active.as_ref());
+        let rollouts: Vec<_> = modules.values().filter_map(|it| RolloutStatus::of(it)).collect();
+        let earlier = rollouts.iter().flat_map(RolloutStatus::earlier).cloned();
+        let recorded = versions.flatten().chain(earlier).filter_map(|it| it.archive).collect();
+        let active =
+            entries.values().flat_map(|it| it.active.iter().chain(it.earlier.values().flatten()));
         let loaded: Vec<_> = active.filter_map(|it| it.provenance.record.as_ref()).collect();
         self.archive.collect_garbage(recorded, &loaded).await
     }
@@ -128,11 +132,16 @@ impl Reconciler {
         }
     }
 
-    /// Stores the active and the previous version in the archive.
+    /// Stores the active and the previous version in the archive, and any other that Sites run.
     async fn store(&self, entry: &ModuleEntry, old: &ModuleStatus) -> Result<(), ArchiveError> {
         let Some(active) = &entry.active else { return Ok(()) };
         if let Some(record) = &active.provenance.record {
             self.archive.store(record, active.loaded.module()).await?;
+        }
+        for version in entry.earlier.values().flatten() {
+            if let Some(record) = &version.provenance.record {
+                self.archive.store(record, version.loaded.module()).await?;
+            }
         }
         let previous = status::previous(old, entry).and_then(|version| version.archive.as_ref());
         let Some(name) = previous else { return Ok(()) };
@@ -163,20 +172,27 @@ impl Reconciler {
             || matches!(entry.candidate_state, Some(LoadState::Loading)) && old.candidate.is_some();
         let catching_up =
             is_loading && old.observed_generation == entry.generation && old.rollback == recorded;
-        let mut new = if catching_up { old.clone() } else { status::next(&old, entry, errors) };
+        let old_rollout = RolloutStatus::of(object);
+        let (mut new, rollout) = if catching_up {
+            (old.clone(), old_rollout.clone())
+        } else {
+            let rollout = rollout::next(object, &old, entry);
+            (status::next(&old, entry, errors, rollout.as_ref()), rollout)
+        };
         let spec = &object.data["spec"];
         new.resolved.extend(entry.resolved.clone());
         new.resolved.retain(|tag, _| {
             spec["source"]["oci"] == *tag || spec["candidate"]["source"]["oci"] == *tag
         });
         new.rollback = recorded;
-        if new == old {
+        if new == old && rollout == old_rollout {
             return Ok(());
         }
         metadata["name"] = json!(name);
         let (version, kind) = (Module::api_version(&()), Module::kind(&()));
+        let status = Status { module: new.clone(), rollout };
         let body =
-            json!({"apiVersion": version, "kind": kind, "metadata": metadata, "status": new});
+            json!({"apiVersion": version, "kind": kind, "metadata": metadata, "status": status});
         let params = api::post_params();
         match api::call(api.replace_subresource("status", &name, &params, &body)).await {
             Err(error) if error.is_not_found() => return Ok(()),

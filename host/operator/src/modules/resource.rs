@@ -1,7 +1,8 @@
 //! The `Module` resource.
 
 use kube::CustomResource;
-use plimsoll_runtime::{ModuleSource, ModuleSpec};
+use plimsoll_engine::site::{FullModuleSpec, Wave};
+use plimsoll_runtime::ModuleSource;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -10,6 +11,7 @@ use crate::shared::{
     archive,
     crd::{generated, read_definitions},
     module_status::ModuleStatus,
+    rollout_status::RolloutStatus,
 };
 
 /// Which module to run, and its settings, grants, limits and mode.
@@ -20,7 +22,7 @@ use crate::shared::{
     kind = "Module",
     category = "plimsoll",
     doc = "A sealed WebAssembly module that the Plimsoll operator loads and runs.",
-    status = "ModuleStatus",
+    status = "Status",
     printcolumn = r#"{"name": "Kind", "type": "string", "jsonPath": ".status.active.kind"}"#,
     printcolumn = r#"{"name": "Version", "type": "string", "jsonPath": ".status.active.version"}"#,
     printcolumn = r#"{"name": "Mode", "type": "string", "jsonPath": ".status.active.mode"}"#,
@@ -33,7 +35,17 @@ use crate::shared::{
 )]
 pub(crate) struct Spec {
     #[serde(flatten)]
-    module: ModuleSpec,
+    module: FullModuleSpec,
+}
+
+/// The state of the Module, as reported by the leader replica.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Status {
+    #[serde(flatten)]
+    pub(super) module: ModuleStatus,
+    /// The latest staged rollout, if the spec has a `rollout`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) rollout: Option<RolloutStatus>,
 }
 
 pub(crate) fn definitions() -> Vec<Value> {
@@ -46,6 +58,8 @@ pub(crate) fn definitions() -> Vec<Value> {
         let fields = &mut schema["properties"]["spec"]["properties"];
         fields["source"]["x-kubernetes-validations"] = rule.clone();
         fields["candidate"]["properties"]["source"]["x-kubernetes-validations"] = rule;
+        fields["rollout"]["properties"]["waves"]["items"]["x-kubernetes-validations"] =
+            json!([{"rule": "has(self.selector) != has(self.share)", "message": Wave::RULE}]);
     });
     [vec![module], read_definitions(&[archive::DEFINITION])].concat()
 }

@@ -5,7 +5,10 @@ use kube::{ResourceExt, api::DynamicObject};
 use plimsoll_engine::site::sha256;
 use serde_json::json;
 
-use crate::shared::module_status::{ModuleStatus, RollbackStatus, VersionStatus};
+use crate::shared::{
+    module_status::{ModuleStatus, RollbackStatus, VersionStatus},
+    rollout_status::RolloutStatus,
+};
 
 /// On a Module: `previous`, the digest of the previous version, or `monitor`.
 pub const ANNOTATION: &str = "plimsoll.dev/rollback";
@@ -44,11 +47,17 @@ pub(crate) fn in_force(module: &DynamicObject, status: &ModuleStatus) -> Option<
 
 impl ModuleStatus {
     /// The version that a rollback of `module` returns to: the previous one, or the active one
-    /// while the version in the spec is not serving yet.
+    /// while the version in the spec is not serving yet. During a staged rollout it is always the
+    /// previous one, which is the last that reached every Site.
     pub fn rollback_target(&self, module: &DynamicObject) -> Option<&VersionStatus> {
         let is_selected_by = self.observed_generation != module.metadata.generation
             || self.condition("Serving").is_some_and(|it| it.reason != "Current");
-        if is_selected_by { self.active.as_ref() } else { self.previous.as_ref() }
+        let is_rolling_out = RolloutStatus::of(module).is_some_and(|it| it.is_unfinished());
+        if is_selected_by && !is_rolling_out {
+            self.active.as_ref()
+        } else {
+            self.previous.as_ref()
+        }
     }
 }
 

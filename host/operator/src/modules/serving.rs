@@ -24,6 +24,6 @@ impl Serving {
         let sources = Sources::new(&client, client.default_namespace(), registry);
         let artifact = sources.open_archived(version).await;
         let (spec, artifact) = artifact.map_err(|problem| anyhow::anyhow!(problem.message))?;
-        Ok(Self { module: artifact.module, spec })
+        Ok(Self { module: artifact.module, spec: spec.module })
     }
 }

@@ -4,12 +4,14 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use plimsoll_kube::api::ApiError;
 use plimsoll_registry::Reference;
 
+use super::rollout;
 use crate::shared::{
     archive::ArchiveError,
     conditions,
     events::Event,
     module_status::{ModuleStatus, Score, VersionStatus},
     registry::{LoadState, ModuleEntry, Version},
+    rollout_status::RolloutStatus,
     scores,
     text::first_lines,
 };
@@ -24,7 +26,11 @@ pub(crate) struct SyncErrors {
 }
 
 /// The reason and the message of `Ready`.
-fn readiness(entry: &ModuleEntry, errors: &SyncErrors) -> (&'static str, String) {
+fn readiness(
+    entry: &ModuleEntry,
+    errors: &SyncErrors,
+    rollout: Option<&RolloutStatus>,
+) -> (&'static str, String) {
     let undo =
         "change the source or the settings, or remove the annotation `plimsoll.dev/rollback`";
     match (&entry.state, &errors.registration, &entry.rollback) {
@@ -32,7 +38,9 @@ fn readiness(entry: &ModuleEntry, errors: &SyncErrors) -> (&'static str, String)
         (_, Some(error), _) => ("RegistrationFailed", format!("cannot register the webhooks: {error}")),
         (LoadState::Loading, ..) => ("Loading", "the module is loading".into()),
         (LoadState::Staged(_), ..) => ("Registering", "the module's webhooks are being registered".into()),
-        (LoadState::Current, _, None) => ("Active", "the spec is in effect".into()),
+        (LoadState::Current, _, None) => {
+            rollout.and_then(rollout::readiness).unwrap_or(("Active", "the spec is in effect".into()))
+        }
         (LoadState::Current, _, Some(rollback)) => match &rollback.target {
             Some(target) => ("RolledBack", format!("version {} serves in place of the spec{}; {undo}", target.version, revoked(entry))),
             None if rollback.monitors() => ("RolledBack", format!("the module only monitors; {undo}")),
@@ -50,7 +58,7 @@ fn revoked(entry: &ModuleEntry) -> String {
     lacking.take(1).map(|first| format!(", and faults where {} any more", first.message)).collect()
 }
 
-fn is_rolled_back(entry: &ModuleEntry) -> bool {
+pub(super) fn is_rolled_back(entry: &ModuleEntry) -> bool {
     entry.rollback.as_ref().is_some_and(|rollback| rollback.target.is_some())
 }
 
@@ -65,8 +73,13 @@ pub(crate) fn previous<'a>(
 }
 
 /// The next status. It keeps the `resolved` and `rollback` of `old`, which the caller updates.
-pub(crate) fn next(old: &ModuleStatus, entry: &ModuleEntry, errors: &SyncErrors) -> ModuleStatus {
-    let (reason, message) = readiness(entry, errors);
+pub(crate) fn next(
+    old: &ModuleStatus,
+    entry: &ModuleEntry,
+    errors: &SyncErrors,
+    rollout: Option<&RolloutStatus>,
+) -> ModuleStatus {
+    let (reason, message) = readiness(entry, errors, rollout);
     let (serving_reason, serving) = match (&entry.active, &entry.state) {
         (None, _) => ("NotLoaded", "no version is loaded"),
         (Some(_), LoadState::Current) if is_rolled_back(entry) => {
@@ -120,7 +133,8 @@ pub(crate) fn next(old: &ModuleStatus, entry: &ModuleEntry, errors: &SyncErrors)
     };
     ModuleStatus {
         observed_generation: entry.generation,
-        previous: previous(old, entry).cloned(),
+        // A version that did not reach every Site is not one to return to.
+        previous: rollout.map(|it| &it.from).or(previous(old, entry)).cloned(),
         // If the last good version could not be restored, keep the name of its Blob.
         active: active.or_else(|| old.active.clone()),
         candidate: candidate.map(|version| VersionStatus { archive: None, ..version }),
@@ -130,7 +144,7 @@ pub(crate) fn next(old: &ModuleStatus, entry: &ModuleEntry, errors: &SyncErrors)
     }
 }
 
-fn describe(version: &Version) -> VersionStatus {
+pub(super) fn describe(version: &Version) -> VersionStatus {
     let record = version.provenance.record.as_ref();
     let pinned = record.and_then(|record| {
         let reference: Reference = record.spec.source.oci.as_ref()?.parse().ok()?;
@@ -170,9 +184,10 @@ pub(crate) fn events(old: &ModuleStatus, new: &ModuleStatus) -> Vec<Event> {
             Some(active) => format!("version {} ({}) is serving", active.version, active.digest),
             None => message.clone(),
         };
+        let is_warning = !is_true && reason != RolloutStatus::PROGRESSING_REASON;
         let (reason, action) = (reason.clone(), action.into());
         (has_changed && !ModuleStatus::TRANSIENT_REASONS.contains(&reason.as_str()))
-            .then_some(Event { is_warning: !is_true, reason, action, note })
+            .then_some(Event { is_warning, reason, action, note })
     };
     new.conditions.iter().filter_map(event).collect()
 }

@@ -30,7 +30,7 @@ pub(super) async fn run(loader: Arc<Loader>, mut modules: Mirror<DynamicObject>)
 type Tasks = BTreeMap<String, (watch::Sender<DesiredModule>, AbortOnDropHandle<()>)>;
 type Modules = Objects<DynamicObject>;
 
-/// Returns whether an entry was added or removed.
+/// Returns whether an entry was added, changed or removed.
 fn sync(
     loader: &Arc<Loader>,
     tasks: &mut Tasks,
@@ -48,12 +48,14 @@ fn sync(
     for (name, object) in objects {
         let desired = DesiredModule::of(&object);
         if let Some((known, _)) = tasks.get(&name) {
+            is_modified |= entries.get_mut(&name).is_some_and(|entry| desired.announce(entry));
             known.send_if_modified(|known| !std::mem::replace(known, desired).is_same(known));
             continue;
         }
         let uid = object.uid().unwrap_or_default();
         let mut entry = ModuleEntry { uid: uid.clone(), ..ModuleEntry::default() };
         desired.copy_to(&mut entry);
+        desired.announce(&mut entry);
         entries.insert(name.clone(), entry);
         let (sender, changes) = watch::channel(desired);
         let task = ModuleTask { loader: loader.clone(), name: name.clone(), uid };

@@ -3,9 +3,10 @@
 use std::{sync::Arc, time::Duration};
 
 use futures::{FutureExt, future::join3};
+use plimsoll_engine::site::FullModuleSpec;
 use plimsoll_kube::api::{self, Backoff};
 use plimsoll_registry::{Client, Reference};
-use plimsoll_runtime::{Mode, ModuleSource, ModuleSpec};
+use plimsoll_runtime::{Mode, ModuleSource};
 use tokio::sync::watch;
 
 use super::{desired::DesiredModule, fingerprint::Fingerprint, loader::Loader};
@@ -64,7 +65,7 @@ impl ModuleTask {
                 }
             }
         };
-        tokio::join!(follow_spec, self.expire_retired());
+        tokio::join!(follow_spec, self.expire_retired(), self.restore_earlier());
     }
 
     async fn reconcile_active(&self, desired: &DesiredModule, reusable: Option<Arc<Version>>) {
@@ -74,7 +75,7 @@ impl ModuleTask {
         match desired.spec() {
             Ok(spec) => {
                 // Serve from the archive meanwhile, since a registry can take minutes to fail.
-                if spec.source.oci.is_some() {
+                if spec.module.source.oci.is_some() {
                     self.restore(desired).await;
                 }
                 self.keep_loaded(Role::Active, desired, &spec, reusable).await;
@@ -85,9 +86,9 @@ impl ModuleTask {
 
     async fn reconcile_candidate(&self, desired: &DesiredModule, reusable: Option<Arc<Version>>) {
         match desired.candidate() {
-            Ok(Some(spec)) => {
+            Ok(Some(mut spec)) => {
                 // In monitor mode the candidate needs no RBAC permission to write.
-                let spec = ModuleSpec { mode: Mode::Monitor, ..spec };
+                spec.module.mode = Mode::Monitor;
                 self.keep_loaded(Role::Candidate, desired, &spec, reusable).await
             }
             Ok(None) => self.set_candidate(None),
@@ -100,17 +101,17 @@ impl ModuleTask {
         &self,
         role: Role,
         desired: &DesiredModule,
-        spec: &ModuleSpec,
+        full: &FullModuleSpec,
         mut reusable: Option<Arc<Version>>,
     ) {
-        let mut backoff = Backoff::default();
+        let (spec, mut backoff) = (&full.module, Backoff::default());
         let mut registry_backoff = Backoff::between(Duration::from_secs(2), MAX_RETRY_DELAY);
         loop {
             let fingerprint = Fingerprint::take(&spec.source).await;
             let active = self.active().map(|it| it.unrestricted());
             let known: Vec<_> = active.into_iter().chain(reusable.take()).collect();
             let result = match self.open(role, desired, &spec.source, &known).await {
-                Ok(artifact) => self.loader.prepare(&self.name, spec, artifact, &known).await,
+                Ok(artifact) => self.loader.prepare(&self.name, full, artifact, &known).await,
                 Err(problem) => Err(problem),
             };
             drop(known);
@@ -146,7 +147,9 @@ impl ModuleTask {
             tokio::select! {
                 biased;
                 () = attempt => {}
-                () = fingerprint.wait_for_change(&spec.source) => {}
+                () = fingerprint.wait_for_change(&spec.source) => {
+                    self.update(|entry| entry.is_reloading |= role == Role::Active);
+                }
             }
         }
     }
@@ -201,7 +204,10 @@ impl ModuleTask {
         }
     }
 
-    async fn load_archived(&self, version: &VersionStatus) -> Result<Arc<Version>, LoadProblem> {
+    pub(super) async fn load_archived(
+        &self,
+        version: &VersionStatus,
+    ) -> Result<Arc<Version>, LoadProblem> {
         let known = self.active().map(|it| it.unrestricted());
         let is_same = |known: &Arc<Version>| {
             let archive = known.provenance.record.as_ref().map(Record::name);
@@ -264,6 +270,7 @@ impl ModuleTask {
         }
         metrics.loads.with([&self.name, "failed"]).inc();
         self.update(|entry| {
+            entry.is_reloading &= role != Role::Active;
             let (state, what) = match role {
                 Role::Active => (&mut entry.state, "cannot load"),
                 Role::Candidate => {
@@ -293,6 +300,10 @@ impl ModuleTask {
         let retired = replaced.iter().flat_map(|old| Hook::retired(&old.hooks, &version.hooks));
         self.update(|entry| {
             entry.retired.extend(retired);
+            if let Some(old) = replaced {
+                entry.keep_replaced(old);
+            }
+            entry.is_reloading = false;
             (entry.active, entry.state) = (Some(version.clone()), LoadState::Current);
         });
         metrics.current.with([&self.name]).set(1);
@@ -329,7 +340,7 @@ impl ModuleTask {
         self.update(|entry| (entry.candidate, entry.candidate_state) = (version, state));
     }
 
-    fn read<T>(&self, read: impl FnOnce(&ModuleEntry) -> T) -> Option<T> {
+    pub(super) fn read<T>(&self, read: impl FnOnce(&ModuleEntry) -> T) -> Option<T> {
         self.loader.context.registry.read(&self.name, read)
     }
 
@@ -338,7 +349,7 @@ impl ModuleTask {
     }
 
     /// Does nothing once the entry is gone, or belongs to a new Module of the same name.
-    fn update(&self, change: impl FnOnce(&mut ModuleEntry)) {
+    pub(super) fn update(&self, change: impl FnOnce(&mut ModuleEntry)) {
         self.loader.entries.send_if_modified(|entries| {
             let entry = entries.as_mut().and_then(|entries| entries.get_mut(&self.name));
             entry.filter(|entry| entry.uid == self.uid).map(change).is_some()

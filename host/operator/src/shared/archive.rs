@@ -15,7 +15,7 @@ use kube::{
     Api, Client, ResourceExt,
     api::{ApiResource, DeleteParams, DynamicObject, GroupVersionKind, ListParams, Preconditions},
 };
-use plimsoll_engine::site::sha256;
+use plimsoll_engine::site::{ComponentSpec, sha256};
 use plimsoll_kube::api::{self, ApiError, Mirror};
 use plimsoll_registry::Origin;
 use plimsoll_runtime::{Module, ModuleSpec};
@@ -38,6 +38,8 @@ pub(crate) struct Record {
     format: u32,
     /// Without a mode or a candidate.
     pub(crate) spec: ModuleSpec,
+    #[serde(default, skip_serializing_if = "ComponentSpec::is_empty")]
+    pub(crate) component: ComponentSpec,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) origin: Option<Origin>,
     /// The names of the module's Blobs. Empty for a built-in module, which comes from the binary.
@@ -61,10 +63,15 @@ fn blob_error(name: &str, how: &str) -> ApiError {
 }
 
 impl Record {
-    pub(crate) fn new(spec: &ModuleSpec, module: &Module, origin: Option<Origin>) -> Self {
+    pub(crate) fn new(
+        spec: &ModuleSpec,
+        component: ComponentSpec,
+        module: &Module,
+        origin: Option<Origin>,
+    ) -> Self {
         let pieces = pieces(module).filter(|_| spec.source.builtin.is_none()).map(sha256).collect();
         let spec = ModuleSpec { mode: Default::default(), candidate: None, ..spec.clone() };
-        Self { format: FORMAT, spec, origin, pieces }
+        Self { format: FORMAT, spec, component, origin, pieces }
     }
 
     fn encode(&self) -> Vec<u8> {

@@ -14,6 +14,7 @@ pub(crate) mod module_status;
 pub(crate) mod overload;
 pub(crate) mod references;
 pub(crate) mod registry;
+pub(crate) mod rollout_status;
 pub(crate) mod scores;
 pub(crate) mod server;
 pub(crate) mod sources;

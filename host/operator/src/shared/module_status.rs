@@ -57,7 +57,7 @@ pub struct VersionStatus {
     pub kind: String,
     /// Whether its decisions take effect.
     pub mode: Mode,
-    /// A hash of the digest, the settings, the grants and the limits.
+    /// A hash of the digest, the settings, the grants, the limits and where a component is deployed.
     pub revision: String,
     /// For a module from a registry, the reference with the digest of its manifest.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -4,6 +4,7 @@ use std::{path::Path, sync::Arc, time::Duration};
 
 use k8s_openapi::api::core::v1::Secret;
 use kube::Api;
+use plimsoll_engine::site::FullModuleSpec;
 use plimsoll_kube::api;
 use plimsoll_registry::{Client, Credentials, Origin, Package, Reference};
 use plimsoll_runtime::{Digest, Loaded, Module, ModuleSource, ModuleSpec, Runtime, Setup};
@@ -147,7 +148,7 @@ impl Sources {
     pub(crate) async fn open_archived(
         &self,
         version: &VersionStatus,
-    ) -> Result<(ModuleSpec, Artifact), LoadProblem> {
+    ) -> Result<(FullModuleSpec, Artifact), LoadProblem> {
         let fail = |why: &str| {
             LoadProblem::new(
                 "ArchiveUnreadable",
@@ -176,7 +177,9 @@ impl Sources {
                 Ok(same.ok_or_else(|| fail(why))?)
             }
         };
-        Ok((spec, artifact.map_err(|problem| fail(&problem.message))?))
+        let mut full = FullModuleSpec::default();
+        (full.module, full.component) = (spec, record.component);
+        Ok((full, artifact.map_err(|problem| fail(&problem.message))?))
     }
 
     async fn credentials(&self, source: &ModuleSource) -> Result<Credentials, LoadProblem> {

@@ -1,37 +1,41 @@
 //! One component's task: it renders, publishes its claims and reconciles each of its sets.
 //!
-//! A component waits for the others only before it deletes an object.
+//! A component waits for the others only before it deletes an object, and for those that it
+//! depends on before it changes one.
 
 use std::{collections::HashMap, sync::Arc, time::Duration};
 
 use futures::{StreamExt, stream::FuturesUnordered};
-use plimsoll_engine::site::{self, Objects, SetName, Site, singleton_values};
+use plimsoll_engine::site::{SetName, Site, singleton_values};
 use plimsoll_kube::api::{self, locked};
 use plimsoll_runtime::{Scope, settings::Settings};
 use tokio::time::Instant;
 
 use super::{
+    holds::{Holds, SETTLE_TIME},
     inventory,
     outcome::{Outcome, Reason, Stop},
-    renders::{RENDER_TTL, RenderCache},
+    progress::Progress,
+    renders::RENDER_TTL,
     set::DesiredSet,
     state::{Claims, DEBOUNCE, Module, SharedState, Snapshot},
     tracker::{Planned, SetTracker},
+    versions::{Plans, Renders, set_of},
     watch::WorkQueue,
 };
+use crate::shared::registry::Version;
 
 /// How many Sites are reconciled at once.
 const CONCURRENCY: usize = 8;
 const RETRY: Duration = Duration::from_secs(2);
-
-/// The plan for the common set, and one for each Site.
-type Plans = (Planned, Vec<Planned>);
 
 struct Task {
     name: String,
     shared: Arc<SharedState>,
     queue: Arc<WorkQueue>,
     epoch: u64,
+    /// Until when the newest version waits for news of its dependencies.
+    settled_at: Instant,
     definitions: SetTracker,
     common: SetTracker,
     /// Keyed by the Site's UID.
@@ -39,13 +43,14 @@ struct Task {
 }
 
 pub(super) async fn run(shared: Arc<SharedState>, name: String) {
-    let mut snapshots = shared.snapshot.subscribe();
+    let (mut snapshots, mut progress) = (shared.snapshot.subscribe(), shared.progress.subscribe());
     let mut task = Task {
         queue: shared.watches.work_queue(&name),
         definitions: SetTracker::new(SetName::Definitions(name.clone())),
         common: SetTracker::new(SetName::Common(name.clone())),
         sites: HashMap::new(),
         epoch: 0,
+        settled_at: Instant::now(),
         name,
         shared,
     };
@@ -53,23 +58,26 @@ pub(super) async fn run(shared: Arc<SharedState>, name: String) {
     task.shared.watches.cache(&inventory::resource());
     tokio::time::sleep(DEBOUNCE).await;
 
-    let mut cache = None::<RenderCache>;
+    let mut cache = None::<Renders>;
     loop {
         let snapshot = snapshots.borrow_and_update().clone();
         let mut next = Instant::now() + RENDER_TTL;
-        if let Some(Module::Active(version, paused)) = snapshot.modules.get(&task.name) {
-            let destination = &snapshot.destination;
-            let is_current = |it: &RenderCache| {
-                Arc::ptr_eq(&it.version, version) && it.destination == *destination
-            };
-            let renders = match cache.take().filter(is_current) {
-                Some(renders) => renders,
-                None => RenderCache::new(version.clone(), destination.clone()).await,
-            };
+        progress.mark_unchanged();
+        let has_dependencies = snapshot.dependencies.of(&task.name).is_ok_and(|it| !it.is_empty());
+        if let Some(Module::Active(versions, paused)) = snapshot.modules.get(&task.name) {
+            let is_old = |it: &Renders| !Arc::ptr_eq(&it.versions.newest, &versions.newest);
+            if has_dependencies && cache.as_ref().is_some_and(is_old) {
+                task.settled_at = Instant::now() + SETTLE_TIME;
+            }
+            if task.settled_at > Instant::now() {
+                next = task.settled_at;
+            }
+            let renders = Renders::new(cache.take(), versions, &snapshot.destination).await;
             next = next.min(task.reconcile(&snapshot, cache.insert(renders), *paused).await);
         }
         tokio::select! {
             () = api::changed(&mut snapshots) => {}
+            () = api::changed(&mut progress), if has_dependencies => {}
             () = task.queue.changed.notified() => {}
             () = tokio::time::sleep_until(next) => {}
         }
@@ -77,35 +85,35 @@ pub(super) async fn run(shared: Arc<SharedState>, name: String) {
     }
 }
 
-fn set_of(objects: Objects) -> DesiredSet {
-    DesiredSet { objects, ..DesiredSet::default() }
-}
-
 impl Task {
     /// Returns the time at which the next reconciliation is due.
     async fn reconcile(
         &mut self,
         snapshot: &Snapshot,
-        renders: &mut RenderCache,
+        renders: &mut Renders,
         paused: bool,
     ) -> Instant {
         let (name, shared) = (&self.name.clone(), &*self.shared.clone());
-        let manifest = renders.version.loaded.module().manifest();
-        let (scope, version) = (manifest.scope, manifest.version.clone());
+        let scope = renders.versions.scope();
         let sites = snapshot.sites.as_deref().unwrap_or_default();
         let mut old = std::mem::take(&mut self.sites);
         for site in sites {
             let new = || SetTracker::new(SetName::Site(name.clone(), site.name().into()));
             self.sites.insert(site.uid.clone(), old.remove(&site.uid).unwrap_or_else(new));
         }
+        if !old.is_empty() {
+            shared
+                .progress
+                .send_modify(|all| old.keys().for_each(|uid| all.forget_site(name, uid)));
+        }
         self.requeue_changed(snapshot);
 
         let (mut common, site_plans) = match (&snapshot.sites, scope) {
             (None, _) => (Err(Reason::Progressing.because("waiting for the Sites")), Vec::new()),
-            (_, Scope::PerSite) => self.plan_per_site(sites, renders).await,
+            (_, Scope::PerSite) => renders.plan_per_site(name, sites).await,
             _ => self.plan_singleton(sites, renders).await,
         };
-        let definitions = renders.definitions.clone().map(set_of);
+        let definitions = renders.definitions();
         self.claim(snapshot, [&definitions, &common].into_iter().chain(&site_plans).collect());
         let must_retry = common.as_ref().is_err_and(|it| it.reason == Reason::ReconcileError);
         let next = Instant::now() + if must_retry { RETRY } else { RENDER_TTL };
@@ -120,14 +128,23 @@ impl Task {
             Some(outcome) => Some(outcome.clone()),
             None => return self.definitions.due().unwrap_or(next),
         };
-        let unless_blocked = |desired: Planned| blocker.clone().map_or(desired, Err);
+        let versions = &renders.versions;
+        let unless_blocked =
+            |index, desired: Planned| renders.blocker(index, blocker.as_ref()).map_or(desired, Err);
+        let is_new = Instant::now() < self.settled_at;
+        let holds = Holds::new((name, scope), is_new, snapshot, &shared.progress.borrow());
 
         for (site, desired) in sites.iter().zip(site_plans) {
-            let hashes = self.common.set.hashes.clone();
-            let desired =
-                desired.map(|desired| DesiredSet { site: Some(site.clone()), hashes, ..desired });
+            let (hashes, hold) = (self.common.set.hashes.clone(), holds.of(site).cloned());
+            let desired = desired.map(|desired| DesiredSet {
+                site: Some(site.clone()),
+                hashes,
+                hold,
+                ..desired
+            });
             if let Some(tracker) = self.sites.get_mut(&site.uid) {
-                tracker.update(Some(site), unless_blocked(desired));
+                tracker
+                    .update(Some(site), unless_blocked(versions.index_for(site.name()), desired));
             }
         }
         // A shared object is pruned only when no Site's objects can still need it.
@@ -137,19 +154,34 @@ impl Task {
         let was_partial = is_partial(&self.sites);
         if let Ok(desired) = &mut common {
             desired.partial |= was_partial;
+            desired.hold.clone_from(&holds.common);
         }
         // A new leader that is still listing the Sites must not change the common set.
         if snapshot.sites.is_some() {
-            self.common.update(None, unless_blocked(common));
+            let wanting = sites.iter().filter(|site| site.wants(name, scope));
+            let oldest = wanting.map(|site| versions.index_for(site.name())).min();
+            self.common.update(None, unless_blocked(oldest.unwrap_or(versions.unlisted), common));
         }
 
+        let describe =
+            |it: &Arc<Version>| (it.revision(), it.loaded.module().manifest().version.clone());
+        let labels = versions.all.iter().map(|it| it.as_ref().map(describe).unwrap_or_default());
+        let labels: Vec<_> = labels.collect();
         let report = |site: &Site, common: &SetTracker, own: &SetTracker| {
-            let is_wanted = site.wants(name, scope);
-            if let Some(outcome) = site_outcome(is_wanted, common, own, &version) {
-                let unreadable = site.check_readable().err().map(Outcome::from);
-                let more = kept_crd.clone().into_iter().chain(unreadable).filter(|_| is_wanted);
-                shared.reports.set(name, site, more.fold(outcome, Outcome::worst));
-            }
+            let (index, is_wanted) = (versions.index_for(site.name()), site.wants(name, scope));
+            let (revision, version) = &labels[index];
+            let Some(outcome) = site_outcome(is_wanted, common, own, version) else { return };
+            let kept_crd = kept_crd.clone().filter(|_| index + 1 == labels.len());
+            let unreadable = site.check_readable().err().map(Outcome::from);
+            // A dependency that can never be ready is reported even if no change is waiting.
+            let stuck = holds.of(site).filter(|it| it.reason.is_failure()).cloned();
+            let is_held = stuck.is_some() || common.is_held() || own.is_held();
+            let more = [kept_crd, unreadable, stuck].into_iter().flatten().filter(|_| is_wanted);
+            let outcome = more.fold(outcome, Outcome::worst);
+            shared.reports.set(name, site, outcome.clone());
+            let progress =
+                Progress { site: site.clone(), revision: revision.clone(), outcome, is_held };
+            shared.progress.send_if_modified(|all| all.set(name, progress));
         };
         let report_known = |task: &Self| {
             for site in sites {
@@ -211,27 +243,12 @@ impl Task {
         }
     }
 
-    async fn plan_per_site(&self, sites: &[Site], renders: &mut RenderCache) -> Plans {
-        let input =
-            |site: &Site| Some((Some(site.clone()), site.values(&self.name, Scope::PerSite)?));
-        renders.update(sites.iter().filter_map(input).collect()).await;
-        let mut shared = site::SharedObjects::default();
-        let plan_site = |site| {
-            let Some(rendered) = renders.get(Some(site)).cloned() else {
-                return Ok(DesiredSet { disabled: true, ..DesiredSet::default() });
-            };
-            let plan = rendered?;
-            shared.add(site, &plan)?;
-            Ok(set_of(plan.own.clone()))
+    async fn plan_singleton(&mut self, sites: &[Site], renders: &mut Renders) -> Plans {
+        let scope = renders.versions.scope();
+        let renders = match renders.singleton() {
+            Ok(renders) => renders,
+            Err(outcome) => return (Err(outcome.clone()), vec![Err(outcome); sites.len()]),
         };
-        let site_plans: Vec<Planned> = sites.iter().map(plan_site).collect();
-        let partial = site_plans.iter().any(Result::is_err);
-        let common = shared.finish().map(|objects| DesiredSet { partial, ..set_of(objects) });
-        (common.ok_or_else(|| Reason::Disabled.because("")), site_plans)
-    }
-
-    async fn plan_singleton(&mut self, sites: &[Site], renders: &mut RenderCache) -> Plans {
-        let scope = renders.version.loaded.module().manifest().scope;
         let values = match singleton_values(&self.name, scope, sites) {
             Ok(Some(values)) => Ok(values),
             Ok(None) => self.retained_values().await,

@@ -16,7 +16,7 @@ use serde_json::json;
 use tokio::{sync::watch, task::JoinSet};
 
 use super::{
-    Config, SiteKind, component, endpoint,
+    Config, SiteKind, component, endpoint, holds,
     metrics::SiteMetrics,
     ownership::MANAGER,
     state::{DEBOUNCE, Module, Reports, SharedState, Snapshot},
@@ -38,6 +38,7 @@ pub(super) async fn run(context: Context, config: Config, metrics: SiteMetrics) 
         sites: watch::Sender::default(),
         claims: Mutex::default(),
         reports: Reports::default(),
+        progress: watch::Sender::default(),
         metrics,
         kind: config.site_kind.clone(),
         served: OnceLock::new(),
@@ -52,6 +53,7 @@ pub(super) async fn run(context: Context, config: Config, metrics: SiteMetrics) 
         status::write(&shared, &context),
         webhook::register(&shared, &context),
         super::preview::run(&shared, &context),
+        super::rollout::run(&shared, &context),
     );
 }
 
@@ -101,8 +103,18 @@ async fn publish_snapshots(
             destination.cluster.api_server_endpoint = known.clone().flatten();
             let (modules, loading) = modules(&entries);
             let sites = sites.filter(|_| known.is_some());
-            let mut next =
-                Snapshot { epoch: snapshot.borrow().epoch, sites, modules, loading, destination };
+            let all = || entries.iter().filter(|(name, _)| modules.contains_key(*name));
+            let mut next = Snapshot {
+                epoch: snapshot.borrow().epoch,
+                dependencies: all()
+                    .map(|(name, it)| (name.clone(), it.depends_on.clone()))
+                    .collect(),
+                latest: all().map(|(name, it)| (name.clone(), holds::latest(it))).collect(),
+                sites,
+                modules,
+                loading,
+                destination,
+            };
 
             for name in next.components() {
                 let start = || tasks.spawn(component::run(shared.clone(), name.clone()));
@@ -112,6 +124,7 @@ async fn publish_snapshots(
             for (name, task) in running.extract_if(|name, _| !is_active(name)) {
                 task.abort();
                 locked(&shared.reports.all).values_mut().for_each(|it| drop(it.remove(&name)));
+                shared.progress.send_modify(|all| all.forget(&name));
                 shared.metrics.forget(&name);
                 locked(&shared.claims).remove(&name);
             }
@@ -137,11 +150,15 @@ fn modules(entries: &ModuleEntries) -> (BTreeMap<String, Module>, bool) {
             (Some(version), _) | (None, LoadState::Staged(version)) if !is_render(version) => {
                 continue;
             }
-            (Some(version), _) => Module::Active(version.clone(), entry.mode() == Mode::Monitor),
+            (Some(_), _) => match entry.site_versions() {
+                Some(versions) => Module::Active(versions, entry.mode() == Mode::Monitor),
+                None => Module::Loading,
+            },
             (None, LoadState::Failed(problem)) => Module::Broken(problem.message.clone()),
             (None, _) => Module::Loading,
         };
-        loading |= matches!(entry.state, LoadState::Loading | LoadState::Staged(_));
+        loading |= matches!(entry.state, LoadState::Loading | LoadState::Staged(_))
+            || module == Module::Loading;
         modules.insert(name.clone(), module);
     }
     (modules, loading)

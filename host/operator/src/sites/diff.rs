@@ -153,8 +153,20 @@ impl Differ<'_> {
             served => served?,
         };
         let handle = self.remote.at(&served, key);
+        let found = handle.get().await.map_err(Stop::failed("read", key))?;
+        let is_created = |key: &ObjectKey| {
+            self.found.differences.iter().any(|it| it.key == *key && it.before.is_none())
+        };
+        // No dry run is possible in a namespace that is part of the same change either.
+        if desired.is_unowned() || is_created(&ObjectKey::new("", "Namespace", "", &key.namespace))
+        {
+            if found.is_none() && !is_created(key) {
+                self.add(key, [None, Some(desired.object())], false);
+            }
+            return Ok(());
+        }
         let mut live = None;
-        if let Some(found) = handle.get().await.map_err(Stop::failed("read", key))? {
+        if let Some(found) = found {
             let owner = ownership::of(desired, &found, &set.id(), |component, id| {
                 let is_known = self.sets.iter().any(|(name, ..)| name.component() == component);
                 Some(!is_known || self.sets_with(key).any(|name| name.id() == id))

@@ -10,6 +10,9 @@
 //!                                    status ──▶ conditions and Events
 //! ```
 //!
+//! Components also publish their `progress`. From it, `holds` decides whose changes must wait for a
+//! dependency, and `rollout` which Sites get a new version next.
+//!
 //! All state in memory can be rebuilt after a restart. An object is deleted only if an inventory
 //! lists it and the live object shows that this controller wrote it.
 
@@ -19,6 +22,7 @@ mod config;
 mod controller;
 mod diff;
 mod endpoint;
+mod holds;
 mod inventory;
 mod metrics;
 mod narrowing;
@@ -27,11 +31,14 @@ mod ownership;
 mod prerequisites;
 mod preserve;
 mod preview;
+mod progress;
 mod renders;
+mod rollout;
 mod set;
 mod state;
 mod status;
 mod tracker;
+mod versions;
 mod watch;
 mod webhook;
 

@@ -17,6 +17,8 @@ pub(crate) enum Reason {
     ReconcileError,
     ImmutableField,
     Conflict,
+    DependencyMissing,
+    DependencyCycle,
     ModuleNotReady,
     NotGranted,
     InvalidObject,
@@ -38,6 +40,12 @@ impl Reason {
     /// Whether a user has to fix something.
     pub(crate) fn is_failure(self) -> bool {
         self > Self::Paused
+    }
+
+    /// Whether it is a failure that retrying does not mend.
+    pub(crate) fn needs_a_change(self) -> bool {
+        matches!(self, Self::RolloutFailed | Self::ImmutableField)
+            || (self >= Self::NotGranted && self != Self::RenderFault)
     }
 
     pub(crate) fn because(self, message: impl Into<String>) -> Outcome {

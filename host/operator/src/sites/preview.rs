@@ -48,7 +48,7 @@ fn compare(versions: &[Arc<Version>; 2], snapshot: &Snapshot) -> Score {
         let Version { name, loaded, facts, .. } = &**version;
         let component = Component { name, loaded, facts: &**facts, place: &snapshot.destination };
         let rendered = |objects| Output::Render(Answer { objects, warnings: Vec::new() });
-        let plan = component.deploy(&sites);
+        let plan = component.placed(&version.component).deploy(&sites);
         plan.map_or_else(|error| Output::Unfit(error.diagnostics), |plan| rendered(plan.objects()))
     });
     let mut score = Score::new(&scores::revisions(versions.each_ref()));

@@ -7,7 +7,9 @@ use std::{
 };
 
 use futures::{StreamExt, stream};
-use plimsoll_engine::site::{Component, Destination, Objects, Plan, PlanError, Site};
+use plimsoll_engine::site::{
+    Component, Destination, Objects, PlacedComponent, Plan, PlanError, Site,
+};
 use plimsoll_kube::facts::CallLimiter;
 use plimsoll_runtime::settings::Settings;
 use tokio::time::Instant;
@@ -44,11 +46,12 @@ async fn call<T: Send + 'static>(
     version: Arc<Version>,
     destination: Destination,
     limiter: &CallLimiter,
-    job: impl FnOnce(Component<'_>) -> Result<T, PlanError> + Send + 'static,
+    job: impl FnOnce(PlacedComponent<'_>) -> Result<T, PlanError> + Send + 'static,
 ) -> Result<T, Outcome> {
     let run = move || {
-        let Version { name, loaded, facts, .. } = &*version;
-        job(Component { name, loaded, facts: &**facts, place: &destination }).map_err(Outcome::from)
+        let Version { name, loaded, facts, component: spec, .. } = &*version;
+        let component = Component { name, loaded, facts: &**facts, place: &destination };
+        job(component.placed(spec)).map_err(Outcome::from)
     };
     let crashed =
         |_| Err(Reason::RenderFault.because("the module could not be run: the host crashed"));
@@ -82,7 +85,7 @@ impl RenderCache {
         let (version, destination, limiter) = (&self.version, &self.destination, &self.limiter);
         let render = move |input: Input| {
             let (site, values) = input.clone();
-            let plan = move |it: Component<'_>| it.plan(site.as_ref(), &values);
+            let plan = move |it: PlacedComponent<'_>| it.plan(site.as_ref(), &values);
             async move { (input, call(version.clone(), destination.clone(), limiter, plan).await) }
         };
         let mut finished = stream::iter(missing).map(render).buffer_unordered(CONCURRENCY);

@@ -7,7 +7,7 @@ use std::{
 };
 
 use kube::api::DynamicObject;
-use plimsoll_engine::site::{Destination, ObjectKey, Site};
+use plimsoll_engine::site::{Dependencies, Destination, ObjectKey, Site};
 use plimsoll_kube::{
     api::{Objects, locked},
     discovery::Served,
@@ -15,33 +15,23 @@ use plimsoll_kube::{
 };
 use tokio::sync::{Notify, watch};
 
-use super::{config::SiteKind, metrics::SiteMetrics, outcome::Outcome, watch::Watches};
-use crate::shared::registry::Version;
+use super::{
+    config::SiteKind, holds::Latest, metrics::SiteMetrics, outcome::Outcome, progress::AllProgress,
+    watch::Watches,
+};
+use crate::shared::registry::SiteVersions;
 
 /// The delay that merges a burst of changes into one reconciliation.
 pub(super) const DEBOUNCE: Duration = Duration::from_millis(100);
 
 /// A Module that is, or may turn out to be, a component.
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub(super) enum Module {
     Loading,
     /// No version has loaded, for the given reason.
     Broken(String),
-    /// The active version, and whether it is paused.
-    Active(Arc<Version>, bool),
-}
-
-impl PartialEq for Module {
-    fn eq(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Loading, Self::Loading) => true,
-            (Self::Broken(one), Self::Broken(other)) => one == other,
-            (Self::Active(one, paused), Self::Active(other, other_paused)) => {
-                Arc::ptr_eq(one, other) && paused == other_paused
-            }
-            _ => false,
-        }
-    }
+    /// The versions that Sites run, and whether the component is paused.
+    Active(SiteVersions, bool),
 }
 
 /// Everything that renders depend on, at one moment.
@@ -55,6 +45,9 @@ pub(super) struct Snapshot {
     /// Whether a component may be about to get a new version.
     pub(super) loading: bool,
     pub(super) destination: Destination,
+    pub(super) dependencies: Dependencies,
+    /// One for each of `modules`.
+    pub(super) latest: BTreeMap<String, Latest>,
 }
 
 impl Snapshot {
@@ -86,6 +79,7 @@ pub(super) struct SharedState {
     pub(super) sites: watch::Sender<Option<Objects<DynamicObject>>>,
     pub(super) claims: Mutex<HashMap<String, Claims>>,
     pub(super) reports: Reports,
+    pub(super) progress: watch::Sender<AllProgress>,
     pub(super) metrics: SiteMetrics,
     pub(super) kind: SiteKind,
     /// How the API server serves `kind`. It is set before `sites` is.

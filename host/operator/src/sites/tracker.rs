@@ -26,6 +26,8 @@ pub(super) struct SetTracker {
     pub(super) outcome: Option<Outcome>,
     /// Whether the desired objects have been applied.
     pub(super) applied: bool,
+    /// Whether the desired state has got past any hold, so that what is left is only repair.
+    is_released: bool,
     due: Instant,
     backoff: Backoff,
 }
@@ -37,6 +39,7 @@ impl SetTracker {
             desired: None,
             outcome: None,
             applied: false,
+            is_released: false,
             due: Instant::now(),
             backoff: Backoff::between(FIRST_RETRY, LONGEST_RETRY),
         }
@@ -44,13 +47,17 @@ impl SetTracker {
 
     /// Sets the desired state. After an error, the set is left unchanged.
     pub(super) fn update(&mut self, site: Option<&Site>, planned: Planned) {
-        let desired = match planned {
+        let mut desired = match planned {
             Ok(desired) => desired,
             Err(outcome) => {
                 (self.desired, self.applied) = (None, false);
                 return self.set_outcome(site, outcome);
             }
         };
+        let is_same =
+            |old: &DesiredSet| old.objects == desired.objects && old.hashes == desired.hashes;
+        self.is_released &= self.desired.as_ref().is_some_and(is_same);
+        desired.hold.take_if(|_| self.is_released);
         if self.desired.as_ref() == Some(&desired) {
             return;
         }
@@ -69,9 +76,15 @@ impl SetTracker {
         self.outcome.as_ref().is_some_and(|outcome| !outcome.reason.is_ready())
     }
 
+    /// Whether a change may be waiting for a dependency.
+    pub(super) fn is_held(&self) -> bool {
+        !self.is_released && self.desired.as_ref().is_some_and(|it| it.hold.is_some())
+    }
+
     /// Whether the inventory lists more objects than are desired.
     pub(super) fn has_stale_members(&self) -> bool {
-        let count = self.desired.as_ref().map_or(0, |desired| desired.objects.len());
+        let desired = self.desired.iter().flat_map(|desired| &desired.objects);
+        let count = desired.filter(|it| !it.is_unowned()).count();
         self.set.inventory.record().is_some_and(|record| record.members.len() > count)
     }
 
@@ -93,11 +106,14 @@ impl SetTracker {
 
         let (mut outcome, requeue) = match self.set.reconcile(shared, snapshot, &desired).await {
             Ok(done) => {
-                self.applied = true;
+                (self.applied, self.is_released) = (true, true);
                 self.backoff.reset();
                 done
             }
-            Err(Stop::Outcome(outcome)) => (outcome, self.backoff.next_delay()),
+            // A dry run may fail only because a dependency has yet to provide something.
+            Err(Stop::Outcome(outcome)) => {
+                (desired.hold.clone().unwrap_or(outcome), self.backoff.next_delay())
+            }
             Err(Stop::Raced) => {
                 let retry = self.backoff.next_delay();
                 // A few lost races are normal. A set that keeps losing them is not ready.

@@ -23,7 +23,7 @@ use plimsoll_engine::{
     site::{PlanError, Site},
 };
 use plimsoll_kube::api::{self, Backoff};
-use plimsoll_runtime::{Kind, Manifest, RenderError, Scope, suggest};
+use plimsoll_runtime::{Kind, RenderError, Scope, suggest};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 
@@ -78,8 +78,11 @@ fn respond(request: &Value, entries: &ModuleEntries) -> Value {
             }
             continue;
         };
-        let Some(loaded) = entry.active.as_ref().map(|version| &version.loaded) else { continue };
-        let Manifest { kind, scope, .. } = *loaded.module().manifest();
+        // During a rollout, the values must suit the version that this Site runs.
+        let versions = entry.site_versions();
+        let Some(version) = versions.as_ref().and_then(|it| it.get(site.name())) else { continue };
+        let (loaded, scope) = (&version.loaded, version.scope());
+        let kind = loaded.module().manifest().kind;
         let Some(values) = site.values(name, scope) else { continue };
         // Another Site may set the values of a singleton for which this one sets none.
         let is_checked = kind == Kind::Render && (scope == Scope::PerSite || !values.is_empty());

@@ -6,7 +6,10 @@ use plimsoll_kube::api;
 use plimsoll_runtime::{LoadError, Mode};
 use tokio::sync::watch;
 
-use super::version::Version;
+use super::{
+    staging::{Restored, Staging},
+    version::Version,
+};
 use crate::shared::{module_status::RollbackStatus, registry::Hook};
 
 /// Why the version in a spec failed to load.
@@ -64,6 +67,16 @@ pub(crate) struct ModuleEntry {
     pub(crate) resolved: BTreeMap<String, String>,
     /// The webhooks of the version before, which other replicas may still be running.
     pub(crate) retired: Vec<Hook>,
+    /// Whether the source's files have changed since `state` was set.
+    pub(crate) is_reloading: bool,
+    /// The generation that the watch last reported. `depends_on` and `staging` are about it.
+    pub(crate) latest_generation: Option<i64>,
+    /// The spec's `component.dependsOn`.
+    pub(crate) depends_on: Vec<String>,
+    /// Set if the spec has a `rollout`.
+    pub(crate) staging: Option<Staging>,
+    /// The versions that Sites run besides the active one, by revision.
+    pub(crate) earlier: BTreeMap<String, Restored>,
 }
 
 impl ModuleEntry {

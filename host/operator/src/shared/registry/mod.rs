@@ -4,11 +4,13 @@
 mod entry;
 mod hook;
 mod queue;
+mod staging;
 mod version;
 
 pub(crate) use self::{
     entry::{LoadProblem, LoadState, ModuleEntries, ModuleEntry, Registry},
     hook::{Hook, named_phase, phase_name},
     queue::WaitBudget,
+    staging::{SiteVersions, Staging},
     version::{Provenance, Version, mode_name},
 };

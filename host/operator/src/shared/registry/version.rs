@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
-use plimsoll_engine::site::sha256;
+use plimsoll_engine::site::{ComponentSpec, sha256};
 use plimsoll_kube::facts::ClusterFacts;
-use plimsoll_runtime::{Facts, Grants, Loaded, Mode, Setup};
+use plimsoll_runtime::{Facts, Grants, Loaded, Mode, Scope, Setup};
+use serde_json::json;
 
 use super::{hook::Hook, queue::CallQueue};
 use crate::shared::archive::Record;
@@ -20,6 +21,8 @@ pub(crate) struct Version {
     pub(crate) cluster: Option<Arc<ClusterFacts>>,
     /// The mode of the spec that it was loaded for.
     pub(crate) mode: Mode,
+    /// The [versioned](ComponentSpec::versioned) part of that spec's `component`.
+    pub(crate) component: ComponentSpec,
     /// Empty unless it is an admission module.
     pub(crate) hooks: Vec<Hook>,
     pub(crate) queue: CallQueue,
@@ -50,6 +53,7 @@ impl Version {
             facts,
             cluster: None,
             mode,
+            component: ComponentSpec::default(),
             queue: CallQueue::default(),
             provenance: Provenance::default(),
             restriction: None,
@@ -74,6 +78,7 @@ impl Version {
         Arc::new(Self {
             cluster: self.cluster.clone(),
             provenance: self.provenance.clone(),
+            component: self.component.clone(),
             restriction: Some((base, grants)),
             ..Self::new(self.name.clone(), loaded, self.facts.clone(), self.mode)
         })
@@ -83,7 +88,15 @@ impl Version {
     pub(crate) fn revision(&self) -> String {
         let Setup { settings, grants, limits } = self.loaded.setup();
         let digest = self.loaded.module().digest().to_string();
-        sha256(serde_json::json!([digest, settings, grants, limits]).to_string())[..12].into()
+        let mut parts = vec![json!(digest), json!(settings), json!(grants), json!(limits)];
+        // Left out when empty, so that revisions recorded by earlier releases stay valid.
+        parts.extend((!self.component.is_empty()).then(|| json!(self.component)));
+        sha256(json!(parts).to_string())[..12].into()
+    }
+
+    /// For a render module, whether it is a singleton or runs once for each Site.
+    pub(crate) fn scope(&self) -> Scope {
+        self.component.scope_of(self.loaded.module().manifest())
     }
 }
 

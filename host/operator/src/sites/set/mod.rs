@@ -2,6 +2,7 @@
 
 mod in_use;
 mod prune;
+mod unowned;
 
 use std::{
     collections::{BTreeMap, HashMap},
@@ -45,6 +46,8 @@ pub(super) struct DesiredSet {
     pub(super) partial: bool,
     /// The data hashes of the shared ConfigMaps and Secrets.
     pub(super) hashes: Hashes,
+    /// Why nothing may be written or pruned yet. It is the outcome only if there is a change to make.
+    pub(super) hold: Option<Outcome>,
 }
 
 /// The cached state of a set. Losing it only costs extra dry runs.
@@ -151,9 +154,10 @@ impl<'a> Reconciler<'a> {
         let site_uid = target.site.as_ref().map(|site| site.uid.clone()).unwrap_or_default();
         let old = self.set.inventory.record().filter(|old| old.site_uid == site_uid);
         let mut members = old.map(|old| old.members.clone()).unwrap_or_default();
-        members.extend(target.objects.iter().map(|it| (it.key.clone(), it.api_version.clone())));
+        let owned = target.objects.iter().filter(|it| !it.is_unowned());
+        members.extend(owned.map(|it| (it.key.clone(), it.api_version.clone())));
         self.set.synced.retain(|key, _| members.contains_key(key));
-        if members.is_empty() {
+        if members.is_empty() && target.objects.is_empty() {
             return Ok(());
         }
         let mut record = Record { members, values: target.values.clone(), site_uid };
@@ -164,7 +168,14 @@ impl<'a> Reconciler<'a> {
         for batch in [first, rest] {
             let mut pending = Vec::new();
             for desired in batch {
-                pending.extend(self.plan_change(desired).await?);
+                if desired.is_unowned() {
+                    self.create_if_missing(desired).await?;
+                } else {
+                    pending.extend(self.plan_change(desired).await?);
+                }
+                if !pending.is_empty() || !self.all_applied {
+                    self.check_released()?;
+                }
             }
             if has_inventory && !batch.is_empty() {
                 self.write_inventory(&record).await?;
@@ -187,6 +198,11 @@ impl<'a> Reconciler<'a> {
             self.write_inventory(&record).await?;
         }
         Ok(())
+    }
+
+    /// Stops before a change that must wait for a dependency.
+    fn check_released(&self) -> Result<()> {
+        self.target.hold.clone().map_or(Ok(()), |hold| Err(hold.into()))
     }
 
     fn report(&mut self, outcome: Outcome) {

@@ -58,6 +58,9 @@ impl Reconciler<'_> {
                 }
             }
         }
+        if !ordered.is_empty() {
+            self.check_released()?;
+        }
         ordered.sort_by_key(|(key, _)| std::cmp::Reverse(key.stage()));
         let in_grace = since.elapsed() < GRACE;
         let is_due = !in_grace && !to_delete.is_empty();
