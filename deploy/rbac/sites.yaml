@@ -40,6 +40,26 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: plimsoll
 subjects:
   - {kind: ServiceAccount, name: plimsoll, namespace: plimsoll-system}
 ---
+# Each release of a chart has a Secret, with its seed and the progress of its hooks.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: plimsoll-sites
+  namespace: plimsoll-system
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get, create, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: plimsoll-sites
+  namespace: plimsoll-system
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: plimsoll-sites}
+subjects:
+  - {kind: ServiceAccount, name: plimsoll, namespace: plimsoll-system}
+---
 # What components may be granted to apply: every ClusterRole that has this label.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -8,7 +8,14 @@ metadata:
     plimsoll.dev/aggregate-to-components: "true"
 rules:
   - apiGroups: [""]
-    resources: [configmaps, namespaces, persistentvolumeclaims, secrets, serviceaccounts, services]
+    resources:
+      - configmaps
+      - namespaces
+      - persistentvolumeclaims
+      - pods
+      - secrets
+      - serviceaccounts
+      - services
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [apps]
     resources: [daemonsets, deployments, statefulsets]
@@ -17,7 +24,13 @@ rules:
     resources: [cronjobs, jobs]
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [autoscaling, networking.k8s.io, policy, scheduling.k8s.io]
-    resources: [horizontalpodautoscalers, networkpolicies, poddisruptionbudgets, priorityclasses]
+    resources:
+      - horizontalpodautoscalers
+      - ingressclasses
+      - ingresses
+      - networkpolicies
+      - poddisruptionbudgets
+      - priorityclasses
     verbs: [get, list, watch, create, patch, delete]
   - apiGroups: [rbac.authorization.k8s.io]
     resources: [clusterrolebindings, clusterroles, rolebindings, roles]
@@ -37,13 +50,10 @@ rules:
       - validatingwebhookconfigurations
     verbs: [get, list, watch, create, patch, delete]
   # To see what still points at an object before it is pruned.
-  - apiGroups: ["", admissionregistration.k8s.io, networking.k8s.io, storage.k8s.io]
+  - apiGroups: ["", admissionregistration.k8s.io, storage.k8s.io]
     resources:
-      - ingressclasses
-      - ingresses
       - mutatingadmissionpolicies
       - mutatingadmissionpolicybindings
       - persistentvolumes
-      - pods
       - storageclasses
     verbs: [list]

@@ -56,8 +56,11 @@ pub(crate) fn render(
     check_kubernetes(chart, &shared)?;
     let mut entries = Vec::new();
     collect(&root, root.name, values, &shared, &mut entries);
-    manifests.add_definitions(&root)?;
     run(entries, context, &mut manifests).map_err(|problem| without_secrets(problem, context))?;
+    // CRDs can be megabytes, and a round that misses a fact is discarded.
+    if !context.facts.has_missed() {
+        manifests.add_definitions(&root)?;
+    }
     let (answer, mut details) = manifests.finish();
     details.generated = std::mem::take(&mut context.draws.borrow_mut().generated);
     details.uses_seed = context.draws.borrow().is_used();

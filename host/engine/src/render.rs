@@ -46,14 +46,30 @@ impl Engine {
         place: &Destination,
         facts: &dyn Facts,
     ) -> Result<Vec<ComponentPlan>> {
+        self.plan_in(None, modules, sites, place, facts)
+    }
+
+    /// Like [`Self::plan`]. With a `cluster`, which is its facts and its operator's namespace, each
+    /// chart is planned as the release that it has there.
+    pub fn plan_in(
+        &self,
+        cluster: Option<(&dyn Facts, &str)>,
+        modules: &[LoadedModule],
+        sites: &[Site],
+        place: &Destination,
+        facts: &dyn Facts,
+    ) -> Result<Vec<ComponentPlan>> {
         let charts = self.charts.clone().unwrap_or_else(ChartInputs::random);
         let facts = &charts.over(facts);
         let warn = |message| self.report(Level::Warning, Diagnostic::new(message));
         let modules = self.in_dependency_order(modules, sites)?;
         Error::collect(modules.into_iter().map(|LoadedModule { named, loaded }| {
             let name = &named.name;
-            let plan =
-                Component { name, loaded, facts, place }.placed(named.component()).deploy(sites);
+            let placed = |facts| Component { name, loaded, facts, place }.placed(named.component());
+            let plan = match cluster.filter(|_| loaded.module().is_chart()) {
+                Some((facts, namespace)) => placed(facts).in_cluster(namespace).deploy(sites),
+                None => placed(facts).deploy(sites),
+            };
             let plan = plan.map_err(|error| named.explain(error.diagnostics))?;
             self.warn(named, &plan.warnings);
             if !plan.is_wanted() {

@@ -71,7 +71,10 @@ pub fn is_prunable(object: &Value) -> bool {
             key.group_kind(),
             ("", "Namespace" | "PersistentVolume" | "PersistentVolumeClaim")
         );
-    annotation(object, "prune").as_str().map_or(!holds_more, |value| value == "true")
+    let is_kept = text(&object["metadata"]["annotations"]["helm.sh/resource-policy"])
+        .trim()
+        .eq_ignore_ascii_case("keep");
+    annotation(object, "prune").as_str().map_or(!holds_more && !is_kept, |value| value == "true")
 }
 
 /// Whether an object has the `preserve` annotation.

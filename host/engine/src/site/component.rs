@@ -12,7 +12,7 @@ use super::{
     annotations::{ApplyOptions, is_prunable},
     error::{PlanError, PlanErrorKind},
     key::{ObjectKey, SITE_LABEL, SetName},
-    normalize,
+    normalize::{self, Scopes},
     plan::{ComponentPlan, DesiredObject, Objects, Plan},
     resource::{self, Site},
     secrets::Secrets,
@@ -84,34 +84,34 @@ impl Component<'_> {
             let problem = Diagnostic::new(message).with_help(Manifest::NAME_RULE);
             return Err(PlanError::new(PlanErrorKind::RenderFailed, problem));
         }
-        let set = SetName::Definitions(self.name.into());
-        Ok(self.finish(read_definitions(self.loaded)?, &set, None, &Secrets::default())?.common)
+        let (set, all) = (SetName::Definitions(self.name.into()), read_definitions(self.loaded)?);
+        Ok(self.finish(all, &Scopes::new(), &set, None, &Secrets::default())?.common)
     }
 
     /// Renders once: for `site`, or without one for a singleton.
     pub fn plan(&self, site: Option<&Site>, values: &Settings) -> Result<Plan, PlanError> {
+        if self.loaded.module().is_chart() {
+            return self.placed(&ComponentSpec::default()).plan(site, values);
+        }
         site.map_or(Ok(()), Site::check_readable)?;
         let Destination { namespace, cluster } = self.place;
         let facts = RecordingFacts::new(self.facts);
         let answer =
             self.loaded.render(namespace, cluster, site.map(Site::view), values, &facts)?;
-        if answer.objects.is_empty() {
-            // An empty render is usually a template bug, and applying it would prune everything.
-            let problem = Diagnostic::new("the module rendered no object")
-                .with_help("to remove a component, disable it");
-            return Err(PlanError::new(PlanErrorKind::EmptyRender, problem));
-        }
+        refuse_empty(&answer.objects)?;
         let secrets =
             Secrets::of(self.loaded, site, values, &facts.into_replies(), &answer.objects);
-        let plan = self.finish(answer.objects, &SetName::Common(self.name.into()), site, &secrets);
+        let (scopes, common) = (self.scopes(&answer.objects), SetName::Common(self.name.into()));
+        let plan = self.finish(answer.objects, &scopes, &common, site, &secrets);
         let mut plan = plan.map_err(|error| secrets.redact(error))?;
         plan.warnings.extend(answer.warnings);
         Ok(plan)
     }
 
-    fn finish(
+    pub(super) fn finish(
         &self,
         objects: Vec<Value>,
+        scopes: &Scopes,
         common: &SetName,
         site: Option<&Site>,
         secrets: &Secrets,
@@ -120,10 +120,9 @@ impl Component<'_> {
         if objects.len() > MAX_OBJECTS {
             problems.push(Diagnostic::new(format!("there are more than {MAX_OBJECTS} objects")));
         }
-        let scopes = self.scopes(&objects);
         let (mut read, mut keys) = (Vec::new(), BTreeSet::new());
         for mut object in objects {
-            let normalized = normalize::normalize(&mut object, &self.place.namespace, &scopes);
+            let normalized = normalize::normalize(&mut object, &self.place.namespace, scopes);
             let key = ObjectKey::of(&object);
             match normalized.and_then(|()| ApplyOptions::read(&key, &object)) {
                 Ok(_) if !keys.insert(key.clone()) => {
@@ -137,7 +136,12 @@ impl Component<'_> {
         read.sort_by_key(|(key, ..)| key.stage());
 
         let (mut plan, mut problems) = (Plan::default(), Vec::new());
+        let is_from_chart = self.loaded.module().is_chart();
         for (key, mut options, mut object) in read {
+            // A chart's hooks and Pods may need its webhooks to exist, so those wait for nothing.
+            if is_from_chart && options.ca_from.is_none() {
+                options.services.clear();
+            }
             let owner = site.filter(|_| !options.shared);
             let peers = if owner.is_some() { &plan.own } else { &plan.common };
             if let Err(problem) = options.resolve(&key, &keys_of(peers), &keys_of(&plan.common)) {
@@ -152,16 +156,8 @@ impl Component<'_> {
                 }
                 plan.warnings.extend(warn_of_shared_selector(&key, &object, site));
             }
-            let (api_version, json) =
-                (text(&object["apiVersion"]).into(), object.to_string().into());
-            let desired = Arc::new(DesiredObject {
-                key,
-                api_version,
-                options,
-                json,
-                secrets: secrets.clone(),
-                is_unowned: false,
-            });
+            let (secrets, plain) = (secrets.clone(), DesiredObject::of(&object));
+            let desired = Arc::new(DesiredObject { options, secrets, is_from_chart, ..plain });
             if owner.is_some() { &mut plan.own } else { &mut plan.common }.push(desired);
         }
         PlanError::unless_empty(PlanErrorKind::InvalidObject, problems)?;
@@ -171,7 +167,7 @@ impl Component<'_> {
     }
 
     /// Whether the kinds that the module itself defines are namespaced.
-    fn scopes(&self, objects: &[Value]) -> normalize::Scopes {
+    pub(super) fn scopes(&self, objects: &[Value]) -> Scopes {
         let is_custom = |object: &Value| ObjectKey::of(object).is_custom();
         let files =
             objects.iter().any(is_custom).then(|| read_definitions(self.loaded).ok()).flatten();
@@ -209,7 +205,21 @@ pub(crate) fn with_defaults<'a>(
     site
 }
 
+/// An empty render is usually a template bug, and applying it would prune everything.
+pub(super) fn refuse_empty(objects: &[Value]) -> Result<(), PlanError> {
+    let problem = Diagnostic::new("the module rendered no object")
+        .with_help("to remove a component, disable it");
+    PlanError::unless_empty(
+        PlanErrorKind::EmptyRender,
+        Vec::from_iter(objects.is_empty().then_some(problem)),
+    )
+}
+
 fn read_definitions(module: &Loaded) -> Result<Vec<Value>, PlanError> {
+    // A chart's values decide which subcharts' CRDs it has, so they come with its other objects.
+    if module.module().is_chart() {
+        return Ok(Vec::new());
+    }
     let refuse = |problem| PlanError::new(PlanErrorKind::InvalidObject, problem);
     let mut definitions = Vec::new();
     for (path, bytes) in module.module().files() {

@@ -152,6 +152,12 @@ impl SetName {
         }
     }
 
+    /// The Secret that has the set's release, if the component is a chart.
+    pub fn release_secret(&self, operator_namespace: &str) -> ObjectKey {
+        let name = shortened(&format!("plimsoll-release-{}", self.inventory()), 253);
+        ObjectKey::new("", "Secret", operator_namespace, &name)
+    }
+
     /// The set's ApplySet id.
     pub fn id(&self) -> String {
         apply_set_id(&self.inventory(), "", "Inventory", "plimsoll.dev")

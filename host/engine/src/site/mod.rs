@@ -11,6 +11,7 @@ mod key;
 mod normalize;
 mod placed;
 mod plan;
+mod release;
 mod resource;
 mod secrets;
 mod spec;
@@ -28,6 +29,10 @@ pub use key::{
 };
 pub use placed::PlacedComponent;
 pub use plan::{ComponentPlan, DesiredObject, Objects, Plan, SharedObjects};
+pub use release::{
+    DeletePolicy, Hook, Release, ReleaseAction, ReleaseProgress, ReleaseRecord, StoredRelease,
+    helm_record_labels, is_hook,
+};
 pub use resource::{Site, singleton_values};
 pub use spec::{ComponentSpec, FullModuleSpec};
 pub use waves::{OnFailure, RolloutSpec, Wave};

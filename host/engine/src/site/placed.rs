@@ -7,13 +7,12 @@ use plimsoll_runtime::{Scope, settings::Settings};
 use serde_json::json;
 
 use super::{
-    annotations::ApplyOptions,
     component::{Component, Destination},
     error::{PlanError, PlanErrorKind},
     key::ObjectKey,
     plan::{ComponentPlan, DesiredObject, Objects, Plan, SharedObjects},
+    release::{ChartPlanner, Release},
     resource::{Site, singleton_values},
-    secrets::Secrets,
     spec::{ComponentSpec, SITE_PLACEHOLDER, is_namespace},
 };
 
@@ -22,16 +21,23 @@ use super::{
 pub struct PlacedComponent<'a> {
     component: Component<'a>,
     spec: &'a ComponentSpec,
+    operator_namespace: Option<&'a str>,
 }
 
 impl<'a> Component<'a> {
     /// This component, with the namespace and the scope that `spec` gives it.
     pub fn placed(self, spec: &'a ComponentSpec) -> PlacedComponent<'a> {
-        PlacedComponent { component: self, spec }
+        PlacedComponent { component: self, spec, operator_namespace: None }
     }
 }
 
-impl PlacedComponent<'_> {
+impl<'a> PlacedComponent<'a> {
+    /// This component in the cluster that its facts come from, whose operator runs in `namespace`.
+    /// A chart then gets the cluster's capabilities, and the seed and revision that are stored there.
+    pub fn in_cluster(self, namespace: &'a str) -> Self {
+        Self { operator_namespace: Some(namespace), ..self }
+    }
+
     /// Whether the component is a singleton or runs once for each Site.
     pub fn scope(&self) -> Scope {
         self.spec.scope_of(self.component.loaded.module().manifest())
@@ -63,7 +69,8 @@ impl PlacedComponent<'_> {
             let plan = self.plan(Some(site), &values)?;
             shared.add(site, &plan)?;
             for DesiredObject { key, .. } in plan.own.iter().map(Arc::as_ref) {
-                if let Some(other) = owners.insert(key.clone(), site.name()) {
+                let other = owners.insert(key.clone(), site.name());
+                if let Some(other) = other.filter(|it| *it != site.name()) {
                     let message =
                         format!("Sites `{other}` and `{}` both render {key}", site.name());
                     let help = "put the Site's name into its name, or mark it as shared";
@@ -78,15 +85,32 @@ impl PlacedComponent<'_> {
         Ok(deployment)
     }
 
-    /// Renders once: for `site`, or without one for a singleton.
+    /// Renders once: for `site`, or without one for a singleton. A chart's hooks come last.
     pub fn plan(&self, site: Option<&Site>, values: &Settings) -> Result<Plan, PlanError> {
+        let (mut plan, release) = self.plan_release(site, values)?;
+        let hooks = release.into_iter().flat_map(|it| it.hooks).map(|it| it.desired);
+        if site.is_some() { &mut plan.own } else { &mut plan.common }.extend(hooks);
+        Ok(plan)
+    }
+
+    /// Like [`Self::plan`], but a chart's hooks are in its release.
+    pub fn plan_release(
+        &self,
+        site: Option<&Site>,
+        values: &Settings,
+    ) -> Result<(Plan, Option<Release>), PlanError> {
         let place = &self.destination(site)?;
         let component = Component { place, ..self.component };
-        let mut plan = component.plan(site, values)?;
+        let (mut plan, release) = if component.loaded.module().is_chart() {
+            let chart = ChartPlanner::new(component, self.spec, site, values);
+            chart.plan(self.operator_namespace).map(|(plan, release)| (plan, Some(release)))?
+        } else {
+            (component.plan(site, values)?, None)
+        };
         if self.spec.create_namespace {
             self.add_namespace(component, &mut plan)?;
         }
-        Ok(plan)
+        Ok((plan, release))
     }
 
     fn destination(&self, site: Option<&Site>) -> Result<Destination, PlanError> {
@@ -110,14 +134,7 @@ impl PlacedComponent<'_> {
         if plan.common.iter().chain(&plan.own).any(|it| it.key == key) {
             return Ok(());
         }
-        let desired = DesiredObject {
-            key,
-            api_version: "v1".into(),
-            options: ApplyOptions::default(),
-            json: object.to_string().into(),
-            secrets: Secrets::default(),
-            is_unowned: true,
-        };
+        let desired = DesiredObject { is_unowned: true, ..DesiredObject::of(&object) };
         if let Some(problem) = component.missing_grant(&desired) {
             return Err(PlanError::new(PlanErrorKind::NotGranted, problem));
         }

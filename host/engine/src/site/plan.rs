@@ -14,9 +14,11 @@ use super::{
     error::{PlanError, PlanErrorKind},
     hash::{Hashes, payload_hash, set_config_hash},
     key::ObjectKey,
+    release::{is_hook, is_in_helm_release},
     resource::Site,
     secrets::Secrets,
 };
+use crate::json::text;
 
 /// The desired state of one object, without the parts that depend on the live cluster.
 #[derive(Debug, PartialEq, Eq)]
@@ -31,9 +33,46 @@ pub struct DesiredObject {
     pub json: Box<str>,
     pub(super) secrets: Secrets,
     pub(super) is_unowned: bool,
+    pub(super) is_from_chart: bool,
+    pub(super) is_hook: bool,
+    /// The name and namespace of the Helm release whose objects it may take over.
+    pub(super) helm_release: Option<(String, String)>,
 }
 
 impl DesiredObject {
+    /// `object`, to be applied as it is.
+    pub(super) fn of(object: &Value) -> Self {
+        Self {
+            key: ObjectKey::of(object),
+            api_version: text(&object["apiVersion"]).into(),
+            options: ApplyOptions::default(),
+            json: object.to_string().into(),
+            secrets: Secrets::default(),
+            is_unowned: false,
+            is_from_chart: false,
+            is_hook: false,
+            helm_release: None,
+        }
+    }
+
+    /// Whether a Helm chart has rendered it.
+    pub fn is_from_chart(&self) -> bool {
+        self.is_from_chart
+    }
+
+    /// Whether it is a chart's hook, which is created at an event and is in no inventory.
+    pub fn is_hook(&self) -> bool {
+        self.is_hook
+    }
+
+    /// Whether `live` belongs to the Helm release that the component takes over.
+    pub fn takes_over(&self, live: &Value) -> bool {
+        // Helm does not mark a hook with its release.
+        self.helm_release.as_ref().is_some_and(|(name, namespace)| {
+            is_in_helm_release(live, name, namespace) || (self.is_hook && is_hook(live))
+        })
+    }
+
     /// Parses the object.
     pub fn object(&self) -> Value {
         serde_json::from_str(&self.json).unwrap_or_default()

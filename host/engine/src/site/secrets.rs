@@ -28,6 +28,12 @@ impl Secrets {
         Self(Arc::new(redactor))
     }
 
+    /// These secrets and `more`.
+    pub(super) fn with<'a>(mut self, more: impl Iterator<Item = &'a str>) -> Self {
+        more.for_each(|secret| Arc::make_mut(&mut self.0).add(secret));
+        self
+    }
+
     pub(super) fn redact(&self, mut error: PlanError) -> PlanError {
         error.diagnostics.iter_mut().for_each(|problem| self.0.redact_diagnostic(problem));
         error

@@ -4,10 +4,12 @@ use plimsoll_runtime::{Kind, Manifest, ModuleSpec, Scope};
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 
-use super::waves::RolloutSpec;
+use super::{resource::Site, waves::RolloutSpec};
 
 /// Stands for the Site's name in [`ComponentSpec::namespace`].
 pub(super) const SITE_PLACEHOLDER: &str = "{site}";
+/// As in Helm.
+const HOOK_TIMEOUT_SECONDS: u32 = 300;
 const SCOPES: [Scope; 3] = [Scope::PerSite, Scope::OptInSingleton, Scope::AlwaysSingleton];
 
 /// The whole `spec` of a `Module`.
@@ -44,6 +46,16 @@ pub struct ComponentSpec {
     #[serde(serialize_with = "write_scope", deserialize_with = "read_scope")]
     #[schemars(schema_with = "scope_schema")]
     pub scope: Option<Scope>,
+    /// For a chart: the release's name, in which `{site}` stands for the Site's. The default is `MODULE-{site}`, or for a singleton `MODULE`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub release: Option<String>,
+    /// For a chart: whether to take over the Helm release of that name, and delete Helm's records of it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub take_over: bool,
+    /// For a chart: how long each hook may run. The default is 300.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1))]
+    pub hook_timeout_seconds: Option<u32>,
 }
 
 impl FullModuleSpec {
@@ -76,20 +88,38 @@ impl ComponentSpec {
         Self { depends_on: Vec::new(), ..self.clone() }
     }
 
+    pub(super) fn release_name(&self, component: &str, site: Option<&Site>) -> String {
+        match (&self.release, site) {
+            (Some(pattern), _) => pattern.replace(SITE_PLACEHOLDER, site.map_or("", Site::name)),
+            (None, Some(site)) => format!("{component}-{}", site.name()),
+            (None, None) => component.into(),
+        }
+    }
+
+    pub(super) fn hook_timeout(&self) -> u32 {
+        self.hook_timeout_seconds.unwrap_or(HOOK_TIMEOUT_SECONDS)
+    }
+
     fn check(&self, manifest: &Manifest) -> Result<(), String> {
         if let Some(name) = self.depends_on.iter().find(|it| !Manifest::is_name(it)) {
             let name = name.escape_debug();
             return Err(format!("in `spec.component.dependsOn`, `{name}` cannot name a component"));
         }
-        let Some(namespace) = &self.namespace else { return Ok(()) };
-        if !is_namespace(&namespace.replace(SITE_PLACEHOLDER, "x")) {
-            let name = namespace.escape_debug();
-            return Err(format!("in `spec.component.namespace`, `{name}` is not a DNS label"));
-        }
-        if namespace.contains(SITE_PLACEHOLDER) && self.scope_of(manifest) != Scope::PerSite {
-            return Err(
-                "`spec.component.namespace` has `{site}`, but a singleton has no Site".into()
-            );
+        let patterns = [
+            ("namespace", &self.namespace, "label", is_namespace as fn(&str) -> bool),
+            ("release", &self.release, "name", super::is_dns_subdomain),
+        ];
+        for (field, pattern, form, is_valid) in patterns {
+            let Some(pattern) = pattern else { continue };
+            if !is_valid(&pattern.replace(SITE_PLACEHOLDER, "x")) {
+                let name = pattern.escape_debug();
+                return Err(format!("in `spec.component.{field}`, `{name}` is not a DNS {form}"));
+            }
+            if pattern.contains(SITE_PLACEHOLDER) && self.scope_of(manifest) != Scope::PerSite {
+                return Err(format!(
+                    "`spec.component.{field}` has `{{site}}`, but a singleton has no Site"
+                ));
+            }
         }
         Ok(())
     }

@@ -8,7 +8,10 @@ use std::{
 
 use futures::{Stream, StreamExt, stream};
 use kube::Client;
-use plimsoll_contract::facts::{Query, Want};
+use plimsoll_contract::{
+    chart,
+    facts::{Query, Want},
+};
 use plimsoll_runtime::{Facts, Kind, Loaded, LookupError, Replies};
 use tokio::{runtime::Handle, sync::Semaphore, time::Instant};
 
@@ -188,6 +191,9 @@ impl ClusterFacts {
             async move {
                 let read = cache.read(&query, known, &reads, READ_TIMEOUT).await;
                 let is_unserved = matches!((&query, &read), (Query::Kind { .. }, Ok(None)));
+                // A chart's capabilities say which kinds are not served, too.
+                let is_unserved =
+                    is_unserved || (read.is_ok() && chart::Fact::of(&query).is_some());
                 (read, if is_unserved { UNSERVED_LIFETIME } else { Duration::ZERO })
             }
         };

@@ -6,6 +6,7 @@
 //! [`TrackedFacts`] is for a decision that cannot be undone, or that is retried when a fact changes.
 
 mod access;
+mod capabilities;
 mod cluster;
 mod dns;
 mod in_flight;

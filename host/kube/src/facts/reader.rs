@@ -7,6 +7,7 @@ use kube::{
     api::{DynamicObject, ListParams, ObjectMeta},
 };
 use plimsoll_contract::{
+    chart,
     facts::{self, Query},
     selector::LabelSelector,
 };
@@ -14,7 +15,7 @@ use plimsoll_engine::site::is_dns_subdomain;
 use plimsoll_runtime::LookupError;
 use serde_json::{json, value::to_raw_value};
 
-use super::{access, dns::Resolver, schema::Schemas};
+use super::{access, capabilities::KnownKinds, dns::Resolver, schema::Schemas};
 use crate::{
     api::{self, ApiError, RawObject},
     discovery::{Discovery, Served, is_api_version, is_segment},
@@ -119,6 +120,7 @@ pub(super) struct Reader {
     pub(super) discovery: Discovery,
     resolver: Resolver,
     schemas: Schemas,
+    kinds: KnownKinds,
 }
 
 impl Reader {
@@ -127,6 +129,7 @@ impl Reader {
             discovery: Discovery::new(client),
             resolver: Resolver::default(),
             schemas: Schemas::default(),
+            kinds: KnownKinds::default(),
         }
     }
 
@@ -147,6 +150,9 @@ impl Reader {
         known: Option<Served>,
     ) -> Result<Found, ApiError> {
         let (api_version, kind) = match query {
+            _ if chart::Fact::of(query) == Some(chart::Fact::Capabilities) => {
+                return self.kinds.capabilities(&self.discovery).await.map(Some);
+            }
             Query::AccessReview { spec } => {
                 return access::review(&self.discovery.client, spec).await.map(Some);
             }

@@ -2,7 +2,7 @@
 
 use kube::api::DeleteParams;
 use plimsoll_engine::{
-    json::{items_mut, remove},
+    json::{items_mut, remove, text},
     site::{DesiredObject, ObjectKey, is_prunable, set_config_hash},
 };
 use plimsoll_kube::{
@@ -90,7 +90,9 @@ pub(super) async fn plan_change(
 
     adapt_to_live(&mut object, desired, &live, owner);
     let mut patches = Vec::new();
-    if owner == Ownership::Adopted && (desired.options.adopt || is_prunable(&object)) {
+    if owner == Ownership::Adopted
+        && (desired.options.adopt || desired.takes_over(&live) || is_prunable(&object))
+    {
         let fields = ownership::take_over_fields(&live, &desired.options.take_over);
         patches.extend(fields.map(|fields| json!({"metadata": {"managedFields": fields}})));
     }
@@ -179,6 +181,15 @@ fn adapt_to_live(object: &mut Value, desired: &DesiredObject, live: &Value, owne
             object["spec"]["replicas"] = live["spec"]["replicas"].clone();
             pinned = true;
         }
+    }
+    // A chart leaves a Secret's value empty for a controller to fill, which repair must not undo.
+    if desired.is_from_chart()
+        && desired.key.is_secret()
+        && let Some(data) = object.get_mut("data").and_then(Value::as_object_mut)
+    {
+        let is_filled =
+            |key: &str| !text(&live["data"][key]).is_empty() && !ownership::owns_data(live, key);
+        data.retain(|key, value| !text(value).is_empty() || !is_filled(key));
     }
     // A user may turn off pruning on the live object, if the template does not set the annotation.
     let is_kept =

@@ -72,7 +72,10 @@ pub(super) async fn run(shared: Arc<SharedState>, name: String) {
             if task.settled_at > Instant::now() {
                 next = task.settled_at;
             }
-            let renders = Renders::new(cache.take(), versions, &snapshot.destination).await;
+            let operator_namespace = &task.shared.operator_namespace;
+            let renders =
+                Renders::new(cache.take(), versions, &snapshot.destination, operator_namespace)
+                    .await;
             next = next.min(task.reconcile(&snapshot, cache.insert(renders), *paused).await);
         }
         tokio::select! {
@@ -256,8 +259,8 @@ impl Task {
         };
         renders.update(values.iter().map(|values| (None, values.clone())).collect()).await;
         let common = values.and_then(|values| {
-            let plan = renders.get(None).cloned().ok_or(Reason::RenderFault.because(""))??;
-            Ok(DesiredSet { values: Some(values), ..set_of(plan.common.clone()) })
+            let (plan, release) = renders.get(None)?;
+            Ok(DesiredSet { values: Some(values), release, ..set_of(plan.common.clone()) })
         });
         // Objects of an earlier per-site version are pruned once the singleton is applied.
         let partial = !self.common.applied;
@@ -283,8 +286,8 @@ impl Task {
         let sites = snapshot.sites.iter().flatten().filter_map(|site| self.sites.get(&site.uid));
         for (tracker, plan) in [&self.definitions, &self.common].into_iter().chain(sites).zip(plans)
         {
-            for object in plan.iter().flat_map(|desired| &desired.objects) {
-                claims.rendered.entry(object.key.clone()).or_default().push(tracker.set.id.clone());
+            for key in plan.iter().flat_map(DesiredSet::claims) {
+                claims.rendered.entry(key.clone()).or_default().push(tracker.set.id.clone());
             }
             let has_failed = match plan {
                 Ok(desired) => desired.partial && !desired.objects.is_empty(),

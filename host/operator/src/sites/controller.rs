@@ -33,6 +33,7 @@ use crate::shared::{
 pub(super) async fn run(context: Context, config: Config, metrics: SiteMetrics) {
     let shared = Arc::new(SharedState {
         remote: Remote::new(context.client.clone(), MANAGER),
+        operator_namespace: context.namespace.clone(),
         watches: Watches::new(context.client.clone()),
         snapshot: watch::Sender::default(),
         sites: watch::Sender::default(),

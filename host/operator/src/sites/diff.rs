@@ -113,7 +113,7 @@ impl LiveCluster {
             found: Comparison::default(),
         };
         for (name, site, objects) in sets.iter().filter(|(_, site, _)| site.is_none_or(&shown)) {
-            for desired in *objects {
+            for desired in objects.iter().filter(|it| !it.is_hook()) {
                 let compared = differ.compare_object(name, desired).await;
                 differ.found.refusals.extend(compared.err().map(message));
             }

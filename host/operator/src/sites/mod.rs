@@ -32,6 +32,7 @@ mod prerequisites;
 mod preserve;
 mod preview;
 mod progress;
+mod release;
 mod renders;
 mod rollout;
 mod set;

@@ -14,6 +14,7 @@ pub(crate) enum Reason {
     Paused,
     DefinitionKept,
     RolloutFailed,
+    HookFailed,
     ReconcileError,
     ImmutableField,
     Conflict,
@@ -44,7 +45,7 @@ impl Reason {
 
     /// Whether it is a failure that retrying does not mend.
     pub(crate) fn needs_a_change(self) -> bool {
-        matches!(self, Self::RolloutFailed | Self::ImmutableField)
+        matches!(self, Self::RolloutFailed | Self::HookFailed | Self::ImmutableField)
             || (self >= Self::NotGranted && self != Self::RenderFault)
     }
 

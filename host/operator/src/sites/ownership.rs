@@ -40,9 +40,11 @@ fn controller(live: &Value) -> Option<&Value> {
     items(&live["metadata"]["ownerReferences"]).iter().find(|owner| owner["controller"] == true)
 }
 
-/// Whether an annotation on the template or on the live object allows adoption.
+/// Whether an annotation on the template or on the live object allows adoption, or `takeOver` does.
 pub(super) fn may_adopt(desired: &DesiredObject, live: &Value) -> bool {
-    desired.options.adopt || live["metadata"]["annotations"]["plimsoll.dev/adopt"] == "true"
+    desired.options.adopt
+        || desired.takes_over(live)
+        || live["metadata"]["annotations"]["plimsoll.dev/adopt"] == "true"
 }
 
 /// `problem` completes a sentence that starts with the object's name.
@@ -77,6 +79,7 @@ pub(super) fn of(
         (desired.options.preserve && !key.is_secret())
             || (is_container && !is_prunable(&desired.object()))
     };
+    let helm_release = text(&live["metadata"]["annotations"]["meta.helm.sh/release-name"]);
     match (set, component) {
         (Some(set), _) if set == id => Ok(Ownership::Ours),
         (Some(set), Some(component)) => {
@@ -93,6 +96,13 @@ pub(super) fn of(
             conflict(key, "is one of the operator's own")
         }
         (None, _) if may_adopt(desired, live) || is_harmless() => Ok(Ownership::Adopted),
+        (None, _) if desired.is_from_chart() && !helm_release.is_empty() => conflict(
+            key,
+            &format!(
+                "belongs to the Helm release `{helm_release}` (to take it over, set `takeOver`, \
+                 `release` and `namespace` in the Module's `spec.component`)"
+            ),
+        ),
         (None, _) => conflict(
             key,
             "exists, and is not the component's (to take it over, annotate it or its template \
@@ -135,6 +145,12 @@ pub(super) fn solely_owns_replicas(live: &Value) -> bool {
     let sets = |entry: &&Value| !entry["fieldsV1"]["f:spec"]["f:replicas"].is_null();
     let mut setters = managers(live).iter().filter(sets).peekable();
     setters.peek().is_some() && setters.all(|entry| entry["manager"] == MANAGER)
+}
+
+/// Whether our field manager is the one that last set `key` in the data of a Secret.
+pub(super) fn owns_data(live: &Value, key: &str) -> bool {
+    let sets = |entry: &&Value| !entry["fieldsV1"]["f:data"][format!("f:{key}")].is_null();
+    managers(live).iter().filter(sets).any(|entry| entry["manager"] == MANAGER)
 }
 
 /// New `managedFields` that give us the fields of earlier deployers, so that an apply can remove

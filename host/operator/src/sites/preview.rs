@@ -27,7 +27,8 @@ pub(super) async fn run(shared: &SharedState, context: &Context) {
             let key = (scores::revisions(pair), snapshot.epoch);
             if earlier.get(&name) != Some(&key) {
                 let (versions, snapshot) = (pair.map(Arc::clone), snapshot.clone());
-                let compare = spawn_blocking(move || compare(&versions, &snapshot));
+                let namespace = shared.operator_namespace.clone();
+                let compare = spawn_blocking(move || compare(&versions, &snapshot, &namespace));
                 if let Ok(score) = compare.await {
                     context.scores.replace(&name, score);
                 }
@@ -41,14 +42,15 @@ pub(super) async fn run(shared: &SharedState, context: &Context) {
     }
 }
 
-fn compare(versions: &[Arc<Version>; 2], snapshot: &Snapshot) -> Score {
+fn compare(versions: &[Arc<Version>; 2], snapshot: &Snapshot, operator_namespace: &str) -> Score {
     let mut sites = snapshot.sites.clone().unwrap_or_default();
     sites.retain(|site| site.check_readable().is_ok());
     let [old, new] = versions.each_ref().map(|version| {
         let Version { name, loaded, facts, .. } = &**version;
         let component = Component { name, loaded, facts: &**facts, place: &snapshot.destination };
         let rendered = |objects| Output::Render(Answer { objects, warnings: Vec::new() });
-        let plan = component.placed(&version.component).deploy(&sites);
+        let plan =
+            component.placed(&version.component).in_cluster(operator_namespace).deploy(&sites);
         plan.map_or_else(|error| Output::Unfit(error.diagnostics), |plan| rendered(plan.objects()))
     });
     let mut score = Score::new(&scores::revisions(versions.each_ref()));

@@ -73,6 +73,7 @@ pub(super) struct Claims {
 /// The state of one term of leadership.
 pub(super) struct SharedState {
     pub(super) remote: Remote,
+    pub(super) operator_namespace: String,
     pub(super) watches: Watches,
     pub(super) snapshot: watch::Sender<Arc<Snapshot>>,
     /// The live Sites, with their status; `None` until they are listed.

@@ -54,16 +54,15 @@ impl SetTracker {
                 return self.set_outcome(site, outcome);
             }
         };
-        let is_same =
-            |old: &DesiredSet| old.objects == desired.objects && old.hashes == desired.hashes;
+        let is_same = |old: &DesiredSet| old.deploys_as(&desired) && old.hashes == desired.hashes;
         self.is_released &= self.desired.as_ref().is_some_and(is_same);
         desired.hold.take_if(|_| self.is_released);
         if self.desired.as_ref() == Some(&desired) {
             return;
         }
         // The set becomes unready now, and not only when its reconciliation starts.
-        let has_work = !desired.objects.is_empty() || self.is_unready();
-        if self.desired.as_ref().map_or(has_work, |old| old.objects != desired.objects) {
+        let has_work = desired.claims().next().is_some() || self.is_unready();
+        if self.desired.as_ref().map_or(has_work, |old| !old.deploys_as(&desired)) {
             self.applied = false;
             self.outcome = self.outcome.take().map(|_| Outcome::applying());
         }

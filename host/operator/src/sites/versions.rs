@@ -33,6 +33,7 @@ impl Renders {
         old: Option<Self>,
         versions: &SiteVersions,
         destination: &Destination,
+        operator_namespace: &str,
     ) -> Self {
         let mut known = Vec::from_iter(old.into_iter().flat_map(|it| it.caches).flatten());
         let mut caches = Vec::new();
@@ -44,7 +45,10 @@ impl Renders {
                 Err(why) => Err(Reason::ModuleNotReady.because(why)),
                 Ok(version) => Ok(match known.iter().position(|it| is_current(it, version)) {
                     Some(index) => known.swap_remove(index),
-                    None => RenderCache::new(version.clone(), destination.clone()).await,
+                    None => {
+                        RenderCache::new(version.clone(), destination.clone(), operator_namespace)
+                            .await
+                    }
                 }),
             });
         }
@@ -88,9 +92,9 @@ impl Renders {
             }
             let index = versions.index_for(site.name());
             let cache = caches[index].as_ref().map_err(Outcome::clone)?;
-            let plan = cache.get(Some(site)).cloned().ok_or(Reason::RenderFault.because(""))??;
+            let (plan, release) = cache.get(Some(site))?;
             shared[index].add(site, &plan)?;
-            Ok(set_of(plan.own.clone()))
+            Ok(DesiredSet { release, ..set_of(plan.own.clone()) })
         };
         let site_plans: Vec<Planned> = sites.iter().map(plan_site).collect();
         let partial = site_plans.iter().any(Result::is_err);

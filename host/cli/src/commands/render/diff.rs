@@ -6,7 +6,9 @@ use plimsoll_engine::{
     site::{ComponentPlan, Destination, Site},
     text::unified_diff,
 };
+use plimsoll_kube::facts::LiveFacts;
 use plimsoll_operator::sites::{Difference, LiveCluster};
+use plimsoll_runtime::Facts;
 use serde_json::{Value, json};
 
 use crate::{Result, Status, commands::kube::KubeFlags, output};
@@ -14,18 +16,21 @@ use crate::{Result, Status, commands::kube::KubeFlags, output};
 pub(super) fn run(
     given: &[Value],
     mut place: Destination,
-    plan: impl Fn(&[Site], &Destination) -> Result<Vec<ComponentPlan>>,
+    plan: impl Fn(&[Site], &Destination, &dyn Facts) -> Result<Vec<ComponentPlan>>,
     cluster: &KubeFlags,
     as_json: bool,
 ) -> Result {
-    let threads = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let threads =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build();
     let threads = threads.context("cannot start threads")?;
-    let live = LiveCluster::new(threads.block_on(cluster.client())?);
+    let client = threads.block_on(cluster.client())?;
+    let facts = threads.block_on(async { LiveFacts::new(client.clone()) });
+    let live = LiveCluster::new(client);
     let sites = threads.block_on(live.sites(given))?;
     if place.cluster.api_server_endpoint.is_none() {
         place.cluster.api_server_endpoint = threads.block_on(live.endpoint())?;
     }
-    let plans = plan(&sites, &place)?;
+    let plans = plan(&sites, &place, &facts)?;
     let is_given = |site: &Site| given.iter().any(|it| it["metadata"]["name"] == site.name());
     let found = threads.block_on(live.compare(&plans, is_given));
     match as_json {

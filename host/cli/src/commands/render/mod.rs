@@ -10,7 +10,7 @@ use plimsoll_engine::{
     text::to_yaml,
 };
 use plimsoll_operator::sites::parse_endpoint;
-use plimsoll_runtime::Kind;
+use plimsoll_runtime::{Facts, Kind};
 use serde_json::json;
 
 use crate::{
@@ -37,6 +37,11 @@ pub(crate) struct Render {
     /// Show what that would change in the cluster, by server-side dry run; exit 1 if anything
     #[arg(long, requires = "site")]
     diff: bool,
+
+    /// For --diff with a chart: the namespace in which the operator keeps its releases
+    #[arg(long, requires = "diff", default_value = "plimsoll-system", value_name = "NAMESPACE")]
+    #[arg(value_parser = flags::namespace)]
+    operator_namespace: String,
 
     /// What templates see as cluster.apiServerEndpoint
     #[arg(long, value_name = "URL", value_parser = parse_endpoint)]
@@ -85,18 +90,29 @@ impl Render {
         }
         let facts = self.facts.cluster(&modules)?;
         let place = Destination::new(self.namespace, self.site.is_some(), self.api_server_endpoint);
-        let plan =
-            |sites: &[Site], place: &Destination| engine.plan(&modules, sites, place, &facts);
 
         // Nothing is printed until everything has rendered: half a component could be applied.
         let objects = match self.site.map(|path| read_sites(&path, &modules)).transpose()? {
             None => engine.render(&modules, &place, &facts)?,
             Some(sites) if self.diff => {
+                let plan = |sites: &[Site], place: &Destination, live: &dyn Facts| {
+                    engine.plan_in(
+                        Some((live, &self.operator_namespace)),
+                        &modules,
+                        sites,
+                        place,
+                        &facts,
+                    )
+                };
                 return diff::run(&sites, place, plan, &self.kube, self.output == Format::Json);
             }
             Some(sites) => {
                 let sites: Vec<_> = sites.iter().map(Site::new).collect();
-                plan(&sites, &place)?.iter().flat_map(ComponentPlan::objects).collect()
+                engine
+                    .plan(&modules, &sites, &place, &facts)?
+                    .iter()
+                    .flat_map(ComponentPlan::objects)
+                    .collect()
             }
         };
         engine.report_assumed_facts(&facts);

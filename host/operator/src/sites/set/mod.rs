@@ -1,7 +1,9 @@
 //! Reconciles one set: applies its objects in order, checks their health, and prunes.
 
+mod hooks;
 mod in_use;
 mod prune;
+mod release;
 mod unowned;
 
 use std::{
@@ -24,6 +26,7 @@ use super::{
     outcome::{Outcome, Reason, Result, Stop},
     ownership,
     prerequisites::{ca_bundle, first_unready, new_services},
+    release::PlannedRelease,
     state::{Module, SharedState, Snapshot},
     watch::{Observed, digest},
 };
@@ -48,6 +51,23 @@ pub(super) struct DesiredSet {
     pub(super) hashes: Hashes,
     /// Why nothing may be written or pruned yet. It is the outcome only if there is a change to make.
     pub(super) hold: Option<Outcome>,
+    /// For a chart, the revision that has these objects.
+    pub(super) release: Option<PlannedRelease>,
+}
+
+impl DesiredSet {
+    /// Whether deploying `other` after this one would neither change an object nor run a hook.
+    pub(super) fn deploys_as(&self, other: &Self) -> bool {
+        let [ours, theirs] =
+            [self, other].map(|it| it.release.as_ref().map(|it| &it.get().record.run));
+        self.objects == other.objects && ours == theirs
+    }
+
+    /// The objects that no other set may take over or delete.
+    pub(super) fn claims(&self) -> impl Iterator<Item = &ObjectKey> {
+        let hooks = self.release.iter().flat_map(|it| &it.get().hooks).map(|it| &it.desired);
+        self.objects.iter().chain(hooks).map(|it| &it.key)
+    }
 }
 
 /// The cached state of a set. Losing it only costs extra dry runs.
@@ -61,13 +81,15 @@ pub(super) struct Set {
     stale_since: Option<Instant>,
     /// The data hashes of the set's ConfigMaps and Secrets.
     pub(super) hashes: Hashes,
+    /// Whether a chart's new revision has been waiting for a dependency.
+    was_held: bool,
 }
 
 impl Set {
     pub(super) fn new(name: SetName) -> Self {
         let (id, inventory) = (name.id(), Inventory::new(name.clone()));
         let (synced, hashes) = Default::default();
-        Self { name, id, inventory, synced, stale_since: None, hashes }
+        Self { name, id, inventory, synced, stale_since: None, hashes, was_held: false }
     }
 
     async fn read_inventory(&mut self, shared: &SharedState) -> Result<()> {
@@ -157,47 +179,83 @@ impl<'a> Reconciler<'a> {
         let owned = target.objects.iter().filter(|it| !it.is_unowned());
         members.extend(owned.map(|it| (it.key.clone(), it.api_version.clone())));
         self.set.synced.retain(|key, _| members.contains_key(key));
-        if members.is_empty() && target.objects.is_empty() {
+        if members.is_empty() && target.objects.is_empty() && target.release.is_none() {
             return Ok(());
         }
         let mut record = Record { members, values: target.values.clone(), site_uid };
+        let inventory = has_inventory.then_some(&record);
 
+        let mut release = self.open_release().await?;
+        // Hooks run in the chart's namespaces, and after its `crds/`.
+        let precedes_hooks = |it: &DesiredObject| {
+            it.key.is_namespace() || (it.key.is_definition() && it.options.preserve)
+        };
+        let (early, rest): (Vec<_>, Vec<_>) = (target.objects.iter().map(AsRef::as_ref))
+            .partition(|it| release.is_some() && precedes_hooks(it));
+        let is_ready = self.apply(&early, inventory).await?;
+        if let Some(running) = release.as_mut().filter(|_| is_ready) {
+            self.run_pre_hooks(running).await?;
+        }
         // CRDs and namespaces come first: without them, even a dry run of the rest fails.
-        let (first, rest) =
-            target.objects.split_at(target.objects.partition_point(|it| it.key.stage() == 0));
-        for batch in [first, rest] {
-            let mut pending = Vec::new();
-            for desired in batch {
-                if desired.is_unowned() {
-                    self.create_if_missing(desired).await?;
-                } else {
-                    pending.extend(self.plan_change(desired).await?);
-                }
-                if !pending.is_empty() || !self.all_applied {
-                    self.check_released()?;
-                }
-            }
-            if has_inventory && !batch.is_empty() {
-                self.write_inventory(&record).await?;
-            }
-            for change in pending {
-                self.write(change).await?;
-            }
-            if self.health.iter().any(|(key, it)| key.stage() == 0 && *it != Health::Current) {
-                // Report the unready object instead of a kept CRD, which blocks nothing.
-                (self.all_applied, self.kept_crd) = (false, None);
-                break;
-            }
+        let (first, rest) = rest.split_at(rest.partition_point(|it| it.key.stage() == 0));
+        if is_ready && self.apply(first, inventory).await? {
+            self.apply(rest, inventory).await?;
         }
         if let Some(why) = self.kept_crd.take() {
             self.report(Reason::DefinitionKept.because(why));
         }
         self.check_health();
-        if has_inventory && self.all_applied && !target.partial {
-            self.prune(&mut record).await?;
-            self.write_inventory(&record).await?;
+        if !has_inventory || !self.all_applied || target.partial {
+            return Ok(());
         }
-        Ok(())
+        // A revision prunes once, as in Helm. An object that a chart renders only while `lookup`
+        // does not find it would otherwise be deleted and created in turns.
+        if release.as_ref().is_none_or(|it| !it.state.progress.is_pruned) {
+            self.prune(&mut record).await?;
+        }
+        if let Some(running) = &mut release {
+            let is_pruned =
+                record.members.keys().all(|key| target.objects.iter().any(|it| it.key == *key));
+            running.state.progress.is_pruned |= is_pruned && !target.disabled;
+            let is_closed = (is_pruned || !target.disabled) && self.close_release(running).await?;
+            // The inventory is what makes a disabled set come back to its post-delete hooks.
+            if target.disabled && is_pruned && !is_closed {
+                return Ok(());
+            }
+        }
+        self.write_inventory(&record).await
+    }
+
+    /// Applies `batch`, after listing it in the `inventory`. Returns whether later objects may follow.
+    async fn apply(
+        &mut self,
+        batch: &[&'a DesiredObject],
+        inventory: Option<&Record>,
+    ) -> Result<bool> {
+        let mut pending = Vec::new();
+        for desired in batch {
+            if desired.is_unowned() {
+                self.create_if_missing(desired).await?;
+            } else {
+                pending.extend(self.plan_change(desired).await?);
+            }
+            if !pending.is_empty() || !self.all_applied {
+                self.check_released()?;
+            }
+        }
+        if let Some(record) = inventory.filter(|_| !batch.is_empty()) {
+            self.write_inventory(record).await?;
+        }
+        for change in pending {
+            self.write(change).await?;
+        }
+        let is_blocked =
+            self.health.iter().any(|(key, it)| key.stage() == 0 && *it != Health::Current);
+        if is_blocked {
+            // Report the unready object instead of a kept CRD, which blocks nothing.
+            (self.all_applied, self.kept_crd) = (false, None);
+        }
+        Ok(!is_blocked)
     }
 
     /// Stops before a change that must wait for a dependency.
