@@ -64,6 +64,15 @@ fn changes_wait_for_a_dependency_on_creation_and_on_updates_but_repairs_do_not()
     edit("own", 0);
     platform.await_rollout("oslo", "app");
     assert_eq!(data()["value"], "own");
+
+    // A dependency cannot block a rollback, but it holds the next change again.
+    edit("own", 1);
+    platform.await_state("oslo", "db", "Progressing", "Pods");
+    assert_eq!(platform.run("module rollback app").0, Some(0));
+    platform.await_state("oslo", "app", "Reconciled", "version 1.0.0 is");
+    edit("later", 1);
+    held(not_ready);
+    assert_eq!(data(), json!({"mark": "one", "value": "own"}));
 }
 
 #[test]

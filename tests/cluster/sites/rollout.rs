@@ -234,6 +234,30 @@ fn a_singleton_is_one_wave_and_a_failed_render_does_not_wait_for_the_timeout() {
 }
 
 #[test]
+fn an_old_version_that_has_lost_a_grant_keeps_its_shared_objects_until_the_last_wave() {
+    let platform = Platform::new("sites-revoked");
+    let _operator = platform.start(&[]);
+    add_site(&platform, "lima", "main");
+    add_site(&platform, "oslo", "canary");
+    platform.release_with("web", &web(&platform, "good", 0), spec(json!({})));
+    ["lima", "oslo"].iter().for_each(|name| drop(platform.await_rollout(name, "web")));
+    let shared = annotated(config("shared", json!({"mark": "next"})), &[("shared", "true")]);
+    let source = platform.source("web", "per-site", &[config("web-SITE", json!({})), shared]);
+    let release = |healthy_for: &str| {
+        let grants = json!({"apply": [{"apiGroup": "", "kind": "ConfigMap"}]});
+        let rollout = json!({"waves": [canaries()], "healthyFor": healthy_for});
+        platform.release_with("web", &source, json!({"grants": grants, "rollout": rollout}));
+    };
+    release("1h");
+    platform.await_state("lima", "web", "NotGranted", "is not granted");
+    platform.await_rollout("oslo", "web");
+    assert_eq!(platform.read("configmaps/shared")["data"]["mark"], "good");
+    release("0s");
+    platform.await_rollout("lima", "web");
+    assert_eq!(platform.read("configmaps/shared")["data"]["mark"], "next");
+}
+
+#[test]
 fn invalid_waves_are_refused_and_release_nothing() {
     let platform = Platform::new("sites-bad-waves");
     let _operator = platform.start(&[]);

@@ -36,6 +36,7 @@ struct Task {
     epoch: u64,
     /// Until when the newest version waits for news of its dependencies.
     settled_at: Instant,
+    was_rollback: bool,
     definitions: SetTracker,
     common: SetTracker,
     /// Keyed by the Site's UID.
@@ -51,6 +52,7 @@ pub(super) async fn run(shared: Arc<SharedState>, name: String) {
         sites: HashMap::new(),
         epoch: 0,
         settled_at: Instant::now(),
+        was_rollback: false,
         name,
         shared,
     };
@@ -107,6 +109,7 @@ impl Task {
                 .send_modify(|all| old.keys().for_each(|uid| all.forget_site(name, uid)));
         }
         self.requeue_changed(snapshot);
+        self.note_rollback(snapshot.sites.is_some() && renders.versions.is_rollback);
 
         let (mut common, site_plans) = match (&snapshot.sites, scope) {
             (None, _) => (Err(Reason::Progressing.because("waiting for the Sites")), Vec::new()),
@@ -227,6 +230,15 @@ impl Task {
         report_known(self);
         let trackers = [&self.definitions, &self.common].into_iter().chain(self.sites.values());
         trackers.filter_map(SetTracker::due).fold(next, Instant::min)
+    }
+
+    /// Lets each set return to the earlier version without waiting for dependencies.
+    fn note_rollback(&mut self, is_rollback: bool) {
+        if std::mem::replace(&mut self.was_rollback, is_rollback) != is_rollback {
+            for tracker in self.sites.values_mut().chain([&mut self.common]) {
+                tracker.is_urgent = is_rollback;
+            }
+        }
     }
 
     fn requeue_changed(&mut self, snapshot: &Snapshot) {

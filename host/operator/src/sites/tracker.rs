@@ -28,6 +28,8 @@ pub(super) struct SetTracker {
     pub(super) applied: bool,
     /// Whether the desired state has got past any hold, so that what is left is only repair.
     is_released: bool,
+    /// Whether the next change is a rollback, which no dependency may hold.
+    pub(super) is_urgent: bool,
     due: Instant,
     backoff: Backoff,
 }
@@ -40,6 +42,7 @@ impl SetTracker {
             outcome: None,
             applied: false,
             is_released: false,
+            is_urgent: false,
             due: Instant::now(),
             backoff: Backoff::between(FIRST_RETRY, LONGEST_RETRY),
         }
@@ -57,8 +60,10 @@ impl SetTracker {
         let is_same =
             |old: &DesiredSet| old.objects == desired.objects && old.hashes == desired.hashes;
         self.is_released &= self.desired.as_ref().is_some_and(is_same);
-        desired.hold.take_if(|_| self.is_released);
+        desired.hold.take_if(|_| self.is_released || self.is_urgent);
         if self.desired.as_ref() == Some(&desired) {
+            // A set that the rollback does not change must not spend its urgency on a later change.
+            self.is_urgent &= !self.is_released;
             return;
         }
         // The set becomes unready now, and not only when its reconciliation starts.
@@ -106,7 +111,7 @@ impl SetTracker {
 
         let (mut outcome, requeue) = match self.set.reconcile(shared, snapshot, &desired).await {
             Ok(done) => {
-                (self.applied, self.is_released) = (true, true);
+                (self.applied, self.is_released, self.is_urgent) = (true, true, false);
                 self.backoff.reset();
                 done
             }

@@ -94,9 +94,13 @@ impl Renders {
         };
         let site_plans: Vec<Planned> = sites.iter().map(plan_site).collect();
         let partial = site_plans.iter().any(Result::is_err);
+        let shared = Vec::from_iter(shared.into_iter().map(SharedObjects::finish));
+        let oldest_known = shared.iter().position(Option::is_some).unwrap_or(0);
+        let only_create = (sites.iter().zip(&site_plans))
+            .any(|(site, plan)| plan.is_err() && versions.index_for(site.name()) < oldest_known);
         // The oldest version wins, or a change to a shared object would reach every Site at once.
-        let common = merge(shared.into_iter().filter_map(SharedObjects::finish));
-        let common = common.map(|objects| DesiredSet { partial, ..set_of(objects) });
+        let common = merge(shared.into_iter().flatten());
+        let common = common.map(|objects| DesiredSet { partial, only_create, ..set_of(objects) });
         (common.ok_or_else(|| Reason::Disabled.because("")), site_plans)
     }
 }

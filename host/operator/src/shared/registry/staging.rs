@@ -111,7 +111,11 @@ impl ModuleEntry {
             }
         }
         all.push(Ok(newest.clone()));
-        let mut versions = SiteVersions { all, newest, listed, unlisted };
+        let target = self.rollback.as_ref().and_then(|it| it.target.as_ref());
+        let status = self.staging.as_ref().and_then(|it| it.status.as_ref());
+        let is_rollback = target.is_some_and(|it| it.revision == newest.revision())
+            || status.is_some_and(|it| it.phase == RolloutPhase::RolledBack);
+        let mut versions = SiteVersions { all, newest, listed, unlisted, is_rollback };
         if !versions.can_coexist() {
             versions.unlisted =
                 std::mem::take(&mut versions.listed).into_values().fold(unlisted, usize::max);
@@ -131,6 +135,8 @@ pub(crate) struct SiteVersions {
     listed: BTreeMap<String, usize>,
     /// The index for every other Site, and for a singleton.
     pub(crate) unlisted: usize,
+    /// Whether Sites are returning to an earlier version, on request or after a failed wave.
+    pub(crate) is_rollback: bool,
 }
 
 impl SiteVersions {
@@ -162,5 +168,6 @@ impl PartialEq for SiteVersions {
         }
         self.all.iter().map(identity).eq(other.all.iter().map(identity))
             && (&self.listed, self.unlisted) == (&other.listed, other.unlisted)
+            && self.is_rollback == other.is_rollback
     }
 }

@@ -44,6 +44,9 @@ pub(super) struct DesiredSet {
     pub(super) values: Option<Settings>,
     /// A render that could add to `objects` has failed, so nothing may be pruned.
     pub(super) partial: bool,
+    /// An older version that Sites still run has failed to render. Existing objects may be its own,
+    /// so they are left unchanged.
+    pub(super) only_create: bool,
     /// The data hashes of the shared ConfigMaps and Secrets.
     pub(super) hashes: Hashes,
     /// Why nothing may be written or pruned yet. It is the outcome only if there is a change to make.
@@ -254,7 +257,7 @@ impl<'a> Reconciler<'a> {
         let mut live = None;
         if let Some(found) = handle.get().await.map_err(Stop::failed("read", key))? {
             let observed = Observed::of(&found);
-            if is_synced(&observed) {
+            if is_synced(&observed) || self.target.only_create {
                 self.observe(key, observed);
                 return Ok(None);
             }
