@@ -7,6 +7,7 @@ mod adoption;
 mod agreement;
 mod api_servers;
 mod authoring;
+mod charts;
 mod check;
 mod comparisons;
 mod corpus;

@@ -2,6 +2,7 @@
 
 #![cfg(test)]
 
+mod charts;
 mod installing;
 mod restarts;
 mod support;

@@ -40,6 +40,7 @@ fn furnish(kit: &Path) {
     fs::remove_dir_all(dist).unwrap();
     for (from, to) in [
         ("deploy/helm", "chart"),
+        ("tests/charts/store", "store"),
         ("tests/frozen/24ed525", "release"),
         ("tests/pods/rules.yaml", "rules.yaml"),
     ] {

@@ -1,6 +1,7 @@
 //! Sites and their components.
 
 mod applying;
+mod charts;
 mod config;
 mod crashes;
 mod dependencies;

@@ -93,12 +93,15 @@ impl Platform {
         })
     }
 
+    pub(super) fn next_version(&self, name: &str) -> u32 {
+        *self.versions.borrow_mut().entry(name.into()).and_modify(|it| *it += 1).or_insert(1)
+    }
+
     /// Writes the next version of a component whose template is `objects`.
     ///
     /// In them, `SITE`, `ENDPOINT` and `VALUE` stand for expressions.
     pub(super) fn source(&self, name: &str, scope: &str, objects: &[Value]) -> PathBuf {
-        let version =
-            *self.versions.borrow_mut().entry(name.into()).and_modify(|it| *it += 1).or_insert(1);
+        let version = self.next_version(name);
         let template = yaml(objects)
             .replace("SITE", "{{ site.metadata.name }}")
             .replace("ENDPOINT", "{{ cluster.apiServerEndpoint }}")
@@ -186,6 +189,7 @@ impl Platform {
     pub(super) fn at(&self, object: &str) -> String {
         let root = match object.split('/').next().unwrap() {
             "deployments" | "daemonsets" => "apis/apps/v1",
+            "jobs" => "apis/batch/v1",
             "rolebindings" => "apis/rbac.authorization.k8s.io/v1",
             _ => "api/v1",
         };

@@ -35,7 +35,7 @@ impl Mount {
         if module.files().values().map(Vec::len).sum::<usize>() > MAX_MOUNT_BYTES {
             return Err(refuse("a ConfigMap holds at most 1 MiB", help));
         }
-        let name = match module.files().contains_key("module.yaml") {
+        let name = match module.files().contains_key("module.yaml") || module.is_chart() {
             true => module.manifest().name.clone(),
             false => path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
         };

@@ -64,6 +64,9 @@ fn is_subchart(path: &str) -> bool {
 impl ChartFiles {
     /// Reads a folder, without what its `.helmignore` names.
     pub fn read(folder: &Path) -> Result<Self> {
+        // In a ConfigMap's volume this has each file once, and all from the same version.
+        let projected = folder.join("..data").canonicalize().ok();
+        let folder = projected.as_deref().unwrap_or(folder);
         let (mut this, rules) = (Self::default(), Rules::read(folder)?);
         let relative =
             |path: &Path| path.strip_prefix(folder).unwrap_or(path).to_string_lossy().into_owned();

@@ -1,5 +1,6 @@
 //! `./dev bench`: Plimsoll beside OPA, conftest and Helm, once both have given the same results.
 
+mod charts;
 mod offline;
 mod webhook;
 mod workload;
@@ -11,7 +12,7 @@ use plimsoll_harness::Scratch;
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
 fn main() -> Result {
-    let plimsoll = env::args_os().nth(1).ok_or("usage: bench-peers PLIMSOLL")?;
+    let plimsoll = env::args_os().nth(1).ok_or("usage: bench-peers PLIMSOLL [CHART]...")?;
     let folder = Scratch::default();
     for layout in ["bare", "package"] {
         fs::copy(&plimsoll, folder.write(&format!("{layout}/bin/plimsoll"), ""))?;
@@ -21,6 +22,10 @@ fn main() -> Result {
     folder.write("rules.yaml", include_str!("rules.yaml"));
     folder.write("policy/rules.rego", include_str!("rules.rego"));
     println!("| Work | Plimsoll | Peer | Ratio |\n|---|---|---|---|");
+    let charts = Vec::from_iter(env::args().skip(2));
+    if !charts.is_empty() {
+        return charts::measure(&folder, &charts);
+    }
     webhook::measure(&folder)?;
     offline::measure(&folder)
 }

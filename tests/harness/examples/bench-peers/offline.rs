@@ -49,6 +49,13 @@ pub(crate) fn measure(folder: &Scratch) -> Result {
     );
     let (ours, theirs) = ("bare/bin/plimsoll render -m module", "helm template chart");
     compare(folder, "`render`, 20 objects", 15, (ours, objects), (theirs, objects))?;
+    compare(
+        folder,
+        "`render`, the same as a chart",
+        15,
+        ("bare/bin/plimsoll render -m chart", objects),
+        (theirs, objects),
+    )?;
     for (binary, work, rounds) in [("package", "the package", 15), ("bare", "the bare binary", 3)] {
         let ours =
             format!("env PLIMSOLL_CACHE_DIR=/dev/null {binary}/bin/plimsoll render -m module");

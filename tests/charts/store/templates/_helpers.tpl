@@ -1,0 +1,6 @@
+{{- define "store.env" -}}
+env:
+  - name: PASSWORD
+    valueFrom:
+      secretKeyRef: {name: {{ .Release.Name }}, key: password}
+{{- end }}
