@@ -178,8 +178,11 @@ fn secrets_are_random_without_a_seed_and_certificates_are_sound() {
 
     // A change to these would change every password and key in users' clusters.
     let seeded = render(" --seed s3cret --now 2030-01-01T00:00:00Z");
-    assert_eq!(seeded["password"], "PIN");
-    assert_eq!(plimsoll_engine::site::sha256(seeded.to_string()), "PIN");
+    assert_eq!(seeded["password"], "1KwMKG0bmSZgxngP");
+    assert_eq!(
+        plimsoll_engine::site::sha256(seeded.to_string()),
+        "2fc97521720005deb1df942dffccc9703f0d2e862dfa77cfcd20f17b5a6732ad"
+    );
 }
 
 #[test]
@@ -207,7 +210,7 @@ fn test_and_diff_are_not_disturbed_by_generated_values() {
     shell.write("shop/tests/cases.yaml", json!({"cases": [case]}).to_string());
     shell.edit("shop/.helmignore", "*.bak", "tests/");
     shell.run("test shop --update").exits(0);
-    shell.run("test shop").exits(0).prints("1 passed");
+    shell.run("test shop").exits(0).says("1 passed");
     assert!(
         String::from_utf8(shell.read("shop/tests/all.yaml.out"))
             .unwrap()

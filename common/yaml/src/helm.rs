@@ -6,7 +6,7 @@
 
 use std::{collections::BTreeMap, io::Read};
 
-use libyaml_safer::{Event, EventData, Mark, Parser, ScalarStyle};
+use libyaml_safer::{Event, EventData, Mark, Parser, ScalarStyle, Scanner};
 use serde_json::{Map, Value};
 
 use crate::{
@@ -66,7 +66,31 @@ fn locate(mark: Mark) -> Location {
     Location { line: mark.line as u32 + 1, column: mark.column as u32 + 1 }
 }
 
+/// Refuses a tag that ends in a comma, as in `[!a, b]`, at which the parser panics. Whether a `!`
+/// starts a tag shows in a copy that has another character for each such comma.
+fn check_tags(text: &str) -> Result<(), Error> {
+    let (mut follows_mark, mut is_changed) = (false, false);
+    let disarm = |it: char| {
+        follows_mark = it == '!' || (follows_mark && !it.is_whitespace());
+        is_changed |= follows_mark && it == ',';
+        if follows_mark && it == ',' { '^' } else { it }
+    };
+    let copy: String = text.chars().map(disarm).chain(['\n']).collect();
+    let mut scanner = Scanner::new();
+    scanner.set_input(copy.as_bytes());
+    match is_changed.then(|| scanner.find_map(Result::err)).flatten() {
+        Some(error) if error.context() == Some("while scanning a tag") => {
+            let at = error.problem_mark().map_or(Location::START, locate);
+            Err(Error::new("a value that starts with `!` needs quotes", at))
+        }
+        _ => Ok(()),
+    }
+}
+
 fn read_fully(text: &str, builder: &mut Builder) -> Result<(), Error> {
+    if text.contains('!') {
+        check_tags(text)?;
+    }
     let (mut parser, mut anchors, mut count) = (Parser::new(), BTreeMap::new(), 0);
     // The parser panics at a block scalar that ends without a line break, so the text gets one.
     let last_line = text.rsplit(['\n', '\r']).next().filter(|line| !line.is_empty());
@@ -117,5 +141,20 @@ fn read_fully(text: &str, builder: &mut Builder) -> Result<(), Error> {
             EventData::DocumentEnd { .. } | EventData::StreamEnd => return Ok(()),
             EventData::StreamStart { .. } | EventData::DocumentStart { .. } => {}
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_comma_after_an_exclamation_mark_is_refused_only_where_it_ends_a_tag() {
+        let error = read("a: 1\nb: [!c, d]").err().unwrap();
+        assert_eq!((&*error.message, error.line), ("a value that starts with `!` needs quotes", 2));
+        let value = read("a: ['!b,', c!, d]\r\ne: |\n  [!f, g]").unwrap().unwrap().value;
+        assert_eq!(value, json!({"a": ["!b,", "c!", "d"], "e": "[!f, g]"}));
     }
 }

@@ -905,6 +905,35 @@ subjects:
   name: plimsoll
   namespace: {{ $.Release.Namespace | toJson }}
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: plimsoll-sites
+  namespace: {{ $.Release.Namespace | toJson }}
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - get
+  - create
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: plimsoll-sites
+  namespace: {{ $.Release.Namespace | toJson }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: plimsoll-sites
+subjects:
+- kind: ServiceAccount
+  name: plimsoll
+  namespace: {{ $.Release.Namespace | toJson }}
+---
 aggregationRule:
   clusterRoleSelectors:
   - matchLabels:
@@ -941,6 +970,7 @@ rules:
   - configmaps
   - namespaces
   - persistentvolumeclaims
+  - pods
   - secrets
   - serviceaccounts
   - services
@@ -983,6 +1013,8 @@ rules:
   - scheduling.k8s.io
   resources:
   - horizontalpodautoscalers
+  - ingressclasses
+  - ingresses
   - networkpolicies
   - poddisruptionbudgets
   - priorityclasses
@@ -1045,15 +1077,11 @@ rules:
 - apiGroups:
   - ""
   - admissionregistration.k8s.io
-  - networking.k8s.io
   - storage.k8s.io
   resources:
-  - ingressclasses
-  - ingresses
   - mutatingadmissionpolicies
   - mutatingadmissionpolicybindings
   - persistentvolumes
-  - pods
   - storageclasses
   verbs:
   - list

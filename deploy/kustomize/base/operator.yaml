@@ -472,6 +472,35 @@ subjects:
   name: plimsoll
   namespace: plimsoll-system
 ---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: plimsoll-sites
+  namespace: plimsoll-system
+rules:
+- apiGroups:
+  - ""
+  resources:
+  - secrets
+  verbs:
+  - get
+  - create
+  - patch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: plimsoll-sites
+  namespace: plimsoll-system
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: plimsoll-sites
+subjects:
+- kind: ServiceAccount
+  name: plimsoll
+  namespace: plimsoll-system
+---
 aggregationRule:
   clusterRoleSelectors:
   - matchLabels:

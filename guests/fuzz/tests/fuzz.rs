@@ -199,3 +199,41 @@ fn fuzzed_templates_are_refused_or_rendered() {
             .is_ok_and(|it| it.0.render(request, &Facts::default()).is_ok())
     });
 }
+
+#[test]
+fn fuzzed_yaml_is_refused_or_read_as_helm_reads_it() {
+    let odd = "a: |+\n  b\n\nc: >-\n d\n e\n? f\n: !!str 0x1\ng: \"\\x41\\\nb\"\nh: &x [1_0, {<<: {i: 'j'}}]\nk: *x\r\nl: |\n m";
+    fuzz(&[odd, POD, "%YAML 1.1\n%TAG !a! tag:b,2000:\n--- !a!c\n- d\n...\n"], 10_000, |input| {
+        plimsoll_yaml::helm::read(&String::from_utf8_lossy(input)).is_ok()
+    });
+}
+
+#[test]
+fn fuzzed_charts_are_refused_or_rendered() {
+    use plimsoll_sdk::contract::chart::Fact;
+    let mut files = folder("tests/charts/store/templates");
+    files.extend(
+        ["Chart.yaml", "values.yaml"]
+            .map(|it| (it.into(), file(&format!("tests/charts/store/{it}")))),
+    );
+    let calls = r#"{{ $a := dict "b" (list 1 2.5 'c' nil) }}{{ range $k, $v := $a }}{{ if not $k }}{{ break }}{{ end }}
+# {{ printf "%-5.2f|%+q|%[1]x" 1.5 "é" }} {{ slice $v 1 3 | toJson | trunc -4 | abbrev 5 | wrap 2 | quote }}{{ end }}
+# {{ semverCompare ">=1.2 <3 || ~4.x" "1.5.0-a" }} {{ regexReplaceAll "(?i)a(b*)" "ab" "${1}" }} {{ substr 1 2 "abc" }}
+# {{ dateInZone "Jan _2 15:04" 0 "UTC" }} {{ urlParse "a://b/c?d" }} {{ tpl "{{ .Values }}" . }} {{ div 7 2 }}"#;
+    let mut facts = Facts::default();
+    for (fact, reply) in
+        [(Fact::Release, "{}"), (Fact::Capabilities, "{}"), (Fact::Seed, r#"{"secret":"s"}"#)]
+    {
+        facts.insert(&fact.query(), Some(reply.into()));
+    }
+    let samples = [
+        calls.into(),
+        file("tests/charts/store/templates/deployment.yaml"),
+        file("tests/charts/store/templates/hooks.yaml"),
+    ];
+    fuzz(&samples, 5000, |input| {
+        let files = files.iter().cloned().chain([("templates/fuzzed.yaml".into(), input.into())]);
+        let loaded = plimsoll_chart::Helm::load(files.collect());
+        loaded.is_ok_and(|(chart, _)| chart.render(render::Request::default(), &facts).is_ok())
+    });
+}

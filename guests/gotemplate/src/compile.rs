@@ -23,7 +23,7 @@ pub fn compile(name: &str, text: Str, library: &dyn Library) -> Result<File, Err
         Compiler { source: &source, parser, library, definitions, code: Code::new() };
     let body = compiler.block().and_then(|(end, at)| match end {
         End::Text => Ok(compiler.finish(Code::new())),
-        End::End => Syntax::at(at, "this `end` closes no block"),
+        End::Close => Syntax::at(at, "this `end` closes no block"),
         End::Else => Syntax::at(at, "this `else` is in no block"),
     });
     match body {
@@ -64,7 +64,7 @@ struct Loop {
 #[derive(PartialEq)]
 enum End {
     Text,
-    End,
+    Close,
     Else,
 }
 
@@ -128,7 +128,7 @@ impl<'a> Compiler<'a> {
                 continue;
             }
             match self.parser.keyword()? {
-                Some("end") => return self.parser.expect(Kind::Close).map(|_| (End::End, at)),
+                Some("end") => return self.parser.expect(Kind::Close).map(|_| (End::Close, at)),
                 Some("else") => return Ok((End::Else, at)),
                 Some("define") if self.code.depth == 0 => {
                     let name = self.parser.string()?;
@@ -227,7 +227,7 @@ impl<'a> Compiler<'a> {
             self.code.variables[declared..].iter_mut().for_each(|(_, slot)| *slot = None);
             exits.extend((end == End::Else).then(|| self.emit(Op::Jump(0), at)));
             self.code.land(skip);
-            if end == End::End {
+            if end == End::Close {
                 break;
             }
             let next = self.parser.peek()?;

@@ -112,9 +112,24 @@ pub fn parse_integer(text: &str) -> Option<i128> {
     Some(if text.starts_with('-') { -i128::from(magnitude) } else { magnitude.into() })
 }
 
-/// `strconv.ParseFloat`, for decimal numbers, infinities and NaN.
+/// A number such as `1.8p3`, which came after a `0x`. Its exponent is a power of two.
+fn parse_hexadecimal_float(text: &str) -> Option<f64> {
+    let (digits, exponent) = text.split_once(['p', 'P'])?;
+    let digits = without_underscores(digits, true, 16)?;
+    let (whole, fraction) = digits.split_once('.').unwrap_or((&digits, ""));
+    let all = Some([whole, fraction].concat()).filter(|it| !it.starts_with('+'))?;
+    let exponent: i32 = without_underscores(exponent, false, 10)?.parse().ok()?;
+    let scale = 2_f64.powi(exponent.checked_sub(4 * fraction.len() as i32)?);
+    Some(u128::from_str_radix(&all, 16).ok()? as f64 * scale)
+}
+
+/// `strconv.ParseFloat`.
 pub fn parse_float(text: &str) -> Option<f64> {
-    let number: f64 = without_underscores(text, false, 10)?.parse().ok()?;
+    let sign = if text.starts_with('-') { -1.0 } else { 1.0 };
+    let number: f64 = match text.strip_prefix(['+', '-']).unwrap_or(text).split_at_checked(2) {
+        Some(("0x" | "0X", rest)) => sign * parse_hexadecimal_float(rest)?,
+        _ => without_underscores(text, false, 10)?.parse().ok()?,
+    };
     // Go refuses a number that is too large, where Rust rounds it to infinity.
     (number.is_finite() || !text.contains(|it: char| it.is_ascii_digit())).then_some(number)
 }

@@ -212,5 +212,7 @@ fn number(text: &str) -> Option<Value> {
     if let Some(integer) = literal::parse_integer(text) {
         return integer.try_into().ok().map(Value::int);
     }
-    literal::parse_float(text).filter(|_| text.contains(['.', 'e', 'E'])).map(Value::Float)
+    literal::parse_float(text)
+        .filter(|_| text.contains(['.', 'e', 'E', 'p', 'P']))
+        .map(Value::Float)
 }

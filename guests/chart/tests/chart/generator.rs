@@ -55,6 +55,7 @@ const WORDS: &[&str] = &[
     "1.0",
     "1e3",
     "0x1F",
+    "0x1.8p3",
     "1_000",
     "1:30",
     "2026-01-02",
@@ -144,7 +145,7 @@ impl Generator {
                 self.expression(kind, 0)
             }
             'b' => self.rng.bool().to_string(),
-            'c' => self.one_of("1¦\"c\"¦2.5¦1e6¦0x10¦'a'¦-7¦1_0¦017¦false¦nil¦`raw\\n`¦\"\\x41\\u00e9\\101\"").into(),
+            'c' => self.one_of("1¦\"c\"¦2.5¦1e6¦0x10¦0x1p60¦-0X_1.8P-2¦'a'¦-7¦1_0¦017¦false¦nil¦`raw\\n`¦\"\\x41\\u00e9\\101\"").into(),
             'i' => self.rng.i32(-2..12).to_string(),
             'l' => self.one_of("$.Values.l¦$.Values.k¦(list)¦(list 1 \"a\" 1 nil)").into(),
             'm' => self.one_of("$.Values.m¦$.Values.n¦(dict)¦(deepCopy $.Values.m)").into(),

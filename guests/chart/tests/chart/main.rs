@@ -1,5 +1,7 @@
 //! The guest for charts, run natively and compared with Helm.
 
+#![cfg(test)]
+
 mod generated;
 mod generator;
 mod refusals;

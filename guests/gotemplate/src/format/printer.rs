@@ -10,7 +10,7 @@ use crate::{MAX_TEXT_BYTES, Stringer, Value, literal};
 type Result = std::result::Result<(), String>;
 
 /// What stands between a `%` and its verb.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub(super) struct Flags {
     pub(super) plus: bool,
     pub(super) minus: bool,
@@ -132,6 +132,15 @@ impl Printer {
                         _ = write!(self.out, "{name}:");
                     }
                     self.value(value, verb, depth)?;
+                }
+            }
+            // A chart that prints its whole context by mistake prints megabytes of files this way.
+            Value::Bytes(bytes) if verb == 'v' && self.flags == Flags::default() => {
+                for byte in bytes.iter() {
+                    separate(&mut self.out);
+                    let digits = [byte / 100, byte / 10 % 10, byte % 10].map(|it| b'0' + it);
+                    let zeros = usize::from(*byte < 100) + usize::from(*byte < 10);
+                    digits[zeros..].iter().for_each(|digit| self.out.push(*digit));
                 }
             }
             _ => {

@@ -42,10 +42,11 @@ impl Engine {
             };
             let is_named =
                 repository.paths.iter().any(|it| it == folder || it.parent() == Some(folder));
+            let shown = folder.strip_prefix(".").unwrap_or(folder).display();
             match problems.first().filter(|_| !is_named && problems.iter().all(lacks_input)) {
-                Some(first) => repository
-                    .notes
-                    .push(format!("the chart `{}` is not checked: {first}", folder.display())),
+                Some(first) => {
+                    repository.notes.push(format!("the chart `{shown}` is not checked: {first}"))
+                }
                 None => repository.problems.extend(problems),
             }
         }

@@ -33,6 +33,8 @@ pub(super) struct Slots {
     pub(super) instances: Arc<Semaphore>,
     /// For instances beyond [`SMALL_BYTES`]. `None` unless address space is limited.
     pub(super) large: Option<Arc<Semaphore>>,
+    /// For an instance that waits for its first call. There is one at most, so that others can run.
+    pub(super) idle: Arc<Semaphore>,
 }
 
 impl Slots {
@@ -40,11 +42,16 @@ impl Slots {
     pub(super) fn new(instances: u32) -> Self {
         let pooled = u64::from(instances * MAX_MEMORIES) * POOLED_BYTES;
         let Some(limit) = getrlimit(Resource::As).current.filter(|limit| limit / 2 < pooled) else {
-            return Self { instances: Semaphore::new(instances), large: None };
+            let idle = Semaphore::new((instances > 1).into());
+            return Self { instances: Semaphore::new(instances), large: None, idle };
         };
         // A quarter each for small and large memories leaves half to the host.
         let fit = |bytes| Semaphore::new(u64::clamp(limit / 4 / bytes, 1, instances.into()) as u32);
-        Self { instances: fit(SMALL_BYTES), large: Some(fit(GROWTH_BYTES)) }
+        Self {
+            instances: fit(SMALL_BYTES),
+            large: Some(fit(GROWTH_BYTES)),
+            idle: Semaphore::new(0),
+        }
     }
 }
 

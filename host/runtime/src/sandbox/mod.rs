@@ -16,7 +16,7 @@ pub(crate) mod wit;
 use std::{
     sync::{
         Arc, OnceLock,
-        atomic::{AtomicBool, Ordering::Relaxed},
+        atomic::{AtomicU32, Ordering::Relaxed},
     },
     time::{Duration, Instant},
 };
@@ -24,10 +24,12 @@ use std::{
 pub use engine::Config;
 pub(crate) use engine::Engine;
 pub use guest::WIT_VERSION;
+use parking_lot::Mutex;
 pub use store::on_slow_call;
 use wasmtime::component::{ComponentNamedList, InstancePre, Lift, Lower};
 
 use self::{
+    allocation::Permit,
     guest::Guest,
     store::{Session, Usage},
     wit::{Outcome, Size},
@@ -47,7 +49,10 @@ pub(crate) struct Sandbox {
     settings: String,
     /// The memory after `load`. If it holds `None`, each call reruns `load`.
     snapshot: OnceLock<Option<InstancePre<Usage>>>,
-    was_called: AtomicBool,
+    /// The instance that ran `load`, if it is kept for the first call.
+    idle: Mutex<Option<(Session, Permit)>>,
+    /// Counts the calls until there is a snapshot.
+    calls: AtomicU32,
 }
 
 impl Sandbox {
@@ -60,18 +65,19 @@ impl Sandbox {
         limits: Limits,
     ) -> Result<(Self, String), LoadError> {
         let (engine, module) = (engine.clone(), module.clone());
-        let (snapshot, was_called) = Default::default();
-        let this = Self { engine, guest, limits, module, settings, snapshot, was_called };
+        let (snapshot, idle, calls) = Default::default();
+        let mut this = Self { engine, guest, limits, module, settings, snapshot, idle, calls };
         let for_load = limits.for_load();
         let (mut session, description) = this.fresh(for_load, for_load.deadline())?;
         let description =
             description.map_err(|diagnostics| LoadFailure::Refused.with(wit::lift(diagnostics)))?;
-        // A command usually renders once, and a snapshot costs more than a second `load`.
+        // A command usually renders in one or two calls, and a snapshot costs more than a `load`.
         if !(this.engine.is_short_lived && this.module.manifest().kind == Kind::Render) {
             let snapshot = this.guest.snapshot(&mut session)?;
             this.snapshot.get_or_init(|| snapshot);
+        } else if let Ok(permit) = this.engine.slots.idle.acquire(Instant::now()) {
+            this.idle = Mutex::new(Some((session, permit)));
         }
-        drop(session);
         Ok((this, description))
     }
 
@@ -120,8 +126,13 @@ impl Sandbox {
         P: ComponentNamedList + Lower,
         A: Lift + Size + 'static,
     {
-        let is_first = self.snapshot.get().is_none() && !self.was_called.swap(true, Relaxed);
-        let mut session = match if is_first { None } else { self.snapshot() } {
+        let is_early = self.snapshot.get().is_none() && self.calls.fetch_add(1, Relaxed) < 2;
+        let idle = is_early.then(|| self.idle.lock().take()).flatten();
+        if let Some((mut session, _permit)) = idle {
+            session.begin_call(self.limits, deadline)?;
+            return session.call(&self.guest.entry_point, arguments);
+        }
+        let mut session = match if is_early { None } else { self.snapshot() } {
             Some(start) => Session::start(&self.engine.slots, start, self.limits, deadline)?,
             None => {
                 let (session, loaded) = self.fresh(self.limits, deadline)?;

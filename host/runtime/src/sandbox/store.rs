@@ -111,6 +111,19 @@ impl Usage {
     }
 }
 
+fn set_deadline(store: &mut Store<Usage>, deadline: Instant) {
+    store.data_mut().deadline = deadline;
+    store.set_epoch_deadline(1);
+    let mut has_ticked = false;
+    store.epoch_deadline_callback(move |_| {
+        if std::mem::replace(&mut has_ticked, true) {
+            ON_SLOW_CALL.take().inspect(|hook| hook());
+        }
+        let late = Instant::now() >= deadline;
+        Ok(if late { UpdateDeadline::Interrupt } else { UpdateDeadline::Continue(1) })
+    });
+}
+
 /// A live instance. The store is declared first, to leave the pool before its slot is freed.
 pub(super) struct Session {
     store: Store<Usage>,
@@ -140,15 +153,7 @@ impl Session {
         // Bounds the copying of a list whose entries all point at the same large string. An
         // ordinary answer that is too large is measured afterwards, and gets `OutputTooLarge`.
         store.set_hostcall_fuel(limits.memory_bytes());
-        store.set_epoch_deadline(1);
-        let mut has_ticked = false;
-        store.epoch_deadline_callback(move |_| {
-            if std::mem::replace(&mut has_ticked, true) {
-                ON_SLOW_CALL.take().inspect(|hook| hook());
-            }
-            let late = Instant::now() >= deadline;
-            Ok(if late { UpdateDeadline::Interrupt } else { UpdateDeadline::Continue(1) })
-        });
+        set_deadline(&mut store, deadline);
         let started = store.set_fuel(limits.fuel).and_then(|()| from.instantiate(&mut store));
         match started {
             Ok(instance) => Ok(Self { store, instance, _slot: slot }),
@@ -157,6 +162,13 @@ impl Session {
                 fault => fault,
             }),
         }
+    }
+
+    /// Gives an instance that has only loaded its module the limits of a call.
+    pub(super) fn begin_call(&mut self, limits: Limits, deadline: Instant) -> Result<(), Fault> {
+        self.store.data_mut().limits = limits;
+        set_deadline(&mut self.store, deadline);
+        self.refuel(limits.fuel)
     }
 
     pub(super) fn refuel(&mut self, fuel: u64) -> Result<(), Fault> {

@@ -19,7 +19,12 @@ data:
     let chart = platform.chart("looks", &[SECRET, facts].join("---\n"));
     platform.apply(&module("looks", &chart, json!({"grants": {"apply": [{"kind": "*"}]}})));
     let oslo = platform.enable("oslo", &["looks"]);
-    platform.await_state("oslo", "looks", "RenderFault", "spec.grants.read");
+    platform.await_state(
+        "oslo",
+        "looks",
+        "RenderFault",
+        "ConfigMap `charts-facts/given`, which it is not granted",
+    );
     platform.release("looks", &chart);
     platform.await_rollout("oslo", "looks");
     let version = &platform.get("/version").success()["gitVersion"];

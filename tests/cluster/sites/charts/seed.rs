@@ -32,10 +32,7 @@ fn nothing_generated_changes_with_a_restart_a_value_an_upgrade_or_a_new_site() {
 
     let said = operator.log();
     operator.stop();
-    let read = |file: std::io::Result<std::fs::DirEntry>| {
-        std::fs::read_to_string(file.unwrap().path()).unwrap()
-    };
-    let logged: String = std::fs::read_dir(&log).unwrap().map(read).collect();
+    let logged = std::fs::read_to_string(&log).unwrap();
     assert!(logged.contains("charts-seed"), "{logged}");
     for secret in [&seed, &password, first["data"]["password"].as_str().unwrap()] {
         assert!(!said.contains(secret) && !logged.contains(secret));
@@ -58,14 +55,16 @@ fn nothing_generated_changes_with_a_restart_a_value_an_upgrade_or_a_new_site() {
     platform.enable("oslo", &["kept"]);
     platform.await_rollout("oslo", "kept");
     assert_eq!(platform.secret("db", "password"), password);
+    assert_eq!(platform.secret("db", "key"), decoded(&first, "key"));
 
+    // Without its seed, a release takes its passwords from the cluster, and gets new certificates.
     let _operator =
         platform.restart(operator, || drop(platform.delete(&release_secret("kept")).success()));
     platform.await_object(&release_secret("kept"), |it| {
         decoded(it, "progress").contains(r#""isDeployed":true"#)
     });
     assert_eq!(platform.secret("db", "password"), password);
-    assert_eq!(platform.secret("db", "key"), decoded(&first, "key"));
+    assert_ne!(platform.secret("db", "key"), decoded(&first, "key"));
 }
 
 #[test]

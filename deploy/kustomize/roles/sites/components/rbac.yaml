@@ -13,6 +13,7 @@ rules:
   - configmaps
   - namespaces
   - persistentvolumeclaims
+  - pods
   - secrets
   - serviceaccounts
   - services
@@ -55,6 +56,8 @@ rules:
   - scheduling.k8s.io
   resources:
   - horizontalpodautoscalers
+  - ingressclasses
+  - ingresses
   - networkpolicies
   - poddisruptionbudgets
   - priorityclasses
@@ -117,15 +120,11 @@ rules:
 - apiGroups:
   - ""
   - admissionregistration.k8s.io
-  - networking.k8s.io
   - storage.k8s.io
   resources:
-  - ingressclasses
-  - ingresses
   - mutatingadmissionpolicies
   - mutatingadmissionpolicybindings
   - persistentvolumes
-  - pods
   - storageclasses
   verbs:
   - list

@@ -84,15 +84,15 @@ pub(super) struct Set {
     stale_since: Option<Instant>,
     /// The data hashes of the set's ConfigMaps and Secrets.
     pub(super) hashes: Hashes,
-    /// Whether a chart's new revision has been waiting for a dependency.
-    was_held: bool,
+    /// Set if a chart's new revision has waited for a dependency: since when it need not any more.
+    wait: Option<Option<Instant>>,
 }
 
 impl Set {
     pub(super) fn new(name: SetName) -> Self {
         let (id, inventory) = (name.id(), Inventory::new(name.clone()));
         let (synced, hashes) = Default::default();
-        Self { name, id, inventory, synced, stale_since: None, hashes, was_held: false }
+        Self { name, id, inventory, synced, stale_since: None, hashes, wait: None }
     }
 
     async fn read_inventory(&mut self, shared: &SharedState) -> Result<()> {

@@ -1,18 +1,24 @@
 //! The steps that a chart's release adds to the reconciliation of its set.
 
+use std::time::Duration;
+
 use kube::api::DeleteParams;
 use plimsoll_engine::{
     json::{items, text},
     site::{DesiredObject, Hook, ObjectKey, ReleaseAction, StoredRelease, helm_record_labels},
 };
+use tokio::time::Instant;
 
 use super::{Reconciler, served};
 use crate::sites::{
-    outcome::{Reason, Result, Stop},
+    outcome::{Outcome, Reason, Result, Stop},
     ownership,
     release::{PlannedRelease, ReleaseSecret},
     state::Module,
 };
+
+/// A cluster's kinds are cached for a second.
+const DISCOVERY_DELAY: Duration = Duration::from_millis(1500);
 
 /// A revision that is being deployed or deleted.
 pub(super) struct Running {
@@ -53,19 +59,25 @@ impl Reconciler<'_> {
         }
         let mut state = secret.stored().cloned().unwrap_or_default();
         if state.record.run != release.record.run {
-            // The dependency may have brought kinds that the chart looks for.
-            if std::mem::replace(&mut self.set.was_held, self.target.hold.is_some())
-                && self.target.hold.is_none()
-            {
-                return planned.discard();
-            }
-            self.check_released()?;
+            self.await_dependencies(planned)?;
             self.check_ownership().await?;
             self.confirm_site().await?;
             state = StoredRelease::default();
         }
         state.record = release.record.clone();
         Ok(Running { secret, state, hooks: release.hooks.clone() })
+    }
+
+    /// Stops while a dependency is not ready, and then asks for a new render: the dependency may have
+    /// brought kinds that the chart looks for.
+    fn await_dependencies(&mut self, planned: &PlannedRelease) -> Result<()> {
+        self.check_released().inspect_err(|_| self.set.wait = Some(None))?;
+        let Some(since) = &mut self.set.wait else { return Ok(()) };
+        if since.get_or_insert_with(Instant::now).elapsed() < DISCOVERY_DELAY {
+            return Err(Outcome::applying().into());
+        }
+        self.set.wait = None;
+        planned.discard()
     }
 
     async fn begin_deletion(&mut self) -> Result<Option<Running>> {
