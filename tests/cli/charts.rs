@@ -253,3 +253,23 @@ fn a_damaged_or_escaping_archive_is_refused() {
         .exits(2)
         .says("has `shop/../values.yaml` outside its one top folder");
 }
+
+#[test]
+fn a_site_gets_a_release_of_its_own_and_only_a_chart_can_have_one() {
+    let shell = shop();
+    let site = json!({"apiVersion": "plimsoll.dev/v1alpha1", "kind": "Site", "metadata": {"name": "oslo"}, "spec": {"components": {"app": {"enabled": true}}}});
+    shell.write("site.yaml", site.to_string());
+    let render = |source: &str, component: Value| {
+        let spec = json!({"source": {"file": source}, "component": component, "grants": {"apply": [{"apiGroup": "*", "kind": "*"}]}});
+        let module = json!({"apiVersion": "plimsoll.dev/v1alpha1", "kind": "Module", "metadata": {"name": "app"}, "spec": spec});
+        shell.write("app.yaml", module.to_string());
+        shell.run("render -m app.yaml --site site.yaml")
+    };
+    render("shop", json!({})).exits(0).prints("name: app-oslo\n");
+    render("shop", json!({"release": "{site}-shop"})).exits(0).prints("name: oslo-shop\n");
+    render("shop", json!({"release": "Shop"})).exits(2).says("`Shop` is not a DNS name");
+    shell.run("new render plain").exits(0);
+    render("plain", json!({"takeOver": true}))
+        .exits(2)
+        .says("`spec.component.takeOver` is only for Helm charts");
+}

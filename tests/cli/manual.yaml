@@ -53,3 +53,9 @@ new.json: |
   {"version": "v1", "kubernetes_version": "1.34.3", "auth_config": {"service_principal_secret": "b"},
    "kubelet_config": {"kubelet_flags": {"--max-pods": "50"}, "enable_kubelet_config_file": true,
      "kubelet_config_file_config": {"eviction_hard": {"pid.available": "2000"}}}}
+my-chart/Chart.yaml: |
+  {apiVersion: v2, name: my-chart, version: 1.2.3}
+my-chart/templates/config.yaml: |
+  {apiVersion: v1, kind: ConfigMap, metadata: {name: "{{ .Release.Name }}"}}
+prod.yaml: |
+  replicas: 2

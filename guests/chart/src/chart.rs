@@ -60,9 +60,13 @@ impl Chart {
             return Err(problem(METADATA_FILE, &format!("subcharts nest over {MAX_DEPTH} deep")));
         }
         let Some(declared) = document(METADATA_FILE)? else {
-            return Err(problem(METADATA_FILE, "the file is missing or empty").with_help(
-                "everything in `charts/` must be a chart, unless its name starts with `_` or `.`",
-            ));
+            let help = match depth {
+                0 => "it needs the chart's `apiVersion`, `name` and `version`",
+                _ => {
+                    "everything in `charts/` must be a chart, unless its name starts with `_` or `.`"
+                }
+            };
+            return Err(problem(METADATA_FILE, "the file is missing or empty").with_help(help));
         };
         let (requirements, requirements_path) =
             (document("requirements.yaml")?, path("requirements.yaml"));

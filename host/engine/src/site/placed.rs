@@ -104,6 +104,10 @@ impl<'a> PlacedComponent<'a> {
         let (mut plan, release) = if component.loaded.module().is_chart() {
             let chart = ChartPlanner::new(component, self.spec, site, values);
             chart.plan(self.operator_namespace).map(|(plan, release)| (plan, Some(release)))?
+        } else if let Some(field) = self.spec.chart_field() {
+            let problem =
+                Diagnostic::new(format!("`spec.component.{field}` is only for Helm charts"));
+            return Err(PlanError::new(PlanErrorKind::InvalidValues, problem));
         } else {
             (component.plan(site, values)?, None)
         };

@@ -96,6 +96,16 @@ impl ComponentSpec {
         }
     }
 
+    /// The first field that is set, of those that only a chart can have.
+    pub(super) fn chart_field(&self) -> Option<&'static str> {
+        let fields = [
+            ("release", self.release.is_some()),
+            ("takeOver", self.take_over),
+            ("hookTimeoutSeconds", self.hook_timeout_seconds.is_some()),
+        ];
+        fields.into_iter().find(|it| it.1).map(|it| it.0)
+    }
+
     pub(super) fn hook_timeout(&self) -> u32 {
         self.hook_timeout_seconds.unwrap_or(HOOK_TIMEOUT_SECONDS)
     }

@@ -38,6 +38,9 @@ fn nothing_generated_changes_with_a_restart_a_value_an_upgrade_or_a_new_site() {
         assert!(!said.contains(secret) && !logged.contains(secret));
     }
 
+    let (code, replayed, errors) = platform.run("replay decisions -m kept-1");
+    assert!(code == Some(0) && replayed.contains(" 0 changed"), "{replayed}{errors}");
+
     let operator = platform.start(&[]);
     platform.apply(&site("oslo", json!({"kept": {"enabled": true, "extra": true}})));
     platform.await_rollout("oslo", "kept");
