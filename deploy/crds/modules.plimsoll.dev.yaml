@@ -200,8 +200,18 @@ spec:
                     items:
                       type: string
                     type: array
+                  hookTimeoutSeconds:
+                    description: "For a chart: how long each hook may run. The default is 300."
+                    format: int64
+                    minimum: 1.0
+                    nullable: true
+                    type: integer
                   namespace:
                     description: Replaces the operator's `--component-namespace`. In a per-site component, `{site}` stands for the Site's name.
+                    nullable: true
+                    type: string
+                  release:
+                    description: "For a chart: the release's name, in which `{site}` stands for the Site's. The default is `MODULE-{site}`, or for a singleton `MODULE`."
                     nullable: true
                     type: string
                   scope:
@@ -211,6 +221,9 @@ spec:
                     - opt-in-singleton
                     - always-singleton
                     type: string
+                  takeOver:
+                    description: "For a chart: whether to take over the Helm release of that name, and delete Helm's records of it."
+                    type: boolean
                 type: object
               grants:
                 default: {}
