@@ -84,7 +84,7 @@ fn each_kind_of_other_file_is_skipped_for_its_own_reason() {
         let entry = json!({"file": format!("./{name}"), "reason": reason});
         assert!(skipped.as_array().unwrap().contains(&entry), "no {entry} in {skipped:#}");
     }
-    shell.run("check chart").exits(2).says("helm template CHART | plimsoll check -");
+    shell.run("check chart").exits(2).says("`version` must be a version");
 }
 
 #[test]

@@ -19,7 +19,8 @@ use crate::{
 
 impl Engine {
     pub(super) fn render_charts(&self, repository: &mut Repository, options: &ReadOptions) {
-        let folders = repository.charts.clone();
+        let folders =
+            Vec::from_iter(repository.charts.iter().filter(|it| has_content(it)).cloned());
         if folders.is_empty() {
             return;
         }
@@ -73,6 +74,13 @@ impl Engine {
         );
         rendered.map_err(|error| named.explain(PlanError::from(error).diagnostics))
     }
+}
+
+/// Whether a chart could render anything. A `Chart.yaml` alone may just lie beside manifests.
+fn has_content(folder: &Path) -> bool {
+    let metadata = std::fs::read_to_string(folder.join(METADATA_FILE)).unwrap_or_default();
+    ["templates", "crds", "charts", "requirements.yaml"].iter().any(|it| folder.join(it).exists())
+        || metadata.contains("dependencies")
 }
 
 /// Whether a chart may be sound, and only lacks values, its dependencies or another Kubernetes.
