@@ -7,6 +7,7 @@ mod component;
 mod dependencies;
 mod error;
 mod hash;
+mod helm_annotations;
 mod key;
 mod normalize;
 mod placed;
@@ -31,7 +32,7 @@ pub use placed::PlacedComponent;
 pub use plan::{ComponentPlan, DesiredObject, Objects, Plan, SharedObjects};
 pub use release::{
     DeletePolicy, Hook, Release, ReleaseAction, ReleaseProgress, ReleaseRecord, StoredRelease,
-    helm_record_labels, is_hook,
+    helm_record_labels,
 };
 pub use resource::{Site, singleton_values};
 pub use spec::{ComponentSpec, FullModuleSpec};

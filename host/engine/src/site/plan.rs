@@ -13,8 +13,8 @@ use super::{
     annotations::ApplyOptions,
     error::{PlanError, PlanErrorKind},
     hash::{Hashes, payload_hash, set_config_hash},
+    helm_annotations::{is_hook, is_in_helm_release},
     key::ObjectKey,
-    release::{is_hook, is_in_helm_release},
     resource::Site,
     secrets::Secrets,
 };

@@ -8,7 +8,7 @@ use super::status;
 use crate::shared::{
     module_status::{ModuleStatus, VersionStatus},
     registry::{LoadState, ModuleEntry},
-    rollout_status::{RolloutPhase, RolloutStatus, SupersededVersion},
+    rollout_status::{RolloutStatus, SupersededVersion},
 };
 
 /// The next `status.rollout` of `module`, whose status is `old`.
@@ -53,29 +53,4 @@ fn begin(
     superseded.retain(|it| !it.sites.is_empty());
     let (to, message) = (brief(active), "the first wave is about to begin".into());
     Some(RolloutStatus { from, to, updated, superseded, message, ..RolloutStatus::default() })
-}
-
-/// The reason and the message of `Ready`, unless the rollout is complete.
-pub(super) fn readiness(rollout: &RolloutStatus) -> Option<(&'static str, String)> {
-    let RolloutStatus { from, to, wave, waves, message, .. } = rollout;
-    let (old, new) = (&from.version, &to.version);
-    Some(match rollout.phase {
-        RolloutPhase::Complete => return None,
-        RolloutPhase::Progressing if *wave == 0 => {
-            (RolloutStatus::PROGRESSING_REASON, format!("version {new} is about to be rolled out"))
-        }
-        RolloutPhase::Progressing => (
-            RolloutStatus::PROGRESSING_REASON,
-            format!("version {new} is in wave {wave} of {waves}"),
-        ),
-        RolloutPhase::Halted => {
-            ("RolloutHalted", format!("version {new} failed in wave {wave} of {waves}: {message}"))
-        }
-        RolloutPhase::RolledBack => (
-            "RolloutUndone",
-            format!(
-                "version {new} failed in wave {wave} of {waves}, so Sites run version {old}: {message}"
-            ),
-        ),
-    })
 }

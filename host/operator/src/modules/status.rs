@@ -4,14 +4,13 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use plimsoll_kube::api::ApiError;
 use plimsoll_registry::Reference;
 
-use super::rollout;
 use crate::shared::{
     archive::ArchiveError,
     conditions,
     events::Event,
     module_status::{ModuleStatus, Score, VersionStatus},
     registry::{LoadState, ModuleEntry, Version},
-    rollout_status::RolloutStatus,
+    rollout_status::{RolloutPhase, RolloutStatus},
     scores,
     text::first_lines,
 };
@@ -39,7 +38,7 @@ fn readiness(
         (LoadState::Loading, ..) => ("Loading", "the module is loading".into()),
         (LoadState::Staged(_), ..) => ("Registering", "the module's webhooks are being registered".into()),
         (LoadState::Current, _, None) => {
-            rollout.and_then(rollout::readiness).unwrap_or(("Active", "the spec is in effect".into()))
+            rollout.and_then(rollout_readiness).unwrap_or(("Active", "the spec is in effect".into()))
         }
         (LoadState::Current, _, Some(rollback)) => match &rollback.target {
             Some(target) => ("RolledBack", format!("version {} serves in place of the spec{}; {undo}", target.version, revoked(entry))),
@@ -142,6 +141,31 @@ pub(crate) fn next(
         conditions,
         ..old.clone()
     }
+}
+
+/// The reason and the message of `Ready`, unless the rollout is complete.
+fn rollout_readiness(rollout: &RolloutStatus) -> Option<(&'static str, String)> {
+    let RolloutStatus { from, to, wave, waves, message, .. } = rollout;
+    let (old, new) = (&from.version, &to.version);
+    Some(match rollout.phase {
+        RolloutPhase::Complete => return None,
+        RolloutPhase::Progressing if *wave == 0 => {
+            (RolloutStatus::PROGRESSING_REASON, format!("version {new} is about to be rolled out"))
+        }
+        RolloutPhase::Progressing => (
+            RolloutStatus::PROGRESSING_REASON,
+            format!("version {new} is in wave {wave} of {waves}"),
+        ),
+        RolloutPhase::Halted => {
+            ("RolloutHalted", format!("version {new} failed in wave {wave} of {waves}: {message}"))
+        }
+        RolloutPhase::RolledBack => (
+            "RolloutUndone",
+            format!(
+                "version {new} failed in wave {wave} of {waves}, so Sites run version {old}: {message}"
+            ),
+        ),
+    })
 }
 
 pub(super) fn describe(version: &Version) -> VersionStatus {

@@ -8,16 +8,13 @@ use plimsoll_runtime::Scope;
 use super::{
     outcome::{Outcome, Reason},
     progress::AllProgress,
-    state::{Module, Snapshot},
+    state::{Latest, Module, Snapshot},
 };
 use crate::shared::registry::{LoadState, ModuleEntry};
 
 /// How long a new version waits for news of its dependencies. Modules that are changed together
 /// arrive one by one, and files are checked only every second.
 pub(super) const SETTLE_TIME: Duration = Duration::from_secs(2);
-
-/// The revision of a Module's latest version, or the reason why that is not known.
-pub(super) type Latest = Result<String, &'static str>;
 
 pub(super) fn latest(entry: &ModuleEntry) -> Latest {
     let is_settled = entry.generation == entry.latest_generation && !entry.is_reloading;

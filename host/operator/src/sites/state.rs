@@ -16,8 +16,7 @@ use plimsoll_kube::{
 use tokio::sync::{Notify, watch};
 
 use super::{
-    config::SiteKind, holds::Latest, metrics::SiteMetrics, outcome::Outcome, progress::AllProgress,
-    watch::Watches,
+    config::SiteKind, metrics::SiteMetrics, outcome::Outcome, progress::AllProgress, watch::Watches,
 };
 use crate::shared::registry::SiteVersions;
 
@@ -33,6 +32,9 @@ pub(super) enum Module {
     /// The versions that Sites run, and whether the component is paused.
     Active(SiteVersions, bool),
 }
+
+/// The revision of a Module's latest version, or the reason why that is not known.
+pub(super) type Latest = Result<String, &'static str>;
 
 /// Everything that renders depend on, at one moment.
 #[derive(Clone, Default, PartialEq)]

@@ -2,8 +2,6 @@
 
 use std::sync::Arc;
 
-use serde_json::Value;
-
 use crate::{json::text, site::DesiredObject};
 
 /// An object with the annotation `helm.sh/hook`.
@@ -26,11 +24,6 @@ pub enum DeletePolicy {
     Succeeded,
     /// When it has failed.
     Failed,
-}
-
-/// Whether a rendered or live object is a hook.
-pub fn is_hook(object: &Value) -> bool {
-    object["metadata"]["annotations"]["helm.sh/hook"].is_string()
 }
 
 impl Hook {

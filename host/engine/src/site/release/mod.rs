@@ -7,25 +7,27 @@ mod helm;
 mod hooks;
 mod kept;
 mod objects;
+mod planner;
 mod record;
 mod revision;
 mod surroundings;
 
 use std::{fmt, sync::Arc};
 
-use plimsoll_contract::{Diagnostic, chart::Details, render::Answer};
-use plimsoll_runtime::{ChartInputs, RecordingFacts, settings::Settings};
+use plimsoll_contract::Diagnostic;
+use plimsoll_runtime::ChartInputs;
 use serde_json::Value;
 
+pub(super) use self::planner::ChartPlanner;
 pub use self::{
     helm::helm_record_labels,
-    hooks::{DeletePolicy, Hook, is_hook},
+    hooks::{DeletePolicy, Hook},
     record::{ReleaseAction, ReleaseProgress, ReleaseRecord, StoredRelease},
 };
 use self::{revision::Revision, surroundings::Surroundings};
 use super::{
-    Component, ComponentSpec, DesiredObject, ObjectKey, Plan, PlanError, PlanErrorKind, SetName,
-    Site, component::refuse_empty, normalize::Scopes, secrets::Secrets,
+    Component, DesiredObject, ObjectKey, Plan, PlanError, PlanErrorKind, SetName, Site,
+    component::refuse_empty, normalize::Scopes, secrets::Secrets,
 };
 use crate::json::text;
 
@@ -48,40 +50,7 @@ impl fmt::Debug for Release {
     }
 }
 
-/// Whether Helm has deployed `live` as an ordinary object of that release.
-pub(super) fn is_in_helm_release(live: &Value, name: &str, namespace: &str) -> bool {
-    let annotations = &live["metadata"]["annotations"];
-    annotations["meta.helm.sh/release-name"] == name
-        && annotations["meta.helm.sh/release-namespace"] == namespace
-}
-
-/// Plans one release of a chart.
-pub(super) struct ChartPlanner<'a> {
-    component: Component<'a>,
-    spec: &'a ComponentSpec,
-    site: Option<&'a Site>,
-    values: &'a Settings,
-    set: SetName,
-    name: String,
-    lookups: RecordingFacts<'a>,
-}
-
-impl<'a> ChartPlanner<'a> {
-    pub(super) fn new(
-        component: Component<'a>,
-        spec: &'a ComponentSpec,
-        site: Option<&'a Site>,
-        values: &'a Settings,
-    ) -> Self {
-        let set = match site {
-            Some(site) => SetName::Site(component.name.into(), site.name().into()),
-            None => SetName::Common(component.name.into()),
-        };
-        let (name, lookups) =
-            (spec.release_name(component.name, site), RecordingFacts::new(component.facts));
-        Self { component, spec, site, values, set, name, lookups }
-    }
-
+impl ChartPlanner<'_> {
     /// Plans the release for the cluster that the facts describe, in which the operator keeps its
     /// records in `operator_namespace`. Without that, the facts have the [`ChartInputs`].
     pub(super) fn plan(
@@ -148,18 +117,6 @@ impl<'a> ChartPlanner<'a> {
         let at_deletion = release.hooks.iter().filter(|it| it.runs_at_deletion());
         release.record.delete_hooks = at_deletion.map(|it| it.desired.object()).collect();
         Ok((plan, release))
-    }
-
-    fn render(&self, inputs: &ChartInputs) -> Result<(Answer, Details), PlanError> {
-        let (Component { loaded, place, .. }, site) = (self.component, self.site.map(Site::view));
-        let facts = inputs.over(&self.lookups);
-        Ok(loaded.render_with_details(
-            &place.namespace,
-            &place.cluster,
-            site,
-            self.values,
-            &facts,
-        )?)
     }
 }
 

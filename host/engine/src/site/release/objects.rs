@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use plimsoll_contract::chart::Origin;
 use serde_json::{Value, json};
 
-use super::hooks::is_hook;
 use crate::{
     json::{items_mut, remove, text},
-    site::ObjectKey,
+    site::{ObjectKey, helm_annotations::is_hook},
 };
 
 /// The key of a rendered object whose kind is namespaced, if it is deployed to `namespace`.

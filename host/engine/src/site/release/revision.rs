@@ -8,17 +8,20 @@ use plimsoll_runtime::{ChartInputs, settings::Settings};
 use serde_json::{Value, json};
 
 use super::{
-    ChartPlanner,
     helm::HelmRelease,
-    hooks::is_hook,
     kept,
     objects::key_in,
+    planner::ChartPlanner,
     record::{ReleaseAction, ReleaseRecord, StoredRelease},
     surroundings::Surroundings,
 };
 use crate::{
     json::label,
-    site::{PART_OF_LABEL, PlanError, sha256},
+    site::{
+        PART_OF_LABEL, PlanError,
+        helm_annotations::{is_hook, is_in_helm_release},
+        sha256,
+    },
 };
 
 /// Bounds what a release keeps of values that its chart no longer generates.
@@ -192,7 +195,7 @@ impl<'a> Revision<'a> {
         if key.is_secret() && is_granted() {
             let is_of_release = |live: &Value| {
                 let is_helms =
-                    is_hook(live) || super::is_in_helm_release(live, &self.record.name, namespace);
+                    is_hook(live) || is_in_helm_release(live, &self.record.name, namespace);
                 label(live, PART_OF_LABEL)
                     .map_or(self.helm.is_some() && is_helms, |it| it == self.chart.set.id())
             };

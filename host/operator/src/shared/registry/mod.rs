@@ -4,6 +4,7 @@
 mod entry;
 mod hook;
 mod queue;
+mod site_versions;
 mod staging;
 mod version;
 
@@ -11,6 +12,7 @@ pub(crate) use self::{
     entry::{LoadProblem, LoadState, ModuleEntries, ModuleEntry, Registry},
     hook::{Hook, named_phase, phase_name},
     queue::WaitBudget,
-    staging::{SiteVersions, Staging},
+    site_versions::SiteVersions,
+    staging::Staging,
     version::{Provenance, Version, mode_name},
 };
