@@ -4,11 +4,13 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::point::EnforcementPoint;
 pub use self::request::{RequestInfo, RequestKind, Resource, UserInfo};
 pub use self::trace::{Check, Evaluated, Exempted, Mutated, PolicyInfo, RuleOutcome};
 use crate::{Diagnostic, Position, facts::Want};
 
 pub mod inspect;
+mod point;
 mod request;
 mod trace;
 
