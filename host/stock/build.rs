@@ -12,7 +12,7 @@ use std::{
 use walkdir::WalkDir;
 use wit_component::ComponentEncoder;
 
-const GUESTS: [&str; 5] = ["admission", "chart", "csr", "node", "render"];
+const GUESTS: [&str; 6] = ["admission-cel", "admission-rego", "chart", "csr", "node", "render"];
 const TARGET: &str = "wasm32-unknown-unknown";
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
@@ -30,7 +30,7 @@ fn main() -> Result {
         None => build_guests(&root, &out)?,
     };
     for guest in GUESTS {
-        let core = fs::read(built.join(format!("plimsoll_{guest}.wasm")))?;
+        let core = fs::read(built.join(format!("plimsoll_{}.wasm", guest.replace('-', "_"))))?;
         let component = ComponentEncoder::default().validate(true).module(&core)?.encode()?;
         fs::write(out.join(format!("{guest}.wasm")), component)?;
     }

@@ -39,7 +39,8 @@ pub enum Query {
     Kind {
         /// Such as `v1` or `apps/v1`.
         api_version: String,
-        /// Such as `ConfigMap`.
+        /// Such as `ConfigMap`. It may also be a resource, such as `configmaps`; the reply then has
+        /// the further field `kind`.
         kind: String,
     },
     /// A kind's OpenAPI v3 schema, such as a CustomResourceDefinition's `openAPIV3Schema`.
@@ -103,6 +104,20 @@ pub struct Served {
     pub resource: String,
     /// Whether its objects live in namespaces.
     pub namespaced: bool,
+}
+
+impl Served {
+    /// The reply to a [`Query::Kind`] that named the resource of `kind`.
+    pub fn with_kind(&self, kind: &str) -> String {
+        let Self { resource, namespaced } = self;
+        serde_json::json!({"resource": resource, "namespaced": namespaced, "kind": kind})
+            .to_string()
+    }
+}
+
+/// Whether the `kind` of a [`Query::Kind`] is the name of a resource.
+pub fn is_resource(kind: &str) -> bool {
+    !kind.contains(|letter: char| letter.is_ascii_uppercase())
 }
 
 /// The `spec` of an `authorization.k8s.io/v1` SubjectAccessReview, in the same JSON.

@@ -9,6 +9,7 @@ pub mod clock;
 pub mod csr;
 mod diagnostic;
 pub mod facts;
+pub mod fields;
 pub mod glob;
 pub mod node;
 pub mod render;

@@ -9,6 +9,7 @@
 mod custom;
 mod decode;
 mod image;
+mod kinds;
 mod layout;
 mod merge;
 mod quantity;
@@ -20,6 +21,7 @@ mod types;
 
 use std::fmt;
 
+pub use kinds::{BuiltinKind, builtin_kinds};
 pub use layout::Layout;
 pub use quantity::Quantity;
 pub use quantity_syntax::{Notation, QuantityError, QuantityParts};
@@ -102,7 +104,12 @@ impl Schema<'_> {
 
     /// Merges an apply configuration into `object`, as a mutating policy does.
     pub fn merge(self, object: &mut Value, configuration: Value) -> Result<(), String> {
-        merge::merge(self, object, configuration)
+        merge::merge(self, object, configuration, false)
+    }
+
+    /// [`Self::merge`], which also replaces atomic lists and maps, as server-side apply does.
+    pub fn merge_replacing(self, object: &mut Value, configuration: Value) -> Result<(), String> {
+        merge::merge(self, object, configuration, true)
     }
 }
 

@@ -34,6 +34,7 @@ pub(crate) fn merge(
     schema: Schema<'_>,
     object: &mut Value,
     mut given: Value,
+    replaces_atomic: bool,
 ) -> Result<(), String> {
     static ANYTHING: Value = Value::Null;
     let shape = match schema {
@@ -46,7 +47,7 @@ pub(crate) fn merge(
     }
     let mut atomic = Vec::new();
     shape.check(&given, &Path::Root, Some(&mut atomic))?;
-    if !atomic.is_empty() {
+    if !atomic.is_empty() && !replaces_atomic {
         let paths = atomic.join(", ");
         return Err(format!(
             "may not mutate atomic arrays, maps or structs: {paths}; use a JSONPatch"

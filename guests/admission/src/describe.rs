@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use plimsoll_sdk::{
     Diagnostic,
     admission::{
-        Action, Check, Description, FailurePolicy, Phase, PolicyInfo, ReinvocationPolicy, Route,
+        Action, Check, Description, EnforcementPoint, FailurePolicy, Phase, PolicyInfo,
+        ReinvocationPolicy, Route, Rule,
     },
     contract::facts::Want,
 };
 
-use crate::policy::{Expression, Params, Policy};
+use crate::policy::{Dialect, Expression, Params, Policy};
 
 /// A rule without a message is summarized by this many characters of its expression.
 const SUMMARY_CHARS: usize = 100;
@@ -21,7 +22,7 @@ pub(crate) fn describe(policies: &[Policy], warnings: Vec<Diagnostic>) -> Descri
     let mut latest = BTreeMap::new();
     for phase in [Phase::Mutate, Phase::Validate] {
         for policy in policies.iter().filter(|policy| policy.phase == phase) {
-            let own = route(policy);
+            let Some(own) = route(policy) else { continue };
             // Mutations must keep their order, and a reinvoked policy needs a webhook of its own.
             let first = match (phase, policy.reinvocation) {
                 (Phase::Validate, _) => 0,
@@ -49,16 +50,27 @@ pub(crate) fn describe(policies: &[Policy], warnings: Vec<Diagnostic>) -> Descri
     Description { routes, policies, facts: Vec::from_iter(facts), warnings }
 }
 
-fn route(policy: &Policy) -> Route {
-    let rules: BTreeSet<_> = policy.constraints.rules.iter().map(|it| it.rule.clone()).collect();
-    Route {
+/// A policy that is only for audits has a route too, since routes choose the objects to audit.
+fn route(policy: &Policy) -> Option<Route> {
+    let variants = [policy].into_iter().chain(&policy.generated);
+    let rules = variants.flat_map(|it| &it.constraints.rules).map(|it| it.rule.clone());
+    // Kyverno takes a rule that has an empty list, but the API server would refuse its webhook.
+    let is_whole = |it: &Rule| {
+        [&it.operations, &it.api_groups, &it.api_versions, &it.resources]
+            .iter()
+            .all(|it| !it.is_empty())
+    };
+    let rules = Vec::from_iter(BTreeSet::from_iter(rules.filter(is_whole)));
+    let applies_at = |point| policy.bindings.iter().any(|it| it.applies_at(point));
+    let is_used = applies_at(EnforcementPoint::Admission) || applies_at(EnforcementPoint::Audit);
+    (is_used && !rules.is_empty()).then(|| Route {
         phase: policy.phase,
-        rules: Vec::from_iter(rules),
+        rules,
         match_policy: policy.constraints.match_policy,
         failure_policy: failure_policy(policy),
         reinvocation_policy: policy.reinvocation,
         policies: vec![policy.name.clone()],
-    }
+    })
 }
 
 fn info(policy: &Policy) -> PolicyInfo {
@@ -75,26 +87,29 @@ fn info(policy: &Policy) -> PolicyInfo {
         source: Some(policy.source.clone()),
         rules: validations
             .chain(policy.mutations.iter().map(|it| check(&it.expression, None)))
+            .chain(policy.rego.iter().map(|it| it.check().clone()))
             .collect(),
     }
 }
 
 /// The errors of a policy that only warns or audits do not deny, so a fault must not either.
 fn failure_policy(policy: &Policy) -> FailurePolicy {
-    let denies = policy.bindings.iter().any(|binding| binding.actions.contains(&Action::Deny));
-    if denies { policy.failure_policy } else { FailurePolicy::Ignore }
+    let mut bindings =
+        policy.bindings.iter().filter(|it| it.applies_at(EnforcementPoint::Admission));
+    match &policy.dialect {
+        _ if !bindings.any(|it| it.actions.contains(&Action::Deny)) => FailurePolicy::Ignore,
+        Dialect::Gatekeeper(matching) => matching.failure_policy,
+        _ => policy.failure_policy,
+    }
 }
 
 fn required_facts(policy: &Policy) -> Vec<Want> {
     let mut facts = Vec::from_iter(policy.reads_authorizer().then_some(Want::AccessReviews));
+    facts.extend(policy.wants.iter().cloned());
     let mut matchers =
         policy.bindings.iter().map(|binding| &binding.resources).chain([&policy.constraints]);
     if matchers.any(|matcher| matcher.needs_namespace()) || policy.reads_namespace() {
-        facts.push(Want::Objects {
-            api_version: "v1".into(),
-            kind: "Namespace".into(),
-            namespace: None,
-        });
+        facts.push(namespaces());
     }
     for binding in &policy.bindings {
         if let (Some(kind), Params::Referenced(reference)) = (&policy.param_kind, &binding.params) {
@@ -106,4 +121,9 @@ fn required_facts(policy: &Policy) -> Vec<Want> {
         }
     }
     facts
+}
+
+/// What a policy wants if it reads the request's Namespace.
+pub(crate) fn namespaces() -> Want {
+    Want::Objects { api_version: "v1".into(), kind: "Namespace".into(), namespace: None }
 }

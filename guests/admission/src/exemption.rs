@@ -9,7 +9,7 @@ use plimsoll_sdk::{
 
 use crate::{
     matching::selects,
-    request::{Request, text_of},
+    request::{Request, metadata_of},
 };
 
 /// A note lists this many expired exemptions.
@@ -71,8 +71,7 @@ impl Exemption {
 
 /// While an object is mutated, the API server has yet to generate its name.
 fn object_name<'a>(request: &Request<'a>) -> &'a str {
-    let metadata = request.current_object().field("metadata");
-    let own = ["name", "generateName"].map(|key| metadata.map_or("", |it| text_of(it, key)));
+    let own = ["name", "generateName"].map(|key| metadata_of(request.current_object(), key));
     [request.name].into_iter().chain(own).find(|name| !name.is_empty()).unwrap_or_default()
 }
 

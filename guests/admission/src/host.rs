@@ -25,12 +25,10 @@ impl<'a> Host<'a> for PolicyHost<'_, 'a> {
         }
     }
 
-    fn call(&self, function: Function, arguments: &[Value<'a>], arena: &'a Arena) -> Outcome<'a> {
-        match arguments {
-            [Value::Str(key)] if function == self.policy.inputs.escape_key => {
-                Ok(Value::string(arena, &key.replace('~', "~0").replace('/', "~1")))
-            }
-            _ => self.policy.inputs.authorizer.call(self.request, function, arguments),
+    fn call(&self, function: Function, arguments: &[Value<'a>], _: &'a Arena) -> Outcome<'a> {
+        match self.policy.functions.find(function) {
+            Some(declared) => (declared.run)(self, arguments).unwrap_or(Err(Error::NO_OVERLOAD)),
+            None => self.policy.inputs.authorizer.call(self.request, function, arguments),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The stock admission guest: Kubernetes' own validating and mutating policies, unchanged.
+//! The stock admission guests: the policies of Kubernetes, Kyverno, Gatekeeper and conftest, unchanged.
 //!
 //! ```text
 //! source files, settings --load--> policies --describe--> routes, required facts
@@ -8,9 +8,11 @@
 
 mod anchors;
 mod authorizer;
+mod constraint;
 mod describe;
 mod evaluator;
 mod exemption;
+mod functions;
 mod host;
 mod inspect;
 mod load;
@@ -18,6 +20,7 @@ mod matching;
 mod mutate;
 mod params;
 mod policy;
+mod rego;
 mod request;
 
 use std::{collections::BTreeSet, rc::Rc};
@@ -31,12 +34,13 @@ use plimsoll_sdk::{
     },
 };
 
+pub use crate::rego::AdmissionWithRego;
 use crate::{
     evaluator::Evaluator, exemption::Exemption, inspect::Inspector, policy::Policy,
     request::Request,
 };
 
-/// A loaded module of kind `admission`.
+/// A loaded module of kind `admission` that has no Rego.
 #[derive(Debug)]
 pub struct Admission {
     /// The policies that can have an effect, sorted by phase and name.
@@ -52,20 +56,7 @@ impl Admitter for Admission {
         source: Source,
         settings: serde_json::Value,
     ) -> Result<(Self, Description), Vec<Diagnostic>> {
-        let (policies, warnings) = load::load(&source, &settings)?;
-        let exemptions = policies.iter().flat_map(|policy| &policy.exemptions);
-        let mut expiring = Vec::from_iter(exemptions.filter(|it| it.expiry.is_some()).cloned());
-        // Several policies may share one exemption.
-        let mut seen = BTreeSet::new();
-        expiring.retain(|it| seen.insert(Rc::as_ptr(it)));
-        let (inactive, policies): (Vec<_>, Vec<_>) =
-            policies.into_iter().partition(|policy| policy.bindings.is_empty());
-        if policies.iter().any(|policy| policy.phase == Phase::Mutate) {
-            // Parse the table of types now, so that it is in the snapshot and no call has to.
-            plimsoll_defaults::Builtin::find("v1", "Pod");
-        }
-        let description = describe::describe(&policies, warnings);
-        Ok((Self { policies, inactive, expiring }, description))
+        Self::load_with(&source, &settings, None)
     }
 
     fn admit(
@@ -99,6 +90,27 @@ impl Admitter for Admission {
 }
 
 impl Admission {
+    fn load_with(
+        source: &Source,
+        settings: &serde_json::Value,
+        rego: Option<load::RegoLoader>,
+    ) -> Result<(Self, Description), Vec<Diagnostic>> {
+        let (policies, warnings) = load::load(source, settings, rego)?;
+        let exemptions = policies.iter().flat_map(|policy| &policy.exemptions);
+        let mut expiring = Vec::from_iter(exemptions.filter(|it| it.expiry.is_some()).cloned());
+        // Several policies may share one exemption.
+        let mut seen = BTreeSet::new();
+        expiring.retain(|it| seen.insert(Rc::as_ptr(it)));
+        let (inactive, policies): (Vec<_>, Vec<_>) =
+            policies.into_iter().partition(|policy| policy.bindings.is_empty());
+        if policies.iter().any(|policy| policy.phase == Phase::Mutate) {
+            // Parse the table of types now, so that it is in the snapshot and no call has to.
+            plimsoll_defaults::Builtin::find("v1", "Pod");
+        }
+        let description = describe::describe(&policies, warnings);
+        Ok((Self { policies, inactive, expiring }, description))
+    }
+
     fn answer(
         &self,
         request: &str,
@@ -134,5 +146,3 @@ impl Admission {
         request.take_stop().map_or(Ok((answer, inspection)), Err)
     }
 }
-
-plimsoll_sdk::export_admission!(Admission);

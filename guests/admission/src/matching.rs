@@ -7,7 +7,7 @@ use plimsoll_sdk::{
     contract::{facts::Query, selector::LabelSelector},
 };
 
-use crate::request::{NAME_LABEL, Request, api_version};
+use crate::request::{NAME_LABEL, Request, api_version, metadata_of};
 
 /// Kubernetes' `MatchResources`. The default one matches everything.
 #[derive(Debug, Default)]
@@ -17,13 +17,30 @@ pub(crate) struct Matcher {
     pub(crate) match_policy: MatchPolicy,
     pub(crate) namespaces: LabelSelector,
     pub(crate) objects: LabelSelector,
+    /// Whether an object without a name matches a name that starts its `generateName`, as in Kyverno.
+    pub(crate) takes_generated_names: bool,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct NamedRule {
     pub(crate) rule: Rule,
     /// Empty for every name.
     pub(crate) names: Vec<String>,
+}
+
+impl NamedRule {
+    /// A rule for every version and name of `resources`.
+    pub(crate) fn of(operations: &[String], groups: &[&str], resources: &[&str]) -> Self {
+        let owned = |texts: &[&str]| texts.iter().map(|it| String::from(*it)).collect();
+        let rule = Rule {
+            operations: operations.into(),
+            api_groups: owned(groups),
+            api_versions: owned(&["*"]),
+            resources: owned(resources),
+            ..Rule::default()
+        };
+        Self { rule, names: Vec::new() }
+    }
 }
 
 impl Matcher {
@@ -74,9 +91,14 @@ impl Matcher {
         request: &Request<'_>,
     ) -> Result<bool, Missing> {
         let named = || {
-            let has_name = |named: &&NamedRule| {
-                named.names.is_empty() || named.names.iter().any(|n| n == request.name)
+            let is_own = |name: &String| match request.name {
+                "" if self.takes_generated_names => {
+                    metadata_of(request.object, "generateName").starts_with(name)
+                }
+                own => own == name,
             };
+            let has_name =
+                move |named: &&NamedRule| named.names.is_empty() || named.names.iter().any(is_own);
             rules.iter().filter(has_name).map(|named| &named.rule)
         };
         if named().any(|rule| rule.matches(&request.original)) {
@@ -122,6 +144,6 @@ pub(crate) fn selects(selector: &LabelSelector, object: Value<'_>) -> bool {
     object.field("metadata").is_some() && selector.matches(|key| label(object, key))
 }
 
-fn label<'a>(object: Value<'a>, key: &str) -> Option<&'a str> {
+pub(crate) fn label<'a>(object: Value<'a>, key: &str) -> Option<&'a str> {
     object.field("metadata")?.field("labels")?.field(key)?.as_str()
 }

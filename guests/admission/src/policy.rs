@@ -3,14 +3,22 @@
 
 use std::rc::Rc;
 
-use plimsoll_cel::{Env, Function, Program, Value, Variable};
+use plimsoll_cel::{Env, HostCall, Program, Value, Variable};
 use plimsoll_sdk::{
     Position,
-    admission::{Action, FailurePolicy, Phase, ReinvocationPolicy},
-    contract::selector::LabelSelector,
+    admission::{Action, EnforcementPoint, FailurePolicy, Phase, ReinvocationPolicy},
+    contract::{facts::Want, selector::LabelSelector},
 };
 
-use crate::{authorizer, exemption::Exemption, matching::Matcher};
+use crate::{
+    authorizer,
+    constraint::ConstraintMatch,
+    exemption::{Exemption, Expiry},
+    functions::{Functions, GlobalEntry},
+    matching::Matcher,
+    rego::RegoCheck,
+    request::Request,
+};
 
 #[derive(Debug)]
 pub(crate) struct Policy {
@@ -34,6 +42,47 @@ pub(crate) struct Policy {
     pub(crate) exemptions: Vec<Rc<Exemption>>,
     /// The setting whose value is `off`, if that is why there is no binding.
     pub(crate) turned_off_by: Option<String>,
+    pub(crate) dialect: Dialect,
+    /// The functions of `env` that are not the authorizer's.
+    pub(crate) functions: Functions,
+    /// What runs in place of validations.
+    pub(crate) rego: Option<Box<dyn RegoCheck>>,
+    /// The copies that Kyverno makes for Pod controllers. They have this policy's bindings.
+    pub(crate) generated: Vec<Policy>,
+    /// The facts that its lookups and its Rego need.
+    pub(crate) wants: Vec<Want>,
+}
+
+/// Whose rules a policy follows.
+#[derive(Debug)]
+pub(crate) enum Dialect {
+    Kubernetes,
+    Kyverno(Kyverno),
+    Gatekeeper(ConstraintMatch),
+    Conftest,
+}
+
+#[derive(Debug)]
+pub(crate) struct Kyverno {
+    /// The namespace of a namespaced policy.
+    pub(crate) namespace: Option<String>,
+    pub(crate) exceptions: Vec<Exception>,
+    /// `exceptions`, which holds the images and values that they allow.
+    pub(crate) allowed: Variable,
+    pub(crate) global_entries: Rc<[GlobalEntry]>,
+    /// Whether an apply configuration may replace atomic lists and maps.
+    pub(crate) server_side_apply: bool,
+}
+
+/// A PolicyException. With neither images nor values, it exempts from the whole policy.
+#[derive(Debug)]
+pub(crate) struct Exception {
+    pub(crate) name: String,
+    pub(crate) conditions: Vec<Expression>,
+    pub(crate) images: Vec<String>,
+    pub(crate) values: Vec<String>,
+    pub(crate) reports_pass: bool,
+    pub(crate) expiry: Option<Expiry>,
 }
 
 /// A variable as it is written. Its program is in the policy's `env`.
@@ -42,6 +91,7 @@ pub(crate) struct VariableSource {
     pub(crate) name: String,
     pub(crate) text: String,
     pub(crate) source: Position,
+    pub(crate) calls: Vec<HostCall>,
 }
 
 /// The variables and functions that the API server gives a policy.
@@ -55,7 +105,6 @@ pub(crate) struct Inputs {
     /// `authorizer` and `authorizer.requestResource`.
     pub(crate) authorizers: [Variable; 2],
     pub(crate) authorizer: authorizer::Library,
-    pub(crate) escape_key: Function,
 }
 
 #[derive(Debug)]
@@ -112,9 +161,21 @@ pub(crate) struct Binding {
     pub(crate) actions: Vec<Action>,
     /// Whether the settings chose the actions. If so, configuration errors use those actions too.
     pub(crate) set_by_settings: bool,
+    /// Where it does not apply.
+    pub(crate) off_at: Vec<EnforcementPoint>,
 }
 
 impl Binding {
+    /// A binding that has no object of its own. Without `actions`, it takes the default action.
+    pub(crate) fn unnamed(source: &Position, actions: Vec<Action>) -> Self {
+        let (source, set_by_settings) = (source.clone(), actions.is_empty());
+        Self { source, actions, set_by_settings, ..Self::default() }
+    }
+
+    pub(crate) fn applies_at(&self, point: EnforcementPoint) -> bool {
+        !self.off_at.contains(&point)
+    }
+
     /// Whether the policy's `paramKind` must be served. It need not if the settings give the
     /// params.
     pub(crate) fn needs_param_kind(&self) -> bool {
@@ -146,10 +207,38 @@ pub(crate) struct ParamRef {
 }
 
 impl Policy {
-    /// Whether an expression reads `namespaceObject`. Match conditions do not count: there it is
-    /// null.
+    pub(crate) fn is_native(&self) -> bool {
+        matches!(self.dialect, Dialect::Kubernetes)
+    }
+
+    pub(crate) fn kyverno(&self) -> Option<&Kyverno> {
+        if let Dialect::Kyverno(kyverno) = &self.dialect { Some(kyverno) } else { None }
+    }
+
+    /// The copy that was generated for the request's resource, or else the policy itself.
+    pub(crate) fn variant_for(&self, request: &Request<'_>) -> &Self {
+        let is_for = |copy: &&Self| copy.constraints.matches_object(request) != Ok(false);
+        self.generated.iter().find(is_for).unwrap_or(self)
+    }
+
+    /// Whether an expression reads `namespaceObject`. Only Kyverno's match conditions count: in
+    /// others it is null.
     pub(crate) fn reads_namespace(&self) -> bool {
-        self.expressions().any(|expression| expression.program.reads(self.inputs.namespace))
+        let conditions = self.all_conditions().filter(|_| self.kyverno().is_some());
+        self.expressions().chain(conditions).any(|it| it.program.reads(self.inputs.namespace))
+    }
+
+    /// Each call of a declared function, with the place of its expression.
+    pub(crate) fn calls(&self) -> impl Iterator<Item = (&HostCall, &Position)> {
+        let expressions = self.expressions().chain(self.all_conditions());
+        let variables = self.variables.iter().map(|it| (&it.calls[..], &it.source));
+        let all = variables.chain(expressions.map(|it| (it.program.calls(), &it.source)));
+        all.flat_map(|(calls, source)| calls.iter().map(move |call| (call, source)))
+    }
+
+    fn all_conditions(&self) -> impl Iterator<Item = &Expression> {
+        let exceptions = self.kyverno().into_iter().flat_map(|it| &it.exceptions);
+        self.conditions.iter().chain(exceptions.flat_map(|it| &it.conditions))
     }
 
     pub(crate) fn reads_authorizer(&self) -> bool {

@@ -1,9 +1,16 @@
 //! An admission request, and the facts needed to evaluate it.
 
-use std::cell::{OnceCell, RefCell};
+use std::{
+    cell::{OnceCell, RefCell},
+    mem::ManuallyDrop,
+};
 
 use plimsoll_cel::{Arena, Value, json};
-use plimsoll_sdk::{Diagnostic, Facts, Missing, Stop, admission::Target, contract::facts::Query};
+use plimsoll_sdk::{
+    Diagnostic, Facts, Missing, Stop,
+    admission::{EnforcementPoint, Target},
+    contract::facts::Query,
+};
 
 /// The label that the API server keeps on every Namespace.
 pub(crate) const NAME_LABEL: &str = "kubernetes.io/metadata.name";
@@ -18,6 +25,10 @@ pub(crate) struct Request<'a> {
     pub(crate) target: Target<'a>,
     /// The resource as the client sent it.
     pub(crate) original: Target<'a>,
+    pub(crate) point: EnforcementPoint,
+    /// The object and the whole request as Rego's values. They end with the call's memory, so
+    /// freeing them would only take time.
+    pub(crate) for_rego: ManuallyDrop<[OnceCell<plimsoll_rego::Value>; 2]>,
     facts: &'a Facts,
     namespace: OnceCell<Result<Value<'a>, Missing>>,
     time: OnceCell<Result<Option<i64>, Missing>>,
@@ -50,6 +61,10 @@ impl<'a> Request<'a> {
         };
         // A request without these fields would match no rule, and so be allowed unchecked.
         let received = target("resource", "subResource").filter(|_| !operation.is_empty());
+        let point = EnforcementPoint::named(text_of(value, EnforcementPoint::FIELD));
+        // Gatekeeper's suites give an object without a request.
+        let bare = Target { operation, namespace, ..Target::default() };
+        let received = received.or((point == EnforcementPoint::Test).then_some(bare));
         let received = received.ok_or_else(|| {
             Diagnostic::new("the request lacks its `resource` or its `operation`")
         })?;
@@ -62,6 +77,8 @@ impl<'a> Request<'a> {
             name: text_of(value, "name"),
             target: received,
             original,
+            point,
+            for_rego: ManuallyDrop::default(),
             facts,
             namespace: OnceCell::new(),
             time: OnceCell::new(),
@@ -90,11 +107,7 @@ impl<'a> Request<'a> {
     /// A missing fact is recorded, so callers can continue and the host fetches all of them at
     /// once.
     pub(crate) fn fact(&self, query: &Query) -> Result<Option<Value<'a>>, Missing> {
-        let Some(text) =
-            self.facts.get(query).map_err(|missing| self.record_stop(missing.into()))?
-        else {
-            return Ok(None);
-        };
+        let Some(text) = self.fact_text(query)? else { return Ok(None) };
         let mut parsed = self.parsed.borrow_mut();
         if let Some((_, value)) = parsed.iter().find(|(address, _)| *address == text.as_ptr()) {
             return Ok(Some(*value));
@@ -105,6 +118,11 @@ impl<'a> Request<'a> {
         let value = json::parse(self.arena, text).map_err(unreadable)?;
         parsed.push((text.as_ptr(), value));
         Ok(Some(value))
+    }
+
+    /// The text of the fact that answers `query`, for a caller that reads it in its own way.
+    pub(crate) fn fact_text(&self, query: &Query) -> Result<Option<&'a str>, Missing> {
+        self.facts.get(query).map_err(|missing| self.record_stop(missing.into()))
     }
 
     /// The request's Namespace. If it does not exist yet, one with only a name is assumed.
@@ -120,12 +138,23 @@ impl<'a> Request<'a> {
         })
     }
 
+    /// Whether the request's object is in a Namespace that is known not to exist.
+    pub(crate) fn lacks_namespace(&self) -> bool {
+        self.target.is_namespaced()
+            && self.fact_text(&Query::namespace(self.target.namespace)) == Ok(None)
+    }
+
     /// The time in seconds since 1970, or `None` if the host gives none.
     pub(crate) fn time(&self) -> Result<Option<i64>, Missing> {
         *self.time.get_or_init(|| match self.facts.clock() {
             Ok(clock) => Ok(clock.map(|clock| clock.unix_seconds)),
             Err(missing) => Err(self.record_stop(missing.into())),
         })
+    }
+
+    /// The group of the request's objects, which for a subresource may not be the resource's.
+    pub(crate) fn kind_group(&self) -> &'a str {
+        self.value.field("kind").map_or("", |kind| text_of(kind, "group"))
     }
 
     /// The kind of the request's objects.
@@ -151,4 +180,9 @@ pub(crate) fn api_version(group: &str, version: &str) -> String {
 /// A string field, which is empty if it is missing.
 pub(crate) fn text_of<'a>(value: Value<'a>, field: &str) -> &'a str {
     value.field(field).and_then(|text| text.as_str()).unwrap_or_default()
+}
+
+/// A string field of an object's metadata, which is empty if it is missing.
+pub(crate) fn metadata_of<'a>(object: Value<'a>, field: &str) -> &'a str {
+    object.field("metadata").map_or("", |metadata| text_of(metadata, field))
 }

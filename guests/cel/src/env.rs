@@ -48,6 +48,7 @@ pub struct Env {
     pub(crate) functions: Vec<Signature>,
     pub(crate) structures: Vec<String>,
     pub(crate) slots: usize,
+    pub(crate) has_bind: bool,
 }
 
 impl Default for Env {
@@ -65,6 +66,7 @@ impl Env {
             functions: Vec::new(),
             structures: Vec::new(),
             slots: 0,
+            has_bind: false,
         }
     }
 
@@ -109,6 +111,11 @@ impl Env {
     /// Allows the literals `name{...}` and `name.any.path{...}`.
     pub fn structure(&mut self, name: &str) {
         self.structures.push(name.into());
+    }
+
+    /// Allows the macro `cel.bind(name, value, body)`, which Kubernetes does not have.
+    pub fn allow_bind(&mut self) {
+        self.has_bind = true;
     }
 
     /// Parses `source`, resolves its names, compiles its patterns and folds its constants.

@@ -51,6 +51,6 @@ pub use env::{Env, Fields, Function, Variable};
 pub use error::{CompileError, Error};
 pub use eval::{Host, Scope};
 pub use map::Map;
-pub use node::Program;
+pub use node::{HostCall, Program};
 pub use plimsoll_contract::suggest::{closest, did_you_mean};
 pub use value::{Object, Outcome, Value};

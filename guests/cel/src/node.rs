@@ -22,9 +22,25 @@ pub struct Program {
     pub(crate) reads: Vec<Variable>,
     /// How many levels of its result's type the API server knows.
     pub(crate) typed: u8,
+    pub(crate) calls: Vec<HostCall>,
+}
+
+/// A place where an expression calls a declared function.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct HostCall {
+    /// The function.
+    pub function: Function,
+    /// The value of each argument that is known at load.
+    pub arguments: Vec<Option<Value<'static>>>,
 }
 
 impl Program {
+    /// Its own calls of declared functions, without those of the variables that it reads.
+    pub fn calls(&self) -> &[HostCall] {
+        &self.calls
+    }
+
     /// Whether evaluation may read `variable`, directly or through a defined one.
     pub fn reads(&self, variable: Variable) -> bool {
         self.reads.contains(&variable)

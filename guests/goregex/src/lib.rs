@@ -5,6 +5,7 @@
 //! is rewritten, with every literal escaped. The engines used need no warm cache, which a
 //! fresh instance would never have.
 
+mod edit;
 mod rewrite;
 
 use std::{cell::RefCell, collections::BTreeMap, ops::Range, rc::Rc};
@@ -29,6 +30,8 @@ pub struct Regex {
     pike_vm: PikeVM,
     /// The name of each group after the whole match, or else the empty string.
     names: Vec<String>,
+    /// Whether the pattern is the empty string.
+    is_empty: bool,
 }
 
 impl Regex {
@@ -43,6 +46,7 @@ impl Regex {
     }
 
     fn compile(pattern: &str, captures: WhichCaptures) -> Result<Self, Reason> {
+        let is_empty = pattern.is_empty();
         let (pattern, names) = rewrite::rewrite(pattern)?;
         let config =
             thompson::Config::new().nfa_size_limit(Some(MAX_SIZE)).which_captures(captures);
@@ -52,7 +56,12 @@ impl Regex {
         };
         let nfa = thompson::Compiler::new().configure(config).build(&pattern).map_err(explain)?;
         let backtracker = BoundedBacktracker::new_from_nfa(nfa.clone()).map_err(explain)?;
-        Ok(Self { backtracker, pike_vm: PikeVM::new_from_nfa(nfa).map_err(explain)?, names })
+        Ok(Self {
+            backtracker,
+            pike_vm: PikeVM::new_from_nfa(nfa).map_err(explain)?,
+            names,
+            is_empty,
+        })
     }
 
     /// Compiles through a cache, since a loop would recompile a pattern from parameters every time.

@@ -40,6 +40,7 @@ mod engine;
 mod error;
 pub mod exemptions;
 mod files;
+pub mod import;
 pub mod json;
 mod modules;
 mod node;

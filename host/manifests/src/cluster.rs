@@ -150,6 +150,20 @@ impl Cluster {
         stored.or_else(|| builtin_kind(group(api_version), kind))
     }
 
+    /// The reply to a query for a kind that names its resource.
+    fn kind_of_resource(&self, group: &str, resource: &str) -> Option<String> {
+        let stored = self
+            .kinds
+            .iter()
+            .map(|((group, kind), it)| (group.as_str(), kind.as_str(), it.served.clone()));
+        let builtin = plimsoll_defaults::builtin_kinds();
+        let builtin =
+            builtin.filter_map(|it| Some((it.group, it.kind, builtin_kind(it.group, it.kind)?)));
+        let mut all = stored.chain(builtin);
+        let (_, kind, served) = all.find(|it| it.0 == group && it.2.resource == resource)?;
+        Some(served.with_kind(kind))
+    }
+
     fn find(&self, query: &Query) -> Option<Arc<str>> {
         match query {
             Query::Object { api_version, kind, namespace, name } => {
@@ -161,9 +175,10 @@ impl Cluster {
                 let Some(stored) = self.stored(api_version, kind) else { return Some("[]".into()) };
                 Some(stored.list(namespace.as_deref(), label_selector))
             }
-            Query::Kind { api_version, kind } => {
-                Some(json!(self.kind(api_version, kind)?).to_string().into())
-            }
+            Query::Kind { api_version, kind } => match self.kind(api_version, kind) {
+                Some(served) => Some(json!(served).to_string().into()),
+                None => self.kind_of_resource(group(api_version), kind).map(Arc::from),
+            },
             Query::Schema { api_version, kind } => {
                 Some(self.definitions.schema(api_version, kind)?.to_string().into())
             }

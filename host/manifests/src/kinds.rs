@@ -7,14 +7,8 @@ use plimsoll_contract::{facts::Served, suggest};
 type Table = HashMap<(&'static str, &'static str), (&'static str, bool)>;
 
 static BUILTIN: LazyLock<Table> = LazyLock::new(|| {
-    let row = |line: &'static str| match line.split(' ').collect::<Vec<_>>()[..] {
-        [group, kind, resource, scope] => {
-            Some(((group.trim_start_matches('-'), kind), (resource, scope == "namespaced")))
-        }
-        _ => None,
-    };
-    let lines = include_str!("kinds.txt").lines();
-    lines.filter(|line| !line.starts_with('#')).filter_map(row).collect()
+    let kinds = plimsoll_defaults::builtin_kinds();
+    kinds.map(|it| ((it.group, it.kind), (it.resource, it.namespaced))).collect()
 });
 
 /// The resource name and scope of `kind`, if it is built into Kubernetes.
@@ -55,7 +49,7 @@ pub(crate) fn misspelling(group: &str, kind: &str) -> Option<String> {
 }
 
 /// The plural that a CRD most likely gives `kind`.
-pub(crate) fn guess_resource(kind: &str) -> String {
+pub fn guess_resource(kind: &str) -> String {
     let kind = kind.to_lowercase();
     match kind.strip_suffix('y') {
         Some(stem) if !stem.ends_with(['a', 'e', 'i', 'o', 'u']) => format!("{stem}ies"),

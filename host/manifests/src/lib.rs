@@ -9,6 +9,7 @@ mod cluster;
 mod definitions;
 mod dns;
 mod document;
+mod field_index;
 mod files;
 mod kinds;
 mod nulls;
@@ -23,8 +24,9 @@ mod server;
 mod stored;
 
 pub use cluster::Cluster;
+pub use field_index::FieldIndex;
 pub use files::STDIN;
-pub use kinds::builtin_kind;
+pub use kinds::{builtin_kind, guess_resource};
 pub use object::Object;
 pub use plimsoll_validation::{Cause, FieldError, KubernetesVersion};
 pub use provenance::{Provenance, UnknownValue};

@@ -5,11 +5,14 @@ use std::{
     sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
+use plimsoll_contract::fields::FieldFilter;
 use plimsoll_contract::{
     facts::Served,
     selector::{LabelSelector, Operator},
 };
 use serde::Deserialize;
+
+use crate::field_index::FieldIndex;
 
 /// The size limit of one kind's cached replies, which matters in a long-lived server.
 const MAX_CACHED_BYTES: usize = 16 << 20;
@@ -28,6 +31,7 @@ pub(crate) struct KindStore {
     /// Must not change after the first call to [`Self::list`], which builds the index.
     pub(crate) objects: BTreeMap<Key, Arc<str>>,
     index: OnceLock<Index>,
+    fields: Mutex<FieldIndex>,
     replies: Mutex<ReplyCache>,
 }
 
@@ -47,12 +51,15 @@ struct ReplyCache {
 
 impl KindStore {
     pub(crate) fn new(served: Served, is_known: bool) -> Self {
-        let (objects, index, replies) = Default::default();
-        Self { served, is_known, objects, index, replies }
+        let (objects, index, fields, replies) = Default::default();
+        Self { served, is_known, objects, index, fields, replies }
     }
 
     /// The JSON array of the objects that `selector` picks, in one namespace or in all.
     pub(crate) fn list(&self, namespace: Option<&str>, selector: &LabelSelector) -> Arc<str> {
+        if let Some(filter) = FieldFilter::of(selector) {
+            return self.filtered(namespace, selector, filter);
+        }
         let replies = || self.replies.lock().unwrap_or_else(PoisonError::into_inner);
         let query = (namespace.map(str::to_owned), selector.clone());
         if let Some(reply) = replies().by_query.get(&query) {
@@ -67,6 +74,19 @@ impl KindStore {
         replies.bytes += reply.len() + REPLY_OVERHEAD;
         replies.by_query.insert(query, reply.clone());
         reply
+    }
+
+    fn filtered(
+        &self,
+        namespace: Option<&str>,
+        selector: &LabelSelector,
+        filter: FieldFilter<'_>,
+    ) -> Arc<str> {
+        let mut fields = self.fields.lock().unwrap_or_else(PoisonError::into_inner);
+        let keys = fields.select(filter, self.objects.iter().map(|(key, json)| (key, &**json)));
+        let within = keys.into_iter().filter(|key| namespace.is_none_or(|wanted| wanted == key.0));
+        let found = within.filter_map(|key| Some((key.clone(), self.objects.get(key)?.clone())));
+        format!("[{}]", Index::of(&found.collect()).select(None, selector).join(",")).into()
     }
 }
 

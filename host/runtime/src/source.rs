@@ -46,7 +46,7 @@ impl Source {
                     return Err(unreadable(error.path().unwrap_or(path), &cause));
                 }
             };
-            if !entry.file_type().is_file() || (is_bare && !is_yaml(entry.path())) {
+            if !entry.file_type().is_file() || (is_bare && !is_policy_text(entry.path())) {
                 continue;
             }
             let relative = entry.path().strip_prefix(path).unwrap_or(entry.path());
@@ -63,9 +63,18 @@ impl Source {
             let help = "name a folder that has a `module.yaml` of its own";
             return refuse("the folder holds sources, but is not one itself", help);
         }
-        if is_bare && files.iter().any(|(name, _)| name.starts_with("templates/")) {
+        // Gatekeeper's users have a folder `templates` too.
+        let is_render_template =
+            |(_, bytes): &(String, Vec<u8>)| !mentions(bytes, "gatekeeper.sh/");
+        let mut templates =
+            files.iter().filter(|(name, _)| name.starts_with("templates/")).peekable();
+        if is_bare && templates.peek().is_some() && templates.all(is_render_template) {
             let help = "add one with `name`, `version` and `kind: render`";
             return refuse("the folder has templates, but no `module.yaml`", help);
+        }
+        // Beside a test of Kyverno, `values.yaml` is an input of that test and not the settings.
+        if is_bare && files.iter().any(|(name, _)| name == "kyverno-test.yaml") {
+            files.retain(|(name, _)| name != "values.yaml");
         }
         Self::new(files)
     }
@@ -74,7 +83,8 @@ impl Source {
     pub fn policy_file(path: &Path, bytes: Vec<u8>) -> Result<Self, LoadError> {
         let reserved = |name: &&str| name.starts_with("values.") || *name == manifest::FILE;
         let name = path.file_name().and_then(|name| name.to_str());
-        let name = name.filter(|name| is_yaml(path) && !reserved(name)).unwrap_or("policy.yaml");
+        let name =
+            name.filter(|name| is_policy_text(path) && !reserved(name)).unwrap_or("policy.yaml");
         Self::new([(name.to_owned(), bytes)])
     }
 
@@ -121,8 +131,12 @@ fn is_junk(path: &Path) -> bool {
         || has_extension(path, &["bak", "orig", "rej", "swp"])
 }
 
-fn is_yaml(path: &Path) -> bool {
-    has_extension(path, &["yaml", "yml", "json"])
+fn is_policy_text(path: &Path) -> bool {
+    has_extension(path, &["yaml", "yml", "json", "rego"])
+}
+
+fn mentions(bytes: &[u8], word: &str) -> bool {
+    plimsoll_yaml::decode(bytes).is_ok_and(|text| text.contains(word))
 }
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
@@ -133,7 +147,7 @@ fn has_extension(path: &Path, extensions: &[&str]) -> bool {
 /// cannot be decoded is kept as it is, for its reader to report.
 fn normalize((name, bytes): (String, Vec<u8>)) -> (String, Vec<u8>) {
     let path = Path::new(&name);
-    let is_text = is_yaml(path)
+    let is_text = is_policy_text(path)
         || name.starts_with("templates/")
         || has_extension(path, &["md", "txt", "csv"])
         || matches!(name.as_str(), "LICENSE" | "NOTICE" | "README");

@@ -4,6 +4,7 @@
 //! compiler. [`open`] turns a path into a [`Module`], and [`builtin`] a name.
 
 pub mod chart;
+mod rego;
 
 use std::path::Path;
 
@@ -33,7 +34,8 @@ macro_rules! wasm {
 /// A source is built with the first row that has its world and detects it. The last row of each
 /// world is the guest for Plimsoll's own format, and takes any source.
 static GUESTS: &[StockGuest] = &[
-    StockGuest { world: Kind::Admission, bytes: wasm!("admission"), detect: |_| true },
+    StockGuest { world: Kind::Admission, bytes: wasm!("admission-rego"), detect: rego::is_in },
+    StockGuest { world: Kind::Admission, bytes: wasm!("admission-cel"), detect: |_| true },
     StockGuest { world: Kind::Csr, bytes: wasm!("csr"), detect: |_| true },
     StockGuest { world: Kind::Node, bytes: wasm!("node"), detect: |_| true },
     StockGuest { world: Kind::Render, bytes: wasm!("chart"), detect: Source::is_chart },

@@ -28,7 +28,7 @@ fn the_table_of_types_is_the_api_servers() {
     let folders = std::env::var_os("PATH").unwrap();
     let program =
         std::env::split_paths(&folders).find_map(|it| fs::read(it.join("kube-apiserver")).ok());
-    let kinds = rows(include_str!("../../../host/manifests/src/kinds.txt"));
+    let kinds = rows(include_str!("../../../common/defaults/src/kinds.txt"));
     let kinds: Vec<_> = kinds.map(|row| (row[0].trim_start_matches('-'), row[1])).collect();
     assert_current(
         "types.txt",

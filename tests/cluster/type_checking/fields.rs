@@ -105,7 +105,7 @@ fn a_field_is_a_mistake_if_the_api_server_finds_it_in_no_matched_kind() {
 #[test]
 fn each_built_in_kind_is_found_by_the_name_of_its_resource() {
     let mut count = 0;
-    for row in rows(include_str!("../../../host/manifests/src/kinds.txt")) {
+    for row in rows(include_str!("../../../common/defaults/src/kinds.txt")) {
         let [group, kind, resource, ..] = row.split(' ').collect::<Vec<_>>()[..] else {
             panic!("{row}")
         };

@@ -1,5 +1,7 @@
 //! Evaluates policies on a request, in the API server's order and with its messages.
 
+mod kyverno;
+mod rego;
 mod rules;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -8,8 +10,8 @@ use plimsoll_cel::Value;
 use plimsoll_sdk::{
     Missing, Position,
     admission::{
-        Action, Answer, Evaluated, Exempted, FailurePolicy, Mutated, Phase, ReinvocationPolicy,
-        Violation,
+        Action, Answer, EnforcementPoint, Evaluated, Exempted, FailurePolicy, Mutated, Phase,
+        ReinvocationPolicy, Violation,
         inspect::{Conclusion, Inspection},
     },
 };
@@ -20,7 +22,7 @@ use crate::{
     inspect::{Explainer, Inspector},
     mutate::MutatedObject,
     params::Unresolved,
-    policy::{Binding, Expression, Params, Policy},
+    policy::{Binding, Dialect, Expression, Params, Policy},
     request::Request,
 };
 
@@ -81,10 +83,13 @@ impl<'r, 'a> Evaluator<'r, 'a> {
     }
 
     pub(crate) fn evaluate(&mut self, policies: impl Iterator<Item = &'r Policy>) {
-        if !self.request.is_exempt_resource() {
-            return policies.for_each(|policy| self.evaluate_policy(policy));
+        let is_hidden = self.request.is_exempt_resource();
+        for policy in policies {
+            match is_hidden && policy.is_native() {
+                true => self.explain(|it| it.hidden_from(policy)),
+                false => self.evaluate_policy(policy),
+            }
         }
-        self.explain(|it| policies.for_each(|policy| it.hidden_from(policy)));
     }
 
     /// Evaluates `expression` once for each of the policy's bindings and parameter objects.
@@ -109,6 +114,7 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         let earlier = self.mutations.len();
         self.invoke(policy);
         if policy.reinvocation == ReinvocationPolicy::IfNeeded
+            && policy.is_native()
             && self.mutations.len() > earlier
             && !self.mutated.needs_token_mount(self.request)
         {
@@ -121,8 +127,9 @@ impl<'r, 'a> Evaluator<'r, 'a> {
     fn invoke(&mut self, policy: &'r Policy) {
         let request = self.request;
         self.explain(|it| it.start_policy(policy));
-        if policy.constraints.matches_object(request) == Ok(false) {
-            return self.explain(|it| it.unmatched(&policy.constraints));
+        let variant = policy.variant_for(request);
+        if !self.takes_object(variant) || !policy.is_native() && !self.applies_here(policy) {
+            return;
         }
         let cover = match &policy.exemptions[..] {
             [] => Ok(ExemptionMatch::None),
@@ -139,10 +146,10 @@ impl<'r, 'a> Evaluator<'r, 'a> {
             // An exempt request must not need the policy's facts.
             Err(Missing) => return,
         };
-        if policy.constraints.matches_namespace(request) == Ok(false) {
-            return self.explain(|it| it.unmatched(&policy.constraints));
+        if !self.takes_namespace(policy, variant) {
+            return;
         }
-        self.explain(|it| it.matched(&policy.constraints, ended.as_deref()));
+        self.explain(|it| it.matched(variant, ended.as_deref()));
         let earlier = self.violations.len();
         self.run_bindings(policy);
         if let Some(warning) = ended
@@ -150,6 +157,59 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         {
             self.warnings.push(warning);
         }
+    }
+
+    /// Checks all but a namespace selector, which may need a fact.
+    fn takes_object(&mut self, policy: &Policy) -> bool {
+        let request = self.request;
+        let is_routed = || policy.constraints.matches_object(request) != Ok(false);
+        let mismatch = match &policy.dialect {
+            Dialect::Gatekeeper(matching) => matching.mismatch(request),
+            _ => None,
+        };
+        // Gatekeeper's suites bypass its webhook, whose rules these are.
+        let skips_rules = request.point == EnforcementPoint::Test
+            && matches!(policy.dialect, Dialect::Gatekeeper(_));
+        match mismatch {
+            Some(reason) => {
+                self.explain(|it| it.decide(Conclusion::Unmatched, vec![reason.into()]))
+            }
+            None if skips_rules || is_routed() => return true,
+            None => self.explain(|it| it.unmatched(&policy.constraints)),
+        }
+        false
+    }
+
+    fn applies_here(&mut self, policy: &Policy) -> bool {
+        let point = self.request.point;
+        let applies = policy.bindings.iter().any(|binding| binding.applies_at(point));
+        let reason = match point {
+            _ if applies => return true,
+            EnforcementPoint::Audit => "the policy is turned off for audits",
+            EnforcementPoint::Test => "the policy is turned off for test suites",
+            _ => "the policy is turned off for admission",
+        };
+        self.explain(|it| it.decide(Conclusion::Unmatched, vec![reason.into()]));
+        false
+    }
+
+    fn takes_namespace(&mut self, policy: &Policy, variant: &Policy) -> bool {
+        let (request, matcher) = (self.request, &variant.constraints);
+        let is_constraint = matches!(policy.dialect, Dialect::Gatekeeper(_));
+        if is_constraint && matcher.needs_namespace() && request.lacks_namespace() {
+            let message = "unable to match constraints: namespace selector for namespace-scoped object but missing Namespace";
+            self.explain(|it| it.decide(Conclusion::Error, vec![message.into()]));
+            for binding in policy.bindings.iter().filter(|it| it.applies_at(request.point)) {
+                let found = violation(policy, binding, message.into(), &policy.source);
+                self.report(&binding.actions, &found);
+            }
+            return false;
+        }
+        let matches = matcher.matches_namespace(request) != Ok(false);
+        if !matches {
+            self.explain(|it| it.unmatched(matcher));
+        }
+        matches
     }
 
     fn run_bindings(&mut self, policy: &'r Policy) {
@@ -171,7 +231,7 @@ impl<'r, 'a> Evaluator<'r, 'a> {
             };
             namespaced = served;
         }
-        for binding in &policy.bindings {
+        for binding in policy.bindings.iter().filter(|it| it.applies_at(request.point)) {
             if self.trial.is_none()
                 && (binding.resources.matches_object(request) == Ok(false)
                     || binding.resources.matches_namespace(request) == Ok(false))
@@ -215,6 +275,13 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         self.explain(|it| it.start_run(binding, params));
         if let Some(expression) = self.trial {
             self.evaluate_trial(&host, expression, params);
+        } else if let Some(rego) = &policy.rego {
+            self.run_rego(policy, &**rego, binding);
+        } else if policy.kyverno().is_some() {
+            self.run_kyverno(
+                &PolicyHost { policy: policy.variant_for(self.request), ..host },
+                binding,
+            );
         } else if policy.conditions.is_empty() || self.conditions_match(&host, binding, params) {
             self.explain(|it| it.conclude(Conclusion::Passed, None));
             match policy.phase {
@@ -246,6 +313,7 @@ fn violation(policy: &Policy, binding: &Binding, message: String, source: &Posit
     Violation {
         binding: binding.name.clone(),
         source: Some(source.clone()),
+        reason: matches!(policy.dialect, Dialect::Gatekeeper(_)).then(|| "Forbidden".into()),
         ..Violation::new(&policy.name, Action::Deny, message)
     }
 }

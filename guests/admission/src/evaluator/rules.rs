@@ -9,7 +9,7 @@ use super::{Evaluator, violation};
 use crate::{
     host::PolicyHost,
     inspect::Role,
-    mutate::Failure,
+    mutate::{Failure, MutatedObject},
     policy::{Binding, Expression, Mutation, Policy, Validation},
 };
 
@@ -21,22 +21,30 @@ const MAX_ANNOTATION: usize = 10 << 10;
 impl<'r, 'a> Evaluator<'r, 'a> {
     /// Announces a new scope, whose expressions share variables and a limit on cost.
     #[inline(always)]
-    fn start(&mut self, policy: &'r Policy, role: Role) {
+    pub(super) fn start(&mut self, policy: &'r Policy, role: Role) {
         if let Some(inspector) = &mut self.inspector {
             inspector.start(policy, role);
         }
     }
 
     #[inline(always)]
-    fn eval(&mut self, scope: &mut Scope<'a, '_>, expression: &'r Expression) -> Outcome<'a> {
+    pub(super) fn eval(
+        &mut self,
+        scope: &mut Scope<'a, '_>,
+        expression: &'r Expression,
+    ) -> Outcome<'a> {
         match &mut self.inspector {
             Some(inspector) => inspector.eval(scope, expression),
             None => scope.eval(&expression.program),
         }
     }
 
-    fn record_trace(&mut self, policy: &Policy, rule: u32, outcome: RuleOutcome) {
+    pub(super) fn record_trace(&mut self, policy: &Policy, rule: u32, outcome: RuleOutcome) {
         self.explain(|it| it.rule(policy, outcome));
+        self.trace_rule(policy, rule, outcome);
+    }
+
+    pub(super) fn trace_rule(&mut self, policy: &Policy, rule: u32, outcome: RuleOutcome) {
         if let Some(trace) = &mut self.trace {
             trace.insert(Evaluated { policy: policy.name.clone(), rule, outcome });
         }
@@ -76,7 +84,7 @@ impl<'r, 'a> Evaluator<'r, 'a> {
             self.start(policy, Role::Mutation);
             let patch = self.eval(&mut host.scope(self.mutated.value, params), expression);
             let outcome = (patch.map_err(|error| error_message(expression, error).into()))
-                .and_then(|patch| self.mutated.apply(request, *patch_type, patch));
+                .and_then(|patch| self.mutated.apply(request, policy, *patch_type, patch));
             let mutation_violation = |message| Violation {
                 mutation: Some(index),
                 ..violation(policy, binding, message, &expression.site)
@@ -85,12 +93,7 @@ impl<'r, 'a> Evaluator<'r, 'a> {
                 Ok(false) => RuleOutcome::Pass,
                 Ok(true) if before_dry_run.is_some() => RuleOutcome::Fail,
                 Ok(true) => {
-                    self.mutations.push(Mutated {
-                        policy: policy.name.clone(),
-                        binding: binding.name.clone(),
-                        mutation: index,
-                        source: Some(expression.site.clone()),
-                    });
+                    self.record_mutation(policy, binding, index, expression);
                     RuleOutcome::Fail
                 }
                 Err(Failure::Missing) => continue,
@@ -107,14 +110,39 @@ impl<'r, 'a> Evaluator<'r, 'a> {
             self.record_trace(policy, index, outcome);
         }
         if let Some(before_dry_run) = before_dry_run {
-            let patch = self.mutated.patch_since(&before_dry_run, request);
-            let paths: Vec<_> = patch.iter().filter_map(|step| step["path"].as_str()).collect();
-            if !paths.is_empty() {
-                let message = format!("it would change {}", paths.join(", "));
-                self.report(&binding.actions, &violation(policy, binding, message, &policy.source));
-            }
-            self.mutated = before_dry_run;
+            self.end_dry_run(policy, binding, before_dry_run);
         }
+    }
+
+    pub(super) fn record_mutation(
+        &mut self,
+        policy: &Policy,
+        binding: &Binding,
+        index: u32,
+        expression: &Expression,
+    ) {
+        self.mutations.push(Mutated {
+            policy: policy.name.clone(),
+            binding: binding.name.clone(),
+            mutation: index,
+            source: Some(expression.site.clone()),
+        });
+    }
+
+    /// Reports what has changed since `before`, and restores that.
+    pub(super) fn end_dry_run(
+        &mut self,
+        policy: &Policy,
+        binding: &Binding,
+        before: MutatedObject<'a>,
+    ) {
+        let patch = self.mutated.patch_since(&before, self.request);
+        let paths: Vec<_> = patch.iter().filter_map(|step| step["path"].as_str()).collect();
+        if !paths.is_empty() {
+            let message = format!("it would change {}", paths.join(", "));
+            self.report(&binding.actions, &violation(policy, binding, message, &policy.source));
+        }
+        self.mutated = before;
     }
 
     pub(super) fn validate(
@@ -165,6 +193,7 @@ impl<'r, 'a> Evaluator<'r, 'a> {
                 }
             };
             let found = violation(policy, binding, message, &validation.test.site);
+            let reason = found.reason.clone().or(reason);
             self.report(&binding.actions, &Violation { reason, validation: Some(index), ..found });
         }
         if policy.annotations.is_empty() {
@@ -241,7 +270,7 @@ impl<'r, 'a> Evaluator<'r, 'a> {
         false
     }
 
-    fn annotate(&mut self, key: String, value: &'a str) {
+    pub(super) fn annotate(&mut self, key: String, value: &'a str) {
         let value = &value[..value.floor_char_boundary(MAX_ANNOTATION)];
         if !value.is_empty() {
             self.annotations.entry(key).or_default().push(value);

@@ -9,8 +9,10 @@ use plimsoll_cel::{
 use plimsoll_sdk::{
     Position,
     admission::{
-        FailurePolicy, Phase, RuleOutcome,
-        inspect::{Conclusion, ExplainedExpression, ExplainedPolicy, Run, SHOWN_CHARS, Step, cut},
+        Check, FailurePolicy, Phase, RuleOutcome,
+        inspect::{
+            Conclusion, ExplainedExpression, ExplainedPolicy, Run, SHOWN_CHARS, Shown, Step, cut,
+        },
     },
 };
 
@@ -21,7 +23,7 @@ use super::{
 use crate::{
     exemption::Exemption,
     matching::Matcher,
-    policy::{Binding, Expression, Policy},
+    policy::{Binding, Dialect, Expression, Policy},
     request::Request,
 };
 
@@ -89,7 +91,7 @@ impl<'r, 'a> Explainer<'r, 'a> {
         self.policies.push(unexplained(policy));
     }
 
-    fn decide(&mut self, conclusion: Conclusion, reasons: Vec<String>) {
+    pub(crate) fn decide(&mut self, conclusion: Conclusion, reasons: Vec<String>) {
         if let Some(policy) = self.policies.last_mut() {
             (policy.conclusion, policy.reasons) = (conclusion, reasons);
         }
@@ -114,8 +116,11 @@ impl<'r, 'a> Explainer<'r, 'a> {
     }
 
     /// `ended` says which exemption no longer applies.
-    pub(crate) fn matched(&mut self, matcher: &Matcher, ended: Option<&str>) {
-        let mut reasons = reasons::matches(matcher, self.request);
+    pub(crate) fn matched(&mut self, policy: &Policy, ended: Option<&str>) {
+        let mut reasons = match policy.dialect {
+            Dialect::Gatekeeper(_) => vec!["the Constraint's `match` takes the object".into()],
+            _ => reasons::matches(&policy.constraints, self.request),
+        };
         reasons.extend(ended.map(str::to_owned));
         self.decide(Conclusion::Unmatched, reasons);
     }
@@ -179,10 +184,25 @@ impl<'r, 'a> Explainer<'r, 'a> {
         let reason = "`failurePolicy` is `Ignore`, so an error in an expression does not deny";
         if let Some(ExplainedPolicy { reasons, .. }) = self.policies.last_mut()
             && policy.failure_policy == FailurePolicy::Ignore
+            && policy.rego.is_none()
             && reasons.last().is_none_or(|last| last != reason)
         {
             reasons.push(reason.into());
         }
+    }
+
+    /// Adds a rule in Rego. Only the number of its results is shown, since they are the violations.
+    pub(crate) fn rego(&mut self, rule: &Check, result: Result<usize, &str>) {
+        let shown = Shown {
+            text: format!("count({})", rule.summary),
+            type_name: result.is_ok().then(|| "int".into()),
+            value: result.ok().into(),
+            error: result.err().map(String::from),
+            field: None,
+        };
+        let (role, name, source) = ("rule".into(), rule.summary.clone(), rule.source.clone());
+        let explained = ExplainedExpression { role, name, source, shown, ..Default::default() };
+        self.run().into_iter().zip([explained]).for_each(|(run, it)| run.expressions.push(it));
     }
 
     pub(super) fn add_cost(&mut self, cost: u64) {

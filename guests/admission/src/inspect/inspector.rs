@@ -61,6 +61,11 @@ impl<'r, 'a> Inspector<'r, 'a> {
         (self.current, self.spent) = (Some((policy, role)), 0);
     }
 
+    /// Goes on in the same scope with expressions of another role.
+    pub(crate) fn continue_as(&mut self, role: Role) {
+        (self.current, self.spent) = (self.current.map(|(policy, _)| (policy, role)), 0);
+    }
+
     #[inline(never)]
     pub(crate) fn eval(
         &mut self,

@@ -28,17 +28,19 @@ pub(super) fn read<'d>(
             Phase::Validate => actions(&spec.require("validationActions")),
         },
         set_by_settings: false,
+        off_at: Vec::new(),
     };
     (binding, spec.require("policyName").name(names::dns1123_subdomain))
 }
 
-fn actions(list: &Reader<'_>) -> Vec<Action> {
+pub(super) fn actions(list: &Reader<'_>) -> Vec<Action> {
     let items = list.items();
     let choices = [("Deny", Action::Deny), ("Warn", Action::Warn), ("Audit", Action::Audit)];
     let mut actions: Vec<Action> = items.iter().filter_map(|item| item.one_of(&choices)).collect();
     actions.sort();
+    actions.dedup();
     distinct(items);
-    if actions.contains(&Action::Deny) && actions.contains(&Action::Warn) {
+    if actions.contains(&Action::Deny) && actions.contains(&Action::Warn) && !list.is_foreign {
         list.invalid("cannot have both `Deny` and `Warn`");
     }
     actions

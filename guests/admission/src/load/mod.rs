@@ -1,26 +1,46 @@
 //! Loads a source and its settings into policies, or reports every error in them.
 
 mod binding;
+mod conftest;
+mod expressions;
+mod gatekeeper;
+mod kyverno;
+mod language;
 mod lint;
+mod needs;
+mod objects;
 mod policy;
 mod reader;
 mod resources;
 mod settings;
 mod types;
 
-use plimsoll_cel::{Arena, Scope, Value, closest, did_you_mean, names};
-use plimsoll_sdk::{Diagnostic, Source, admission::Phase, contract::facts::group};
+use std::collections::BTreeSet;
+
+use plimsoll_cel::{Arena, Scope, Value, names};
+use plimsoll_sdk::{Diagnostic, Position, Source, admission::Phase};
 use plimsoll_yaml::{Field, Labels};
 
-use self::reader::{Diagnostics, Reader};
+use self::{
+    language::Language,
+    objects::Objects,
+    reader::{Diagnostics, Reader},
+};
 use crate::policy::{Binding, Params, Policy};
 
-const GROUP: &str = "admissionregistration.k8s.io";
-const POLICY: &str = "ValidatingAdmissionPolicy";
-const BINDING: &str = "ValidatingAdmissionPolicyBinding";
-const MUTATING_POLICY: &str = "MutatingAdmissionPolicy";
-const MUTATING_BINDING: &str = "MutatingAdmissionPolicyBinding";
-const KINDS: [&str; 4] = [POLICY, BINDING, MUTATING_POLICY, MUTATING_BINDING];
+/// The readers that need the interpreter of Rego.
+#[derive(Clone, Copy)]
+pub(crate) struct RegoLoader {
+    template: gatekeeper::CompileRego,
+    conftest: fn(&Source, &Objects<'_>, &Reader<'_>) -> Vec<Policy>,
+}
+
+pub(crate) const REGO: RegoLoader =
+    RegoLoader { template: gatekeeper::compile_rego, conftest: conftest::read };
+
+/// The help for Rego in a module that was built on the other guest.
+const NO_REGO: &str = "this guest has no interpreter of Rego; remove `guest` from `module.yaml`";
+
 const METADATA: &[&str] = &[
     "name",
     "labels",
@@ -43,6 +63,7 @@ const METADATA: &[&str] = &[
 pub(crate) fn load(
     source: &Source,
     settings: &serde_json::Value,
+    rego: Option<RegoLoader>,
 ) -> Result<(Vec<Policy>, Vec<Diagnostic>), Vec<Diagnostic>> {
     let diagnostics = Diagnostics::default();
     let mut documents = Vec::new();
@@ -55,55 +76,70 @@ pub(crate) fn load(
     let mut objects = Objects::default();
     for (path, document) in &documents {
         let field = Field::root(path, document, Labels::Path);
-        objects.add(Reader { field, diagnostics: &diagnostics }, None);
+        objects.add(Reader { field, diagnostics: &diagnostics, is_foreign: false }, None);
     }
     // If a policy could not be read, every reference to it would be reported as an error too.
     let complete = diagnostics.errors.borrow().is_empty();
 
-    let (env, inputs) = policy::environment();
-    let fields = by_name(objects.policies);
+    let defaults = source
+        .get("values.yaml")
+        .and_then(|content| plimsoll_yaml::read_all_utf8(content).ok()?.pop());
+    let defaults = defaults.as_ref().map(|document| ("values.yaml", document));
+    let field = Field::merged(settings, defaults, Labels::Path);
+    let settings = Reader { field, diagnostics: &diagnostics, is_foreign: false };
+
+    objects.name_foreign_policies();
+    let language = Language::kubernetes();
+    let fields = by_name(std::mem::take(&mut objects.policies));
     let mut policies: Vec<Policy> = fields
         .iter()
-        .map(|((phase, name), object)| policy::read(object, name, *phase, env.clone(), inputs))
+        .map(|((phase, name), object)| policy::read(object, name, *phase, &language))
         .collect();
-    for ((phase, name), object) in by_name(objects.bindings) {
+    for ((phase, name), object) in by_name(std::mem::take(&mut objects.bindings)) {
         let (binding, policy) = binding::read(&object, name, phase);
         if let Some(policy) = policy.filter(|_| complete) {
             attach(binding, &object, (phase, policy), &mut policies);
         }
     }
-    if complete && policies.is_empty() {
-        let help = "an admission module needs at least one in a `.yaml`, `.yml` or `.json` file";
-        diagnostics.errors.borrow_mut().push(
-            Diagnostic::new(format!("the source has no {POLICY} or {MUTATING_POLICY}"))
-                .with_help(help),
-        );
-    } else if complete {
-        let defaults = source
-            .get("values.yaml")
-            .and_then(|content| plimsoll_yaml::read_all_utf8(content).ok()?.pop());
-        let defaults = defaults.as_ref().map(|document| ("values.yaml", document));
-        let field = Field::merged(settings, defaults, Labels::Path);
-        let settings = Reader { field, diagnostics: &diagnostics };
+    policies.extend(kyverno::read(&objects));
+    policies.extend(gatekeeper::read(&objects, &settings, rego.map(|it| it.template)));
+    match (conftest::files(source).next(), rego) {
+        (None, _) => {}
+        (Some(_), Some(rego)) => policies.extend((rego.conftest)(source, &objects, &settings)),
+        (Some((path, _)), None) => {
+            let error = Diagnostic::new("this file cannot be loaded").with_help(NO_REGO);
+            settings.report(error.at(Position::new(path, 0, 0)));
+        }
+    }
+    policies.sort_by(|a, b| (a.phase, &a.name).cmp(&(b.phase, &b.name)));
+
+    let is_readable = diagnostics.errors.borrow().is_empty();
+    if is_readable && policies.is_empty() {
+        let errors = Some(diagnostics.skipped.take()).filter(|skipped| !skipped.is_empty());
+        diagnostics.errors.replace(errors.unwrap_or_else(|| vec![objects.why_no_policy()]));
+    } else if complete && (is_readable || !objects.has_foreign_policies() && !policies.is_empty()) {
         settings::apply(&settings, source.get("values.schema.json").is_some(), &mut policies);
     }
-    for (policy, (_, object)) in policies.iter_mut().zip(&fields) {
+    let mut active = Vec::new();
+    for (policy, (_, object)) in policies.iter_mut().filter(|it| it.is_native()).zip(&fields) {
         let bindings = std::mem::take(&mut policy.bindings);
         policy.bindings =
             bindings.into_iter().filter(|binding| !never_matches(policy, binding)).collect();
         if !policy.bindings.is_empty() {
             lint::lint(object, policy);
+            active.push(object);
         }
     }
     if diagnostics.errors.borrow().is_empty() {
-        let active = policies.iter().zip(&fields).filter(|it| !it.0.bindings.is_empty());
-        types::check(source, active.map(|(_, (_, object))| object));
+        types::check(source, active.into_iter());
     }
 
+    diagnostics.warnings.borrow_mut().extend(diagnostics.skipped.take());
     let [errors, warnings] = [&diagnostics.errors, &diagnostics.warnings].map(|found| {
         let mut found = found.take();
         found.sort_by(|a, b| a.position.cmp(&b.position));
-        found.dedup();
+        let mut seen = BTreeSet::new();
+        found.retain(|it| seen.insert((it.position.clone(), it.message.clone())));
         found
     });
     if errors.is_empty() { Ok((policies, warnings)) } else { Err(errors) }
@@ -113,76 +149,6 @@ fn is_manifest_file(path: &str) -> bool {
     let extension = path.rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
     matches!(extension.as_deref(), Some("yaml" | "yml" | "json"))
         && !matches!(path, "module.yaml" | "values.yaml" | "values.schema.json")
-}
-
-#[derive(Default)]
-struct Objects<'d> {
-    policies: Vec<(Phase, Reader<'d>)>,
-    bindings: Vec<(Phase, Reader<'d>)>,
-}
-
-impl<'d> Objects<'d> {
-    /// Adds a policy or a binding. Other manifests are skipped, with a diagnostic if they resemble
-    /// one.
-    ///
-    /// The items of a list such as `ValidatingAdmissionPolicyList` inherit its version and kind.
-    fn add(&mut self, mut object: Reader<'d>, inherited: Option<(&'d str, &'d str)>) {
-        object.field = object.renamed(String::new());
-        let version =
-            object.value["apiVersion"].as_str().or(inherited.map(|i| i.0)).unwrap_or_default();
-        let kind = object.value["kind"].as_str().or(inherited.map(|i| i.1)).unwrap_or_default();
-        // kubectl treats any object with `items` as a list, whatever its kind.
-        if object.value["items"].is_array() {
-            let item_kind = kind.strip_suffix("List").unwrap_or(kind);
-            return object
-                .get("items")
-                .items()
-                .into_iter()
-                .for_each(|item| self.add(item, Some((version, item_kind))));
-        }
-        let group = group(version);
-        let is_other_engine = group.contains("kyverno")
-            || group.contains("gatekeeper")
-            || group.contains("kubewarden");
-        let spec = &object.value["spec"];
-        match kind {
-            _ if KINDS.contains(&kind) => {
-                let is_mutating = kind.starts_with(MUTATING_POLICY);
-                let usual = if is_mutating { "v1beta1" } else { "v1" };
-                if !matches!(version.strip_prefix(GROUP), Some("/v1" | "/v1beta1" | "/v1alpha1")) {
-                    let message =
-                        format!("a {kind} cannot have `apiVersion` `{}`", version.escape_debug());
-                    object
-                        .get("apiVersion")
-                        .error(message, Some(format!("write `{GROUP}/{usual}`")));
-                }
-                let fields = ["apiVersion", "kind", "metadata", "spec", "status"];
-                object.only(if kind == POLICY { &fields } else { &fields[..4] });
-                let list =
-                    if kind.ends_with("Binding") { &mut self.bindings } else { &mut self.policies };
-                list.push((if is_mutating { Phase::Mutate } else { Phase::Validate }, object));
-            }
-            _ if is_other_engine || kind.ends_with("WebhookConfiguration") => {
-                let help = format!("only {POLICY}, {MUTATING_POLICY} and their bindings run");
-                object
-                    .get("kind")
-                    .warn(format!("this `{}` is skipped", kind.escape_debug()), &help);
-            }
-            "" if group == GROUP
-                || spec.get("validations").or(spec.get("policyName")).is_some() =>
-            {
-                object.error(
-                    "this document has no `kind`".into(),
-                    Some(format!("add `kind: {POLICY}` or `kind: {BINDING}`")),
-                );
-            }
-            _ if group == GROUP || closest(kind, KINDS).is_some() => {
-                let help = did_you_mean(kind, KINDS);
-                object.get("kind").error(format!("unknown kind `{}`", kind.escape_debug()), help);
-            }
-            _ => {}
-        }
-    }
 }
 
 /// The objects with their names, sorted, so that moving one to another file changes no answer.

@@ -3,7 +3,7 @@
 
 use std::{cell::RefCell, collections::BTreeSet, ops::Deref};
 
-use plimsoll_sdk::{Diagnostic, contract::suggest::did_you_mean};
+use plimsoll_sdk::{Diagnostic, Position, contract::suggest::did_you_mean};
 use plimsoll_yaml::Field;
 
 /// A suggestion compares every candidate, so only the first errors get one.
@@ -14,6 +14,15 @@ const MAX_SUGGESTIONS: usize = 100;
 pub(super) struct Diagnostics {
     pub(super) errors: RefCell<Vec<Diagnostic>>,
     pub(super) warnings: RefCell<Vec<Diagnostic>>,
+    /// The warnings about policies that cannot run. They become errors if no policy is left.
+    pub(super) skipped: RefCell<Vec<Diagnostic>>,
+}
+
+impl Diagnostics {
+    pub(super) fn skip(&self, what: &str, reason: &str, position: Option<Position>, help: &str) {
+        let (message, help) = (format!("{what} is skipped: {reason}"), Some(help.into()));
+        self.skipped.borrow_mut().push(Diagnostic { message, position, help });
+    }
 }
 
 /// A [`Field`] that records its errors instead of returning them. Null counts as unset.
@@ -21,6 +30,9 @@ pub(super) struct Diagnostics {
 pub(super) struct Reader<'d> {
     pub(super) field: Field<'d>,
     pub(super) diagnostics: &'d Diagnostics,
+    /// Whether the field is in an object of Kyverno or Gatekeeper, which check less than Kubernetes
+    /// does in its own policies.
+    pub(super) is_foreign: bool,
 }
 
 impl<'d> Deref for Reader<'d> {
@@ -69,6 +81,15 @@ impl<'d> Reader<'d> {
         self.diagnostics.warnings.borrow_mut().push(warning);
     }
 
+    /// Reports that `what`, such as "policy `a`", is left out for `reason`.
+    pub(super) fn skip(&self, what: &str, reason: &str, help: &str) {
+        self.diagnostics.skip(what, reason, self.position(), help);
+    }
+
+    pub(super) fn flag(&self) -> Option<bool> {
+        self.read(Field::boolean)
+    }
+
     /// A suggestion for `name` among `candidates`, of which the source can have any number.
     pub(super) fn suggest<'c>(
         &self,
@@ -90,7 +111,8 @@ impl<'d> Reader<'d> {
         let field = self.get(key);
         let explained = match self.value.as_object() {
             Some(map) => {
-                !map.contains_key(key)
+                !self.is_foreign
+                    && !map.contains_key(key)
                     && map.keys().any(|other| did_you_mean(other, [key]).is_some())
             }
             None => self.is_set(),
@@ -104,7 +126,10 @@ impl<'d> Reader<'d> {
     /// Checks that the value is unset, or a map whose keys are all in `known`.
     pub(super) fn only(&self, known: &[&str]) -> &Self {
         self.read(Field::map);
-        self.unknown_fields(known).for_each(|error| self.report(error));
+        // A later release of the other engine may have the field.
+        let list =
+            if self.is_foreign { &self.diagnostics.warnings } else { &self.diagnostics.errors };
+        list.borrow_mut().extend(self.unknown_fields(known));
         self
     }
 
@@ -138,7 +163,7 @@ impl<'d> Reader<'d> {
     }
 
     pub(super) fn check(&self, name: &str, validate: fn(&str) -> Vec<String>) {
-        if let Some(problem) = validate(name).first() {
+        if let Some(problem) = validate(name).first().filter(|_| !self.is_foreign) {
             let help = problem.split(" (e.g.").next().map(str::to_owned);
             self.error(format!("{} cannot be `{}`", self.label(), name.escape_debug()), help);
         }
@@ -159,7 +184,7 @@ impl<'d> Reader<'d> {
 /// Reports each field whose string repeats that of an earlier field.
 pub(super) fn distinct<'d>(fields: impl IntoIterator<Item = Reader<'d>>) {
     let mut seen = BTreeSet::new();
-    for field in fields {
+    for field in fields.into_iter().filter(|field| !field.is_foreign) {
         if let Some(text) = field.value.as_str().filter(|text| !seen.insert(*text)) {
             field.invalid(&format!("repeats `{}`", text.escape_debug()));
         }

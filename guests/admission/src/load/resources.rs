@@ -24,13 +24,20 @@ pub(super) fn matcher(field: &Reader<'_>) -> Matcher {
         match_policy: field.get("matchPolicy").one_of(&match_policies).unwrap_or_default(),
         namespaces: selector(&field.get("namespaceSelector")),
         objects: selector(&field.get("objectSelector")),
+        takes_generated_names: field.is_foreign,
     }
 }
 
-fn rule(field: &Reader<'_>) -> NamedRule {
+pub(super) fn rule(field: &Reader<'_>) -> NamedRule {
     field.only(&["apiGroups", "apiVersions", "operations", "resources", "resourceNames", "scope"]);
     let list = |key: &str| {
-        let list = field.require(key);
+        let list = if field.is_foreign { field.get(key) } else { field.require(key) };
+        if field.is_foreign && !list.is_filled() {
+            field.warn(
+                format!("this rule has no `{key}`, so it matches nothing"),
+                "list them, or write `['*']`",
+            );
+        }
         let texts = list.texts();
         let everything = if key == "resources" { "*/*" } else { "*" };
         if texts.len() > 1 && texts.iter().any(|text| text == everything) {

@@ -11,7 +11,7 @@ use plimsoll_sdk::{
 use super::{find, reader::Reader, resources};
 use crate::{
     exemption::{Exemption, Expiry},
-    policy::{Binding, ParamKind, Params, Policy},
+    policy::{Binding, Dialect, ParamKind, Params, Policy},
 };
 
 const KNOWN: [&str; 3] = ["defaultAction", "policies", "exemptions"];
@@ -20,7 +20,11 @@ const KNOWN: [&str; 3] = ["defaultAction", "policies", "exemptions"];
 pub(super) fn apply(settings: &Reader<'_>, has_schema: bool, policies: &mut [Policy]) {
     let takes_settings =
         |policy: &Policy| policy.param_kind.as_ref().is_some_and(ParamKind::is_settings);
-    check_names(settings, has_schema || policies.iter().any(takes_settings));
+    let mut known = Vec::from(KNOWN);
+    let has = |is_of: fn(&Dialect) -> bool| policies.iter().any(|it| is_of(&it.dialect));
+    known.extend(has(|it| matches!(it, Dialect::Conftest)).then_some("conftest"));
+    known.extend(has(|it| matches!(it, Dialect::Gatekeeper(_))).then_some("gatekeeper"));
+    check_names(settings, &known, has_schema || policies.iter().any(takes_settings));
     let default = action(&settings.get("defaultAction")).unwrap_or(Some(Action::Deny));
     let overrides = settings.get("policies");
     for (name, field) in overrides.entries() {
@@ -34,17 +38,14 @@ pub(super) fn apply(settings: &Reader<'_>, has_schema: bool, policies: &mut [Pol
         let own = overrides.get(&policy.name);
         let chosen = action(&own.get("action"));
         if policy.bindings.is_empty() {
-            let (source, actions) = (policy.source.clone(), Vec::from_iter(default));
-            policy.bindings.push(Binding {
-                source,
-                actions,
-                set_by_settings: true,
-                ..Binding::default()
-            });
+            policy.bindings.push(Binding::unnamed(&policy.source, Vec::new()));
         }
         let params = inline_params(arena, &own.get("params"), policy)
             .or(all_settings.filter(|_| takes_settings(policy)));
         for binding in &mut policy.bindings {
+            if binding.set_by_settings {
+                binding.actions.extend(default);
+            }
             if let Some(action) = chosen {
                 (binding.actions, binding.set_by_settings) = (Vec::from_iter(action), true);
             }
@@ -68,16 +69,16 @@ pub(super) fn apply(settings: &Reader<'_>, has_schema: bool, policies: &mut [Pol
 
 /// Reports unknown settings. If the module has settings of its own, only a near miss of a standard
 /// one, such as `exemption`, is reported.
-fn check_names(settings: &Reader<'_>, has_own: bool) {
-    for (key, field) in settings.entries().filter(|(key, _)| !KNOWN.contains(key)) {
-        match did_you_mean(key, KNOWN) {
+fn check_names(settings: &Reader<'_>, known: &[&str], has_own: bool) {
+    for (key, field) in settings.entries().filter(|(key, _)| !known.contains(key)) {
+        match did_you_mean(key, known.iter().copied()) {
             Some(help) if has_own => {
                 field.warn(format!("the setting `{}` looks misspelt", key.escape_debug()), &help)
             }
             None if has_own => {}
             help => {
                 let help = help.unwrap_or_else(|| {
-                    format!("this module's settings are `{}`", KNOWN.join("`, `"))
+                    format!("this module's settings are `{}`", known.join("`, `"))
                 });
                 field.error_at_key(format!("unknown setting `{}`", key.escape_debug()), Some(help));
             }
@@ -122,6 +123,10 @@ fn inline_params(
     field: &Reader<'_>,
     policy: &Policy,
 ) -> Option<Value<'static>> {
+    // A Constraint has taken its own from there, since its template checks and completes them.
+    if let Dialect::Gatekeeper(_) = policy.dialect {
+        return None;
+    }
     if field.is_set() && policy.param_kind.is_none() {
         field.error_at_key(
             format!("policy `{}` takes no parameters", policy.name),
@@ -133,7 +138,7 @@ fn inline_params(
     field.is_set().then(|| constant(arena, field))
 }
 
-fn constant(arena: &'static Arena, field: &Reader<'_>) -> Value<'static> {
+pub(super) fn constant(arena: &'static Arena, field: &Reader<'_>) -> Value<'static> {
     json::parse(arena, arena.alloc_str(&field.value.to_string())).unwrap_or_else(|error| {
         field.invalid(&format!("cannot be read: {error}"));
         Value::Null
@@ -198,7 +203,7 @@ fn kind_pattern(pattern: &str) -> Vec<String> {
 }
 
 /// A value that is not a time is an error even if it is empty, or the exemption would never end.
-fn expiry(field: &Reader<'_>) -> Option<Expiry> {
+pub(super) fn expiry(field: &Reader<'_>) -> Option<Expiry> {
     let expiry = field.value.as_str().and_then(Expiry::parse);
     if expiry.is_none() {
         let help = "write a date such as `2030-01-31`, or a time such as `2030-01-31T12:00:00Z`";

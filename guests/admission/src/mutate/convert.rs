@@ -5,7 +5,7 @@ use serde_json::Value as Json;
 
 use super::json_patch::Operation;
 
-pub(super) fn to_json<'a>(arena: &'a Arena, value: Value<'a>) -> Result<Json, String> {
+pub(crate) fn to_json<'a>(arena: &'a Arena, value: Value<'a>) -> Result<Json, String> {
     let entries = |map: Map<'a>| {
         let entry = |(key, value): &(Value<'a>, Value<'a>)| match key {
             Value::Str(key) => Ok(((*key).to_owned(), to_json(arena, *value)?)),

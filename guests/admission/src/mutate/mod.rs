@@ -1,6 +1,6 @@
 //! Applies mutations to the request's object, one after another.
 
-mod convert;
+pub(crate) mod convert;
 mod json_patch;
 
 use std::collections::BTreeSet;
@@ -11,7 +11,7 @@ use plimsoll_sdk::{Missing, contract::facts::Query};
 use serde_json::Value as Json;
 
 use crate::{
-    policy::PatchType,
+    policy::{PatchType, Policy},
     request::{Request, api_version, text_of},
 };
 
@@ -64,6 +64,7 @@ impl<'a> MutatedObject<'a> {
     pub(crate) fn apply(
         &mut self,
         request: &Request<'a>,
+        policy: &Policy,
         patch_type: PatchType,
         patch: Value<'a>,
     ) -> Result<bool, Failure> {
@@ -89,7 +90,8 @@ impl<'a> MutatedObject<'a> {
                 let configuration = convert::configuration(request.arena, patch)?;
                 // An earlier JSON Patch can leave an unknown field: custom resources are pruned
                 // last.
-                if let (Schema::Custom(_), Some(_)) = (schema, &self.changed)
+                if let (Schema::Custom(_), Some(_), true) =
+                    (schema, &self.changed, policy.is_native())
                     && let Some(path) =
                         schema.apply(&mut before.clone()).unwrap_or_default().first()
                 {
@@ -98,15 +100,25 @@ impl<'a> MutatedObject<'a> {
                     )
                     .into());
                 }
-                schema
-                    .merge(&mut after, configuration)
-                    .map_err(|it| format!("error applying patch: {it}"))?;
+                let merged = match policy.kyverno().is_some_and(|it| it.server_side_apply) {
+                    true => schema.merge_replacing(&mut after, configuration),
+                    false => schema.merge(&mut after, configuration),
+                };
+                merged.map_err(|it| format!("error applying patch: {it}"))?;
             }
         }
         if after == before {
             return Ok(false);
         }
-        let after = apply_defaults(schema, &before, after).map_err(|problem| match patch_type {
+        let after = match patch_type {
+            _ if policy.is_native() => apply_defaults(schema, &before, after),
+            // Kyverno is a webhook, so the API server fills in defaults only after all its mutations.
+            PatchType::JsonPatch => Ok(after),
+            PatchType::ApplyConfiguration => {
+                apply_defaults(schema, &before, after.clone()).and(Ok(after))
+            }
+        };
+        let after = after.map_err(|problem| match patch_type {
             PatchType::JsonPatch => {
                 Failure::Fatal(format!("the patched object is invalid: {problem}"))
             }

@@ -10,7 +10,7 @@ use super::{Compiled, Compiler, names::split, refuse, select};
 use crate::{
     Value, did_you_mean,
     library::{self, Search},
-    node::{Call, Key, Node, Pattern},
+    node::{Call, HostCall, Key, Node, Pattern},
     operators::Operator,
 };
 
@@ -91,6 +91,11 @@ impl Compiler<'_> {
         arguments: &[IdedExpr],
     ) -> Compiled {
         if let Some(full) = self.qualified(target, name) {
+            if let ("cel.bind", true, [variable, value, body]) =
+                (full.as_str(), self.env.has_bind, arguments)
+            {
+                return self.bind_macro(variable, value, body);
+            }
             return self.function(tree, &full, None, arguments);
         }
         if let Some(node) = self.extended_macro(name, target, arguments)? {
@@ -148,7 +153,7 @@ impl Compiler<'_> {
 
     #[inline(never)]
     fn bind(
-        &self,
+        &mut self,
         tree: &IdedExpr,
         name: &str,
         method: bool,
@@ -219,6 +224,8 @@ impl Compiler<'_> {
                 Some(help.into()),
             );
         }
+        let arguments = || nodes.iter().map(Node::constant).collect();
+        self.calls.extend(host.map(|function| HostCall { function, arguments: arguments() }));
         let name = self.text(name);
         Ok(Node::Call(Box::new(Call { name, method, overloads, host, arguments: nodes })))
     }
@@ -244,7 +251,7 @@ impl Compiler<'_> {
             return refuse(tree, word, message, Some(format!("write {}", signatures.join(" or "))));
         }
         let help = match name.split_once('.') {
-            Some((library, _)) if OTHER_EXTENSIONS.contains(&library) => {
+            Some((library, _)) if OTHER_EXTENSIONS.contains(&library) && !self.env.has_bind => {
                 Some(format!("Kubernetes does not have CEL's `{library}` extension"))
             }
             _ => did_you_mean(name, known().map(|known| known.0)),

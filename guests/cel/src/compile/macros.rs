@@ -6,7 +6,10 @@ use cel::{
 };
 
 use super::{Compiled, Compiler, refuse};
-use crate::node::{Fold, Loop, Node};
+use crate::{
+    library,
+    node::{Call, Fold, Loop, Node},
+};
 
 /// For suggestions: the name, whether it is a method, and its arity with the receiver.
 pub(super) const SIGNATURES: &[(&str, bool, usize)] = &[
@@ -64,13 +67,7 @@ impl Compiler<'_> {
         let fold = match (name, arguments) {
             ("optMap" | "optFlatMap", [variable, body]) => {
                 let target = self.node(target)?;
-                let variable = self.text(identifier(variable)?);
-                self.locals.push(variable.into());
-                self.typed_locals.push(self.typed(&target));
-                let operands = Box::new([target, self.node(body)?]);
-                self.locals.pop();
-                self.typed_locals.pop();
-                return Ok(Some(Node::OptMap(operands, name == "optFlatMap", variable)));
+                return self.opt_map(target, variable, body, name == "optFlatMap").map(Some);
             }
             ("sortBy", [variable, key]) => {
                 return self
@@ -96,6 +93,37 @@ impl Compiler<'_> {
             );
         }
         self.comprehension(fold, target, &variables, filter.first(), body).map(Some)
+    }
+
+    /// `cel.bind(x, value, body)` is `optional.of(value).optFlatMap(x, body)` with a body of any type.
+    #[inline(never)]
+    pub(super) fn bind_macro(
+        &mut self,
+        variable: &IdedExpr,
+        value: &IdedExpr,
+        body: &IdedExpr,
+    ) -> Compiled {
+        let name = "optional.of";
+        let overloads = library::overloads().filter(|it| it.name == name).collect();
+        let arguments = vec![self.node(value)?];
+        let wrapped = Call { name, method: false, overloads, host: None, arguments };
+        self.opt_map(Node::Call(Box::new(wrapped)), variable, body, true)
+    }
+
+    fn opt_map(
+        &mut self,
+        target: Node,
+        variable: &IdedExpr,
+        body: &IdedExpr,
+        is_flat: bool,
+    ) -> Compiled {
+        let variable = self.text(identifier(variable)?);
+        self.locals.push(variable.into());
+        self.typed_locals.push(self.typed(&target));
+        let operands = Box::new([target, self.node(body)?]);
+        self.locals.pop();
+        self.typed_locals.pop();
+        Ok(Node::OptMap(operands, is_flat, variable))
     }
 
     fn comprehension(

@@ -12,7 +12,7 @@ use cel::{
 
 use crate::{
     CompileError, Env, Program, Scope, Value, Variable, library,
-    node::{Call, Item, Key, Node, Step},
+    node::{Call, HostCall, Item, Key, Node, Step},
     syntax,
 };
 
@@ -22,13 +22,13 @@ const MAX_DEPTH: usize = 500;
 
 pub(crate) fn compile(env: &Env, source: &str) -> Result<Program, CompileError> {
     let tree = syntax::parse(source)?;
-    let (locals, typed_locals, typed_variables, reads) = Default::default();
+    let (locals, typed_locals, typed_variables, reads, calls) = Default::default();
     let mut compiler =
-        Compiler { env, locals, typed_locals, typed_variables, level: 0, depth: 0, reads };
+        Compiler { env, locals, typed_locals, typed_variables, level: 0, depth: 0, reads, calls };
     match compiler.node(&tree) {
         Ok(root) => {
-            let (typed, Compiler { depth, reads, .. }) = (compiler.typed(&root), compiler);
-            Ok(Program { root, name: String::new(), depth, reads, typed })
+            let (typed, Compiler { depth, reads, calls, .. }) = (compiler.typed(&root), compiler);
+            Ok(Program { root, name: String::new(), depth, reads, typed, calls })
         }
         Err(failure) => {
             let mut offset = failure.id.map_or(0, |id| syntax::offset_of(source, id));
@@ -72,6 +72,7 @@ struct Compiler<'e> {
     level: usize,
     depth: usize,
     reads: Vec<Variable>,
+    calls: Vec<HostCall>,
 }
 
 impl Compiler<'_> {

@@ -5,7 +5,6 @@ mod crypto;
 mod dicts;
 mod encoding;
 mod helm;
-mod layout;
 mod lists;
 mod math;
 mod patterns;

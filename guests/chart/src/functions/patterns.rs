@@ -65,54 +65,16 @@ fn replace(args: Args<'_>, expands: bool) -> Result {
         let Some(whole) = groups[0].clone() else { continue };
         out.extend(&text[copied..whole.start]);
         copied = whole.end;
-        let mut rest = args.text(2);
-        while let Some((before, after)) = rest.split_once_str("$").filter(|_| expands) {
-            out.extend(before);
-            let Some((name, after)) = group_name(after) else {
-                out.push(b'$');
-                rest = after.strip_prefix(b"$").unwrap_or(after);
-                continue;
-            };
-            let number = name.parse().ok().filter(|_| name == "0" || !name.starts_with('0'));
-            let mut indices = number.into_iter().chain(regex.groups_named(name));
-            out.extend(
-                &text[indices.find_map(|index| groups.get(index)?.clone()).unwrap_or_default()],
-            );
-            rest = after;
+        match expands {
+            true => regex.expand(args.text(2), text, &groups, &mut out),
+            false => out.extend(args.text(2)),
         }
-        out.extend(rest);
         text_length(1, out.len())?;
     }
     Ok([&out, &text[copied..]].concat().into())
 }
 
-/// Splits `1`, `name` or `{name}` from the start of `text`.
-fn group_name(text: &[u8]) -> Option<(&str, &[u8])> {
-    let inner = text.strip_prefix(b"{");
-    let rest = inner.unwrap_or(text);
-    let end = rest.char_indices().find(|(.., it)| !it.is_alphanumeric() && *it != '_');
-    let (name, rest) = rest.split_at(end.map_or(rest.len(), |it| it.0));
-    let rest = if inner.is_some() { rest.strip_prefix(b"}")? } else { rest };
-    Some((name.to_str().ok().filter(|name| !name.is_empty())?, rest))
-}
-
 fn split(args: Args<'_>) -> Result {
-    let (text, limit, regex) = (args.text(1), limit(args), regex(args)?);
-    if limit == 0 {
-        return Ok(strings(Vec::new()));
-    }
-    let (mut parts, mut start, mut last_match) = (Vec::new(), 0, None);
-    for found in regex.ranges(text, limit) {
-        if parts.len() + 1 == limit {
-            break;
-        }
-        parts.extend((found.end > 0).then(|| &text[start..found.start]));
-        (start, last_match) = (found.end, Some(found.start));
-    }
-    let has_rest = match text.is_empty() {
-        true => !args.text(0).is_empty(),
-        false => last_match != Some(text.len()),
-    };
-    parts.extend(has_rest.then(|| &text[start..]));
+    let parts = regex(args)?.split(args.text(1), limit(args));
     Ok(Value::list(&types::STRINGS, parts))
 }

@@ -8,6 +8,7 @@ mod comparison;
 mod csr;
 mod diff;
 mod explain;
+mod import;
 mod inspect;
 mod install;
 mod krm;
@@ -78,6 +79,7 @@ enum Command {
     #[command(subcommand)]
     Module(module::Module),
     Audit(audit::Audit),
+    Import(import::Import),
     Site(site::Site),
     #[command(subcommand)]
     Migrate(migrate::Migrate),
@@ -103,6 +105,7 @@ impl Cli {
             Command::Test(command) => command.run(),
             Command::Build(command) => command.run(),
             Command::Inspect(command) => command.run(),
+            Command::Import(command) => command.run(),
             Command::Operator(command) => command.run(),
             Command::Serve(command) => command.run(),
             Command::Install(command) => command.run(),

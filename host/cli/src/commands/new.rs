@@ -60,22 +60,7 @@ impl New {
         let (kind, files) = self.kind.files();
         let folder = self.folder.unwrap_or_else(|| kind.into());
         // A fresh `git init` does not count as content.
-        let is_free = fs::read_dir(&folder).map_or(!folder.exists(), |entries| {
-            entries.flatten().all(|entry| entry.file_name().as_encoded_bytes().starts_with(b"."))
-        });
-        if !is_free {
-            let message =
-                format!("`{}` already exists and is not an empty folder", folder.display());
-            return Err(Error::with_help(message, "name a new folder"));
-        }
-        let whole = folder.canonicalize().unwrap_or_else(|_| folder.clone());
-        let words = whole.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-        let words: Vec<_> =
-            words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty()).collect();
-        let name =
-            Some(words.join("-")).filter(|name| Manifest::is_name(name)).unwrap_or(kind.into());
-
-        // The name is quoted if it would otherwise be read as a number or a boolean.
+        let name = claim_folder(&folder)?.unwrap_or(kind.into());
         let name_yaml = plimsoll_yaml::to_string(&name.as_str().into());
         let manifest =
             format!("name: {}\nversion: 0.1.0\nkind: {kind}\n{STRICT}", name_yaml.trim_end());
@@ -94,4 +79,22 @@ impl New {
         output::say("next: edit its files, and run `plimsoll test` in that folder");
         Ok(Status::Clean)
     }
+}
+
+/// Checks that `folder` is free for a new source, and returns the module name that its own suggests.
+pub(super) fn claim_folder(folder: &std::path::Path) -> Result<Option<String>> {
+    let is_free = fs::read_dir(folder).map_or(!folder.exists(), |entries| {
+        entries.flatten().all(|entry| entry.file_name().as_encoded_bytes().starts_with(b"."))
+    });
+    if !is_free {
+        let message = format!("`{}` already exists and is not an empty folder", folder.display());
+        return Err(Error::with_help(message, "name a new folder"));
+    }
+    let whole = folder.canonicalize().unwrap_or_else(|_| folder.into());
+    let words = whole.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let words: Vec<_> =
+        words.split(|c: char| !c.is_ascii_alphanumeric()).filter(|w| !w.is_empty()).collect();
+    Ok(Some(words.join("-")).filter(|name| Manifest::is_name(name)))
+
+    // The name is quoted if it would otherwise be read as a number or a boolean.
 }

@@ -3,6 +3,7 @@
 mod dependencies;
 mod excerpts;
 pub(crate) mod facts;
+mod foreign;
 mod named;
 mod open;
 mod pull;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use plimsoll_contract::{Diagnostic, Position, facts::Want};
 use plimsoll_manifests::{Manifests, Object};
-use plimsoll_runtime::{Grants, LoadError, Loaded, Mode, Module, ModuleSpec, Setup};
+use plimsoll_runtime::{Grants, LoadError, Loaded, Mode, Module, ModuleSpec, Setup, Source};
 
 use super::excerpts::Excerpts;
 use crate::{
@@ -126,7 +126,50 @@ impl NamedModule {
             return Vec::new();
         }
         let parse = |(path, bytes): (&String, &Vec<u8>)| Manifests::parse(path, bytes).objects;
-        self.module.files().iter().flat_map(parse).filter(wanted).collect()
+        let mut objects = Vec::from_iter(self.module.files().iter().flat_map(parse));
+        // Beside Gatekeeper's Constraints, other objects are samples that its inventory never has.
+        if objects.iter().any(|it| it.group() == "constraints.gatekeeper.sh") {
+            let parameters = Vec::from_iter(
+                objects.iter().map(|it| it.value()["spec"]["paramKind"]["kind"].take()),
+            );
+            objects.retain(|it| {
+                it.is_definition()
+                    || it.kind == "ConfigMap"
+                    || parameters.iter().any(|kind| *kind == it.kind)
+            });
+        }
+        objects.retain(wanted);
+        objects
+    }
+}
+
+impl NamedModule {
+    /// The module of the policies in `paths`, and of the `further` files, which are not on disk.
+    pub(crate) fn from_files(paths: &[PathBuf], further: Vec<(String, Vec<u8>)>) -> Result<Self> {
+        let whole = |path: &PathBuf| {
+            path.canonicalize()
+                .map_err(|cause| Error::new(format!("cannot read `{}`: {cause}", path.display())))
+        };
+        let paths = Error::collect(paths.iter().map(whole))?;
+        let mut folders = paths.iter().take(1).flat_map(|path| path.ancestors().skip(1));
+        let root = folders
+            .find(|it| paths.iter().all(|path| path.starts_with(it) && path != it))
+            .unwrap_or(Path::new("/"));
+        let here = std::env::current_dir().unwrap_or_default();
+        let origin = Origin::Folder(root.strip_prefix(here).unwrap_or(root).into());
+        let mut files = further;
+        for path in &paths {
+            let source = Source::read(path).map_err(|it| origin.explain(it.diagnostics, None))?;
+            let folder = if path.is_dir() { path } else { path.parent().unwrap_or(root) };
+            let folder = folder.strip_prefix(root).unwrap_or(folder);
+            files.extend(
+                source
+                    .files()
+                    .iter()
+                    .map(|(name, it)| (folder.join(name).display().to_string(), it.clone())),
+            );
+        }
+        Self::new(Source::new(files).and_then(|it| plimsoll_stock::build(&it, root)), origin)
     }
 }
 

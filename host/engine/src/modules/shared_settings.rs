@@ -11,7 +11,10 @@ use plimsoll_manifests::{Manifests, Object};
 use plimsoll_runtime::{Kind, Module, settings::Settings};
 use serde_json::{Value, json};
 
-use super::named::NamedModule;
+use super::{
+    foreign::{self, ForeignPolicies},
+    named::NamedModule,
+};
 
 const POLICIES: &str = "policies";
 const EXEMPTIONS: &str = "exemptions";
@@ -56,12 +59,17 @@ fn refused(module: &Module, settings: &Settings) -> BTreeSet<Path> {
     }
     let objects =
         module.files().iter().flat_map(|(path, bytes)| Manifests::parse(path, bytes).objects);
-    let policies: Vec<_> = objects.filter(|it| it.kind.ends_with("AdmissionPolicy")).collect();
+    let (policies, others): (Vec<_>, Vec<_>) =
+        objects.partition(|it| it.kind.ends_with("AdmissionPolicy"));
+    let foreign = ForeignPolicies::of(module, &others);
     if !has_schema && !policies.iter().any(takes_settings) {
-        let unknown = settings.keys().filter(|key| !STANDARD.contains(&key.as_str()));
+        let unknown = settings.keys().filter(|key| {
+            !STANDARD.contains(&key.as_str()) && !foreign.settings.contains(&key.as_str())
+        });
         paths.extend(unknown.map(|key| vec![key.clone()]));
     }
-    let names: BTreeSet<_> = policies.iter().map(|policy| policy.name.as_str()).collect();
+    let names = policies.iter().map(|policy| &policy.name).chain(&foreign.names);
+    let names = BTreeSet::from_iter(names.map(String::as_str));
     let overridden = settings.get(POLICIES).and_then(Value::as_object).into_iter().flatten();
     let exempted = settings.get(EXEMPTIONS).and_then(Value::as_array).into_iter().flatten();
     let named = (overridden.map(|(name, _)| (POLICIES, name.as_str())))
@@ -94,7 +102,8 @@ fn knows(module: &Module, path: &[String]) -> bool {
             !text[..at].ends_with(is_word) && !text[at + name.len()..].starts_with(is_word)
         })
     };
-    is_stock_admission(module) && STANDARD.contains(&first.as_str())
+    is_stock_admission(module)
+        && [&STANDARD[..], &foreign::SETTINGS].concat().contains(&first.as_str())
         || module.files().values().any(|bytes| str::from_utf8(bytes).is_ok_and(mentions))
 }
 

@@ -4,6 +4,7 @@ mod admission;
 mod coverage;
 mod csr;
 mod fields;
+mod foreign;
 mod node;
 mod pkcs10;
 mod render;

@@ -7,10 +7,16 @@ use plimsoll_manifests::Object;
 use plimsoll_runtime::settings::Settings;
 use walkdir::WalkDir;
 
-use super::{coverage::RuleCoverage, fields::Outcome, suite::Suite};
+use super::{
+    coverage::RuleCoverage,
+    fields::Outcome,
+    foreign::{self, ForeignCase},
+    suite::{Suite, has_cases},
+};
 use crate::{
     engine::{Engine, Level},
     error::{Result, Status},
+    text::count,
 };
 
 /// How to run cases. The default runs all of them as they are written.
@@ -57,8 +63,49 @@ pub struct CaseResult {
 }
 
 impl Engine {
-    /// Runs the cases of the source in `folder`. Fails if the source or its cases cannot be read.
+    /// Runs the cases of the source in `folder`, and the suites of Kyverno and Gatekeeper under it.
+    /// `folder` may also be one such suite. Fails if the source or its own cases cannot be read.
     pub fn test(&self, folder: &Path, options: &TestOptions) -> Result<TestReport> {
+        let suites = foreign::find_suites(folder);
+        let mut report = match suites.is_empty() || has_cases(folder) {
+            true => self.test_source(folder, options)?,
+            false => TestReport { cases: vec![], coverage: vec![], status: Status::Clean },
+        };
+        let mut unmatched = 0;
+        for suite in self.map("testing", &suites, |path| foreign::run(self, path, &options.filter))
+        {
+            for problem in suite.errors.iter().flat_map(|error| &error.0) {
+                self.reporter.report(Level::Error, problem);
+                report.status = Status::Failed;
+            }
+            unmatched += suite.unmatched;
+            for ForeignCase { name, position, differences } in suite.cases {
+                let (module, passed) = (suite.name.clone(), differences.is_empty());
+                report.status =
+                    report.status.max(if passed { Status::Clean } else { Status::Findings });
+                let (file, line) = (position.file, position.line);
+                report.cases.push(CaseResult {
+                    module,
+                    name,
+                    file,
+                    line,
+                    passed,
+                    updated: false,
+                    differences,
+                });
+            }
+        }
+        if unmatched > 0 {
+            let message = format!(
+                "in {} the policy does not match the resource, so any expectation passes, as in Kyverno; the name of each says so",
+                count(unmatched, "case")
+            );
+            self.report(Level::Note, Diagnostic::new(message));
+        }
+        Ok(report)
+    }
+
+    fn test_source(&self, folder: &Path, options: &TestOptions) -> Result<TestReport> {
         let suite = Suite::open(folder, self, &options.settings, &options.facts)?;
         if suite.cases.is_empty() {
             let problem = Diagnostic::new(format!("`{}` has no test cases", folder.display()));
@@ -91,7 +138,8 @@ impl Engine {
     }
 }
 
-/// The source folders at or under `path`. If there is none, `path` itself may hold policies.
+/// The source folders at or under `path`, and the suites of Kyverno and Gatekeeper outside them. If
+/// there is no source, `path` itself may hold policies.
 pub fn find_sources(path: &Path) -> Vec<PathBuf> {
     let mut sources = Vec::new();
     let mut walk = WalkDir::new(path).sort_by_file_name().into_iter();
@@ -110,5 +158,10 @@ pub fn find_sources(path: &Path) -> Vec<PathBuf> {
             break;
         }
     }
-    if sources.is_empty() { vec![path.to_owned()] } else { sources }
+    if sources.is_empty() {
+        return vec![path.to_owned()];
+    }
+    let mut suites = foreign::find_suites(path);
+    suites.retain(|suite| !sources.iter().any(|source| suite.starts_with(source)));
+    [sources, suites].concat()
 }

@@ -164,6 +164,17 @@ impl<'a> Suite<'a> {
     }
 }
 
+/// Whether the source in `folder` may have cases of its own.
+pub(super) fn has_cases(folder: &Path) -> bool {
+    let has_list = |path: &PathBuf| {
+        let documents = plimsoll_manifests::read_file(path)
+            .ok()
+            .and_then(|it| plimsoll_yaml::read_all(&it.1).ok());
+        documents.is_none_or(|all| all.iter().any(|it| it.value.get("cases").is_some()))
+    };
+    case_files(&folder.join("tests")).map_or(true, |paths| paths.iter().any(has_list))
+}
+
 /// Only the top of `tests/`: folders under it hold objects and snapshots.
 fn case_files(tests: &Path) -> Result<Vec<PathBuf>> {
     if !tests.exists() {

@@ -9,6 +9,7 @@ use kube::{
 use plimsoll_contract::{
     chart,
     facts::{self, Query},
+    fields::FieldFilter,
     selector::LabelSelector,
 };
 use plimsoll_engine::site::is_dns_subdomain;
@@ -169,7 +170,14 @@ impl Reader {
             Some(known) => Some(known),
             None => self.discovery.refresh(api_version, kind).await?,
         };
-        let Some(resource) = resource else { return Ok(None) };
+        let Some(resource) = resource else {
+            let names_resource = matches!(query, Query::Kind { .. }) && facts::is_resource(kind);
+            return if names_resource {
+                self.kind_of_resource(api_version, kind).await
+            } else {
+                Ok(None)
+            };
+        };
         match query {
             Query::Object { namespace, name, .. } => {
                 self.get(&resource, namespace.as_deref(), name).await
@@ -179,6 +187,20 @@ impl Reader {
             }
             _ => Ok(Some(resource.reply())),
         }
+    }
+
+    async fn kind_of_resource(&self, api_version: &str, resource: &str) -> Result<Found, ApiError> {
+        let all = match is_api_version(api_version) {
+            true => self.discovery.resources(api_version).await,
+            false => Ok(Vec::new()),
+        };
+        let all =
+            all.or_else(|error| if error.is_not_found() { Ok(Vec::new()) } else { Err(error) })?;
+        Ok(all.into_iter().find(|it| it.name == resource).map(|it| {
+            facts::Served { resource: it.name, namespaced: it.namespaced }
+                .with_kind(&it.kind)
+                .into()
+        }))
     }
 
     async fn get(
@@ -210,7 +232,12 @@ impl Reader {
                 Some(server_side_terms(selector)).filter(|terms| !terms.is_empty());
             loop {
                 let page = api::call(api.list(&params)).await?;
-                entries.extend(page.items.into_iter().map(|object| resource.entry(object)));
+                let listed = page.items.into_iter().map(|object| resource.entry(object));
+                entries.extend(listed.filter(|(_, entry)| {
+                    FieldFilter::of(selector)
+                        .zip(entry.json.as_ref())
+                        .is_none_or(|(it, json)| it.matches(json))
+                }));
                 params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
                 if params.continue_token.is_none() {
                     break;

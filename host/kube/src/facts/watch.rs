@@ -4,12 +4,13 @@
 
 use std::{
     collections::{BTreeMap, HashSet},
-    sync::Arc,
+    sync::{Arc, Mutex},
 };
 
 use futures::StreamExt;
 use kube::runtime::watcher;
-use plimsoll_contract::facts::Query;
+use plimsoll_contract::{facts::Query, fields::FieldFilter};
+use plimsoll_manifests::FieldIndex;
 use serde_json::Value;
 use tokio::{sync::watch, time::Instant};
 use tokio_util::task::AbortOnDropHandle;
@@ -43,6 +44,8 @@ enum State {
         /// Objects that a live read found absent, and that the watch has not seen since.
         absent: HashSet<Key>,
         changed: Instant,
+        /// Its paths are added as queries name them.
+        fields: Mutex<FieldIndex>,
     },
 }
 
@@ -95,7 +98,7 @@ impl Watch {
     /// The reply to `query`, if this watch has one.
     pub(super) fn answer(&self, query: &Query) -> Option<Found> {
         let state = self.is_about(query).then(|| self.state.borrow())?;
-        let State::Synced { resource, objects, absent, .. } = &*state else { return None };
+        let State::Synced { resource, objects, absent, fields, .. } = &*state else { return None };
         match query {
             Query::Schema { .. } | Query::AccessReview { .. } | Query::Dns { .. } => None,
             Query::Kind { .. } => Some(Some(resource.reply())),
@@ -109,6 +112,20 @@ impl Watch {
             Query::List { namespace, label_selector, .. } => {
                 if !self.reaches(namespace) {
                     return None;
+                }
+                if let Some(filter) = FieldFilter::of(label_selector) {
+                    // Of Secrets only the metadata is watched.
+                    if resource.is("Secret") {
+                        return None;
+                    }
+                    let all =
+                        objects.iter().filter_map(|(key, it)| Some((key, it.json.as_deref()?)));
+                    let mut fields = api::locked(fields);
+                    let keys = fields.select(filter, all).into_iter();
+                    let within =
+                        keys.filter(|key| namespace.as_ref().is_none_or(|it| *it == key.0));
+                    return select(within.filter_map(|key| objects.get(key)), label_selector)
+                        .map(Some);
                 }
                 let within = objects
                     .range((namespace.clone().unwrap_or_default(), String::new())..)
@@ -230,12 +247,16 @@ async fn follow(
             Update::Listed(objects) => {
                 let (resource, absent, changed) =
                     (resource.clone(), HashSet::new(), Instant::now());
-                state.send_replace(State::Synced { resource, objects, absent, changed });
+                let fields = Mutex::default();
+                state.send_replace(State::Synced { resource, objects, absent, changed, fields });
             }
             Update::Changed(key, entry) => state.send_modify(|state| {
-                if let State::Synced { objects, absent, changed, .. } = state {
+                if let State::Synced { objects, absent, changed, fields, .. } = state {
                     *changed = Instant::now();
                     absent.remove(&key);
+                    let [old, new] =
+                        [objects.get(&key), entry.as_ref()].map(|it| it?.json.as_deref());
+                    api::locked(fields).update(&key, old, new);
                     Update::Changed(key, entry).apply(objects);
                 }
             }),

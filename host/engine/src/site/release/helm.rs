@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, io::Read};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use plimsoll_contract::{Diagnostic, chart::METADATA_FILE, facts::Query, selector::LabelSelector};
+use plimsoll_contract::{Diagnostic, facts::Query, selector::LabelSelector};
 use plimsoll_runtime::{Loaded, settings::Settings};
 use serde_json::{Map, Value};
 
@@ -97,13 +97,8 @@ impl HelmRelease {
                 ),
             ));
         }
-        let metadata = chart.module().files().get(METADATA_FILE);
-        let metadata = metadata
-            .and_then(|it| plimsoll_yaml::read_one(it).ok()?)
-            .map(|it| it.value)
-            .unwrap_or_default();
-        let is_same_chart =
-            ["name", "version"].iter().all(|it| metadata[it] == record["chart"]["metadata"][it]);
+        let (own, stored) = (chart.module().manifest(), &record["chart"]["metadata"]);
+        let is_same_chart = stored["name"] == own.name && stored["version"] == own.version;
         let documents = plimsoll_yaml::split(text(&record["manifest"]));
         let objects = documents
             .iter()

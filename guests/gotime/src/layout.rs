@@ -76,7 +76,8 @@ fn pieces(mut layout: &str) -> impl Iterator<Item = Piece<'_>> {
     })
 }
 
-pub(super) fn format(time: &ZonedDateTime, layout: &str) -> String {
+/// Writes `time` in the way that `layout` shows.
+pub fn format(time: &ZonedDateTime, layout: &str) -> String {
     let show = |piece| match piece {
         Piece::Literal(text) => text.to_owned(),
         Piece::Element(name, _) if name.starts_with('Z') && time.offset().is_zero() => "Z".into(),
@@ -104,7 +105,7 @@ pub(super) fn format(time: &ZonedDateTime, layout: &str) -> String {
 }
 
 /// Reads a time and its offset. What the layout lacks is that of the start of the year 0, in UTC.
-pub(super) fn parse(layout: &str, mut text: &str) -> Option<(Timestamp, Offset)> {
+pub fn parse(layout: &str, mut text: &str) -> Option<(Timestamp, Offset)> {
     let (mut fields, mut nanoseconds, mut offset) = ([0, 1, 1, 0, 0, 0], 0, Offset::UTC);
     let mut is_afternoon = None;
     for piece in pieces(layout) {

@@ -1,0 +1,110 @@
+//! Times, which Rego holds as nanoseconds since 1970.
+
+use std::cell::Cell;
+
+use jiff::{
+    Span, Timestamp, ZonedDateTime,
+    civil::{Date, DateTime},
+    tz::TimeZone,
+};
+use plimsoll_gotime::layout;
+use regorus::Value;
+
+use super::{Builtin, array, string};
+
+const RFC_3339: &str = "2006-01-02T15:04:05.999999999Z07:00";
+/// The layouts that a policy may name.
+const LAYOUTS: [(&str, &str); 10] = [
+    ("ANSIC", "Mon Jan _2 15:04:05 2006"),
+    ("UnixDate", "Mon Jan _2 15:04:05 MST 2006"),
+    ("RubyDate", "Mon Jan 02 15:04:05 -0700 2006"),
+    ("RFC822", "02 Jan 06 15:04 MST"),
+    ("RFC822Z", "02 Jan 06 15:04 -0700"),
+    ("RFC850", "Monday, 02-Jan-06 15:04:05 MST"),
+    ("RFC1123", "Mon, 02 Jan 2006 15:04:05 MST"),
+    ("RFC1123Z", "Mon, 02 Jan 2006 15:04:05 -0700"),
+    ("RFC3339", "2006-01-02T15:04:05Z07:00"),
+    ("RFC3339Nano", RFC_3339),
+];
+
+thread_local! {
+    static NOW: Cell<Option<i64>> = const { Cell::new(None) };
+}
+
+/// Sets the result of `time.now_ns`, in seconds.
+pub(crate) fn set_time(now: Option<i64>) {
+    NOW.set(now);
+}
+
+pub(super) const BUILTINS: &[Builtin] = &[
+    ("time.now_ns", 0, |_| Some(NOW.get()?.checked_mul(1_000_000_000)?.into())),
+    ("time.parse_duration_ns", 1, |a| {
+        Some(plimsoll_gotime::parse_duration(string(&a[0])?)?.into())
+    }),
+    ("time.parse_rfc3339_ns", 1, |a| nanoseconds(layout::parse(RFC_3339, string(&a[0])?)?.0)),
+    ("time.parse_ns", 2, |a| nanoseconds(layout::parse(named(string(&a[0])?), string(&a[1])?)?.0)),
+    ("time.date", 1, |a| Some(array(fields(read(&a[0])?.datetime())[..3].to_vec()))),
+    ("time.clock", 1, |a| Some(array(fields(read(&a[0])?.datetime())[3..].to_vec()))),
+    ("time.weekday", 1, |a| Some(layout::format(&read(&a[0])?, "Monday").into())),
+    ("time.format", 1, |a| {
+        let given = a[0].as_array().ok().and_then(|parts| parts.get(2));
+        let given = given.map_or(Some(""), string)?;
+        let format = if given.is_empty() { RFC_3339 } else { named(given) };
+        Some(layout::format(&read(&a[0])?, format).into())
+    }),
+    ("time.add_date", 4, |a| {
+        let start = read(&a[0])?;
+        let [years, months, days] = [1, 2, 3].map(|at| a[at].as_i64().ok());
+        // Go lets a day overflow into the next month, where jiff would clamp it.
+        let months = Span::new().try_months(years?.checked_mul(12)?.checked_add(months?)?).ok()?;
+        let days = Span::new().try_days(days?.checked_add(i64::from(start.day()) - 1)?).ok()?;
+        let date =
+            start.date().first_of_month().checked_add(months).ok()?.checked_add(days).ok()?;
+        let end = start.time_zone().to_timestamp(date.to_datetime(start.time())).ok()?;
+        nanoseconds(end)
+    }),
+    ("time.diff", 2, |a| difference(&read(&a[0])?, &read(&a[1])?)),
+];
+
+fn named(layout: &str) -> &str {
+    LAYOUTS.iter().find(|(name, _)| *name == layout).map_or(layout, |(_, found)| found)
+}
+
+fn nanoseconds(time: Timestamp) -> Option<Value> {
+    i64::try_from(time.as_nanosecond()).ok().map(Value::from)
+}
+
+/// A number, or an array of that and a time zone. A module's local zone is UTC.
+fn read(value: &Value) -> Option<ZonedDateTime> {
+    let parts = value.as_array().map_or(std::slice::from_ref(value), |parts| parts.as_slice());
+    let zone = match parts.get(1).map_or(Some(""), string)? {
+        "" | "UTC" | "Local" => TimeZone::UTC,
+        name => TimeZone::get(name).ok()?,
+    };
+    let time = Timestamp::from_nanosecond(parts.first()?.as_i64().ok()?.into()).ok()?;
+    Some(time.to_zoned_datetime(zone))
+}
+
+fn fields(time: DateTime) -> [i64; 6] {
+    let rest = [time.month(), time.day(), time.hour(), time.minute(), time.second()];
+    let [month, day, hour, minute, second] = rest.map(i64::from);
+    [time.year().into(), month, day, hour, minute, second]
+}
+
+/// Subtracts field by field. A day is borrowed from the month of the earlier time.
+fn difference(one: &ZonedDateTime, other: &ZonedDateTime) -> Option<Value> {
+    let mut times = [one.timestamp(), other.timestamp()];
+    times.sort();
+    let [early, late] = times.map(|time| one.time_zone().to_datetime(time));
+    let days = Date::new(early.year(), early.month(), 1).ok()?.days_in_month();
+    let (mut result, early) = (fields(late), fields(early));
+    for (at, size) in [(5, 60), (4, 60), (3, 24), (2, days.into()), (1, 12)] {
+        result[at] -= early[at];
+        if result[at] < 0 {
+            result[at] += size;
+            result[at - 1] -= 1;
+        }
+    }
+    result[0] -= early[0];
+    Some(array(result))
+}

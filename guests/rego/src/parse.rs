@@ -1,0 +1,59 @@
+//! Parses a file, also where OPA's syntax is wider than that of regorus.
+
+use std::num::NonZero;
+
+use regorus::{
+    Engine, PolicyLengthConfig,
+    unstable::{Module, Ref},
+};
+
+use crate::{File, Place, Problem, Version, template};
+
+/// How regorus refuses `a[x] { ... } { ... }`.
+const SECOND_BODY: &str = "else cannot be used with set rules";
+
+pub(crate) fn new_engine() -> Engine {
+    let mut engine = Engine::new();
+    engine.set_strict_builtin_errors(false);
+    // OPA has no such limits, and the size of a source has its own.
+    let (max_col, max_file_bytes, max_lines) =
+        (NonZero::<u32>::MAX, NonZero::<usize>::MAX, NonZero::<usize>::MAX);
+    engine.set_policy_length_config(PolicyLengthConfig { max_col, max_file_bytes, max_lines });
+    engine
+}
+
+/// The tree of `file` and the text that it is of, in the first version in which it can be parsed. If
+/// there is none, the error is that of the version that got furthest.
+pub(crate) fn parse(file: &File<'_>) -> Result<(Ref<Module>, String), Problem> {
+    match parse_as(file, file.version.unwrap_or(Version::V1)) {
+        Err(newer) if file.version.is_none() => parse_as(file, Version::V0)
+            .map_err(|older| if older.place > newer.place { older } else { newer }),
+        parsed => parsed,
+    }
+}
+
+fn parse_as(file: &File<'_>, version: Version) -> Result<(Ref<Module>, String), Problem> {
+    let (mut engine, mut text) = (new_engine(), template::expand(file.text));
+    engine.set_rego_v0(version == Version::V0);
+    while let Err(error) = engine.add_policy(file.name.into(), text.clone()) {
+        let problem = Problem::read(&error.to_string(), &[*file]);
+        let repeated = (problem.message == SECOND_BODY).then(|| repeat_head(&text, problem.place));
+        text = repeated.flatten().ok_or(problem)?;
+    }
+    Ok((engine.get_modules()[0].clone(), text))
+}
+
+/// `text` with the head of a rule written again before its further body, which starts at `body`.
+fn repeat_head(text: &str, body: Place) -> Option<String> {
+    let (before, after) = text.split_at(body.offset_in(text));
+    let starts_rule =
+        |at: &usize| before[*at..].starts_with(|it: char| it.is_ascii_alphabetic() || it == '_');
+    let line_starts = before.rmatch_indices('\n').map(|(at, _)| at + 1);
+    let rule = &before[line_starts.into_iter().find(starts_rule)?..];
+    let mut depth = 0;
+    let end = rule.find(|letter| {
+        depth += i32::from(letter == '[') - i32::from(letter == ']');
+        letter == ']' && depth == 0
+    })?;
+    after.starts_with('{').then(|| format!("{before} {} {after}", rule[..=end].replace('\n', " ")))
+}

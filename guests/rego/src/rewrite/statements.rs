@@ -1,0 +1,149 @@
+//! Writes the statements of a body.
+
+use regorus::unstable::{AssignOp, BoolOp, Expr, Literal, LiteralStmt, Query, Ref};
+
+use super::{Writer, field, mark, path};
+use crate::builtins::operators::COLLECTION;
+
+impl<'m> Writer<'m> {
+    pub(super) fn statements(&mut self, query: &'m Query) -> String {
+        let written = query.stmts.iter().map(|it| mark(&it.span) + &self.statement(it));
+        Vec::from_iter(written).join("; ")
+    }
+
+    fn statement(&mut self, statement: &'m LiteralStmt) -> String {
+        let modifier = |it: &'m _| -> String {
+            let regorus::unstable::WithModifier { refr, r#as: value, .. } = it;
+            let is_function = matches!(**value, Expr::Var { .. })
+                && crate::builtins::arguments(value.span().text()).is_some();
+            format!(
+                " with {} as {}",
+                path(refr),
+                if is_function { path(value) } else { self.expression(value) }
+            )
+        };
+        let modifiers = String::from_iter(statement.with_mods.iter().map(modifier));
+        let mut all = Vec::new();
+        let last = match &statement.literal {
+            Literal::SomeVars { vars, .. } => {
+                format!(
+                    "some {}",
+                    Vec::from_iter(vars.iter().map(|it| self.scopes.declare(it.text()))).join(", ")
+                )
+            }
+            Literal::SomeIn { key, value, collection, .. } => {
+                let collection = self.collection(collection);
+                let patterns = Vec::from_iter(key.iter().chain([value]).map(|it| self.pattern(it)));
+                format!("some {} in {collection}", patterns.join(", "))
+            }
+            Literal::Every { key, value, domain, query, .. } => {
+                // An undefined domain must end the body before the loop is reached.
+                let (domain, name) = (self.collection(domain), self.scopes.generate("domain"));
+                all.push(format!("{name} := {domain}"));
+                self.scopes.enter();
+                let names = Vec::from_iter(
+                    key.iter().chain([value]).map(|it| self.scopes.declare(it.text())),
+                );
+                let body = self.statements(query);
+                self.scopes.leave();
+                format!("every {} in {name} {{ {body} }}", names.join(", "))
+            }
+            Literal::Expr { expr, .. } => self.positive(expr),
+            Literal::NotExpr { expr, .. } => format!("not {}", self.negated(expr, &mut all)),
+        };
+        all.push(last);
+        Vec::from_iter(all.into_iter().map(|it| it + &modifiers)).join("; ")
+    }
+
+    fn pattern(&mut self, pattern: &'m Expr) -> String {
+        self.scopes.declare_pattern(pattern);
+        self.expression(pattern)
+    }
+
+    /// What a loop goes over, which is undefined if it is not a collection.
+    fn collection(&mut self, expr: &'m Expr) -> String {
+        let is_sure = matches!(
+            expr,
+            Expr::Array { .. }
+                | Expr::Set { .. }
+                | Expr::Object { .. }
+                | Expr::ArrayCompr { .. }
+                | Expr::SetCompr { .. }
+        );
+        if is_sure {
+            self.expression(expr)
+        } else {
+            format!("{COLLECTION}({})", self.expression(expr))
+        }
+    }
+
+    fn positive(&mut self, expr: &'m Expr) -> String {
+        match expr {
+            Expr::AssignExpr { op: AssignOp::ColEq, lhs, rhs, .. } => {
+                let value = self.expression(rhs);
+                format!("{} := {value}", self.pattern(lhs))
+            }
+            _ => self.operation(expr, &mut Self::expression),
+        }
+    }
+
+    /// What follows `not`. As OPA's compiler does, this moves operands into the statements `before`.
+    /// Only a chain that stands alone or in an equation stays, and so may be undefined.
+    fn negated(&mut self, expr: &'m Expr, before: &mut Vec<String>) -> String {
+        match expr {
+            Expr::BoolExpr { op: BoolOp::Eq, .. } | Expr::AssignExpr { .. } => {
+                self.operation(expr, &mut |writer, side| writer.chain_of_variables(side, before))
+            }
+            Expr::Var { .. } | Expr::RefDot { .. } | Expr::RefBrack { .. } => {
+                self.chain_of_variables(expr, before)
+            }
+            _ => self.operation(expr, &mut |writer, operand| writer.variable_for(operand, before)),
+        }
+    }
+
+    fn chain_of_variables(&mut self, expr: &'m Expr, before: &mut Vec<String>) -> String {
+        match expr {
+            Expr::Var { .. } => self.expression(expr),
+            Expr::RefDot { refr, field: name, .. } => {
+                self.chain_of_variables(refr, before) + &field(name.0.text())
+            }
+            Expr::RefBrack { refr, index, .. } => {
+                format!(
+                    "{}[{}]",
+                    self.chain_of_variables(refr, before),
+                    self.variable_for(index, before)
+                )
+            }
+            _ => self.variable_for(expr, before),
+        }
+    }
+
+    /// `expr` with a new variable for each part that can be undefined.
+    fn variable_for(&mut self, expr: &'m Expr, before: &mut Vec<String>) -> String {
+        let mut each = |writer: &mut Self, item: &'m Ref<Expr>| writer.variable_for(item, before);
+        match expr {
+            Expr::Var { span, .. } if !self.scopes.is_document(span.text()) => {
+                self.expression(expr)
+            }
+            Expr::String { .. }
+            | Expr::RawString { .. }
+            | Expr::Number { .. }
+            | Expr::Bool { .. }
+            | Expr::Null { .. } => self.expression(expr),
+            Expr::Array { items, .. } => {
+                format!("[{}]", Vec::from_iter(items.iter().map(|it| each(self, it))).join(", "))
+            }
+            Expr::Object { fields, .. } => {
+                let fields = fields
+                    .iter()
+                    .map(|(_, key, value)| format!("{}: {}", each(self, key), each(self, value)));
+                format!("{{{}}}", Vec::from_iter(fields).join(", "))
+            }
+            _ => {
+                let (value, name) = (self.expression(expr), self.scopes.generate("operand"));
+                before.push(format!("{name} := {value}"));
+                name
+            }
+        }
+    }
+}
