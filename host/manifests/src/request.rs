@@ -1,7 +1,7 @@
 //! The AdmissionRequest that the API server would make for a manifest.
 
 use plimsoll_contract::{
-    admission::Target,
+    admission::{EnforcementPoint, Target},
     facts::{Served, split_api_version},
 };
 use plimsoll_defaults::tree::{take, text};
@@ -241,6 +241,10 @@ impl RequestAttributes {
 
     pub(crate) fn has_other_object_kind(&self) -> bool {
         self.fields["kind"]["kind"] != self.kind
+    }
+
+    pub(crate) fn set_enforcement_point(&mut self, point: EnforcementPoint) {
+        self.fields[EnforcementPoint::FIELD] = json!(point);
     }
 
     /// Sets the generated name on a request that has none.

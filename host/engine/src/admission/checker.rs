@@ -46,7 +46,8 @@ pub struct CheckOptions {
     pub no_defaults: bool,
     /// The release of Kubernetes whose API server must take the objects.
     pub kubernetes_version: KubernetesVersion,
-    /// Whether the objects are already stored, and so are only validated.
+    /// Whether the objects are already stored. They are then only validated, and their requests
+    /// have the enforcement point `audit`.
     pub stored: bool,
     /// Whether to leave out the API server's validation, where only the modules' answers count.
     pub(crate) no_validation: bool,
@@ -113,6 +114,13 @@ impl CheckOptions {
 }
 
 impl CheckInputs {
+    /// Prepares to audit the objects of the cluster that `live` reads. Every fact comes from there,
+    /// so a module's own parameter files are not used.
+    pub fn for_audit(live: Arc<dyn Facts + Send + Sync>, options: CheckOptions) -> Self {
+        let options = CheckOptions { live: Some(live), no_defaults: true, stored: true, ..options };
+        Self { options, cluster: Cluster::default(), old: None }
+    }
+
     /// A checker, which collects the assumptions of all objects that it checks.
     pub fn checker(&self) -> Checker<'_> {
         let server = Server::new(&self.cluster).defaults(!self.options.no_defaults);
@@ -199,6 +207,20 @@ impl Checker<'_> {
         object: &Object,
         explain: bool,
     ) -> Result<CheckOutcome, Diagnostic> {
+        let called = Vec::from_iter(modules.iter().copied().map(ModuleRef::from));
+        let inquiry = Inquiry { explain, trial: None, unix_seconds: None };
+        let mut outcome = self.send(&called, object, Some(inquiry))?;
+        self.gather_remarks(modules, &mut outcome.result);
+        Ok(outcome)
+    }
+
+    /// Sends `object` through the pipeline. Without an `inquiry`, modules give only their verdicts.
+    pub(super) fn send(
+        &self,
+        modules: &[ModuleRef<'_>],
+        object: &Object,
+        inquiry: Option<Inquiry>,
+    ) -> Result<CheckOutcome, Diagnostic> {
         let (inputs, options) = (self.inputs, &self.inputs.options);
         let locate = |problem: String| {
             Diagnostic::new(Redactor::of(&object.value()).message(&problem)).at(object.position())
@@ -216,20 +238,17 @@ impl Checker<'_> {
         };
         let layered = inputs.layered_facts();
         let facts = RecordingFacts::new(&layered);
-        let inquiry =
-            Inquiry { explain, trial: None, unix_seconds: Some(layered.clock.unix_seconds) };
+        let unix_seconds = Some(layered.clock.unix_seconds);
+        let inquiry = inquiry.map(|inquiry| Inquiry { unix_seconds, ..inquiry });
         let pipeline = Pipeline {
             server: &self.server,
             facts: &facts,
             stored: options.stored,
             continue_after_refusal: options.continue_after_refusal,
-            trace: explain,
-            inquiry: Some(&inquiry),
+            trace: inquiry.as_ref().is_some_and(|it| it.explain),
+            inquiry: inquiry.as_ref(),
         };
-        let mut result = pipeline
-            .run(&Vec::from_iter(modules.iter().copied().map(ModuleRef::from)), object, change)
-            .map_err(|rejection| locate(rejection.to_string()))?;
-        self.gather_remarks(modules, &mut result);
+        let result = pipeline.run(modules, object, change).map_err(|it| locate(it.to_string()))?;
         let exemption = inputs.exemption(&result.request.head).filter(|_| !result.is_unmatched());
         let facts = facts.into_replies();
         Ok(CheckOutcome { result, missing: layered.missing.into_inner(), facts, exemption })

@@ -3,6 +3,7 @@
 //! [`Engine::check`](crate::Engine::check) is the place to start. [`dispatch`] is the part that
 //! the webhook shares with it.
 
+pub mod audit;
 mod batch;
 mod checker;
 pub mod dispatch;

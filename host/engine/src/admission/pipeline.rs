@@ -11,11 +11,11 @@ use std::{
 };
 
 use plimsoll_contract::admission::{
-    Answer, Options, Phase, RequestInfo, Route,
+    Answer, EnforcementPoint, Options, Phase, RequestInfo, Route,
     inspect::{Inquiry, Inspection},
 };
 use plimsoll_manifests::{Change, Object, Rejection, Request, RequestAttributes, Server};
-use plimsoll_runtime::{Facts, Fault, Loaded, Mode};
+use plimsoll_runtime::{Facts, Fault, Input, Loaded, Mode, Output};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -53,7 +53,7 @@ pub(crate) struct AdmissionResult {
 pub(crate) struct Pipeline<'a> {
     pub(crate) server: &'a Server<'a>,
     pub(crate) facts: &'a dyn Facts,
-    /// Whether objects are already stored, and so get no defaults and no mutation.
+    /// Whether this is an audit: objects are already stored, and get no defaults and no mutation.
     pub(crate) stored: bool,
     /// Whether the validate phase runs even if the request is already refused.
     pub(crate) continue_after_refusal: bool,
@@ -96,7 +96,10 @@ impl Webhook for LocalWebhook<'_> {
     async fn call(&self, call: &Call, request: &String) -> Result<Answer, Fault> {
         let options = Options { policies: Some(call.policies.clone()), trace: self.pipeline.trace };
         let (loaded, facts) = (self.module.loaded, self.pipeline.facts);
-        let admit = || loaded.admit(request, call.phase, &options, facts);
+        let admit = || match self.pipeline.stored {
+            true => admit_unobserved(loaded, request, call.phase, &options, facts),
+            false => loaded.admit(request, call.phase, &options, facts),
+        };
         let Some(inquiry) = self.pipeline.inquiry else { return admit() };
         let (answer, inspection) = match loaded
             .inspect(request, call.phase, &options, inquiry, facts)
@@ -112,6 +115,21 @@ impl Webhook for LocalWebhook<'_> {
         };
         self.inspections.borrow_mut().push((call.clone(), inspection));
         Ok(answer)
+    }
+}
+
+/// An audit decides nothing, so its calls must reach neither the decision log nor a candidate.
+fn admit_unobserved(
+    loaded: &Loaded,
+    request: &str,
+    phase: Phase,
+    options: &Options,
+    facts: &dyn Facts,
+) -> Result<Answer, Fault> {
+    let input = Input::Admission { request: request.into(), phase, options: options.clone() };
+    match loaded.call(&input, facts)? {
+        Output::Admission(answer) => Ok(answer),
+        _ => Err(Fault::Malformed("it is not an admission verdict".into())),
     }
 }
 
@@ -134,6 +152,9 @@ impl Pipeline<'_> {
             // Reports still have to say which request was refused.
             Err(refused) => (self.server.take_as_written(object, change)?, Some(refused)),
         };
+        if self.stored {
+            admission.set_enforcement_point(EnforcementPoint::Audit);
+        }
         let head = &admission.head().clone();
         let info = &request_info(head, object);
         let webhook = |&module| LocalWebhook {

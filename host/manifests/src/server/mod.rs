@@ -15,6 +15,7 @@ mod validator;
 
 use std::sync::Arc;
 
+use plimsoll_contract::admission::EnforcementPoint;
 use plimsoll_defaults::{Builtin, Schema, UnknownField};
 use plimsoll_runtime::Facts;
 use plimsoll_validation::{CustomKind, Definition, FieldError, KubernetesVersion};
@@ -201,6 +202,11 @@ impl Admission<'_> {
     /// The request's attributes.
     pub fn head(&self) -> &RequestAttributes {
         &self.head
+    }
+
+    /// Makes the request say where its verdict is used.
+    pub fn set_enforcement_point(&mut self, point: EnforcementPoint) {
+        self.head.set_enforcement_point(point);
     }
 
     /// The request as a mutating webhook would get it now.

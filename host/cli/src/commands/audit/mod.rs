@@ -9,9 +9,8 @@ use std::sync::Arc;
 use plimsoll_contract::Diagnostic;
 use plimsoll_engine::{
     LoadedModule,
-    admission::{CheckSummary, Checker, Detail, Finding, Origin},
+    admission::{CheckInputs, CheckSummary, Checker, Detail, Finding, Origin},
 };
-use plimsoll_manifests::Object;
 use plimsoll_runtime::Kind;
 use rayon::prelude::*;
 
@@ -78,11 +77,7 @@ impl Audit {
         };
         let (resources, mut problems) =
             listing::resources(&live, modules, self.namespace.is_some())?;
-        let mut options = self.sender.options();
-        options.live = Some(live.clone());
-        (options.no_defaults, options.stored) = (true, true);
-        // No modules are given here, so that parameters come from the cluster alone.
-        let inputs = engine.check_inputs([], &[], options)?;
+        let inputs = CheckInputs::for_audit(live.clone(), self.sender.options());
         let (checker, printer) = (inputs.checker(), Printer::new(self.output));
         let mut run = Run { checker, modules, printer, counts: CheckSummary::default(), exempt: 0 };
         progress::show("auditing", 0, |progress| {
@@ -125,15 +120,10 @@ impl Run<'_> {
         let (checker, modules) = (&self.checker, self.modules);
         let check = |listed: Listed| {
             progress.step();
-            let value = listed?;
-            let place = |problem: String| {
-                let name = value["metadata"]["name"].as_str().unwrap_or_default();
-                Diagnostic::new(format!("cannot judge {} `{name}`: {problem}", resource.kind))
-            };
-            let object = Object::new("".into(), 0, &value).map_err(place)?;
-            let outcome =
-                checker.check(modules, &object).map_err(|problem| place(problem.message))?;
-            let uid = value["metadata"]["uid"].as_str().unwrap_or_default().into();
+            let (object, uid) = listed?;
+            let outcome = checker
+                .check(modules, &object)
+                .map_err(|problem| resource.cannot_judge(&object.name, &problem.message))?;
             let origin = Origin::Cluster { api_version: object.api_version, uid };
             Ok(Finding::new(origin, modules, outcome, Detail::Names))
         };

@@ -1,7 +1,10 @@
 //! An audit's results, printed as they come.
 
-use plimsoll_contract::{Diagnostic, admission::Action, facts::split_api_version};
-use plimsoll_engine::admission::{CheckSummary, Finding, Origin};
+use plimsoll_contract::Diagnostic;
+use plimsoll_engine::admission::{
+    CheckSummary, Finding, Origin,
+    audit::{AuditResult, REPORT_API_VERSION},
+};
 use serde_json::{Value, json};
 
 use crate::{
@@ -68,40 +71,18 @@ impl Printer {
     }
 }
 
-/// Whether `object` is a report that an audit wrote. A rule about every resource matches those
-/// too, and each audit would add a report on each report.
-pub(super) fn is_own(object: &Value) -> bool {
-    let group = object["apiVersion"].as_str().map(|text| split_api_version(text).0);
-    group == Some("openreports.io")
-        && object["metadata"]["labels"]["app.kubernetes.io/managed-by"] == "plimsoll"
-}
-
 /// Every object gets a report, so that applying it replaces an earlier failure that is now fixed.
 fn open_report(finding: &Finding<'_>) -> Value {
-    let result = |module: &str, policy: &str, result: &str, message: &str| json!({"source": "plimsoll", "category": module, "policy": policy, "result": result, "message": message, "scored": true});
-    let mut results = Vec::new();
-    for broken in &finding.violations {
-        let violation = &broken.violation;
-        let outcome = if broken.monitored.unwrap_or(violation.action) == Action::Deny {
-            "fail"
-        } else {
-            "warn"
-        };
-        results.push(result(broken.module, &violation.policy, outcome, &violation.message));
-    }
-    results.extend(
-        finding
-            .faults
-            .iter()
-            .map(|it| result(it.module, it.module, "error", &format!("the module {}", it.message))),
-    );
+    let violations = finding.violations.iter().map(|it| AuditResult::from(it).to_report(it.module));
+    let faults = finding.faults.iter().map(|it| AuditResult::from(it).to_report(it.module));
+    let results: Vec<_> = violations.chain(faults).collect();
     let with = |outcome: &str| results.iter().filter(|it| it["result"] == outcome).count();
     let summary = json!({"pass": usize::from(results.is_empty()), "fail": with("fail"), "warn": with("warn"), "error": with("error"), "skip": 0});
     let Origin::Cluster { api_version, uid } = &finding.origin else { return Value::Null };
     let owner =
         json!({"apiVersion": api_version, "kind": finding.kind, "name": finding.name, "uid": uid});
     let mut report = json!({
-        "apiVersion": "openreports.io/v1alpha1",
+        "apiVersion": REPORT_API_VERSION,
         "kind": "ClusterReport",
         "metadata": {
             "name": format!("plimsoll-{uid}"),
