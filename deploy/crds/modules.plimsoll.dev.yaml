@@ -45,6 +45,10 @@ spec:
       name: Message
       priority: 1
       type: string
+    - jsonPath: .status.audit.message
+      name: Audit
+      priority: 1
+      type: string
     name: v1alpha1
     schema:
       openAPIV3Schema:
@@ -487,6 +491,166 @@ spec:
                     items:
                       type: string
                     type: array
+                type: object
+              audit:
+                description: What the latest audit of stored objects found, for an admission module.
+                nullable: true
+                properties:
+                  changedAt:
+                    description: When an audit last changed any of this. The time of the latest audit is a metric.
+                    format: date-time
+                    nullable: true
+                    type: string
+                  complete:
+                    default: false
+                    description: Whether every matching object got a verdict. If not, there may be more violations.
+                    type: boolean
+                  examples:
+                    description: A few of the violations and faults.
+                    items:
+                      description: One violation or fault.
+                      properties:
+                        action:
+                          description: For a violation, the policy's action.
+                          nullable: true
+                          type: string
+                        fault:
+                          description: For a fault, its kind, such as `fuel`.
+                          nullable: true
+                          type: string
+                        kind:
+                          default: ""
+                          description: The object's kind.
+                          type: string
+                        message:
+                          default: ""
+                          description: The redacted message.
+                          type: string
+                        name:
+                          default: ""
+                          description: The object's name.
+                          type: string
+                        namespace:
+                          description: The object's namespace, if it has one.
+                          nullable: true
+                          type: string
+                        policy:
+                          description: For a violation, the policy.
+                          nullable: true
+                          type: string
+                      type: object
+                    type: array
+                  faultedObjects:
+                    default: 0
+                    description: The number of objects that got no verdict from some policy.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  message:
+                    default: ""
+                    description: The counts, as one line.
+                    type: string
+                  mode:
+                    default: enforce
+                    description: The module's mode during the audit. The actions below are the policies' own in either mode.
+                    enum:
+                    - enforce
+                    - monitor
+                    type: string
+                  objects:
+                    default: 0
+                    description: The number of objects that were judged.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  omittedPolicies:
+                    description: The number of entries that did not fit in `policies`. The metrics have them all.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  policies:
+                    description: The violations by policy and action, most first.
+                    items:
+                      description: The violations of one policy with one action.
+                      properties:
+                        action:
+                          default: ""
+                          description: "`deny`, `warn` or `audit`."
+                          type: string
+                        policy:
+                          default: ""
+                          description: The policy's name, or `other` for names that the module has not declared.
+                          type: string
+                        violations:
+                          default: 0
+                          description: The number of violations.
+                          format: int64
+                          minimum: 0.0
+                          type: integer
+                      type: object
+                    type: array
+                  reports:
+                    description: The state of the module's OpenReports, if the operator is asked to write them.
+                    nullable: true
+                    properties:
+                      count:
+                        default: 0
+                        description: The number of reports that the audit's findings need.
+                        format: int64
+                        minimum: 0.0
+                        type: integer
+                      message:
+                        default: ""
+                        description: What that means, and what to do.
+                        type: string
+                      omittedResults:
+                        default: 0
+                        description: The number of violations and faults that no report lists, because of a limit.
+                        format: int64
+                        minimum: 0.0
+                        type: integer
+                      reason:
+                        default: ""
+                        description: "`Current`, `Writing`, `NotInstalled`, `Forbidden` or `WriteFailed`."
+                        type: string
+                    type: object
+                  revision:
+                    default: ""
+                    description: The revision that was audited. It differs from the active one until that has been audited.
+                    type: string
+                  unaudited:
+                    description: The resources whose objects are missing from the counts, in whole or in part.
+                    items:
+                      description: Resources that were not audited for one reason.
+                      properties:
+                        message:
+                          default: ""
+                          description: What went wrong, and what to do.
+                          type: string
+                        reason:
+                          default: ""
+                          description: "`Forbidden`, `ListFailed`, `DiscoveryFailed` or `TooManyFaults`."
+                          type: string
+                        resources:
+                          default: []
+                          description: Resources such as `deployments.apps`. After a failed discovery, API versions or `*`.
+                          items:
+                            type: string
+                          type: array
+                      type: object
+                    type: array
+                  violatingObjects:
+                    default: 0
+                    description: The number of objects that have a violation.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
+                  violations:
+                    default: 0
+                    description: The number of violations, of all policies and actions.
+                    format: int64
+                    minimum: 0.0
+                    type: integer
                 type: object
               candidate:
                 description: "The candidate version, which runs in shadow: its decisions are only compared."

@@ -22,8 +22,17 @@ const LAYERS: [&[&str]; 7] = [
 const NOT_IN_THE_ENGINE: [&str; 4] = ["hyper", "k8s-openapi", "kube", "tokio"];
 
 /// The folders of `host/operator/src` that may import from `shared/`, but not from each other.
-const CONTROLLERS: [&str; 8] =
-    ["admission", "approval", "bootstrap", "install", "machines", "migration", "modules", "sites"];
+const CONTROLLERS: [&str; 9] = [
+    "admission",
+    "approval",
+    "audit",
+    "bootstrap",
+    "install",
+    "machines",
+    "migration",
+    "modules",
+    "sites",
+];
 
 fn repository() -> &'static Path {
     Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../.."))

@@ -11,6 +11,7 @@ mod bootstrap;
 mod cel_cost;
 mod certificates;
 mod connecting;
+mod continuous_audit;
 mod corpus;
 mod custom_resources;
 mod defaults;

@@ -66,6 +66,7 @@ fn a_steady_cluster_sees_no_write_but_the_lease_even_across_a_restart() {
     stage.install("rules", &[forbid("a"), everywhere], json!({}));
     stage.declare("broken", json!({}));
     stage.await_ready("broken", "SourceUnreadable");
+    stage.await_audit("rules", |_| true);
 
     // The lease's renewals measure the time.
     let is_lease = |event: &Value| event["objectRef"]["resource"] == "leases";

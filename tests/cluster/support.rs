@@ -173,6 +173,16 @@ impl Stage {
         self.await_condition(&module_path(name), "Ready", reason)
     }
 
+    /// Waits for an audit of the active version of which `holds` is true, and returns it.
+    #[track_caller]
+    pub(crate) fn await_audit(&self, name: &str, holds: impl Fn(&Value) -> bool) -> Value {
+        let is_wanted = |module: &Value| {
+            let (audit, active) = (&module["status"]["audit"], &module["status"]["active"]);
+            audit.is_object() && audit["revision"] == active["revision"] && holds(audit)
+        };
+        self.await_object(&module_path(name), is_wanted)["status"]["audit"].take()
+    }
+
     /// Waits until creating `object` is refused with a message that contains `text`.
     #[track_caller]
     pub(crate) fn await_refusal(&self, object: &Value, text: &str) {

@@ -9,6 +9,7 @@
 //! | `modules` | Loads each Module into the `Registry`, registers its webhooks, writes its status |
 //! | `admission` | Answers the API server's AdmissionReviews |
 //! | [`approval`] | Approves and denies CertificateSigningRequests |
+//! | [`audit`] | Judges stored objects again, and publishes what it finds |
 //! | [`bootstrap`] | Writes bootstrap data for NodeConfigs |
 //! | [`machines`] | Serves Machines to the agents on nodes |
 //! | [`migration`] | Retires a legacy installation |
@@ -17,6 +18,7 @@
 
 mod admission;
 pub mod approval;
+pub mod audit;
 pub mod bootstrap;
 mod deprecated;
 pub mod install;
@@ -32,7 +34,10 @@ pub use deprecated::{facts, registration};
 pub use modules::{
     promote::promotion_patch, rollback::ANNOTATION as ROLLBACK_ANNOTATION, serving::Serving,
 };
-pub use operator::{OperatorConfig, POD_NAMESPACE_FILE, definitions, operate, pod_namespace};
+pub use operator::{
+    OperatorConfig, OperatorOptions, POD_NAMESPACE_FILE, definitions, operate, operate_with,
+    pod_namespace,
+};
 
 pub use serve::{ServeConfig, ServedModule, serve};
 pub use shared::{

@@ -14,7 +14,7 @@ use tokio::{
 
 use crate::{
     admission::{routes, shadow::Shadows},
-    approval, bootstrap, machines, migration,
+    approval, audit, bootstrap, machines, migration,
     modules::{self, Registrar},
     shared::{
         context::{Context, Webhooks},
@@ -72,9 +72,27 @@ pub struct OperatorConfig {
     pub sites: sites::Config,
 }
 
+/// Further settings of the operator. Unlike [`OperatorConfig`], this can gain fields.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct OperatorOptions {
+    /// The controller that judges stored objects.
+    pub audit: audit::Config,
+}
+
 /// Runs the operator until the process is told to stop.
 pub async fn operate(
     config: OperatorConfig,
+    cluster: kube::Config,
+    runtime: Runtime,
+) -> anyhow::Result<()> {
+    operate_with(config, OperatorOptions::default(), cluster, runtime).await
+}
+
+/// [`operate`], with other options than the default ones.
+pub async fn operate_with(
+    config: OperatorConfig,
+    options: OperatorOptions,
     cluster: kube::Config,
     runtime: Runtime,
 ) -> anyhow::Result<()> {
@@ -87,7 +105,8 @@ pub async fn operate(
     tokio::spawn(server::run(health, None, probes, Lifecycle::default()));
 
     let presented = ServingCertificate::new(metrics.clone());
-    let starting = start(&config, cluster, runtime, &lifecycle, &metrics, presented.clone());
+    let starting =
+        start(&config, options, cluster, runtime, &lifecycle, &metrics, presented.clone());
     let Some(started) = lifecycle.shutdown_started.run_until_cancelled(starting).await else {
         return Ok(());
     };
@@ -119,13 +138,14 @@ struct Started {
 
 async fn start(
     config: &OperatorConfig,
+    options: OperatorOptions,
     cluster: kube::Config,
     runtime: Runtime,
     lifecycle: &Lifecycle,
     metrics: &Metrics,
     presented: Arc<ServingCertificate>,
 ) -> anyhow::Result<Started> {
-    let client = connect(cluster)?;
+    let client = connect(cluster.clone())?;
     let namespace = config.namespace.clone().or_else(pod_namespace);
     let namespace = namespace.as_deref().unwrap_or("plimsoll-system").trim();
 
@@ -182,6 +202,7 @@ async fn start(
         sources,
     };
     context.webhooks.add(routes);
+    audit::start(&context, options.audit, cluster, registrar.exemptions(), &mut tasks)?;
     modules::start(&context, entries, registrar, &mut tasks);
     approval::start(&context, config.approval.clone(), &mut tasks).await?;
     bootstrap::start(&context, config.bootstrap.clone(), &mut tasks).await?;

@@ -7,6 +7,7 @@ use plimsoll_contract::Diagnostic;
 use plimsoll_engine::{NamedModule, site::PlanError, text};
 use plimsoll_operator::{
     Endpoint,
+    audit::REPORTS_ROLE,
     compat::WEBHOOK_PORT_ADVICE,
     install::{
         CONFIG, DEFAULT_NAMESPACE, Installation, Mount, OLDEST_KUBERNETES, Overrides, ProbeResult,
@@ -55,6 +56,10 @@ pub(crate) struct Install {
     /// The API server's URL from outside the cluster; never taken from the kubeconfig
     #[arg(long, value_name = "URL")]
     api_server_endpoint: Option<String>,
+
+    /// Have the audit write OpenReports, and add the role audit/reports
+    #[arg(long)]
+    audit_reports: bool,
 
     /// Forget the settings of earlier runs
     #[arg(long)]
@@ -152,10 +157,15 @@ impl Install {
         let config = [
             ("PLIMSOLL_SITE_KIND", &self.site_kind),
             ("PLIMSOLL_API_SERVER_ENDPOINT", &self.api_server_endpoint),
+            ("PLIMSOLL_AUDIT_REPORTS", &self.audit_reports.then(|| "true".into())),
         ];
         let config =
             config.iter().filter_map(|(key, value)| Some((*key, value.as_deref()?))).collect();
-        let (image, roles) = (self.image.as_deref(), &self.roles);
+        let mut roles = self.roles.clone();
+        if self.audit_reports && !roles.iter().any(|role| role == REPORTS_ROLE) {
+            roles.push(REPORTS_ROLE.into());
+        }
+        let (image, roles) = (self.image.as_deref(), &roles);
         let all = Overrides { settings, image, config, roles, mounts: &mounts }.apply(earlier)?;
         Ok((all, mounts.into_iter().map(|mount| mount.config_map).collect()))
     }

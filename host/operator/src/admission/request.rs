@@ -196,9 +196,7 @@ impl AdmissionCall<'_> {
     fn log_answer(&self, version: &Version, mode: Mode, answer: &Answer) {
         let mut policies = Vec::new();
         for violation in &answer.violations {
-            let declared =
-                version.hooks.iter().any(|hook| hook.route.policies.contains(&violation.policy));
-            let policy = if declared { violation.policy.as_str() } else { "other" };
+            let policy = version.policy_label(&violation.policy);
             self.metrics.count_violation(&version.name, policy, violation.action.as_str());
             if violation.action == Action::Deny && !policies.contains(&policy) {
                 policies.push(policy);

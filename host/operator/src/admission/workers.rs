@@ -15,9 +15,10 @@ use std::{
 use plimsoll_kube::api::locked;
 use tokio::{runtime::Handle, sync::oneshot};
 
+use crate::shared::tasks::lower_priority;
+
 /// As many as the runtime has sandboxes.
 const MAX_IDLE: usize = 64;
-const LOWEST_PRIORITY: i32 = 19;
 
 type Job = Box<dyn FnOnce() + Send>;
 
@@ -34,8 +35,7 @@ fn idle() -> MutexGuard<'static, Vec<Sender<Job>>> {
 /// Lowers the priority of the worker that calls it.
 pub(super) fn demote() {
     IS_DEMOTED.set(true);
-    // On Linux the priority is per thread. If this fails, calls just share the cores evenly.
-    let _ = rustix::process::setpriority_process(None, LOWEST_PRIORITY);
+    lower_priority();
 }
 
 /// `None` if `work` panicked, or no thread could be started.
@@ -71,6 +71,7 @@ fn start() -> Option<Sender<Job>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::shared::tasks::LOWEST_PRIORITY;
 
     #[tokio::test]
     async fn a_demoted_worker_takes_no_further_call_and_demotes_no_other_thread() {

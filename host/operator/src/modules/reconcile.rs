@@ -20,6 +20,7 @@ use super::{
 };
 use crate::shared::{
     archive::{self, ArchiveError, ArchiveWriter},
+    audit_status::AuditStatus,
     context::Context,
     module_status::ModuleStatus,
     registry::{LoadState, ModuleEntries, ModuleEntry},
@@ -190,7 +191,7 @@ impl Reconciler {
         }
         metadata["name"] = json!(name);
         let (version, kind) = (Module::api_version(&()), Module::kind(&()));
-        let status = Status { module: new.clone(), rollout };
+        let status = Status { module: new.clone(), rollout, audit: AuditStatus::of(object) };
         let body =
             json!({"apiVersion": version, "kind": kind, "metadata": metadata, "status": status});
         let params = api::post_params();

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::shared::{
     archive,
+    audit_status::AuditStatus,
     crd::{generated, read_definitions},
     module_status::ModuleStatus,
     rollout_status::RolloutStatus,
@@ -31,7 +32,8 @@ use crate::shared::{
     printcolumn = r#"{"name": "Candidate", "type": "string", "jsonPath": ".status.candidate.version"}"#,
     printcolumn = r#"{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}"#,
     printcolumn = r#"{"name": "Digest", "type": "string", "priority": 1, "jsonPath": ".status.active.digest"}"#,
-    printcolumn = r#"{"name": "Message", "type": "string", "priority": 1, "jsonPath": ".status.conditions[?(@.type==\"Ready\")].message"}"#
+    printcolumn = r#"{"name": "Message", "type": "string", "priority": 1, "jsonPath": ".status.conditions[?(@.type==\"Ready\")].message"}"#,
+    printcolumn = r#"{"name": "Audit", "type": "string", "priority": 1, "jsonPath": ".status.audit.message"}"#
 )]
 pub(crate) struct Spec {
     #[serde(flatten)]
@@ -46,6 +48,9 @@ pub(crate) struct Status {
     /// The latest staged rollout, if the spec has a `rollout`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) rollout: Option<RolloutStatus>,
+    /// What the latest audit of stored objects found, for an admission module.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) audit: Option<AuditStatus>,
 }
 
 pub(crate) fn definitions() -> Vec<Value> {

@@ -42,7 +42,14 @@ impl<M: Metric + Clone, const N: usize> Family<M, N> {
 
     /// Removes the series of `module`, which must be the first label.
     pub(crate) fn forget(&self, module: &str) {
-        locked(&self.series).retain(|values, _| values.first().is_none_or(|first| first != module));
+        self.replace(module, []);
+    }
+
+    /// Replaces all series of `module` at once, so that no scrape sees only some of them.
+    pub(crate) fn replace(&self, module: &str, new: impl IntoIterator<Item = ([String; N], M)>) {
+        let mut series = locked(&self.series);
+        series.retain(|values, _| values.first().is_none_or(|first| first != module));
+        series.extend(new);
     }
 
     /// The help text names the labels, because a family without samples does not show them.

@@ -1,6 +1,7 @@
 //! What several controllers need. Nothing here imports a controller.
 
 pub(crate) mod archive;
+pub(crate) mod audit_status;
 pub mod compat;
 pub(crate) mod conditions;
 pub(crate) mod config_file;

@@ -4,12 +4,14 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use kube::{
-    Api, Client,
+    Api, Client, ResourceExt,
     api::{ApiResource, DynamicObject, GroupVersionKind},
 };
+use plimsoll_kube::api::{self, ApiError};
 use plimsoll_runtime::Mode;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 
 /// The state of the Module, as reported by the leader replica.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -137,6 +139,33 @@ impl ModuleStatus {
 pub fn modules(client: Client) -> Api<DynamicObject> {
     let kind = GroupVersionKind::gvk("plimsoll.dev", "v1alpha1", "Module");
     Api::all_with(client, &ApiResource::from_gvk(&kind))
+}
+
+/// Reads one Module, even if its spec is unreadable.
+pub(crate) async fn read(
+    modules: &Api<DynamicObject>,
+    name: &str,
+) -> Result<DynamicObject, ApiError> {
+    api::call(api::raw(modules).get(name)).await?.outline().ok_or_else(ApiError::unreadable)
+}
+
+/// Replaces one field of the status of `live`, or fails with a conflict if that has changed.
+pub(crate) async fn replace_field(
+    modules: &Api<DynamicObject>,
+    live: &DynamicObject,
+    field: &str,
+    value: Value,
+) -> Result<(), ApiError> {
+    let name = live.name_any();
+    let mut body = json!({
+        "apiVersion": "plimsoll.dev/v1alpha1",
+        "kind": "Module",
+        "metadata": {"name": name, "resourceVersion": live.metadata.resource_version},
+        "status": live.data["status"],
+    });
+    body["status"][field] = value;
+    let (modules, params) = (api::raw(modules), api::post_params());
+    api::call(modules.replace_subresource("status", &name, &params, &body)).await.map(drop)
 }
 
 impl RollbackStatus {

@@ -1,5 +1,6 @@
 //! `plimsoll operator`, and what it shares with `plimsoll serve`.
 
+mod audit;
 mod bootstrap;
 pub(super) mod decisions;
 mod duration;
@@ -9,7 +10,7 @@ mod sites;
 
 use std::{net::SocketAddr, time::Duration};
 
-use plimsoll_operator::{Endpoint, OperatorConfig, WebhookUrl};
+use plimsoll_operator::{Endpoint, OperatorConfig, OperatorOptions, WebhookUrl};
 use plimsoll_runtime::{Config, Runtime};
 use tracing::level_filters::LevelFilter;
 
@@ -58,6 +59,9 @@ pub(crate) struct Operator {
     /// How long to go on serving after SIGTERM, while the Service moves its traffic
     #[arg(long, value_name = "DURATION", default_value = "5s", value_parser = duration("0s", "1h"))]
     shutdown_delay: Duration,
+
+    #[command(flatten)]
+    audit: audit::Flags,
 
     #[command(flatten)]
     bootstrap: bootstrap::Flags,
@@ -109,10 +113,13 @@ impl Operator {
             migration: self.migration.config(),
             sites: self.sites.config(),
         };
+        let mut options = OperatorOptions::default();
+        options.audit = self.audit.config();
         let runtime = Runtime::new(Config::default())?;
         let _log = self.decisions.start(&runtime)?;
         block_on(async {
-            plimsoll_operator::operate(config, self.cluster.config().await?, runtime).await
+            let cluster = self.cluster.config().await?;
+            plimsoll_operator::operate_with(config, options, cluster, runtime).await
         })
     }
 }

@@ -47,6 +47,11 @@ impl Registrar {
         Self { phases, endpoint, namespace: namespace.into(), exemptions }
     }
 
+    /// The requests that the webhooks leave out.
+    pub(crate) fn exemptions(&self) -> Arc<Exemptions> {
+        self.exemptions.clone()
+    }
+
     /// Whether the existing configurations have been listed yet.
     pub(crate) fn is_synced(&self) -> bool {
         self.phases.iter().all(|phase| phase.mirror.borrow().is_some())

@@ -94,6 +94,12 @@ impl Version {
         sha256(json!(parts).to_string())[..12].into()
     }
 
+    /// `policy` as a metric's label. A guest may report any name, so only declared ones are kept.
+    pub(crate) fn policy_label<'a>(&self, policy: &'a str) -> &'a str {
+        let mut declared = self.hooks.iter().flat_map(|hook| &hook.route.policies);
+        if declared.any(|name| name == policy) { policy } else { "other" }
+    }
+
     /// For a render module, whether it is a singleton or runs once for each Site.
     pub(crate) fn scope(&self) -> Scope {
         self.component.scope_of(self.loaded.module().manifest())

@@ -93,23 +93,14 @@ async fn write(
     old: &RolloutStatus,
     new: &RolloutStatus,
 ) -> Result<(), ApiError> {
-    // The raw API does not parse the whole spec, which may be unreadable.
-    let modules = api::raw(modules);
-    let live = api::call(modules.get(name)).await?.outline().ok_or_else(ApiError::unreadable)?;
+    let live = module_status::read(modules, name).await?;
     if live.metadata.uid.as_ref() != Some(&entry.uid)
         || live.metadata.generation != entry.latest_generation
         || RolloutStatus::of(&live).as_ref() != Some(old)
     {
         return Ok(());
     }
-    let mut body = json!({
-        "apiVersion": "plimsoll.dev/v1alpha1",
-        "kind": "Module",
-        "metadata": {"name": name, "resourceVersion": live.metadata.resource_version},
-        "status": live.data["status"],
-    });
-    body["status"]["rollout"] = json!(new);
-    api::call(modules.replace_subresource("status", name, &api::post_params(), &body)).await?;
+    module_status::replace_field(modules, &live, "rollout", json!(new)).await?;
     if (old.phase, old.wave) != (new.phase, new.wave) {
         let (version, phase, wave) = (&new.to.version, new.phase, new.wave);
         tracing::info!(component = name, version, ?phase, wave, "a rollout has advanced");

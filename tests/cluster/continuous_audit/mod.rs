@@ -1,0 +1,5 @@
+//! The operator's audit of stored objects.
+
+mod counts;
+mod reports;
+mod support;
