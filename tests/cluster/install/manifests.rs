@@ -230,3 +230,12 @@ fn a_setting_that_cannot_work_is_refused_by_name() {
         );
     }
 }
+
+#[test]
+fn one_flag_turns_on_reports_and_adds_their_role() {
+    let by_hand =
+        printed(&["--role=audit/reports", "--set-string=config.PLIMSOLL_AUDIT_REPORTS=true"]);
+    assert_eq!(printed(&["--audit-reports"]), by_hand);
+    assert_eq!(printed(&["--audit-reports", "--role=audit/reports"]), by_hand);
+    assert_ne!(printed(&[]), by_hand);
+}

@@ -82,16 +82,21 @@ pub fn send(
     let attempt = async {
         let stream = TcpStream::connect(address).await?;
         let Some(trusted) = trusted else { return exchange(stream, request).await };
-        let mut roots = RootCertStore::empty();
-        for certificate in CertificateDer::pem_slice_iter(trusted.as_bytes()) {
-            roots.add(certificate?)?;
-        }
-        #[expect(deprecated, reason = "the same provider as the servers under test")]
-        let config = ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
-        let stream = TlsConnector::from(Arc::new(config)).connect(address.ip().into(), stream);
+        let stream = TlsConnector::from(trusting(trusted)?).connect(address.ip().into(), stream);
         exchange(stream.await?, request).await
     };
     block_on(async { tokio::time::timeout(TIMEOUT, attempt).await? })
+}
+
+/// A client's settings that trust these PEM certificates alone.
+pub(crate) fn trusting(certificates: &str) -> Result<Arc<ClientConfig>, Box<dyn Error>> {
+    let mut roots = RootCertStore::empty();
+    for certificate in CertificateDer::pem_slice_iter(certificates.as_bytes()) {
+        roots.add(certificate?)?;
+    }
+    #[expect(deprecated, reason = "the same provider as the servers under test")]
+    let config = ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+    Ok(Arc::new(config))
 }
 
 async fn exchange(

@@ -25,6 +25,7 @@ mod process;
 mod proxy;
 mod registry;
 mod server;
+mod webhook;
 
 use std::{
     fmt::Debug,
@@ -46,6 +47,7 @@ pub use process::{Process, Scratch, free_address, succeed};
 pub use proxy::Proxy;
 pub use registry::{Cosign, Registry};
 pub use server::Server;
+pub use webhook::WebhookClient;
 
 /// The limit on any wait. It is generous, since only a test that is about to fail reaches it.
 const TIMEOUT: Duration = Duration::from_secs(120);

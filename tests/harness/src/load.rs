@@ -42,14 +42,7 @@ impl Load<'_> {
     /// Panics if a connection breaks.
     pub fn run(&self) -> Served {
         assert!(self.address.ip().is_loopback());
-        let request = |body: &String| {
-            let head = format!(
-                "POST {} HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json",
-                self.path
-            );
-            format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len())
-        };
-        let requests: Arc<[String]> = self.bodies.iter().map(request).collect();
+        let requests: Arc<[String]> = self.bodies.iter().map(|it| post(self.path, it)).collect();
         // One thread, so that the server has the other cores.
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
         runtime.block_on(async {
@@ -102,7 +95,13 @@ async fn converse(
     Ok(responses)
 }
 
-fn whole_body(response: &[u8]) -> Option<&str> {
+/// The text of a request that sends the JSON `body` to `path`.
+pub(crate) fn post(path: &str, body: &str) -> String {
+    let head = format!("POST {path} HTTP/1.1\r\nhost: localhost\r\ncontent-type: application/json");
+    format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len())
+}
+
+pub(crate) fn whole_body(response: &[u8]) -> Option<&str> {
     let (head, body) = str::from_utf8(response).ok()?.split_once("\r\n\r\n")?;
     let (_, length) = head.split_once("ength: ").expect("a response with a length");
     (length.lines().next()?.parse() == Ok(body.len())).then_some(body)
