@@ -123,11 +123,11 @@ fn only_the_leader_audits_and_turning_audits_off_removes_the_counts() {
 }
 
 #[test]
-fn a_wildcard_names_the_kinds_that_it_may_not_list_but_no_noise_and_nothing_exempt() {
+fn a_wildcard_names_the_kinds_that_it_cannot_list_but_no_noise_and_nothing_exempt() {
     let stage = Stage::of_its_own();
     stage.namespace("wild");
     stage.apply(&labelled(pod("wild", "a"), "wild"));
-    let _operator = stage.operator(&[SELDOM]);
+    let _operator = stage.operator(&[OFTEN]);
     stage.install("rules", &[forbid_label("wild", &["*"])], json!({}));
     let audit = stage.await_audit("rules", |_| true);
     assert_eq!(audit["violations"], 1, "{audit}");
@@ -137,6 +137,18 @@ fn a_wildcard_names_the_kinds_that_it_may_not_list_but_no_noise_and_nothing_exem
     let others =
         ["events", "events.events.k8s.io", "leases.coordination.k8s.io", "deployments.apps"];
     assert_eq!(others.map(is_named), [false; 4]);
+
+    // The API server cannot find this Service, so the API is down.
+    let service = json!({"namespace": "wild", "name": "absent"});
+    stage.apply(&json!({
+        "apiVersion": "apiregistration.k8s.io/v1",
+        "kind": "APIService",
+        "metadata": {"name": "v1.down.example"},
+        "spec": {"group": "down.example", "version": "v1", "groupPriorityMinimum": 1, "versionPriority": 1, "service": service},
+    }));
+    let audit = stage.await_audit("rules", |it| it["unaudited"][0]["reason"] == "DiscoveryFailed");
+    assert_eq!(audit["unaudited"][0]["resources"], json!(["down.example/v1"]));
+    assert_eq!(audit["violations"], 1);
 }
 
 #[test]
