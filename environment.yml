@@ -14,6 +14,8 @@ dependencies:
   - crane=0.21.6
   - oras=1.2.3
   - kustomize=5.8.1
+  - opa=1.17.0
+  - conftest=0.68.0
   - pre-commit=4.7.0
   - cargo-deny=0.19.0
   - shellcheck=0.11.0

@@ -12,7 +12,8 @@ use std::{
 use walkdir::WalkDir;
 use wit_component::ComponentEncoder;
 
-const GUESTS: [&str; 6] = ["admission-cel", "admission-rego", "chart", "csr", "node", "render"];
+const GUESTS: [&str; 7] =
+    ["admission-cel", "admission-native", "admission-rego", "chart", "csr", "node", "render"];
 const TARGET: &str = "wasm32-unknown-unknown";
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;

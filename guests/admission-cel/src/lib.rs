@@ -1,3 +1,3 @@
-//! The stock admission guest for sources without Rego. The linker leaves the interpreter out.
+//! The stock admission guest for sources with Kyverno's or Gatekeeper's CEL.
 
-plimsoll_sdk::export_admission!(plimsoll_admission::Admission);
+plimsoll_sdk::export_admission!(plimsoll_admission::MixedAdmission<false>);

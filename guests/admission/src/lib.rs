@@ -17,6 +17,7 @@ mod host;
 mod inspect;
 mod load;
 mod matching;
+mod mixed;
 mod mutate;
 mod params;
 mod policy;
@@ -34,13 +35,13 @@ use plimsoll_sdk::{
     },
 };
 
-pub use crate::rego::AdmissionWithRego;
+pub use crate::mixed::MixedAdmission;
 use crate::{
     evaluator::Evaluator, exemption::Exemption, inspect::Inspector, policy::Policy,
     request::Request,
 };
 
-/// A loaded module of kind `admission` that has no Rego.
+/// A loaded module of kind `admission` that has only Kubernetes' own policies.
 #[derive(Debug)]
 pub struct Admission {
     /// The policies that can have an effect, sorted by phase and name.
@@ -56,7 +57,7 @@ impl Admitter for Admission {
         source: Source,
         settings: serde_json::Value,
     ) -> Result<(Self, Description), Vec<Diagnostic>> {
-        Self::load_with(&source, &settings, None)
+        Self::load_with(&source, &settings, &load::Readers::NONE)
     }
 
     fn admit(
@@ -93,9 +94,9 @@ impl Admission {
     fn load_with(
         source: &Source,
         settings: &serde_json::Value,
-        rego: Option<load::RegoLoader>,
+        readers: &load::Readers,
     ) -> Result<(Self, Description), Vec<Diagnostic>> {
-        let (policies, warnings) = load::load(source, settings, rego)?;
+        let (policies, warnings) = load::load(source, settings, readers)?;
         let exemptions = policies.iter().flat_map(|policy| &policy.exemptions);
         let mut expiring = Vec::from_iter(exemptions.filter(|it| it.expiry.is_some()).cloned());
         // Several policies may share one exemption.

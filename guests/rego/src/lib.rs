@@ -4,12 +4,12 @@
 //! rewrites what regorus would evaluate differently, and refuses at load what OPA refuses when it compiles.
 
 mod builtins;
+mod lexical;
 mod outline;
 mod parse;
 mod problem;
 mod rewrite;
 mod syntax;
-mod template;
 
 use std::cell::RefCell;
 

@@ -7,7 +7,7 @@ use regorus::{
     unstable::{Module, Ref},
 };
 
-use crate::{File, Place, Problem, Version, template};
+use crate::{File, Place, Problem, Version, lexical};
 
 /// How regorus refuses `a[x] { ... } { ... }`.
 const SECOND_BODY: &str = "else cannot be used with set rules";
@@ -33,7 +33,7 @@ pub(crate) fn parse(file: &File<'_>) -> Result<(Ref<Module>, String), Problem> {
 }
 
 fn parse_as(file: &File<'_>, version: Version) -> Result<(Ref<Module>, String), Problem> {
-    let (mut engine, mut text) = (new_engine(), template::expand(file.text));
+    let (mut engine, mut text) = (new_engine(), lexical::correct(file.text));
     engine.set_rego_v0(version == Version::V0);
     while let Err(error) = engine.add_policy(file.name.into(), text.clone()) {
         let problem = Problem::read(&error.to_string(), &[*file]);

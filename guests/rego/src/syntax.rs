@@ -2,6 +2,12 @@
 
 use regorus::unstable::{Expr, Literal, Query, Rule, RuleHead};
 
+pub(crate) fn is_keyword(name: &str) -> bool {
+    const KEYWORDS: &str =
+        "as contains default else every false if import in not null package some true with";
+    KEYWORDS.split(' ').any(|keyword| keyword == name)
+}
+
 /// A chain such as `data.a[x].b` as its first name and its keys. A computed key is `None`.
 pub(crate) fn reference(expr: &Expr) -> Option<(&str, Vec<Option<&str>>)> {
     let (start, key) = match expr {

@@ -4,7 +4,7 @@
 //! compiler. [`open`] turns a path into a [`Module`], and [`builtin`] a name.
 
 pub mod chart;
-mod rego;
+mod policies;
 
 use std::path::Path;
 
@@ -34,8 +34,17 @@ macro_rules! wasm {
 /// A source is built with the first row that has its world and detects it. The last row of each
 /// world is the guest for Plimsoll's own format, and takes any source.
 static GUESTS: &[StockGuest] = &[
-    StockGuest { world: Kind::Admission, bytes: wasm!("admission-rego"), detect: rego::is_in },
-    StockGuest { world: Kind::Admission, bytes: wasm!("admission-cel"), detect: |_| true },
+    StockGuest {
+        world: Kind::Admission,
+        bytes: wasm!("admission-rego"),
+        detect: policies::has_rego,
+    },
+    StockGuest {
+        world: Kind::Admission,
+        bytes: wasm!("admission-cel"),
+        detect: policies::has_foreign,
+    },
+    StockGuest { world: Kind::Admission, bytes: wasm!("admission-native"), detect: |_| true },
     StockGuest { world: Kind::Csr, bytes: wasm!("csr"), detect: |_| true },
     StockGuest { world: Kind::Node, bytes: wasm!("node"), detect: |_| true },
     StockGuest { world: Kind::Render, bytes: wasm!("chart"), detect: Source::is_chart },

@@ -32,7 +32,10 @@ pub(super) const FUNCTIONS: &[Declared] = &[
     function("time.toCron", &[1], |host, a| {
         let Value::Timestamp(seconds, _, minutes) = a[0] else { return None };
         let local = jiff::Timestamp::from_second(seconds + i64::from(minutes) * 60).ok()?;
-        text(host, &local.strftime("%-M %-H %-d %-m %w").to_string())
+        let it = jiff::tz::Offset::UTC.to_datetime(local);
+        let fields =
+            [it.minute(), it.hour(), it.day(), it.month(), it.weekday().to_sunday_zero_offset()];
+        text(host, &fields.map(|field| field.to_string()).join(" "))
     }),
     function("time.truncate", &[2], |_, a| {
         let [Value::Timestamp(seconds, nanos, zone), Value::Duration(step)] = *a else {

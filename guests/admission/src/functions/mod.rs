@@ -7,7 +7,7 @@ mod lookup;
 mod math;
 mod resource;
 
-use std::rc::Rc;
+use std::{collections::BTreeSet, rc::Rc};
 
 use plimsoll_cel::{Arena, Env, Error, Function, Outcome, Value, json};
 use plimsoll_sdk::{Missing, contract::facts::Want};
@@ -80,9 +80,14 @@ impl Functions {
     pub(crate) fn declare(&mut self, env: &mut Env, tables: &[&'static [Declared]]) {
         for declared in tables.iter().copied().flatten() {
             let declare = if declared.is_method { Env::method } else { Env::function };
-            let each =
-                declared.arities.iter().map(|it| (declare(env, declared.name, *it), declared));
-            Rc::make_mut(&mut self.0).extend(each);
+            // Kyverno has each function that starts with a capital in lower case too.
+            let (library, own) =
+                declared.name.split_at(declared.name.rfind('.').map_or(0, |at| at + 1));
+            let lower = format!("{library}{}{}", own[..1].to_ascii_lowercase(), &own[1..]);
+            for name in BTreeSet::from([declared.name, &lower]) {
+                let each = declared.arities.iter().map(|it| (declare(env, name, *it), declared));
+                Rc::make_mut(&mut self.0).extend(each);
+            }
         }
     }
 

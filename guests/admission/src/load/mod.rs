@@ -28,18 +28,37 @@ use self::{
 };
 use crate::policy::{Binding, Params, Policy};
 
-/// The readers that need the interpreter of Rego.
-#[derive(Clone, Copy)]
-pub(crate) struct RegoLoader {
-    template: gatekeeper::CompileRego,
-    conftest: fn(&Source, &Objects<'_>, &Reader<'_>) -> Vec<Policy>,
+/// The readers that a guest has for the policies of other engines.
+pub(crate) struct Readers {
+    objects: Option<ReadObjects>,
+    template: Option<gatekeeper::CompileRego>,
+    conftest: Option<ReadRego>,
 }
 
-pub(crate) const REGO: RegoLoader =
-    RegoLoader { template: gatekeeper::compile_rego, conftest: conftest::read };
+type ReadObjects = fn(&Objects<'_>, &Reader<'_>, Option<gatekeeper::CompileRego>) -> Vec<Policy>;
+type ReadRego = fn(&Source, &Objects<'_>, &Reader<'_>) -> Vec<Policy>;
 
-/// The help for Rego in a module that was built on the other guest.
-const NO_REGO: &str = "this guest has no interpreter of Rego; remove `guest` from `module.yaml`";
+impl Readers {
+    pub(crate) const NONE: Self = Self { objects: None, template: None, conftest: None };
+    pub(crate) const CEL: Self = Self { objects: Some(read_foreign), ..Self::NONE };
+    pub(crate) const ALL: Self = Self {
+        template: Some(gatekeeper::compile_rego),
+        conftest: Some(conftest::read),
+        ..Self::CEL
+    };
+}
+
+fn read_foreign(
+    objects: &Objects<'_>,
+    settings: &Reader<'_>,
+    compile: Option<gatekeeper::CompileRego>,
+) -> Vec<Policy> {
+    kyverno::read(objects).into_iter().chain(gatekeeper::read(objects, settings, compile)).collect()
+}
+
+/// The help for a policy that the module's guest has no reader for.
+const WRONG_GUEST: &str =
+    "the module's guest is for other policies; remove `guest` from `module.yaml`";
 
 const METADATA: &[&str] = &[
     "name",
@@ -63,7 +82,7 @@ const METADATA: &[&str] = &[
 pub(crate) fn load(
     source: &Source,
     settings: &serde_json::Value,
-    rego: Option<RegoLoader>,
+    readers: &Readers,
 ) -> Result<(Vec<Policy>, Vec<Diagnostic>), Vec<Diagnostic>> {
     let diagnostics = Diagnostics::default();
     let mut documents = Vec::new();
@@ -101,15 +120,22 @@ pub(crate) fn load(
             attach(binding, &object, (phase, policy), &mut policies);
         }
     }
-    policies.extend(kyverno::read(&objects));
-    policies.extend(gatekeeper::read(&objects, &settings, rego.map(|it| it.template)));
-    match (conftest::files(source).next(), rego) {
-        (None, _) => {}
-        (Some(_), Some(rego)) => policies.extend((rego.conftest)(source, &objects, &settings)),
-        (Some((path, _)), None) => {
-            let error = Diagnostic::new("this file cannot be loaded").with_help(NO_REGO);
-            settings.report(error.at(Position::new(path, 0, 0)));
-        }
+    policies.extend(
+        readers.objects.into_iter().flat_map(|read| read(&objects, &settings, readers.template)),
+    );
+    let rego = conftest::files(source).next().map(|(path, _)| Position::new(path, 0, 0));
+    if let (Some(read), Some(_)) = (readers.conftest, &rego) {
+        policies.extend(read(source, &objects, &settings));
+    }
+    let foreign =
+        objects.kyverno.first().or(objects.constraints.first()).and_then(|it| it.object.position());
+    let unread = [
+        foreign.filter(|_| readers.objects.is_none()),
+        rego.filter(|_| readers.conftest.is_none()),
+    ];
+    for position in unread.into_iter().flatten() {
+        settings
+            .report(Diagnostic::new("this cannot be loaded").at(position).with_help(WRONG_GUEST));
     }
     policies.sort_by(|a, b| (a.phase, &a.name).cmp(&(b.phase, &b.name)));
 

@@ -1,7 +1,4 @@
 //! Policies in Rego.
-//!
-//! Only [`AdmissionWithRego`] leads to the code that makes a [`RegoCheck`], so the linker leaves the
-//! interpreter out of a guest that exports [`Admission`].
 
 pub(crate) mod conftest;
 pub(crate) mod gatekeeper;
@@ -10,15 +7,9 @@ use std::{collections::BTreeMap, fmt::Debug};
 
 use plimsoll_cel::{Arena, Value};
 use plimsoll_rego::Value as Rego;
-use plimsoll_sdk::{
-    Diagnostic, Facts, Missing, Source, Stop,
-    admission::{
-        Admitter, Answer, Check, Description, Options, Phase,
-        inspect::{Inquiry, Inspection},
-    },
-};
+use plimsoll_sdk::{Missing, admission::Check};
 
-use crate::{Admission, load, request::Request};
+use crate::request::Request;
 
 /// A rule in Rego that gives messages.
 pub(crate) trait RegoCheck: Debug {
@@ -33,41 +24,6 @@ pub(crate) enum RuleResult {
     /// conftest's `exception` turns the rule off for this object.
     Excepted,
     Error(String),
-}
-
-/// A loaded module of kind `admission` that may have Rego.
-#[derive(Debug)]
-pub struct AdmissionWithRego(Admission);
-
-impl Admitter for AdmissionWithRego {
-    fn load(
-        source: Source,
-        settings: serde_json::Value,
-    ) -> Result<(Self, Description), Vec<Diagnostic>> {
-        let (admission, description) = Admission::load_with(&source, &settings, Some(load::REGO))?;
-        Ok((Self(admission), description))
-    }
-
-    fn admit(
-        &self,
-        request: &str,
-        phase: Phase,
-        options: &Options,
-        facts: &Facts,
-    ) -> Result<Answer, Stop> {
-        self.0.admit(request, phase, options, facts)
-    }
-
-    fn inspect(
-        &self,
-        request: &str,
-        phase: Phase,
-        options: &Options,
-        inquiry: &Inquiry,
-        facts: &Facts,
-    ) -> Result<(Answer, Inspection), Stop> {
-        self.0.inspect(request, phase, options, inquiry, facts)
-    }
 }
 
 /// Converts a value that was read from JSON.

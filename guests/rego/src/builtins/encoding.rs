@@ -1,8 +1,8 @@
-//! Hashes, JSON, YAML and the queries of URLs.
+//! Base64, hashes, JSON, YAML and the queries of URLs.
 
 use std::collections::BTreeMap;
 
-use data_encoding::{BASE64URL_NOPAD, HEXLOWER};
+use data_encoding::{BASE64, BASE64URL, Encoding, HEXLOWER};
 use hmac::{EagerHash, Hmac, KeyInit, Mac};
 use md5::Md5;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
@@ -16,6 +16,15 @@ use super::{Builtin, array, items, string};
 const IN_QUERY: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 pub(super) const BUILTINS: &[Builtin] = &[
+    ("base64.encode", 1, |a| Some(BASE64.encode(string(&a[0])?.as_bytes()).into())),
+    ("base64.decode", 1, |a| from_base64(&BASE64, string(&a[0])?).map(lossy)),
+    ("base64.is_valid", 1, |a| {
+        Some(string(&a[0]).and_then(|it| from_base64(&BASE64, it)).is_some().into())
+    }),
+    ("base64url.decode", 1, |a| from_base64url(string(&a[0])?).map(lossy)),
+    ("json.is_valid", 1, |a| {
+        Some(string(&a[0]).is_some_and(|it| serde_json::from_str::<Json>(it).is_ok()).into())
+    }),
     ("crypto.md5", 1, hash::<Md5>),
     ("crypto.sha1", 1, hash::<Sha1>),
     ("crypto.sha256", 1, hash::<Sha256>),
@@ -27,7 +36,7 @@ pub(super) const BUILTINS: &[Builtin] = &[
     ("io.jwt.decode", 1, |a| {
         let parts = Vec::from_iter(string(&a[0])?.split('.'));
         let [header, payload, signature] = parts[..] else { return None };
-        let bytes = |part: &str| BASE64URL_NOPAD.decode(part.trim_end_matches('=').as_bytes()).ok();
+        let bytes = from_base64url;
         let object = |part| serde_json::from_slice::<Json>(&bytes(part)?).ok().map(Value::from);
         Some(array([object(header)?, object(payload)?, HEXLOWER.encode(&bytes(signature)?).into()]))
     }),
@@ -63,6 +72,22 @@ pub(super) const BUILTINS: &[Builtin] = &[
         Some(BTreeMap::from_iter(fields.into_iter().map(|(key, all)| (key, array(all)))).into())
     }),
 ];
+
+/// Go skips line breaks, and does not check the bits that padding leaves over.
+fn from_base64(encoding: &Encoding, text: &str) -> Option<Vec<u8>> {
+    let mut lenient = encoding.specification();
+    (lenient.ignore, lenient.check_trailing_bits) = ("\r\n".into(), false);
+    lenient.encoding().ok()?.decode(text.as_bytes()).ok()
+}
+
+fn from_base64url(text: &str) -> Option<Vec<u8>> {
+    let missing = if text.ends_with('=') { 0 } else { text.len().next_multiple_of(4) - text.len() };
+    from_base64(&BASE64URL, &[text, &"=".repeat(missing)].concat())
+}
+
+fn lossy(bytes: Vec<u8>) -> Value {
+    String::from_utf8_lossy(&bytes).into_owned().into()
+}
 
 fn hash<H: Digest>(arguments: &[Value]) -> Option<Value> {
     Some(HEXLOWER.encode(&H::digest(string(&arguments[0])?)).into())

@@ -4,6 +4,8 @@ mod collections;
 mod encoding;
 mod glob;
 mod net;
+mod numbers;
+mod objects;
 pub(crate) mod operators;
 mod patterns;
 mod text;
@@ -54,6 +56,8 @@ fn all() -> impl Iterator<Item = &'static Builtin> {
         encoding::BUILTINS,
         glob::BUILTINS,
         net::BUILTINS,
+        numbers::BUILTINS,
+        objects::BUILTINS,
         operators::BUILTINS,
         patterns::BUILTINS,
         text::BUILTINS,

@@ -38,9 +38,7 @@ pub(crate) fn set_time(now: Option<i64>) {
 
 pub(super) const BUILTINS: &[Builtin] = &[
     ("time.now_ns", 0, |_| Some(NOW.get()?.checked_mul(1_000_000_000)?.into())),
-    ("time.parse_duration_ns", 1, |a| {
-        Some(plimsoll_gotime::parse_duration(string(&a[0])?)?.into())
-    }),
+    ("time.parse_duration_ns", 1, |a| duration(string(&a[0])?).map(Value::from)),
     ("time.parse_rfc3339_ns", 1, |a| nanoseconds(layout::parse(RFC_3339, string(&a[0])?)?.0)),
     ("time.parse_ns", 2, |a| nanoseconds(layout::parse(named(string(&a[0])?), string(&a[1])?)?.0)),
     ("time.date", 1, |a| Some(array(fields(read(&a[0])?.datetime())[..3].to_vec()))),
@@ -65,6 +63,23 @@ pub(super) const BUILTINS: &[Builtin] = &[
     }),
     ("time.diff", 2, |a| difference(&read(&a[0])?, &read(&a[1])?)),
 ];
+
+/// Go's durations, and also days, weeks and years of 365 days.
+fn duration(text: &str) -> Option<i64> {
+    let mut in_hours = String::new();
+    for part in text.split_inclusive(['d', 'w', 'y']) {
+        let hours =
+            [('d', 24.0), ('w', 168.0), ('y', 8760.0)].into_iter().find(|it| part.ends_with(it.0));
+        let Some((unit, hours)) = hours else {
+            in_hours += part;
+            continue;
+        };
+        let number = part.strip_suffix(unit)?;
+        let before = number.trim_end_matches(|it: char| it.is_ascii_digit() || it == '.');
+        in_hours += &format!("{before}{}h", number[before.len()..].parse::<f64>().ok()? * hours);
+    }
+    plimsoll_gotime::parse_duration(&in_hours)
+}
 
 fn named(layout: &str) -> &str {
     LAYOUTS.iter().find(|(name, _)| *name == layout).map_or(layout, |(_, found)| found)

@@ -19,7 +19,10 @@ use std::collections::BTreeSet;
 use regorus::unstable::{Expr, Module, Rule, RuleBody, RuleHead, Span};
 
 use self::scope::Scopes;
-use crate::{Place, Problem, syntax};
+use crate::{
+    Place, Problem,
+    syntax::{self, is_keyword},
+};
 
 /// Encloses a line number in the text that is being written. JSON escapes it in any string.
 const LINE_MARK: char = '\u{1}';
@@ -80,12 +83,6 @@ fn path(chain: &Expr) -> String {
             .map(|it| (*it).to_owned())
             .chain(names.iter().skip(1).map(|it| field(it))),
     )
-}
-
-fn is_keyword(name: &str) -> bool {
-    const KEYWORDS: &str =
-        "as contains default else every false if import in not null package some true with";
-    KEYWORDS.split(' ').any(|keyword| keyword == name)
 }
 
 /// `.name`, or `["name"]` where that is needed.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use regorus::unstable::{Expr, Span};
 
-use super::is_keyword;
+use crate::syntax::is_keyword;
 
 #[derive(Default)]
 struct Scope<'m> {

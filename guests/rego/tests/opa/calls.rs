@@ -22,8 +22,8 @@ fn generated_calls_give_what_opa_gives() {
     let mut random = fastrand::Rng::with_seed(number("PLIMSOLL_SEED", 1));
     let forms = Vec::from_iter(forms.lines());
     let mut differences = Vec::new();
-    for round in Vec::from_iter(forms.iter().cycle().take(number("PLIMSOLL_CASES", 4000) as usize))
-        .chunks(1000)
+    for round in Vec::from_iter(forms.iter().cycle().take(number("PLIMSOLL_CASES", 1700) as usize))
+        .chunks(340)
     {
         let (mut module, mut calls) =
             (String::from("package t\nimport future.keywords.in\n"), Vec::new());

@@ -71,14 +71,14 @@ impl Engine {
             true => self.test_source(folder, options)?,
             false => TestReport { cases: vec![], coverage: vec![], status: Status::Clean },
         };
-        let mut unmatched = 0;
+        let mut unchecked = 0;
         for suite in self.map("testing", &suites, |path| foreign::run(self, path, &options.filter))
         {
             for problem in suite.errors.iter().flat_map(|error| &error.0) {
                 self.reporter.report(Level::Error, problem);
                 report.status = Status::Failed;
             }
-            unmatched += suite.unmatched;
+            unchecked += suite.unchecked;
             for ForeignCase { name, position, differences } in suite.cases {
                 let (module, passed) = (suite.name.clone(), differences.is_empty());
                 report.status =
@@ -95,10 +95,10 @@ impl Engine {
                 });
             }
         }
-        if unmatched > 0 {
+        if unchecked > 0 {
             let message = format!(
-                "in {} the policy does not match the resource, so any expectation passes, as in Kyverno; the name of each says so",
-                count(unmatched, "case")
+                "{} would pass with any expectation, as in Kyverno; look for `not checked`",
+                count(unchecked, "case")
             );
             self.report(Level::Note, Diagnostic::new(message));
         }

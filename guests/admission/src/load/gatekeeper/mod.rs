@@ -15,7 +15,7 @@ use serde_json::Value;
 use self::rego::Compiled;
 pub(super) use self::rego::{CompileRego, compile_rego};
 use super::{
-    NO_REGO,
+    WRONG_GUEST,
     expressions::{conditions, failure_policy, validation, variables},
     language::Language,
     objects::{Foreign, Objects},
@@ -166,7 +166,7 @@ fn template<'o, 'd>(
         (Some(source), ..) => Some(Code::Cel(source)),
         (None, Some(source), Some(compile)) => compile(foreign, &source, objects).map(Code::Rego),
         (None, Some(source), None) => {
-            source.error("this template cannot be loaded".into(), Some(NO_REGO.into()));
+            source.error("this template cannot be loaded".into(), Some(WRONG_GUEST.into()));
             None
         }
         (None, None, _) => {

@@ -20,6 +20,10 @@ use super::{
 };
 use crate::error::{Error, Result};
 
+/// The ends of the names of cases that pass whatever they expect, as they do in Kyverno.
+const UNMATCHED: &str = " (not checked: the policy does not match)";
+const UNLISTED: &str = " (not checked: `patchedResources` lacks it)";
+
 /// What all results of one test share.
 struct Test {
     resources: Vec<Value>,
@@ -76,9 +80,10 @@ pub(super) fn run(file: &SuiteFile<'_>, result: &mut SuiteResult) -> Result<()> 
             else {
                 return Ok(vec![format!("no policy `{policy}` is loaded")]);
             };
-            let Some(found) = verdict(explained) else {
-                result.unmatched += 1;
-                name += " (not matched)";
+            let patched = expected_patch(file, expectation, &judged.patched)?;
+            let (Some(found), Ok(patched)) = (verdict(explained), patched) else {
+                result.unchecked += 1;
+                name += if verdict(explained).is_none() { UNMATCHED } else { UNLISTED };
                 return Ok(Vec::new());
             };
             let mut differences = Vec::new();
@@ -87,7 +92,7 @@ pub(super) fn run(file: &SuiteFile<'_>, result: &mut SuiteResult) -> Result<()> 
                 let own = judged.violations.iter().filter(|it| it.policy == explained.policy);
                 differences.extend(own.map(|it| it.message.clone()).take(1));
             }
-            differences.extend(patch_difference(file, expectation, &judged.patched)?);
+            differences.extend(patched.and_then(|it| patch_difference(&it, &judged.patched)));
             Ok(differences)
         });
         result.add(name, expectation, outcome);
@@ -242,24 +247,28 @@ impl Test {
     }
 }
 
-/// Where `patched` differs from the expected object, if the expectation has one for it. No value is
-/// quoted, since it may be secret.
-fn patch_difference(
+/// The expectation has patched objects, but not this one.
+struct Unlisted;
+
+/// What `patched` should be, if the expectation says so.
+fn expected_patch(
     file: &SuiteFile<'_>,
     expectation: &Field<'_>,
     patched: &Value,
-) -> Result<Option<String>> {
-    let Some(field) =
-        expectation.optional("patchedResources").or(expectation.optional("patchedResource"))
-    else {
-        return Ok(None);
-    };
+) -> Result<Result<Option<Value>, Unlisted>> {
+    let field =
+        expectation.optional("patchedResources").or(expectation.optional("patchedResource"));
+    let Some(field) = field else { return Ok(Ok(None)) };
     let mut all = file.documents(&field)?.into_iter().map(placed);
-    let Some(expected) = all.find(|it| identity(it) == identity(patched)) else { return Ok(None) };
-    let [expected, found] = [&expected, patched].map(|it| without_empty(it).unwrap_or_default());
+    Ok(all.find(|it| identity(it) == identity(patched)).map(Some).ok_or(Unlisted))
+}
+
+/// Where `patched` differs from `expected`. No value is quoted, since it may be secret.
+fn patch_difference(expected: &Value, patched: &Value) -> Option<String> {
+    let [expected, found] = [expected, patched].map(|it| without_empty(it).unwrap_or_default());
     let patch = json_patch::diff(&expected, &found);
     let paths = Vec::from_iter(patch.iter().map(|step| step.path().as_str()));
-    Ok((!paths.is_empty()).then(|| format!("the patched object differs at {}", paths.join(", "))))
+    (!paths.is_empty()).then(|| format!("the patched object differs at {}", paths.join(", ")))
 }
 
 /// `value` without nulls, empty maps and empty lists, which Kyverno does not compare.

@@ -43,13 +43,13 @@ pub(super) fn find_suites(path: &Path) -> Vec<PathBuf> {
 /// Runs those cases of the suite at `path` whose name contains `filter`.
 pub(super) fn run(engine: &Engine, path: &Path, filter: &str) -> SuiteResult {
     let path = path.strip_prefix(".").unwrap_or(path);
-    let mut result = SuiteResult { name: path.display().to_string(), ..SuiteResult::default() };
+    let mut result = SuiteResult { name: own_folder(path), ..SuiteResult::default() };
     let mut run_documents = || -> Result<()> {
         let (name, bytes) = plimsoll_manifests::read_file(path)?;
         for document in plimsoll_yaml::read_all(&bytes).map_err(|error| error.diagnostic(&name))? {
             let root = Field::root(&name, &document, Labels::Path);
             if let Some(own) =
-                root.value["metadata"]["name"].as_str().or(root.value["name"].as_str())
+                root.value["metadata"]["name"].as_str().filter(|it| !it.starts_with("kyverno-test"))
             {
                 result.name = own.into();
             }
@@ -65,4 +65,10 @@ pub(super) fn run(engine: &Engine, path: &Path, filter: &str) -> SuiteResult {
     let error = run_documents().err();
     result.errors.extend(error);
     result
+}
+
+/// The name of the nearest folder that is not hidden, which stands for a suite that has no name.
+fn own_folder(path: &Path) -> String {
+    let names = path.ancestors().skip(1).filter_map(|it| it.file_name()?.to_str());
+    names.into_iter().find(|it| !it.starts_with('.')).unwrap_or("suite").into()
 }

@@ -19,8 +19,8 @@ pub(crate) struct SuiteResult {
     pub(crate) cases: Vec<ForeignCase>,
     /// Why cases could not be run.
     pub(crate) errors: Vec<Error>,
-    /// How many cases passed only because their policy does not match their resource.
-    pub(crate) unmatched: usize,
+    /// How many cases passed without a check.
+    pub(crate) unchecked: usize,
 }
 
 pub(crate) struct ForeignCase {

@@ -1,10 +1,13 @@
-//! Template strings, such as `$"hello {name}"`, which regorus cannot parse.
+//! Corrects text that regorus would parse wrongly or not at all: template strings, such as
+//! `$"hello {name}"`, and a statement that starts with a bracket, which it takes for a call.
+
+use crate::syntax::is_keyword;
 
 /// A deeper template is left for the parser to refuse.
 const MAX_DEPTH: usize = 8;
 
-/// Replaces each template string in `text` with a call. Every line keeps its number.
-pub(crate) fn expand(text: &str) -> String {
+/// `text` with the corrections. Every line keeps its number.
+pub(crate) fn correct(text: &str) -> String {
     let mut expanded = String::with_capacity(text.len());
     code(text, 0, &mut expanded);
     expanded
@@ -12,13 +15,19 @@ pub(crate) fn expand(text: &str) -> String {
 
 /// Copies code. Inside a template it stops at the `}` that ends the expression, and returns the rest.
 fn code<'t>(mut rest: &'t str, depth: usize, out: &mut String) -> &'t str {
-    let mut braces = 0;
+    // `code_end` is where the last piece that is neither space nor a comment ends in `out`.
+    let (mut braces, mut code_end) = (0, out.len());
     while let Some(first) = rest.chars().next() {
         let after = &rest[first.len_utf8()..];
         let length = match first {
             '$' if after.starts_with(['"', '`']) && depth < MAX_DEPTH => {
                 rest = template(after, depth, out);
+                code_end = out.len();
                 continue;
+            }
+            '(' if out[code_end..].contains('\n') && ends_operand(&out[..code_end]) => {
+                out.insert(code_end, ';');
+                1
             }
             '#' => rest.find('\n').unwrap_or(rest.len()),
             '"' => literal(after, &['"'], true).len() + 2,
@@ -32,8 +41,17 @@ fn code<'t>(mut rest: &'t str, depth: usize, out: &mut String) -> &'t str {
         let copied;
         (copied, rest) = rest.split_at_checked(length).unwrap_or((rest, ""));
         out.push_str(copied);
+        if first != '#' && !first.is_whitespace() {
+            code_end = out.len();
+        }
     }
     rest
+}
+
+/// Whether `code` ends in a name or a chain, rather than in a keyword or an operator.
+fn ends_operand(code: &str) -> bool {
+    let word = code.rsplit(|it: char| !it.is_ascii_alphanumeric() && it != '_' && it != '.').next();
+    code.ends_with([']', ')']) || word.is_some_and(|it| !it.is_empty() && !is_keyword(it))
 }
 
 /// The start of `text`, up to the first of `ends` that no backslash escapes.

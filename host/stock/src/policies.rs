@@ -1,9 +1,17 @@
-//! Recognizes the sources that need the interpreter of Rego.
+//! Recognizes the policies of other engines, whose guests are larger.
 
 use plimsoll_runtime::Source;
 use serde_json::Value;
 
-pub(crate) fn is_in(source: &Source) -> bool {
+/// Whether `source` may have policies of Kyverno or Constraints of Gatekeeper.
+pub(crate) fn has_foreign(source: &Source) -> bool {
+    let texts = source.files().values().filter_map(|bytes| str::from_utf8(bytes).ok());
+    texts
+        .into_iter()
+        .any(|it| it.contains("policies.kyverno.io/v1") || it.contains("constraints.gatekeeper.sh"))
+}
+
+pub(crate) fn has_rego(source: &Source) -> bool {
     source.files().iter().any(|(path, bytes)| path.ends_with(".rego") || has_template(bytes))
 }
 
