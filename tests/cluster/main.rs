@@ -24,6 +24,7 @@ mod install;
 mod kubectl;
 mod machines;
 mod migration;
+mod mixed;
 mod mutation;
 mod offline;
 mod outages;

@@ -182,7 +182,7 @@ fn warns_about_likely_mistakes() {
         ),
         (
             format!("{POLICY}---\napiVersion: kyverno.io/v1\nkind: ClusterPolicy"),
-            "this `ClusterPolicy` is skipped",
+            "ClusterPolicy `` is skipped: Kyverno has deprecated",
         ),
     ] {
         let found = warnings(&text);

@@ -11,6 +11,8 @@ use crate::{File, Place, Problem, Version, lexical};
 
 /// How regorus refuses `a[x] { ... } { ... }`.
 const SECOND_BODY: &str = "else cannot be used with set rules";
+/// How regorus refuses a function without a body, such as `is_workload("Pod")`.
+const NO_BODY: &str = "rule must have a body or assignment";
 
 pub(crate) fn new_engine() -> Engine {
     let mut engine = Engine::new();
@@ -37,8 +39,12 @@ fn parse_as(file: &File<'_>, version: Version) -> Result<(Ref<Module>, String), 
     engine.set_rego_v0(version == Version::V0);
     while let Err(error) = engine.add_policy(file.name.into(), text.clone()) {
         let problem = Problem::read(&error.to_string(), &[*file]);
-        let repeated = (problem.message == SECOND_BODY).then(|| repeat_head(&text, problem.place));
-        text = repeated.flatten().ok_or(problem)?;
+        let corrected = match problem.message.as_str() {
+            SECOND_BODY => repeat_head(&text, problem.place),
+            NO_BODY => add_value(&text, problem.place),
+            _ => None,
+        };
+        text = corrected.ok_or(problem)?;
     }
     Ok((engine.get_modules()[0].clone(), text))
 }
@@ -50,10 +56,26 @@ fn repeat_head(text: &str, body: Place) -> Option<String> {
         |at: &usize| before[*at..].starts_with(|it: char| it.is_ascii_alphabetic() || it == '_');
     let line_starts = before.rmatch_indices('\n').map(|(at, _)| at + 1);
     let rule = &before[line_starts.into_iter().find(starts_rule)?..];
-    let mut depth = 0;
-    let end = rule.find(|letter| {
-        depth += i32::from(letter == '[') - i32::from(letter == ']');
-        letter == ']' && depth == 0
-    })?;
+    let end = closing(rule, '[', ']')?;
     after.starts_with('{').then(|| format!("{before} {} {after}", rule[..=end].replace('\n', " ")))
+}
+
+/// `text` with the value `true` for the function that starts at `head`.
+fn add_value(text: &str, head: Place) -> Option<String> {
+    let start = head.offset_in(text);
+    let name =
+        text[start..].split('(').next().filter(|name| !name.contains(char::is_whitespace))?;
+    let end = start + name.len() + closing(&text[start + name.len()..], '(', ')')? + 1;
+    let (before, after) = text.split_at(end);
+    (!after.starts_with(" := true")).then(|| format!("{before} := true{after}"))
+}
+
+/// Where the first bracket in `text` is closed.
+fn closing(text: &str, open: char, close: char) -> Option<usize> {
+    let (mut depth, mut is_quoted) = (0, false);
+    text.find(|letter| {
+        is_quoted ^= letter == '"';
+        depth += if is_quoted { 0 } else { i32::from(letter == open) - i32::from(letter == close) };
+        letter == close && depth == 0
+    })
 }

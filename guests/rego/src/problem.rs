@@ -48,7 +48,7 @@ impl Problem {
             let file = files.iter().position(|file| file.name == name).unwrap_or_default();
             Place { file, line, column }
         });
-        Self { message: message.into(), place: place.unwrap_or_default(), help: None }
+        Self { message: with_original_names(message), place: place.unwrap_or_default(), help: None }
     }
 
     pub(crate) fn without_column(self) -> Self {
@@ -62,10 +62,19 @@ impl Problem {
 
 /// An error of regorus without its excerpt of the source.
 pub(crate) fn one_line(text: &str) -> String {
-    match split(text) {
-        (Some((file, line, _)), message) => format!("{file}:{line}: {message}"),
-        (None, message) => message.into(),
-    }
+    let (place, message) = split(text);
+    let place = place.map(|(file, line, _)| format!("{file}:{line}: "));
+    place.unwrap_or_default() + &with_original_names(message)
+}
+
+/// `message` without the numbers that the rewriter adds to variables, as in `name__3`.
+fn with_original_names(message: &str) -> String {
+    let mut parts = message.split("__");
+    let first = parts.next().unwrap_or_default().to_owned();
+    parts.fold(first, |text, part| match part.trim_start_matches(|it: char| it.is_ascii_digit()) {
+        rest if rest.len() < part.len() => text + rest,
+        _ => text + "__" + part,
+    })
 }
 
 /// The file, line and column after the first `-->`, and the message after the first `error:`.

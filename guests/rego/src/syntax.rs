@@ -1,6 +1,6 @@
 //! Walks regorus's syntax tree. The parser limits its depth.
 
-use regorus::unstable::{Expr, Literal, Query, Rule, RuleHead};
+use regorus::unstable::{Expr, Literal, Query, Ref, Rule, RuleHead};
 
 pub(crate) fn is_keyword(name: &str) -> bool {
     const KEYWORDS: &str =
@@ -69,7 +69,8 @@ pub(crate) fn walk<'r>(rule: &'r Rule, visit: &mut dyn FnMut(&'r Expr)) {
     }
 }
 
-fn query<'r>(body: &'r Query, visit: &mut dyn FnMut(&'r Expr)) {
+/// [`walk`] for one body.
+pub(crate) fn query<'r>(body: &'r Query, visit: &mut dyn FnMut(&'r Expr)) {
     for statement in &body.stmts {
         statement.with_mods.iter().for_each(|with| expression(&with.r#as, visit));
         match &statement.literal {
@@ -98,30 +99,37 @@ fn keys<'r>(chain: &'r Expr, visit: &mut dyn FnMut(&'r Expr)) {
     }
 }
 
-fn expression<'r>(expr: &'r Expr, visit: &mut dyn FnMut(&'r Expr)) {
+/// [`walk`] for one expression.
+pub(crate) fn expression<'r>(expr: &'r Expr, visit: &mut dyn FnMut(&'r Expr)) {
     visit(expr);
-    let (parts, inner): (Vec<_>, _) = match expr {
+    let (terms, body) = match expr {
         Expr::RefDot { .. } | Expr::RefBrack { .. } => return keys(expr, visit),
-        Expr::Array { items, .. } | Expr::Set { items, .. } | Expr::Call { params: items, .. } => {
-            (items.iter().collect(), None)
-        }
-        Expr::Object { fields, .. } => {
-            (fields.iter().flat_map(|it| [&it.1, &it.2]).collect(), None)
-        }
         Expr::ArrayCompr { term, query, .. } | Expr::SetCompr { term, query, .. } => {
-            (vec![term], Some(query))
+            (vec![term], query)
         }
-        Expr::ObjectCompr { key, value, query, .. } => (vec![key, value], Some(query)),
-        Expr::UnaryExpr { expr, .. } => (vec![expr], None),
-        Expr::BinExpr { lhs, rhs, .. }
+        Expr::ObjectCompr { key, value, query, .. } => (vec![key, value], query),
+        _ => return operands(expr).into_iter().for_each(|operand| expression(operand, visit)),
+    };
+    terms.into_iter().for_each(|term| expression(term, visit));
+    query(body, visit);
+}
+
+/// The expressions that `expr` is made of. A comprehension has none, since it has its own scope.
+pub(crate) fn operands(expr: &Expr) -> Vec<&Ref<Expr>> {
+    match expr {
+        Expr::Array { items, .. } | Expr::Set { items, .. } | Expr::Call { params: items, .. } => {
+            items.iter().collect()
+        }
+        Expr::Object { fields, .. } => fields.iter().flat_map(|it| [&it.1, &it.2]).collect(),
+        Expr::UnaryExpr { expr: operand, .. } | Expr::RefDot { refr: operand, .. } => vec![operand],
+        Expr::RefBrack { refr: lhs, index: rhs, .. }
+        | Expr::BinExpr { lhs, rhs, .. }
         | Expr::BoolExpr { lhs, rhs, .. }
         | Expr::ArithExpr { lhs, rhs, .. }
-        | Expr::AssignExpr { lhs, rhs, .. } => (vec![lhs, rhs], None),
+        | Expr::AssignExpr { lhs, rhs, .. } => vec![lhs, rhs],
         Expr::Membership { key, value, collection, .. } => {
-            (key.iter().chain([value, collection]).collect(), None)
+            key.iter().chain([value, collection]).collect()
         }
-        _ => return,
-    };
-    parts.into_iter().for_each(|part| expression(part, visit));
-    inner.into_iter().for_each(|inner| query(inner, visit));
+        _ => Vec::new(),
+    }
 }

@@ -3,7 +3,7 @@
 //! No list has the object under review. So a creation, an update and an audit of one object see the
 //! same others, and so does `check`, to which the object's own file is a fact.
 
-use plimsoll_cel::{CompileError, Outcome, Value};
+use plimsoll_cel::{Outcome, Value};
 use plimsoll_defaults::builtin_kinds;
 use plimsoll_sdk::contract::{
     facts::{Query, Want, group},
@@ -47,12 +47,9 @@ pub(super) const FUNCTIONS: &[Declared] = &[
     .needing(need),
 ];
 
-/// Whether the type checker's `error` only says that the API server has no lookups.
-pub(crate) fn is_about_lookup(error: &CompileError) -> bool {
-    let names = ["name `cluster`", "function `cluster.", "function `get`", "function `list`"];
-    names.iter().any(|name| {
-        error.message.strip_prefix("undeclared ").is_some_and(|it| it.starts_with(name))
-    })
+/// Whether `expression` seems to have a lookup. The type checker is the API server's, and knows none.
+pub(crate) fn has_lookup(expression: &str) -> bool {
+    FUNCTIONS.iter().any(|function| expression.contains(function.name))
 }
 
 fn place(arguments: &[Value<'_>]) -> Option<(String, String, Option<String>)> {

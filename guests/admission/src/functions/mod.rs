@@ -12,7 +12,7 @@ use std::{collections::BTreeSet, rc::Rc};
 use plimsoll_cel::{Arena, Env, Error, Function, Outcome, Value, json};
 use plimsoll_sdk::{Missing, contract::facts::Want};
 
-pub(crate) use self::{lookup::is_about_lookup, resource::GlobalEntry};
+pub(crate) use self::{lookup::has_lookup, resource::GlobalEntry};
 use crate::{host::PolicyHost, policy::Policy};
 
 /// What native policies have.

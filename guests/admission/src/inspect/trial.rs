@@ -12,7 +12,7 @@ use plimsoll_sdk::{
 use serde_json::json;
 
 use crate::{
-    functions::is_about_lookup,
+    functions::has_lookup,
     policy::{Expression, Policy},
     request::Request,
 };
@@ -41,7 +41,7 @@ pub(crate) fn review_trial(
     expression: &Expression,
     request: &Request<'_>,
 ) -> Vec<String> {
-    if !policy.is_native() {
+    if !policy.is_native() || has_lookup(&expression.text) {
         return Vec::new();
     }
     let target = &request.target;
@@ -57,15 +57,11 @@ pub(crate) fn review_trial(
         spec["paramKind"] = json!({"apiVersion": "plimsoll.dev/v1alpha1", "kind": "Settings"});
     }
     let own = review(&spec, true).into_iter().filter(|it| it.index == policy.variables.len());
-    let notes =
-        own.filter(|it| it.concern != Concern::Cost && !is_about_lookup(&it.error)).map(|it| {
-            let refusal = if it.concern == Concern::Refused {
-                "the API server would refuse this: "
-            } else {
-                ""
-            };
-            format!("{}: {refusal}{}", position(&expression.text, it.error.offset), it.error)
-        });
+    let notes = own.filter(|it| it.concern != Concern::Cost).map(|it| {
+        let refusal =
+            if it.concern == Concern::Refused { "the API server would refuse this: " } else { "" };
+        format!("{}: {refusal}{}", position(&expression.text, it.error.offset), it.error)
+    });
     notes.collect()
 }
 

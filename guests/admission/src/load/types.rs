@@ -6,7 +6,7 @@ use plimsoll_cel::check::policy::{Concern, Finding, Reviewer};
 use plimsoll_sdk::{Diagnostic, Source};
 
 use super::reader::Reader;
-use crate::functions::is_about_lookup;
+use crate::functions::has_lookup;
 
 /// Checking stops after this many warnings, or this much text in the policies. A source that loads
 /// without the check must not run into the limits on fuel and output because of it.
@@ -30,8 +30,14 @@ pub(super) fn check<'p>(source: &Source, policies: impl Iterator<Item = &'p Read
         }
         // Listing the items once keeps the work linear in a policy with many findings.
         let mut lists = BTreeMap::new();
-        let findings = reviewer.review(spec.value).into_iter();
-        for finding in findings.filter(|it| !is_about_lookup(&it.error)).take(MAX_WARNINGS) {
+        let is_checkable = |it: &Finding| {
+            let field =
+                it.keys.iter().fold(&spec.value[it.list][it.index], |value, key| &value[key]);
+            !field.as_str().is_some_and(has_lookup)
+        };
+        for finding in
+            reviewer.review(spec.value).into_iter().filter(is_checkable).take(MAX_WARNINGS)
+        {
             let items = lists.entry(finding.list).or_insert_with(|| spec.get(finding.list).items());
             let warning = warning(&items[finding.index], finding);
             object.diagnostics.warnings.borrow_mut().push(warning);

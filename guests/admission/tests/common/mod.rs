@@ -4,7 +4,10 @@ use plimsoll_admission::Admission;
 use plimsoll_sdk::{
     Diagnostic, Facts, Source, Stop,
     admission::{Admitter, Answer, Description, Options, Phase},
-    contract::facts::{Query, split_api_version},
+    contract::{
+        clock::Clock,
+        facts::{Query, split_api_version},
+    },
 };
 use serde_json::{Value, json};
 
@@ -52,13 +55,23 @@ pub(crate) fn create(object: &Value) -> Value {
 
 /// The answer, and the queries of each round that it took.
 pub(crate) fn admit(
-    module: &Admission,
+    module: &impl Admitter,
+    request: &Value,
+    cluster: &[Value],
+) -> (Answer, Vec<Vec<String>>) {
+    admit_in(Phase::Validate, module, request, cluster)
+}
+
+/// [`admit`] for either phase. The time is always the start of 2030.
+pub(crate) fn admit_in(
+    phase: Phase,
+    module: &impl Admitter,
     request: &Value,
     cluster: &[Value],
 ) -> (Answer, Vec<Vec<String>>) {
     let (mut facts, mut rounds) = (Facts::default(), Vec::new());
     loop {
-        match module.admit(&request.to_string(), Phase::Validate, &Options::default(), &facts) {
+        match module.admit(&request.to_string(), phase, &Options::default(), &facts) {
             Ok(answer) => return (answer, rounds),
             Err(Stop::Missing) => {}
             Err(Stop::Error(errors)) => panic!("{errors:?}"),
@@ -67,7 +80,8 @@ pub(crate) fn admit(
             facts.take_missed().iter().map(|query| serde_json::from_str(query).unwrap()).collect();
         assert!(!queries.is_empty() && rounds.len() < 5, "the guest keeps asking: {rounds:?}");
         for query in &queries {
-            facts.insert(query, answer(query, cluster).map(|value| value.to_string()));
+            let time = Clock { unix_seconds: 1_893_456_000 }.reply(query);
+            facts.insert(query, time.or_else(|| answer(query, cluster).map(|it| it.to_string())));
         }
         rounds.push(queries.iter().map(Query::to_string).collect());
     }
@@ -100,7 +114,7 @@ fn answer(query: &Query, cluster: &[Value]) -> Option<Value> {
             };
             Some(
                 objects
-                    .filter(|object| within(object, namespace))
+                    .filter(|object| namespace.is_none() || within(object, namespace))
                     .filter(selected)
                     .cloned()
                     .collect(),

@@ -76,5 +76,6 @@ fn replace(args: Args<'_>, expands: bool) -> Result {
 
 fn split(args: Args<'_>) -> Result {
     let parts = regex(args)?.split(args.text(1), limit(args));
-    Ok(Value::list(&types::STRINGS, parts))
+    // Go returns nil only when no part is asked for.
+    Ok(Value::list(if limit(args) == 0 { &types::NIL_STRINGS } else { &types::STRINGS }, parts))
 }

@@ -3,18 +3,21 @@
 //! | In OPA | In regorus | So |
 //! |---|---|---|
 //! | `not f(x.y)` is undefined if `x.y` is | It is true | Operands are evaluated before the negation |
-//! | A local variable hides a rule | The two are confused | Such a variable is renamed |
+//! | A local variable hides a rule | The two are confused | Each declared variable gets a name of its own |
+//! | Statements run in order, once their variables are bound | It reorders them, at times wrongly | The order is found here, and enforced |
 //! | Arithmetic or a loop on a wrong type is undefined | Evaluation ends | They become calls |
+//! | A result may index with a variable of the body | It may loop over that again | The body computes the result |
 //! | Any function can put its result in an argument | Only its own can | That becomes `=` |
 //!
 //! Each rule and statement keeps its line, so that errors name the right one.
 
 mod expressions;
 mod metadata;
+mod order;
 mod scope;
 mod statements;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use regorus::unstable::{Expr, Module, Rule, RuleBody, RuleHead, Span};
 
@@ -32,6 +35,13 @@ struct Writer<'m> {
     text: &'m str,
     rule: &'m Rule,
     scopes: Scopes<'m>,
+    /// The full path of each rule of the package, and of each import.
+    paths: &'m BTreeMap<&'m str, String>,
+    /// The statements that compute the parts of the head that is being written.
+    results: Vec<String>,
+    /// A function's arguments, and the tests that its repeated ones are equal.
+    arguments: Vec<String>,
+    equalities: Vec<String>,
 }
 
 /// The text of `module`, whose package has the rules `siblings` in all its files. Fails if a rule's
@@ -42,20 +52,35 @@ pub(crate) fn rewrite(
     text: &str,
 ) -> Result<String, Problem> {
     let mut marked = format!("package {}\n", path(&module.package.refr));
-    let mut globals = siblings.clone();
+    let package = format!(
+        "data{}",
+        String::from_iter(syntax::names(&module.package.refr).into_iter().map(field))
+    );
+    let mut paths =
+        BTreeMap::from_iter(siblings.iter().map(|name| (*name, package.clone() + &field(name))));
     for import in &module.imports {
         let names = syntax::names(&import.refr);
         if let (["data" | "input", ..], Some(last)) = (&names[..], names.last()) {
             let alias = import.r#as.as_ref().map_or(*last, |it| it.text());
-            globals.insert(alias);
+            paths.insert(alias, path(&import.refr));
             if !matches!(alias, "data" | "input") {
                 marked += &format!("import {} as {alias}\n", path(&import.refr));
             }
         }
     }
+    let globals = paths.keys().copied().collect();
     for rule in &module.policy {
         marked += &mark(rule.span());
-        marked += &Writer { text, rule, scopes: Scopes::new(&globals) }.rule()?;
+        marked += &Writer {
+            text,
+            rule,
+            scopes: Scopes::new(&globals),
+            paths: &paths,
+            results: Vec::new(),
+            arguments: Vec::new(),
+            equalities: Vec::new(),
+        }
+        .rule()?;
         marked.push('\n');
     }
     let (mut written, mut line) = (String::new(), 1);
@@ -110,7 +135,7 @@ impl<'m> Writer<'m> {
             }
         };
         if let RuleHead::Func { args, .. } = head {
-            args.iter().for_each(|argument| self.scopes.declare_pattern(argument));
+            args.iter().for_each(|argument| self.argument(argument));
         }
         let Some((first, rest)) = bodies.split_first() else {
             return self.definition(None, |writer| writer.head(head));
@@ -118,12 +143,24 @@ impl<'m> Writer<'m> {
         let mut text = self.definition(Some(first), |writer| writer.head(head))?;
         for body in rest {
             text += &self.definition(Some(body), |writer| match (&body.assign, body.is_else) {
-                (Some(assign), true) => format!(" else := {}", writer.expression(&assign.value)),
+                (Some(assign), true) => format!(" else := {}", writer.result(&assign.value)),
                 (None, true) => " else := true".into(),
                 (_, false) => format!("\n{}", writer.head(head)),
             })?;
         }
         Ok(text)
+    }
+
+    /// regorus lets the second `x` of `f(x, x)` hide the first.
+    fn argument(&mut self, pattern: &'m Expr) {
+        self.scopes.declare_argument(pattern);
+        let mut written = self.expression(pattern);
+        if written != "_" && self.arguments.contains(&written) {
+            let name = self.scopes.generate("argument");
+            self.equalities.push(format!("{name} == {written}"));
+            written = name;
+        }
+        self.arguments.push(written);
     }
 
     /// One body, after the `head` that uses its variables.
@@ -135,25 +172,44 @@ impl<'m> Writer<'m> {
         self.scopes.enter();
         let body =
             body.filter(|it| !it.query.stmts.is_empty()).map(|it| self.statements(&it.query));
-        self.scopes.start_head();
+        let mut statements = [self.equalities.clone(), body.unwrap_or_default()].concat();
+        self.scopes.set_in_head(true);
         let head = head(self);
-        if let Some(unbound) = self.scopes.end_head() {
-            let (message, place) =
-                (format!("variable `{}` is unsafe", unbound.text()), Place::of(0, unbound));
-            return Err(Problem {
-                message,
-                place,
-                help: Some("give it a value in the rule's body".into()),
-            });
-        }
+        self.scopes.set_in_head(false);
         self.scopes.leave();
-        Ok(body.map_or_else(|| head.clone(), |body| format!("{head} if {{ {body} }}")))
+        if let Some((variable, problem)) = self.scopes.mistake {
+            let message = format!("variable `{}` {problem}", variable.text());
+            return Err(Problem { message, place: Place::of(0, variable), help: None });
+        }
+        statements.append(&mut self.results);
+        Ok(if statements.is_empty() {
+            head
+        } else {
+            format!("{head} if {{ {} }}", self.body(statements))
+        })
+    }
+
+    /// A part of a head, or of what a comprehension collects. One that has a computed key in it becomes a variable of the body.
+    fn result(&mut self, expr: &'m Expr) -> String {
+        let (written, mut has_key) = (self.expression(expr), false);
+        syntax::expression(expr, &mut |part| {
+            has_key |= syntax::reference(part)
+                .map_or(matches!(part, Expr::RefBrack { .. } | Expr::RefDot { .. }), |it| {
+                    it.1.contains(&None)
+                });
+        });
+        if !has_key {
+            return written;
+        }
+        let name = self.scopes.generate("result");
+        self.results.push(format!("{name} = {written}"));
+        name
     }
 
     fn head(&mut self, head: &'m RuleHead) -> String {
         let (name, assign) = match head {
             RuleHead::Set { refr, key: Some(key), .. } => {
-                return format!("{} contains {}", self.defined(refr), self.expression(key));
+                return format!("{} contains {}", self.defined(refr), self.result(key));
             }
             // In Rego v0, `a.b { ... }` puts "b" in the set `a`.
             RuleHead::Set { refr, key: None, .. } => {
@@ -165,14 +221,11 @@ impl<'m> Writer<'m> {
                 );
             }
             RuleHead::Compr { refr, assign, .. } => (self.defined(refr), assign),
-            RuleHead::Func { refr, args, assign, .. } => {
-                (format!("{}({})", path(refr), self.list(args)), assign)
+            RuleHead::Func { refr, assign, .. } => {
+                (format!("{}({})", path(refr), self.arguments.join(", ")), assign)
             }
         };
-        format!(
-            "{name} := {}",
-            assign.as_ref().map_or("true".into(), |it| self.expression(&it.value))
-        )
+        format!("{name} := {}", assign.as_ref().map_or("true".into(), |it| self.result(&it.value)))
     }
 
     /// The chain that a rule defines, whose first name is never a variable.
@@ -180,7 +233,7 @@ impl<'m> Writer<'m> {
         match chain {
             Expr::RefDot { refr, field: name, .. } => self.defined(refr) + &field(name.0.text()),
             Expr::RefBrack { refr, index, .. } => {
-                format!("{}[{}]", self.defined(refr), self.expression(index))
+                format!("{}[{}]", self.defined(refr), self.result(index))
             }
             name => name.span().text().into(),
         }

@@ -19,13 +19,15 @@ pub(super) struct Scopes<'m> {
     /// The outermost has a function's arguments.
     stack: Vec<Scope<'m>>,
     generated: usize,
-    /// While a rule's head is written: the depth of its scope, and its first variable that is new.
-    head: Option<(usize, Option<&'m Span>)>,
+    /// While a rule's head is written: the depth of its scope.
+    head: Option<usize>,
+    /// The first variable for which OPA would refuse the rule, and why.
+    pub(super) mistake: Option<(&'m Span, &'static str)>,
 }
 
 impl<'m> Scopes<'m> {
     pub(super) fn new(globals: &'m BTreeSet<&'m str>) -> Self {
-        Self { globals, stack: vec![Scope::default()], generated: 0, head: None }
+        Self { globals, stack: vec![Scope::default()], generated: 0, head: None, mistake: None }
     }
 
     pub(super) fn enter(&mut self) {
@@ -36,13 +38,9 @@ impl<'m> Scopes<'m> {
         self.stack.pop();
     }
 
-    pub(super) fn start_head(&mut self) {
-        self.head = Some((self.stack.len(), None));
-    }
-
-    /// The first variable of the head that the body does not have.
-    pub(super) fn end_head(&mut self) -> Option<&'m Span> {
-        self.head.take()?.1
+    /// Says whether a rule's head is being written, in which a variable that is new is unsafe.
+    pub(super) fn set_in_head(&mut self, is_in_head: bool) {
+        self.head = is_in_head.then_some(self.stack.len());
     }
 
     /// A name that no other variable of the rule has.
@@ -51,22 +49,33 @@ impl<'m> Scopes<'m> {
         format!("{stem}__{}", self.generated)
     }
 
-    /// Declares a variable in the innermost scope, and returns its name.
-    pub(super) fn declare(&mut self, name: &'m str) -> String {
-        let Some((_, outer)) = self.stack.split_last() else { return name.into() };
-        let is_outer =
-            outer.iter().any(|it| it.declared.contains_key(name) || it.implied.contains(name));
-        let hides = name != "_" && (is_outer || self.is_global(name) || is_keyword(name));
-        let written = if hides { self.generate(name) } else { name.into() };
-        // A second declaration keeps the name, so that regorus refuses it as OPA does.
-        let innermost = self.stack.last_mut().filter(|_| name != "_");
-        innermost.map_or(written.clone(), |it| it.declared.entry(name).or_insert(written).clone())
+    /// Declares a variable in the innermost scope, and returns a name that is its alone.
+    pub(super) fn declare(&mut self, span: &'m Span) -> String {
+        let name = span.text();
+        if name == "_" {
+            return name.into();
+        }
+        let written = self.generate(name);
+        let earlier =
+            self.stack.last_mut().and_then(|it| it.declared.insert(name, written.clone()));
+        if earlier.is_some() {
+            self.mistake.get_or_insert((span, "is declared twice"));
+        }
+        written
     }
 
-    /// Declares the variables in the left side of `:=`, or in an argument of a function's head.
+    /// Declares the variables in an argument of a function's head, where a name may be repeated.
+    pub(super) fn declare_argument(&mut self, pattern: &'m Expr) {
+        if !matches!(pattern, Expr::Var { span, .. } if self.stack[0].declared.contains_key(span.text()))
+        {
+            self.declare_pattern(pattern);
+        }
+    }
+
+    /// Declares the variables in the left side of `:=` or `in`.
     pub(super) fn declare_pattern(&mut self, pattern: &'m Expr) {
         match pattern {
-            Expr::Var { span, .. } => _ = self.declare(span.text()),
+            Expr::Var { span, .. } => _ = self.declare(span),
             Expr::Array { items, .. } => items.iter().for_each(|item| self.declare_pattern(item)),
             Expr::Object { fields, .. } => {
                 fields.iter().for_each(|field| self.declare_pattern(&field.2))
@@ -85,9 +94,11 @@ impl<'m> Scopes<'m> {
             return name.into();
         }
         if !self.stack.iter().any(|it| it.implied.contains(name)) {
-            if let Some((_, unbound)) = self.head.as_mut().filter(|head| head.0 == self.stack.len())
-            {
-                unbound.get_or_insert(span);
+            if self.head == Some(self.stack.len()) {
+                self.mistake.get_or_insert((
+                    span,
+                    "is unsafe: nothing in the rule's body gives it a value",
+                ));
             }
             self.stack.last_mut().map(|it| it.implied.insert(name));
         }
@@ -97,6 +108,15 @@ impl<'m> Scopes<'m> {
     /// Whether `name` stands for a rule or a document here, which may be undefined.
     pub(super) fn is_document(&self, name: &str) -> bool {
         self.is_global(name) && !self.stack.iter().any(|it| it.declared.contains_key(name))
+    }
+
+    /// Whether `name` has a meaning already.
+    pub(super) fn is_known(&self, name: &str) -> bool {
+        self.is_global(name)
+            || self
+                .stack
+                .iter()
+                .any(|it| it.declared.contains_key(name) || it.implied.contains(name))
     }
 
     fn is_global(&self, name: &str) -> bool {

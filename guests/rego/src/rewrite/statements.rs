@@ -1,35 +1,32 @@
 //! Writes the statements of a body.
 
-use regorus::unstable::{AssignOp, BoolOp, Expr, Literal, LiteralStmt, Query, Ref};
+use regorus::unstable::{AssignOp, BoolOp, Expr, Literal, LiteralStmt, Query, Ref, WithModifier};
 
-use super::{Writer, field, mark, path};
-use crate::builtins::operators::COLLECTION;
+use super::{Writer, field, mark, order::order, path};
+use crate::{builtins::operators::COLLECTION, syntax};
 
 impl<'m> Writer<'m> {
-    pub(super) fn statements(&mut self, query: &'m Query) -> String {
-        let written = query.stmts.iter().map(|it| mark(&it.span) + &self.statement(it));
-        Vec::from_iter(written).join("; ")
+    pub(super) fn statements(&mut self, query: &'m Query) -> Vec<String> {
+        let (ordered, _) = order(query, &[], |name| self.scopes.is_known(name));
+        ordered.into_iter().flat_map(|it| self.statement(it)).collect()
     }
 
-    fn statement(&mut self, statement: &'m LiteralStmt) -> String {
-        let modifier = |it: &'m _| -> String {
-            let regorus::unstable::WithModifier { refr, r#as: value, .. } = it;
-            let is_function = matches!(**value, Expr::Var { .. })
-                && crate::builtins::arguments(value.span().text()).is_some();
-            format!(
-                " with {} as {}",
-                path(refr),
-                if is_function { path(value) } else { self.expression(value) }
-            )
-        };
-        let modifiers = String::from_iter(statement.with_mods.iter().map(modifier));
+    /// Joins `statements` so that they run in this order. regorus keeps the written order of a body
+    /// that it cannot sort, as one is that reads a variable which nothing binds.
+    pub(super) fn body(&mut self, statements: Vec<String>) -> String {
+        let unbound = (statements.len() > 1).then(|| self.scopes.generate("unbound"));
+        let first = unbound.map(|name| format!("some {name}; not {name}"));
+        Vec::from_iter(first.into_iter().chain(statements)).join("; ")
+    }
+
+    pub(super) fn statement(&mut self, statement: &'m LiteralStmt) -> Vec<String> {
+        let modifiers = String::from_iter(statement.with_mods.iter().map(|it| self.modifier(it)));
         let mut all = Vec::new();
         let last = match &statement.literal {
+            // A name of its own is declaration enough, and regorus refuses `some` within a loop.
             Literal::SomeVars { vars, .. } => {
-                format!(
-                    "some {}",
-                    Vec::from_iter(vars.iter().map(|it| self.scopes.declare(it.text()))).join(", ")
-                )
+                vars.iter().for_each(|it| _ = self.scopes.declare(it));
+                return all;
             }
             Literal::SomeIn { key, value, collection, .. } => {
                 let collection = self.collection(collection);
@@ -39,12 +36,12 @@ impl<'m> Writer<'m> {
             Literal::Every { key, value, domain, query, .. } => {
                 // An undefined domain must end the body before the loop is reached.
                 let (domain, name) = (self.collection(domain), self.scopes.generate("domain"));
-                all.push(format!("{name} := {domain}"));
+                all.push(format!("{name} = {domain}"));
                 self.scopes.enter();
-                let names = Vec::from_iter(
-                    key.iter().chain([value]).map(|it| self.scopes.declare(it.text())),
-                );
-                let body = self.statements(query);
+                let names =
+                    Vec::from_iter(key.iter().chain([value]).map(|it| self.scopes.declare(it)));
+                let statements = self.statements(query);
+                let body = self.body(statements);
                 self.scopes.leave();
                 format!("every {} in {name} {{ {body} }}", names.join(", "))
             }
@@ -52,7 +49,17 @@ impl<'m> Writer<'m> {
             Literal::NotExpr { expr, .. } => format!("not {}", self.negated(expr, &mut all)),
         };
         all.push(last);
-        Vec::from_iter(all.into_iter().map(|it| it + &modifiers)).join("; ")
+        all.into_iter().map(|it| mark(&statement.span) + &it + &modifiers).collect()
+    }
+
+    /// regorus finds what `with` replaces only by its full path.
+    fn modifier(&mut self, modifier: &'m WithModifier) -> String {
+        let names = syntax::names(&modifier.refr);
+        let target = match names.first().and_then(|first| self.paths.get(first)) {
+            Some(root) => root.clone() + &String::from_iter(names[1..].iter().map(|it| field(it))),
+            None => path(&modifier.refr),
+        };
+        format!(" with {target} as {}", self.expression(&modifier.r#as))
     }
 
     fn pattern(&mut self, pattern: &'m Expr) -> String {
@@ -79,9 +86,10 @@ impl<'m> Writer<'m> {
 
     fn positive(&mut self, expr: &'m Expr) -> String {
         match expr {
+            // The variables have names of their own, and regorus refuses some correct uses of `:=`.
             Expr::AssignExpr { op: AssignOp::ColEq, lhs, rhs, .. } => {
                 let value = self.expression(rhs);
-                format!("{} := {value}", self.pattern(lhs))
+                format!("{} = {value}", self.pattern(lhs))
             }
             _ => self.operation(expr, &mut Self::expression),
         }
@@ -141,7 +149,7 @@ impl<'m> Writer<'m> {
             }
             _ => {
                 let (value, name) = (self.expression(expr), self.scopes.generate("operand"));
-                before.push(format!("{name} := {value}"));
+                before.push(format!("{name} = {value}"));
                 name
             }
         }

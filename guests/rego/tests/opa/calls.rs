@@ -5,11 +5,7 @@ use std::collections::BTreeMap;
 use plimsoll_rego::Version;
 use serde_json::json;
 
-use crate::{opa, ours, same};
-
-fn number(variable: &str, usual: u64) -> u64 {
-    std::env::var(variable).map_or(usual, |text| text.parse().unwrap())
-}
+use crate::{number, opa, ours, same};
 
 #[test]
 fn generated_calls_give_what_opa_gives() {

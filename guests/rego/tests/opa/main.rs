@@ -1,14 +1,24 @@
-//! Compares with the real `opa`: on written modules, and on generated calls of every function.
+//! Compares with the real `opa`: on written modules, and on generated calls and statements.
 
-#![expect(clippy::unwrap_used, clippy::expect_used, reason = "a test fails by panicking")]
+#![expect(
+    clippy::unwrap_used,
+    clippy::expect_used,
+    clippy::panic,
+    reason = "a test fails by panicking"
+)]
 
 mod calls;
 mod modules;
+mod statements;
 
 use std::{fs, process::Command};
 
 use plimsoll_rego::{File, Program, Value, Version};
 use serde_json::Value as Json;
+
+fn number(variable: &str, usual: u64) -> u64 {
+    std::env::var(variable).map_or(usual, |text| text.parse().unwrap())
+}
 
 /// What `opa eval` gives for `query`, or its complaint.
 fn opa(modules: &[String], version: Version, input: &Json, query: &str) -> Result<Json, String> {

@@ -44,6 +44,9 @@ fn a_release_is_taken_over_only_on_request_with_its_values_and_without_a_change(
     let platform = Platform::new("charts-takeover");
     let _operator = platform.start(&[]);
     let chart = platform.chart("adopts", &template());
+    // Only Helm's own way of reading YAML takes a repeated key.
+    let metadata = "{apiVersion: v2, name: adopts, version: 1.0.0, icon: 'https://a.example', icon: 'https://b.example'}";
+    platform.files.write("adopts-1/Chart.yaml", metadata);
     helm(&platform, "install old ./adopts-1");
     helm(&platform, "upgrade old ./adopts-1 --set size=2");
     let content = || {

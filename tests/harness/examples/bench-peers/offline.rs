@@ -30,6 +30,11 @@ pub(crate) fn measure(folder: &Scratch) -> Result {
             ("bare/bin/plimsoll check -m rules.yaml -o json pods.yaml", our_denials as Meaning);
         let theirs = ("conftest test -o json pods.yaml", their_denials as Meaning);
         compare(folder, &format!("`check`, {label}"), rounds, ours, theirs)?;
+        if count <= 2_000 {
+            let ours =
+                ("bare/bin/plimsoll check -m policy -o json pods.yaml", our_messages as Meaning);
+            compare(folder, &format!("`check`, {label}, the same Rego"), rounds, ours, theirs)?;
+        }
     }
     folder.write("pods.yaml", workload::pods(1));
     let edit = |round| {
@@ -129,6 +134,14 @@ fn our_denials(output: &[u8]) -> Result<BTreeSet<String>> {
             .map(move |broken| format!("{name} {}", text(&broken["message"])))
     });
     Ok(denials.collect())
+}
+
+/// The rules in Rego put the Pod's name in their messages themselves.
+fn our_messages(output: &[u8]) -> Result<BTreeSet<String>> {
+    Ok(our_denials(output)?
+        .iter()
+        .filter_map(|it| Some(it.split_once(' ')?.1.to_owned()))
+        .collect())
 }
 
 fn their_denials(output: &[u8]) -> Result<BTreeSet<String>> {

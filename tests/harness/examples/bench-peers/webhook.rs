@@ -30,8 +30,12 @@ pub(crate) fn measure(folder: &Scratch) -> Result {
         rules.collect::<Vec<_>>().join("\n").replace("input.", "input.request.object.") + REVIEW,
     );
     // This runs first, since it fills the compile cache.
-    one_call(folder)?;
-    throughput(folder)?;
+    let bare = include_str!("rules.rego").lines().filter(|line| !line.starts_with("deny"));
+    folder.write("house.rego", Vec::from_iter(bare).join("\n") + "\ndeny := broken\n");
+    for (module, remark) in [("rules.yaml", ""), ("house.rego", ", the same Rego")] {
+        one_call(folder, module, remark)?;
+        throughput(folder, module, remark)?;
+    }
     many_modules(folder)
 }
 
@@ -46,16 +50,19 @@ fn start(folder: &Scratch, line: &str) -> (Process, SocketAddr) {
 fn verdicts(served: &Served) -> Result<BTreeSet<(usize, String)>> {
     let verdict = |(index, body): &(usize, String)| {
         let response = serde_json::from_str::<Value>(body)?["response"].take();
-        let rule =
-            response["status"]["message"].as_str().unwrap_or_default().replace("house-rules: ", "");
+        let rule = response["status"]["message"]
+            .as_str()
+            .unwrap_or_default()
+            .replace("house-rules: ", "")
+            .replace("main.deny: ", "");
         Ok((*index, format!("{} {} {rule}", response["uid"], response["allowed"])))
     };
     served.responses.keys().map(verdict).collect()
 }
 
-fn throughput(folder: &Scratch) -> Result {
+fn throughput(folder: &Scratch, module: &str, remark: &str) -> Result {
     let (ours, our_address) =
-        start(folder, "bare/bin/plimsoll serve -m rules.yaml --log-level=error --listen");
+        start(folder, &format!("bare/bin/plimsoll serve -m {module} --log-level=error --listen"));
     let (theirs, their_address) = start(
         folder,
         "opa run --server --skip-version-check --log-level=error webhook.rego --addr",
@@ -87,12 +94,17 @@ fn throughput(folder: &Scratch) -> Result {
         our.0 / their.0,
         our.1.div_duration_f64(their.1)
     );
-    row("Webhook, 16 connections", &cost(our, &ours), &cost(their, &theirs), &ratio);
+    row(
+        &format!("Webhook, 16 connections{remark}"),
+        &cost(our, &ours),
+        &cost(their, &theirs),
+        &ratio,
+    );
     Ok(())
 }
 
 /// The Pod breaks no rule, so each side evaluates all of them.
-fn one_call(folder: &Scratch) -> Result {
+fn one_call(folder: &Scratch, module: &str, remark: &str) -> Result {
     folder.write("review.json", workload::review(1));
     let mean = |line: &str, read: fn(&Value) -> Option<f64>| -> Result<f64> {
         let report = serde_json::from_slice(&output(&mut command(folder, line))?)?;
@@ -101,7 +113,7 @@ fn one_call(folder: &Scratch) -> Result {
     let (mut ours, mut theirs) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
         ours.push(mean(
-            "bare/bin/plimsoll bench -m rules.yaml review.json --duration=1s -o json",
+            &format!("bare/bin/plimsoll bench -m {module} review.json --duration=1s -o json"),
             |it| {
                 it["results"][0]["nanoseconds"]["mean"]
                     .as_f64()
@@ -117,7 +129,7 @@ fn one_call(folder: &Scratch) -> Result {
         runs[ROUNDS / 2]
     });
     row(
-        "One call",
+        &format!("One call{remark}"),
         &format!("{our:.0} µs"),
         &format!("{their:.0} µs"),
         &format!("{:.2} times as fast", their / our),
