@@ -70,8 +70,8 @@ fn working_folder(page: &str, cosign: &Cosign) -> Shell {
     ] {
         std::os::unix::fs::symlink(repository(&target), shell.path(name)).unwrap();
     }
-    // A YAML block that starts with a comment such as `# oslo.yaml` is that file.
-    for block in page.split("```yaml\n# ").skip(1) {
+    // A block that starts with a comment such as `# oslo.yaml` is that file.
+    for block in ["```yaml\n# ", "```rego\n# "].iter().flat_map(|it| page.split(it).skip(1)) {
         let (name, content) = block.split("```").next().unwrap().split_once('\n').unwrap();
         shell.write(name, content);
     }

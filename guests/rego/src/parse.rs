@@ -44,9 +44,21 @@ fn parse_as(file: &File<'_>, version: Version) -> Result<(Ref<Module>, String), 
             NO_BODY => add_value(&text, problem.place),
             _ => None,
         };
-        text = corrected.ok_or(problem)?;
+        text = corrected.ok_or_else(|| with_character(problem, &text))?;
     }
     Ok((engine.get_modules()[0].clone(), text))
+}
+
+/// Names the character that `problem` refuses, which may look like a space or a quote.
+fn with_character(problem: Problem, text: &str) -> Problem {
+    match text[problem.place.offset_in(text)..].chars().next() {
+        Some(found) if problem.message == "invalid character" => Problem {
+            message: format!("invalid character U+{:04X}", u32::from(found)),
+            help: Some("retype it; outside strings and comments, Rego is plain ASCII".into()),
+            ..problem
+        },
+        _ => problem,
+    }
 }
 
 /// `text` with the head of a rule written again before its further body, which starts at `body`.

@@ -156,7 +156,7 @@ impl<'r, 'a> Evaluator<'r, 'a> {
             }
             break;
         }
-        let broken = self.annotate_until_error(policy, binding, scope).err();
+        let broken = self.annotate_until_error(policy, binding, scope).err().map(|it| *it);
         broken.iter().for_each(|_| self.explain(|it| it.conclude(Conclusion::Error, None)));
         broken.or(failure).iter().for_each(|found| self.report(&binding.actions, found));
     }
@@ -195,25 +195,24 @@ impl<'r, 'a> Evaluator<'r, 'a> {
             }
             Ok(())
         };
-        let applied = (0..).zip(&policy.mutations).try_for_each(&mut apply).map_err(|it| *it);
+        let applied = (0..).zip(&policy.mutations).try_for_each(&mut apply);
         match applied.and_then(|()| self.annotate_until_error(policy, binding, scope)) {
             Ok(()) if binding.actions.contains(&Action::Deny) => return,
             Ok(()) => self.end_dry_run(policy, binding, before),
             Err(found) => {
                 self.mutated = before;
-                self.report_error(policy, binding, found);
+                self.report_error(policy, binding, *found);
             }
         }
         self.mutations.truncate(earlier);
     }
 
-    #[expect(clippy::result_large_err, reason = "the error is the rare result of a whole policy")]
     fn annotate_until_error(
         &mut self,
         policy: &'r Policy,
         binding: &Binding,
         scope: &mut Scope<'a, '_>,
-    ) -> Result<(), Violation> {
+    ) -> Result<(), Box<Violation>> {
         self.continue_as(Role::Annotation);
         for (key, expression) in &policy.annotations {
             let text = self

@@ -57,6 +57,9 @@ fn what_conftest_would_fail_on_is_never_allowed() {
             "deny contains \"x\" if http.send({})",
             "package `main` cannot run: it calls `http.send` (a module is sealed",
         ),
+        ("deny contains 1 if not input.spec[key]", "a.rego:2:35: variable `key` is unsafe: `not`"),
+        ("deny contains 1 if { some y; y > 1 }", "variable `y` is unsafe"),
+        ("deny\u{a0}contains 1", "a.rego:2:5: invalid character U+00A0 (retype it"),
         ("allow := true", "it has no rule that denies or warns"),
     ] {
         let files = [("a.rego", &*format!("package main\n{rules}"))];

@@ -3,7 +3,7 @@
 use regorus::unstable::{ArithOp, BinOp, BoolOp, Expr, Query, Ref};
 use serde_json::Value as Json;
 
-use super::{Writer, field, metadata, order::order, path};
+use super::{Writer, field, metadata, path};
 use crate::{
     builtins::{self, operators},
     syntax,
@@ -59,8 +59,8 @@ impl<'m> Writer<'m> {
 
     fn comprehension(&mut self, terms: &[&'m Ref<Expr>], query: &'m Query) -> String {
         self.scopes.enter();
-        let (ordered, before_terms) = order(query, terms, |name| self.scopes.is_known(name));
-        let (before, after) = ordered.split_at(before_terms);
+        let order = self.order(query, terms);
+        let (before, after) = order.statements.split_at(order.before_terms);
         let body = before.iter().flat_map(|it| self.statement(it)).collect();
         let outer = std::mem::replace(&mut self.results, body);
         let terms = Vec::from_iter(terms.iter().map(|term| self.result(term)));

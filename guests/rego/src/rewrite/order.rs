@@ -4,20 +4,29 @@
 
 use std::collections::BTreeSet;
 
-use regorus::unstable::{AssignOp, Expr, Literal, LiteralStmt, Query, Ref};
+use regorus::unstable::{AssignOp, Expr, Literal, LiteralStmt, Query, Ref, Span};
 
 use crate::syntax;
 
-/// The statements of `body`, and how many of them come before the terms that it `collects`. A term
-/// such as `list[i]` binds a variable too. `is_known` says whether a name has a value outside.
+pub(super) struct Order<'m> {
+    pub(super) statements: Vec<&'m LiteralStmt>,
+    /// How many come before the terms that a comprehension collects, since `list[i]` binds a variable.
+    pub(super) before_terms: usize,
+    /// A variable that only negations have, and that nothing binds for that reason.
+    pub(super) only_negated: Option<&'m Span>,
+}
+
+/// `is_known` says whether a name has a value outside the body.
 pub(super) fn order<'m>(
     body: &'m Query,
     collects: &[&'m Ref<Expr>],
     is_known: impl Fn(&str) -> bool,
-) -> (Vec<&'m LiteralStmt>, usize) {
+) -> Order<'m> {
     let mut unbound = BTreeSet::new();
     for statement in &body.stmts {
-        unbound.extend(variables(statement).into_iter().filter(|name| !is_known(name)));
+        unbound.extend(
+            variables(statement).into_iter().map(Span::text).filter(|name| !is_known(name)),
+        );
         // These hide what is outside.
         if let Literal::SomeVars { vars, .. } = &statement.literal {
             unbound.extend(vars.iter().map(|it| it.text()));
@@ -25,9 +34,9 @@ pub(super) fn order<'m>(
     }
     unbound.remove("_");
     let (mut waiting, mut ordered) = (Vec::from_iter(&body.stmts), Vec::new());
-    let mut before_terms = None;
+    let (mut before_terms, mut only_negated) = (None, None);
     while !waiting.is_empty() {
-        let ready = waiting.iter().position(|it| Trial(unbound.clone()).is_ready(it));
+        let ready = waiting.iter().position(|it| Trial(unbound.clone()).can_run(it));
         if ready.is_none() {
             let mut trial = Trial(unbound.clone());
             if collects.iter().all(|term| trial.reads(term)) && trial.0 != unbound {
@@ -35,19 +44,26 @@ pub(super) fn order<'m>(
                 continue;
             }
         }
-        // If none is sure to be ready, the first has a form that binds in another way, or is unsafe.
-        let next = waiting.remove(ready.unwrap_or(0));
-        variables(next).iter().for_each(|name| _ = unbound.remove(name));
+        // If none is sure to be ready, one has a form that binds in another way, or is unsafe.
+        let can_bind = |it: &&LiteralStmt| !matches!(it.literal, Literal::NotExpr { .. });
+        let chosen = ready.or_else(|| waiting.iter().position(can_bind));
+        let next = waiting.remove(chosen.unwrap_or(0));
+        for variable in variables(next) {
+            if unbound.remove(variable.text()) && chosen.is_none() {
+                only_negated.get_or_insert(variable);
+            }
+        }
         ordered.push(next);
     }
-    (ordered, before_terms.unwrap_or(body.stmts.len()))
+    let before_terms = before_terms.unwrap_or(ordered.len());
+    Order { statements: ordered, before_terms, only_negated }
 }
 
 /// The names in `statement`, without those in the bodies that it encloses.
-fn variables(statement: &LiteralStmt) -> Vec<&str> {
-    fn add<'m>(expr: &'m Expr, names: &mut Vec<&'m str>) {
+fn variables(statement: &LiteralStmt) -> Vec<&Span> {
+    fn add<'m>(expr: &'m Expr, names: &mut Vec<&'m Span>) {
         match expr {
-            Expr::Var { span, .. } => names.push(span.text()),
+            Expr::Var { span, .. } => names.push(span),
             _ => syntax::operands(expr).into_iter().for_each(|operand| add(operand, names)),
         }
     }
@@ -71,7 +87,7 @@ fn variables(statement: &LiteralStmt) -> Vec<&str> {
 struct Trial<'m>(BTreeSet<&'m str>);
 
 impl<'m> Trial<'m> {
-    fn is_ready(mut self, statement: &'m LiteralStmt) -> bool {
+    fn can_run(mut self, statement: &'m LiteralStmt) -> bool {
         statement.with_mods.iter().all(|it| self.reads(&it.r#as))
             && match &statement.literal {
                 Literal::SomeVars { .. } => true,

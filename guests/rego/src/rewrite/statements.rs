@@ -1,14 +1,38 @@
 //! Writes the statements of a body.
 
-use regorus::unstable::{AssignOp, BoolOp, Expr, Literal, LiteralStmt, Query, Ref, WithModifier};
+use regorus::unstable::{
+    AssignOp, BoolOp, Expr, Literal, LiteralStmt, Query, Ref, Span, WithModifier,
+};
 
-use super::{Writer, field, mark, order::order, path};
+use super::{
+    Writer, field, mark,
+    order::{Order, order},
+    path,
+};
 use crate::{builtins::operators::COLLECTION, syntax};
 
 impl<'m> Writer<'m> {
     pub(super) fn statements(&mut self, query: &'m Query) -> Vec<String> {
-        let (ordered, _) = order(query, &[], |name| self.scopes.is_known(name));
-        ordered.into_iter().flat_map(|it| self.statement(it)).collect()
+        self.order(query, &[]).statements.into_iter().flat_map(|it| self.statement(it)).collect()
+    }
+
+    pub(super) fn order(&mut self, query: &'m Query, collects: &[&'m Ref<Expr>]) -> Order<'m> {
+        let order = order(query, collects, |name| self.scopes.is_known(name));
+        // A head or a collected term can bind it too, so a use outside the body gives no certainty.
+        let is_only_here = |variable: &&Span| {
+            let is_use =
+                |it: &Expr| matches!(it, Expr::Var { span, .. } if span.text() == variable.text());
+            let mut outside = 0;
+            syntax::walk(self.rule, &mut |it| outside += i32::from(is_use(it)));
+            syntax::query(query, &mut |it| outside -= i32::from(is_use(it)));
+            outside == 0
+        };
+        if let Some(variable) = order.only_negated.filter(is_only_here) {
+            self.scopes
+                .mistake
+                .get_or_insert((variable, "is unsafe: `not` cannot give it a value"));
+        }
+        order
     }
 
     /// Joins `statements` so that they run in this order. regorus keeps the written order of a body

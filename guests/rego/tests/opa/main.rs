@@ -1,11 +1,6 @@
 //! Compares with the real `opa`: on written modules, and on generated calls and statements.
 
-#![expect(
-    clippy::unwrap_used,
-    clippy::expect_used,
-    clippy::panic,
-    reason = "a test fails by panicking"
-)]
+#![expect(clippy::unwrap_used, clippy::expect_used, reason = "a test fails by panicking")]
 
 mod calls;
 mod modules;

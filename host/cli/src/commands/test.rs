@@ -13,7 +13,7 @@ use crate::{
     output::{self, Format, plain},
 };
 
-/// Run the cases in a source's tests/ folder
+/// Run the cases in a source's tests/ folder, and the suites of Kyverno and Gatekeeper
 #[derive(clap::Args)]
 pub(crate) struct Test {
     /// Source folders, or folders that hold several

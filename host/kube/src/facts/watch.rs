@@ -45,7 +45,7 @@ enum State {
         absent: HashSet<Key>,
         changed: Instant,
         /// Its paths are added as queries name them.
-        fields: Mutex<FieldIndex>,
+        fields: Box<Mutex<FieldIndex>>,
     },
 }
 
@@ -247,7 +247,7 @@ async fn follow(
             Update::Listed(objects) => {
                 let (resource, absent, changed) =
                     (resource.clone(), HashSet::new(), Instant::now());
-                let fields = Mutex::default();
+                let fields = Box::default();
                 state.send_replace(State::Synced { resource, objects, absent, changed, fields });
             }
             Update::Changed(key, entry) => state.send_modify(|state| {
