@@ -45,8 +45,11 @@ fn workload(random: &mut Rng, index: usize) -> Value {
         json!({"containers": containers, "initContainers": init, "restartPolicy": "Never"}),
     );
     let labels = json!([null, {"team": "a"}, {"team": "a", "app": "b", "trusted": "yes"}, {"trusted": "partly"}]);
-    let metadata =
-        without_nulls(json!({"name": format!("w{index}"), "labels": one_of(random, labels)}));
+    let (labels, namespace) =
+        (one_of(random, labels), one_of(random, json!([null, "default", "shop"])));
+    let metadata = without_nulls(
+        json!({"name": format!("w{index}"), "namespace": namespace, "labels": labels}),
+    );
     let job = json!({"template": {"spec": pod}});
     let (api_version, kind, spec) = match random.u8(..3) {
         0 => ("v1", "Pod", pod),
@@ -92,7 +95,7 @@ fn check_gives_the_failures_and_warnings_of_conftest() {
     let ours = BTreeSet::from_iter(violations.map(line));
     assert_eq!(Vec::from_iter(ours.symmetric_difference(&theirs)), [""; 0]);
     let rules = BTreeSet::from_iter(ours.iter().map(|line| line.split(' ').nth(1)));
-    assert_eq!(rules.len(), 8, "some rule never fires: {rules:?}");
+    assert_eq!(rules.len(), 9, "some rule never fires: {rules:?}");
 }
 
 #[test]

@@ -1,7 +1,7 @@
 //! The AdmissionRequest that the API server would make for a manifest.
 
 use plimsoll_contract::{
-    admission::{EnforcementPoint, Target},
+    admission::{EnforcementPoint, NAMESPACE_OMITTED, Target},
     facts::{Served, split_api_version},
 };
 use plimsoll_defaults::tree::{take, text};
@@ -245,6 +245,10 @@ impl RequestAttributes {
 
     pub(crate) fn set_enforcement_point(&mut self, point: EnforcementPoint) {
         self.fields[EnforcementPoint::FIELD] = json!(point);
+    }
+
+    pub(crate) fn mark_namespace_omitted(&mut self) {
+        self.fields[NAMESPACE_OMITTED] = true.into();
     }
 
     /// Sets the generated name on a request that has none.

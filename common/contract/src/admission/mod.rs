@@ -14,6 +14,10 @@ mod point;
 mod request;
 mod trace;
 
+/// A field of a request, which is `true` if a manifest is judged as written and names no namespace.
+/// The object has the default namespace all the same.
+pub const NAMESPACE_OMITTED: &str = "namespaceOmitted";
+
 /// What `load` returns.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -2,8 +2,9 @@
 
 use std::rc::Rc;
 
+use plimsoll_cel::Value;
 use plimsoll_rego::{Program, RuleName, Value as Rego};
-use plimsoll_sdk::{Missing, admission::Check};
+use plimsoll_sdk::{Missing, admission::Check, contract::admission::NAMESPACE_OMITTED};
 
 use super::{RegoCheck, RuleResult, elements, object, time};
 use crate::request::Request;
@@ -25,8 +26,20 @@ impl RegoCheck for ConftestRule {
 
     fn evaluate(&self, request: &Request<'_>) -> Result<RuleResult, Missing> {
         let now = time(request, self.needs_time)?;
-        Ok(self.result(object(request), now).unwrap_or_else(RuleResult::Error))
+        Ok(self.result(&input(request), now).unwrap_or_else(RuleResult::Error))
     }
+}
+
+/// Many rules demand that a manifest names its namespace, so the default one must not show.
+fn input(request: &Request<'_>) -> Rego {
+    let mut input = object(request).clone();
+    if request.value.field(NAMESPACE_OMITTED) == Some(Value::Bool(true))
+        && let Ok(fields) = input.as_object_mut()
+        && let Some(Ok(metadata)) = fields.get_mut(&"metadata".into()).map(Rego::as_object_mut)
+    {
+        metadata.remove(&"namespace".into());
+    }
+    input
 }
 
 impl ConftestRule {

@@ -10,7 +10,7 @@ use plimsoll_rego::{Program, RuleName, Value as Rego};
 use plimsoll_sdk::{
     Missing,
     admission::{Check, EnforcementPoint},
-    contract::{facts::Query, selector::LabelSelector},
+    contract::{admission::NAMESPACE_OMITTED, facts::Query, selector::LabelSelector},
 };
 
 use super::{RegoCheck, RuleResult, convert, elements, object, time};
@@ -147,7 +147,7 @@ fn review(request: &Request<'_>) -> Rego {
     ]);
     for (key, value) in fields.sorted(request.arena) {
         let value = match key.as_str().unwrap_or_default() {
-            "object" | EnforcementPoint::FIELD => continue,
+            "object" | EnforcementPoint::FIELD | NAMESPACE_OMITTED => continue,
             "namespace" if request.target.is_namespace() => continue,
             "operation" if is_audit => "".into(),
             "userInfo" if is_audit => Rego::new_object(),

@@ -108,6 +108,8 @@ impl<'a> Server<'a> {
             RequestAttributes::from_review(object.value())?
         } else {
             let mut head = RequestAttributes::new(object, change, self.lookup.served(object)?)?;
+            let is_unplaced =
+                !self.defaults && object.namespace.is_none() && head.target().is_namespaced();
             let placed = |object: &Object| object.value_in(head.namespace());
             let old = || placed(change.old.unwrap_or(object));
             let (mut object, mut old) = match change.operation {
@@ -116,6 +118,9 @@ impl<'a> Server<'a> {
                 _ => (placed(object), Value::Null),
             };
             head.convert_for_subresource([&mut object, &mut old]);
+            if is_unplaced {
+                head.mark_namespace_omitted();
+            }
             (head, object, old)
         };
         let (definition, warnings, validation) = Default::default();

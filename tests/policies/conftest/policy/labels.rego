@@ -15,6 +15,8 @@ warn_secrets contains message(concat(".", [sprintf("%v", [step]) | some step in 
 	value.name == "TOKEN"
 }
 
+deny_namespace contains message("names no namespace") if not input.metadata.namespace
+
 # conftest ignores each of these.
 deny_flag := true
 
