@@ -120,7 +120,18 @@ impl<'d> Objects<'d> {
 
     fn add_foreign(&mut self, api_version: &'d str, kind: &'d str, object: Reader<'d>) {
         let name = object.value["metadata"]["name"].as_str().unwrap_or_default();
+        let what = format!("{} `{}`", kind.escape_debug(), name.escape_debug());
+        let has = |key| object.value["spec"].get(key).is_some();
+        let has_rules = ["matchConstraints", "validations", "mutations"].into_iter().any(has);
         let list = match (group(api_version), kind) {
+            ("policies.kyverno.io", _) if KYVERNO_KINDS.contains(&kind) && !has_rules => {
+                let help = "if this is an assertion of Chainsaw, move it to a hidden folder; if it is a patch, name the built policies as the source";
+                return object.get("kind").skip(
+                    &what,
+                    "it is only a part of a policy, without rules",
+                    help,
+                );
+            }
             ("policies.kyverno.io", _) if KYVERNO_KINDS.contains(&kind) => &mut self.kyverno,
             ("constraints.gatekeeper.sh", _) => &mut self.constraints,
             ("policies.kyverno.io", "PolicyException")
@@ -135,7 +146,6 @@ impl<'d> Objects<'d> {
                 let help = did_you_mean(kind, KYVERNO_KINDS)
                     .filter(|_| reason == UNKNOWN)
                     .unwrap_or(help.into());
-                let what = format!("{} `{}`", kind.escape_debug(), name.escape_debug());
                 return object.get("kind").skip(&what, reason, &help);
             }
         };

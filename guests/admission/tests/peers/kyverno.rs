@@ -246,6 +246,7 @@ fn what_cannot_run_is_named_with_the_way_out_and_is_an_error_if_nothing_else_can
             "ClusterPolicy `p` is skipped",
             "rewrite it as a ValidatingPolicy",
         ),
+        (other("ValidatingPolicy", "policies.kyverno.io"), "only a part of a policy", "Chainsaw"),
         (
             other("ValidatingPolicyy", "policies.kyverno.io"),
             "does not run this kind",

@@ -183,6 +183,8 @@ impl Test {
         let names = Vec::from_iter(
             list("resources")
                 .chain(list("resourceSpecs").map(|it| &it["name"]))
+                // Older files name one resource.
+                .chain([&expectation.value["resource"]])
                 .filter_map(Value::as_str),
         );
         let is_named = |at: &usize| {

@@ -7,6 +7,6 @@ resources: [resources.yaml]
 results:
   - {policy: require-team, kind: Pod, resources: [good], result: pass}
   - {policy: require-team, kind: Deployment, resources: [default/web], result: fail}
-  - {policy: require-team, kind: Pod, resources: [legacy], result: skip}
+  - {policy: require-team, kind: Pod, resource: legacy, result: skip}
   - {policy: add-subdomain, kind: Pod, resources: [good], result: pass, patchedResources: patched.yaml}
   - {policy: add-subdomain, kind: ConfigMap, resources: [other], result: fail}
