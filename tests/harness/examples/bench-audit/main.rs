@@ -27,7 +27,7 @@ const PERIOD: Duration = Duration::from_millis(5);
 const THROUGH_SERVER: usize = 5;
 const WITHOUT_AUDIT: Duration = Duration::from_secs(10);
 /// The load ends after this time even if the audit has not, as with a debug binary.
-const LONGEST_AUDIT: Duration = Duration::from_secs(90);
+const LONGEST_AUDIT: Duration = Duration::from_secs(180);
 const REGISTRATION: &str = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations/rules.modules.plimsoll.dev";
 const MODULE: &str = "/apis/plimsoll.dev/v1alpha1/modules/rules";
 
