@@ -37,7 +37,8 @@ fn named(api_version: &str, kind: &str, name: &str, spec: Value) -> Value {
 
 #[test]
 fn one_folder_with_every_kind_is_enforced_audited_shadowed_and_replayed() {
-    let stage = Stage::new();
+    // The audit counts every stored Pod, and a shared control plane keeps those of other tests.
+    let stage = Stage::of_its_own();
     let log = stage.files.path().join("log");
     let operator =
         stage.operator(&["--audit-interval=1s", &format!("--decision-log={}", log.display())]);
