@@ -11,6 +11,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
 use crate::{Diagnostic, Position, facts::Want};
 
@@ -43,6 +44,43 @@ pub struct Request {
     /// Compare the inputs instead of normalizing them.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<Diff>,
+}
+
+/// More of a request. Its fields cross in the same JSON object as those of [`Request`].
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Options {
+    /// The name of the [`Pool`] to render, where the input has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pool: Option<String>,
+    /// How to set up the machine: `users`, `diskSetup`, `mounts`, `ntp` and so on, as in the spec
+    /// of Cluster API's KubeadmConfig.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    pub setup: Map<String, Value>,
+    /// Taints that the node registers with, besides its own.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub taints: Vec<Value>,
+    /// Join the control plane. The cluster's certificates must be among [`Render::files`].
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub control_plane: bool,
+}
+
+/// Leaves out `setup`, which can hold passwords.
+impl fmt::Debug for Options {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Options").field("pool", &self.pool).finish_non_exhaustive()
+    }
+}
+
+/// The JSON of a request.
+#[derive(Serialize, Deserialize)]
+#[doc(hidden)]
+pub struct RequestJson {
+    #[serde(flatten)]
+    pub request: Request,
+    #[serde(flatten)]
+    pub options: Options,
 }
 
 /// The options of a render.
@@ -160,6 +198,68 @@ pub struct Answer {
     pub details: Details,
     /// The output files.
     pub files: Vec<File>,
+}
+
+/// An answer to a request that has [`Options`].
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Outcome {
+    /// The answer itself.
+    pub answer: Answer,
+    /// The pools that the inputs configure.
+    pub pools: Vec<Pool>,
+    /// False for a module that ignores the options and lists no pools.
+    pub knows_options: bool,
+}
+
+impl Outcome {
+    /// The outcome from a guest that has read the options.
+    pub fn new(answer: Answer, pools: Vec<Pool>) -> Self {
+        Self { answer, pools, knows_options: true }
+    }
+
+    /// Splits the outcome into the two parts in which it crosses.
+    #[doc(hidden)]
+    pub fn into_parts(self) -> (DetailsJson, Vec<File>) {
+        let pools = self.knows_options.then_some(self.pools);
+        (DetailsJson { details: self.answer.details, pools }, self.answer.files)
+    }
+
+    #[doc(hidden)]
+    pub fn from_parts(DetailsJson { details, pools }: DetailsJson, files: Vec<File>) -> Self {
+        let knows_options = pools.is_some();
+        Self { answer: Answer { details, files }, pools: pools.unwrap_or_default(), knows_options }
+    }
+}
+
+/// The JSON of an answer.
+#[derive(Serialize, Deserialize)]
+#[doc(hidden)]
+pub struct DetailsJson {
+    #[serde(flatten)]
+    details: Details,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pools: Option<Vec<Pool>>,
+}
+
+/// Nodes that share one configuration.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Pool {
+    /// Its name, which is unique in its file.
+    pub name: String,
+    /// The kind of the document that configures it.
+    pub kind: String,
+    /// The Kubernetes version that its file gives it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub version: Option<String>,
+    /// Where its configuration starts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub position: Option<Position>,
+    /// The last line of its configuration.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_line: Option<u32>,
 }
 
 /// The part of an answer that crosses as JSON. It never holds a secret.

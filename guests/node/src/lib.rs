@@ -22,7 +22,7 @@ mod version;
 
 use plimsoll_sdk::{
     Diagnostic, Facts, Source, Stop,
-    node::{Answer, Configurator, Description, File, Request},
+    node::{self, Answer, Configurator, Description, File, Outcome, Request},
 };
 use serde_json::Value;
 
@@ -42,10 +42,25 @@ impl Configurator for Node {
         Ok((Self(rules), description))
     }
 
-    fn configure(&self, request: Request, inputs: Vec<File>, _: &Facts) -> Result<Answer, Stop> {
+    fn configure(
+        &self,
+        request: Request,
+        inputs: Vec<File>,
+        facts: &Facts,
+    ) -> Result<Answer, Stop> {
+        Ok(self.configure_with(request, node::Options::default(), inputs, facts)?.answer)
+    }
+
+    fn configure_with(
+        &self,
+        request: Request,
+        options: node::Options,
+        inputs: Vec<File>,
+        _: &Facts,
+    ) -> Result<Outcome, Stop> {
         let mut report = Report::default();
-        let files = self.run(&request, &inputs, &mut report)?;
-        Ok(report.answer(files))
+        let files = self.run(&request, &options, &inputs, &mut report)?;
+        Ok(Outcome::new(report.answer(files), Vec::new()))
     }
 }
 
@@ -53,6 +68,7 @@ impl Node {
     fn run(
         &self,
         request: &Request,
+        options: &node::Options,
         files: &[File],
         report: &mut Report,
     ) -> Result<Vec<File>, Diagnostic> {
@@ -78,7 +94,8 @@ impl Node {
             _ => return Err(Diagnostic::new("exactly one configuration is needed")),
         };
         let render =
-            request.render.as_ref().map(|it| render::ValidRequest::new(rules, it)).transpose()?;
+            request.render.as_ref().map(|it| render::ValidRequest::new(rules, it, options));
+        let render = render.transpose()?;
         let join = request.render.as_ref().and_then(|render| render.join.as_ref());
         let options = Options { version, join, needs_version: true };
         normalize::run(rules, &mut input, &options, report)?;

@@ -2,7 +2,7 @@
 
 #![cfg(test)]
 
-use std::{fs, path::Path};
+mod support;
 
 use fastrand::Rng;
 use plimsoll_node::Node;
@@ -11,6 +11,8 @@ use plimsoll_sdk::{
     node::{Answer, Configurator, Diff, File, Request},
 };
 use serde_json::{Map, Value, json};
+
+use self::support::{call, module};
 
 const SEEDS: u64 = 60;
 
@@ -48,25 +50,6 @@ const NAMES: &[(&str, &str)] = &[
     ("streaming_connection_idle_timeout", "streamingConnectionIdleTimeout"),
     ("vm_type", "vmType"),
 ];
-
-fn module(name: &str) -> Node {
-    let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../policies").join(name);
-    let mut files = Vec::new();
-    for folder in ["base", "rules"] {
-        for entry in fs::read_dir(root.join(folder)).into_iter().flatten().flatten() {
-            let name = format!("{folder}/{}", entry.file_name().display());
-            files.push((name, fs::read(entry.path()).unwrap()));
-        }
-    }
-    let settings = plimsoll_yaml::read_one(&fs::read(root.join("values.yaml")).unwrap());
-    Node::load(files.into_iter().collect(), settings.unwrap().unwrap().value).unwrap().0
-}
-
-fn call(node: &Node, request: Request, inputs: &[&str]) -> Answer {
-    let file = |text: &&str| File { path: "input".into(), content: text.as_bytes().into() };
-    let answer = node.configure(request, inputs.iter().map(file).collect(), &Facts::default());
-    answer.unwrap_or_else(|stop| panic!("{stop:?}\n{inputs:#?}"))
-}
 
 /// The normalized text and the number of changes, unless it is refused.
 fn normalize(node: &Node, version: &str, text: &str) -> Option<(String, usize)> {

@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::{
     Diagnostic, Facts, Source, Stop,
     bindings::{node::exports::plimsoll::module::configurator as wit, types},
-    glue::{self, Outcome},
+    glue,
 };
 
 /// A guest for modules of kind `node`.
@@ -20,6 +20,19 @@ pub trait Configurator: Sized + 'static {
     /// error.
     fn configure(&self, request: Request, inputs: Vec<File>, facts: &Facts)
     -> Result<Answer, Stop>;
+
+    /// What the host calls. Override it to read the options and to list the inputs' pools.
+    fn configure_with(
+        &self,
+        request: Request,
+        _options: Options,
+        inputs: Vec<File>,
+        facts: &Facts,
+    ) -> Result<Outcome, Stop> {
+        let mut outcome = Outcome::default();
+        outcome.answer = self.configure(request, inputs, facts)?;
+        Ok(outcome)
+    }
 }
 
 /// Makes a [`Configurator`] the component's export.
@@ -53,15 +66,16 @@ impl<G: Configurator> wit::Guest for Export<G> {
         let to_wit = |File { path, content }| types::File { path, content };
         let configure = |guest: &G, facts: &Facts| {
             let inputs = inputs.into_iter().map(from_wit).collect();
-            guest.configure(glue::from_json("request", &request)?, inputs, facts)
+            let RequestJson { request, options } = glue::from_json("request", &request)?;
+            guest.configure_with(request, options, inputs, facts).map(Outcome::into_parts)
         };
         match glue::call(facts, configure) {
-            Outcome::Answer(Answer { details, files }) => wit::Outcome::Answer(wit::Product {
+            glue::Outcome::Answer((details, files)) => wit::Outcome::Answer(wit::Product {
                 details: glue::to_json(&details),
                 files: files.into_iter().map(to_wit).collect(),
             }),
-            Outcome::Need(queries) => wit::Outcome::Need(queries),
-            Outcome::Error(diagnostics) => wit::Outcome::Error(diagnostics),
+            glue::Outcome::Need(queries) => wit::Outcome::Need(queries),
+            glue::Outcome::Error(diagnostics) => wit::Outcome::Error(diagnostics),
         }
     }
 }

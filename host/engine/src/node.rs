@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use plimsoll_contract::node::{Answer, File, Request};
+use plimsoll_contract::node::{Answer, File, Options, Outcome, Request};
 use plimsoll_runtime::{Facts, Fault};
 
 use crate::{
@@ -22,6 +22,18 @@ impl Engine {
         facts: &dyn Facts,
     ) -> Result<Answer> {
         module.loaded.configure(request, files, facts).map_err(explain)
+    }
+
+    /// As [`Self::node`], with options. The outcome also lists the pools of `files`.
+    pub fn node_with(
+        &self,
+        module: &LoadedModule,
+        request: &Request,
+        options: &Options,
+        files: &[File],
+        facts: &dyn Facts,
+    ) -> Result<Outcome> {
+        module.loaded.configure_with(request, options, files, facts).map_err(explain)
     }
 }
 

@@ -87,19 +87,38 @@ impl Loaded {
         inputs: &[node::File],
         facts: &dyn Facts,
     ) -> Result<node::Answer, Fault> {
-        let (mut rounds, request_json) = (self.rounds(), to_json(request));
+        let outcome = self.configure_with(request, &node::Options::default(), inputs, facts)?;
+        Ok(outcome.answer)
+    }
+
+    /// As [`Self::configure`], with options. Observers see neither the options nor the pools.
+    pub fn configure_with(
+        &self,
+        request: &node::Request,
+        options: &node::Options,
+        inputs: &[node::File],
+        facts: &dyn Facts,
+    ) -> Result<node::Outcome, Fault> {
+        let whole = node::RequestJson { request: request.clone(), options: options.clone() };
+        let (mut rounds, request_json) = (self.rounds(), to_json(&whole));
         let lower = |node::File { path, content }| wit::File { path, content };
         let files: Vec<_> = inputs.iter().cloned().map(lower).collect();
         let product = rounds.run(facts, |facts, deadline| {
             self.sandbox(Kind::Node)?.call((&*request_json, &files[..], facts), deadline)
         });
-        let result = product.and_then(|wit::Product { details, files }| {
+        let mut result = product.and_then(|wit::Product { details, files }| {
             let lift = |wit::File { path, content }| node::File { path, content };
             let files = files.into_iter().map(lift).collect();
-            Ok(node::Answer { details: parse("the product's details", &details)?, files })
+            Ok(node::Outcome::from_parts(parse("the product's details", &details)?, files))
         });
+        if !options.setup.is_empty() {
+            // `finish` learns only the secrets of the input, which does not hold the options.
+            let mut redactor = self.redactor().clone();
+            redactor.learn(&options.setup.clone().into());
+            result.messages().into_iter().for_each(|text| redactor.redact(text));
+        }
         let input = || Input::Node { request: request.clone().into(), files: inputs.into() };
-        self.finish(result, &rounds, input, |result| result.map(Output::Node))
+        self.finish(result, &rounds, input, |result| result.map(|it| Output::Node(it.answer)))
     }
 
     /// Runs a module of any kind on `input`, without notifying any [`crate::Observer`].

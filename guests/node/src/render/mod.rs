@@ -8,7 +8,7 @@ mod size;
 use plimsoll_cel::did_you_mean;
 use plimsoll_sdk::{
     Diagnostic,
-    node::{File, Render, Rendered},
+    node::{File, Options, Render, Rendered},
 };
 use serde_json::{Value, json};
 
@@ -29,6 +29,7 @@ const FORMATS: [&str; 6] =
 pub(crate) struct ValidRequest<'a> {
     rules: &'a Rules,
     request: &'a Render,
+    options: &'a Options,
     format: String,
     /// The other requested formats, which `boothook` overrides.
     overridden: Vec<String>,
@@ -39,6 +40,7 @@ pub(crate) struct ValidRequest<'a> {
 struct NodeConfig<'a> {
     rules: &'a Rules,
     request: &'a Render,
+    options: &'a Options,
     input: &'a Input<'a>,
     /// `None` for a document with no settings for its kubelet.
     location: Option<KubeletLocation<'a>>,
@@ -48,7 +50,11 @@ struct NodeConfig<'a> {
 }
 
 impl<'a> ValidRequest<'a> {
-    pub(crate) fn new(rules: &'a Rules, request: &'a Render) -> Result<Self, Diagnostic> {
+    pub(crate) fn new(
+        rules: &'a Rules,
+        request: &'a Render,
+        options: &'a Options,
+    ) -> Result<Self, Diagnostic> {
         let mut formats = request.formats.clone();
         if formats.is_empty() {
             formats
@@ -82,7 +88,7 @@ impl<'a> ValidRequest<'a> {
                 Diagnostic::new(message).with_help("use `cloud-init`, `ignition` or `boothook`")
             );
         }
-        Ok(Self { rules, request, format, overridden: formats, cloud })
+        Ok(Self { rules, request, options, format, overridden: formats, cloud })
     }
 
     pub(crate) fn run(
@@ -143,7 +149,16 @@ impl<'a> NodeConfig<'a> {
         let object =
             location.as_ref().map(|location| location.at.object).or(first_known).unwrap_or(0);
         let version = kubelet::version(input, object, version);
-        Ok(Self { rules, request: validated.request, input, location, object, kubelet, version })
+        Ok(Self {
+            rules,
+            request: validated.request,
+            options: validated.options,
+            input,
+            location,
+            object,
+            kubelet,
+            version,
+        })
     }
 
     fn warn(&self, report: &mut Report, message: String, help: &str) {

@@ -1,8 +1,10 @@
 //! A module's tables, rules and templates.
 
+mod environment;
 mod expressions;
 mod format;
 mod load;
+mod template;
 
 use std::{collections::BTreeMap, sync::LazyLock};
 
@@ -10,8 +12,10 @@ use plimsoll_sdk::{Diagnostic, Position};
 use serde_json::Value;
 
 pub(crate) use self::{
+    environment::*,
     expressions::{Bindings, Expressions},
     format::*,
+    template::*,
 };
 use crate::path::Path;
 

@@ -74,9 +74,10 @@ impl Messages for csr::Verdict {
     }
 }
 
-impl Messages for node::Answer {
+impl Messages for node::Outcome {
     fn messages(&mut self) -> Vec<&mut String> {
-        let node::Details { refusals, warnings, changes, differences, .. } = &mut self.details;
+        let node::Details { refusals, warnings, changes, differences, .. } =
+            &mut self.answer.details;
         let changes = changes.iter_mut().flat_map(|it| [&mut it.action, &mut it.reason]);
         let values =
             differences.iter_mut().flat_map(|it| it.first.iter_mut().chain(&mut it.second));
