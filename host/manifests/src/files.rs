@@ -29,15 +29,17 @@ pub(crate) type FileEntry = Result<(PathBuf, Origin), Diagnostic>;
 
 /// The files of `path`, in order of name.
 pub(crate) fn list(path: &Path) -> Vec<FileEntry> {
-    list_with(path, None, &|_, _| false)
+    list_with(path, &|_| false, &|_, _| false)
 }
 
 /// Says whether to leave out a path, given whether it is a folder.
 pub(crate) type Exclude<'a> = &'a dyn Fn(&Path, bool) -> bool;
 
-/// [`list`] with the files that are named `also`, and without what `exclude` selects below `path`.
-pub(crate) fn list_with(path: &Path, also: Option<&str>, exclude: Exclude<'_>) -> Vec<FileEntry> {
-    let is_also = |path: &Path| also.is_some_and(|also| name(path) == also);
+/// Says whether to list a file that is not YAML or JSON, given its name.
+pub(crate) type Wanted<'a> = &'a dyn Fn(&str) -> bool;
+
+/// [`list`] with the files that `also` selects, and without what `exclude` selects below `path`.
+pub(crate) fn list_with(path: &Path, also: Wanted<'_>, exclude: Exclude<'_>) -> Vec<FileEntry> {
     if path == Path::new(STDIN) || !path.is_dir() {
         return vec![Ok((path.to_owned(), Origin::Argument))];
     }
@@ -59,7 +61,7 @@ pub(crate) fn list_with(path: &Path, also: Option<&str>, exclude: Exclude<'_>) -
                 }
             }
             Ok(entry) => {
-                let is_wanted = is_yaml(entry.path()) || is_also(entry.path());
+                let is_wanted = is_yaml(entry.path()) || also(&name(entry.path()));
                 if entry.file_type().is_file() && is_wanted && !exclude(entry.path(), false) {
                     files.push(Ok((entry.into_path(), Origin::InFolder)));
                 }

@@ -32,7 +32,7 @@ pub use plimsoll_validation::{Cause, FieldError, KubernetesVersion};
 pub use provenance::{Provenance, UnknownValue};
 pub use read::{Manifests, read_file};
 pub use repository::{
-    Locator, Pattern, ReadOptions, Reason, Repository, Skipped, Template, stable_path,
+    Listing, Locator, Pattern, ReadOptions, Reason, Repository, Skipped, Template, stable_path,
 };
 pub use request::{Change, Request, RequestAttributes, user_info};
 pub use server::{Admission, Rejection, Server};

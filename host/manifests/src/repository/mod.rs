@@ -6,7 +6,7 @@
 //!
 //! | Step | Files |
 //! |---|---|
-//! | Listing | `exclude` |
+//! | Listing | `listing`, with `exclude` |
 //! | Scanning | `scan`, with `charts`, `templates` and `tools` |
 //! | Planning | `kustomization` reads one, `graph` links them, `gitops` and `plan` choose the builds |
 //! | Building | `build`, with `inputs`, `kustomize`, `local_copy`, `output` and `variables` |
@@ -22,6 +22,7 @@ mod graph;
 mod inputs;
 mod kustomization;
 mod kustomize;
+mod listing;
 mod local_copy;
 mod locate;
 mod output;
@@ -39,6 +40,7 @@ mod uses;
 mod variables;
 
 pub use exclude::Pattern;
+pub use listing::Listing;
 pub use locate::{Locator, stable_path};
 pub use read::{ReadOptions, Repository};
 pub use skipped::{Reason, Skipped};

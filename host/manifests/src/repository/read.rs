@@ -1,7 +1,6 @@
 //! Puts the steps of reading a repository together.
 
 use std::{
-    cell::{LazyCell, RefCell},
     collections::{BTreeMap, HashSet},
     path::{Path, PathBuf},
     sync::Arc,
@@ -18,6 +17,7 @@ use super::{
     gitops,
     kustomization::BARE_NAME,
     kustomize::Kustomize,
+    listing::list,
     partial::Surroundings,
     placeholders,
     plan::Plan,
@@ -28,7 +28,7 @@ use super::{
 };
 use crate::{
     Manifests, Object,
-    files::{FileEntry, Origin, STDIN, list_with},
+    files::{FileEntry, Origin, STDIN},
     paths,
     read::read_file,
 };
@@ -82,7 +82,8 @@ impl Repository {
     pub fn read(paths: &[PathBuf], options: &ReadOptions) -> Result<Self, Diagnostic> {
         let mut found = Found::default();
         let excludes = Excludes::new(&options.exclude)?;
-        let listed = list(paths, options, &excludes, &mut found);
+        let is_bare = |name: &str| !options.plain && name == BARE_NAME;
+        let listed = list(paths, &is_bare, &excludes, &mut found.skipped);
         let read = |entry: FileEntry| {
             let (path, origin) = entry?;
             let (name, bytes) = match read_file(&path) {
@@ -151,34 +152,6 @@ fn once_each<T: ToString>(mut all: Vec<T>) -> Vec<T> {
     let mut seen = HashSet::new();
     all.retain(|item| seen.insert(item.to_string()));
     all
-}
-
-fn list(
-    paths: &[PathBuf],
-    options: &ReadOptions,
-    excludes: &Excludes,
-    found: &mut Found,
-) -> Vec<FileEntry> {
-    let left_out = RefCell::new(Vec::new());
-    let note = |path: &Path, is_excluded: bool| {
-        let skipped = || Skipped::new(&path.to_string_lossy(), Reason::Excluded);
-        left_out.borrow_mut().extend(is_excluded.then(skipped));
-        is_excluded
-    };
-    let mut listed = Vec::new();
-    for path in paths {
-        let is_named = !options.exclude.is_empty() && path.is_file();
-        if !note(path, is_named && excludes.covers_named(&paths::absolute(path))) {
-            let root = LazyCell::new(|| paths::absolute(path));
-            let exclude = |below: &Path, is_folder| {
-                let absolute = root.join(below.strip_prefix(path).unwrap_or(below));
-                note(below, excludes.covers(&absolute, is_folder))
-            };
-            listed.extend(list_with(path, (!options.plain).then_some(BARE_NAME), &exclude));
-        }
-    }
-    found.skipped.extend(left_out.into_inner());
-    listed
 }
 
 fn scan_plainly(path: PathBuf, name: Arc<str>, origin: Origin, bytes: &[u8]) -> File {

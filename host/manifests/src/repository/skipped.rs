@@ -64,6 +64,8 @@ pub enum Reason {
     Unreadable,
     /// A file that holds other data.
     NoManifest,
+    /// A file in which a node module finds nothing to check.
+    NoNodeConfiguration,
 }
 
 impl Reason {
@@ -97,6 +99,9 @@ impl Reason {
                 ["unparsable file with no manifest", "unparsable files with no manifest"]
             }
             Self::NoManifest => ["file with no manifest", "files with no manifest"],
+            Self::NoNodeConfiguration => {
+                ["file with no node configuration", "files with no node configuration"]
+            }
         }
     }
 }
