@@ -64,6 +64,10 @@ pub struct Options {
     /// Join the control plane. The cluster's certificates must be among [`Render::files`].
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub control_plane: bool,
+    /// Only list the inputs' pools, and the references to pools. An input that is not meant as a
+    /// node's configuration has none, and is no error.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub list_pools: bool,
 }
 
 /// Leaves out `setup`, which can hold passwords.
@@ -260,6 +264,16 @@ pub struct Pool {
     /// The last line of its configuration.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_line: Option<u32>,
+    /// The name by which other objects refer to its document.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub object_name: Option<String>,
+    /// The namespace of its document.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub namespace: Option<String>,
+    /// Whether this is an object, such as a MachineDeployment, that only gives the version of the
+    /// document that `kind` and `object_name` identify. `name` is then that object's own.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_reference: bool,
 }
 
 /// The part of an answer that crosses as JSON. It never holds a secret.
