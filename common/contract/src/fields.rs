@@ -4,13 +4,24 @@
 //! `field:PATH`. No label can have that name, so a host that does not know the form selects more
 //! objects, never fewer. A guest therefore applies the filter to the reply once more.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, net::IpAddr};
 
 use serde_json::Value;
 
 use crate::selector::{LabelSelector, Operator, Requirement};
 
 const PREFIX: &str = "field:";
+
+/// Before a path, it makes the values there count as [`host`] spells them. It takes the place of
+/// `field:` in the selector.
+pub const HOSTS: &str = "hosts:";
+
+/// The one spelling of a DNS name or an IP address: in lower case, and without a final dot.
+pub fn host(text: &str) -> String {
+    let text = text.trim_end_matches('.');
+    let address = text.parse::<IpAddr>();
+    address.map_or_else(|_| text.to_ascii_lowercase(), |it| it.to_canonical().to_string())
+}
 
 /// Selects the objects that have one of `values` at `path`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,14 +38,16 @@ impl<'a> FieldFilter<'a> {
     pub fn of(selector: &'a LabelSelector) -> Option<Self> {
         let mut carriers = selector.match_expressions.iter();
         carriers.find_map(|it| {
-            let path = it.key.strip_prefix(PREFIX)?;
+            let hosts = it.key.starts_with(HOSTS).then_some(it.key.as_str());
+            let path = hosts.or(it.key.strip_prefix(PREFIX))?;
             (it.operator == Operator::DoesNotExist).then_some(Self { path, values: &it.values })
         })
     }
 
     /// The selector that carries this filter.
     pub fn to_selector(self) -> LabelSelector {
-        let (key, values) = ([PREFIX, self.path].concat(), self.values.to_vec());
+        let prefix = if self.path.starts_with(HOSTS) { "" } else { PREFIX };
+        let (key, values) = ([prefix, self.path].concat(), self.values.to_vec());
         let requirement = Requirement { key, operator: Operator::DoesNotExist, values };
         LabelSelector { match_expressions: vec![requirement], ..LabelSelector::default() }
     }
@@ -78,6 +91,9 @@ pub fn values_at(path: &str, object: &str) -> BTreeSet<String> {
             _ => {}
         }
     }
+    if let Some(path) = path.strip_prefix(HOSTS) {
+        return values_at(path, object).iter().map(|it| host(it)).collect();
+    }
     let mut found = BTreeSet::new();
     if let Some(keys) = keys(path) {
         collect(&serde_json::from_str(object).unwrap_or_default(), &keys, &mut found);
@@ -98,6 +114,15 @@ mod tests {
         for wrong in ["", ".a", "a.", "a..b", "a[*].b", "a[].b", "a[b", "a[b]c"] {
             assert_eq!(keys(wrong), None, "{wrong}");
         }
+    }
+
+    #[test]
+    fn hosts_match_however_they_are_spelt() {
+        let object = r#"{"a": ["N1.Example.", "FD00:0::5", "::ffff:10.0.0.5"]}"#;
+        let found = values_at("hosts:a", object);
+        assert_eq!(Vec::from_iter(found), ["10.0.0.5", "fd00::5", "n1.example"]);
+        let filter = FieldFilter { path: "hosts:a", values: &["n1.example".into()] };
+        assert_eq!(FieldFilter::of(&filter.to_selector()), Some(filter));
     }
 
     #[test]

@@ -139,11 +139,20 @@ impl Grants {
     /// These grants, plus those that every module of `kind` has.
     pub(crate) fn for_kind(&self, kind: Kind) -> Self {
         let mut grants = self.clone();
-        if kind == Kind::Admission {
+        let implied = match kind {
             // Namespace selectors are part of request matching, which needs no grant.
-            let (api_group, kind) = (String::new(), "Namespace".into());
-            grants.read.push(ReadGrant { api_group, kind, namespaces: vec![] });
-        }
+            Kind::Admission => Some("Namespace"),
+            // Only the Nodes say whose name a kubelet asks for.
+            Kind::Csr if Self::covers_signer(&self.signers, "kubernetes.io/kubelet-serving") => {
+                Some("Node")
+            }
+            _ => None,
+        };
+        grants.read.extend(implied.map(|kind| ReadGrant {
+            api_group: String::new(),
+            kind: kind.into(),
+            namespaces: vec![],
+        }));
         grants
     }
 
