@@ -8,14 +8,6 @@ documents:
     kubelets:
       - config: ""
 
-  eks:
-    apiVersions: [node.eks.aws/v1alpha1]
-    kinds: [NodeConfig]
-    type: EKSNodeConfig
-    arguments: words
-    kubelets:
-      - {at: spec.kubelet, flags: flags, config: config}
-
   # A text file of flags, and an environment file.
   flags:
     kinds: [KubeletFlags]
@@ -28,8 +20,3 @@ documents:
     arguments: line
     kubelets:
       - at: ""
-
-types:
-  EKSNodeConfig: {open: true, fields: {spec: EKSSpec}}
-  EKSSpec: {open: true, fields: {kubelet: EKSKubelet}}
-  EKSKubelet: {open: true, fields: {config: KubeletConfiguration}}

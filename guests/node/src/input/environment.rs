@@ -14,11 +14,22 @@ pub(crate) struct Assignment {
 }
 
 /// The name that `word` assigns to, if it does.
-pub(super) fn assigned(word: &str) -> Option<&str> {
+fn assigned(word: &str) -> Option<&str> {
     let (name, _) = word.split_once('=')?;
     let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
         && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     is_name.then_some(name)
+}
+
+/// Whether `text`, whose first line of content is `first`, is an environment file, or a command
+/// that assigns one of the `known` variables.
+pub(super) fn is_meant(text: &str, first: &str, known: impl Fn(&str) -> bool) -> bool {
+    let is_program = |word: &str| {
+        word.starts_with(|c: char| c.is_ascii_alphabetic() || c == '/') && !word.contains(':')
+    };
+    assigned(first.strip_prefix("export ").unwrap_or(first)).is_some()
+        || (first.split_whitespace().next().is_some_and(is_program)
+            && read(text).is_ok_and(|all| all.iter().any(|it| known(&it.name))))
 }
 
 /// The assignments in `text`. An error is the offset of a quote that is never closed.
@@ -29,8 +40,8 @@ pub(super) fn read(text: &str) -> Result<Vec<Assignment>, usize> {
         match (assigned(&text[word.span.clone()]), all.last_mut()) {
             (Some(name), _) => {
                 let value = word.text[name.len() + 1..].to_owned();
-                may_continue = value.starts_with('-');
                 let span = word.span.start + name.len() + 1..word.span.end;
+                may_continue = text[span.clone()].starts_with('-');
                 all.push(Assignment { name: name.into(), value, span });
             }
             // systemd takes the rest of the line, where a shell would need quotes.

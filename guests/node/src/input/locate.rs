@@ -59,6 +59,9 @@ impl Input<'_> {
 
     /// The path in the author's spelling, and its position or else its parent's.
     pub(crate) fn locate(&self, place: &ObjectPath) -> (String, Position) {
+        if let Some(found) = self.user_data.as_ref().and_then(|data| data.locate(place)) {
+            return found;
+        }
         let object = &self.objects[place.object];
         let Some((_, document)) = self.documents.get(object.document) else {
             return (place.path.to_string(), self.locate_in_text(&place.path));
@@ -121,7 +124,11 @@ fn spellings(value: &Value) -> Spellings {
         found.entry(folded(key).collect()).or_insert_with(|| key.clone());
     }
     for (index, item) in value.as_array().into_iter().flatten().enumerate() {
-        if let Some(name) = item["name"].as_str().or_else(|| item.as_str()?.split('=').next()) {
+        // An entry of a NodeConfig's flags can hold several.
+        let flags = item.as_str().into_iter().flat_map(str::split_whitespace);
+        for name in
+            item["name"].as_str().into_iter().chain(flags.filter_map(|it| it.split('=').next()))
+        {
             found.entry(folded(name).collect()).or_insert_with(|| index.to_string());
         }
     }

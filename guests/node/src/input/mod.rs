@@ -1,8 +1,10 @@
 //! Reads an input file into objects, and writes edited objects back in the file's own format.
 
 mod environment;
+mod json;
 mod locate;
 mod splice;
+pub(crate) mod user_data;
 pub(crate) mod words;
 
 use std::ops::Range;
@@ -12,15 +14,18 @@ use plimsoll_yaml::Document;
 use serde_json::{Value, json};
 
 pub(crate) use self::locate::ObjectPath;
+use self::user_data::{NODE_CONFIG, UserData};
 use crate::{
     path::Path,
     protobuf,
     report::{self, Report},
-    rules::{Layout, Rules},
+    rules::{KUBELET_TYPE, Layout, Rules},
 };
 
 /// The largest input, in bytes: sixteen times what any cloud accepts.
 const MAX_BYTES: usize = 4 << 20;
+
+const NO_CONFIGURATION: &str = "the file has no node configuration";
 
 /// The kinds of the two inputs that are not YAML.
 pub(crate) const FLAGS: &str = "KubeletFlags";
@@ -34,8 +39,11 @@ pub(crate) struct Input<'r> {
     documents: Vec<(Range<usize>, Document)>,
     pub(crate) objects: Vec<Object<'r>>,
     index: locate::Index,
+    /// What the objects were read from, if the file is EKS user data. It has no `documents` then.
+    pub(crate) user_data: Option<Box<UserData<'r>>>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Object<'r> {
     pub(crate) value: Value,
     pub(crate) kind: String,
@@ -49,6 +57,15 @@ pub(crate) struct Object<'r> {
 }
 
 impl Object<'_> {
+    /// Whether it is of this kind, in an API version that the module knows.
+    pub(crate) fn is_a(&self, kind: &str) -> bool {
+        self.kind == kind && self.layout.is_some()
+    }
+
+    pub(crate) fn is_in_list(&self) -> bool {
+        !self.root.0.is_empty()
+    }
+
     /// Whether it is one of kubeadm's own kinds.
     pub(crate) fn is_kubeadm(&self) -> bool {
         self.value["apiVersion"].as_str().is_some_and(|it| it.starts_with("kubeadm.k8s.io/"))
@@ -70,6 +87,7 @@ impl<'r> Input<'r> {
             documents: Vec::new(),
             objects: Vec::new(),
             index: locate::Index::default(),
+            user_data: None,
         }
     }
 
@@ -77,6 +95,9 @@ impl<'r> Input<'r> {
         let whole = |message: String| Diagnostic::new(message).at(Position::new(&file.path, 0, 0));
         if file.content.len() > MAX_BYTES {
             return Err(whole(format!("the configuration is larger than {} MiB", MAX_BYTES >> 20)));
+        }
+        if let Some(input) = Self::from_user_data(rules, file)? {
+            return Ok(input);
         }
         let text = plimsoll_yaml::decode(&file.content).map_err(|e| e.diagnostic(&file.path))?;
         let mut input = Self::new(&file.path, &text);
@@ -86,7 +107,8 @@ impl<'r> Input<'r> {
         let is_flags = after_dashes.is_some_and(|rest| rest.starts_with(char::is_alphabetic));
         if is_flags || first.starts_with("-v=") {
             input.add_text(rules, FLAGS, json!({"flags": input.text}))?;
-        } else if environment::assigned(first.strip_prefix("export ").unwrap_or(first)).is_some() {
+        } else if environment::is_meant(&input.text, first, |it| rules.environment.contains_key(it))
+        {
             let all = environment::read(&input.text).map_err(|at| {
                 Diagnostic::new("a quote is never closed").at(input.position_of(at))
             })?;
@@ -95,13 +117,16 @@ impl<'r> Input<'r> {
         } else {
             input.add_documents(rules)?;
         }
+        if input.is_split_node_config() {
+            return Self::from_split_node_config(rules, file);
+        }
         if input.objects.is_empty() {
             return Err(whole("the configuration is empty".into()));
         }
         if input.objects.iter().all(|object| object.layout.is_none()) {
             let kinds = rules.documents.values().filter(|layout| !layout.kubelets.is_empty());
             let kinds: std::collections::BTreeSet<_> = kinds.flat_map(|it| &it.kinds).collect();
-            return Err(whole("the file has no node configuration".into()).with_help(format!(
+            return Err(whole(NO_CONFIGURATION.into()).with_help(format!(
                 "check its `apiVersion` and `kind`; the module reads {}",
                 report::list(kinds)
             )));
@@ -145,6 +170,9 @@ impl<'r> Input<'r> {
                 let at = document.locate(&root.pointer());
                 let (kind, layout) = identify(rules, &value)
                     .map_err(|problem| problem.at(Position::new(&self.name, at.line, at.column)))?;
+                if !is_json && root.0.is_empty() && self.is_read_as_json(span, &kind, layout) {
+                    json::check(text, &self.name, self.position_of(span.start).line)?;
+                }
                 let syntax = if is_json { "json" } else { "yaml" };
                 self.objects.push(Object { value, kind, syntax, layout, document: index, root });
             }
@@ -152,22 +180,67 @@ impl<'r> Input<'r> {
         Ok(())
     }
 
+    /// Whether the program that the document at `span` is for would give it to a JSON parser.
+    fn is_read_as_json(&self, span: &Range<usize>, kind: &str, layout: Option<&Layout>) -> bool {
+        let mut lines = self.text[span.clone()].lines().map(str::trim_start);
+        match layout {
+            Some(layout) if layout.protobuf => lines
+                .find(|it| !it.is_empty() && !it.starts_with('#'))
+                .is_some_and(|it| it.starts_with('{')),
+            // nodeadm and the kubelet go by the file's first character.
+            Some(_) if [NODE_CONFIG, KUBELET_TYPE].contains(&kind) && self.documents.len() == 1 => {
+                let inside = self.text.trim_start().strip_prefix('{');
+                // A kubelet's settings in YAML's braces are not meant as JSON, and can be rendered.
+                inside.is_some_and(|it| kind == NODE_CONFIG || it.trim_start().starts_with('"'))
+            }
+            _ => false,
+        }
+    }
+
     pub(crate) fn is_environment(&self) -> bool {
         self.objects.iter().any(|object| object.kind == ENVIRONMENT && object.syntax == "text")
+    }
+
+    /// Reports the problems that only the file's own text shows.
+    pub(crate) fn report(&self, rules: &Rules, report: &mut Report) {
+        match &self.user_data {
+            Some(data) => data.report(rules, report),
+            None => user_data::embedded::check(self, |problem| problem, report),
+        }
+    }
+
+    /// The file with the edits made to its objects, in any base64 or gzip that it came in.
+    pub(crate) fn to_bytes(&self, report: &mut Report) -> Vec<u8> {
+        let plain = self.to_plain_bytes(report);
+        match &self.user_data {
+            Some(data) => data.encode(plain),
+            None => plain,
+        }
+    }
+
+    /// Like [`Self::print`], but keeps the parts of user data that are not text.
+    pub(crate) fn to_plain_bytes(&self, report: &mut Report) -> Vec<u8> {
+        match &self.user_data {
+            Some(data) => data.print(&self.objects, report),
+            None => self.print(report).into_bytes(),
+        }
     }
 
     /// The file's text, with the edits made to its objects.
     pub(crate) fn print(&self, report: &mut Report) -> String {
         match &self.objects[..] {
+            _ if self.user_data.is_some() => {
+                String::from_utf8_lossy(&self.to_plain_bytes(report)).into()
+            }
             [object] if self.is_environment() => environment::write(&self.text, &object.value),
             [object] if object.syntax == "text" => crate::path::text(&object.value["flags"]),
-            _ => self.print_documents(report),
+            objects => self.print_documents(objects, report),
         }
     }
 
-    fn print_documents(&self, report: &mut Report) -> String {
+    fn print_documents(&self, objects: &[Object<'_>], report: &mut Report) -> String {
         let (mut out, mut done) = (String::new(), 0);
-        for objects in self.objects.chunk_by(|a, b| a.document == b.document) {
+        for objects in objects.chunk_by(|a, b| a.document == b.document) {
             let (span, document) = &self.documents[objects[0].document];
             let mut new = document.value.clone();
             for object in objects {

@@ -236,7 +236,11 @@ impl Editor<'_> {
 /// Whether `new` is `old`, perhaps edited, rather than another item.
 fn is_same_item(old: &Value, new: &Value) -> bool {
     match (old, new) {
-        (Value::String(old), Value::String(new)) => old.split('=').next() == new.split('=').next(),
+        // An entry that holds several flags can have lost its first.
+        (Value::String(old), Value::String(new)) => {
+            let name = new.split(['=', ' ']).next();
+            old.split(' ').any(|word| word.split('=').next() == name)
+        }
         (Value::Object(old), Value::Object(new)) => old.get("name") == new.get("name"),
         _ => old == new,
     }

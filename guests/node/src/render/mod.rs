@@ -1,5 +1,6 @@
 //! Renders a normalized configuration for a kubelet, kubeadm or a new machine.
 
+mod eks;
 mod formats;
 mod kubeadm;
 mod plan;
@@ -22,8 +23,15 @@ use crate::{
     version::Version,
 };
 
-const FORMATS: [&str; 6] =
-    ["kubelet-flags", "kubelet-config", "kubeadm", "cloud-init", "ignition", "boothook"];
+const FORMATS: [&str; 7] = [
+    "kubelet-flags",
+    "kubelet-config",
+    "kubeadm",
+    "cloud-init",
+    "ignition",
+    "boothook",
+    eks::FORMAT,
+];
 
 /// A validated render request.
 pub(crate) struct ValidRequest<'a> {
@@ -82,7 +90,10 @@ impl<'a> ValidRequest<'a> {
             })
         });
         let cloud = cloud.transpose()?;
-        if BootstrapFormat::of(&format).is_none() && request.verify.is_some() {
+        if BootstrapFormat::of(&format).is_none()
+            && format != eks::FORMAT
+            && request.verify.is_some()
+        {
             let message = format!("`{format}` is not bootstrap data, so it cannot name a module");
             return Err(
                 Diagnostic::new(message).with_help("use `cloud-init`, `ignition` or `boothook`")
@@ -104,6 +115,9 @@ impl<'a> ValidRequest<'a> {
         let node = NodeConfig::choose(self, input, version)?;
         let mut rendered = Rendered { format: self.format.clone(), ..Rendered::default() };
         let contents = match (BootstrapFormat::of(&self.format), &self.format[..]) {
+            (_, format) if eks::applies(&node, format) => {
+                vec![eks::user_data(&node, format, self.cloud, &mut rendered, report)]
+            }
             (Some(format), _) => {
                 let plan = plan::build(&node, &self.format, report)?;
                 size::fit(&plan, format, self.cloud, self.request, &mut rendered, report)
