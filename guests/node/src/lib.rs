@@ -13,7 +13,9 @@ mod input;
 mod kubelet;
 mod normalize;
 mod path;
+mod pools;
 mod protobuf;
+mod recognize;
 mod render;
 mod report;
 mod rules;
@@ -58,30 +60,51 @@ impl Configurator for Node {
         inputs: Vec<File>,
         _: &Facts,
     ) -> Result<Outcome, Stop> {
+        if options.list_pools {
+            request.kubernetes_version.as_deref().map(Version::requested).transpose()?;
+            return Ok(Outcome::new(Answer::default(), self.list_pools(&inputs)?));
+        }
         let mut report = Report::default();
-        let files = self.run(&request, &options, &inputs, &mut report)?;
-        Ok(Outcome::new(report.answer(files), Vec::new()))
+        let inputs = self.read(&inputs, &mut report)?;
+        let pools = inputs.iter().flat_map(pools::describe).collect();
+        let files = self.run(&request, &options, inputs, &mut report)?;
+        Ok(Outcome::new(report.answer(files), pools))
     }
 }
 
 impl Node {
-    fn run(
-        &self,
+    fn list_pools(&self, files: &[File]) -> Result<Vec<node::Pool>, Diagnostic> {
+        let mut found = Vec::new();
+        for file in files {
+            if let Some(input) = recognize::read(&self.0, file)? {
+                found.extend(pools::describe(&input));
+                found.extend(pools::references(&input));
+            }
+        }
+        Ok(found)
+    }
+
+    fn read(&self, files: &[File], report: &mut Report) -> Result<Vec<Input<'_>>, Diagnostic> {
+        let mut inputs = Vec::new();
+        for file in files {
+            match Input::read(&self.0, file) {
+                Ok(input) => inputs.push(input),
+                Err(problem) if self.0.refuse_unreadable => report.refuse(problem),
+                Err(problem) => return Err(problem),
+            }
+        }
+        Ok(inputs)
+    }
+
+    fn run<'r>(
+        &'r self,
         request: &Request,
         options: &node::Options,
-        files: &[File],
+        mut inputs: Vec<Input<'r>>,
         report: &mut Report,
     ) -> Result<Vec<File>, Diagnostic> {
         let rules = &self.0;
         let version = request.kubernetes_version.as_deref().map(Version::requested).transpose()?;
-        let mut inputs = Vec::new();
-        for file in files {
-            match Input::read(rules, file) {
-                Ok(input) => inputs.push(input),
-                Err(problem) if rules.refuse_unreadable => report.refuse(problem),
-                Err(problem) => return Err(problem),
-            }
-        }
         if report.is_refused() {
             return Ok(Vec::new());
         }
@@ -93,6 +116,9 @@ impl Node {
             (None, _) if request.render.is_some() => Input::empty(rules)?,
             _ => return Err(Diagnostic::new("exactly one configuration is needed")),
         };
+        let stated =
+            options.pool.as_ref().map(|pool| pools::narrow(&mut input, pool)).transpose()?;
+        let version = version.or(stated.flatten());
         let render =
             request.render.as_ref().map(|it| render::ValidRequest::new(rules, it, options));
         let render = render.transpose()?;
@@ -103,7 +129,7 @@ impl Node {
             _ if report.is_refused() => Ok(Vec::new()),
             Some(job) => job.run(&input, options.version.as_ref(), report),
             None => {
-                let content = input.print(report).into_bytes();
+                let content = input.to_bytes(report);
                 Ok(vec![File { path: input.name.clone(), content }])
             }
         }

@@ -151,15 +151,14 @@ impl<'a> NodeConfig<'a> {
         if locations.iter().any(|location| location.phase == Some(Phase::Join)) {
             locations.retain(|location| location.phase != Some(Phase::Init));
         }
-        if let ([_, second, ..], false) = (&locations[..], input.is_environment()) {
-            let message =
-                format!("the file configures {} kinds of node, but one is needed", locations.len());
-            let problem = Diagnostic::new(message).at(input.locate(&second.at).1);
-            return Err(problem.with_help("give each its own file"));
+        let pools = crate::pools::all(input);
+        if pools.len() > 1 && locations.len() != 1 {
+            return Err(crate::pools::too_many(input, &pools));
         }
         let kubelet = Kubelet::read_combined(rules, input, &locations);
         let location = locations.into_iter().next();
-        let first_known = input.objects.iter().position(|object| object.layout.is_some());
+        let first_known =
+            input.objects.iter().position(|it| it.layout.is_some_and(crate::pools::configures));
         let object =
             location.as_ref().map(|location| location.at.object).or(first_known).unwrap_or(0);
         let version = kubelet::version(input, object, version);

@@ -1,0 +1,138 @@
+//! Tells node configuration from the other files of a folder.
+//!
+//! The reader takes any file of `--flags` for the kubelet's, and any JSON with a `version` for an
+//! AKSNodeConfig. That suits a file that the user names, but not `requirements.txt`.
+
+use plimsoll_sdk::{Diagnostic, node::File};
+use serde_json::Value;
+
+use crate::{
+    input::{FLAGS, Input},
+    kubelet, path, pools, protobuf,
+    rules::{Content, Layout, Rules},
+};
+
+/// A larger file is searched as text, since parsing it a second time could use up the call's fuel.
+const MAX_PARSED_BYTES: usize = 1 << 20;
+
+/// Reads `file`, unless it is not meant as a node's configuration.
+pub(crate) fn read<'r>(rules: &'r Rules, file: &File) -> Result<Option<Input<'r>>, Diagnostic> {
+    match Input::read(rules, file) {
+        Ok(input) => Ok(is_configuration(rules, &input).then_some(input)),
+        Err(problem) if problem.message.ends_with("has no node configuration") => Ok(None),
+        Err(problem) if was_meant(rules, file) => Err(problem),
+        Err(_) => Ok(None),
+    }
+}
+
+fn is_configuration(rules: &Rules, input: &Input<'_>) -> bool {
+    if input.is_environment() {
+        return !kubelet::locations(rules, input).is_empty();
+    }
+    input.objects.iter().any(|object| match object.layout {
+        None => false,
+        Some(_) if object.kind == FLAGS => has_kubelet_flags(rules, &object.value["flags"]),
+        Some(layout) if layout.protobuf => is_message(rules, layout, &object.value),
+        Some(_) => true,
+    })
+}
+
+/// Whether at least half of the flags are the kubelet's.
+fn has_kubelet_flags(rules: &Rules, line: &Value) -> bool {
+    let text = path::text(line);
+    let words = text.split(|c: char| c.is_whitespace() || "=\"'".contains(c));
+    let names: Vec<_> = words.filter_map(|word| word.strip_prefix("--")).collect();
+    let known = names.iter().filter(|name| rules.flags.contains_key(&name.replace('_', "-")));
+    known.count() * 2 >= names.len()
+}
+
+/// Whether `value` has the message's kubelet, or mostly the message's fields.
+fn is_message(rules: &Rules, layout: &Layout, value: &Value) -> bool {
+    let of = rules.type_named(layout.type_name.as_deref().unwrap_or_default());
+    let keys: Vec<_> = value.as_object().into_iter().flat_map(|map| map.keys()).collect();
+    let known = keys.iter().filter(|key| protobuf::field(rules, of, key).is_some()).count();
+    let has_kubelet = keys.iter().any(|key| is_kubelet_key(layout, key));
+    value["kind"].is_string()
+        || (has_kubelet && known >= keys.len().min(2))
+        || (known >= 2 && known * 2 > keys.len())
+}
+
+fn is_kubelet_key(layout: &Layout, key: &str) -> bool {
+    let mut names = layout.kubelets.iter().filter_map(|kubelet| kubelet.at.0.first());
+    names.any(|name| protobuf::folded(name).eq(protobuf::folded(key)))
+}
+
+/// Whether a file that cannot be read was meant as a node's configuration.
+fn was_meant(rules: &Rules, file: &File) -> bool {
+    let text = plimsoll_yaml::decode(&file.content)
+        .map_or_else(|_| String::from_utf8_lossy(&file.content).into_owned(), Into::into);
+    let is_content = |line: &&str| !line.is_empty() && !line.starts_with('#') && *line != "---";
+    let first = text.lines().map(str::trim).find(is_content).unwrap_or_default();
+    let starts_with = |words: &[&str]| words.iter().any(|word| first.starts_with(word));
+    let name = file.path.to_ascii_lowercase();
+    // Prose and source code quote configuration too, but do not begin with it.
+    if text.starts_with("#!") {
+        text.contains("/etc/eks/bootstrap.sh")
+    } else if starts_with(&["MIME-Version:", "Content-Type: multipart/"]) {
+        text.contains("/etc/eks/bootstrap.sh") || names_a_kind(rules, &text)
+    } else if starts_with(&["apiVersion:", "kind:", "{"])
+        || [".yaml", ".yml", ".json"].iter().any(|extension| name.ends_with(extension))
+    {
+        plimsoll_yaml::split(&text).iter().any(|chunk| {
+            match (text.len() <= MAX_PARSED_BYTES).then(|| chunk.parse()) {
+                Some(Ok(documents)) => documents.iter().any(|it| is_document(rules, &it.value)),
+                _ => names_a_kind(rules, chunk.text()),
+            }
+        })
+    } else {
+        let variable = first.strip_prefix("export ").unwrap_or(first).split('=').next();
+        let is_variable =
+            |name: &str| name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_');
+        variable.is_some_and(is_variable) && text.lines().any(|line| assigns_flags(rules, line))
+    }
+}
+
+fn assigns_flags(rules: &Rules, line: &str) -> bool {
+    let names = line.split_whitespace().filter_map(|word| Some(word.split_once('=')?.0));
+    names.filter_map(|name| rules.environment.get(name)).any(|it| it.holds == Some(Content::Flags))
+}
+
+fn layouts(rules: &Rules) -> impl Iterator<Item = &Layout> {
+    rules.documents.values().filter(|layout| pools::configures(layout))
+}
+
+/// Whether `value` is of a known kind, in any version of its group, or is a list that holds one.
+fn is_document(rules: &Rules, value: &Value) -> bool {
+    let in_group = |known: &String| {
+        let group = known.split('/').next();
+        value["apiVersion"].as_str().is_none_or(|given| given.split('/').next() == group)
+    };
+    let is_known = |layout: &Layout| match value["kind"].as_str() {
+        Some(kind) => {
+            layout.kinds.iter().any(|it| it == kind) && layout.api_versions.iter().any(in_group)
+        }
+        None => layout.protobuf && value.is_object() && is_message(rules, layout, value),
+    };
+    let items = value.as_array().or(value["items"].as_array());
+    layouts(rules).any(is_known) || items.into_iter().flatten().any(|it| is_document(rules, it))
+}
+
+/// Whether text that does not parse gives a known `kind` or `apiVersion`, or has a message's keys.
+fn names_a_kind(rules: &Rules, text: &str) -> bool {
+    let is_json = text.trim_start().starts_with('{');
+    let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
+    let is_break = |c: char| c.is_whitespace() || "\"':,{}[]".contains(c);
+    let words: Vec<_> =
+        lines.flat_map(|it| it.split(is_break)).filter(|it| !it.is_empty()).collect();
+    let gives = |key: &str, known: &[String]| {
+        words.array_windows().any(|[a, b]| *a == key && known.iter().any(|it| it == b))
+    };
+    layouts(rules).any(|layout| {
+        let version = layout.version.as_ref().and_then(|path| path.0.first());
+        let is_key =
+            |word: &&str| is_kubelet_key(layout, word) || version.is_some_and(|it| it == word);
+        gives("kind", &layout.kinds)
+            || gives("apiVersion", &layout.api_versions)
+            || (layout.protobuf && is_json && words.iter().any(is_key))
+    })
+}
