@@ -110,6 +110,14 @@ rules:
     messageExpression: >-
       'the common name `%s` is not `system:node:` and a name'.format([request.subject.commonName])
 
+  # Such a requester could ask for the serving certificate of the node that it resembles.
+  - name: node-name-invalid
+    condition: format.dns1123Subdomain().validate(variables.node).hasValue()
+    decision: deny
+    messageExpression: >-
+      'no Node can be called `%s`; its name must be a DNS name in lower case'
+      .format([variables.node])
+
   - name: wrong-organizations
     condition: request.subject.organizations != ['system:nodes']
     decision: deny

@@ -10,6 +10,12 @@ checks:
     messageExpression: >-
       'the setting `providerIpPrefixes` has `%s`, which is not a prefix such as `10.0.0.0/8`'
       .format(settings.providerIpPrefixes.filter(prefix, !isCIDR(prefix.trim())).slice(0, 1))
+  - require: >-
+      (settings.apiServerNames + settings.sharedAddresses.filter(entry, entry != '*'))
+      .all(entry, isCIDR(entry) || isIP(entry) || entry.matches(r'^[\w.-]+$'))
+    message: >-
+      each of `apiServerNames` and `sharedAddresses` must be a DNS name, an IP address or a prefix
+      such as `10.96.0.0/12`, with no port and no wildcard
   - require: settings.allowedDnsNames >= 1 && settings.allowedDnsNames <= 1000
     severity: warning
     message: the setting `allowedDnsNames` is usually between 1 and 1000
@@ -22,7 +28,6 @@ facts:
     type: objects
     apiVersion: v1
     kind: Node
-    condition: settings.requireNodeAddresses
 
 variables:
   - name: refusal
@@ -33,13 +38,21 @@ variables:
       ? requester.username.substring(size('system:node:')) : ''
   - name: prefixes
     expression: settings.providerIpPrefixes.map(prefix, cidr(prefix.trim()))
+  # Clouds report capitals, final dots and long IPv6 forms. The node's name is taken as it is,
+  # or a requester called `N1` would own the names of `n1`.
+  - name: names
+    expression: request.dnsNames.map(name, canonicalHost(name))
+  - name: hosts
+    expression: variables.names + request.ipAddresses
   # Whole labels only: node `a` does not own `auth.example.com`.
   - name: foreignNames
     expression: >-
       request.dnsNames.filter(name, !settings.bypassHostnameCheck
-      && name != variables.node && !name.startsWith(variables.node + '.'))
+      && !(canonicalHost(name) + '.').startsWith(variables.node + '.'))
   - name: unmatchedNames
-    expression: request.dnsNames.filter(name, !name.matches(settings.providerRegex))
+    expression: >-
+      request.dnsNames.filter(name, !name.matches(settings.providerRegex)
+      && !canonicalHost(name).matches(settings.providerRegex))
   - name: namesToResolve
     expression: "settings.bypassDnsResolution ? [] : request.dnsNames"
   - name: unresolvedNames
@@ -56,16 +69,52 @@ variables:
   - name: addressesOutside
     expression: >-
       request.ipAddresses.filter(address, !variables.prefixes.exists(p, p.containsIP(address)))
-  # Spelt as the request's are: clouds report capitals, final dots and long IPv6 forms.
   - name: reported
     expression: >-
-      facts.nodes.get(variables.node).?status.?addresses.orValue([]).map(entry,
-      isIP(entry.address) ? string(ip(entry.address)) : entry.address.lowerAscii())
-      .map(address, [address, address + '.', address.find('.*[^.]')]).flatten()
+      facts.nodes.get(variables.node).?status.?addresses.orValue([])
+      .map(entry, canonicalHost(entry.address))
   - name: unreported
     expression: >-
-      (request.dnsNames + request.ipAddresses).filter(name,
-      settings.requireNodeAddresses && !(name.lowerAscii() in variables.reported))
+      variables.hosts.filter(host, settings.requireNodeAddresses && !(host in variables.reported))
+  - name: malformedNames
+    expression: >-
+      request.dnsNames.filter(name,
+      !canonicalHost(name).matches(r'^[a-z0-9_-]+(\.[a-z0-9_-]+)*$'))
+  # The operator's Pod finds the API server's Service as any other Pod does.
+  - name: serviceAddresses
+    expression: >-
+      settings.bypassDnsResolution ? [] : facts.dns.lookup('kubernetes.default.svc')
+  # Pods trust the CA that signs serving certificates, so these would let a node pose as the
+  # API server.
+  - name: apiServerHosts
+    expression: >-
+      variables.hosts.filter(host, host.matches(r'^kubernetes(\.default(\.svc(\..+)?)?)?$')
+      || settings.apiServerNames.exists(entry, isCIDR(entry)
+      ? isIP(host) && cidr(entry).containsIP(host) : canonicalHost(entry) == host)
+      || isIP(host) && host in variables.serviceAddresses)
+  # A name belongs to the Node whose name is its longest beginning: `a.b.example.com` is
+  # node `a`'s only while there is no node `a.b`.
+  - name: rivalNames
+    expression: >-
+      variables.names.map(name, lists.range(size(name.split('.')))
+      .map(last, name.split('.').slice(0, last + 1).join('.'))
+      .filter(start, !(name + '.').startsWith(variables.node + '.')
+      || size(start) > size(variables.node))).flatten()
+  - name: rivals
+    expression: facts.nodes.get(variables.rivalNames)
+  - name: exclusiveHosts
+    expression: >-
+      variables.hosts.filter(host, host != variables.node
+      && !settings.sharedAddresses.exists(entry, entry == '*' || (isCIDR(entry)
+      ? isIP(host) && cidr(entry).containsIP(host) : canonicalHost(entry) == host)))
+  # Pairs of a name or address, and another Node that reports it.
+  - name: disputes
+    expression: >-
+      facts.nodes.withHost('status.addresses.address', variables.exclusiveHosts)
+      .filter(other, other.metadata.name != variables.node)
+      .map(other, other.?status.?addresses.orValue([])
+      .filter(entry, canonicalHost(entry.address) in variables.exclusiveHosts)
+      .map(entry, [entry.address, other.metadata.name])).flatten()
 
 rules:
   - name: unparsable-request
@@ -168,6 +217,25 @@ rules:
       'the request is for %d seconds, but at most %d are allowed'
       .format([request.expirationSeconds, int(settings.maxExpirationSec)])
 
+  - name: dns-name-malformed
+    condition: size(variables.malformedNames) > 0
+    decisionExpression: variables.refusal
+    messageExpression: >-
+      '`%s` is a wildcard, or is otherwise not the name of one host'
+      .format([variables.malformedNames[0]])
+
+  - name: api-server-name
+    condition: size(variables.apiServerHosts) > 0
+    decisionExpression: variables.refusal
+    messageExpression: "'`%s` belongs to the API server'.format([variables.apiServerHosts[0]])"
+
+  - name: another-nodes-name
+    condition: size(variables.rivals) > 0
+    decisionExpression: variables.refusal
+    messageExpression: >-
+      'node `%s` asks for a name of node `%s`'
+      .format([variables.node, variables.rivals[0].metadata.name])
+
   - name: node-addresses-pending
     condition: settings.requireNodeAddresses && size(variables.reported) == 0
     decision: wait
@@ -179,6 +247,14 @@ rules:
     messageExpression: >-
       '`%s` is not among the addresses of node `%s`'
       .format([variables.unreported[0], variables.node])
+
+  # Not a denial: an address passes to a new machine before the old one's Node is deleted.
+  - name: reported-by-another-node
+    condition: size(variables.disputes) > 0
+    decision: wait
+    messageExpression: >-
+      '`%s` is an address of node `%s`; delete that Node if it is gone, or see `sharedAddresses`'
+      .format(variables.disputes[0])
 
   - name: node-serving
     decision: approve

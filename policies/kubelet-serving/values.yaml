@@ -16,3 +16,9 @@ ignoreNonSystemNode: false
 skipDenyStep: false
 # Require each name and address to be in the Node's `status.addresses`.
 requireNodeAddresses: false
+# Names, addresses and prefixes of the API server, which no node gets. The names of its Service
+# are always refused, and so is the Service's address unless DNS is bypassed. The default is
+# kubeadm's address for that Service.
+apiServerNames: [10.96.0.1]
+# Names, addresses and prefixes that several Nodes may report, such as a NAT gateway's. `*` is all.
+sharedAddresses: []

@@ -53,6 +53,14 @@ cases:
     request: {<<: *first, subject: {commonName: "admin", organizations: [system:nodes]}}
     expect: {decision: deny, reason: common-name-not-a-node}
 
+  - name: denies another spelling of a node's name
+    request: {<<: *first, subject: {commonName: "system:node:N1.", organizations: [system:nodes]}}
+    expect: {decision: deny, reason: node-name-invalid}
+
+  - name: denies a wildcard for a node's name
+    request: {<<: *first, subject: {commonName: "system:node:*", organizations: [system:nodes]}}
+    expect: {decision: deny, reason: node-name-invalid}
+
   - name: denies a second organization
     request:
       <<: *renewal

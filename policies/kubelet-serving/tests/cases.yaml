@@ -120,8 +120,21 @@ cases:
     request: *a
     expect: {decision: approve, reason: node-serving}
 
-  - name: compares names with their case
-    request: {<<: *n1, dnsNames: [N1]}
+  - name: disregards case and a final dot
+    settings: {providerRegex: '^n\d\.example\.com$'}
+    request: {<<: *n1, dnsNames: [N1.Example.com.]}
+    expect: {decision: approve, reason: node-serving}
+
+  - name: denies a name whose first label is longer than the node's
+    request: {<<: *n1, dnsNames: [N10.example.com]}
+    expect: {decision: deny, reason: dns-name-not-owned}
+
+  - name: gives a requester in capitals no name of the node in lower case
+    request:
+      <<: *n1
+      username: system:node:N1
+      subject: {commonName: "system:node:N1", organizations: [system:nodes]}
+      dnsNames: [N1]
     expect: {decision: deny, reason: dns-name-not-owned}
 
   - name: approves a name that matches the pattern anywhere
@@ -237,3 +250,119 @@ cases:
             - {type: InternalIP, address: "10.0.0.5"}
     request: *n1
     expect: {decision: deny, reason: not-a-node-address, message: "`n1` is not"}
+
+  - name: denies a wildcard whatever is bypassed
+    settings: &unchecked {bypassHostnameCheck: true, bypassDnsResolution: true}
+    request: {<<: *n1, dnsNames: ["*.default.svc"]}
+    expect: {decision: deny, reason: dns-name-malformed}
+
+  - name: denies a wildcard under the node's own name
+    settings: *unchecked
+    request: {<<: *n1, dnsNames: ["n1.*.example.com"]}
+    expect: {decision: deny, reason: dns-name-malformed}
+
+  - name: denies a name with a space in it
+    settings: *unchecked
+    request: {<<: *n1, dnsNames: ["kubernetes.default "]}
+    expect: {decision: deny, reason: dns-name-malformed}
+
+  - name: denies the short name of the API server
+    settings: *unchecked
+    request: {<<: *n1, dnsNames: [Kubernetes.]}
+    expect: {decision: deny, reason: api-server-name}
+
+  - name: denies the API server's name in any cluster domain
+    settings: *unchecked
+    request: {<<: *n1, dnsNames: [KUBERNETES.default.svc.edge.example.]}
+    expect: {decision: deny, reason: api-server-name}
+
+  - name: approves a name that only begins like the API server's
+    settings: *unchecked
+    request: {<<: *n1, dnsNames: [kubernetes.example.com]}
+    expect: {decision: approve, reason: node-serving}
+
+  - name: denies kubeadm's address for the API server's Service
+    settings: *unchecked
+    request: {<<: *n1, ipAddresses: ["::ffff:10.96.0.1"]}
+    expect: {decision: deny, reason: api-server-name}
+
+  - name: denies the address to which the API server's Service resolves
+    facts:
+      - apiVersion: plimsoll.dev/v1alpha1
+        kind: DNSAnswers
+        metadata: {name: service}
+        answers: {kubernetes.default.svc: [172.20.0.1]}
+    request: {<<: *n1, dnsNames: [], ipAddresses: [172.20.0.1]}
+    expect: {decision: deny, reason: api-server-name, message: "172.20.0.1"}
+
+  - name: denies a name that the settings give the API server
+    settings: {<<: *unchecked, apiServerNames: [API.example.com.]}
+    request: {<<: *n1, dnsNames: [api.example.com]}
+    expect: {decision: deny, reason: api-server-name}
+
+  - name: denies an address in a prefix that the settings give the API server
+    settings: {<<: *unchecked, apiServerNames: [10.43.0.0/16]}
+    request: {<<: *n1, ipAddresses: [10.43.0.1]}
+    expect: {decision: deny, reason: api-server-name}
+
+  - name: denies another Node's name under any domain
+    settings: *unchecked
+    facts: &nodes
+      - apiVersion: v1
+        kind: Node
+        metadata: {name: n1}
+        status: {addresses: [{type: InternalIP, address: 10.0.0.5}]}
+      - apiVersion: v1
+        kind: Node
+        metadata: {name: n1.west}
+      - apiVersion: v1
+        kind: Node
+        metadata: {name: n2}
+        status:
+          addresses:
+            - {type: InternalDNS, address: Host-7.Example.com.}
+            - {type: InternalIP, address: "FD00:0:0::6"}
+            - {type: ExternalIP, address: 192.0.2.1}
+    request: {<<: *n1, dnsNames: [N2.example.org]}
+    expect: {decision: deny, reason: another-nodes-name, message: "`n2`"}
+
+  - name: denies a name that a Node with a longer name owns
+    settings: {bypassDnsResolution: true}
+    facts: *nodes
+    request: {<<: *n1, dnsNames: [n1.west.example.com]}
+    expect: {decision: deny, reason: another-nodes-name, message: "`n1.west`"}
+
+  - name: approves the name of the Node with the longer name
+    settings: *unchecked
+    facts: *nodes
+    request: {<<: *n1, username: "system:node:n1.west", subject: {commonName: "system:node:n1.west", organizations: [system:nodes]}, dnsNames: [n1.west], ipAddresses: []}
+    expect: {decision: approve, reason: node-serving}
+
+  - name: approves what only the node itself reports
+    settings: *unchecked
+    facts: *nodes
+    request: {<<: *n1, dnsNames: [n1.east.example.com]}
+    expect: {decision: approve, reason: node-serving}
+
+  - name: waits while another Node reports the name
+    settings: *unchecked
+    facts: *nodes
+    request: {<<: *n1, dnsNames: [host-7.example.com]}
+    expect: {decision: wait, reason: reported-by-another-node, message: "node `n2`"}
+
+  - name: waits while another Node reports the address
+    facts: *nodes
+    request: {<<: *n1, dnsNames: [], ipAddresses: ["fd00::6"]}
+    expect: {decision: wait, reason: reported-by-another-node}
+
+  - name: approves an address that nodes share
+    settings: {<<: *unchecked, sharedAddresses: [192.0.2.0/24]}
+    facts: *nodes
+    request: {<<: *n1, ipAddresses: [192.0.2.1]}
+    expect: {decision: approve, reason: node-serving}
+
+  - name: denies another Node's name even if every address is shared
+    settings: {<<: *unchecked, sharedAddresses: ["*"]}
+    facts: *nodes
+    request: {<<: *n1, dnsNames: [n2]}
+    expect: {decision: deny, reason: another-nodes-name}

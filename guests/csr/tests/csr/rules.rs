@@ -130,6 +130,37 @@ fn asks_for_all_names_in_one_round() {
 }
 
 #[test]
+fn asks_for_a_list_of_objects_in_one_round() {
+    let asked = with_facts("facts.nodes.get(['a', 'b', '..'])", &Facts::default());
+    assert_eq!(asked.unwrap_err().lines().count(), 2);
+}
+
+#[test]
+fn a_lookup_in_the_wrong_scope_is_a_fault_and_not_an_absence() {
+    for (api_version, kind, namespace, expected) in [
+        ("v1", "ConfigMap", None, Err("needs a `namespace`")),
+        ("v1", "ConfigMap", Some("pki"), Ok("false")),
+        ("v1", "Node", Some("pki"), Err("remove the fact's `namespace`")),
+        ("example.com/v1", "Block", None, Err("needs a `namespace`")),
+        ("example.com/v1", "Block", Some("pki"), Ok("false")),
+    ] {
+        let fact = json!({"name": "it", "type": "objects", "apiVersion": api_version, "kind": kind, "namespaceExpression": format!("'{}'", namespace.unwrap_or_default())});
+        let rules = showing(&format!("facts: [{fact}]\n"), "facts.it.get('a').hasValue()");
+        let (api_version, kind) = (api_version.to_owned(), kind.to_owned());
+        let mut facts = Facts::default();
+        let served = Query::Kind { api_version: api_version.clone(), kind: kind.clone() };
+        facts.insert(&served, Some(r#"{"resource": "blocks", "namespaced": true}"#.into()));
+        let namespace = namespace.map(Into::into);
+        facts.insert(&Query::Object { api_version, kind, namespace, name: "a".into() }, None);
+        match (decide(&rules, &request(&pem("ed25519")), &facts), expected) {
+            (Ok(verdict), Ok(message)) => assert_eq!(verdict.message, message),
+            (Err(problem), Err(advice)) => assert!(problem.contains(advice), "{problem}"),
+            (outcome, _) => panic!("{fact}: {outcome:?}"),
+        }
+    }
+}
+
+#[test]
 fn impossible_names_are_absent_without_a_lookup() {
     for expression in [
         "['', '..', '../secrets/a', 'a%2f'].exists(n, facts.nodes.get(n).hasValue())",

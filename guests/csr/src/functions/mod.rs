@@ -1,5 +1,7 @@
 //! The functions that rules have beyond Kubernetes' CEL: declared facts, and a few decoders.
 
+mod objects;
+
 use std::{cell::Cell, net::IpAddr};
 
 use plimsoll_cel::{
@@ -9,10 +11,11 @@ use plimsoll_sdk::{
     Facts, Missing,
     contract::{
         facts::{AccessReview, NonResourceAttributes, Query, ResourceAttributes, Want},
-        selector::LabelSelector,
+        fields,
     },
 };
 
+use self::objects::Objects;
 use crate::pkcs10::pem;
 
 /// The declared functions, and what each does.
@@ -24,6 +27,7 @@ pub(crate) struct Functions {
 
 enum FunctionKind {
     Base64,
+    CanonicalHost,
     IsJson,
     Json,
     IsTimestamp,
@@ -35,6 +39,7 @@ enum FunctionKind {
 enum Method {
     Get,
     List,
+    WithHost,
     Allows,
     Lookup,
 }
@@ -43,6 +48,7 @@ impl Functions {
     pub(crate) fn declare(env: &mut Env) -> Result<Self, CompileError> {
         let all = [
             ("base64.decode", FunctionKind::Base64),
+            ("canonicalHost", FunctionKind::CanonicalHost),
             ("isJSON", FunctionKind::IsJson),
             ("parseJSON", FunctionKind::Json),
             ("isTimestamp", FunctionKind::IsTimestamp),
@@ -64,8 +70,13 @@ impl Functions {
     ) {
         let (methods, usage): (&[_], _) = match fact_kind {
             Want::Objects { .. } => (
-                &[("get", 1, Method::Get), ("list", 0, Method::List), ("list", 1, Method::List)],
-                "`get(name)`, `list()` or `list(labels)`",
+                &[
+                    ("get", 1, Method::Get),
+                    ("list", 0, Method::List),
+                    ("list", 1, Method::List),
+                    ("withHost", 2, Method::WithHost),
+                ],
+                "`get(name)`, `list()`, `list(labels)` or `withHost(path, hosts)`",
             ),
             Want::AccessReviews => (&[("allows", 2, Method::Allows)], "`allows(user, attributes)`"),
             Want::Dns => (&[("lookup", 1, Method::Lookup)], "`lookup(name)`"),
@@ -127,22 +138,8 @@ impl<'a> FunctionHost<'a> {
     ) -> Outcome<'a> {
         let none = Value::List(&[]);
         match (fact_kind, method, arguments) {
-            (Want::Objects { api_version, kind, namespace }, Method::Get, [Value::Str(name)]) => {
-                // Requesters choose the names, so an invalid name means absent, not an error.
-                if matches!(*name, "" | "." | "..") || name.len() > 253 || name.contains(['/', '%'])
-                {
-                    return Ok(Value::Optional(None));
-                }
-                let query = Query::Object { api_version, kind, namespace, name: (*name).into() };
-                Ok(Value::optional(arena, self.query_fact(&query, arena)?))
-            }
-            (Want::Objects { api_version, kind, namespace }, Method::List, labels) => {
-                let mut label_selector = LabelSelector::default();
-                for labels in labels {
-                    label_selector.match_labels.extend(entries(*labels, arena, text)?);
-                }
-                let query = Query::List { api_version, kind, namespace, label_selector };
-                Ok(self.query_fact(&query, arena)?.unwrap_or(none))
+            (Want::Objects { api_version, kind, namespace }, _, _) => {
+                Objects { host: self, api_version, kind, namespace, arena }.call(method, arguments)
             }
             (_, Method::Allows, [user, attributes]) => {
                 let spec = access_review(*user, *attributes, arena)?.into();
@@ -171,6 +168,9 @@ impl<'a> Host<'a> for FunctionHost<'a> {
             (FunctionKind::Base64, [Value::Str(text)]) => {
                 let bytes = pem::base64(text).ok_or(Error("the text is not base64"))?;
                 Ok(Value::Bytes(arena.alloc_slice_copy(&bytes)))
+            }
+            (FunctionKind::CanonicalHost, [Value::Str(text)]) => {
+                Ok(Value::Str(arena.alloc_str(&fields::host(text))))
             }
             (FunctionKind::IsJson, [Value::Str(text)]) => Ok(Value::Bool(is_json(text))),
             (FunctionKind::Json, [Value::Str(text)]) => json::parse(arena, text)
