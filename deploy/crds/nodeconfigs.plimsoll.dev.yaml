@@ -53,6 +53,12 @@ spec:
           spec:
             description: The configuration that a machine boots with.
             properties:
+              bootCommands:
+                description: Shell commands to run early in every boot.
+                items:
+                  type: string
+                maxItems: 1000
+                type: array
               cloud:
                 description: The cloud whose size limit the data must meet, such as `aws`, `azure` or `gcp`.
                 nullable: true
@@ -60,6 +66,122 @@ spec:
               configuration:
                 description: "The module's input: either one document, or the text of a file."
                 x-kubernetes-preserve-unknown-fields: true
+              controlPlane:
+                description: For a control plane Machine, where the cluster's certificates go.
+                nullable: true
+                properties:
+                  certificatesDir:
+                    description: The same as in the cluster's ClusterConfiguration. The default is `/etc/kubernetes/pki`.
+                    nullable: true
+                    type: string
+                  externalEtcd:
+                    description: For a cluster with an external etcd, the paths in its ClusterConfiguration.
+                    nullable: true
+                    properties:
+                      caFile:
+                        description: Where the certificate of etcd's CA is written.
+                        type: string
+                      certFile:
+                        description: Where the API server's client certificate is written.
+                        type: string
+                      keyFile:
+                        description: Where that certificate's key is written.
+                        type: string
+                    required:
+                    - caFile
+                    - certFile
+                    - keyFile
+                    type: object
+                type: object
+              diskSetup:
+                description: The partitions and file systems to create.
+                nullable: true
+                properties:
+                  filesystems:
+                    description: The file systems to create.
+                    items:
+                      description: One file system.
+                      properties:
+                        device:
+                          description: The device that holds it.
+                          type: string
+                        extraOpts:
+                          description: More arguments for `mkfs`.
+                          items:
+                            type: string
+                          maxItems: 100
+                          type: array
+                        filesystem:
+                          description: Its type, such as `ext4`.
+                          type: string
+                        label:
+                          description: Its label.
+                          nullable: true
+                          type: string
+                        overwrite:
+                          description: Create it even if the device has a file system.
+                          nullable: true
+                          type: boolean
+                        partition:
+                          description: "The partition of the device: a number, `auto`, `any` or `none`."
+                          nullable: true
+                          type: string
+                        replaceFS:
+                          description: A type of file system that may be replaced, such as `ntfs`.
+                          nullable: true
+                          type: string
+                      required:
+                      - device
+                      - filesystem
+                      type: object
+                    maxItems: 100
+                    type: array
+                  partitions:
+                    description: The disks to partition.
+                    items:
+                      description: The partition table of one disk.
+                      properties:
+                        device:
+                          description: The disk's device.
+                          type: string
+                        diskLayout:
+                          description: The partitions, as an alternative to `layout`.
+                          items:
+                            description: One partition.
+                            properties:
+                              partitionType:
+                                description: Its type, such as `Linux` or `LinuxSwap`.
+                                nullable: true
+                                type: string
+                              percentage:
+                                description: Its share of the disk.
+                                format: int32
+                                maximum: 100.0
+                                minimum: 1.0
+                                type: integer
+                            required:
+                            - percentage
+                            type: object
+                          maxItems: 100
+                          type: array
+                        layout:
+                          description: Create one partition that fills the disk.
+                          nullable: true
+                          type: boolean
+                        overwrite:
+                          description: Partition the disk even if it has partitions or a file system.
+                          nullable: true
+                          type: boolean
+                        tableType:
+                          description: "The type of the table: `mbr` or `gpt`."
+                          nullable: true
+                          type: string
+                      required:
+                      - device
+                      type: object
+                    maxItems: 100
+                    type: array
+                type: object
               files:
                 description: More files to write on the node.
                 items:
@@ -98,7 +220,7 @@ spec:
                       - secret
                       type: object
                     encoding:
-                      description: "The encoding of the content: `base64` or `gzip+base64`."
+                      description: "The encoding of the content: `base64`, `gzip+base64`, or for a Secret also `gzip`."
                       nullable: true
                       type: string
                     owner:
@@ -128,6 +250,24 @@ spec:
                 - boothook
                 nullable: true
                 type: string
+              ignition:
+                description: The settings of the format `ignition`.
+                nullable: true
+                properties:
+                  containerLinuxConfig:
+                    description: A Container Linux Config to merge into the data.
+                    nullable: true
+                    properties:
+                      additionalConfig:
+                        description: Its text.
+                        nullable: true
+                        type: string
+                      strict:
+                        description: Treat warnings about it as errors.
+                        nullable: true
+                        type: boolean
+                    type: object
+                type: object
               join:
                 description: The settings of the join token. Under Cluster API, a token is created by default.
                 nullable: true
@@ -186,6 +326,29 @@ spec:
                 description: The name of the `node` Module that renders the data. The default is `node`.
                 nullable: true
                 type: string
+              mounts:
+                description: What to mount. Each item has the fields of one line of `/etc/fstab`.
+                items:
+                  items:
+                    type: string
+                  type: array
+                maxItems: 100
+                type: array
+              ntp:
+                description: How the machine sets its clock.
+                nullable: true
+                properties:
+                  enabled:
+                    description: Whether NTP is turned on.
+                    nullable: true
+                    type: boolean
+                  servers:
+                    description: The time servers.
+                    items:
+                      type: string
+                    maxItems: 100
+                    type: array
+                type: object
               postCommands:
                 description: Shell commands to run after the node is configured.
                 items:
@@ -216,6 +379,93 @@ spec:
                 required:
                 - name
                 type: object
+              users:
+                description: The users to create.
+                items:
+                  description: An account on the machine.
+                  properties:
+                    gecos:
+                      description: The full name, or another comment.
+                      nullable: true
+                      type: string
+                    groups:
+                      description: More groups, separated by commas.
+                      nullable: true
+                      type: string
+                    homeDir:
+                      description: The home directory.
+                      nullable: true
+                      type: string
+                    inactive:
+                      description: Mark the account as inactive.
+                      nullable: true
+                      type: boolean
+                    lockPassword:
+                      description: Whether logging in with the password is disabled.
+                      nullable: true
+                      type: boolean
+                    name:
+                      description: The login name.
+                      type: string
+                    passwd:
+                      description: The hash of the password.
+                      nullable: true
+                      type: string
+                    passwdFrom:
+                      description: The source of the hash, as an alternative to `passwd`.
+                      nullable: true
+                      properties:
+                        secret:
+                          description: "A Secret with the label `plimsoll.dev/node-configs: allowed`."
+                          properties:
+                            key:
+                              description: The key in the Secret. The default is `value`.
+                              maxLength: 253
+                              nullable: true
+                              pattern: ^[-._a-zA-Z0-9]+$
+                              type: string
+                            name:
+                              description: The Secret's name.
+                              maxLength: 253
+                              pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                              type: string
+                          required:
+                          - name
+                          type: object
+                      required:
+                      - secret
+                      type: object
+                    primaryGroup:
+                      description: The primary group.
+                      nullable: true
+                      type: string
+                    shell:
+                      description: The login shell.
+                      nullable: true
+                      type: string
+                    sshAuthorizedKeys:
+                      description: The public keys that may log in.
+                      items:
+                        type: string
+                      maxItems: 100
+                      type: array
+                    sudo:
+                      description: A rule for sudo, such as `ALL=(ALL) NOPASSWD:ALL`.
+                      nullable: true
+                      type: string
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-validations:
+                  - message: give only one of `passwd` and `passwdFrom`
+                    rule: "!has(self.passwd) || !has(self.passwdFrom)"
+                maxItems: 100
+                type: array
+              verbosity:
+                description: The level of kubeadm's log.
+                format: int32
+                nullable: true
+                type: integer
               verifyWith:
                 description: Where the node gets the module, to check its configuration before the kubelet starts.
                 nullable: true
@@ -228,6 +478,8 @@ spec:
               rule: "!has(self.join) || !(has(self.standalone) && self.standalone) || (has(self.join.enabled) && !self.join.enabled) || has(self.join.kubeconfigSecret) != (has(self.join.ownCluster) && self.join.ownCluster)"
             - message: "`join.ownCluster` needs `join.apiServerEndpoint`"
               rule: "!has(self.join) || !(has(self.join.ownCluster) && self.join.ownCluster) || has(self.join.apiServerEndpoint)"
+            - message: "`controlPlane` is for a Machine of Cluster API, so it excludes `standalone: true`"
+              rule: "!has(self.controlPlane) || !(has(self.standalone) && self.standalone)"
           status:
             description: The state of the bootstrap data and its token.
             nullable: true
@@ -284,6 +536,12 @@ spec:
                     description: The digest of the module that rendered the data.
                     nullable: true
                     type: string
+                  revision:
+                    description: Goes up whenever the data changes.
+                    format: int64
+                    minimum: 0.0
+                    nullable: true
+                    type: integer
                   size:
                     description: The size of the data in bytes.
                     format: int64

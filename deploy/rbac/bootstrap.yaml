@@ -49,3 +49,16 @@ rules:
   - apiGroups: [plimsoll.dev]
     resources: [nodeconfigs, nodeconfigtemplates]
     verbs: [get, list, watch, create, update, patch, delete]
+---
+# An infrastructure provider watches a pool's NodeConfig to notice new data. Azure's takes
+# this role by its label. Bind it to any other that needs it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: plimsoll-cluster-api-infrastructure
+  labels:
+    cluster.x-k8s.io/aggregate-to-capz-manager: "true"
+rules:
+  - apiGroups: [plimsoll.dev]
+    resources: [nodeconfigs]
+    verbs: [get, list, watch]

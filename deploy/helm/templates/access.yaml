@@ -260,6 +260,22 @@ rules:
   - update
   - patch
   - delete
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  labels:
+    cluster.x-k8s.io/aggregate-to-capz-manager: "true"
+  name: plimsoll-cluster-api-infrastructure
+rules:
+- apiGroups:
+  - plimsoll.dev
+  resources:
+  - nodeconfigs
+  verbs:
+  - get
+  - list
+  - watch
 {{- if (has "bootstrap/all-namespaces" ($.Values.roles | default list)) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1

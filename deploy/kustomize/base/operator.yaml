@@ -204,6 +204,22 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
+  labels:
+    cluster.x-k8s.io/aggregate-to-capz-manager: "true"
+  name: plimsoll-cluster-api-infrastructure
+rules:
+- apiGroups:
+  - plimsoll.dev
+  resources:
+  - nodeconfigs
+  verbs:
+  - get
+  - list
+  - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
   name: plimsoll-machines
 rules:
 - apiGroups:

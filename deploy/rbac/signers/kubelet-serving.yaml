@@ -9,7 +9,7 @@ rules:
     resources: [signers]
     resourceNames: [kubernetes.io/kubelet-serving]
     verbs: [approve]
-  # Only with `requireNodeAddresses`.
+  # To tell whose names and addresses a request has.
   - apiGroups: [""]
     resources: [nodes]
     verbs: [get, list, watch]

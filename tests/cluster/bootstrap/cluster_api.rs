@@ -10,7 +10,7 @@ const V1BETA1: &str = "cluster.x-k8s.io/v1beta1";
 const V1BETA2: &str = "cluster.x-k8s.io/v1beta2";
 const DEFINITIONS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
-fn install(stage: &BootstrapStage) {
+pub(super) fn install(stage: &BootstrapStage) {
     for kind in ["Cluster", "Machine", "MachinePool"] {
         let plural = format!("{}s", kind.to_lowercase());
         let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
@@ -37,7 +37,7 @@ fn object(stage: &BootstrapStage, version: &str, kind: &str, name: &str, spec: V
 }
 
 /// The Cluster `blue`, whose control plane is up, and its kubeconfig.
-fn cluster(stage: &BootstrapStage, workload: &ControlPlane, paused: bool) -> String {
+pub(super) fn cluster(stage: &BootstrapStage, workload: &ControlPlane, paused: bool) -> String {
     stage.apply(&stage.secret("blue-kubeconfig", "value", kubeconfig(workload).to_string()));
     let spec =
         json!({"paused": paused, "controlPlaneEndpoint": {"host": "2001:db8::1", "port": 6443}});
@@ -47,14 +47,14 @@ fn cluster(stage: &BootstrapStage, workload: &ControlPlane, paused: bool) -> Str
     stage.path(&stage.apply(&cluster))
 }
 
-fn machine(stage: &BootstrapStage, name: &str) -> Value {
+pub(super) fn machine(stage: &BootstrapStage, name: &str) -> Value {
     let config = json!({"apiGroup": "plimsoll.dev", "kind": "NodeConfig", "name": name});
     let spec =
         json!({"clusterName": "blue", "version": "v1.34.1", "bootstrap": {"configRef": config}});
     stage.apply(&object(stage, V1BETA2, "Machine", name, spec))
 }
 
-fn owned(mut dependent: Value, owner: &Value) -> Value {
+pub(super) fn owned(mut dependent: Value, owner: &Value) -> Value {
     dependent["metadata"]["ownerReferences"] = json!([{
         "apiVersion": owner["apiVersion"],
         "kind": owner["kind"],
@@ -107,6 +107,7 @@ fn a_machine_gets_data_and_a_token_in_its_own_cluster_until_it_has_a_node() {
     assert!(stage.text("m").contains("/run/cluster-api/bootstrap-success.complete"));
     let discovery = stage.join_file("m")["discovery"]["bootstrapToken"].clone();
     assert_eq!(discovery["apiServerEndpoint"], "[2001:db8::1]:6443");
+    assert_eq!(stage.join_file("m")["nodeRegistration"]["taints"], json!([uninitialized()]));
     let token = stage.token("m");
     await_login(&workload, &token);
     assert!(stage.tokens(&stage, "m").is_empty());
@@ -123,19 +124,13 @@ fn a_machine_gets_data_and_a_token_in_its_own_cluster_until_it_has_a_node() {
 }
 
 #[test]
-fn only_a_worker_that_names_the_config_and_is_not_paused_gets_data() {
+fn only_a_machine_that_names_the_config_and_is_not_paused_gets_data() {
     let stage = BootstrapStage::trusted("capi-owners", &[]);
     install(&stage);
     cluster(&stage, &stage, false);
     let worker = machine(&stage, "worker");
     stage.apply(&owned(stage.config("claimant", json!({})), &worker));
     stage.await_withheld("claimant", "WaitingForOwner", "does not name this");
-
-    let master = machine(&stage, "master");
-    let label = json!({"metadata": {"labels": {"cluster.x-k8s.io/control-plane": ""}}});
-    stage.patch(&stage.path(&master), &label).success();
-    stage.apply(&owned(stage.config("master", json!({})), &master));
-    stage.await_withheld("master", "InvalidSpec", "part of the control plane");
 
     let refused =
         |flags: &str| owned(stage.config("worker", json!({"configuration": flags})), &worker);
@@ -185,6 +180,50 @@ fn a_v1beta1_pool_keeps_one_token_until_it_has_nodes_and_follows_its_version() {
     assert_eq!(stage.token("p"), first);
     stage.patch(&stage.path(&pool), &json!({"status": {"nodeRefs": [{"name": "n"}]}})).success();
     stage.await_new_token("p", &first);
+}
+
+#[test]
+fn a_pool_gets_a_new_token_only_while_no_machine_is_booting_and_shows_each_change() {
+    let stage = BootstrapStage::trusted("capi-scaling", &["--bootstrap-token-lifetime=10s"]);
+    install(&stage);
+    cluster(&stage, &stage, false);
+    stage.offer("motd", "value", "one");
+    let file = json!({"path": "/etc/motd", "contentFrom": {"secret": {"name": "motd"}}});
+    let pools = [("empty", 0, json!([])), ("growing", 2, json!([{"name": "n"}]))];
+    let [_, growing] = pools.map(|(name, replicas, nodes)| {
+        let config = json!({"apiGroup": "plimsoll.dev", "kind": "NodeConfig", "name": name});
+        let machine = json!({"version": "v1.34.1", "bootstrap": {"configRef": config}});
+        let spec =
+            json!({"clusterName": "blue", "replicas": replicas, "template": {"spec": machine}});
+        let mut pool = object(&stage, V1BETA2, "MachinePool", name, spec);
+        pool["status"] = json!({"nodeRefs": nodes});
+        // This label makes no pool a part of the control plane.
+        pool["metadata"]["labels"] = json!({"cluster.x-k8s.io/control-plane": ""});
+        let pool = stage.apply(&pool);
+        stage.apply(&owned(stage.config(name, json!({"files": [file]})), &pool));
+        stage.await_created(name);
+        stage.path(&pool)
+    });
+    let (unused, first) = (stage.token("empty"), stage.token("growing"));
+    assert_eq!(stage.join_file("growing")["nodeRegistration"]["taints"], json!([uninitialized()]));
+    await_renewal(&stage, &first);
+    stage.await_new_token("empty", &unused);
+
+    // The size and the token stay, so only the revision tells an infrastructure provider.
+    stage.offer("motd", "value", "two");
+    let has_revision = |revision: u64| {
+        stage.await_object(&stage.config_path("growing"), |it| {
+            it["status"]["data"]["revision"] == revision
+        })
+    };
+    has_revision(2);
+    assert_eq!(stage.written("growing", "/etc/motd").unwrap().0, b"two");
+    assert_eq!(stage.token("growing"), first);
+
+    let nodes = json!({"status": {"nodeRefs": [{"name": "n"}, {"name": "o"}]}});
+    stage.patch(&growing, &nodes).success();
+    has_revision(3);
+    stage.await_new_token("growing", &first);
 }
 
 #[test]
@@ -245,6 +284,11 @@ fn cluster_api_finds_the_kinds_and_may_manage_them() {
     assert_eq!(
         rule["verbs"],
         json!(["get", "list", "watch", "create", "update", "patch", "delete"])
+    );
+    let roles = "/apis/rbac.authorization.k8s.io/v1/clusterroles?labelSelector=cluster.x-k8s.io/aggregate-to-capz-manager=true";
+    assert_eq!(
+        stage.get(roles).success()["items"][0]["rules"],
+        json!([{"apiGroups": ["plimsoll.dev"], "resources": ["nodeconfigs"], "verbs": ["get", "list", "watch"]}])
     );
     for plural in ["nodeconfigs", "nodeconfigtemplates"] {
         assert!(rule["resources"].as_array().unwrap().contains(&plural.into()));

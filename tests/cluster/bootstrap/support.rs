@@ -170,13 +170,25 @@ impl BootstrapStage {
         String::from_utf8(self.data(name)).unwrap()
     }
 
+    pub(super) fn cloud_config(&self, name: &str) -> Value {
+        plimsoll_yaml::read_one(&self.data(name)).unwrap().unwrap().value
+    }
+
+    /// The content and the permissions of a file that cloud-init would write.
+    pub(super) fn written(&self, name: &str, path: &str) -> Option<(Vec<u8>, Value)> {
+        let data = self.cloud_config(name);
+        let file = data["write_files"].as_array().unwrap().iter().find(|it| it["path"] == path)?;
+        let content = match file["encoding"].is_null() {
+            true => file["content"].as_str().unwrap().into(),
+            false => decode(&file["content"]),
+        };
+        Some((content, file["permissions"].clone()))
+    }
+
     /// The `kubeadm join` file that cloud-init would write.
     pub(super) fn join_file(&self, name: &str) -> Value {
-        let data = plimsoll_yaml::read_one(&self.data(name)).unwrap().unwrap().value;
-        let mut files = data["write_files"].as_array().unwrap().iter();
-        let file = files.find(|file| file["path"] == "/etc/plimsoll/kubeadm.yaml").unwrap();
-        let documents = plimsoll_yaml::read_all(file["content"].as_str().unwrap().as_bytes());
-        documents.unwrap().remove(0).value
+        let (content, _) = self.written(name, "/etc/plimsoll/kubeadm.yaml").unwrap();
+        plimsoll_yaml::read_all(&content).unwrap().remove(0).value
     }
 
     /// The token that a node would join with.
@@ -251,6 +263,10 @@ pub(super) fn joining(node: Option<&str>) -> Value {
         join["nodeName"] = node.into();
     }
     join
+}
+
+pub(super) fn uninitialized() -> Value {
+    json!({"key": "node.cluster.x-k8s.io/uninitialized", "effect": "NoSchedule"})
 }
 
 pub(super) fn decode(value: &Value) -> Vec<u8> {

@@ -73,10 +73,15 @@ impl Data {
         old: Option<&Self>,
         (config, spec): (&DynamicObject, &Spec),
         cluster: Option<String>,
-        rendered: RenderedData,
+        mut rendered: RenderedData,
         token: Option<&Token>,
     ) -> Result<Option<Self>> {
         let size = rendered.bytes.len();
+        // Infrastructure providers watch the NodeConfig, not the Secret, so new data must change it.
+        rendered.status.revision = match old {
+            Some(old) if old.value() == Some(&rendered.bytes[..]) => old.record.data.revision,
+            _ => Some(old.and_then(|it| it.record.data.revision).unwrap_or(0).saturating_add(1)),
+        };
         // Cluster API's names for the two programs that read the data.
         let format = if spec.format() == "ignition" { "ignition" } else { "cloud-config" };
         let values = [
@@ -107,6 +112,10 @@ impl Data {
             return Ok(None);
         }
         Ok(Some(Self { secret: secrets.put(&secret).await?, record }))
+    }
+
+    fn value(&self) -> Option<&[u8]> {
+        Some(&self.secret.data.as_ref()?.get("value")?.0)
     }
 
     /// The token in the data, unless it has been revoked.

@@ -13,6 +13,7 @@
 //! Only NodeConfigs are watched. The rest is read when it is needed, since Cluster API may
 //! not be installed, and the right to read Secrets is given namespace by namespace.
 
+mod certificates;
 mod data;
 mod kubeconfig;
 mod owner;
@@ -22,6 +23,7 @@ mod reconcile;
 mod render;
 mod resource;
 mod secrets;
+mod setup;
 mod status;
 mod workload;
 

@@ -6,6 +6,7 @@ use kube::{
     Api, Client, ResourceExt,
     api::{ApiResource, DynamicObject, GroupVersionKind},
 };
+use plimsoll_engine::json::items;
 use plimsoll_kube::{api, health::condition};
 use serde_json::Value;
 
@@ -67,13 +68,13 @@ impl Owner {
         }
     }
 
-    /// Fails unless the machine is a worker, and the control plane is ready for it to join.
+    /// A pool never is, whatever its labels.
+    pub(super) fn is_control_plane(&self) -> bool {
+        !self.is_pool && self.object.labels().contains_key(CONTROL_PLANE_LABEL)
+    }
+
+    /// Fails unless there is a control plane for the machine to join.
     pub(super) fn check_joinable(&self) -> Result {
-        if self.object.labels().contains_key(CONTROL_PLANE_LABEL) {
-            return Err(Reason::InvalidSpec.because(
-                "a join token makes a worker, but the Machine is part of the control plane (give `userDataSecret`, or set `join.enabled: false`)",
-            ));
-        }
         let status = &self.cluster.data["status"];
         if status["initialization"]["controlPlaneInitialized"] == true
             || condition(&self.cluster.data, "ControlPlaneInitialized", "True").is_some()
@@ -81,8 +82,13 @@ impl Owner {
             return Ok(());
         }
         let name = self.cluster_name();
-        Err(Reason::WaitingForControlPlane
-            .because(format!("the control plane of the Cluster `{name}` is not initialized yet")))
+        let hint = match self.is_control_plane() {
+            true => " (a NodeConfig joins a control plane, but does not create one)",
+            false => "",
+        };
+        Err(Reason::WaitingForControlPlane.because(format!(
+            "the control plane of the Cluster `{name}` is not initialized yet{hint}"
+        )))
     }
 
     pub(super) fn version(&self) -> Option<&str> {
@@ -99,9 +105,15 @@ impl Owner {
         })
     }
 
-    pub(super) fn has_node(&self) -> bool {
-        let status = &self.object.data["status"];
-        status["nodeRef"]["name"].is_string() || status["nodeRefs"][0].is_object()
+    /// Whether every machine has a node, so that none is still booting with the current token.
+    pub(super) fn has_all_nodes(&self) -> bool {
+        let (spec, status) = (&self.object.data["spec"], &self.object.data["status"]);
+        match self.is_pool {
+            true => {
+                items(&status["nodeRefs"]).len() as u64 == spec["replicas"].as_u64().unwrap_or(1)
+            }
+            false => status["nodeRef"]["name"].is_string(),
+        }
     }
 }
 

@@ -172,7 +172,7 @@ impl Reconciler<'_> {
         };
         let has_joined = match (&self.owner, self.spec.node_name()) {
             (None, Some(name)) => workload.has_node(name).await?,
-            (owner, _) => owner.as_ref().is_some_and(Owner::has_node),
+            (owner, _) => owner.as_ref().is_some_and(Owner::has_all_nodes),
         };
         if !has_joined {
             return self.ensure_token(workload, &token).await.map(drop);
@@ -189,7 +189,7 @@ impl Reconciler<'_> {
         // lifetime, and the old data stays usable if no new data can be made.
         if let Some(token) = &stored
             && self.ensure_token(workload, token).await? == TokenChange::Extended
-            && self.owner.as_ref().is_none_or(Owner::has_node)
+            && self.owner.as_ref().is_none_or(Owner::has_all_nodes)
         {
             stored = None;
         }
@@ -219,8 +219,8 @@ impl Reconciler<'_> {
     async fn write(&mut self, join: Option<(Join, &Token)>) -> Result {
         let (provider, secrets, spec) = (self.provider, &self.secrets, &self.spec);
         let (join, token) = join.unzip();
-        let version = self.owner.as_ref().and_then(Owner::version);
-        let rendered = Renderer { provider, secrets, spec, version, join }.run().await?;
+        let owner = self.owner.as_ref();
+        let rendered = Renderer { provider, secrets, spec, owner, join }.run().await?;
         let (old, cluster) = (self.data.as_ref(), self.owner.as_ref().map(Owner::cluster_name));
         let config = (&self.config, spec);
         if let Some(new) = Data::write(secrets, old, config, cluster, rendered, token).await? {

@@ -3,11 +3,15 @@
 use std::{fmt::Display, sync::Arc};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
-use plimsoll_contract::node::{Answer, ExtraFile, File, Join, Render, Request, Verify};
+use plimsoll_contract::Diagnostic;
+use plimsoll_contract::node::{
+    Answer, ExtraFile, File, Join, Options, Outcome, Render, Request, Verify,
+};
 use plimsoll_runtime::{Description, Fault, Kind, Mode};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
+    owner::Owner,
     problem::{Reason, Result, Stop},
     provider::Provider,
     resource::Spec,
@@ -20,6 +24,8 @@ use crate::shared::{
 };
 
 const USER_DATA_KEY: &str = "userData";
+/// Keeps Pods off a new worker until Cluster API has given it its labels and its Machine's taints.
+const UNINITIALIZED: &str = "node.cluster.x-k8s.io/uninitialized";
 /// Limits on a module's messages, which keep the status small.
 const MAX_LINES: usize = 20;
 const MAX_LINE_CHARS: usize = 500;
@@ -33,8 +39,7 @@ pub(super) struct Renderer<'a> {
     pub(super) provider: &'a Provider,
     pub(super) secrets: &'a Secrets,
     pub(super) spec: &'a Spec,
-    /// The Kubernetes version of the Machine or MachinePool.
-    pub(super) version: Option<&'a str>,
+    pub(super) owner: Option<&'a Owner>,
     pub(super) join: Option<Join>,
 }
 
@@ -74,14 +79,25 @@ impl Renderer<'_> {
             _ => None,
         };
         let request = Request { kubernetes_version, render: Some(render), diff: None };
-        let answer = self.call(module, request, Vec::new()).await?;
-        Ok(answer.details.rendered.and_then(|rendered| rendered.limit))
+        let outcome = self.call(module, request, Options::default(), Vec::new()).await?;
+        Ok(outcome.answer.details.rendered.and_then(|rendered| rendered.limit))
     }
 
     async fn generate(&self) -> Result<RenderedData> {
         let (spec, module) = (self.spec, self.module()?);
         let digest = module.loaded.module().digest().to_string();
         let verify = |module| Verify { module, digest: digest.clone() };
+        let (mut options, mut files) = (Options::default(), self.files().await?);
+        options.setup = spec.setup.resolve(self.secrets).await?;
+        if let Some(certificates) = self.certificates().await? {
+            options.control_plane = true;
+            files.extend(certificates);
+        }
+        // Only Cluster API removes the taint, so a standalone node must not have it.
+        let is_tainted = self.owner.is_some_and(|owner| !owner.is_control_plane());
+        options
+            .taints
+            .extend(is_tainted.then(|| json!({"key": UNINITIALIZED, "effect": "NoSchedule"})));
         let render = Render {
             formats: vec![spec.format().into()],
             cloud: spec.cloud.clone(),
@@ -90,7 +106,7 @@ impl Renderer<'_> {
             text_only: spec.text_only == Some(true),
             join: self.join.clone(),
             verify: spec.verify_with.clone().map(verify),
-            files: self.files().await?,
+            files,
             pre_commands: spec.pre_commands.clone(),
             post_commands: spec.post_commands.clone(),
         };
@@ -101,9 +117,18 @@ impl Renderer<'_> {
                 document => format!("{document:#}\n").into(),
             },
         });
-        let version = spec.kubernetes_version.as_deref().or(self.version).map(Into::into);
-        let request = Request { kubernetes_version: version, render: Some(render), diff: None };
-        let Answer { details, files } = self.call(module, request, input.collect()).await?;
+        let version = spec.kubernetes_version.as_deref().or_else(|| self.owner?.version());
+        let request = Request {
+            kubernetes_version: version.map(Into::into),
+            render: Some(render),
+            diff: None,
+        };
+        let Outcome { answer: Answer { mut details, files }, knows_options, .. } =
+            self.call(module, request, options, input.collect()).await?;
+        if is_tainted && !knows_options {
+            let warning = self.too_old(&format!("the taint `{UNINITIALIZED}`"));
+            details.warnings.insert(0, Diagnostic::new(warning));
+        }
         let bytes = files.into_iter().next().map(|file| file.content).unwrap_or_default();
         if bytes.is_empty() {
             let name = self.module_name();
@@ -111,6 +136,7 @@ impl Renderer<'_> {
         }
         let status = DataStatus {
             size: bytes.len() as u64,
+            revision: None,
             compressed: details.rendered.is_some_and(|rendered| rendered.compressed),
             module_digest: Some(digest),
             user_data_secret: None,
@@ -118,6 +144,22 @@ impl Renderer<'_> {
             warnings: lines(&details.warnings),
         };
         Ok(RenderedData { bytes, status })
+    }
+
+    /// The cluster's certificates, if the machine is to join the control plane.
+    async fn certificates(&self) -> Result<Option<Vec<ExtraFile>>> {
+        let given = &self.spec.control_plane;
+        match self.owner.filter(|owner| owner.is_control_plane()) {
+            Some(owner) if self.join.is_some() || given.is_some() => {
+                owner.check_joinable()?;
+                let paths = given.clone().unwrap_or_default();
+                paths.files(self.secrets, &owner.cluster_name()).await.map(Some)
+            }
+            None if given.is_some() => Err(Reason::InvalidSpec.because(
+                "`controlPlane` is only for a Machine with the label `cluster.x-k8s.io/control-plane`",
+            )),
+            _ => Ok(None),
+        }
     }
 
     async fn files(&self) -> Result<Vec<ExtraFile>> {
@@ -134,12 +176,13 @@ impl Renderer<'_> {
             if let Some(source) = &given.content_from {
                 let bytes = self.secrets.opted_in_value(&source.secret).await?;
                 file.permissions.get_or_insert_with(|| "0600".into());
-                file.content = match file.encoding {
-                    Some(_) => String::from_utf8_lossy(&bytes).into_owned(),
-                    // A Secret's value need not be text.
-                    None => STANDARD.encode(bytes),
+                // A Secret's value need not be text.
+                let (content, encoding) = match given.encoding.as_deref() {
+                    None => (STANDARD.encode(bytes), "base64"),
+                    Some("gzip") => (STANDARD.encode(bytes), "gzip+base64"),
+                    Some(other) => (String::from_utf8_lossy(&bytes).into_owned(), other),
                 };
-                file.encoding.get_or_insert_with(|| "base64".into());
+                (file.content, file.encoding) = (content, Some(encoding.into()));
             }
             files.push(file);
         }
@@ -168,16 +211,34 @@ impl Renderer<'_> {
         })
     }
 
-    /// Calls the module. Fails if it refuses the configuration.
-    async fn call(&self, node: Arc<Version>, request: Request, files: Vec<File>) -> Result<Answer> {
+    fn too_old(&self, needed: &str) -> String {
+        format!(
+            "the Module `{}` was built by a release that does not support {needed} (build it again with this one)",
+            self.module_name()
+        )
+    }
+
+    /// Calls the module. Fails if it refuses the configuration, or ignores a part of it.
+    async fn call(
+        &self,
+        node: Arc<Version>,
+        request: Request,
+        options: Options,
+        files: Vec<File>,
+    ) -> Result<Outcome> {
+        let mut needed: Vec<_> = options.setup.keys().map(|key| format!("`{key}`")).collect();
+        needed.extend(options.control_plane.then(|| "joining the control plane".into()));
         let (name, metrics) = (self.module_name(), &self.provider.context.metrics);
         let running = metrics.start_call(name);
-        let call = move || node.loaded.configure(&request, &files, &*node.facts);
+        let call = move || node.loaded.configure_with(&request, &options, &files, &*node.facts);
         let outcome = self.provider.renders.run(call).await;
         drop(running);
         let (label, why) = match outcome {
-            Ok(Ok(answer)) if answer.details.refusals.is_empty() => return Ok(answer),
-            Ok(Ok(answer)) => return Err(refused(&answer.details.refusals)),
+            Ok(Ok(outcome)) if !outcome.knows_options && !needed.is_empty() => {
+                return Err(Reason::ModuleUnavailable.because(self.too_old(&needed.join(", "))));
+            }
+            Ok(Ok(outcome)) if outcome.answer.details.refusals.is_empty() => return Ok(outcome),
+            Ok(Ok(outcome)) => return Err(refused(&outcome.answer.details.refusals)),
             // Unreadable input is the author's mistake, so it counts as a refusal.
             Ok(Err(Fault::Error(problems))) => return Err(refused(&problems)),
             Ok(Err(fault)) => (fault.label(), line(&fault)),

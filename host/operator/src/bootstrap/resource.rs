@@ -7,7 +7,7 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{provider::KUBEADM_GROUP, status::Status};
+use super::{certificates::ControlPlane, provider::KUBEADM_GROUP, setup::Setup, status::Status};
 use crate::shared::crd::generated;
 
 /// Leaves room for the suffix of the Secret's name.
@@ -67,6 +67,11 @@ pub(super) struct Spec {
     /// Shell commands to run after the node is configured.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) post_commands: Vec<String>,
+    #[serde(flatten)]
+    pub(super) setup: Setup,
+    /// For a control plane Machine, where the cluster's certificates go.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) control_plane: Option<ControlPlane>,
     /// A Secret whose key `userData` is delivered, byte for byte, instead of generated data.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) user_data_secret: Option<SecretName>,
@@ -94,7 +99,7 @@ pub(super) struct File {
     /// The source of the content, as an alternative to `content`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) content_from: Option<ContentFrom>,
-    /// The encoding of the content: `base64` or `gzip+base64`.
+    /// The encoding of the content: `base64`, `gzip+base64`, or for a Secret also `gzip`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) encoding: Option<String>,
     /// The mode, in octal. The default is `0644`, or `0600` for content from a Secret.
@@ -108,7 +113,7 @@ pub(super) struct File {
     pub(super) append: Option<bool>,
 }
 
-/// The source of a file's content.
+/// The source of a file's content, or of a password.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub(super) struct ContentFrom {
     /// A Secret with the label `plimsoll.dev/node-configs: allowed`.
@@ -270,5 +275,9 @@ fn rules() -> Value {
             format!("!({own}) || has(self.join.apiServerEndpoint)"),
             "`join.ownCluster` needs `join.apiServerEndpoint`",
         ),
+        {
+            "rule": format!("!has(self.controlPlane) || !({standalone})"),
+            "message": "`controlPlane` is for a Machine of Cluster API, so it excludes `standalone: true`",
+        },
     ])
 }

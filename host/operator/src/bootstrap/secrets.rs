@@ -1,16 +1,21 @@
 //! Reads and writes the Secrets in a NodeConfig's namespace. It cannot name any others.
 
+use futures::future::try_join_all;
 use k8s_openapi::api::core::v1::Secret;
 use kube::{Api, Client, ResourceExt};
 use plimsoll_kube::api;
 
 use super::{
-    problem::{Reason, Result, failed},
+    problem::{Reason, Result, Stop, failed},
     resource::SecretKey,
 };
 
 /// The label with which a Secret's owner allows NodeConfigs to use it.
-const OPT_IN_LABEL: (&str, &str) = ("plimsoll.dev/node-configs", "allowed");
+const OPT_IN_LABEL: &str = "plimsoll.dev/node-configs";
+/// The label's value for any use.
+const ALLOWED: &str = "allowed";
+/// The label's value for a Cluster's root keys. No spec can name such a Secret.
+const CONTROL_PLANE: &str = "control-plane";
 
 pub(super) struct Secrets {
     api: Api<Secret>,
@@ -44,28 +49,62 @@ impl Secrets {
 
     /// Reads a key that is fixed by convention: `userData`, or a Cluster's kubeconfig.
     pub(super) async fn value(&self, name: &str, key: &str) -> Result<Vec<u8>> {
-        take(self.require(name).await?, key)
+        take(&self.require(name).await?, key)
     }
 
     /// Reads a key that the spec names. The Secret must have the opt-in label.
     pub(super) async fn opted_in_value(&self, source: &SecretKey) -> Result<Vec<u8>> {
         let SecretKey { name, key } = source;
-        let (secret, (label, value)) = (self.require(name).await?, OPT_IN_LABEL);
-        if secret.labels().get(label).is_none_or(|found| found != value) {
-            let message = format!("the Secret `{name}` does not have the label `{label}={value}`");
-            return Err(Reason::NotAllowed.because(message));
+        let secret = self.require(name).await?;
+        if opt_in(&secret) != Some(ALLOWED) {
+            return Err(Reason::NotAllowed.because(format!(
+                "the Secret `{name}` does not have the label `{OPT_IN_LABEL}={ALLOWED}`"
+            )));
         }
-        take(secret, key.as_deref().unwrap_or("value"))
+        take(&secret, key.as_deref().unwrap_or("value"))
+    }
+
+    /// Reads a Cluster's certificates. Whoever may create a Machine can label it as part of the
+    /// control plane, so the owner of these Secrets must agree too.
+    pub(super) async fn for_control_plane(&self, names: &[String]) -> Result<Vec<Secret>> {
+        let found = try_join_all(names.iter().map(|name| self.get(name))).await?;
+        let found = names.iter().zip(found).map(|(name, it)| it.ok_or_else(|| self.missing(name)));
+        let found = found.collect::<Result<Vec<_>>>()?;
+        let closed = found.iter().filter(|it| !matches!(opt_in(it), Some(ALLOWED | CONTROL_PLANE)));
+        let closed: Vec<_> = closed.map(ResourceExt::name_any).collect();
+        if closed.is_empty() {
+            return Ok(found);
+        }
+        Err(Reason::NotAllowed.because(format!(
+            "a control plane Machine needs the cluster's root keys (to allow that, run `kubectl -n {} label secret {} {OPT_IN_LABEL}={CONTROL_PLANE}`)",
+            self.namespace,
+            closed.join(" ")
+        )))
     }
 
     async fn require(&self, name: &str) -> Result<Secret> {
+        self.get(name).await?.ok_or_else(|| self.missing(name))
+    }
+
+    fn missing(&self, name: &str) -> Stop {
         let message = format!("the Secret `{name}` does not exist in `{}`", self.namespace);
-        self.get(name).await?.ok_or(Reason::SecretNotFound.because(message))
+        Reason::SecretNotFound.because(message)
     }
 }
 
-fn take(secret: Secret, key: &str) -> Result<Vec<u8>> {
+fn opt_in(secret: &Secret) -> Option<&str> {
+    secret.labels().get(OPT_IN_LABEL).map(String::as_str)
+}
+
+/// The value of `key`, which counts as missing if it is empty.
+pub(super) fn filled_value(secret: &Secret, key: &str) -> Result<Vec<u8>> {
+    let message = format!("the key `{key}` of the Secret `{}` is empty", secret.name_any());
+    let value = Some(take(secret, key)?).filter(|bytes| !bytes.is_empty());
+    value.ok_or(Reason::SecretKeyNotFound.because(message))
+}
+
+fn take(secret: &Secret, key: &str) -> Result<Vec<u8>> {
     let message = format!("the Secret `{}` has no key `{key}`", secret.name_any());
-    let value = secret.data.and_then(|mut data| data.remove(key)).map(|bytes| bytes.0);
+    let value = secret.data.as_ref().and_then(|data| data.get(key)).map(|bytes| bytes.0.clone());
     value.ok_or(Reason::SecretKeyNotFound.because(message))
 }

@@ -55,6 +55,9 @@ pub(super) struct Initialization {
 pub(super) struct DataStatus {
     /// The size of the data in bytes.
     pub(super) size: u64,
+    /// Goes up whenever the data changes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) revision: Option<u64>,
     /// Whether the data, or the files in it, were compressed to meet the cloud's size limit.
     pub(super) compressed: bool,
     /// The digest of the module that rendered the data.
