@@ -18,7 +18,7 @@ const MODULES: &str =
 const ENDPOINT: &str = "PLIMSOLL_API_SERVER_ENDPOINT";
 
 /// Runs the Deployment's container as a process: its arguments, its environment, its account.
-fn run_container(plane: &ControlPlane, files: &Scratch) -> Process {
+pub(super) fn run_container(plane: &ControlPlane, files: &Scratch) -> Process {
     let view = run(plane.kubectl().args(["config", "view", "--raw", "-o", "json"]), 0).0;
     let mut kubeconfig: Value = serde_json::from_str(&view).unwrap();
     let token = plane.send(

@@ -1,5 +1,6 @@
 //! Installing the operator, and the worked example on top of it.
 
+mod clusterctl;
 pub(crate) mod example;
 mod generate;
 mod lifecycle;

@@ -1,6 +1,11 @@
 //! `plimsoll install`.
 
-use std::{error::Error as _, path::PathBuf, time::Duration};
+use std::{
+    error::Error as _,
+    fs,
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use clap::{Args as _, FromArgMatches as _};
 use plimsoll_contract::Diagnostic;
@@ -11,7 +16,7 @@ use plimsoll_operator::{
     compat::WEBHOOK_PORT_ADVICE,
     install::{
         CONFIG, DEFAULT_NAMESPACE, Installation, Mount, OLDEST_KUBERNETES, Overrides, ProbeResult,
-        source,
+        clusterctl, source,
     },
 };
 use plimsoll_runtime::{NoFacts, Setup, settings::Settings, suggest};
@@ -69,6 +74,10 @@ pub(crate) struct Install {
     #[arg(long)]
     print: bool,
 
+    /// Write a provider repository for `clusterctl init` in this folder, without a cluster
+    #[arg(long, value_name = "FOLDER", conflicts_with = "print")]
+    clusterctl: Option<PathBuf>,
+
     /// Do not wait for the rollout
     #[arg(long, conflicts_with = "timeout")]
     no_wait: bool,
@@ -88,6 +97,9 @@ impl Install {
     pub(crate) fn run(self) -> Result {
         flags::check_stdin_once(&[&self.settings.values], &[])?;
         let given = self.settings.read()?;
+        if let Some(folder) = &self.clusterctl {
+            return self.write_provider(folder, &given);
+        }
         if self.print {
             let namespace = self.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE);
             let (settings, mounts) = self.resolve(Settings::new(), &given, namespace)?;
@@ -141,6 +153,23 @@ impl Install {
             }
             Ok(Status::Clean)
         })
+    }
+
+    /// Writes the files that clusterctl installs from, and prints their paths.
+    fn write_provider(&self, folder: &Path, given: &Settings) -> Result {
+        let namespace = self.namespace.as_deref().unwrap_or(DEFAULT_NAMESPACE);
+        let (settings, mounts) = self.resolve(clusterctl::settings(), given, namespace)?;
+        let objects = [mounts, manifests(namespace, &settings)?].concat();
+        let files = clusterctl::files(namespace, &settings, objects)?;
+        let folder = folder.join(clusterctl::FOLDER);
+        for (name, content) in files {
+            let path = folder.join(name);
+            let written = fs::create_dir_all(&folder).and_then(|()| fs::write(&path, content));
+            let path = path.display();
+            written.map_err(|cause| Error::new(format!("cannot write `{path}`: {cause}")))?;
+            output::results(|out| writeln!(out, "{path}"))?;
+        }
+        Ok(Status::Clean)
     }
 
     /// The settings of this run, and the ConfigMaps that it mounts.

@@ -1,12 +1,13 @@
 //! Installs, upgrades and removes the operator.
 //!
 //! ```text
-//! deploy/operator/ ─┐             ┌─▶ rendered ──▶ `install`, and the Kustomize base
+//! deploy/operator/ ─┐             ┌─▶ rendered ──▶ `install`, the Kustomize base and clusterctl's files
 //!                   ├─▶ source ───┤
 //! deploy/rbac/ ─────┘             └─▶ translated ──▶ the Helm chart
 //! ```
 
 mod apply;
+pub mod clusterctl;
 mod mount;
 mod overrides;
 mod preflight;

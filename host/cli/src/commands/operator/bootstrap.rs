@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use plimsoll_operator::bootstrap::{Config, KUBEADM_GROUP};
 
-use super::duration;
-use crate::flags::{self};
+use super::{duration, namespace_or_none};
 
 #[derive(clap::Args)]
 #[group(id = "bootstrap")]
@@ -20,12 +19,14 @@ pub(super) struct Flags {
     bootstrap_token_group: Vec<String>,
 
     /// Let the NodeConfigs in these namespaces have join tokens for this very cluster
-    #[arg(long, value_name = "NAMESPACE", value_delimiter = ',', value_parser = flags::namespace)]
+    #[arg(long, value_name = "NAMESPACE", value_delimiter = ',', value_parser = namespace_or_none)]
     bootstrap_own_cluster: Vec<String>,
 }
 
 impl Flags {
-    pub(super) fn config(self) -> Config {
+    pub(super) fn config(mut self) -> Config {
+        // A variable that clusterctl fills in may be empty.
+        self.bootstrap_own_cluster.retain(|name| !name.is_empty());
         Config {
             token_lifetime: self.bootstrap_token_lifetime,
             token_groups: self.bootstrap_token_group,
