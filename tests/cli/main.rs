@@ -32,6 +32,8 @@ mod manual;
 mod mixed;
 mod mutation;
 mod node;
+mod node_convert;
+mod node_fleet;
 mod node_programs;
 mod node_render;
 mod redactor;

@@ -1,5 +1,6 @@
 //! The `plimsoll` binary: arguments and output.
 
+mod ci;
 mod commands;
 mod engine;
 mod flags;

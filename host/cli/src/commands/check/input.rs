@@ -54,16 +54,20 @@ fn patterns(texts: &[String], folder: &Path) -> Vec<Pattern> {
     texts.iter().map(|text| Pattern { text: text.clone(), folder: folder.into() }).collect()
 }
 
+/// The patterns of `--exclude`. People write one from the current folder, or from the folder that
+/// they check.
+pub(crate) fn excluded(texts: &[String], paths: &[PathBuf]) -> Vec<Pattern> {
+    let folders = paths.iter().filter(|path| !texts.is_empty() && path.is_dir());
+    let folders = [Path::new(".")].into_iter().chain(folders.map(PathBuf::as_path));
+    folders.flat_map(|folder| patterns(texts, folder)).collect()
+}
+
 impl ReadFlags {
     pub(crate) fn options(&self, paths: &[PathBuf]) -> Result<ReadOptions> {
         let mut options = ReadOptions::default();
         options.chart_values = flags::read_values(&self.chart_values)?.0;
         (options.plain, options.fetch_remote_bases) = (self.plain, self.fetch_remote_bases);
-        // People write a pattern from the current folder, or from the folder that they check.
-        let folders = paths.iter().filter(|path| !self.exclude.is_empty() && path.is_dir());
-        for folder in [Path::new(".")].into_iter().chain(folders.map(PathBuf::as_path)) {
-            options.exclude.extend(patterns(&self.exclude, folder));
-        }
+        options.exclude = excluded(&self.exclude, paths);
         Ok(options)
     }
 }

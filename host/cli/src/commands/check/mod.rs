@@ -83,7 +83,7 @@ impl Check {
         findings.iter().for_each(report::print_faults);
         stale.into_iter().take(MAX_STALE).for_each(|it| output::note(Level::Warning, it));
         output::notes(notes);
-        self.print_skipped(&skipped);
+        print_skipped(&skipped, self.show_skipped);
         if !findings.is_empty() {
             output::say(&summary);
         }
@@ -123,19 +123,20 @@ impl Check {
         baseline.iter().try_for_each(|it| it.apply(&mut report, repository, modules))?;
         Ok(report)
     }
+}
 
-    fn print_skipped(&self, skipped: &[Skipped]) {
-        let Some(summary) = skipped_summary(skipped) else { return };
-        if !self.show_skipped {
-            return output::say(&format!("{summary}; see `--show-skipped`"));
-        }
-        for Skipped { file, line, reason, detail } in skipped {
-            let line = line.map(|line| format!(":{line}")).unwrap_or_default();
-            let detail = detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
-            output::say(&format!("{file}{line}: skipped, {}{detail}", reason.nouns()[0]));
-        }
-        output::say(&summary);
+/// Counts what was skipped on standard error, and lists it if `shows_each`.
+pub(crate) fn print_skipped(skipped: &[Skipped], shows_each: bool) {
+    let Some(summary) = skipped_summary(skipped) else { return };
+    if !shows_each {
+        return output::say(&format!("{summary}; see `--show-skipped`"));
     }
+    for Skipped { file, line, reason, detail } in skipped {
+        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+        let detail = detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
+        output::say(&format!("{file}{line}: skipped, {}{detail}", reason.nouns()[0]));
+    }
+    output::say(&summary);
 }
 
 fn nothing_to_check(skipped: &[Skipped]) -> Diagnostic {

@@ -2,13 +2,13 @@
 
 use std::path::PathBuf;
 
-use plimsoll_contract::node::{self, Difference, Request};
+use plimsoll_contract::node::{self, Difference};
 
-use super::flags::{FILE_HELP, NodeFlags, print_problems, status};
-use crate::{
-    Result,
-    output::{self, Format},
+use super::{
+    flags::{FILE_HELP, NodeFlags, print_problems, status},
+    fleet::{FleetFlags, Format},
 };
+use crate::{Error, Result, output};
 
 /// Compare two configurations by meaning, or show what an upgrade would change in one
 #[derive(clap::Args)]
@@ -20,7 +20,8 @@ pub(crate) struct Diff {
     #[arg(required_unless_present = "to_version")]
     second: Option<PathBuf>,
 
-    /// Show what the configuration would need for this Kubernetes version
+    /// Show what the configuration would need for this Kubernetes version; for a folder, as
+    /// `node check` does
     #[arg(long, value_name = "VERSION", conflicts_with = "second")]
     to_version: Option<String>,
 
@@ -29,20 +30,33 @@ pub(crate) struct Diff {
     output: Format,
 
     #[command(flatten)]
+    fleet: FleetFlags,
+
+    #[command(flatten)]
     common: NodeFlags,
 }
 
 impl Diff {
     pub(super) fn run(self) -> Result {
         let paths: Vec<_> = [self.first].into_iter().chain(self.second).collect();
-        let diff = Some(node::Diff { to_version: self.to_version.clone() });
-        let details =
-            self.common.call(&paths, &[], |_| Ok(Request { diff, ..Request::default() }))?.details;
+        let is_fleet = self.output.is_for_fleets() || paths.iter().any(|path| path.is_dir());
+        match (&self.to_version, is_fleet) {
+            (Some(version), true) => {
+                return self.fleet.check(&paths, &self.common, Some(version), self.output);
+            }
+            (None, true) => {
+                let help = "folders, and formats other than text and json, go with `--to-version`";
+                return Err(Error::with_help("only two files can be compared", help));
+            }
+            (_, false) => {}
+        }
+        let diff = Some(node::Diff { to_version: self.to_version });
+        let details = self.common.call(&paths, diff)?.details;
         let changes = details.changes.iter().map(ToString::to_string);
         let lines: Vec<_> = changes.chain(details.differences.iter().map(line)).collect();
         match self.output {
             Format::Json => output::json(&details)?,
-            Format::Text => {
+            _ => {
                 output::results(|out| {
                     lines.iter().try_for_each(|line| writeln!(out, "{}", output::plain(line)))
                 })?;

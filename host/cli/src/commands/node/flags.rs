@@ -2,8 +2,9 @@
 
 use std::{path::PathBuf, slice};
 
-use plimsoll_contract::node::{Answer, Details, Request};
-use plimsoll_engine::{MODULE_FORMS, read_node_files};
+use plimsoll_contract::node::{Answer, Details, Diff, File, Options, Outcome, Request};
+use plimsoll_engine::{Engine, LoadedModule, MODULE_FORMS, read_node_files};
+use plimsoll_manifests::Cluster;
 use plimsoll_runtime::Kind;
 
 use crate::{
@@ -13,13 +14,13 @@ use crate::{
 };
 
 pub(super) const FILE_HELP: &str = "An AKSNodeConfig, a KubeletConfiguration, a kubeadm file, Cluster API \
-                         objects, or a file of flags or environment variables; - is standard input";
+                         objects, EKS's NodeConfig or user data, or a file of flags or environment variables; - is standard input";
 
 #[derive(clap::Args)]
 pub(super) struct NodeFlags {
     /// The version to configure for, such as 1.34 or v1.34.2 [default: the file's own]
     #[arg(short, long, value_name = "VERSION")]
-    kubernetes_version: Option<String>,
+    pub(super) kubernetes_version: Option<String>,
 
     #[arg(short, long, default_value = "builtin:node", help = MODULE_FORMS)]
     module: String,
@@ -36,15 +37,10 @@ pub(super) struct NodeFlags {
 }
 
 impl NodeFlags {
-    /// Sends `inputs` to the module. `request` is given the module's digest.
-    pub(super) fn call(
-        &self,
-        inputs: &[PathBuf],
-        other_files: &[PathBuf],
-        request: impl FnOnce(&str) -> Result<Request>,
-    ) -> Result<Answer> {
-        let (files, name) =
-            ([inputs, other_files, &self.facts.facts, &self.settings.values], &self.module);
+    /// Loads the module. `files` are the paths that the command reads besides those of these flags.
+    pub(super) fn load(&self, files: &[PathBuf]) -> Result<NodeModule> {
+        let name = &self.module;
+        let files = [files, &self.facts.facts, &self.settings.values];
         flags::check_stdin_once(&files, slice::from_ref(name))?;
         let engine = self.settings.engine()?;
         let named = engine.open_one(name, Some(Kind::Node))?;
@@ -53,11 +49,58 @@ impl NodeFlags {
             return Err(Error::new(format!("`{name}` has the digest {digest}, not {wanted}")));
         }
         let module = engine.load_opened(named, &self.settings.read()?)?;
-        let request =
-            Request { kubernetes_version: self.kubernetes_version.clone(), ..request(&digest)? };
-        let (files, facts) =
-            (read_node_files(inputs)?, self.facts.cluster(slice::from_ref(&module))?);
-        engine.node(&module, &request, &files, &facts)
+        let facts = self.facts.cluster(slice::from_ref(&module))?;
+        Ok(NodeModule { engine, module, facts, digest })
+    }
+
+    /// A request to normalize.
+    pub(super) fn request(&self) -> Request {
+        Request { kubernetes_version: self.kubernetes_version.clone(), ..Request::default() }
+    }
+
+    /// Sends `inputs` to the module, to normalize them or else to compare them.
+    pub(super) fn call(&self, inputs: &[PathBuf], diff: Option<Diff>) -> Result<Answer> {
+        self.load(inputs)?.call(&Request { diff, ..self.request() }, &read_node_files(inputs)?)
+    }
+}
+
+/// A loaded module, with what it needs to run.
+pub(super) struct NodeModule {
+    engine: Engine,
+    module: LoadedModule,
+    facts: Cluster,
+    pub(super) digest: String,
+}
+
+impl NodeModule {
+    pub(super) fn call(&self, request: &Request, files: &[File]) -> Result<Answer> {
+        self.engine.node(&self.module, request, files, &self.facts)
+    }
+
+    pub(super) fn call_with(
+        &self,
+        request: &Request,
+        options: &Options,
+        files: &[File],
+    ) -> Result<Outcome> {
+        self.engine.node_with(&self.module, request, options, files, &self.facts)
+    }
+
+    pub(super) fn list_pools(&self, request: &Request, files: &[File]) -> Result<Outcome> {
+        let mut options = Options::default();
+        options.list_pools = true;
+        self.call_with(request, &options, files)
+    }
+
+    /// Fails for a module that would ignore the options that are about pools.
+    pub(super) fn require_pools(&self) -> Result<()> {
+        if self.list_pools(&Request::default(), &[]).is_ok_and(|it| it.knows_options) {
+            return Ok(());
+        }
+        Err(Error::with_help(
+            format!("the module `{}` cannot tell pools apart", self.module.named.name),
+            "build it again with this release, or give it one file of one pool at a time",
+        ))
     }
 }
 

@@ -7,8 +7,9 @@ use std::{
 
 use plimsoll_contract::{
     Diagnostic,
-    node::{self, Answer, Join, Rendered, Request, Verify},
+    node::{self, Answer, Join, Options, Rendered, Request, Verify},
 };
+use plimsoll_engine::read_node_files;
 
 use super::flags::{FILE_HELP, NodeFlags, print_problems, status};
 use crate::{
@@ -22,8 +23,12 @@ pub(crate) struct Render {
     #[arg(help = FILE_HELP)]
     file: PathBuf,
 
-    /// kubelet-flags, kubelet-config, kubeadm, cloud-init, ignition, or boothook, which wins over
-    /// any other [default: the setting `formats`]
+    /// The pool to render, if the file has several: its name, or that of its MachineDeployment
+    #[arg(long, value_name = "NAME")]
+    pool: Option<String>,
+
+    /// kubelet-flags, kubelet-config, kubeadm, cloud-init, ignition, nodeadm, or boothook, which
+    /// wins over any other [default: the setting `formats`]
     #[arg(long, value_delimiter = ',')]
     format: Vec<String>,
 
@@ -63,8 +68,14 @@ pub(crate) struct Render {
 impl Render {
     pub(super) fn run(self) -> Result {
         let inputs = std::slice::from_ref(&self.file);
+        let module = self.common.load(&[inputs, self.token_file.as_slice()].concat())?;
+        if self.pool.is_some() {
+            module.require_pools()?;
+        }
+        let (request, mut options) = (self.request(&module.digest)?, Options::default());
+        options.pool.clone_from(&self.pool);
         let Answer { details, files } =
-            self.common.call(inputs, self.token_file.as_slice(), |digest| self.request(digest))?;
+            module.call_with(&request, &options, &read_node_files(inputs)?)?.answer;
         details.changes.iter().for_each(|change| output::say(&change.to_string()));
         print_problems(&details);
         let (Some(data), Some(rendered)) = (files.first(), &details.rendered) else {
@@ -93,7 +104,7 @@ impl Render {
             verify: self.verify_with.clone().map(|module| Verify { module, digest: digest.into() }),
             ..node::Render::default()
         };
-        Ok(Request { render: Some(render), ..Request::default() })
+        Ok(Request { render: Some(render), ..self.common.request() })
     }
 
     fn join(&self) -> Result<Option<Join>> {

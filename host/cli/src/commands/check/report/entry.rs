@@ -40,7 +40,7 @@ impl<'a> Entry<'a> {
         Self { kind, severity, text, other_builds: 0 }
     }
 
-    fn violation(&self) -> Option<&'a ModuleViolation<'a>> {
+    pub(super) fn violation(&self) -> Option<&'a ModuleViolation<'a>> {
         match self.kind {
             EntryKind::Violation(found) => Some(found),
             _ => None,
@@ -192,9 +192,4 @@ fn consequence(fault: &ModuleFault<'_>) -> &'static str {
         FailurePolicy::Fail => "by its failure policy, a cluster would refuse the object",
         FailurePolicy::Ignore => "by its failure policy, a cluster would ignore this",
     }
-}
-
-/// The message and the advice, for a format that has its own field for the position.
-pub(super) fn without_position(problem: &Diagnostic) -> String {
-    Diagnostic { position: None, ..problem.clone() }.to_string()
 }

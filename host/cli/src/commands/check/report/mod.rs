@@ -1,18 +1,19 @@
 //! Findings in the forms that people and CI read.
 
 pub(crate) mod entry;
-mod github;
-mod junit;
+mod for_ci;
 mod merged;
-mod repository;
-mod sarif;
 mod snippet;
 pub(crate) mod text;
 
 use plimsoll_engine::{Repository, admission::CheckReport};
 
 pub(crate) use self::entry::print_faults;
-use crate::{Error, Result, output};
+use crate::{
+    Error, Result,
+    ci::{Run, github, junit, sarif},
+    output,
+};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(super) enum Format {
@@ -32,13 +33,22 @@ pub(super) enum Format {
 }
 
 pub(super) fn print(report: &CheckReport<'_>, input: &Repository, format: Format) -> Result<()> {
+    let run = Run { problems: &report.problems, notes: &report.notes, skipped: &report.skipped };
     match format {
         Format::Text => output::results(|out| text::write(report, input, true, out)),
         Format::Short => output::results(|out| text::write(report, input, false, out)),
         Format::Json => output::json(report),
-        Format::Sarif => output::json(&sarif::log(report)),
-        Format::Junit => output::results(|out| junit::write(report, out)),
-        Format::Github => output::results(|out| github::write(report, out)),
+        Format::Sarif => {
+            let has_faults = report.findings.iter().any(|finding| !finding.faults.is_empty());
+            output::json(&sarif::log(run, for_ci::annotations(report), has_faults))
+        }
+        Format::Junit => {
+            let cases = report.findings.iter().map(for_ci::case);
+            output::results(|out| junit::write("plimsoll check", run, cases, out))
+        }
+        Format::Github => {
+            output::results(|out| github::write(run, &for_ci::annotations(report), out))
+        }
     }
 }
 

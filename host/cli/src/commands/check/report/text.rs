@@ -90,7 +90,7 @@ fn about(finding: &Finding<'_>, place: Option<Position>, text: &str) -> String {
     }
 }
 
-fn line(text: &str, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn line(text: &str, out: &mut dyn Write) -> io::Result<()> {
     let text = plain(text);
     // GitHub Actions obeys a line of a log that starts with `::`.
     match text.trim_start().starts_with("::") {

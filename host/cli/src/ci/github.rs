@@ -3,34 +3,19 @@
 use std::io::{self, Write};
 
 use plimsoll_contract::Position;
-use plimsoll_engine::{Level, admission::CheckReport, skipped_summary};
+use plimsoll_engine::Level;
 
-use super::{
-    entry::{in_full, without_position},
-    merged,
-    repository::relative,
-};
+use super::{Annotation, INPUT_RULE, Run, repository::relative, without_position};
 use crate::output::plain;
 
-pub(super) fn write(report: &CheckReport<'_>, out: &mut dyn Write) -> io::Result<()> {
+pub(crate) fn write(run: Run<'_>, all: &[Annotation<'_>], out: &mut dyn Write) -> io::Result<()> {
     // Errors in the input come first, since GitHub shows only the first few of each level.
-    for problem in &report.problems {
+    for problem in run.problems {
         let (place, lines) = (problem.position.as_ref(), [without_position(problem)]);
-        command(Level::Error, place, "plimsoll/input", &lines, out)?;
+        command(Level::Error, place, INPUT_RULE, &lines, out)?;
     }
-    for note in &report.notes {
-        command(Level::Note, None, "plimsoll", std::slice::from_ref(note), out)?;
-    }
-    if let Some(skipped) = skipped_summary(&report.skipped) {
-        command(Level::Note, None, "plimsoll", &[skipped], out)?;
-    }
-    for (finding, entries) in merged::shown(report) {
-        for entry in entries {
-            let (place, lines) = (entry.place(finding), in_full(finding, &entry));
-            command(entry.severity, place.as_ref(), entry.rule(), &lines, out)?;
-        }
-    }
-    Ok(())
+    run.all_notes().try_for_each(|note| command(Level::Note, None, "plimsoll", &[note], out))?;
+    all.iter().try_for_each(|it| command(it.severity, it.place.as_ref(), &it.rule, &it.lines, out))
 }
 
 fn command(

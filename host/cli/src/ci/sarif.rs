@@ -3,19 +3,11 @@
 use std::{collections::BTreeMap, path::Path};
 
 use plimsoll_contract::{Diagnostic, Position};
-use plimsoll_engine::{
-    Level,
-    admission::{CheckReport, Finding, ModuleViolation},
-    skipped_summary,
-};
-use plimsoll_runtime::{Description, Digest};
+use plimsoll_engine::Level;
+use plimsoll_runtime::Digest;
 use serde_json::{Value, json};
 
-use super::{
-    entry::{Entry, EntryKind, api_server_rule, in_full, without_position},
-    merged,
-    repository::relative,
-};
+use super::{Annotation, INPUT_RULE, Run, repository::relative, without_position};
 use crate::output::plain;
 
 /// GitHub refuses a whole run that has more.
@@ -23,15 +15,14 @@ const MAX_RESULTS: usize = 25_000;
 /// GitHub's limit for a rule's descriptions.
 const MAX_DESCRIPTION: usize = 1024;
 const FINGERPRINT: &str = "plimsoll/v1";
-const INPUT_RULE: &str = "plimsoll/input";
 
-pub(super) fn log(report: &CheckReport<'_>) -> Value {
+pub(crate) fn log(run: Run<'_>, mut found: Vec<Annotation<'_>>, has_faults: bool) -> Value {
     let mut rules = BTreeMap::new();
     let (mut results, mut notifications) = (Vec::new(), Vec::new());
     let mut notify = |level, text: String| {
         notifications.push(json!({"level": level, "message": message(&[text])}));
     };
-    for problem in &report.problems {
+    for problem in run.problems {
         notify("error", problem.to_string());
         // GitHub refuses a result that has no location.
         if let Some(result) = unreadable(problem) {
@@ -42,27 +33,22 @@ pub(super) fn log(report: &CheckReport<'_>) -> Value {
             results.push(result);
         }
     }
-    report.notes.iter().for_each(|note| notify("note", note.clone()));
-    skipped_summary(&report.skipped).into_iter().for_each(|skipped| notify("note", skipped));
+    run.all_notes().for_each(|note| notify("note", note));
 
-    let mut found = Vec::new();
-    for (finding, entries) in merged::shown(report) {
-        found.extend(entries.into_iter().map(|entry| (finding, entry)));
-    }
     let room = MAX_RESULTS.saturating_sub(results.len());
     if found.len() > room {
         let all = found.len();
         notify("warning", format!("of {all} results, only the {room} most severe are listed"));
-        found.sort_by_key(|(_, entry)| entry.severity);
+        found.sort_by_key(|it| it.severity);
     }
-    for (finding, entry) in found.iter().take(room) {
-        rules.entry(entry.rule().to_owned()).or_insert_with(|| describe(entry));
-        results.push(result(finding, entry));
+    for annotation in found.iter().take(room) {
+        rules.entry(annotation.rule.clone()).or_insert_with(&annotation.describe);
+        results.push(result(annotation));
     }
     results.truncate(MAX_RESULTS);
     add_line_hashes(&mut results);
 
-    let whole = report.problems.is_empty() && report.findings.iter().all(|f| f.faults.is_empty());
+    let whole = run.problems.is_empty() && !has_faults;
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
         "version": "2.1.0",
@@ -98,30 +84,6 @@ fn rule(id: &str, about: &str) -> Value {
     json!({"id": id, "shortDescription": cut(id), "fullDescription": cut(about), "help": cut(about)})
 }
 
-fn describe(entry: &Entry<'_>) -> String {
-    match entry.kind {
-        EntryKind::Violation(found) => summaries(found).unwrap_or_else(|| {
-            format!("The policy {} of {}.", found.violation.policy, found.module)
-        }),
-        EntryKind::Warning => "The API server would warn whoever applies the object.".into(),
-        EntryKind::Fault => "A module gave no answer about the object.".into(),
-        EntryKind::Mutation(_) => "A mutating policy changes the object.".into(),
-    }
-}
-
-/// The summaries of the policy's rules.
-fn summaries(found: &ModuleViolation<'_>) -> Option<String> {
-    if found.is_from_api_server() {
-        return api_server_rule(&found.violation.policy).map(str::to_owned);
-    }
-    let Description::Admission(description) = found.rule.as_ref()?.0.loaded.description() else {
-        return None;
-    };
-    let policies = description.policies.iter().filter(|it| it.name == found.violation.policy);
-    let all: Vec<_> = policies.flat_map(|it| &it.rules).map(|it| it.summary.as_str()).collect();
-    Some(all.join("; ")).filter(|text| !text.is_empty())
-}
-
 fn unreadable(problem: &Diagnostic) -> Option<Value> {
     Some(json!({
         "ruleId": INPUT_RULE,
@@ -132,28 +94,27 @@ fn unreadable(problem: &Diagnostic) -> Option<Value> {
     }))
 }
 
-fn result(finding: &Finding<'_>, entry: &Entry<'_>) -> Value {
-    let level = match entry.severity {
+fn result(found: &Annotation<'_>) -> Value {
+    let Annotation { severity, rule, subject, text, lines, place, .. } = found;
+    let level = match severity {
         Level::Error => "error",
         Level::Warning => "warning",
         Level::Note => "note",
     };
-    let subject = finding.subject();
     // The identity has no line number, so that an alert survives edits above its object.
-    let identity = Digest::of(json!([subject, entry.rule(), entry.text]).to_string().as_bytes());
+    let identity = Digest::of(json!([subject, rule, text]).to_string().as_bytes());
     let mut result = json!({
-        "ruleId": entry.rule(),
+        "ruleId": rule,
         "level": level,
-        "message": message(&in_full(finding, entry)),
+        "message": message(lines),
         "locations": [{
-            "physicalLocation": location(&entry.place(finding).unwrap_or_default()),
+            "physicalLocation": location(&place.clone().unwrap_or_default()),
             "logicalLocations": [{"kind": "resource", "fullyQualifiedName": subject}],
         }],
         "partialFingerprints": {FINGERPRINT: identity.hex()},
     });
     // A rule inside a built module is in no file that a viewer could open.
-    if let EntryKind::Violation(found) = entry.kind
-        && let Some(source) = &found.violation.source
+    if let Some(source) = found.source
         && Path::new(&source.file).is_file()
     {
         result["relatedLocations"] = json!([{"id": 1, "physicalLocation": location(source), "message": {"text": "the rule"}}]);
