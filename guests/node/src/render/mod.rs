@@ -1,25 +1,38 @@
 //! Renders a normalized configuration for a kubelet, kubeadm or a new machine.
 
+mod boot;
+mod cloud_init;
+mod cluster_api;
 mod eks;
+mod files;
 mod formats;
+mod ignition;
+mod jinja;
 mod kubeadm;
+mod placeholders;
 mod plan;
+mod quoting;
 mod size;
+mod taints;
+mod variables;
+
+use std::collections::BTreeMap;
 
 use plimsoll_cel::did_you_mean;
 use plimsoll_sdk::{
-    Diagnostic,
+    Diagnostic, Position,
     node::{File, Options, Render, Rendered},
 };
 use serde_json::{Value, json};
 
-use self::formats::BootstrapFormat;
+use self::{formats::BootstrapFormat, plan::Plan};
 use crate::{
-    input::{Input, words},
+    flags,
+    input::Input,
     kubelet::{self, Kubelet, KubeletLocation},
     path,
     report::{self, Report},
-    rules::{Cloud, Phase, Rules},
+    rules::{Cloud, KUBELET_TYPE, Phase, Rules},
     version::Version,
 };
 
@@ -38,7 +51,8 @@ pub(crate) struct ValidRequest<'a> {
     rules: &'a Rules,
     request: &'a Render,
     options: &'a Options,
-    format: String,
+    /// `None` leaves the choice to the input.
+    format: Option<String>,
     /// The other requested formats, which `boothook` overrides.
     overridden: Vec<String>,
     cloud: Option<&'a Cloud>,
@@ -70,18 +84,14 @@ impl<'a> ValidRequest<'a> {
         }
         formats.sort();
         formats.dedup();
-        let choices = || format!("choose one of {}", report::list(FORMATS));
         if let Some(unknown) = formats.iter().find(|format| !FORMATS.contains(&format.as_str())) {
             let help = did_you_mean(unknown, FORMATS).unwrap_or_else(choices);
             return Err(Diagnostic::new(format!("there is no format `{unknown}`")).with_help(help));
         }
         let format = match formats.iter().position(|format| format == "boothook") {
-            Some(boothook) => formats.remove(boothook),
-            None if formats.len() == 1 => formats.remove(0),
-            None => {
-                let message = format!("one format is needed, but {} are given", formats.len());
-                return Err(Diagnostic::new(message).with_help(choices() + ", with `--format`"));
-            }
+            Some(boothook) => Some(formats.remove(boothook)),
+            None if formats.len() <= 1 => formats.pop(),
+            None => return Err(needs_one_format(formats.len())),
         };
         let cloud = request.cloud.as_ref().map(|name| {
             rules.clouds.get(name).ok_or_else(|| {
@@ -90,7 +100,8 @@ impl<'a> ValidRequest<'a> {
             })
         });
         let cloud = cloud.transpose()?;
-        if BootstrapFormat::of(&format).is_none()
+        if let Some(format) = &format
+            && BootstrapFormat::of(format).is_none()
             && format != eks::FORMAT
             && request.verify.is_some()
         {
@@ -113,30 +124,101 @@ impl<'a> ValidRequest<'a> {
             report.warn(Diagnostic::new(message));
         }
         let node = NodeConfig::choose(self, input, version)?;
-        let mut rendered = Rendered { format: self.format.clone(), ..Rendered::default() };
-        let contents = match (BootstrapFormat::of(&self.format), &self.format[..]) {
-            (_, format) if eks::applies(&node, format) => {
-                vec![eks::user_data(&node, format, self.cloud, &mut rendered, report)]
+        let format = self.format_for(&node, report)?;
+        let mut rendered = Rendered { format: format.clone(), ..Rendered::default() };
+        taints::check(&node, report);
+        boot::check_settings(&node, &format, report);
+        let contents = match BootstrapFormat::of(&format) {
+            _ if eks::applies(&node, &format) => {
+                vec![eks::user_data(&node, &format, self.cloud, &mut rendered, report)]
             }
-            (Some(format), _) => {
-                let plan = plan::build(&node, &self.format, report)?;
-                size::fit(&plan, format, self.cloud, self.request, &mut rendered, report)
-            }
-            (None, format) => {
-                let text = match format {
-                    "kubelet-flags" => node.flags(report),
-                    "kubelet-config" => node.config(report),
-                    _ => kubeadm::files(&node, false, report).config,
-                };
-                size::check(text.len(), self.cloud, &mut rendered, report);
-                vec![text.into_bytes()]
-            }
+            Some(bootstrap) => self.bootstrap_data(&node, bootstrap, &mut rendered, report)?,
+            None => vec![self.part(&node, &mut rendered, report).into_bytes()],
         };
         rendered.size = contents.first().map_or(0, |content| content.len() as u64);
         report.details.rendered = Some(rendered);
-        let named = [&self.format[..], "fallback"].into_iter().zip(contents);
+        let named = [&format[..], "fallback"].into_iter().zip(contents);
         Ok(named.map(|(path, content)| File { path: path.into(), content }).collect())
     }
+
+    /// The requested format, or else the one that a KubeadmConfig names.
+    fn format_for(&self, node: &NodeConfig<'_>, report: &mut Report) -> Result<String, Diagnostic> {
+        let own = node
+            .setting("format")
+            .map(|it| if it == "ignition" { "ignition" } else { "cloud-init" });
+        let default = own.or(node.spec().map(|_| "cloud-init"));
+        let format = self.format.as_deref().or(default).ok_or_else(|| needs_one_format(0))?;
+        if let Some(own) = own.filter(|own| *own != format && BootstrapFormat::of(format).is_some())
+        {
+            let message =
+                format!("the configuration's `format` is for {own}, and the output is `{format}`");
+            node.warn(report, message, "check that the machine's image reads it");
+        }
+        Ok(format.into())
+    }
+
+    fn bootstrap_data(
+        &self,
+        node: &NodeConfig<'_>,
+        format: BootstrapFormat,
+        rendered: &mut Rendered,
+        report: &mut Report,
+    ) -> Result<Vec<Vec<u8>>, Diagnostic> {
+        if format != BootstrapFormat::Boothook {
+            cluster_api::refuse_windows(node, report);
+        }
+        if report.is_refused() {
+            return Ok(Vec::new());
+        }
+        let mut plan = plan::build(node, &rendered.format, report)?;
+        plan.is_template = placeholders::is_template(node, &plan);
+        boot::check_plan(node, &plan, report);
+        if report.is_refused() {
+            return Ok(Vec::new());
+        }
+        format.prepare(node, &mut plan, report);
+        let contents = size::fit(node, &plan, format, self.cloud, rendered, report);
+        match contents.first() {
+            Some(data) if plan.is_template => {
+                let is_in_urls = format == BootstrapFormat::Ignition;
+                placeholders::announce(node, &String::from_utf8_lossy(data), is_in_urls, report);
+            }
+            Some(data) => placeholders::warn_of_hidden(node, &plan, data, report),
+            None => {}
+        }
+        Ok(contents)
+    }
+
+    /// A format that is one program's configuration, rather than a machine's.
+    fn part(&self, node: &NodeConfig<'_>, rendered: &mut Rendered, report: &mut Report) -> String {
+        let format = &rendered.format[..];
+        let mut impossible: Vec<_> = self.options.setup.keys().map(String::as_str).collect();
+        impossible
+            .extend((self.options.control_plane && format != "kubeadm").then_some("controlPlane"));
+        if !impossible.is_empty() {
+            let message = format!("`{format}` has no place for {}", report::list(impossible));
+            report.refuse(Diagnostic::new(message).with_help("use `cloud-init` or `ignition`"));
+        }
+        let text = match format {
+            "kubelet-flags" => node.flags(report),
+            "kubelet-config" => node.config(report),
+            _ => kubeadm::files(node, false, report).config,
+        };
+        if placeholders::is_template(node, &Plan::default()) {
+            placeholders::announce(node, &text, false, report);
+        }
+        size::check(text.len(), self.cloud, rendered, report);
+        text
+    }
+}
+
+fn choices() -> String {
+    format!("choose one of {}", report::list(FORMATS))
+}
+
+fn needs_one_format(given: usize) -> Diagnostic {
+    Diagnostic::new(format!("one format is needed, but {given} are given"))
+        .with_help(choices() + ", with `--format`")
 }
 
 impl<'a> NodeConfig<'a> {
@@ -175,8 +257,29 @@ impl<'a> NodeConfig<'a> {
     }
 
     fn warn(&self, report: &mut Report, message: String, help: &str) {
-        let at = plimsoll_sdk::Position::new(&self.input.name, 0, 0);
-        report.warn(Diagnostic::new(message).at(at).with_help(help));
+        report.warn(Diagnostic::new(message).at(self.position()).with_help(help));
+    }
+
+    /// Where to report a problem that has no one field.
+    fn position(&self) -> Position {
+        Position::new(&self.input.name, 0, 0)
+    }
+
+    /// Every flag of the kubelet, with the request's taints.
+    fn command_line(&self) -> BTreeMap<String, String> {
+        let mut all = self.kubelet.command_line(self.rules);
+        if !self.options.taints.is_empty() {
+            let taints = taints::flag(self, all.get(flags::TAINTS).map(String::as_str));
+            all.insert(flags::TAINTS.into(), taints);
+        }
+        all
+    }
+
+    /// A KubeletConfiguration with these fields, ready to be printed.
+    fn kubelet_file(&self, fields: Value) -> Value {
+        let mut file = as_kubelet_file(fields);
+        quoting::unquote(self.rules, self.rules.type_named(KUBELET_TYPE), &mut file);
+        file
     }
 
     /// The flags as sorted words for a shell.
@@ -187,15 +290,16 @@ impl<'a> NodeConfig<'a> {
         }
         let word = |(name, value): (String, String)| match &value[..] {
             "" => format!("--{name}="),
-            value => format!("--{name}={}", words::quote(value)),
+            value => format!("--{name}={}", quoting::shell(self.rules, value)),
         };
-        let words: Vec<_> = self.kubelet.command_line(self.rules).into_iter().map(word).collect();
+        let words: Vec<_> = self.command_line().into_iter().map(word).collect();
         words.join(" ") + "\n"
     }
 
     /// The KubeletConfiguration, including the flags that have a field in it.
     fn config(&self, report: &mut Report) -> String {
-        let file = self.kubelet.override_with_flags(self.rules, self.kubelet.file(self.rules));
+        let mut file = self.kubelet.override_with_flags(self.rules, self.kubelet.file(self.rules));
+        taints::add_to_file(self, &mut file);
         let sensitive =
             ["/authentication/anonymous/enabled", "/authorization/mode", "/readOnlyPort"];
         if !self.kubelet.config_enabled && sensitive.iter().any(|it| file.pointer(it).is_none()) {
@@ -208,7 +312,7 @@ impl<'a> NodeConfig<'a> {
             );
         }
         // JSON is YAML too, so this suits every reader.
-        format!("{:#}\n", as_kubelet_file(file))
+        quoting::pretty_json(self.rules, &self.kubelet_file(file))
     }
 }
 

@@ -1,27 +1,28 @@
 //! Fits bootstrap data into a cloud's size limit, by compressing it or using the cloud's fallback.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use plimsoll_sdk::{
-    Diagnostic,
-    node::{Render, Rendered},
-};
+use plimsoll_sdk::{Diagnostic, node::Rendered};
 
 use super::{
-    formats::{BootstrapFormat, gzip, script},
+    NodeConfig,
+    cluster_api::is_empty,
+    formats::{BootstrapFormat, script},
+    jinja,
     plan::Plan,
 };
-use crate::{report::Report, rules::Cloud};
+use crate::{input::user_data::coding::gzip, report::Report, rules::Cloud};
 
 /// The data, followed by the fallback's command if that is used. Empty if the data does not fit.
 pub(super) fn fit(
+    node: &NodeConfig<'_>,
     plan: &Plan,
     format: BootstrapFormat,
     cloud: Option<&Cloud>,
-    request: &Render,
     rendered: &mut Rendered,
     report: &mut Report,
 ) -> Vec<Vec<u8>> {
-    let Some(cloud) = cloud else { return vec![format.write(plan, false).into_bytes()] };
+    let NodeConfig { rules, request, .. } = node;
+    let Some(cloud) = cloud else { return vec![format.write(rules, plan, false).into_bytes()] };
     rendered.limit = Some(cloud.limit as u64);
     // Each step is (compress the files, compress the whole). cloud-init unpacks the whole by
     // itself; a boothook stays a script for as long as it can.
@@ -31,10 +32,9 @@ pub(super) fn fit(
         BootstrapFormat::Ignition => &[(false, false), (true, false)],
     };
     let (mut plain, mut smallest) = (0, usize::MAX);
-    for &(files, whole) in
-        steps.iter().filter(|(_, whole)| !whole || (cloud.binary && !request.text_only))
-    {
-        let text = format.write(plan, files).into_bytes();
+    let may_be_binary = cloud.binary && !request.text_only && !plan.is_template;
+    for &(files, whole) in steps.iter().filter(|(_, whole)| !whole || may_be_binary) {
+        let text = format.write(rules, plan, files).into_bytes();
         rendered.compressed = files || whole;
         plain = if rendered.compressed { plain } else { text.len() };
         let data = if whole { gzip(&text) } else { text };
@@ -45,7 +45,18 @@ pub(super) fn fit(
     }
 
     let mut problem = too_large(cloud, plain, Some(smallest));
-    if let Some(channel) = &cloud.fallback {
+    let has_tags = plan.texts().iter().any(|text| jinja::has_tags(rules, text));
+    if plan.is_template {
+        problem.message += "; compressing more would hide clusterctl's placeholders";
+        problem.help = Some("fill them in first".into());
+    } else if has_tags
+        || !is_empty(&plan.setup)
+        || plan.mentions("COREOS_")
+        || plan.mentions("AFTERBURN_")
+    {
+        // A bare script, which the fallback is, can neither fill these in nor set them up.
+        problem.message += "; boot-time values, users and disks must stay in the data itself";
+    } else if let Some(channel) = &cloud.fallback {
         let encoded = BASE64_STANDARD.encode(gzip(script(plan, true).as_bytes()));
         // Not piped to the shell, whose commands would then read the rest of the script.
         let command =
@@ -56,7 +67,10 @@ pub(super) fn fit(
                 &format!("; as {} it is {size} bytes, and the limit {limit}", channel.name);
         } else if request.allow_fallback {
             rendered.fallback = Some(channel.name.clone());
-            return vec![format.write(&Plan::default(), false).into_bytes(), command.into_bytes()];
+            return vec![
+                format.write(rules, &Plan::default(), false).into_bytes(),
+                command.into_bytes(),
+            ];
         } else {
             problem.help =
                 Some(format!("it fits {}, which `--fallback FILE` writes", channel.name));
@@ -79,7 +93,7 @@ pub(super) fn check(
     }
 }
 
-fn too_large(cloud: &Cloud, plain: usize, smallest: Option<usize>) -> Diagnostic {
+pub(super) fn too_large(cloud: &Cloud, plain: usize, smallest: Option<usize>) -> Diagnostic {
     let size = |bytes: usize| match cloud.base64 {
         true => format!("{bytes} bytes ({} in base64)", bytes.div_ceil(3) * 4),
         false => format!("{bytes} bytes"),

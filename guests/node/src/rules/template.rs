@@ -1,5 +1,7 @@
 //! The entries of a rule file that describe bootstrap data: templates and clouds.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 
 /// The files to write and the commands to run on a node.
@@ -35,6 +37,11 @@ pub(crate) struct Cloud {
     #[serde(default)]
     pub(crate) binary: bool,
     pub(crate) fallback: Option<Fallback>,
+    /// The keys that cloud-init has under `ds.meta_data` there.
+    pub(crate) metadata: Option<Vec<String>>,
+    /// For each of cloud-init's values, the variables of Afterburn that may hold it.
+    #[serde(default)]
+    pub(crate) afterburn: BTreeMap<String, Vec<String>>,
 }
 
 /// A second channel through which a cloud can deliver data that exceeds its limit.

@@ -1,0 +1,261 @@
+//! What a KubeadmConfig asks of the machine besides kubeadm: files, commands, users, disks and NTP.
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use plimsoll_sdk::{Diagnostic, node::ExtraFile};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::{NodeConfig, files, variables};
+use crate::{
+    input::ObjectPath,
+    path::{self, Path},
+    report::{self, Report},
+    types,
+};
+
+/// The type of a KubeadmConfig's spec.
+const SPEC: &str = "MachineSetup";
+/// The fields that need the boot program's help, in whose order a later source adds to an earlier.
+const SETUP: [&str; 6] = ["bootCommands", "diskSetup", "ignition", "mounts", "ntp", "users"];
+
+#[derive(Default)]
+pub(super) struct Extras {
+    pub(super) files: Vec<ExtraFile>,
+    pub(super) before: Vec<String>,
+    pub(super) after: Vec<String>,
+    /// The [`SETUP`] fields that are not empty.
+    pub(super) setup: Map<String, Value>,
+    pub(super) verbosity: Option<String>,
+}
+
+pub(super) fn items(value: &Value) -> impl Iterator<Item = &Value> {
+    value.as_array().into_iter().flatten()
+}
+
+/// Whether it is null, or a collection of nothing else.
+pub(super) fn is_empty(value: &Value) -> bool {
+    match value {
+        Value::Object(map) => map.values().all(is_empty),
+        Value::Array(items) => items.is_empty(),
+        _ => value.is_null() || value == "",
+    }
+}
+
+impl<'a> NodeConfig<'a> {
+    /// The spec of a KubeadmConfig, wherever the input's kind keeps it.
+    pub(super) fn spec(&self) -> Option<(ObjectPath, &'a Value)> {
+        let path = self.input.objects[self.object].layout?.extras.clone()?;
+        let at = ObjectPath { object: self.object, path };
+        Some((at.clone(), self.input.get(&at)?))
+    }
+
+    /// A field of the request's setup, or else of the spec.
+    pub(super) fn setting(&self, key: &str) -> Option<&'a Value> {
+        let own = self.spec().map(|(_, spec)| &spec[key]);
+        self.options.setup.get(key).into_iter().chain(own).find(|it| !is_empty(it))
+    }
+
+    /// Whether a command fills in variables itself before kubeadm runs.
+    pub(super) fn runs_envsubst(&self) -> bool {
+        let own = self.spec().into_iter().flat_map(|(_, spec)| items(&spec["preKubeadmCommands"]));
+        let given = self.request.pre_commands.iter().map(String::as_str);
+        own.filter_map(Value::as_str).chain(given).any(|command| command.contains("envsubst"))
+    }
+}
+
+/// Refuses a pool of Windows machines, whose data Cloudbase-Init would run without a POSIX shell.
+pub(super) fn refuse_windows(node: &NodeConfig<'_>, report: &mut Report) {
+    let socket = node.location.iter().map(|it| it.at.join(&"nodeRegistration.criSocket".into()));
+    let files = node.spec().into_iter().flat_map(|(at, spec)| {
+        let path = move |index| at.join(&Path::from("files").child(index).child("path"));
+        (0..items(&spec["files"]).count()).map(path)
+    });
+    let is_windows = |at: &ObjectPath| {
+        let text = node.input.get(at).and_then(Value::as_str).unwrap_or_default();
+        text.starts_with("npipe:") || matches!(text.as_bytes(), [_, b':', b'/' | b'\\', ..])
+    };
+    if let Some(at) = socket.chain(files).find(is_windows) {
+        let (name, position) = node.input.locate(&at);
+        let message =
+            format!("`{name}` is for Windows, and bootstrap data is rendered only for Linux");
+        let help = "keep Cluster API's kubeadm provider for this pool, or use the format `kubeadm`";
+        report.refuse(Diagnostic::new(message).at(position).with_help(help));
+    }
+}
+
+/// The request's extras, followed by the input's if `with_spec`.
+pub(super) fn extras(node: &NodeConfig<'_>, with_spec: bool, report: &mut Report) -> Extras {
+    let request = node.request;
+    let mut extras = Extras {
+        files: request.files.clone(),
+        before: request.pre_commands.clone(),
+        after: request.post_commands.clone(),
+        ..Extras::default()
+    };
+    let given = Value::Object(node.options.setup.clone());
+    let own = node.spec().filter(|_| with_spec).map(|(at, spec)| (Some(at), spec));
+    for (at, spec) in own.into_iter().chain([(None, &given)]) {
+        let mut reader = Reader { node, at, report };
+        if reader.has_right_types(spec) {
+            reader.read(spec, &mut extras);
+        }
+    }
+    extras
+}
+
+struct Reader<'a> {
+    node: &'a NodeConfig<'a>,
+    /// Where the spec is, unless it came with the request.
+    at: Option<ObjectPath>,
+    report: &'a mut Report,
+}
+
+impl Reader<'_> {
+    fn refuse(&mut self, path: &Path, message: String, help: Option<String>) {
+        let position = self.at.as_ref().map(|at| self.node.input.locate(&at.join(path)).1);
+        self.report.refuse(Diagnostic { message, position, help });
+    }
+
+    fn has_right_types(&mut self, spec: &Value) -> bool {
+        let rules = self.node.rules;
+        let problems = types::check(rules, rules.type_named(SPEC), spec, true);
+        let is_right = problems.is_empty();
+        for problem in problems {
+            self.refuse(
+                &problem.path,
+                format!("`{}` {}", problem.path, problem.text),
+                problem.help,
+            );
+        }
+        is_right
+    }
+
+    fn read(&mut self, spec: &Value, extras: &mut Extras) {
+        for (index, item) in items(&spec["files"]).enumerate() {
+            match self.file(item) {
+                Ok(file) => extras.files.push(file),
+                Err((problem, help)) => {
+                    let message = format!("{} {problem}", files::name(&path::text(&item["path"])));
+                    self.refuse(&Path::from("files").child(index), message, Some(help.into()));
+                }
+            }
+        }
+        extras.before.extend(items(&spec["preKubeadmCommands"]).map(path::text));
+        extras.after.extend(items(&spec["postKubeadmCommands"]).map(path::text));
+        if !spec["verbosity"].is_null() {
+            extras.verbosity = Some(path::text(&spec["verbosity"]));
+        }
+        for key in SETUP.into_iter().filter(|key| !is_empty(&spec[key])) {
+            let mut value = spec[key].clone();
+            if key == "users" {
+                self.passwords(&mut value);
+            }
+            add(extras.setup.entry(key).or_insert(Value::Null), value);
+        }
+    }
+
+    fn file(&self, item: &Value) -> Result<ExtraFile, (String, &'static str)> {
+        let mut item = item.clone();
+        item.as_object_mut().into_iter().for_each(|map| map.retain(|_, it| !it.is_null()));
+        let mut file = ExtraFile::deserialize(&item).map_err(|_| {
+            ("has a field of the wrong type".into(), "fill its placeholders in first")
+        })?;
+        if item["contentFormat"] == "Template" {
+            let problem = "is a Go template, which needs the version of a running control plane";
+            return Err((problem.into(), "write the version into it, and remove `contentFormat`"));
+        }
+        if is_empty(&item["contentFrom"]) {
+            return Ok(file);
+        }
+        if !file.content.is_empty() {
+            return Err(("has both `content` and `contentFrom`".into(), "keep one of them"));
+        }
+        let help = "add the Secret to the input file, or give the file a `content`";
+        let encoded = self.secret(&item["contentFrom"]).map_err(|problem| (problem, help))?;
+        let text = decode(&encoded);
+        (file.content, file.encoding) = match (text, file.encoding.as_deref()) {
+            (_, Some("gzip")) => (encoded, Some("gzip+base64".into())),
+            (Some(text), _) => (text, file.encoding),
+            (None, None | Some("")) => (encoded, Some("base64".into())),
+            (None, Some(_)) => {
+                return Err((
+                    "comes from a Secret that is not text".into(),
+                    "remove its `encoding`",
+                ));
+            }
+        };
+        Ok(file)
+    }
+
+    fn passwords(&mut self, users: &mut Value) {
+        for (index, user) in users.as_array_mut().into_iter().flatten().enumerate() {
+            let Some(source) = Path::from("passwdFrom").remove(user).filter(|it| !is_empty(it))
+            else {
+                continue;
+            };
+            let password = match is_empty(&user["passwd"]) {
+                true => self.secret(&source).and_then(|encoded| {
+                    decode(&encoded).ok_or_else(|| "comes from a Secret that is not text".into())
+                }),
+                false => Err("is given beside `passwd`".into()),
+            };
+            let at = Path::from("users").child(index).child("passwdFrom");
+            match password {
+                Ok(password) => user["passwd"] = json!(password.trim_end()),
+                Err(problem) => {
+                    let help =
+                        "give either `passwd`, or `passwdFrom` and its Secret in the input file";
+                    self.refuse(&at, format!("`{at}` {problem}"), Some(help.into()));
+                }
+            }
+        }
+    }
+
+    /// A value of one of the input's Secrets, in base64. An error is a phrase.
+    fn secret(&self, source: &Value) -> Result<String, String> {
+        let (name, key) = (&source["secret"]["name"], path::text(&source["secret"]["key"]));
+        let objects = &self.node.input.objects;
+        let namespace = &objects[self.node.object].value["metadata"]["namespace"];
+        let is_named = |it: &&Value| {
+            let own = &it["metadata"]["namespace"];
+            it["kind"] == "Secret"
+                && it["metadata"]["name"] == *name
+                && (own == namespace || own.is_null() || namespace.is_null())
+        };
+        let from = format!(
+            "comes from the Secret {}",
+            report::quote(&path::text(name), "with a long name")
+        );
+        let secret = objects.iter().map(|object| &object.value).rfind(is_named);
+        let secret = secret.ok_or_else(|| format!("{from}, which is not in the input"))?;
+        match (secret["stringData"][&key].as_str(), secret["data"][&key].as_str()) {
+            (Some(text), _) => Ok(BASE64_STANDARD.encode(text)),
+            (_, Some(encoded)) if !variables::find(encoded).is_empty() => Ok(encoded.into()),
+            (_, Some(encoded)) => Ok(encoded.split_ascii_whitespace().collect()),
+            _ => Err(format!("{from}, which has no key {}", report::quote(&key, "of that name"))),
+        }
+    }
+}
+
+fn decode(encoded: &str) -> Option<String> {
+    String::from_utf8(BASE64_STANDARD.decode(encoded).ok()?).ok()
+}
+
+/// Adds `more` to `base`: maps merge, lists are joined, and anything else is replaced.
+fn add(base: &mut Value, more: Value) {
+    match (base, more) {
+        (Value::Object(base), Value::Object(more)) => {
+            for (key, value) in more.into_iter().filter(|(_, value)| !value.is_null()) {
+                add(base.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (Value::Array(base), Value::Array(more)) => base.extend(more),
+        (base, more) => *base = more,
+    }
+}
+
+/// The fields of `from` that are not empty, under their new names.
+pub(super) fn renamed(from: &Value, names: &[(&str, &str)]) -> Value {
+    let given = names.iter().filter(|(old, _)| !is_empty(&from[old]));
+    Value::Object(given.map(|(old, new)| ((*new).into(), from[old].clone())).collect())
+}
