@@ -66,10 +66,18 @@ pub(super) fn flag(node: &NodeConfig<'_>, own: Option<&str>) -> String {
 
 /// Adds the taints to a KubeletConfiguration.
 pub(super) fn add_to_file(node: &NodeConfig<'_>, file: &mut Value) {
-    if !node.options.taints.is_empty() {
-        file["registerWithTaints"] =
-            union(items(&file["registerWithTaints"]), &node.options.taints).into();
+    if node.options.taints.is_empty() {
+        return;
     }
+    let taint = |entry: &str| {
+        let (key, effect) = identity(entry);
+        let value =
+            entry.rsplit_once(':').and_then(|(pair, _)| pair.split_once('=')).map(|it| it.1);
+        let mut taint = json!({"key": key, "effect": effect});
+        value.into_iter().for_each(|value| taint["value"] = json!(value));
+        taint
+    };
+    file["registerWithTaints"] = node.command_line()[flags::TAINTS].split(',').map(taint).collect();
 }
 
 /// Adds the taints to a JoinConfiguration and its kubelet's flags.

@@ -93,6 +93,9 @@ fn refuse_unsupported(setup: &Value, refuse: Refuse<'_>) {
     };
     let (partitions, filesystems) = ("diskSetup.partitions", "diskSetup.filesystems");
     let none = "has no equivalent in Ignition";
+    let decides = "is a placeholder that decides what Ignition writes, so fill it in first";
+    check("users", "lockPassword", |it| !it.is_boolean(), decides);
+    check(partitions, "layout", |it| !it.is_boolean(), decides);
     check("users", "inactive", |it| it != false, none);
     check(partitions, "tableType", |it| it != "gpt", "must be `gpt` for Ignition");
     check(partitions, "diskLayout", |_| true, "is in percent, and Ignition takes only sizes");

@@ -166,7 +166,10 @@ pub(super) fn scan<'t>(rules: &Rules, text: &'t str) -> Vec<Piece<'t>> {
     let has_values = of(Kind::Value).any(|piece| piece.mentions(is_known));
     let has_statements = of(Kind::Statement).any(|piece| piece.mentions(is_known))
         || (has_values && of(Kind::Statement).all(is_self_contained));
-    let is_ours = |name: &str| is_known(name) || (has_statements && locals.contains(name));
+    // Go has `range` too, so it is no sign of Jinja.
+    let has_blocks = has_statements && of(Kind::Statement).next().is_some();
+    let is_ours =
+        |name: &str| is_known(name) || (has_blocks && name != "range" && locals.contains(name));
     for piece in &mut pieces {
         piece.kind = match piece.kind {
             Kind::Value if !piece.mentions(is_ours) && !piece.is_escape() => Kind::Foreign,

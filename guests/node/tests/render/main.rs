@@ -1,0 +1,11 @@
+//! Bootstrap data, as the programs on a machine read it.
+
+#![cfg(test)]
+
+mod boot_values;
+mod ignition;
+mod machine;
+mod placeholders;
+mod setup;
+#[path = "../support/mod.rs"]
+mod support;
