@@ -3,7 +3,10 @@
 //! The reader takes any file of `--flags` for the kubelet's, and any JSON with a `version` for an
 //! AKSNodeConfig. That suits a file that the user names, but not `requirements.txt`.
 
+use std::collections::BTreeSet;
+
 use plimsoll_sdk::{Diagnostic, node::File};
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::{
@@ -18,11 +21,21 @@ const MAX_PARSED_BYTES: usize = 1 << 20;
 /// Reads `file`, unless it is not meant as a node's configuration.
 pub(crate) fn read<'r>(rules: &'r Rules, file: &File) -> Result<Option<Input<'r>>, Diagnostic> {
     match Input::read(rules, file) {
+        Ok(input) if input.is_environment() && is_program(&file.content) => Ok(None),
         Ok(input) => Ok(is_configuration(rules, &input).then_some(input)),
         Err(problem) if problem.message.ends_with("has no node configuration") => Ok(None),
         Err(problem) if was_meant(rules, file) => Err(problem),
         Err(_) => Ok(None),
     }
+}
+
+/// Whether a script has functions or branches, so that its assignments do not say what a node gets.
+fn is_program(content: &[u8]) -> bool {
+    let is_control = |line: &str| {
+        line.contains("() {") || ["if ", "case ", "for "].iter().any(|word| line.starts_with(word))
+    };
+    content.starts_with(b"#!")
+        && String::from_utf8_lossy(content).lines().map(str::trim_start).any(is_control)
 }
 
 fn is_configuration(rules: &Rules, input: &Input<'_>) -> bool {
@@ -75,6 +88,11 @@ fn was_meant(rules: &Rules, file: &File) -> bool {
         text.contains("/etc/eks/bootstrap.sh")
     } else if starts_with(&["MIME-Version:", "Content-Type: multipart/"]) {
         text.contains("/etc/eks/bootstrap.sh") || names_a_kind(rules, &text)
+    } else if (name.ends_with(".json") || starts_with(&["{"]))
+        && serde_json::from_str::<IgnoredAny>(&text).is_err()
+        && has_message_keys(rules, &text)
+    {
+        true
     } else if starts_with(&["apiVersion:", "kind:", "{"])
         || [".yaml", ".yml", ".json"].iter().any(|extension| name.ends_with(extension))
     {
@@ -117,22 +135,29 @@ fn is_document(rules: &Rules, value: &Value) -> bool {
     layouts(rules).any(is_known) || items.into_iter().flatten().any(|it| is_document(rules, it))
 }
 
-/// Whether text that does not parse gives a known `kind` or `apiVersion`, or has a message's keys.
-fn names_a_kind(rules: &Rules, text: &str) -> bool {
-    let is_json = text.trim_start().starts_with('{');
+/// The keys and values of text that does not parse.
+fn words(text: &str) -> Vec<&str> {
     let lines = text.lines().filter(|line| !line.trim_start().starts_with('#'));
     let is_break = |c: char| c.is_whitespace() || "\"':,{}[]".contains(c);
-    let words: Vec<_> =
-        lines.flat_map(|it| it.split(is_break)).filter(|it| !it.is_empty()).collect();
-    let gives = |key: &str, known: &[String]| {
-        words.array_windows().any(|[a, b]| *a == key && known.iter().any(|it| it == b))
-    };
-    layouts(rules).any(|layout| {
-        let version = layout.version.as_ref().and_then(|path| path.0.first());
-        let is_key =
-            |word: &&str| is_kubelet_key(layout, word) || version.is_some_and(|it| it == word);
-        gives("kind", &layout.kinds)
-            || gives("apiVersion", &layout.api_versions)
-            || (layout.protobuf && is_json && words.iter().any(is_key))
+    lines.flat_map(|line| line.split(is_break)).filter(|word| !word.is_empty()).collect()
+}
+
+/// Whether `text` gives a known `kind` or `apiVersion`.
+fn names_a_kind(rules: &Rules, text: &str) -> bool {
+    words(text).array_windows().any(|[key, value]| match *key {
+        "kind" => layouts(rules).any(|it| it.kinds.iter().any(|kind| kind == value)),
+        "apiVersion" => layouts(rules).any(|it| it.api_versions.iter().any(|known| known == value)),
+        _ => false,
+    })
+}
+
+/// Whether `text` has the key of a message's kubelet, or two of its keys that are not plain words.
+fn has_message_keys(rules: &Rules, text: &str) -> bool {
+    let is_compound = |word: &&str| word.contains(|c: char| c == '_' || c.is_ascii_uppercase());
+    let words: BTreeSet<_> = words(text).into_iter().filter(is_compound).collect();
+    layouts(rules).filter(|layout| layout.protobuf).any(|layout| {
+        let of = rules.type_named(layout.type_name.as_deref().unwrap_or_default());
+        words.iter().any(|word| is_kubelet_key(layout, word))
+            || words.iter().filter(|word| protobuf::field(rules, of, word).is_some()).count() >= 2
     })
 }

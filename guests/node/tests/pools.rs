@@ -111,6 +111,7 @@ fn other_files_have_no_pools() {
     for (path, text) in [
         ("package.json", r#"{"name": "site", "version": "1.0.0"}"#),
         ("requirements.txt", "--index-url=https://example.com\nrequests\n"),
+        ("setup.sh", "#!/bin/sh\nKUBELET_FLAGS=--v=2\nif true; then\n  start\nfi\n"),
         ("app.env", "PORT=80\n"),
         ("README.md", "Write this:\n\n    kind: KubeletConfiguration\n"),
         ("app.yaml", "apiVersion: v1\nkind: ConfigMap\ndata: {kind: KubeletConfiguration}\n"),
@@ -132,6 +133,7 @@ fn a_node_file_that_cannot_be_read_is_an_error() {
         ("a.yaml", "apiVersion: kubeadm.k8s.io/v9\nkind: JoinConfiguration\n", "does not know"),
         ("a.yaml", "kind: KubeletConfiguration\n", "has no `apiVersion`"),
         ("a.json", r#"{"version": "v0", "kubelet_config": {"#, "a.json:"),
+        ("a.json", "// GPU\n{\"vm_size\": \"a\", \"clusterConfig\": {}}", "a.json:"),
         ("a.env", "A=1\nKUBELET_FLAGS=\"--v=2\n", "a quote is never closed"),
     ] {
         let problem = list(path, text).unwrap_err();
