@@ -75,6 +75,29 @@ fn waits_while_a_node_has_no_addresses_and_approves_once_they_match() {
 }
 
 #[test]
+fn a_module_with_no_grant_for_nodes_gives_no_node_what_is_anothers() {
+    let stage = ApprovalStage::new();
+    let _operator = stage.operator(&[]);
+    let mut module = serving_module();
+    module["spec"]["settings"]["bypassHostnameCheck"] = true.into();
+    module["spec"]["grants"]["read"] = json!([]);
+    stage.activate(&module);
+    let addresses = json!([{"type": "InternalDNS", "address": "Host-7.Nodes.Example.com."}]);
+    let status = json!({"status": {"addresses": addresses}});
+    stage.give(&json!({"apiVersion": "v1", "kind": "Node", "metadata": {"name": "rival"}}));
+    stage.patch("/api/v1/nodes/rival/status", &status).success();
+
+    let node = stage.node("n1");
+    let ask = |name| submit(&node, &Request::serving("n1", &[name]));
+    stage.await_verdict(&ask("Rival.nodes.example.com"), "Denied", "another-nodes-name");
+    stage.await_verdict(&ask("10.96.0.1"), "Denied", "api-server-name");
+    stage.await_verdict(&ask("N1.nodes.example.com"), "Approved", "node-serving");
+    let disputed = ask("host-7.nodes.example.com");
+    stage.await_event(&disputed, "Waiting", "is an address of node `rival`");
+    stage.assert_pending(&disputed);
+}
+
+#[test]
 fn a_missing_right_is_named_at_load_and_when_it_is_taken_away() {
     let stage = ApprovalStage::new();
     let _operator = stage.operator(&[]);
