@@ -43,6 +43,33 @@ oslo.yaml: |
   {apiVersion: plimsoll.dev/v1alpha1, kind: Site, metadata: {name: oslo}, spec: {components: {modules: {enabled: true}}}}
 kubelet.yaml: |
   {apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, maxPods: 30}
+pools/edge.yaml: |
+  apiVersion: bootstrap.cluster.x-k8s.io/v1beta1
+  kind: KubeadmConfigTemplate
+  metadata: {name: general}
+  spec:
+    template:
+      spec:
+        joinConfiguration:
+          nodeRegistration:
+            kubeletExtraArgs:
+              max-pods: "30"
+  ---
+  apiVersion: cluster.x-k8s.io/v1beta1
+  kind: MachineDeployment
+  metadata: {name: general}
+  spec: {template: {spec: {version: v1.30.2, bootstrap: {configRef: {name: general}}}}}
+  ---
+  apiVersion: bootstrap.cluster.x-k8s.io/v1beta1
+  kind: KubeadmConfigTemplate
+  metadata: {name: gpu}
+  spec:
+    template:
+      spec:
+        joinConfiguration:
+          nodeRegistration:
+            kubeletExtraArgs:
+              keep-terminated-pod-volumes: "false"
 cluster/namespaces.yaml: |
   {apiVersion: v1, kind: Namespace, metadata: {name: default}}
 token: abcdef.0123456789abcdef
