@@ -6,7 +6,9 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     input::words,
-    path, report,
+    path,
+    placeholders::{self, is_placeholder},
+    report,
     rules::{Rules, Scalar, Style, Type},
 };
 
@@ -83,6 +85,12 @@ impl Flags {
                     &words.iter().map(|word| &word.text[..]).collect::<Vec<_>>(),
                 )
             }
+            Value::Array(_)
+                if style == Style::JoinedWords
+                    && let Some(line) = joined(value) =>
+            {
+                return Self::read(rules, Style::Line, &line.into());
+            }
             Value::Object(map) => {
                 map.iter().enumerate().map(|(i, (name, value))| entry(i, name, value)).collect()
             }
@@ -118,11 +126,20 @@ impl Flags {
             if !is_flag(word) {
                 return Err(format!("has a word that belongs to no flag, as word {}", at + 1));
             }
-            let (name, value) = word.split_once('=').map_or((*word, None), |(n, v)| (n, Some(v)));
-            let of = rules.flag_type(name.trim_start_matches('-'));
-            let is_switch = of.is_some_and(|of| of.scalar == Scalar::Boolean);
-            let next =
-                words.get(at + 1).filter(|next| value.is_none() && !is_switch && !is_flag(next));
+            let (name, value) = match word.strip_prefix("-v").filter(|it| !it.is_empty()) {
+                Some(level) => ("v", Some(level.trim_start_matches('='))),
+                None => word.split_once('=').map_or((*word, None), |(n, v)| (n, Some(v))),
+            };
+            let dashes = name.len() - name.trim_start_matches('-').len();
+            if dashes != 2 && name != "v" && name != "-v" {
+                return Err(format!("needs two dashes before the flag in word {}", at + 1));
+            }
+            let of = rules.flag_type(&name[dashes..].replace('_', "-"));
+            let takes_next = value.is_none() && of.is_none_or(|of| of.scalar != Scalar::Boolean);
+            let next = words.get(at + 1).filter(|next| takes_next && !is_flag(next));
+            if takes_next && of.is_some() && next.is_none() {
+                return Err(format!("has no value for `{name}`"));
+            }
             let end = at + 1 + usize::from(next.is_some());
             flags.push(Flag::new(name, value.or(next.copied()).unwrap_or("true").into(), at..end)?);
             at = end;
@@ -161,18 +178,25 @@ impl Flags {
                     };
                 self.iter().flat_map(words).collect()
             }
-            Style::Line => self.write_line(&before, old.as_str().unwrap_or_default()).into(),
+            Style::Line => self.write_line(&before, old.as_str().unwrap_or_default(), " ").into(),
+            Style::JoinedWords => match joined(old) {
+                Some(_) if *self == before => old.clone(),
+                Some(line) => {
+                    let line = self.write_line(&before, &line, "\n");
+                    line.lines().filter(|entry| !entry.is_empty()).collect()
+                }
+                None => self.iter().map(word).collect(),
+            },
         }
     }
 
-    fn write_line(&self, before: &Self, old: &str) -> String {
+    fn write_line(&self, before: &Self, old: &str, gap: &str) -> String {
         let spans: Vec<_> =
             words::split(old).unwrap_or_default().into_iter().map(|word| word.span).collect();
-        let word = |flag: &Flag| format!("--{}={}", flag.name, words::quote_if_split(&flag.value));
         let end = spans.last().map_or(0, |span| span.end);
         let mut line = old[..end].to_owned();
         for flag in self.iter().filter(|flag| flag.origin.is_none()) {
-            line.extend([" ", &word(flag)]);
+            line.extend([gap, &word(flag)]);
         }
         line += &old[end..];
 
@@ -210,10 +234,28 @@ impl Flags {
     pub(crate) fn value(&self, rules: &Rules, name: &str) -> Option<String> {
         let flags = self.indexes.get(name)?.iter().filter_map(|at| self.all[*at].as_ref());
         let mut values = flags.map(|flag| flag.value.as_str());
-        match rules.flag_type(name).is_some_and(|of| of.values.is_some() || of.items.is_some()) {
-            true => Some(values.filter(|value| !value.is_empty()).collect::<Vec<_>>().join(",")),
-            false => values.next_back().map(str::to_owned),
+        let flag = rules.flags.get(name).filter(|flag| !flag.last_wins);
+        let is_many =
+            rules.flag_type(name).is_some_and(|it| it.values.is_some() || it.items.is_some());
+        match flag.and_then(|flag| flag.join_with.as_deref().or(is_many.then_some(","))) {
+            Some(gap) => {
+                Some(values.filter(|value| !value.is_empty()).collect::<Vec<_>>().join(gap))
+            }
+            None => values.next_back().map(str::to_owned),
         }
+    }
+
+    /// The values of each flag, as they are given.
+    pub(crate) fn occurrences(&self) -> BTreeMap<&str, Vec<&str>> {
+        let mut all = BTreeMap::<_, Vec<_>>::new();
+        self.iter().for_each(|flag| all.entry(&flag.name[..]).or_default().push(&flag.value[..]));
+        all
+    }
+
+    /// A flag that is given several different values.
+    pub(crate) fn repeated(&self) -> Option<&str> {
+        let differ = |values: &[&str]| values.windows(2).any(|pair| pair[0] != pair[1]);
+        self.occurrences().into_iter().find(|(_, values)| differ(values)).map(|(name, _)| name)
     }
 
     pub(crate) fn push(&mut self, name: &str, value: String) {
@@ -246,19 +288,44 @@ impl Flags {
             let (name, value) = entry.split_once('=')?;
             boolean(value.trim()).filter(|_| name.trim() == gate)
         };
-        if text.split(',').filter_map(value).next_back() == to {
+        let entries = placeholders::split(&text, ",");
+        if entries.iter().copied().filter_map(value).next_back() == to {
             return false;
         }
         let others =
-            text.split(',').filter(|entry| !entry.trim().is_empty() && value(entry).is_none());
+            entries.into_iter().filter(|entry| !entry.trim().is_empty() && value(entry).is_none());
         let entries: Vec<_> =
             others.map(str::to_owned).chain(to.map(|to| format!("{gate}={to}"))).collect();
         self.set(GATES, entries.join(","))
     }
 }
 
+fn word(flag: &Flag) -> String {
+    format!("--{}={}", flag.name, words::quote_if_split(&flag.value))
+}
+
+/// A list of strings as one command line, with each on a line of its own.
+fn joined(list: &Value) -> Option<String> {
+    let entries: Option<Vec<_>> = list.as_array()?.iter().map(Value::as_str).collect();
+    Some(entries?.join("\n"))
+}
+
+/// Go's `strconv.ParseInt`, which takes the base from a prefix.
+fn integer(text: &str) -> Option<i64> {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text).to_ascii_lowercase();
+    let (radix, digits) = match unsigned.split_at_checked(2) {
+        Some(("0x", digits)) => (16, digits),
+        Some(("0b", digits)) => (2, digits),
+        Some(("0o", digits)) => (8, digits),
+        _ => (if unsigned.starts_with('0') { 8 } else { 10 }, &unsigned[..]),
+    };
+    let has_gap = unsigned.split('_').any(str::is_empty) || digits.starts_with(['+', '-']);
+    let number = i64::from_str_radix(&digits.replace('_', ""), radix).ok().filter(|_| !has_gap)?;
+    Some(if text.starts_with('-') { -number } else { number })
+}
+
 /// Go's `strconv.ParseBool`.
-fn boolean(text: &str) -> Option<bool> {
+pub(crate) fn boolean(text: &str) -> Option<bool> {
     match text {
         "1" | "t" | "T" | "true" | "True" | "TRUE" => Some(true),
         "0" | "f" | "F" | "false" | "False" | "FALSE" => Some(false),
@@ -276,9 +343,16 @@ pub(crate) fn parse_value(rules: &Rules, name: &str, text: &str) -> Result<Value
     let Some(of) = rules.flag_type(name) else { return Ok(text.into()) };
     if let Some(values) = &of.values {
         let (separator, mut map) = (separator(rules, name), Map::new());
-        for entry in text.split(',').map(str::trim).filter(|entry| !entry.is_empty()) {
-            let Some((key, value)) = entry.split_once(separator).filter(|(key, _)| !key.is_empty())
-            else {
+        let is_optional = rules.flags.get(name).is_some_and(|flag| flag.value_optional);
+        let entries = placeholders::split(text, ",").into_iter().map(str::trim);
+        for entry in entries.filter(|entry| !entry.is_empty()) {
+            let key = placeholders::split(entry, separator)[0];
+            if key == entry && is_placeholder(entry) {
+                map.insert(entry.into(), Value::Null);
+                continue;
+            }
+            let value = entry.get(key.len() + separator.len()..).or(is_optional.then_some(""));
+            let Some(value) = value.filter(|_| !key.is_empty()) else {
                 let entry = report::quote(entry, "an entry");
                 return Err(format!(
                     "has {entry}, but its entries are written `NAME{separator}VALUE`"
@@ -293,18 +367,23 @@ pub(crate) fn parse_value(rules: &Rules, name: &str, text: &str) -> Result<Value
         }
         return Ok(map.into());
     }
-    Ok(match &of.items {
+    Ok(parse_as(rules, of, text))
+}
+
+/// Converts a flag's value to a scalar or a list.
+pub(crate) fn parse_as(rules: &Rules, of: &Type, text: &str) -> Value {
+    match of.items.as_ref().map(|name| rules.type_named(name)) {
         Some(_) if text.is_empty() => json!([]),
-        Some(items) => text.split(',').map(|item| scalar(rules.type_named(items), item)).collect(),
+        Some(of) => placeholders::split(text, ",").into_iter().map(|it| scalar(of, it)).collect(),
         None => scalar(of, text),
-    })
+    }
 }
 
 fn scalar(of: &Type, text: &str) -> Value {
     let converted = match of.scalar {
         Scalar::Boolean => boolean(text).map(Value::from),
-        Scalar::Integer => text.parse::<i64>().ok().map(Value::from),
-        Scalar::Number => serde_json::from_str(text).ok().filter(Value::is_number),
+        Scalar::Integer => integer(text).map(Value::from),
+        Scalar::Number => text.parse::<f64>().ok().map(Value::from),
         Scalar::String | Scalar::Any => None,
     };
     converted.unwrap_or_else(|| text.into())
@@ -312,7 +391,10 @@ fn scalar(of: &Type, text: &str) -> Value {
 
 /// The reverse of [`parse_value`], with a map's entries sorted.
 pub(crate) fn format_value(rules: &Rules, name: &str, value: &Value) -> String {
-    let entry = |(key, value)| format!("{key}{}{}", separator(rules, name), path::text(value));
+    let entry = |(key, value): (&String, &Value)| match value {
+        Value::Null if is_placeholder(key) => key.clone(),
+        _ => format!("{key}{}{}", separator(rules, name), path::text(value)),
+    };
     match value {
         Value::Object(map) => map.iter().map(entry).collect::<Vec<_>>().join(","),
         Value::Array(items) => items.iter().map(path::text).collect::<Vec<_>>().join(","),

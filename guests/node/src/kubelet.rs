@@ -9,7 +9,7 @@ use crate::{
     input::{Input, ObjectPath},
     path::{self, Path},
     protobuf,
-    rules::{Content, KUBELET_TYPE, Layout, Phase, Rules, Style},
+    rules::{Content, KUBELET_TYPE, KubeletLayout, Layout, Phase, Rules, Style},
     version::Version,
 };
 
@@ -18,12 +18,36 @@ use crate::{
 pub(crate) struct KubeletLocation<'r> {
     pub(crate) at: ObjectPath,
     pub(crate) layout: &'r Layout,
+    own: &'r KubeletLayout,
     pub(crate) phase: Option<Phase>,
     pub(crate) flags: Option<ObjectPath>,
     pub(crate) config: Option<ObjectPath>,
     pub(crate) config_enabled: Option<ObjectPath>,
     pub(crate) labels: Option<ObjectPath>,
     pub(crate) taints: Option<ObjectPath>,
+}
+
+impl KubeletLocation<'_> {
+    /// The settings that the node's own agent puts under the kubelet's file.
+    pub(crate) fn defaults(&self, version: Option<&Version>) -> Value {
+        let later = self.own.defaults_from.iter();
+        let later = later.filter(|(from, _)| version.is_some_and(|it| it.is_at_least(from)));
+        let mut defaults = json!({});
+        for layer in self.own.defaults.iter().chain(later.map(|(_, layer)| layer)) {
+            path::merge(&mut defaults, layer);
+        }
+        defaults
+    }
+
+    /// Whether the kubelet also has settings that are not at hand.
+    pub(crate) fn is_partial(&self, kubelet: &Kubelet) -> bool {
+        let has = |name| kubelet.flags.iter().any(|flag| flag.name == name);
+        // Cluster API gives a kubelet the cluster's file, and so does `kubeadm join`.
+        let is_elsewhere = self.phase == Some(Phase::Join) || self.layout.extras.is_some();
+        self.own.partial
+            || has("config-dir")
+            || (kubelet.config.is_none() && (is_elsewhere || has("config")))
+    }
 }
 
 /// Every kubelet that `input` configures.
@@ -36,6 +60,7 @@ pub(crate) fn locations<'r>(rules: &Rules, input: &Input<'r>) -> Vec<KubeletLoca
             let place = |path: &Option<Path>| path.as_ref().map(|path| at.join(path));
             let location = KubeletLocation {
                 layout,
+                own: it,
                 phase: it.kubeadm,
                 flags: place(&it.flags),
                 config: place(&it.config),
@@ -204,10 +229,15 @@ impl Kubelet {
         if self.labels.as_object().is_some_and(|labels| !labels.is_empty()) {
             all.push(flags::LABELS, flags::format_value(rules, flags::LABELS, &self.labels));
         }
-        for taint in self.taints.as_array().into_iter().flatten() {
+        let taint = |taint: &Value| {
             let [key, value, effect] = ["key", "value", "effect"].map(|it| path::text(&taint[it]));
             let value = if value.is_empty() { value } else { format!("={value}") };
-            all.push(flags::TAINTS, format!("{key}{value}:{effect}"));
+            format!("{key}{value}:{effect}")
+        };
+        let taints: Vec<_> = self.taints.as_array().into_iter().flatten().map(taint).collect();
+        if !taints.is_empty() {
+            let own = all.value(rules, flags::TAINTS).filter(|it| !it.is_empty());
+            all.set(flags::TAINTS, own.into_iter().chain(taints).collect::<Vec<_>>().join(","));
         }
         all.merged(rules)
     }

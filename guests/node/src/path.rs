@@ -51,6 +51,11 @@ impl Path {
         Self([&self.0[..], &other.0].concat())
     }
 
+    /// Whether one of the two paths is the other, or inside it.
+    pub(crate) fn meets(&self, other: &Self) -> bool {
+        self.0.iter().zip(&other.0).all(|(a, b)| a == b)
+    }
+
     pub(crate) fn pointer(&self) -> String {
         self.0
             .iter()

@@ -15,6 +15,8 @@ pub(crate) struct Report {
     pub(crate) details: Details,
     /// Diagnostics already reported. Kubelets that share a file would otherwise repeat them.
     seen: BTreeSet<String>,
+    /// Problems that rendering deals with itself, and whether each is otherwise a refusal.
+    unless_rendered: Vec<(Diagnostic, bool)>,
 }
 
 impl Report {
@@ -30,11 +32,20 @@ impl Report {
         }
     }
 
+    pub(crate) fn unless_rendered(&mut self, problem: Diagnostic, refuses: bool) {
+        self.unless_rendered.push((problem, refuses));
+    }
+
     pub(crate) fn is_refused(&self) -> bool {
         !self.details.refusals.is_empty()
     }
 
     pub(crate) fn answer(mut self, mut files: Vec<File>) -> Answer {
+        if self.details.rendered.is_none() {
+            for (problem, refuses) in std::mem::take(&mut self.unless_rendered) {
+                if refuses { self.refuse(problem) } else { self.warn(problem) }
+            }
+        }
         if self.is_refused() {
             files.clear();
             self.details.rendered = None;

@@ -3,6 +3,7 @@
 use plimsoll_cel::did_you_mean;
 use serde_json::Value;
 
+pub(crate) use crate::placeholders::is_placeholder;
 use crate::{
     path::{self, Path},
     report,
@@ -31,10 +32,6 @@ pub(crate) fn check(rules: &Rules, of: &Type, value: &Value, placeholders: bool)
     checker.problems
 }
 
-pub(crate) fn is_placeholder(text: &str) -> bool {
-    text.contains("${") || text.contains("{{")
-}
-
 impl Checker<'_> {
     fn value(&mut self, of: &Type, value: &Value, at: &Path) {
         let named = |name: &String| self.rules.type_named(name);
@@ -44,9 +41,10 @@ impl Checker<'_> {
             (Value::Object(map), _, Some(values), _) => {
                 for (key, value) in map {
                     let keys = of.keys.as_ref().map(|name| self.rules.type_named(name));
-                    let is_filled_later = self.placeholders && is_placeholder(key);
-                    match keys.filter(|keys| !is_filled_later && !self.fits(keys, &key[..].into()))
-                    {
+                    if self.placeholders && is_placeholder(key) {
+                        continue;
+                    }
+                    match keys.filter(|keys| !self.fits(keys, &key[..].into())) {
                         Some(keys) => {
                             let text = format!("must be named by {}", expected(keys));
                             self.add(at.child(key), text, advice(keys, &key[..].into()), false);
@@ -70,8 +68,9 @@ impl Checker<'_> {
 
     fn fields(&mut self, of: &Type, value: &Value, at: &Path) {
         let (Some(fields), Some(map)) = (&of.fields, value.as_object()) else { return };
-        for (key, value) in map.iter().filter(|(_, value)| !value.is_null()) {
+        for (key, value) in map {
             match fields.get(key).map(|name| self.rules.type_named(name)) {
+                Some(of) if value.is_null() && !of.non_null => {}
                 Some(of) if value == "" && is_text(of) && !of.non_empty => {}
                 Some(of) => self.value(of, value, &at.child(key)),
                 None if of.open => {}
@@ -97,7 +96,11 @@ impl Checker<'_> {
             (Scalar::String, Value::String(text)) => {
                 of.choices.is_empty() || of.choices.contains(text)
             }
-            (Scalar::Integer, _) => value.as_i64().is_some_and(in_range),
+            // Go's YAML reader writes `2.0` as `2` before it decodes that.
+            (Scalar::Integer, _) => {
+                let whole = value.as_f64().filter(|n| n.fract() == 0.0 && n.abs() < 9e15);
+                value.as_i64().or(whole.map(|n| n as i64)).is_some_and(in_range)
+            }
             (Scalar::Boolean, Value::Bool(_)) | (Scalar::Number, Value::Number(_)) => true,
             (scalar, _) => scalar == Scalar::Any,
         };
@@ -128,6 +131,7 @@ fn expected(of: &Type) -> String {
         (Scalar::Boolean, ..) => "`true` or `false`".into(),
         (Scalar::Integer, Some(min), Some(max)) => format!("an integer from {min} to {max}"),
         (Scalar::Integer, Some(min), None) => format!("an integer of at least {min}"),
+        (Scalar::Integer, None, Some(max)) => format!("an integer of at most {max}"),
         (Scalar::Integer, ..) => "an integer".into(),
         (Scalar::Number, ..) => "a number".into(),
         (Scalar::Any, ..) => "something else".into(),

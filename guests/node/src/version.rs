@@ -62,6 +62,12 @@ pub(crate) struct Release {
     patch: Option<u64>,
 }
 
+impl Release {
+    pub(crate) fn next(&self) -> Self {
+        Self { minor: self.minor + 1, patch: None, ..*self }
+    }
+}
+
 impl TryFrom<serde_json::Value> for Release {
     type Error = &'static str;
 

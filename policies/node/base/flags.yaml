@@ -1,7 +1,7 @@
 # The kubelet's flags. One that has a `field` takes that field's type.
 format: 1
 flags:
-  address: {field: address}
+  address: {field: address, type: ip}
   allowed-unsafe-sysctls: {field: allowedUnsafeSysctls}
   anonymous-auth: {field: authentication.anonymous.enabled}
   application-metrics-count-limit: {type: integer}
@@ -52,13 +52,13 @@ flags:
   exit-on-lock-contention: {type: boolean}
   experimental-allocatable-ignore-eviction: {type: boolean}
   experimental-mounter-path: {type: string}
-  fail-cgroupv1: {field: failCgroupV1, added: "1.31"}
+  fail-cgroupv1: {field: failCgroupV1}
   fail-swap-on: {field: failSwapOn}
   feature-gates: {field: featureGates}
   file-check-frequency: {field: fileCheckFrequency}
   global-housekeeping-interval: {type: duration}
   hairpin-mode: {field: hairpinMode}
-  healthz-bind-address: {field: healthzBindAddress}
+  healthz-bind-address: {field: healthzBindAddress, type: ip}
   healthz-port: {field: healthzPort}
   hostname-override: {type: string}
   housekeeping-interval: {type: duration}
@@ -80,15 +80,15 @@ flags:
   lock-file: {type: string}
   log-cadvisor-usage: {type: boolean}
   log-flush-frequency: {type: duration}
-  log-json-info-buffer-size: {type: string}
+  log-json-info-buffer-size: {type: anyQuantityFlag}
   log-json-split-stream: {type: boolean}
-  log-text-info-buffer-size: {type: string, added: "1.30"}
-  log-text-split-stream: {type: boolean, added: "1.30"}
+  log-text-info-buffer-size: {type: anyQuantityFlag}
+  log-text-split-stream: {type: boolean}
   logging-format: {field: logging.format}
   machine-id-file: {type: string}
   make-iptables-util-chains: {field: makeIPTablesUtilChains}
   manifest-url: {field: staticPodURL}
-  manifest-url-header: {type: secret}
+  manifest-url-header: {type: headerList, joinWith: ","}
   max-open-files: {field: maxOpenFiles}
   max-pods: {field: maxPods}
   maximum-dead-containers: {type: int32}
@@ -97,7 +97,7 @@ flags:
   minimum-container-ttl-duration: {type: duration}
   minimum-image-ttl-duration: {field: imageMinimumGCAge}
   node-ip: {type: string}
-  node-labels: {type: labels}
+  node-labels: {type: string map, valueOptional: true}
   node-status-max-images: {field: nodeStatusMaxImages}
   node-status-update-frequency: {field: nodeStatusUpdateFrequency}
   oom-score-adj: {field: oomScoreAdj}
@@ -111,11 +111,11 @@ flags:
   qos-reserved: {field: qosReserved}
   read-only-port: {field: readOnlyPort}
   register-node: {field: registerNode}
-  register-with-taints: {type: taints}
+  register-with-taints: {type: taints, lastWins: true}
   registry-burst: {field: registryBurst}
   registry-qps: {field: registryPullQPS}
   reserved-cpus: {field: reservedSystemCPUs}
-  reserved-memory: {type: string}
+  reserved-memory: {type: reservedMemory, joinWith: ;}
   resolv-conf: {field: resolvConf}
   root-dir: {type: string}
   rotate-certificates: {field: rotateCertificates}
@@ -145,7 +145,7 @@ flags:
   topology-manager-policy-options: {field: topologyManagerPolicyOptions}
   topology-manager-scope: {field: topologyManagerScope}
   v: {field: logging.verbosity}
-  vmodule: {type: string}
+  vmodule: {type: vmodule, joinWith: ","}
   volume-plugin-dir: {field: volumePluginDir}
   volume-stats-agg-period: {field: volumeStatsAggPeriod}
 
@@ -213,3 +213,21 @@ flags:
   pod-infra-container-image:
     removed: "1.35"
     advice: set the container runtime's sandbox image instead
+
+types:
+  anyQuantityFlag:
+    expected: a quantity such as `1Ki`
+    check: isQuantity(self)
+    nonEmpty: true
+  headerList:
+    secret: true
+    expected: a list of `NAME:VALUE`
+    check: self.split(',').all(it, it == '' || it.contains(':'))
+  reservedMemory:
+    expected: "`NODE:RESOURCE=QUANTITY`, such as `0:memory=1Gi`, with `;` between NUMA nodes"
+    check: >-
+      self.split(';').all(node, node.matches(r'^[-+]?\d+:[^:]*$') && node.split(':')[1].split(',').all(it,
+        it.matches('^(memory|hugepages-[^=]*)=[^=]+$') && sign(quantity(it.split('=')[1])) != 0))
+  vmodule:
+    expected: a list of `PATTERN=LEVEL`
+    check: self.split(',').all(it, it.matches(r'^([^=]+=\d+)?$'))

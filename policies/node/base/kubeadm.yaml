@@ -4,7 +4,8 @@ documents:
   kubeadm-init-v1beta3: &init
     apiVersions: [kubeadm.k8s.io/v1beta3]
     kinds: [InitConfiguration]
-    type: InitConfiguration
+    type: InitConfigurationV1beta3
+    strict: true
     arguments: map
     kubelets:
       - &kubelet
@@ -15,12 +16,14 @@ documents:
   kubeadm-init-v1beta4:
     <<: *init
     apiVersions: [kubeadm.k8s.io/v1beta4]
+    type: InitConfigurationV1beta4
     arguments: list
 
   kubeadm-join-v1beta3: &join
     apiVersions: [kubeadm.k8s.io/v1beta3]
     kinds: [JoinConfiguration]
     type: JoinConfigurationV1beta3
+    strict: true
     arguments: map
     kubelets:
       - {<<: *kubelet, kubeadm: join}
@@ -34,6 +37,8 @@ documents:
   kubeadm-cluster-v1beta3: &cluster
     apiVersions: [kubeadm.k8s.io/v1beta3]
     kinds: [ClusterConfiguration]
+    type: ClusterConfigurationV1beta3
+    strict: true
     version: kubernetesVersion
     arguments: map
     otherArguments:
@@ -43,6 +48,7 @@ documents:
       - scheduler.extraArgs
   kubeadm-cluster-v1beta4:
     <<: *cluster
+    type: ClusterConfigurationV1beta4
     apiVersions: [kubeadm.k8s.io/v1beta4]
     arguments: list
 
@@ -56,45 +62,111 @@ rules:
     remove: [document.discovery.timeout]
     reason: v1beta4 keeps the discovery timeout under `timeouts`
 
-  - name: kubeadm-too-old
+  - name: kubeadm-control-plane-timeout
     scope: document
-    kinds: [InitConfiguration, JoinConfiguration]
-    before: "1.31"
-    when: document.apiVersion == 'kubeadm.k8s.io/v1beta4'
-    warn: kubeadm cannot read v1beta4 before 1.31
-    help: change `apiVersion` to v1beta3, and normalize again to convert the arguments
-    at: document.apiVersion
-
-  - name: kubeadm-ca-hash
-    scope: document
-    kinds: [JoinConfiguration]
-    when: >-
-      join == null && document.?discovery.?bootstrapToken.hasValue()
-      && size(document.discovery.bootstrapToken.?caCertHashes.orValue([])) == 0
-      && !document.discovery.bootstrapToken.?unsafeSkipCAVerification.orValue(false)
-    refuse: token discovery needs `caCertHashes`, or else `unsafeSkipCAVerification`
-    at: document.discovery.bootstrapToken
+    kinds: [ClusterConfiguration]
+    when: document.apiVersion == 'kubeadm.k8s.io/v1beta4' && document.?apiServer.?timeoutForControlPlane.hasValue()
+    refuse: v1beta4 has no `apiServer.timeoutForControlPlane`
+    help: move it to `timeouts.controlPlaneComponentHealthCheck` in the InitConfiguration and each JoinConfiguration
+    at: document.apiServer.timeoutForControlPlane
 
 types:
-  InitConfiguration:
-    fields:
+  InitConfigurationV1beta3:
+    fields: &initFields
       apiVersion: string
       kind: string
-      bootstrapTokens: any
+      bootstrapTokens: BootstrapToken list
       certificateKey: secret
-      dryRun: boolean
-      localAPIEndpoint: any
-      nodeRegistration: NodeRegistrationV1beta4
+      localAPIEndpoint: APIEndpoint
+      nodeRegistration: NodeRegistrationV1beta3
       patches: Patches
       skipPhases: string list
-      timeouts: duration map
+  InitConfigurationV1beta4:
+    fields:
+      <<: *initFields
+      dryRun: boolean
+      nodeRegistration: NodeRegistrationV1beta4
+      timeouts: Timeouts
+  BootstrapToken:
+    fields: {description: string, expires: time, groups: string list, token: token, ttl: duration, usages: string list}
+  APIEndpoint:
+    fields: {advertiseAddress: string, bindPort: int32}
+  JoinControlPlane:
+    fields: {certificateKey: secret, localAPIEndpoint: APIEndpoint}
+
+  ClusterConfigurationV1beta3:
+    fields: &clusterFields
+      apiVersion: string
+      kind: string
+      apiServer: APIServerV1beta3
+      certificatesDir: string
+      clusterName: string
+      controlPlaneEndpoint: string
+      controllerManager: ComponentV1beta3
+      dns: DNSV1beta3
+      etcd: EtcdV1beta3
+      featureGates: boolean map
+      imageRepository: string
+      kubernetesVersion: string
+      networking: Networking
+      scheduler: ComponentV1beta3
+  ClusterConfigurationV1beta4:
+    fields:
+      <<: *clusterFields
+      apiServer: APIServerV1beta4
+      caCertificateValidityPeriod: duration
+      certificateValidityPeriod: duration
+      controllerManager: ComponentV1beta4
+      dns: DNSV1beta4
+      encryptionAlgorithm: encryptionAlgorithm
+      etcd: EtcdV1beta4
+      proxy: Proxy
+      scheduler: ComponentV1beta4
+  ComponentV1beta3:
+    fields: &component {extraArgs: any, extraVolumes: HostPathMount list}
+  ComponentV1beta4:
+    fields: &newComponent {<<: *component, extraArgs: Argument list, extraEnvs: EnvVar list}
+  APIServerV1beta3:
+    fields: {<<: *component, certSANs: string list, timeoutForControlPlane: duration}
+  APIServerV1beta4:
+    # A rule refuses `timeoutForControlPlane`, and says where it went.
+    fields: {<<: *newComponent, certSANs: string list, timeoutForControlPlane: any}
+  Argument:
+    fields: {name: string, value: secret}
+  EnvVar:
+    fields: {name: string, value: secret, valueFrom: any}
+  HostPathMount:
+    fields: {hostPath: string, mountPath: string, name: string, pathType: string, readOnly: boolean}
+  DNSV1beta3:
+    fields: &image {imageRepository: string, imageTag: string}
+  DNSV1beta4:
+    fields: {<<: *image, disabled: boolean}
+  Proxy:
+    fields: {disabled: boolean}
+  Networking:
+    fields: {dnsDomain: string, podSubnet: string, serviceSubnet: string}
+  EtcdV1beta3:
+    fields: {external: ExternalEtcd, local: LocalEtcdV1beta3}
+  EtcdV1beta4:
+    fields: {external: ExternalEtcd, local: LocalEtcdV1beta4}
+  LocalEtcdV1beta3:
+    fields: &etcd {<<: *image, dataDir: string, extraArgs: any, peerCertSANs: string list, serverCertSANs: string list}
+  LocalEtcdV1beta4:
+    fields: {<<: *etcd, extraArgs: Argument list, extraEnvs: EnvVar list}
+  ExternalEtcd:
+    fields: {caFile: string, certFile: string, endpoints: string list, httpEndpoints: string list, keyFile: string}
+  encryptionAlgorithm:
+    enum: [RSA-2048, RSA-3072, RSA-4096, ECDSA-P256, ECDSA-P384]
+  time:
+    expected: a time such as `2030-01-31T12:00:00Z`
+    check: timestamp(self) == timestamp(self)
 
   JoinConfigurationV1beta3:
     fields: &joinFields
       apiVersion: string
       kind: string
       caCertPath: string
-      controlPlane: any
+      controlPlane: JoinControlPlane
       discovery: DiscoveryV1beta3
       nodeRegistration: NodeRegistrationV1beta3
       patches: Patches
@@ -114,9 +186,9 @@ types:
       imagePullPolicy: string
       kubeletExtraArgs: any
       name: string
-      taints: Taint list
+      taints: AnyTaint list
   NodeRegistrationV1beta4:
-    fields: {<<: *registrationFields, imagePullSerial: boolean}
+    fields: {<<: *registrationFields, imagePullSerial: boolean, kubeletExtraArgs: Argument list}
 
   DiscoveryV1beta3:
     fields: {bootstrapToken: TokenDiscovery, file: FileDiscovery, tlsBootstrapToken: token, timeout: duration}
@@ -147,4 +219,4 @@ types:
     check: self.matches('^sha256:[0-9a-fA-F]{64}$')
   endpoint:
     expected: "`HOST:PORT`"
-    check: self.matches(r'^([A-Za-z0-9._-]+|\[[0-9A-Fa-f:.]+\]):\d{1,5}$')
+    check: self.matches(r'^([^:\[\]]*|\[[^\[\]]*\]):[^:\[\]]*$')

@@ -1,4 +1,5 @@
-# The kubelet's file, and the values that it and the flags take.
+# The kubelet's file, with the types that decoding it demands. What the kubelet then demands of the
+# values is in `kubelet-values.yaml`, since a flag may replace a value before that is checked.
 format: 1
 versions: {oldest: "1.24", newest: "1.35"}
 types:
@@ -6,27 +7,27 @@ types:
     fields:
       apiVersion: string
       kind: string
-      address: ip
+      address: string
       allowedUnsafeSysctls: string list
       authentication: Authentication
       authorization: Authorization
-      cgroupDriver: cgroupDriver
+      cgroupDriver: string
       cgroupRoot: string
       cgroupsPerQOS: boolean
-      clusterDNS: ip list
+      clusterDNS: string list
       clusterDomain: string
-      configMapAndSecretChangeDetectionStrategy: changeDetection
-      containerLogMaxFiles: logFiles
-      containerLogMaxSize: quantity
-      containerLogMaxWorkers: count
+      configMapAndSecretChangeDetectionStrategy: string
+      containerLogMaxFiles: int32
+      containerLogMaxSize: quantityText
+      containerLogMaxWorkers: int32
       containerLogMonitorInterval: duration
       containerRuntimeEndpoint: string
       contentType: string
       cpuCFSQuota: boolean
       cpuCFSQuotaPeriod: duration
-      cpuManagerPolicy: cpuManagerPolicy
+      cpuManagerPolicy: string
       cpuManagerPolicyOptions: string map
-      cpuManagerReconcilePeriod: duration
+      cpuManagerReconcilePeriod: period
       crashLoopBackOff: CrashLoopBackOff
       enableContentionProfiling: boolean
       enableControllerAttachDetach: boolean
@@ -36,254 +37,225 @@ types:
       enableServer: boolean
       enableSystemLogHandler: boolean
       enableSystemLogQuery: boolean
-      enforceNodeAllocatable: enforcements
-      eventBurst: count
-      eventRecordQPS: count
-      evictionHard: thresholds
+      enforceNodeAllocatable: enforcementSet
+      eventBurst: int32
+      eventRecordQPS: int32
+      evictionHard: thresholdTexts
       evictionMaxPodGracePeriod: int32
-      evictionMinimumReclaim: thresholds
-      evictionPressureTransitionPeriod: duration
-      evictionSoft: thresholds
-      evictionSoftGracePeriod: gracePeriods
+      evictionMinimumReclaim: thresholdTexts
+      evictionPressureTransitionPeriod: period
+      evictionSoft: thresholdTexts
+      evictionSoftGracePeriod: durationTexts
       failCgroupV1: boolean
       failSwapOn: boolean
       featureGates: boolean map
-      fileCheckFrequency: duration
-      hairpinMode: hairpinMode
-      healthzBindAddress: ip
-      healthzPort: port
-      httpCheckFrequency: duration
-      imageGCHighThresholdPercent: percent
-      imageGCLowThresholdPercent: percent
-      imageMaximumGCAge: duration
-      imageMinimumGCAge: duration
+      fileCheckFrequency: period
+      hairpinMode: string
+      healthzBindAddress: string
+      healthzPort: int32
+      httpCheckFrequency: period
+      imageGCHighThresholdPercent: int32
+      imageGCLowThresholdPercent: int32
+      imageMaximumGCAge: period
+      imageMinimumGCAge: period
       imagePullCredentialsVerificationPolicy: string
       imageServiceEndpoint: string
       iptablesDropBit: int32
       iptablesMasqueradeBit: int32
       kernelMemcgNotification: boolean
-      kubeAPIBurst: count
-      kubeAPIQPS: count
+      kubeAPIBurst: int32
+      kubeAPIQPS: int32
       kubeletCgroups: string
-      kubeReserved: reservations
+      kubeReserved: quantityTexts
       kubeReservedCgroup: string
       localStorageCapacityIsolation: boolean
       logging: Logging
       makeIPTablesUtilChains: boolean
-      maxOpenFiles: size
-      maxParallelImagePulls: count
-      maxPods: count
-      memoryManagerPolicy: memoryManagerPolicy
+      maxOpenFiles: integer
+      maxParallelImagePulls: int32
+      maxPods: int32
+      memoryManagerPolicy: string
       memorySwap: MemorySwap
       memoryThrottlingFactor: number
       mergeDefaultEvictionSettings: boolean
-      nodeLeaseDurationSeconds: count
-      nodeStatusMaxImages: limit
-      nodeStatusReportFrequency: duration
-      nodeStatusUpdateFrequency: duration
-      oomScoreAdj: oomScore
+      nodeLeaseDurationSeconds: int32
+      nodeStatusMaxImages: int32
+      nodeStatusReportFrequency: period
+      nodeStatusUpdateFrequency: period
+      oomScoreAdj: int32
       podCIDR: string
       podLogsDir: string
       podPidsLimit: integer
-      podsPerCore: count
-      port: port
+      podsPerCore: int32
+      port: int32
       preloadedImagesVerificationAllowlist: string list
       protectKernelDefaults: boolean
       providerID: string
       qosReserved: string map
-      readOnlyPort: port
+      readOnlyPort: int32
       registerNode: boolean
-      registerWithTaints: Taint list
-      registryBurst: count
-      registryPullQPS: count
+      registerWithTaints: AnyTaint list
+      registryBurst: int32
+      registryPullQPS: int32
       reservedMemory: MemoryReservation list
-      reservedSystemCPUs: cpuSet
+      reservedSystemCPUs: string
       resolvConf: string
       rotateCertificates: boolean
       runOnce: boolean
-      runtimeRequestTimeout: duration
+      runtimeRequestTimeout: period
       seccompDefault: boolean
       serializeImagePulls: boolean
       serverTLSBootstrap: boolean
       showHiddenMetricsForVersion: string
-      shutdownGracePeriod: duration
+      shutdownGracePeriod: period
       shutdownGracePeriodByPodPriority: ShutdownPeriod list
-      shutdownGracePeriodCriticalPods: duration
+      shutdownGracePeriodCriticalPods: period
       singleProcessOOMKill: boolean
       staticPodPath: string
       staticPodURL: secret
       staticPodURLHeader: headers
-      streamingConnectionIdleTimeout: duration
-      syncFrequency: duration
+      streamingConnectionIdleTimeout: period
+      syncFrequency: period
       systemCgroups: string
-      systemReserved: reservations
+      systemReserved: quantityTexts
       systemReservedCgroup: string
       tlsCertFile: string
-      tlsCipherSuites: cipher list
-      tlsMinVersion: tlsVersion
+      tlsCipherSuites: string list
+      tlsMinVersion: string
       tlsPrivateKeyFile: string
-      topologyManagerPolicy: topologyManagerPolicy
+      topologyManagerPolicy: string
       topologyManagerPolicyOptions: string map
-      topologyManagerScope: topologyManagerScope
+      topologyManagerScope: string
       tracing: Tracing
       userNamespaces: UserNamespaces
       volumePluginDir: string
-      volumeStatsAggPeriod: duration
+      volumeStatsAggPeriod: period
 
   Authentication:
     fields: {anonymous: Anonymous, webhook: AuthenticationWebhook, x509: X509}
   Anonymous:
     fields: {enabled: boolean}
   AuthenticationWebhook:
-    fields: {enabled: boolean, cacheTTL: duration}
+    fields: {enabled: boolean, cacheTTL: period}
     jsonNames: {cacheTTL: cacheTtl}
   X509:
     fields: {clientCAFile: string}
   Authorization:
-    fields: {mode: authorizationMode, webhook: AuthorizationWebhook}
+    fields: {mode: string, webhook: AuthorizationWebhook}
   AuthorizationWebhook:
-    fields: {cacheAuthorizedTTL: duration, cacheUnauthorizedTTL: duration}
+    fields: {cacheAuthorizedTTL: period, cacheUnauthorizedTTL: period}
     jsonNames: {cacheAuthorizedTTL: cacheAuthorizedTtl, cacheUnauthorizedTTL: cacheUnauthorizedTtl}
   CrashLoopBackOff:
     fields: {maxContainerRestartPeriod: duration}
   Logging:
-    fields: {format: logFormat, flushFrequency: any, options: any, verbosity: count, vmodule: any list}
+    fields: {format: string, flushFrequency: flushFrequency, options: LogOptions, verbosity: uint32, vmodule: VModule list}
+  LogOptions:
+    fields: {json: LogRouting, text: LogRouting}
+  LogRouting:
+    fields: {infoBufferSize: anyQuantity, splitStream: boolean}
+  VModule:
+    fields: {filePattern: string, verbosity: uint32}
   MemoryReservation:
-    fields: {numaNode: count, limits: any map}
+    fields: {numaNode: int32, limits: anyQuantity map}
   MemorySwap:
-    fields: {swapBehavior: swapBehavior}
+    fields: {swapBehavior: string}
   ShutdownPeriod:
     fields: {priority: int32, shutdownGracePeriodSeconds: integer}
   Tracing:
-    fields: {endpoint: string, samplingRatePerMillion: count}
+    fields: {endpoint: string, samplingRatePerMillion: int32}
   UserNamespaces:
-    fields: {idsPerPod: size}
-  Taint:
-    fields: {key: labelKey, value: labelValue, effect: taintEffect, timeAdded: string}
-    required: [key, effect]
+    fields: {idsPerPod: integer}
+  AnyTaint:
+    fields: {key: string, value: string, effect: string, timeAdded: string}
 
   int32: {scalar: integer, min: -2147483648, max: 2147483647}
-  count: {scalar: integer, min: 0, max: 2147483647}
-  limit: {scalar: integer, min: -1, max: 2147483647}
-  logFiles: {scalar: integer, min: 2, max: 2147483647}
-  oomScore: {scalar: integer, min: -1000, max: 1000}
-  percent: {scalar: integer, min: 0, max: 100}
-  port: {scalar: integer, min: 0, max: 65535}
-  size: {scalar: integer, min: 0}
+  uint32: {scalar: integer, min: 0, max: 4294967295}
 
   secret: {secret: true}
   secrets: {items: secret, secret: true}
   headers: {values: secrets, secret: true}
 
-  duration:
+  duration: &duration
     expected: a duration such as `30s` or `1h5m`
     check: duration(self) == duration(self)
     meaning: string(duration(self))
     nonEmpty: true
-  quantity:
-    expected: a quantity such as `100m` or `1Gi`, not below zero
-    check: isQuantity(self) && !self.startsWith('-')
-    meaning: quantity(self).asApproximateFloat()
+  period: {<<: *duration, nonNull: true}
+  flushFrequency:
+    scalar: any
+    expected: a duration such as `5s`, or a number of nanoseconds
+    check: type(self) == int || duration(self) == duration(self)
+  anyQuantity:
+    scalar: any
+    expected: a quantity such as `100m` or `1Gi`
+    check: type(self) in [int, double] || isQuantity(self.trim())
   ip:
     expected: an IP address
     check: isIP(self)
-  cpuSet:
-    expected: a set of CPUs such as `0-3,8`
-    check: self.matches(r'^\d+(-\d+)?(,\d+(-\d+)?)*$')
 
-  reservations: {keys: reservable, values: quantity}
-  reservable:
-    enum: [cpu, memory, ephemeral-storage, pid]
-  thresholds: {keys: signal, values: threshold}
-  gracePeriods: {keys: signal, values: duration}
-  signal:
-    enum:
-      - memory.available
-      - allocatableMemory.available
-      - nodefs.available
-      - nodefs.inodesFree
-      - imagefs.available
-      - imagefs.inodesFree
-      - containerfs.available
-      - containerfs.inodesFree
-      - pid.available
-  threshold:
-    expected: a quantity such as `100Mi`, or a percentage up to `100%`
-    check: >-
-      self.endsWith('%')
-        ? self.matches(r'^(\d+\.?\d*|\.\d+)%$') && double(self.replace('%', '')) <= 100.0
-        : isQuantity(self) && !self.startsWith('-')
-    meaning: "self.endsWith('%') ? dyn(self) : dyn(quantity(self).asApproximateFloat())"
+  # Any text decodes as these. `meaning` is for comparing.
+  quantityText:
+    meaning: quantity(self).asApproximateFloat()
+  quantityTexts: {values: quantityText}
+  thresholdTexts: {values: quantityText}
+  durationText:
+    meaning: string(duration(self))
+  durationTexts: {values: durationText}
+  enforcementSet: {items: string, unique: true, unordered: true}
 
-  labels: {keys: labelKey, values: labelValue}
-  labelKey:
-    expected: a key such as `example.com/pool`, with at most 63 characters after the slash
-    check: "!format.qualifiedName().validate(self).hasValue()"
-  labelValue:
-    expected: at most 63 letters, digits, `-`, `_` and `.`, with a letter or digit at each end
-    check: "!format.labelValue().validate(self).hasValue()"
-  taints: {items: taint, unordered: true}
-  taint:
-    expected: "`KEY=VALUE:EFFECT` or `KEY:EFFECT`, with the effect `NoSchedule`, `PreferNoSchedule` or `NoExecute`"
-    check: >-
-      self.matches('^[^=:]+(=[^=:]*)?:(NoSchedule|PreferNoSchedule|NoExecute)$')
-      && !format.qualifiedName().validate(self.split(':')[0].split('=')[0]).hasValue()
-      && !format.labelValue().validate(self.split(':')[0].split('=')[?1].orValue('')).hasValue()
-  taintEffect:
-    enum: [NoSchedule, PreferNoSchedule, NoExecute]
+  # For a flag that only a release's table has, by its type in Go.
+  flag.bool: {scalar: boolean}
+  flag.duration: *duration
+  flag.float: {scalar: number}
+  flag.float32: {scalar: number}
+  flag.int: {scalar: integer}
+  flag.int32: {scalar: integer, min: -2147483648, max: 2147483647}
+  flag.ip: {expected: an IP address, check: isIP(self.trim())}
+  flag.Level: {scalar: integer, min: 0, max: 2147483647}
+  flag.portRange:
+    expected: a range of ports such as `30000-32767`
+    check: self.matches(r'^\s*\d+([-+]\d+)?\s*$')
+  flag.uint: {scalar: integer, min: 0}
 
-  enforcements: {items: enforcement, unique: true, unordered: true}
-  enforcement:
-    enum: [none, pods, kube-reserved, system-reserved, kube-reserved-compressible, system-reserved-compressible]
-  authorizationMode:
-    enum: [AlwaysAllow, Webhook]
-  cgroupDriver:
-    enum: [cgroupfs, systemd]
-  changeDetection:
-    enum: [Get, Cache, Watch]
-  cpuManagerPolicy:
-    enum: [none, static]
-  hairpinMode:
-    enum: [promiscuous-bridge, hairpin-veth, none]
-  logFormat:
-    enum: [text, json]
-  memoryManagerPolicy:
-    enum: [None, Static]
-  swapBehavior:
-    enum: [NoSwap, LimitedSwap, UnlimitedSwap]
-  tlsVersion:
-    enum: [VersionTLS10, VersionTLS11, VersionTLS12, VersionTLS13]
-  topologyManagerPolicy:
-    enum: [none, best-effort, restricted, single-numa-node]
-  topologyManagerScope:
-    enum: [container, pod]
-  cipher:
-    expected: a cipher suite that `kubelet --help` lists
-    enum:
-      - TLS_AES_128_GCM_SHA256
-      - TLS_AES_256_GCM_SHA384
-      - TLS_CHACHA20_POLY1305_SHA256
-      - TLS_ECDHE_ECDSA_WITH_AES_128_CBC_SHA
-      - TLS_ECDHE_ECDSA_WITH_AES_128_CBC_SHA256
-      - TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256
-      - TLS_ECDHE_ECDSA_WITH_AES_256_CBC_SHA
-      - TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384
-      - TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305
-      - TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256
-      - TLS_ECDHE_ECDSA_WITH_RC4_128_SHA
-      - TLS_ECDHE_RSA_WITH_3DES_EDE_CBC_SHA
-      - TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA
-      - TLS_ECDHE_RSA_WITH_AES_128_CBC_SHA256
-      - TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256
-      - TLS_ECDHE_RSA_WITH_AES_256_CBC_SHA
-      - TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384
-      - TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305
-      - TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256
-      - TLS_ECDHE_RSA_WITH_RC4_128_SHA
-      - TLS_RSA_WITH_3DES_EDE_CBC_SHA
-      - TLS_RSA_WITH_AES_128_CBC_SHA
-      - TLS_RSA_WITH_AES_128_CBC_SHA256
-      - TLS_RSA_WITH_AES_128_GCM_SHA256
-      - TLS_RSA_WITH_AES_256_CBC_SHA
-      - TLS_RSA_WITH_AES_256_GCM_SHA384
-      - TLS_RSA_WITH_RC4_128_SHA
+# The defaults that rules depend on.
+defaults:
+  authorization.mode: {value: Webhook, zeroIsUnset: true}
+  cgroupRoot: {value: ""}
+  cgroupsPerQOS: {value: true}
+  containerLogMaxSize: {value: 10Mi, zeroIsUnset: true}
+  containerRuntimeEndpoint: {value: "unix:///run/containerd/containerd.sock", zeroIsUnset: true}
+  cpuCFSQuotaPeriod: {value: 100ms}
+  cpuManagerPolicy: {value: none, zeroIsUnset: true}
+  cpuManagerPolicyOptions: {value: {}}
+  enableServer: {value: true}
+  enableSystemLogHandler: {value: true}
+  enforceNodeAllocatable: {value: [pods]}
+  evictionHard: {value: {memory.available: 100Mi}}
+  evictionSoftGracePeriod: {value: {}}
+  hairpinMode: {value: promiscuous-bridge, zeroIsUnset: true}
+  healthzPort: {value: 10248}
+  imageGCHighThresholdPercent: {value: 85}
+  imageGCLowThresholdPercent: {value: 80}
+  imageMinimumGCAge: {value: 2m, zeroIsUnset: true}
+  imagePullCredentialsVerificationPolicy: {value: ""}
+  kubeAPIBurst: {value: 100, zeroIsUnset: true}
+  kubeAPIQPS: {value: 50}
+  kubeReserved: {value: {}}
+  kubeReservedCgroup: {value: ""}
+  logging.flushFrequency: {value: 5s, zeroIsUnset: true}
+  logging.format: {value: text, zeroIsUnset: true}
+  maxOpenFiles: {value: 1000000, zeroIsUnset: true}
+  memoryManagerPolicy: {value: None, zeroIsUnset: true}
+  nodeLeaseDurationSeconds: {value: 40, zeroIsUnset: true}
+  port: {value: 10250, zeroIsUnset: true}
+  reservedMemory: {value: []}
+  reservedSystemCPUs: {value: ""}
+  runtimeRequestTimeout: {value: 2m, zeroIsUnset: true}
+  shutdownGracePeriod: {value: 0s}
+  shutdownGracePeriodCriticalPods: {value: 0s}
+  syncFrequency: {value: 1m, zeroIsUnset: true}
+  systemReserved: {value: {}}
+  systemReservedCgroup: {value: ""}
+  tlsMinVersion: {value: ""}
+  topologyManagerPolicy: {value: none, zeroIsUnset: true}
+  topologyManagerScope: {value: container, zeroIsUnset: true}

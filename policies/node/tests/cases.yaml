@@ -19,14 +19,14 @@ cases:
     input: --v=2
     expect: {warning: "1.36 is newer than 1.35"}
 
-  - name: keeps an unknown flag, with a warning
+  - name: keeps an unknown flag with a warning, when told to
     kubernetesVersion: "1.34"
+    settings: {unknown: warn}
     input: --max-pod=3
     expect: {changes: [], warning: "did you mean `--max-pods`"}
 
-  - name: refuses an unknown flag when told to
+  - name: refuses an unknown flag
     kubernetesVersion: "1.34"
-    settings: {unknown: refuse}
     input: --max-pod=3
     expect: {refusal: "`--max-pod` is not a known flag"}
 
@@ -45,15 +45,15 @@ cases:
     input: --feature-gates=SidecarContainers=false
     expect: {changes: []}
 
-  - name: keeps a misspelt gate, with a warning
+  - name: refuses a misspelt gate
     kubernetesVersion: "1.34"
     input: --feature-gates=MemoryQOS=true
-    expect: {changes: [], warning: "did you mean `MemoryQoS`"}
+    expect: {refusal: "did you mean `MemoryQoS`"}
 
-  - name: warns of a gate that is yet to come
+  - name: refuses a gate that is yet to come
     kubernetesVersion: "1.30"
     input: --feature-gates=ImageVolume=true
-    expect: {warning: is not known before 1.31}
+    expect: {refusal: "rejects gate `ImageVolume` before 1.31"}
 
   - name: refuses a gate without a value
     kubernetesVersion: "1.34"
@@ -120,10 +120,10 @@ cases:
     input: {apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, evictionSoft: {memory.available: 1Gi}}
     expect: {refusal: "need an entry in `evictionSoftGracePeriod`: `memory.available`"}
 
-  - name: refuses an enumeration
+  - name: warns of a cgroup driver that the kubelet takes for another
     kubernetesVersion: "1.34"
     input: {apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, cgroupDriver: Systemd}
-    expect: {refusal: "did you mean `systemd`"}
+    expect: {warning: "did you mean `systemd`"}
 
   - name: refuses a number in quotes
     kubernetesVersion: "1.34"
@@ -135,10 +135,10 @@ cases:
     input: {apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, syncFrequency: "30"}
     expect: {refusal: "must be a duration"}
 
-  - name: refuses a taint without an effect
+  - name: warns of a taint without an effect
     kubernetesVersion: "1.34"
     input: {apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, registerWithTaints: [{key: a}]}
-    expect: {refusal: "needs `effect`"}
+    expect: {warning: "has no effect"}
 
   - name: refuses garbage collection thresholds in the wrong order
     kubernetesVersion: "1.34"

@@ -57,6 +57,7 @@ cases:
       kind: JoinConfiguration
       nodeRegistration: {kubeletExtraArgs: {node-ip: 192.0.2.1}}
     expect:
+      warning: has no discovery
       output:
         apiVersion: kubeadm.k8s.io/v1beta4
         kind: JoinConfiguration
@@ -73,6 +74,7 @@ cases:
           - {name: node-labels, value: c=d}
           - {name: --max-pods, value: 30}
     expect:
+      warning: has no discovery
       output:
         apiVersion: kubeadm.k8s.io/v1beta3
         kind: JoinConfiguration

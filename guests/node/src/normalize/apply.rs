@@ -1,6 +1,6 @@
-//! Running the module's CEL-guarded rules.
+//! Running the module's rules that edit.
 
-use plimsoll_sdk::{Diagnostic, Position};
+use plimsoll_sdk::Position;
 use serde_json::{Value, json};
 
 use super::Normalizer;
@@ -17,13 +17,18 @@ use crate::{
 type Variables = Vec<(&'static str, Value)>;
 
 /// The variables that editing a kubelet can change.
-const EDITED: [&str; 4] = ["flags", "config", "effective", "labels"];
+const EDITED: [&str; 5] = ["flags", "occurrences", "config", "effective", "labels"];
 
 /// The value for a target, or none to remove it.
 type Edit<'r> = (&'r Target, Option<Value>);
 
 impl<'r> Normalizer<'_, 'r> {
-    fn rules_for(&self, scope: Scope, object: usize, edits: bool) -> Vec<&'r (Rule, Position)> {
+    pub(super) fn rules_for(
+        &self,
+        scope: Scope,
+        object: usize,
+        edits: bool,
+    ) -> Vec<&'r (Rule, Position)> {
         let (version, object) = (self.versions[object].as_ref(), &self.input.objects[object]);
         let applies = |(rule, _): &&(Rule, Position)| {
             rule.scope == scope
@@ -42,7 +47,7 @@ impl<'r> Normalizer<'_, 'r> {
         self.rules.rules.iter().filter(applies).collect()
     }
 
-    fn variables(&self, object: usize, kubelet: Option<&Kubelet>) -> Variables {
+    pub(super) fn variables(&self, object: usize, kubelet: Option<&Kubelet>) -> Variables {
         let (version, object) = (self.versions[object].as_ref(), &self.input.objects[object]);
         let mut variables = vec![
             ("kind", json!(object.kind)),
@@ -55,6 +60,7 @@ impl<'r> Normalizer<'_, 'r> {
             let labels = kubelet.command_line(self.rules).remove(flags::LABELS).unwrap_or_default();
             variables.extend([
                 ("flags", json!(kubelet.flags.merged(self.rules))),
+                ("occurrences", json!(kubelet.flags.occurrences())),
                 ("config", kubelet.file(self.rules)),
                 ("hasConfig", json!(kubelet.config.is_some())),
                 ("configEnabled", json!(kubelet.config_enabled)),
@@ -213,61 +219,6 @@ impl<'r> Normalizer<'_, 'r> {
         }
         changed
     }
-
-    /// Runs the rules that refuse or warn, for a document or for one of its kubelets.
-    pub(super) fn run_checks(
-        &mut self,
-        object: usize,
-        kubelet: Option<(&KubeletLocation<'_>, &Kubelet)>,
-    ) {
-        let scope = if kubelet.is_some() { Scope::Kubelet } else { Scope::Document };
-        let variables = self.variables(object, kubelet.map(|(_, kubelet)| kubelet));
-        for entry @ (rule, _) in self.rules_for(scope, object, false) {
-            if !self.applies(entry, object, &variables) {
-                continue;
-            }
-            let mut message = rule.refuse.clone().or(rule.warn.clone()).unwrap_or_default();
-            if let Some(detail) =
-                rule.detail.as_ref().and_then(|it| self.eval(entry, it, object, &variables))
-            {
-                let items = detail.as_array().cloned().unwrap_or_else(|| vec![detail]);
-                let items =
-                    items.iter().map(|item| report::quote(&path::text(item), "a hidden value"));
-                message = format!("{message}: {}", items.collect::<Vec<_>>().join(", "));
-            }
-            let at = match (&rule.at, kubelet) {
-                (Some(Target::Document(path)), _) => ObjectPath { object, path: path[..].into() },
-                (Some(target), Some((location, kubelet))) => {
-                    self.source_of(location, kubelet, target)
-                }
-                (_, Some((location, _))) => location.at.clone(),
-                _ => ObjectPath::root(object),
-            };
-            let position = Some(self.input.locate(&at).1);
-            let problem = Diagnostic { message, position, help: rule.help.clone() };
-            match rule.refuse {
-                Some(_) => self.report.refuse(problem),
-                None => self.report.warn(problem),
-            }
-        }
-    }
-
-    /// The path of `target`, or of the flag that overrides it.
-    fn source_of(
-        &self,
-        location: &KubeletLocation<'_>,
-        kubelet: &Kubelet,
-        target: &Target,
-    ) -> ObjectPath {
-        let Target::Config(path) = target else { return target_path(location, target) };
-        let field = Some(Path::from(&path[..]));
-        let sets_field =
-            |name: &&String| self.rules.flags.get(*name).is_some_and(|it| it.field == field);
-        match kubelet.flags.iter().map(|flag| &flag.name).find(sets_field) {
-            Some(name) => target_path(location, &Target::Flag(name.clone())),
-            None => target_path(location, target),
-        }
-    }
 }
 
 pub(super) fn target_path(location: &KubeletLocation<'_>, target: &Target) -> ObjectPath {
@@ -277,7 +228,7 @@ pub(super) fn target_path(location: &KubeletLocation<'_>, target: &Target) -> Ob
         Target::Config(path) => {
             location.config.as_ref().map(|config| config.join(&path[..].into()))
         }
-        Target::Document(_) => None,
+        Target::Kubeadm(_) | Target::Document(_) => None,
     };
     place.unwrap_or_else(|| location.at.clone())
 }

@@ -3,6 +3,8 @@
 //! Editing to a fixed point makes every module idempotent, whatever its rules do.
 
 mod apply;
+mod arguments;
+mod checks;
 mod tables;
 mod validate;
 
@@ -44,6 +46,8 @@ struct Normalizer<'a, 'r> {
     join: Value,
     /// The first rule that failed. It is reported only if the input is not refused anyway.
     failure: Option<Diagnostic>,
+    /// The values that were refused for their type, which the rules need not report again.
+    mistyped: Vec<ObjectPath>,
 }
 
 pub(crate) fn run<'r>(
@@ -53,7 +57,8 @@ pub(crate) fn run<'r>(
     report: &mut Report,
 ) -> Result<(), Diagnostic> {
     let join = json!(options.join);
-    let mut it = Normalizer { rules, input, report, versions: Vec::new(), join, failure: None };
+    let (versions, mistyped) = (Vec::new(), Vec::new());
+    let mut it = Normalizer { rules, input, report, versions, join, failure: None, mistyped };
     let count = it.input.objects.len();
     (0..count).for_each(|object| it.canonicalize(object));
     it.versions = kubelet::versions(it.input, options.version.as_ref());
@@ -121,16 +126,26 @@ impl Normalizer<'_, '_> {
         let locations = kubelet::locations(self.rules, self.input);
         let mut all: Vec<_> = locations
             .into_iter()
-            .filter_map(|location| Some((location.flags?, location.layout.arguments)))
+            .filter_map(|location| Some((location.flags?, location.layout.arguments, true)))
             .collect();
         for (object, it) in self.input.objects.iter().enumerate() {
             let Some(layout) = it.layout else { continue };
-            let place = |path: &Path| (ObjectPath { object, path: path.clone() }, layout.arguments);
+            let place =
+                |path: &Path| (ObjectPath { object, path: path.clone() }, layout.arguments, false);
             all.extend(layout.other_arguments.iter().map(place));
         }
-        for (place, style) in all {
+        for (place, style, is_kubelet) in all {
             let Some(old) = self.input.get(&place) else { continue };
-            let new = match Flags::read(self.rules, style, old) {
+            let read = Flags::read(self.rules, style, old).and_then(|flags| {
+                // Only for the kubelet do the tables say how repeated values add up.
+                match flags.repeated().filter(|_| style == Style::Map && !is_kubelet) {
+                    Some(name) => Err(format!(
+                        "gives `{name}` several values, which this API version cannot hold"
+                    )),
+                    None => Ok(flags),
+                }
+            });
+            let new = match read {
                 Ok(flags) => flags.write(self.rules, style, old),
                 Err(text) => {
                     let problem = self.problem(&place, &text);
@@ -145,7 +160,9 @@ impl Normalizer<'_, '_> {
                     Style::List => {
                         "a list of `name` and `value` strings, with no dashes before the names"
                     }
-                    Style::Words | Style::Line => "a list of `--name=value` strings",
+                    Style::Words | Style::JoinedWords | Style::Line => {
+                        "a list of `--name=value` strings"
+                    }
                 };
                 let action = format!("rewrote `{}`", self.input.locate(&place).0);
                 self.change(

@@ -1,24 +1,19 @@
-//! Edits and checks that follow from the tables of flags, gates and types.
+//! Edits that follow from the tables of flags, gates and types.
 
-use plimsoll_cel::did_you_mean;
-use plimsoll_sdk::Diagnostic;
 use serde_json::Value;
 
-use super::{Normalizer, apply::target_path};
+use super::Normalizer;
 use crate::{
     flags::{self, GATES},
     kubelet::{Kubelet, KubeletLocation},
     path::Path,
-    report,
-    rules::{Gate, KUBELET_TYPE, Target},
+    rules::{KUBELET, KUBELET_TYPE, Presence, Target},
     types,
-    version::Version,
 };
 
-pub(super) const UNKNOWN_HELP: &str = "a kubelet that does not know it either will not start";
 const DUPLICATE_REASON: &str = "the kubelet refuses a repeated entry";
 
-impl<'r> Normalizer<'_, 'r> {
+impl Normalizer<'_, '_> {
     pub(super) fn apply_tables(
         &mut self,
         location: &KubeletLocation<'_>,
@@ -28,17 +23,17 @@ impl<'r> Normalizer<'_, 'r> {
         self.deduplicate(location, kubelet);
         let Some(version) = self.versions[location.at.object].clone() else { return };
         for name in kubelet.flags.merged(self.rules).into_keys() {
-            let Some(flag) = self.rules.flags.get(&name) else { continue };
-            if let Some(removed) = flag.removed.as_ref().filter(|it| version.is_at_least(it)) {
-                let advice = flag.advice.as_ref().map(|it| format!("; {it}")).unwrap_or_default();
+            if let Presence::Removed(removed) = self.rules.flag_presence(&version, KUBELET, &name) {
+                let advice = self.rules.flags.get(&name).and_then(|flag| flag.advice.as_ref());
+                let advice = advice.map(|it| format!("; {it}")).unwrap_or_default();
                 let reason = format!("the kubelet rejects it from {removed}{advice}");
                 self.edit(location, kubelet, &Target::Flag(name), None, "removed-flag", &reason);
             }
         }
-        for (target, _, gate, value) in self.gates(kubelet) {
-            let Some(gate) = gate else { continue };
-            let removed = gate.removed.as_ref().filter(|it| version.is_at_least(it));
-            if let Some(removed) = removed.filter(|_| !contradicts(gate, value, &version)) {
+        for (target, name, value) in self.gates(kubelet) {
+            if let Presence::Removed(removed) = self.rules.gate_presence(&version, KUBELET, &name)
+                && self.rules.lock(&version, &name).is_none_or(|(to, _)| to == value)
+            {
                 let reason = format!("the kubelet does not know this gate from {removed}");
                 self.edit(location, kubelet, &target, None, "removed-gate", &reason);
             }
@@ -79,7 +74,7 @@ impl<'r> Normalizer<'_, 'r> {
     }
 
     /// The gates that the kubelet is given, in the flag and in the file.
-    fn gates(&self, kubelet: &Kubelet) -> Vec<(Target, String, Option<&'r Gate>, bool)> {
+    pub(super) fn gates(&self, kubelet: &Kubelet) -> Vec<(Target, String, bool)> {
         let rules = self.rules;
         let text = kubelet.flags.value(rules, GATES).unwrap_or_default();
         let in_flag = flags::parse_value(rules, GATES, &text).unwrap_or_default();
@@ -89,49 +84,16 @@ impl<'r> Normalizer<'_, 'r> {
         let mut found = Vec::new();
         for (gates, field) in [(Some(&in_flag), None), (in_file, field)] {
             for (name, value) in gates.and_then(Value::as_object).into_iter().flatten() {
-                let Some(value) = value.as_bool() else { continue };
+                let Some(value) = value.as_bool().filter(|_| !types::is_placeholder(name)) else {
+                    continue;
+                };
                 let target = match field {
                     Some(field) => Target::Config(format!("{field}[{name}]")),
                     None => Target::Gate(name.clone()),
                 };
-                found.push((target, name.clone(), rules.gates.get(name), value));
+                found.push((target, name.clone(), value));
             }
         }
         found
     }
-
-    pub(super) fn check_gates(&mut self, location: &KubeletLocation<'_>, kubelet: &Kubelet) {
-        let Some(version) = self.versions[location.at.object].clone() else { return };
-        for (target, name, gate, value) in self.gates(kubelet) {
-            let name_shown = report::quote(&name, "with a long name");
-            let (message, help, unknown) = match gate {
-                None => {
-                    let known = self.rules.gates.keys().map(String::as_str);
-                    let help = did_you_mean(&name, known).unwrap_or_else(|| UNKNOWN_HELP.into());
-                    (format!("gate {name_shown} is not a known gate"), help, true)
-                }
-                // Treated as unknown, not wrong: a gate is sometimes backported to patch releases.
-                Some(Gate { added: Some(added), .. }) if !version.is_at_least(added) => (
-                    format!("gate {name_shown} is not known before {added}"),
-                    UNKNOWN_HELP.into(),
-                    true,
-                ),
-                // Removing the gate would silently reverse the behaviour that the input asks for.
-                Some(gate @ Gate { locked: Some(locked), .. })
-                    if contradicts(gate, value, &version) =>
-                {
-                    let lock = format!("it is locked to `{}` since {locked}", !value);
-                    let help = "remove the gate, once you are sure that the node can do with that";
-                    (format!("gate {name_shown} cannot be `{value}`: {lock}"), help.into(), false)
-                }
-                Some(_) => continue,
-            };
-            let position = self.input.locate(&target_path(location, &target)).1;
-            self.warn_or_refuse(Diagnostic::new(message).at(position).with_help(help), unknown);
-        }
-    }
-}
-
-fn contradicts(gate: &Gate, value: bool, version: &Version) -> bool {
-    gate.locked.as_ref().is_some_and(|locked| version.is_at_least(locked)) && gate.to != Some(value)
 }

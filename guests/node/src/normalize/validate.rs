@@ -1,108 +1,148 @@
-//! Validation: reports the errors that would otherwise stop the kubelet at boot.
+//! Validation: reports the errors that would otherwise stop kubeadm or the kubelet at boot.
 
-use plimsoll_cel::did_you_mean;
 use plimsoll_sdk::Diagnostic;
 use serde_json::Value;
 
-use super::{Normalizer, tables::UNKNOWN_HELP};
+use super::{Normalizer, apply::target_path};
 use crate::{
-    flags::{self, Flag},
     input::ObjectPath,
     kubelet::{self, Kubelet, KubeletLocation},
-    protobuf, report,
-    rules::Type,
+    placeholders, protobuf, resolved,
+    rules::{KUBELET, Layout, Presence},
     types::{self, Problem},
 };
 
 impl Normalizer<'_, '_> {
     pub(super) fn validate(&mut self) {
-        for object in 0..self.input.objects.len() {
-            let it = &self.input.objects[object];
-            let Some(layout) = it.layout else { continue };
-            if let Some(of) = layout.type_name.as_ref().map(|name| self.rules.type_named(name)) {
-                let mut value = it.value.clone();
-                if layout.protobuf {
-                    value = protobuf::rename(self.rules, of, &value, true);
-                    protobuf::prune(self.rules, of, &mut value);
-                }
-                self.check(&ObjectPath::root(object), of, &value, layout.placeholders);
-            }
+        let locations = kubelet::locations(self.rules, self.input);
+        let mut files = vec![Vec::new(); self.input.objects.len()];
+        for at in locations.iter().filter_map(|location| location.config.as_ref()) {
+            files[at.object].push(at);
+        }
+        for (object, files) in files.iter().enumerate() {
+            let Some(layout) = self.input.objects[object].layout else { continue };
+            self.check_types(object, layout, files);
+            self.check_api_version(object);
+            self.check_control_plane(object);
             self.run_checks(object, None);
         }
-        for location in kubelet::locations(self.rules, self.input) {
-            let kubelet = Kubelet::read(self.rules, self.input, &location);
-            kubelet.flags.iter().for_each(|flag| self.check_flag(&location, flag));
-            self.check_gates(&location, &kubelet);
-            self.run_checks(location.at.object, Some((&location, &kubelet)));
+        for location in &locations {
+            let kubelet = Kubelet::read(self.rules, self.input, location);
+            let flags = location.flags.as_ref().unwrap_or(&location.at);
+            kubelet.flags.iter().for_each(|flag| self.check_kubelet_flag(flags, flag));
+            for (target, name, value) in self.gates(&kubelet) {
+                self.check_gate(KUBELET, &name, value, &target_path(location, &target));
+            }
+            self.check_fields(location, &kubelet);
+            self.check_filled(location, &kubelet);
+            self.run_checks(location.at.object, Some((location, &kubelet)));
         }
     }
 
-    fn check(&mut self, at: &ObjectPath, of: &Type, value: &Value, placeholders: bool) {
-        for Problem { path, text, help, unknown } in
-            types::check(self.rules, of, value, placeholders)
-        {
-            let problem = Diagnostic { help, ..self.problem(&at.join(&path), &text) };
-            self.warn_or_refuse(problem, unknown);
+    /// `files` are the places of the object's KubeletConfigurations.
+    fn check_types(&mut self, object: usize, layout: &Layout, files: &[&ObjectPath]) {
+        let rules = self.rules;
+        let Some(of) = layout.type_name.as_ref().map(|name| rules.type_named(name)) else { return };
+        let mut value = self.input.objects[object].value.clone();
+        if layout.protobuf {
+            value = protobuf::rename(rules, of, &value, true);
+            protobuf::prune(rules, of, &mut value);
+        }
+        let version = self.versions[object].clone();
+        for Problem { path, text, help, unknown } in types::check(rules, of, &value, true) {
+            // The release's table decides which fields the kubelet reads.
+            let in_file = files.iter().find_map(|file| path.0.strip_prefix(&file.path.0[..]));
+            if let (Some([field, rest @ ..]), Some(version)) = (in_file, &version) {
+                let is_read =
+                    || rules.presence(version, |it| it.fields.has(field)) == Presence::Present;
+                if resolved::is_ignored(rules, version, field)
+                    || (unknown && rest.is_empty() && is_read())
+                {
+                    continue;
+                }
+            }
+            let at = ObjectPath { object, path };
+            let problem = Diagnostic { help, ..self.problem(&at, &text) };
+            if unknown {
+                let spans = |it| rules.tables_around(it).iter().all(Option::is_some);
+                self.report_unknown(problem, layout.strict && version.as_ref().is_some_and(spans));
+            } else {
+                self.report.refuse(problem);
+                self.mistyped.push(at);
+            }
         }
     }
 
-    /// Refuses the configuration, or only warns if a name is `unknown` and the settings allow that.
-    pub(super) fn warn_or_refuse(&mut self, problem: Diagnostic, unknown: bool) {
-        match unknown && !self.rules.is_strict() {
-            true => self.report.warn(problem),
+    /// Refuses a name that the module does not know, or warns of it, as the settings say.
+    pub(super) fn report_unknown(&mut self, problem: Diagnostic, stops_program: bool) {
+        match self.rules.settings["unknown"].as_str() {
+            Some("refuse") => self.report.refuse(problem),
+            Some("auto") if stops_program => self.report.refuse(problem),
+            _ => self.report.warn(problem),
+        }
+    }
+
+    fn check_api_version(&mut self, object: usize) {
+        let it = &self.input.objects[object];
+        let (Some(version), Some(api), true) =
+            (&self.versions[object], it.value["apiVersion"].as_str(), it.is_kubeadm())
+        else {
+            return;
+        };
+        let when = match self.rules.presence(version, |table| table.kubeadm.api_versions.has(api)) {
+            Presence::Added(release) => format!("before {release}"),
+            Presence::Removed(release) => format!("from {release}"),
+            _ => return,
+        };
+        let problem = Diagnostic::new(format!("kubeadm cannot read `{api}` {when}"))
+            .at(self.input.locate(&ObjectPath::root(object).child("apiVersion")).1)
+            .with_help("change `apiVersion`, and normalize again to convert the arguments");
+        // Rendering converts the file of a joining node.
+        match it.layout.is_some_and(|layout| layout.joins()) {
+            true => self.report.unless_rendered(problem, true),
             false => self.report.refuse(problem),
         }
     }
 
-    fn check_flag(&mut self, location: &KubeletLocation<'_>, Flag { name, value, .. }: &Flag) {
-        let rules = self.rules;
-        let at = location.flags.as_ref().unwrap_or(&location.at).child(name);
-        let report_flag = |it: &mut Self, message: String, help: Option<String>, unknown| {
-            let position = Some(it.input.locate(&at).1);
-            it.warn_or_refuse(Diagnostic { message, position, help }, unknown);
-        };
-        let (Some(flag), Some(of)) = (rules.flags.get(name), rules.flag_type(name)) else {
-            let name = format!("--{name}");
-            let known: Vec<_> = rules.flags.keys().map(|name| format!("--{name}")).collect();
-            let help = did_you_mean(&name, known.iter().map(String::as_str));
-            let help = help.unwrap_or(UNKNOWN_HELP.into());
-            let message = format!("{} is not a known flag", report::quote(&name, "an entry"));
-            return report_flag(self, message, Some(help), true);
-        };
-        let version = self.versions[location.at.object].as_ref();
-        if let Some(added) =
-            flag.added.as_ref().filter(|it| version.is_some_and(|v| !v.is_at_least(it)))
-        {
-            return report_flag(
-                self,
-                format!("the kubelet rejects `--{name}` before {added}"),
-                None,
-                false,
-            );
-        }
-        let placeholders = location.layout.placeholders;
-        let value = match flags::parse_value(rules, name, value) {
-            Ok(value) => value,
-            Err(_) if placeholders && types::is_placeholder(value) => return,
-            Err(text) => return report_flag(self, format!("`--{name}` {text}"), None, false),
-        };
-        if value == "" && types::is_text(of) && !of.non_empty {
+    /// Reports the fields that the kubelet of this version skips.
+    fn check_fields(&mut self, location: &KubeletLocation<'_>, kubelet: &Kubelet) {
+        let (Some(at), Some(version)) =
+            (&location.config, self.versions[location.at.object].clone())
+        else {
             return;
-        }
-        for Problem { path, text, help, .. } in types::check(rules, of, &value, placeholders) {
-            let subject = match path.0.first() {
-                None => format!("`--{name}`"),
-                Some(_) if value.is_array() => format!("each entry of `--{name}`"),
-                Some(key) => format!("{} in `--{name}`", report::quote(key, "an entry")),
+        };
+        let file = kubelet.file(self.rules);
+        for field in file.as_object().into_iter().flat_map(|fields| fields.keys()) {
+            let when = match self.rules.presence(&version, |table| table.fields.has(field)) {
+                Presence::Added(release) => format!("before {release}"),
+                Presence::Removed(release) => format!("from {release}"),
+                _ => continue,
             };
-            // Advice about quotes does not apply to a flag, whose value is always text.
-            let help = help.filter(|help| !help.contains("quotes"));
-            report_flag(
-                self,
-                format!("{subject} {}", text.replace("the string ", "")),
-                help,
+            let problem =
+                self.problem(&at.child(field), &format!("is ignored by the kubelet {when}"));
+            self.report_unknown(
+                problem.with_help("remove it, or use a version that has it"),
                 false,
             );
+        }
+    }
+
+    /// Warns of placeholders in a kind of document in which nothing fills them in by itself.
+    fn check_filled(&mut self, location: &KubeletLocation<'_>, kubelet: &Kubelet) {
+        let own = location.phase.and_then(|_| self.input.get(&location.at));
+        let has_any =
+            [own, kubelet.config.as_ref()].into_iter().flatten().any(placeholders::occur_in)
+                || kubelet
+                    .flags
+                    .iter()
+                    .any(|flag| placeholders::occur_in(&Value::from(&flag.value[..])));
+        if has_any && !location.layout.placeholders {
+            let problem = Diagnostic::new("values with `${...}` or `{{ ... }}` are not checked")
+                .at(self.input.locate(&location.at).1)
+                .with_help(
+                    "the kubelet and kubeadm take them as text, so fill them in before boot",
+                );
+            self.report.unless_rendered(problem, false);
         }
     }
 }

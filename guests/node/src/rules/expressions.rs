@@ -1,11 +1,11 @@
 //! Compiles and evaluates the CEL in rule files, with JSON values in and out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use plimsoll_cel::{Arena, CompileError, Env, Program, Scope, Value as Cel, Variable};
 use serde_json::Value;
 
-const NAMES: [&str; 16] = [
+const NAMES: [&str; 20] = [
     "self",
     "settings",
     "kind",
@@ -15,10 +15,14 @@ const NAMES: [&str; 16] = [
     "minor",
     "join",
     "flags",
+    "occurrences",
     "config",
     "hasConfig",
     "configEnabled",
     "effective",
+    "resolved",
+    "gates",
+    "kubeadm",
     "labels",
     "output",
     "products",
@@ -31,6 +35,8 @@ pub(crate) struct Expressions {
     env: Env,
     variables: BTreeMap<&'static str, Variable>,
     programs: BTreeMap<String, Program>,
+    /// Each `NAME` that an expression reads as `gates.NAME`.
+    gates: BTreeSet<String>,
 }
 
 impl Expressions {
@@ -38,20 +44,33 @@ impl Expressions {
         let mut env = Env::new();
         let declare = |name| (name, env.variable(name));
         let variables = NAMES.map(declare).into();
-        Self { env, variables, programs: BTreeMap::new() }
+        Self { env, variables, programs: BTreeMap::new(), gates: BTreeSet::new() }
     }
 
     pub(crate) fn define(&mut self, name: &str, source: &str) -> Result<(), CompileError> {
-        let program = self.env.compile(source)?;
+        let program = self.compile_new(source)?;
         self.env.define(&format!("variables.{name}"), program);
         Ok(())
     }
 
     pub(crate) fn compile(&mut self, source: &str) -> Result<(), CompileError> {
         if !self.programs.contains_key(source) {
-            self.programs.insert(source.into(), self.env.compile(source)?);
+            let program = self.compile_new(source)?;
+            self.programs.insert(source.into(), program);
         }
         Ok(())
+    }
+
+    fn compile_new(&mut self, source: &str) -> Result<Program, CompileError> {
+        let rests = source.split("gates.").skip(1);
+        let names = rests.filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric()).next());
+        self.gates.extend(names.map(Into::into));
+        self.env.compile(source)
+    }
+
+    /// The gates that expressions read. A release has hundreds, so only these are worked out.
+    pub(crate) fn gates(&self) -> impl Iterator<Item = &String> {
+        self.gates.iter()
     }
 
     /// Whether `source` mentions `name`, or a variable that could.
@@ -61,16 +80,28 @@ impl Expressions {
 
     /// The value of `source`, which was compiled at load. An error quotes no value.
     pub(crate) fn eval(&self, source: &str, bindings: &Bindings<'_>) -> Result<Value, String> {
-        let program = self.programs.get(source).ok_or("the expression was never compiled")?;
+        // A document or a command line can be large, and an expression reads few of the names.
+        let read = bindings.iter().filter(|(name, _)| Self::may_read(source, name));
+        self.with_values(&read.copied().collect::<Vec<_>>(), |eval| eval(source))
+    }
+
+    /// Gives `run` a function like [`Self::eval`], for which `bindings` are converted only once.
+    pub(crate) fn with_values<T>(
+        &self,
+        bindings: &Bindings<'_>,
+        run: impl FnOnce(&mut dyn FnMut(&str) -> Result<Value, String>) -> T,
+    ) -> T {
         let arena = Arena::new();
         let mut scope = Scope::new(&self.env, &arena);
-        // A document or a command line can be large, and an expression reads few of the names.
-        for (name, value) in bindings.iter().filter(|(name, _)| Self::may_read(source, name)) {
+        for (name, value) in bindings {
             if let Some(variable) = self.variables.get(name) {
                 scope.set(*variable, to_cel(&arena, value));
             }
         }
-        to_json(&arena, scope.eval(program).map_err(|error| error.to_string())?)
+        run(&mut |source| {
+            let program = self.programs.get(source).ok_or("the expression was never compiled")?;
+            to_json(&arena, scope.eval(program).map_err(|error| error.to_string())?)
+        })
     }
 
     /// Evaluates a condition. An absent one is true.

@@ -40,8 +40,17 @@ pub(crate) struct Type {
     pub(crate) expected: Option<String>,
     /// An empty string is an error, rather than an unset field.
     pub(crate) non_empty: bool,
+    /// So is a null.
+    pub(crate) non_null: bool,
     pub(crate) meaning: Option<String>,
     pub(crate) secret: bool,
+}
+
+impl Type {
+    /// The name under which a rule file describes the flags of one of Go's types.
+    pub(crate) fn name_for_go(of: &str) -> String {
+        format!("flag.{of}")
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -56,12 +65,18 @@ pub(crate) enum Scalar {
 }
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "a map")]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a map")]
 pub(crate) struct Flag {
     pub(crate) field: Option<Path>,
     #[serde(rename = "type")]
     pub(crate) type_name: Option<String>,
     pub(crate) separator: Option<String>,
+    /// An entry of a map may be a name alone.
+    pub(crate) value_optional: bool,
+    /// What to put between the values of a repeated flag, if not the comma of a list or a map.
+    pub(crate) join_with: Option<String>,
+    /// A repeat replaces the earlier value, though that is a list or a map.
+    pub(crate) last_wins: bool,
     pub(crate) added: Option<Release>,
     pub(crate) removed: Option<Release>,
     pub(crate) advice: Option<String>,
@@ -76,6 +91,27 @@ pub(crate) struct Gate {
     pub(crate) removed: Option<Release>,
 }
 
+/// The value of a kubelet's setting that neither its file nor a flag gives.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a map")]
+pub(crate) struct DefaultValue {
+    pub(crate) value: Value,
+    /// In the file, though not in a flag, a zero or an empty string stands for the default.
+    pub(crate) zero_is_unset: bool,
+}
+
+/// A program of the control plane.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a map")]
+pub(crate) struct Program {
+    /// The field of a ClusterConfiguration that holds its arguments.
+    pub(crate) key: String,
+    /// The types of the flags that take less than their type in Go allows.
+    pub(crate) flags: BTreeMap<String, String>,
+    /// The flags that list admission plugins.
+    pub(crate) plugin_flags: Vec<String>,
+}
+
 /// Where a kind of document keeps its version, flags and kubelet settings.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a map")]
@@ -87,6 +123,8 @@ pub(crate) struct Layout {
     /// The first release whose kubeadm reads this API version.
     pub(crate) since: Option<Release>,
     pub(crate) protobuf: bool,
+    /// Its reader refuses a field that it does not know.
+    pub(crate) strict: bool,
     /// Values may be `${NAME}` or `{{ name }}`, which something else fills in later.
     pub(crate) placeholders: bool,
     pub(crate) version: Option<Path>,
@@ -99,6 +137,18 @@ pub(crate) struct Layout {
     pub(crate) extras: Option<Path>,
 }
 
+impl Layout {
+    /// Where its ClusterConfiguration is, which holds the API server's arguments.
+    pub(crate) fn cluster(&self) -> Option<Path> {
+        let [cluster @ .., _, _] = &self.other_arguments.first()?.0[..] else { return None };
+        Some(Path(cluster.into()))
+    }
+
+    pub(crate) fn joins(&self) -> bool {
+        self.kubelets.iter().any(|kubelet| kubelet.kubeadm == Some(Phase::Join))
+    }
+}
+
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase", expecting = "a map")]
 pub(crate) struct KubeletLayout {
@@ -108,6 +158,11 @@ pub(crate) struct KubeletLayout {
     pub(crate) config: Option<Path>,
     pub(crate) config_enabled: Option<Path>,
     pub(crate) shares_config: bool,
+    /// The KubeletConfiguration that lies under the document's own, and what later releases add.
+    pub(crate) defaults: Option<Value>,
+    pub(crate) defaults_from: BTreeMap<Release, Value>,
+    /// The kubelet has other settings too, which are not at hand.
+    pub(crate) partial: bool,
     pub(crate) labels: Option<Path>,
     pub(crate) taints: Option<Path>,
     /// The kubeadm phase that `at` configures.
@@ -134,6 +189,8 @@ pub(crate) enum Style {
     List,
     /// `[--max-pods=30]`
     Words,
+    /// `['--node-labels="a=b" --v=2']`, whose entries are joined and then split like a line.
+    JoinedWords,
     /// `--max-pods=30 --v=2`
     Line,
 }
@@ -154,12 +211,21 @@ pub(crate) struct Rule {
     pub(crate) reason: Option<String>,
     pub(crate) refuse: Option<String>,
     pub(crate) warn: Option<String>,
+    /// The names of the types that targets must have, or should have.
+    pub(crate) require: BTreeMap<Target, String>,
+    pub(crate) advise: BTreeMap<Target, String>,
+    /// Rendering mends the problem, or reports it itself.
+    pub(crate) unless_rendered: bool,
     pub(crate) detail: Option<String>,
     pub(crate) help: Option<String>,
     pub(crate) at: Option<Target>,
 }
 
 impl Rule {
+    pub(crate) fn has_types(&self) -> bool {
+        !self.require.is_empty() || !self.advise.is_empty()
+    }
+
     pub(crate) fn targets(&self) -> impl Iterator<Item = &Target> {
         self.set.keys().chain(self.compute.keys()).chain(&self.remove).chain(&self.tidy)
     }
@@ -181,6 +247,9 @@ pub(crate) enum Target {
     /// An entry of `--feature-gates`.
     Gate(String),
     Config(String),
+    /// A field of a kubelet's InitConfiguration or JoinConfiguration, or of a document's
+    /// ClusterConfiguration, wherever the document keeps that.
+    Kubeadm(String),
     Document(String),
 }
 
@@ -192,9 +261,10 @@ impl TryFrom<String> for Target {
             Some(("flags", name)) => Ok(Self::Flag(name.trim_start_matches('-').into())),
             Some(("gates", name)) => Ok(Self::Gate(name.into())),
             Some(("config", path)) => Ok(Self::Config(path.into())),
+            Some(("kubeadm", path)) => Ok(Self::Kubeadm(path.into())),
             Some(("document", path)) => Ok(Self::Document(path.into())),
             _ => Err(format!(
-                "`{text}` must start with `flags.`, `gates.`, `config.` or `document.`"
+                "`{text}` must start with `flags.`, `gates.`, `config.`, `kubeadm.` or `document.`"
             )),
         }
     }

@@ -8,17 +8,25 @@ use plimsoll_yaml::Document;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-use super::{Expressions, Rule, Rules, Scalar, Scope, Target, Template, Type, Versions};
-use crate::path::{self, Path};
+use super::{
+    Expressions, Flag, KUBELET, Rule, Rules, Scalar, Scope, Target, Template, Type, Versions,
+};
+use crate::{
+    path::{self, Path},
+    version::Release,
+};
 
 const FORMAT: u64 = 1;
-const SECTIONS: [&str; 12] = [
+const SECTIONS: [&str; 15] = [
     "format",
     "versions",
     "refuseUnreadable",
     "types",
     "flags",
     "gates",
+    "releases",
+    "defaults",
+    "programs",
     "documents",
     "clouds",
     "environment",
@@ -78,6 +86,9 @@ impl Rules {
             types: types.map(|(name, kind)| (name.into(), scalar(kind))).into(),
             flags: BTreeMap::new(),
             gates: BTreeMap::new(),
+            releases: BTreeMap::new(),
+            defaults: BTreeMap::new(),
+            programs: BTreeMap::new(),
             documents: BTreeMap::new(),
             clouds: BTreeMap::new(),
             environment: BTreeMap::new(),
@@ -157,7 +168,7 @@ impl Loader {
             self.type_references.extend(used.map(|name| (name.clone(), position.clone())));
             self.rules.types.insert(name, it);
         }
-        for (name, at, it) in self.table::<super::Flag>(file, "flags") {
+        for (name, at, it) in self.table::<Flag>(file, "flags") {
             self.type_references.extend(it.type_name.clone().map(|name| (name, file.at(&at))));
             self.rules.flags.insert(name.trim_start_matches('-').into(), it);
         }
@@ -167,6 +178,19 @@ impl Loader {
             }
             self.rules.gates.insert(name, it);
         }
+        for (name, at, it) in self.table(file, "releases") {
+            match Release::try_from(Value::String(name)) {
+                Ok(release) => _ = self.rules.releases.insert(release, it),
+                Err(problem) => self.problems.push(file.problem(&at, problem)),
+            }
+        }
+        for (name, _, it) in self.table(file, "defaults") {
+            self.rules.defaults.insert(name, it);
+        }
+        for (name, at, it) in self.table::<super::Program>(file, "programs") {
+            self.type_references.extend(it.flags.values().map(|name| (name.clone(), file.at(&at))));
+            self.rules.programs.insert(name, it);
+        }
         for (name, at, it) in self.table::<super::Layout>(file, "documents") {
             self.type_references.extend(it.type_name.clone().map(|name| (name, file.at(&at))));
             self.rules.documents.insert(name, it);
@@ -175,7 +199,7 @@ impl Loader {
             self.rules.clouds.insert(name, it);
         }
         for (name, at, it) in self.table(file, "environment") {
-            self.compile(file, &at, &["value"]);
+            self.compile(file, &at, &["value", "meaning", "omits"]);
             self.rules.environment.insert(name, it);
         }
     }
@@ -189,7 +213,11 @@ impl Loader {
             self.compile(file, &computed, &[target]);
         }
         let edits = rule.targets().next().is_some();
-        let actions = [edits, rule.refuse.is_some(), rule.warn.is_some()];
+        let typed = [&rule.require, &rule.advise];
+        let types = typed.iter().flat_map(|types| types.values());
+        self.type_references.extend(types.map(|name| (name.clone(), file.at(at))));
+        let [requires, advises] = typed.map(|types| !types.is_empty());
+        let actions = [edits, rule.refuse.is_some(), rule.warn.is_some(), requires, advises];
         let is_misplaced = |target: &Target| {
             matches!(target, Target::Document(_)) != (rule.scope == Scope::Document)
         };
@@ -198,11 +226,13 @@ impl Loader {
         } else if self.rule_names.contains(&rule.name) {
             "another rule has this name"
         } else if actions.iter().filter(|action| **action).count() != 1 {
-            "a rule does one thing: `refuse`, `warn`, or edits (`set`, `compute`, `remove`, `tidy`)"
+            "a rule does one thing: `refuse`, `warn`, `require`, `advise`, or edits (`set`, `compute`, `remove`, `tidy`)"
         } else if edits && rule.reason.is_none() {
             "a rule that edits needs a `reason`"
         } else if rule.targets().any(is_misplaced) {
             "rules of `scope: document` edit `document.` targets, and no other rule does"
+        } else if rule.targets().any(|target| matches!(target, Target::Kubeadm(_))) {
+            "a `kubeadm.` target cannot be edited"
         } else if rule.tidy.iter().any(|target| !matches!(target, Target::Flag(_))) {
             "only flags can be tidied"
         } else {
@@ -297,7 +327,25 @@ impl Loader {
         T::deserialize(value).map_err(problem).ok()
     }
 
+    /// Gives each of the kubelet's flags that only a release's table has the type that it has there.
+    fn add_derived_flags(&mut self) {
+        let Rules { releases, flags, types, .. } = &mut self.rules;
+        let kubelets = releases.values().rev().filter_map(|table| table.programs.get(KUBELET));
+        for (of, names) in kubelets.flat_map(|kubelet| &kubelet.flags) {
+            let type_name = Some(Type::name_for_go(of)).filter(|name| types.contains_key(name));
+            for name in names.iter() {
+                if !flags.contains_key(name) {
+                    flags.insert(
+                        name.into(),
+                        Flag { type_name: type_name.clone(), ..Flag::default() },
+                    );
+                }
+            }
+        }
+    }
+
     fn finish(mut self) -> Result<Rules, Vec<Diagnostic>> {
+        self.add_derived_flags();
         while let Some((name, at)) = self.type_references.pop() {
             if self.rules.types.contains_key(&name) {
                 continue;

@@ -4,6 +4,7 @@ mod environment;
 mod expressions;
 mod format;
 mod load;
+mod releases;
 mod template;
 
 use std::{collections::BTreeMap, sync::LazyLock};
@@ -15,9 +16,10 @@ pub(crate) use self::{
     environment::*,
     expressions::{Bindings, Expressions},
     format::*,
+    releases::{KUBELET, Presence, ReleaseTable, Stage},
     template::*,
 };
-use crate::path::Path;
+use crate::{path::Path, version::Release};
 
 /// The type of a kubelet's own file.
 pub(crate) const KUBELET_TYPE: &str = "KubeletConfiguration";
@@ -32,6 +34,9 @@ pub(crate) struct Rules {
     pub(crate) types: BTreeMap<String, Type>,
     pub(crate) flags: BTreeMap<String, Flag>,
     pub(crate) gates: BTreeMap<String, Gate>,
+    pub(crate) releases: BTreeMap<Release, ReleaseTable>,
+    pub(crate) defaults: BTreeMap<String, DefaultValue>,
+    pub(crate) programs: BTreeMap<String, Program>,
     pub(crate) documents: BTreeMap<String, Layout>,
     pub(crate) clouds: BTreeMap<String, Cloud>,
     pub(crate) environment: BTreeMap<String, Variable>,
@@ -62,11 +67,6 @@ impl Rules {
             (None, Some(field)) => self.field_type(field),
             (None, None) => self.types.get("string"),
         }
-    }
-
-    /// Whether an unknown flag or field is refused, rather than kept with a warning.
-    pub(crate) fn is_strict(&self) -> bool {
-        self.settings["unknown"] == "refuse"
     }
 }
 

@@ -1,16 +1,21 @@
 //! The real kubelet, kubeadm and cloud-init take what `plimsoll node` prints.
 //!
-//! Each runs as nobody in namespaces of its own, with no network and no container runtime.
+//! Each runs as nobody in namespaces of its own, with no network.
+
+mod confined;
+mod derive;
+mod differential;
+mod generate;
 
 use std::{
-    env,
-    os::unix::fs::{MetadataExt, PermissionsExt},
+    env, fs,
     path::{Path, PathBuf},
     process::Command,
 };
 
 use serde_json::json;
 
+use self::confined::{Confined, program};
 use crate::{
     node::AKS,
     node_render::{HOSTILE, join_flags},
@@ -32,44 +37,28 @@ authentication: {webhook: {enabled: false}}
 authorization: {mode: AlwaysAllow}
 ";
 
-fn program(name: &str) -> PathBuf {
-    let path = env::var_os("PATH").unwrap_or_default();
-    let found = env::split_paths(&path).map(|folder| folder.join(name)).find(|it| it.is_file());
-    found.unwrap_or_else(|| panic!("`{name}` is not on the path; run the tests with `./dev test`"))
+/// The module's folder of rules.
+fn base() -> PathBuf {
+    repository("policies/node/base").into()
 }
 
-/// The kubelet on the path, and those that `PLIMSOLL_KUBELETS` lists.
-fn kubelets() -> Vec<PathBuf> {
-    let others = env::var("PLIMSOLL_KUBELETS").unwrap_or_default();
-    others.split_whitespace().map(PathBuf::from).chain([program("kubelet")]).collect()
+/// The folders of Kubernetes' programs that `PLIMSOLL_RELEASES` lists, or else that on the path.
+fn releases() -> Vec<PathBuf> {
+    match env::var("PLIMSOLL_RELEASES") {
+        Ok(folders) => folders.lines().map(PathBuf::from).collect(),
+        Err(_) => vec![program("kubelet").with_file_name("")],
+    }
 }
 
-/// Whether `program ARGUMENTS` succeeds, and all that it prints. A shell reads `arguments`.
-fn confined(shell: &Shell, program: &Path, arguments: &str) -> (bool, String) {
-    std::fs::set_permissions(shell.path(""), std::fs::Permissions::from_mode(0o755)).unwrap();
-    let is_root = shell.path("").metadata().unwrap().uid() == 0;
-    let nobody = if is_root { "setpriv --reuid=65534 --regid=65534 --clear-groups" } else { "" };
-    let inner = format!(
-        "for d in /run /var/lib /var/log; do mount -n -t tmpfs none $d || exit; done; \
-         exec /proc/self/fd/3 {arguments}"
-    );
-    // The program is run by file descriptor, since the user `nobody` may not reach its folder.
-    let outer = format!(
-        r#"exec timeout 60 {nobody} unshare -UrmpfuinC --mount-proc --kill-child sh -c "$1" 3<"$2" 2>&1"#
-    );
-    let mut command = Command::new("sh");
-    let output = command
-        .args(["-c", &outer, "sh", &inner])
-        .arg(program)
-        .current_dir(shell.path(""))
-        .output()
-        .unwrap();
-    (output.status.success(), String::from_utf8_lossy(&output.stdout).into())
+/// All that the kubelet in `folder` prints. A shell reads `arguments`.
+fn kubelet(shell: &Shell, folder: &Path, arguments: &str) -> String {
+    let (script, kubelet) = (format!("exec timeout 60 \"$1\" {arguments}"), folder.join("kubelet"));
+    Confined::script(&shell.path(""), &script, [&kubelet; 2], &[""; 0]).finish(&[]).1
 }
 
-fn version(shell: &Shell, kubelet: &Path) -> String {
-    let (_, text) = confined(shell, kubelet, "--version");
-    text.split_whitespace().last().unwrap().into()
+fn version(shell: &Shell, folder: &Path) -> String {
+    let text = kubelet(shell, folder, "--version");
+    text.split_whitespace().last().unwrap().split(['-', '+']).next().unwrap().into()
 }
 
 fn table(name: &str) -> serde_json::Map<String, serde_json::Value> {
@@ -103,10 +92,10 @@ fn kubelets_take_the_flags_and_files_that_they_rejected() {
         ("stale.yaml", &stale_file),
         ("flags", &stale_flags),
     ]);
-    for kubelet in kubelets() {
-        let version = version(&shell, &kubelet);
+    for folder in releases() {
+        let version = version(&shell, &folder);
         let says = |arguments: &str, text: &str| {
-            let (_, output) = confined(&shell, &kubelet, arguments);
+            let output = kubelet(&shell, &folder, arguments);
             assert!(output.contains(text), "{version} {arguments}:\n{output}");
             assert!(!output.contains("lenient decoding"), "{version}:\n{output}");
         };
@@ -125,37 +114,18 @@ fn kubelets_take_the_flags_and_files_that_they_rejected() {
     }
 }
 
+/// `./dev node-tables` runs this with `PLIMSOLL_UPDATE=1`.
 #[test]
-fn the_tables_know_what_the_kubelets_list() {
-    let (shell, flags, gates) = (Shell::with(&[]), table("flags"), table("gates"));
-    for kubelet in kubelets() {
-        let (version, (_, help)) =
-            (version(&shell, &kubelet), confined(&shell, &kubelet, "--help"));
-        let is_gone = |entry: &serde_json::Value| {
-            entry["removed"].as_str().is_some_and(|it| it <= &version[1..5])
-        };
-        let (mut seen_flags, mut seen_gates) = (0, 0);
-        for line in help.lines() {
-            let word =
-                line.split_whitespace().find(|word| !word.ends_with(',')).unwrap_or_default();
-            if let Some(name) = word
-                .strip_prefix("--")
-                .filter(|it| !["help", "version"].contains(it) && line.starts_with("  "))
-            {
-                assert!(
-                    flags.get(name).is_some_and(|flag| !is_gone(flag)),
-                    "{version} has --{name}"
-                );
-                seen_flags += 1;
-            } else if let Some(name) = word.strip_suffix("=true|false") {
-                assert!(
-                    gates.get(name).is_some_and(|gate| !is_gone(gate)),
-                    "{version} has the gate {name}"
-                );
-                seen_gates += 1;
-            }
+fn the_node_tables_are_those_of_the_binaries() {
+    let scratch = Shell::with(&[]);
+    for folder in releases() {
+        let (name, table) = derive::table(&base(), &folder, &scratch.path(""));
+        if env::var_os("PLIMSOLL_UPDATE").is_some() {
+            fs::write(base().join(&name), &table).unwrap();
         }
-        assert!(seen_flags > 100 && seen_gates > 50, "{help}");
+        let stored = fs::read_to_string(base().join(&name)).unwrap_or_default();
+        let difference = table.lines().zip(stored.lines()).find(|(a, b)| a != b);
+        assert!(table == stored, "`{name}` is stale; set PLIMSOLL_UPDATE=1: {difference:?}");
     }
 }
 
@@ -167,7 +137,8 @@ fn kubeadm_validates_what_it_rejected_and_what_is_rendered() {
         token: abcdef.0123456789abcdef\n    unsafeSkipCAVerification: true\n";
     let shell = Shell::with(&[("join.yaml", join), ("aks.json", AKS), ("kubelet.yaml", HARMLESS)]);
     let validate = |file: &str| {
-        confined(&shell, &program("kubeadm"), &format!("config validate --config {file}"))
+        let arguments = ["config", "validate", "--config", file];
+        Confined::with_route(&shell.path(""), &program("kubeadm"), &arguments).finish(&[])
     };
     let (valid, output) = validate("join.yaml");
     assert!(!valid && output.contains("kubeletExtraArgs"), "{output}");
