@@ -4,6 +4,7 @@
 
 mod charts;
 mod installing;
+mod joining;
 mod restarts;
 mod support;
 mod traffic;

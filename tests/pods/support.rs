@@ -3,7 +3,8 @@
 use std::{fs, path::Path, process::Command};
 
 use plimsoll_harness::{
-    CriticalPods, PodCluster, await_value, copy, is_isolated, rerun_isolated, succeed,
+    ControlPlane, CriticalPods, NewMachine, PodCluster, await_value, copy, is_isolated,
+    rerun_isolated, succeed,
 };
 use serde_json::{Value, json};
 
@@ -15,13 +16,25 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 ///
 /// `body` must be a closure written directly in the test, whose name is taken from it.
 pub(crate) fn with_cluster(critical: CriticalPods, body: impl FnOnce(&PodCluster)) {
-    if !is_isolated() {
-        let path = std::any::type_name_of_val(&body).trim_end_matches("::{{closure}}");
-        return rerun_isolated(path.trim_start_matches("pods::"), furnish);
+    isolated(std::any::type_name_of_val(&body), || {
+        let cluster = PodCluster::start(critical);
+        push_image(&cluster, VERSION);
+        body(&cluster);
+    });
+}
+
+/// Gives `body` a cluster without nodes, and a machine that has yet to boot. It must be a closure
+/// as for [`with_cluster`].
+pub(crate) fn with_new_machine(body: impl FnOnce(&NewMachine)) {
+    isolated(std::any::type_name_of_val(&body), || body(&NewMachine::start()));
+}
+
+/// Runs `body` in a second run of the test that has the closure called `closure`.
+fn isolated(closure: &str, body: impl FnOnce()) {
+    if is_isolated() {
+        return body();
     }
-    let cluster = PodCluster::start(critical);
-    push_image(&cluster, VERSION);
-    body(&cluster);
+    rerun_isolated(closure.trim_end_matches("::{{closure}}").trim_start_matches("pods::"), furnish);
 }
 
 /// Packages the binary, and unpacks the archive and the image as a user would.
@@ -40,8 +53,10 @@ fn furnish(kit: &Path) {
     fs::remove_dir_all(dist).unwrap();
     for (from, to) in [
         ("deploy/helm", "chart"),
+        ("deploy/rbac", "rbac"),
         ("tests/charts/store", "store"),
         ("tests/frozen/24ed525", "release"),
+        ("tests/pods/pool.yaml", "pool.yaml"),
         ("tests/pods/rules.yaml", "rules.yaml"),
     ] {
         copy(&root.join(from), &kit.join(to));
@@ -59,7 +74,7 @@ pub(crate) fn push_image(cluster: &PodCluster, tag: &str) {
 
 /// Runs a command line as an administrator. It must exit with `code`; returns all of its output.
 #[track_caller]
-pub(crate) fn run(cluster: &PodCluster, line: &str, code: i32) -> String {
+pub(crate) fn run(cluster: &ControlPlane, line: &str, code: i32) -> String {
     let mut words = line.split_whitespace();
     let program = words.next().unwrap().replace("plimsoll", "archive/bin/plimsoll");
     let kubectl = cluster.kubectl();
@@ -91,7 +106,7 @@ pub(crate) fn module_path(name: &str) -> String {
 
 /// Applies a Module, and waits until it is in effect.
 #[track_caller]
-pub(crate) fn declare(cluster: &PodCluster, name: &str, spec: Value) {
+pub(crate) fn declare(cluster: &ControlPlane, name: &str, spec: Value) {
     cluster.apply(&json!({"apiVersion": "plimsoll.dev/v1alpha1", "kind": "Module", "metadata": {"name": name}, "spec": spec}));
     cluster.await_condition(&module_path(name), "Ready", "Active");
 }

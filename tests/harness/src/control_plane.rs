@@ -36,7 +36,7 @@ impl ControlPlane {
     /// Starts a control plane, which ends when it is dropped.
     pub fn start() -> Self {
         let this = Self::bare();
-        this.admit_operator();
+        this.admit_operator(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../deploy/rbac"));
         this
     }
 
@@ -82,8 +82,8 @@ impl ControlPlane {
         servers.insert(place, (program, flags, new));
     }
 
-    fn admit_operator(&self) {
-        let rbac = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../deploy/rbac");
+    /// Applies the operator's roles, which are in the folder `rbac`, and logs it in.
+    pub fn admit_operator(&self, rbac: &Path) {
         // The other files' roles are in the namespace that this one creates.
         let mut apply = self.kubectl();
         apply
@@ -103,7 +103,7 @@ impl ControlPlane {
         self.folder().join("operator.kubeconfig")
     }
 
-    fn folder(&self) -> &Path {
+    pub(crate) fn folder(&self) -> &Path {
         self.files.folder.path()
     }
 

@@ -21,7 +21,7 @@ const INSIDE: &str = "PLIMSOLL_TEST_IS_ISOLATED";
 const FIRST_ID: u32 = 1_900_000_000;
 /// Every wait inside has a limit of its own. This one is for a command that hangs.
 const LIMIT: Duration = Duration::from_secs(900);
-const TOOLS: [&str; 10] = [
+const TOOLS: [&str; 11] = [
     "crane",
     "etcd",
     "helm",
@@ -29,6 +29,7 @@ const TOOLS: [&str; 10] = [
     "kube-controller-manager",
     "kube-proxy",
     "kube-scheduler",
+    "kubeadm",
     "kubectl",
     "kubelet",
     "oras",
@@ -113,6 +114,7 @@ fn assemble(furnish: fn(&Path)) -> Scratch {
     for tool in TOOLS {
         copy(&program(tool), &kit.path().join("bin").join(tool));
     }
+    copy_cloud_init(kit.path());
     copy(&env::current_exe().unwrap(), &kit.path().join("test"));
     furnish(kit.path());
     if rustix::process::geteuid().is_root() {
@@ -121,6 +123,26 @@ fn assemble(furnish: fn(&Path)) -> Scratch {
         );
     }
     kit
+}
+
+/// Copies cloud-init, and a Python with the libraries that it loads, to the kit's `python/`.
+fn copy_cloud_init(kit: &Path) {
+    const LIBRARIES: [&str; 9] = [
+        "libbz2", "libcrypt", "libexpat", "libffi", "liblzma", "libssl", "libuuid", "libyaml",
+        "libz.",
+    ];
+    let (python, to) = (program("python3"), kit.join("python"));
+    let unpacked = python.with_file_name("../share/cloud-init/usr/lib/python3/dist-packages");
+    assert!(unpacked.exists(), "there is no {unpacked:?}; `./dev test` unpacks cloud-init there");
+    copy(&unpacked, &to.join("cloud-init"));
+    copy(&python, &to.join("bin/python3"));
+    for entry in fs::read_dir(python.with_file_name("../lib")).unwrap().flatten() {
+        let name = entry.file_name().to_string_lossy().into_owned();
+        let is_library = name.contains(".so.") && LIBRARIES.iter().any(|it| name.starts_with(it));
+        if is_library || (name.starts_with("python3") && entry.file_type().unwrap().is_dir()) {
+            copy(&entry.path(), &to.join("lib").join(name));
+        }
+    }
 }
 
 /// A process in a user namespace with a whole range of ids, so that Pods can run as any user.

@@ -11,7 +11,7 @@ use crate::{ControlPlane, KIT, Process, Registry, Scratch, is_isolated, succeed}
 
 const NODE: &str = "only";
 /// The node's address, which is also the API server's.
-const ADDRESS: &str = "10.200.0.1";
+pub(crate) const ADDRESS: &str = "10.200.0.1";
 const PODS: &str = "10.201.0.0/24";
 /// The first address of the control plane's range for Services.
 const KUBERNETES: &str = "10.96.0.1";
@@ -38,24 +38,30 @@ pub struct PodCluster {
 }
 
 /// Runs a line of words, which must succeed.
-fn run(line: &str) -> String {
+pub(crate) fn run(line: &str) -> String {
     let mut words = line.split_whitespace();
     succeed(Command::new(words.next().unwrap()).args(words))
+}
+
+/// Gives the isolated machine a network, and starts a container runtime with its registry.
+pub(crate) fn start_machine() -> (Scratch, Registry, Process) {
+    assert!(is_isolated(), "a node would reconfigure this machine");
+    run("ip link set lo up");
+    // Services need some route before kube-proxy's rules see their packets.
+    run("ip link add uplink up type bridge");
+    run(&format!("ip address add {ADDRESS}/24 dev uplink"));
+    run("ip route add default dev uplink");
+
+    let (files, registry) = (Scratch::default(), Registry::start());
+    push_pause_image(&files, &registry);
+    let runtime = containerd(&files, &registry);
+    (files, registry, runtime)
 }
 
 impl PodCluster {
     /// Starts a cluster, and waits until its node takes Pods. Only an isolated test may call this.
     pub fn start(critical: CriticalPods) -> Self {
-        assert!(is_isolated(), "a node would reconfigure this machine");
-        run("ip link set lo up");
-        // Services need some route before kube-proxy's rules see their packets.
-        run("ip link add uplink up type bridge");
-        run(&format!("ip address add {ADDRESS}/24 dev uplink"));
-        run("ip route add default dev uplink");
-
-        let (files, registry) = (Scratch::default(), Registry::start());
-        push_pause_image(&files, &registry);
-        let runtime = containerd(&files, &registry);
+        let (files, registry, runtime) = start_machine();
         let admission = files.write("admission.json", admission(critical).to_string());
         let flags = format!(
             "--advertise-address {ADDRESS} --admission-control-config-file {}",
@@ -176,13 +182,15 @@ fn containerd(files: &Scratch, registry: &Registry) -> Process {
     process
 }
 
-fn kubelet() -> Value {
+/// What a kubelet needs in a user namespace.
+pub(crate) fn kubelet() -> Value {
     json!({
         "apiVersion": "kubelet.config.k8s.io/v1beta1",
         "kind": "KubeletConfiguration",
         "featureGates": {"KubeletInUserNamespace": true},
         "cgroupsPerQOS": false,
-        "enforceNodeAllocatable": [],
+        // kubeadm would drop an empty list.
+        "enforceNodeAllocatable": ["none"],
         "makeIPTablesUtilChains": false,
         "volumePluginDir": "/var/lib/kubelet/volume-plugins",
         // The machine's swap, disks and name servers must not affect the test.
