@@ -12,6 +12,31 @@ use plimsoll_manifests::Skipped;
 /// The rule under which input that cannot be read is reported.
 const INPUT_RULE: &str = "plimsoll/input";
 
+/// The `-o` of a command that has a report for CI.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Format {
+    /// A line for each finding, and for manifests, source snippets for the first of them
+    #[default]
+    Text,
+    /// Only the lines
+    Short,
+    /// One result for each object or pool
+    Json,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    /// JUnit XML, with a test case for each object or pool
+    Junit,
+    /// Annotations for GitHub Actions
+    Github,
+}
+
+impl Format {
+    /// Whether a command that prints no report has this format too.
+    pub(crate) fn is_basic(self) -> bool {
+        matches!(self, Self::Text | Self::Json)
+    }
+}
+
 /// What a run has to say besides its results.
 #[derive(Clone, Copy)]
 pub(crate) struct Run<'a> {

@@ -17,9 +17,10 @@ use plimsoll_engine::{
 use plimsoll_manifests::{Reason, Skipped};
 use plimsoll_runtime::Kind;
 
-use self::{baseline::BaselineFlags, input::RepositoryFlags, report::Format};
+use self::{baseline::BaselineFlags, input::RepositoryFlags};
 use crate::{
     Result,
+    ci::Format,
     flags::{self, SettingsFlags, request::RequestFlags},
     output::{self, Level, count},
 };

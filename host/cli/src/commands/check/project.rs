@@ -17,8 +17,8 @@ use plimsoll_manifests::{STDIN, paths, read_file};
 use plimsoll_yaml::{Field, Labels};
 use serde_json::Value;
 
-use super::report::{self, Format};
-use crate::{Error, Result};
+use super::report;
+use crate::{Error, Result, ci::Format};
 
 const NAMES: [&str; 2] = [".plimsoll.yaml", ".plimsoll.yml"];
 const VERSION: u64 = 1;

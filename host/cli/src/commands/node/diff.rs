@@ -6,9 +6,9 @@ use plimsoll_contract::node::{self, Difference};
 
 use super::{
     flags::{FILE_HELP, NodeFlags, print_problems, status},
-    fleet::{FleetFlags, Format},
+    fleet::FleetFlags,
 };
-use crate::{Error, Result, output};
+use crate::{Error, Result, ci::Format, output};
 
 /// Compare two configurations by meaning, or show what an upgrade would change in one
 #[derive(clap::Args)]
@@ -39,7 +39,7 @@ pub(crate) struct Diff {
 impl Diff {
     pub(super) fn run(self) -> Result {
         let paths: Vec<_> = [self.first].into_iter().chain(self.second).collect();
-        let is_fleet = self.output.is_for_fleets() || paths.iter().any(|path| path.is_dir());
+        let is_fleet = !self.output.is_basic() || paths.iter().any(|path| path.is_dir());
         match (&self.to_version, is_fleet) {
             (Some(version), true) => {
                 return self.fleet.check(&paths, &self.common, Some(version), self.output);

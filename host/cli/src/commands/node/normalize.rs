@@ -6,9 +6,9 @@ use plimsoll_contract::node::Answer;
 
 use super::{
     flags::{FILE_HELP, NodeFlags, print_problems, status},
-    fleet::{FleetFlags, Format},
+    fleet::FleetFlags,
 };
-use crate::{Error, Result, output};
+use crate::{Error, Result, ci::Format, output};
 
 /// Print a configuration as its Kubernetes version needs it, and list the changes on stderr
 #[derive(clap::Args)]
@@ -34,7 +34,7 @@ pub(crate) struct Normalize {
 
 impl Normalize {
     pub(super) fn run(self) -> Result {
-        if self.output.is_for_fleets() || !matches!(&self.paths[..], [file] if !file.is_dir()) {
+        if !self.output.is_basic() || !matches!(&self.paths[..], [file] if !file.is_dir()) {
             if !self.check {
                 let help = "add `--check` for a report on a folder or several files, or for CI";
                 return Err(Error::with_help(

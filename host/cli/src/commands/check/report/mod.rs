@@ -11,26 +11,9 @@ use plimsoll_engine::{Repository, admission::CheckReport};
 pub(crate) use self::entry::print_faults;
 use crate::{
     Error, Result,
-    ci::{Run, github, junit, sarif},
+    ci::{Format, Run, github, junit, sarif},
     output,
 };
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub(super) enum Format {
-    /// A line for each finding, and source snippets for the first of them
-    #[default]
-    Text,
-    /// Only the lines
-    Short,
-    /// One result for each object
-    Json,
-    /// SARIF 2.1.0, for code scanning
-    Sarif,
-    /// JUnit XML, with a test case for each object
-    Junit,
-    /// Annotations for GitHub Actions
-    Github,
-}
 
 pub(super) fn print(report: &CheckReport<'_>, input: &Repository, format: Format) -> Result<()> {
     let run = Run { problems: &report.problems, notes: &report.notes, skipped: &report.skipped };

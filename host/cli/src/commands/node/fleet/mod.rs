@@ -15,11 +15,11 @@ use std::path::PathBuf;
 use plimsoll_contract::{Diagnostic, node::Request};
 use plimsoll_manifests::Listing;
 
-pub(super) use self::print::Format;
 use self::{report::Report, survey::Survey};
 use super::flags::NodeFlags;
 use crate::{
     Result,
+    ci::Format,
     commands::check::{input::excluded, print_skipped},
     output,
 };

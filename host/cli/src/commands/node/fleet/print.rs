@@ -7,34 +7,10 @@ use plimsoll_contract::{Position, node::Change};
 use super::report::{PoolReport, Report, Stage, Staged, Verdict};
 use crate::{
     Result,
-    ci::{Annotation, Case, Failure, Run, github, junit, sarif, without_position},
+    ci::{Annotation, Case, Failure, Format, Run, github, junit, sarif, without_position},
     commands::check::report::text::line,
     output::{self, Level},
 };
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum Format {
-    /// For people
-    #[default]
-    Text,
-    /// A line for each finding, and none for a pool that is ready
-    Short,
-    /// One JSON object
-    Json,
-    /// SARIF 2.1.0, for code scanning
-    Sarif,
-    /// JUnit XML, with a test case for each pool
-    Junit,
-    /// Annotations for GitHub Actions
-    Github,
-}
-
-impl Format {
-    /// Whether only the report on pools has this format.
-    pub(crate) fn is_for_fleets(self) -> bool {
-        !matches!(self, Self::Text | Self::Json)
-    }
-}
 
 pub(super) fn print(report: &Report, format: Format) -> Result<()> {
     let run = Run { problems: &report.problems, notes: &report.notes, skipped: &report.skipped };
