@@ -8,6 +8,7 @@
 //! ```
 
 mod diff;
+mod discarded;
 mod flags;
 mod input;
 mod kubelet;

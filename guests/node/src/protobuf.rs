@@ -10,6 +10,9 @@ use crate::{
     types::is_text,
 };
 
+/// The type that says which fields of the kubelet's file a message holds.
+pub(crate) const KUBELET_TYPE: &str = "ProtobufKubeletConfiguration";
+
 /// `imageGCHighThresholdPercent` is `image_gc_high_threshold_percent`.
 pub(crate) fn snake(name: &str) -> String {
     let letters: Vec<char> = name.chars().collect();
@@ -97,6 +100,11 @@ pub(crate) fn canonicalize(
             match (&of.prefix, member, whole) {
                 (Some(prefix), Some(member), _) => *value = format!("{prefix}{member}").into(),
                 (None, _, Some(whole)) if of.scalar == Scalar::Integer => *value = whole.into(),
+                (None, ..) if of.scalar == Scalar::Number && value.is_string() => {
+                    if let Some(number) = number.filter(|it| it.is_finite()) {
+                        *value = whole.map_or(number.into(), Value::from);
+                    }
+                }
                 _ => {}
             }
         }
@@ -132,4 +140,22 @@ pub(crate) fn prune(rules: &Rules, of: &Type, value: &mut Value) {
         prune(rules, of, value);
         !(is_text(of) && value == "")
     });
+}
+
+/// Leaves what protobuf's writer would give for `value`, which must use the declared names: only
+/// the message's fields, under their JSON names, and without the values that mean "unset".
+pub(crate) fn as_written(rules: &Rules, of: &Type, value: &mut Value) {
+    let (Some(fields), Some(map)) = (&of.fields, value.as_object_mut()) else { return };
+    for (key, mut value) in std::mem::take(map) {
+        let Some(field) = fields.get(&key).map(|name| rules.type_named(name)) else { continue };
+        as_written(rules, field, &mut value);
+        let is_unset = match field.scalar {
+            Scalar::Boolean => value == false,
+            Scalar::Integer => value == 0,
+            _ => value.as_array().is_some_and(Vec::is_empty),
+        };
+        if !is_unset {
+            map.insert(of.json_names.get(&key).cloned().unwrap_or(key), value);
+        }
+    }
 }

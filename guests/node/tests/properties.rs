@@ -12,7 +12,7 @@ use plimsoll_sdk::{
 };
 use serde_json::{Map, Value, json};
 
-use self::support::{call, module};
+use self::support::{call, module_with};
 
 const SEEDS: u64 = 60;
 
@@ -50,6 +50,11 @@ const NAMES: &[(&str, &str)] = &[
     ("streaming_connection_idle_timeout", "streamingConnectionIdleTimeout"),
     ("vm_type", "vmType"),
 ];
+
+/// The generated inputs have unknown flags and gates, which are refused by default.
+fn module(name: &str) -> Node {
+    module_with(name, &json!({"unknown": "warn"}))
+}
 
 /// The normalized text and the number of changes, unless it is refused.
 fn normalize(node: &Node, version: &str, text: &str) -> Option<(String, usize)> {

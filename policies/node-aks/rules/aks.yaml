@@ -29,6 +29,12 @@ variables:
        ['cluster_config.cluster_network_config.route_table', document.?cluster_config.?cluster_network_config.?route_table],
        ['api_server_config.api_server_name', document.?api_server_config.?api_server_name]]
       .filter(it, it[1].orValue('') == '').map(it, it[0])
+  - name: unsizedDnsOverrides
+    expression: >-
+      ['vnet_dns_overrides', 'kube_dns_overrides'].map(side, variables.aksLocalDns[?side].orValue({}).transformList(domain, it,
+        !has(it.max_concurrent) || !has(it.cache_duration_in_seconds)
+          || it.?serve_stale.orValue('') in ['Verify', 'Immediate'] && !has(it.serve_stale_duration_in_seconds),
+        side + '[' + domain + ']')).flatten()
 
 rules:
   - name: aks-json
@@ -79,6 +85,37 @@ rules:
     when: settings.requiredFields && size(variables.missing) > 0
     refuse: required fields are missing
     detail: variables.missing
+
+  # The next four are about the files that aks-node-controller writes from the message.
+  - name: aks-file-kind
+    kinds: [AKSNodeConfig]
+    when: configEnabled && !(has(config.kind) && has(config.apiVersion))
+    warn: the node writes the kubelet's file with no `kind` or no `apiVersion`, and the kubelet cannot read it
+    help: "give `kubelet_config_file_config` `kind: KubeletConfiguration` and `api_version: kubelet.config.k8s.io/v1beta1`"
+
+  - name: aks-file-cache-times
+    kinds: [AKSNodeConfig]
+    when: >-
+      configEnabled && (has(config.?authentication.webhook.cacheTTL)
+        || has(config.?authorization.webhook.cacheAuthorizedTTL) || has(config.?authorization.webhook.cacheUnauthorizedTTL))
+    warn: the node writes a webhook's cache times under names that the kubelet ignores
+    help: use `--authentication-token-webhook-cache-ttl` and `--authorization-webhook-cache-{authorized,unauthorized}-ttl`
+
+  - name: aks-file-webhook-off
+    kinds: [AKSNodeConfig]
+    when: configEnabled && config.?authentication.webhook.enabled.orValue(true) == false && !('authentication-token-webhook' in flags)
+    warn: the node leaves this `false` out of the kubelet's file, so webhook authentication stays on
+    help: use `--authentication-token-webhook=false`
+    at: config.authentication.webhook.enabled
+
+  - name: aks-local-dns-numbers
+    scope: document
+    kinds: [AKSNodeConfig]
+    when: size(variables.unsizedDnsOverrides) > 0
+    warn: the node writes `<nil>` into its Corefile for a number that these overrides lack
+    detail: variables.unsizedDnsOverrides
+    help: set `max_concurrent`, `cache_duration_in_seconds` and, with `serve_stale`, `serve_stale_duration_in_seconds`
+    at: document.local_dns_profile
 
   - name: aks-dockershim-flags
     remove:

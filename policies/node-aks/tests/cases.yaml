@@ -33,6 +33,7 @@ cases:
   - name: drops dockershim flags
     input: {version: v1, kubernetes_version: "v1.24.1", kubelet_config: {enable_kubelet_config_file: true, kubelet_flags: {--network-plugin: cni, --v: "2"}}}
     expect:
+      warning: no `kind`
       output: {version: v1, kubernetes_version: "v1.24.1", kubelet_config: {enable_kubelet_config_file: true, kubelet_flags: {--v: "2"}}}
 
   - name: turns the rotation gate on for the flag
@@ -53,6 +54,7 @@ cases:
   - name: drops dynamic configuration and keeps accelerator metrics on 1.24
     input: {version: v1, kubernetes_version: "1.24.0", kubelet_config: {enable_kubelet_config_file: true, kubelet_flags: {--feature-gates: "DynamicKubeletConfig=true"}}}
     expect:
+      warning: no `kind`
       output: {version: v1, kubernetes_version: "1.24.0", kubelet_config: {enable_kubelet_config_file: true, kubelet_flags: {--feature-gates: "DisableAcceleratorUsageMetrics=false"}}}
 
   - name: turns dynamic configuration off before 1.24
@@ -79,6 +81,7 @@ cases:
   - name: keeps the cgroups in the file when the file enforces both
     input: {version: v1, kubernetes_version: "1.33", kubelet_config: {enable_kubelet_config_file: true, kubelet_flags: {--kube-reserved-cgroup: /a}, kubelet_config_file_config: {enforce_node_allocatable: [kube-reserved, system-reserved]}}}
     expect:
+      warning: no `kind`
       output: {version: v1, kubernetes_version: "1.33", kubelet_config: {enable_kubelet_config_file: true, kubelet_flags: {}, kubelet_config_file_config: {enforce_node_allocatable: [kube-reserved, system-reserved], kube_reserved_cgroup: /kubereserved.slice, system_reserved_cgroup: /system.slice}}}
 
   - name: clears cgroups that nothing enforces
@@ -148,4 +151,4 @@ cases:
   - name: renders the kubelet's own spelling
     format: kubelet-config
     input: {version: v1, kubernetes_version: "1.33", kubelet_config: {enable_kubelet_config_file: true, kubelet_config_file_config: {clusterDNS: [10.0.0.10], maxPods: "30", authentication: {webhook: {cacheTtl: 2m}}}}}
-    expect: {output: {apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, clusterDNS: [10.0.0.10], maxPods: 30, authentication: {webhook: {cacheTTL: 2m}}}}
+    expect: {warning: names that the kubelet ignores, output: {apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, clusterDNS: [10.0.0.10], maxPods: 30, authentication: {webhook: {cacheTTL: 2m}}}}

@@ -1,23 +1,27 @@
 //! Compares configurations by their effect on a node.
 
 mod environment;
+mod features;
+mod variables;
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use plimsoll_sdk::{
     Diagnostic,
-    node::{Diff, Difference},
+    node::{Change, Diff, Difference},
 };
 use serde_json::{Value, json};
 
 use crate::{
+    discarded,
     flags::{self, Flags},
-    input::Input,
+    input::{Input, ObjectPath},
     kubelet::{self, Kubelet},
     normalize::{self, Options},
     path::Path,
     report::{self, Report},
     rules::{Content, KUBELET_TYPE, Rules, Type},
+    types::Problem,
     version::Version,
 };
 
@@ -33,9 +37,19 @@ struct Entry {
     is_default: bool,
 }
 
+impl Entry {
+    fn hidden(name: &str, canonical: Value) -> Self {
+        let name = if report::may_show(name) { name } else { "(hidden)" };
+        Self { name: name.into(), canonical, shown: None, is_default: false }
+    }
+}
+
+/// An input's settings, by a key that is equal for all the ways to write one.
+type Entries = BTreeMap<String, Entry>;
+
 struct Settings<'r> {
     rules: &'r Rules,
-    entries: BTreeMap<String, Entry>,
+    entries: Entries,
     /// A prefix for the keys and names of the entries being added.
     prefix: String,
 }
@@ -71,11 +85,40 @@ pub(crate) fn run<'r>(
                     normalize::run(rules, input, &options(version), report)?;
                 }
             }
-            report.details.changes.clear();
-            report.details.differences = compare(rules, first, second, report);
+            let changes = std::mem::take(&mut report.details.changes);
+            let mut found = if first.is_environment() || second.is_environment() {
+                warn_of_legacy_inputs(rules, [first, second], changes, report);
+                environment::compare(rules, [first, second], report)
+            } else {
+                compare(rules, first, second, report)
+            };
+            found.sort_by(|a, b| a.name.cmp(&b.name));
+            report.details.differences = found;
             Ok(())
         }
         _ => Err(Diagnostic::new("a diff takes two configurations, or one and a version")),
+    }
+}
+
+/// Only one side was normalized and checked, which the differences alone would not show.
+fn warn_of_legacy_inputs(
+    rules: &Rules,
+    inputs: [&Input<'_>; 2],
+    changes: Vec<Change>,
+    report: &mut Report,
+) {
+    for Change { action, position, .. } in changes.into_iter().filter(|it| it.rule != "spelling") {
+        let message = format!("the configuration is compared after `normalize` {action}");
+        report.warn(Diagnostic { message, position, help: None });
+    }
+    for input in inputs.into_iter().filter(|it| it.is_environment()) {
+        for Problem { path, text, help, .. } in
+            discarded::unknown_variables(rules, &input.objects[0].value)
+        {
+            let (name, position) = input.locate(&ObjectPath { object: 0, path });
+            let message = format!("{} {text}", report::quote(&name, "an entry"));
+            report.warn(Diagnostic { message, position: Some(position), help });
+        }
     }
 }
 
@@ -85,73 +128,50 @@ fn compare(
     second: &Input<'_>,
     report: &mut Report,
 ) -> Vec<Difference> {
-    let legacy = first.is_environment() || second.is_environment();
     let is_single = |input| kubelet::locations(rules, input).len() <= 1;
     let titled = !(is_single(first) && is_single(second));
     let kinds =
         |input: &Input<'_>| input.objects.iter().map(|it| it.kind.clone()).collect::<BTreeSet<_>>();
     let share_a_kind = !kinds(first).is_disjoint(&kinds(second));
-    if !share_a_kind && !legacy {
+    if !share_a_kind {
         let message = "the inputs are of different kinds, so only their kubelets are compared";
         report.warn(Diagnostic::new(message));
     }
-    let [mut a, mut b] = [first, second].map(|input| {
-        let mut settings = Settings { rules, entries: BTreeMap::new(), prefix: String::new() };
-        match legacy {
-            true => {
-                settings.environment(input, if first.is_environment() { first } else { second })
-            }
-            false => settings.documents(
-                input,
-                titled,
-                share_a_kind,
-                first.objects.len().max(second.objects.len()) > 1,
-            ),
-        }
+    let several = first.objects.len().max(second.objects.len()) > 1;
+    let [a, b] = [first, second].map(|input| {
+        let mut settings = Settings::new(rules);
+        settings.documents(input, titled, share_a_kind, several);
         settings.entries
     });
-    if first.is_environment() != second.is_environment() {
-        let legacy = if first.is_environment() { &mut a } else { &mut b };
-        let lines = rules
-            .environment
-            .iter()
-            .filter(|(_, it)| it.holds == Some(Content::Lines) && it.value.is_none());
-        let skipped: Vec<_> =
-            lines.map(|(name, _)| name).filter(|name| legacy.remove(*name).is_some()).collect();
-        if !skipped.is_empty() {
-            let message = format!(
-                "the module cannot work out {}, so it is not compared",
-                report::list(skipped)
-            );
-            report.warn(Diagnostic::new(message));
-        }
-    }
-    let keys: BTreeSet<_> = a.keys().chain(b.keys()).collect();
-    let difference = |key: &String| {
-        let (in_first, in_second) = (a.get(key), b.get(key));
-        let (kind, entry, holder) = match (in_first, in_second) {
-            (Some(a), Some(b)) if a.canonical == b.canonical => return None,
-            (Some(a), Some(b)) => ("differs", if b.name.contains("--") { b } else { a }, None),
-            (Some(a), None) if !a.is_default => ("only-in-first", a, Some(first)),
-            (None, Some(b)) if !b.is_default => ("only-in-second", b, Some(second)),
-            _ => return None,
-        };
-        let exempt = legacy && rules.environment.get(key).is_some_and(|it| it.exempt);
-        let hidden = legacy || [in_first, in_second].iter().flatten().any(|it| it.shown.is_none());
-        let shown = |entry: Option<&Entry>| entry.filter(|_| !hidden)?.shown.clone();
-        (!exempt || holder.is_some_and(|input| !input.is_environment())).then(|| Difference {
-            name: entry.name.clone(),
-            kind: kind.into(),
-            first: shown(in_first),
-            second: shown(in_second),
-        })
-    };
-    let mut differences: Vec<_> = keys.into_iter().filter_map(difference).collect();
-    differences.sort_by(|a, b| a.name.cmp(&b.name));
-    differences
+    differences(&a, &b).map(|(_, difference)| difference).collect()
 }
 
-impl Settings<'_> {
+fn differences<'e>(
+    a: &'e Entries,
+    b: &'e Entries,
+) -> impl Iterator<Item = (&'e String, Difference)> {
+    let keys: BTreeSet<_> = a.keys().chain(b.keys()).collect();
+    keys.into_iter().filter_map(|key| {
+        let (in_first, in_second) = (a.get(key), b.get(key));
+        let (kind, entry) = match (in_first, in_second) {
+            (Some(a), Some(b)) if a.canonical == b.canonical => return None,
+            (Some(a), Some(b)) => ("differs", if b.name.contains("--") { b } else { a }),
+            (Some(a), None) if !a.is_default => ("only-in-first", a),
+            (None, Some(b)) if !b.is_default => ("only-in-second", b),
+            _ => return None,
+        };
+        let hidden = [in_first, in_second].iter().flatten().any(|it| it.shown.is_none());
+        let shown = |entry: Option<&Entry>| entry.filter(|_| !hidden)?.shown.clone();
+        let (name, kind) = (entry.name.clone(), kind.into());
+        Some((key, Difference { name, kind, first: shown(in_first), second: shown(in_second) }))
+    })
+}
+
+impl<'r> Settings<'r> {
+    fn new(rules: &'r Rules) -> Self {
+        Self { rules, entries: Entries::new(), prefix: String::new() }
+    }
+
     /// Adds an entry for each leaf of `value`. With `public`, values of a known type that is not
     /// secret may be displayed.
     fn add(&mut self, key: &Path, name: &Path, of: Option<&Type>, value: &Value, public: bool) {

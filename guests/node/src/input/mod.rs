@@ -19,7 +19,7 @@ use crate::{
     path::Path,
     protobuf,
     report::{self, Report},
-    rules::{KUBELET_TYPE, Layout, Rules},
+    rules::{Content, KUBELET_TYPE, Layout, Rules},
 };
 
 /// The largest input, in bytes: sixteen times what any cloud accepts.
@@ -105,7 +105,10 @@ impl<'r> Input<'r> {
         let first = input.text.lines().map(str::trim).find(is_content).unwrap_or_default();
         let after_dashes = first.trim_start_matches(['"', '\'']).strip_prefix("--");
         let is_flags = after_dashes.is_some_and(|rest| rest.starts_with(char::is_alphabetic));
-        if is_flags || first.starts_with("-v=") {
+        if rules.holders(Content::Variables).any(|name| file.path.ends_with(name)) {
+            // A feature file has no quoting and may be empty. Only `diff` reads its lines.
+            input.add_text(rules, ENVIRONMENT, json!({}))?;
+        } else if is_flags || first.starts_with("-v=") {
             input.add_text(rules, FLAGS, json!({"flags": input.text}))?;
         } else if environment::is_meant(&input.text, first, |it| rules.environment.contains_key(it))
         {

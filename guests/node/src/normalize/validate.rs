@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use super::{Normalizer, apply::target_path};
 use crate::{
+    discarded,
     input::ObjectPath,
     kubelet::{self, Kubelet, KubeletLocation},
     placeholders, protobuf, resolved,
@@ -22,6 +23,11 @@ impl Normalizer<'_, '_> {
         for (object, files) in files.iter().enumerate() {
             let Some(layout) = self.input.objects[object].layout else { continue };
             self.check_types(object, layout, files);
+            for Problem { path, text, help, .. } in discarded::find(self.rules, self.input, object)
+            {
+                let problem = self.problem(&ObjectPath { object, path }, &text);
+                self.report_unknown(Diagnostic { help, ..problem }, false);
+            }
             self.check_api_version(object);
             self.check_control_plane(object);
             self.run_checks(object, None);
