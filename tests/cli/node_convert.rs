@@ -86,7 +86,11 @@ fn a_template_keeps_its_placeholders_quotes_and_comments() {
         .replace("contentFormat: Raw\n        ", "")
         .replace(join, &format!("{head}{wrapped}"));
     assert_eq!(
-        convert(OLD).exits(0).says("converted 1 of 1 object; nothing is lost").stdout,
+        convert(OLD)
+            .exits(0)
+            .says("a command that fails now stops the rest")
+            .says("converted 1 of 1 object; nothing is lost")
+            .stdout,
         expected
     );
 }

@@ -1997,7 +1997,7 @@ spec:
                                     name:
                                       description: The Secret's name.
                                       maxLength: 253
-                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      pattern: ^[-._a-zA-Z0-9]+$
                                       type: string
                                   required:
                                   - name
@@ -2213,7 +2213,7 @@ spec:
                                     name:
                                       description: The Secret's name.
                                       maxLength: 253
-                                      pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                                      pattern: ^[-._a-zA-Z0-9]+$
                                       type: string
                                   required:
                                   - name

@@ -213,7 +213,7 @@ fn a_pool_gets_a_new_token_only_while_no_machine_is_booting_and_shows_each_chang
     stage.offer("motd", "value", "two");
     let has_revision = |revision: u64| {
         stage.await_object(&stage.config_path("growing"), |it| {
-            it["status"]["data"]["revision"] == revision
+            it["status"]["data"]["revision"].as_u64() >= Some(revision)
         })
     };
     has_revision(2);

@@ -75,7 +75,7 @@ fn a_converted_template_sets_up_users_disks_and_the_clock() {
     assert_eq!(data["mounts"], json!([["LABEL=data", "/var/lib/data"]]));
     assert_eq!(data["ntp"]["servers"], json!(["time.example"]));
     assert_says(&data["bootcmd"].to_string(), "echo early");
-    assert_says(&data["runcmd"].to_string(), "echo before");
+    assert_says(&stage.text("m"), "echo before");
     assert_eq!(stage.written("m", "/etc/motd"), Some((b"hello".into(), json!("0644"))));
     let taints = stage.join_file("m")["nodeRegistration"]["taints"].take();
     assert_eq!(taints, json!([{"key": "gpu", "effect": "NoSchedule"}, uninitialized()]));
@@ -85,6 +85,13 @@ fn a_converted_template_sets_up_users_disks_and_the_clock() {
     stage.ask("alone", json!({"join": joining(Some("alone"))}));
     stage.await_created("alone");
     assert!(!stage.text("alone").contains("uninitialized"));
+
+    let mut unpatched = template;
+    unpatched["spec"]["template"]["spec"]["files"][0]["contentFrom"]["secret"]["name"] =
+        "replace_me".into();
+    let config =
+        stage.config("unpatched", stage.apply(&unpatched)["spec"]["template"]["spec"].take());
+    assert_refused(&stage.dry_run(&config), "secret.name in body should match");
 
     spec["users"][0]["passwd"] = HASH.into();
     assert_refused(

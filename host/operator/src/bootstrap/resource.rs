@@ -13,6 +13,7 @@ use crate::shared::crd::generated;
 /// Leaves room for the suffix of the Secret's name.
 const MAX_NAME: usize = 238;
 const NAME: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
+const KEY: &str = r"^[-._a-zA-Z0-9]+$";
 
 /// The configuration that a machine boots with.
 #[derive(Clone, Debug, Default, CustomResource, Serialize, Deserialize, JsonSchema)]
@@ -136,7 +137,7 @@ pub(super) struct SecretKey {
     pub(super) name: String,
     /// The key in the Secret. The default is `value`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 253), regex(pattern = r"^[-._a-zA-Z0-9]+$"))]
+    #[schemars(length(max = 253), regex(pattern = KEY))]
     pub(super) key: Option<String>,
 }
 
@@ -242,7 +243,14 @@ pub(crate) fn definitions() -> Vec<Value> {
         |parent: &mut Value| parent["properties"]["spec"]["x-kubernetes-validations"] = rules();
     let config = generated::<NodeConfig>(Some(MAX_NAME), add_rules);
     let template = generated::<NodeConfigTemplate>(Some(MAX_NAME), |schema| {
-        add_rules(&mut schema["properties"]["spec"]["properties"]["template"]);
+        let template = &mut schema["properties"]["spec"]["properties"]["template"];
+        add_rules(template);
+        // A ClusterClass's template holds a name such as `replace_me` until it is patched.
+        for (list, field) in [("files", "contentFrom"), ("users", "passwdFrom")] {
+            let source = &mut template["properties"]["spec"]["properties"][list]["items"]["properties"]
+                [field];
+            source["properties"]["secret"]["properties"]["name"]["pattern"] = KEY.into();
+        }
     });
     let mut all = vec![config, template];
     for definition in &mut all {

@@ -104,6 +104,16 @@ impl<'a> Conversion<'a> {
                 (None, _) => self.lose("", field, "a NodeConfig has no such field"),
             }
         }
+        let commands = ["preKubeadmCommands", "postKubeadmCommands"];
+        if let Some(field) = commands.iter().find(|it| !items(&spec[**it]).is_empty())
+            && spec["format"] != "ignition"
+        {
+            let note = Diagnostic::new(
+                "a command that fails now stops the rest, and the join too if it comes before",
+            )
+            .with_help("end a command that may fail with `|| true`");
+            self.file.report(Level::Note, config, &self.in_object(&format!("/{field}")), note);
+        }
         if spec["format"] == "cloud-config" {
             self.file.editor(config).set(&format!("{at}/format"), "cloud-init");
         } else if placeholders::is_anywhere_in(&spec["format"]) {
@@ -207,13 +217,6 @@ impl<'a> Conversion<'a> {
         let at = "/joinConfiguration/discovery";
         let (discovery, token_at) = (self.old(at), format!("{at}/bootstrapToken"));
         if !discovery["file"].is_null() {
-            if !discovery["file"]["kubeConfig"].is_null() {
-                self.lose(
-                    &format!("{at}/file"),
-                    "kubeConfig",
-                    "write that kubeconfig with `files`",
-                );
-            }
             return json!({"enabled": false});
         }
         let token = &discovery["bootstrapToken"];

@@ -107,9 +107,14 @@ impl Trial {
 fn without_unknowns(spec: &mut Value) {
     for file in items_mut(spec.get_mut("files")) {
         if !file["contentFrom"].is_null() || placeholders::is_anywhere_in(&file["content"]) {
-            for field in ["contentFrom", "content", "encoding"] {
-                remove(file, field);
+            // Any other encoding stays, for the module to refuse.
+            let is_from_secret = !remove(file, "contentFrom").is_null();
+            let encoding = text(&file["encoding"]);
+            if matches!(encoding, "base64" | "gzip+base64") || is_from_secret && encoding == "gzip"
+            {
+                remove(file, "encoding");
             }
+            remove(file, "content");
         }
     }
     for user in items_mut(spec.get_mut("users")) {
