@@ -10,7 +10,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::{
-    input::{FLAGS, Input},
+    input::{FLAGS, Input, NO_CONFIGURATION, user_data::coding},
     kubelet, path, pools, protobuf,
     rules::{Content, Layout, Rules},
 };
@@ -23,7 +23,7 @@ pub(crate) fn read<'r>(rules: &'r Rules, file: &File) -> Result<Option<Input<'r>
     match Input::read(rules, file) {
         Ok(input) if input.is_environment() && is_program(&file.content) => Ok(None),
         Ok(input) => Ok(is_configuration(rules, &input).then_some(input)),
-        Err(problem) if problem.message.ends_with("has no node configuration") => Ok(None),
+        Err(problem) if problem.message == NO_CONFIGURATION => Ok(None),
         Err(problem) if was_meant(rules, file) => Err(problem),
         Err(_) => Ok(None),
     }
@@ -77,8 +77,9 @@ fn is_kubelet_key(layout: &Layout, key: &str) -> bool {
 
 /// Whether a file that cannot be read was meant as a node's configuration.
 fn was_meant(rules: &Rules, file: &File) -> bool {
-    let text = plimsoll_yaml::decode(&file.content)
-        .map_or_else(|_| String::from_utf8_lossy(&file.content).into_owned(), Into::into);
+    let content = coding::unwrapped(&file.content);
+    let text = plimsoll_yaml::decode(&content)
+        .map_or_else(|_| String::from_utf8_lossy(&content).into_owned(), Into::into);
     let is_content = |line: &&str| !line.is_empty() && !line.starts_with('#') && *line != "---";
     let first = text.lines().map(str::trim).find(is_content).unwrap_or_default();
     let starts_with = |words: &[&str]| words.iter().any(|word| first.starts_with(word));

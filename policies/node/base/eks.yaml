@@ -5,9 +5,25 @@ documents:
     apiVersions: [node.eks.aws/v1alpha1]
     kinds: [NodeConfig]
     type: EKSNodeConfig
-    arguments: words
+    arguments: joinedWords
     kubelets:
-      - {at: spec.kubelet, flags: flags, config: config}
+      - at: spec.kubelet
+        flags: flags
+        config: config
+        # Those of the image's settings that a rule can depend on.
+        defaults: &image
+          cgroupDriver: systemd
+          cgroupRoot: /
+          evictionHard: {memory.available: 100Mi, nodefs.available: 10%, nodefs.inodesFree: 5%}
+          featureGates: {RotateKubeletServerCertificate: true}
+          # The amounts grow with the instance, and include memory.
+          kubeReserved: {cpu: 60m, ephemeral-storage: 1Gi}
+          kubeReservedCgroup: /runtime
+          serializeImagePulls: false
+          serverTLSBootstrap: true
+          systemReservedCgroup: /system
+        defaultsFrom:
+          "1.34": {shutdownGracePeriod: 2m30s, shutdownGracePeriodCriticalPods: 30s}
 
   # One call of `bootstrap.sh`. Its flags are under `customized` if the user data also changes the
   # kubelet's file.
@@ -17,8 +33,8 @@ documents:
     arguments: words
     placeholders: true
     kubelets:
-      - {at: kubelet, flags: flags}
-      - {at: customized, flags: flags}
+      - {at: kubelet, flags: flags, defaults: *image}
+      - {at: customized, flags: flags, defaults: {}, partial: true}
 
 types:
   EKSNodeConfig:
@@ -107,12 +123,12 @@ variables:
   # The settings with a placeholder of a shell, Terraform or Jinja.
   - name: eksUnfilled
     expression: >-
-      flags.filter(it, flags[it].matches(r'\$[{(]|\{\{')).map(it, '--' + it)
-      + config.filter(it, type(config[it]) == string && config[it].matches(r'\$[{(]|\{\{'))
+      flags.filter(it, flags[it].matches(r'\$[{(A-Z]|\{[{%]|@@.*@@')).map(it, '--' + it)
+      + config.filter(it, type(config[it]) == string && config[it].matches(r'\$[{(A-Z]|\{[{%]|@@.*@@'))
   - name: eksUnfilledCluster
     expression: >-
       ['name', 'apiServerEndpoint', 'id']
-        .filter(it, string(document.?spec.?cluster[?it].orValue('')).matches(r'\$[{(]|\{\{'))
+        .filter(it, string(document.?spec.?cluster[?it].orValue('')).matches(r'\$[{(A-Z]|\{[{%]|@@.*@@'))
   - name: eksUnknownMounts
     expression: >-
       document.?spec.?instance.?localStorage.?disabledMounts.orValue([])

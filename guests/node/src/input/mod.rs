@@ -25,7 +25,7 @@ use crate::{
 /// The largest input, in bytes: sixteen times what any cloud accepts.
 const MAX_BYTES: usize = 4 << 20;
 
-const NO_CONFIGURATION: &str = "the file has no node configuration";
+pub(crate) const NO_CONFIGURATION: &str = "the file has no node configuration";
 
 /// The kinds of the two inputs that are not YAML.
 pub(crate) const FLAGS: &str = "KubeletFlags";

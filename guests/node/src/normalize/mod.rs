@@ -68,6 +68,7 @@ pub(crate) fn run<'r>(
             "the module's rules still change the configuration after {MAX_PASSES} passes"
         )));
     }
+    it.input.report(rules, it.report);
     it.validate();
     let missing = it.check_versions(options);
     match it.failure.or(missing) {

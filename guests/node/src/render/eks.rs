@@ -5,26 +5,38 @@
 
 use plimsoll_sdk::{Diagnostic, Position, node::Rendered};
 
-use super::{NodeConfig, size};
+use super::{
+    NodeConfig, boot,
+    files::NodeFile,
+    formats::script,
+    plan::{self, Plan},
+    size,
+};
 use crate::{
     input::user_data::{
         BOOTSTRAP_SCRIPT, MEDIA_TYPE, NODE_CONFIG,
         coding::{base64_lines, gzip},
-        mime,
+        is_template, mime,
     },
-    report::Report,
+    report::{self, Report},
     rules::Cloud,
+    types,
 };
 
 pub(super) const FORMAT: &str = "nodeadm";
 
+const KUBELET_FORMATS: [&str; 2] = ["kubelet-flags", "kubelet-config"];
 const SCRIPT_TYPE: &str = "text/x-shellscript";
+/// The unit that starts the kubelet, and the script that waits for it.
+const UNIT: &str = "nodeadm-run.service";
+const AFTER: &str = "/etc/plimsoll/after.sh";
 
 /// Whether [`user_data`] is what renders `node` as `format`, or refuses to.
 pub(super) fn applies(node: &NodeConfig<'_>, format: &str) -> bool {
     let object = &node.input.objects[node.object];
     let is_eks = object.is_a(NODE_CONFIG) || object.is_a(BOOTSTRAP_SCRIPT);
-    format == FORMAT || (is_eks && !matches!(format, "kubelet-flags" | "kubelet-config"))
+    let is_late = node.kubelet.flags.iter().any(|flag| types::is_placeholder(&flag.value));
+    format == FORMAT || (is_eks && (is_late || !KUBELET_FORMATS.contains(&format)))
 }
 
 pub(super) fn user_data(
@@ -33,9 +45,12 @@ pub(super) fn user_data(
     cloud: Option<&Cloud>,
     rendered: &mut Rendered,
     report: &mut Report,
-) -> Vec<u8> {
+) -> Result<Vec<u8>, Diagnostic> {
     refuse_what_cannot_work(node, format, report);
-    let plain = as_multipart(node, report);
+    if report.is_refused() {
+        return Ok(Vec::new());
+    }
+    let plain = with_scripts(as_multipart(node, report), &scripts(node, report)?);
     let fits = |data: &[u8]| cloud.is_none_or(|cloud| data.len() <= cloud.limit);
     let mut data = plain.clone();
     if !fits(&data) {
@@ -49,7 +64,7 @@ pub(super) fn user_data(
         rendered.compressed = data != plain;
     }
     size::check(data.len(), cloud, rendered, report);
-    data
+    Ok(data)
 }
 
 fn refuse_what_cannot_work(node: &NodeConfig<'_>, format: &str, report: &mut Report) {
@@ -66,7 +81,10 @@ fn refuse_what_cannot_work(node: &NodeConfig<'_>, format: &str, report: &mut Rep
             "use `cloud-init`, or put the settings under `spec.kubelet` of one",
         );
     }
-    if format != FORMAT && format != "cloud-init" {
+    if KUBELET_FORMATS.contains(&format) {
+        let message = format!("`{format}` cannot hold the values that the script gets at boot");
+        refuse(message, "use `cloud-init`, or write the values out");
+    } else if format != FORMAT && format != "cloud-init" {
         let message =
             format!("an EKS image finds no cluster in `{format}`, so the node would not join");
         refuse(message, "use `cloud-init`, which gives MIME user data");
@@ -76,18 +94,10 @@ fn refuse_what_cannot_work(node: &NodeConfig<'_>, format: &str, report: &mut Rep
             "an EKS node has no place for a join token: it joins with its IAM role".into();
         refuse(message, "leave out `--api-server`, and name the cluster in the input");
     }
-    let asked = [
-        (!request.files.is_empty() || request.verify.is_some(), "more files"),
-        (!request.pre_commands.is_empty() || !request.post_commands.is_empty(), "more commands"),
-        (options.control_plane, "a control plane"),
-        (!options.taints.is_empty(), "more taints"),
-        (!options.setup.is_empty(), "users, disks or other setup"),
-    ];
-    for (_, what) in asked.into_iter().filter(|(is_asked, _)| *is_asked) {
-        refuse(
-            format!("EKS user data cannot be given {what}"),
-            "it is rendered from the input alone",
-        );
+    if !options.setup.is_empty() {
+        let message =
+            format!("EKS user data has no place for {}", report::list(options.setup.keys()));
+        refuse(message, "give the input a MIME part of type `text/cloud-config` instead");
     }
     for unread in input.user_data.iter().flat_map(|data| &data.unread) {
         let message = "this document would never reach the node".into();
@@ -95,16 +105,63 @@ fn refuse_what_cannot_work(node: &NodeConfig<'_>, format: &str, report: &mut Rep
     }
 }
 
+/// The scripts for the request's files and commands, with names by which cloud-init runs them
+/// first and last.
+fn scripts(
+    node: &NodeConfig<'_>,
+    report: &mut Report,
+) -> Result<Vec<(&'static str, String)>, Diagnostic> {
+    let mut plan = plan::build(node, "cloud-init", report)?;
+    plan.texts().iter().for_each(|text| boot::unfilled(node, text, FORMAT, report));
+    let start = plan.commands.len().saturating_sub(node.request.post_commands.len());
+    let after = Plan { commands: plan.commands.split_off(start), ..Plan::default() };
+    let mut scripts = Vec::new();
+    if !plan.files.is_empty() || !plan.commands.is_empty() {
+        scripts.push(("00-plimsoll", script(&plan, false)));
+    }
+    if !after.commands.is_empty() {
+        let mut text = script(&after, false);
+        // nodeadm starts the kubelet only once cloud-init has run every script.
+        if node.input.objects[node.object].is_a(NODE_CONFIG) {
+            let command = format!(
+                "systemd-run --no-block --unit=plimsoll-after -p Requires={UNIT} -p After={UNIT} /bin/sh {AFTER}"
+            );
+            let files = vec![NodeFile::private(AFTER, text)];
+            text = script(&Plan { files, commands: vec![command], ..Plan::default() }, false);
+        }
+        scripts.push(("zz-plimsoll", text));
+    }
+    Ok(scripts)
+}
+
+fn with_scripts(data: Vec<u8>, scripts: &[(&str, String)]) -> Vec<u8> {
+    let multipart = mime::read(&data).ok().filter(|_| !scripts.is_empty());
+    let Some(mime::Multipart { boundary, newline, end, .. }) = multipart else { return data };
+    // Data that only cloud-init reads can lack its last boundary, and even its last line end.
+    let mut added = String::from(if data[..end].ends_with(b"\n") { "" } else { newline });
+    for (name, text) in scripts {
+        let disposition = format!("Content-Disposition: attachment; filename=\"{name}\"");
+        let part = encoded_part(SCRIPT_TYPE, text.as_bytes(), newline);
+        added += &[&format!("--{boundary}")[..], &disposition, &part, ""].join(newline);
+    }
+    [&data[..end], added.as_bytes(), &data[end..]].concat()
+}
+
 /// The normalized input as MIME multipart. Input that already is keeps every byte.
 fn as_multipart(node: &NodeConfig<'_>, report: &mut Report) -> Vec<u8> {
     let (input, bytes) = (node.input, node.input.to_plain_bytes(report));
+    let bytes = mime::without_mark(&bytes).to_vec();
     if input.user_data.is_some() && mime::is_meant(&bytes) {
         return bytes;
     }
     let (object, text) = (&input.objects[node.object], String::from_utf8_lossy(&bytes));
     let (media_type, bodies) = if object.is_a(BOOTSTRAP_SCRIPT) {
-        let is_boothook = text.starts_with("#cloud-boothook");
-        (if is_boothook { "text/cloud-boothook" } else { SCRIPT_TYPE }, vec![text.into_owned()])
+        let media_type = match text.starts_with("#cloud-boothook") {
+            true => "text/cloud-boothook",
+            false if is_template(&text) => "text/jinja2",
+            false => SCRIPT_TYPE,
+        };
+        (media_type, vec![text.into_owned()])
     } else if input.objects.len() == 1 && !object.is_in_list() {
         (MEDIA_TYPE, documents(&plimsoll_yaml::decode(&bytes).unwrap_or(text)))
     } else {
@@ -151,18 +208,16 @@ fn compress_parts(data: &[u8]) -> Vec<u8> {
     let (mut out, mut done) = (Vec::new(), 0);
     for part in multipart.parts {
         let Some(body) = part.decode(data) else { continue };
-        let is_named = data[part.start..part.body.start]
-            .to_ascii_lowercase()
-            .windows(8)
-            .any(|it| it == b"filename");
         let media_type = match &part.media_type[..] {
             MEDIA_TYPE => MEDIA_TYPE,
-            // cloud-init unpacks this type, and then goes by the first line. A name decides when a
-            // script runs, so a part that has one keeps its headers.
-            SCRIPT_TYPE if body.starts_with(b"#!") && !is_named => "application/x-gzip",
+            // cloud-init unpacks this type, and then goes by the first line.
+            SCRIPT_TYPE if body.starts_with(b"#!") => "application/x-gzip",
             _ => continue,
         };
-        let packed = encoded_part(media_type, &gzip(&body), multipart.newline);
+        // The name in a part's other headers decides when a script runs.
+        let others: String =
+            part.other_headers.iter().map(|it| format!("{it}{}", multipart.newline)).collect();
+        let packed = others + &encoded_part(media_type, &gzip(&body), multipart.newline);
         if packed.len() < part.body.end - part.start {
             out.extend([&data[done..part.start], packed.as_bytes()].concat());
             done = part.body.end;

@@ -130,7 +130,7 @@ impl<'a> ValidRequest<'a> {
         boot::check_settings(&node, &format, report);
         let contents = match BootstrapFormat::of(&format) {
             _ if eks::applies(&node, &format) => {
-                vec![eks::user_data(&node, &format, self.cloud, &mut rendered, report)]
+                vec![eks::user_data(&node, &format, self.cloud, &mut rendered, report)?]
             }
             Some(bootstrap) => self.bootstrap_data(&node, bootstrap, &mut rendered, report)?,
             None => vec![self.part(&node, &mut rendered, report).into_bytes()],

@@ -69,12 +69,21 @@ impl Call {
                 if word.letters.iter().all(|it| it.is_late) && !call.arguments.is_empty() {
                     call.warn_late(word.start, "this argument of `bootstrap.sh`");
                 }
+                if shell::is_unfilled(&word.letters) {
+                    call.refuse_unfilled(word.start, "this argument of `bootstrap.sh`");
+                }
                 call.arguments.push(name);
                 continue;
             }
             match words.next() {
                 None => call.refuse(word.start, format!("`{name}` needs a value"), "give it one"),
-                Some(value) if name != OPTION => call.options.push((name, value)),
+                Some(value) if name != OPTION => {
+                    // Docker's JSON has templates of its own.
+                    if shell::is_unfilled(&value.letters) && name != "--docker-config-json" {
+                        call.refuse_unfilled(value.start, &format!("`{name}`"));
+                    }
+                    call.options.push((name, value));
+                }
                 Some(value) => {
                     if let Some(earlier) = line.replace(value) {
                         let message = format!("`bootstrap.sh` uses only the last `{OPTION}`");
@@ -111,8 +120,7 @@ impl Call {
             let letters = &self.line.letters[word.span.clone()];
             let at = letters.first().map_or(start, |letter| letter.span.start);
             let is_late = letters.iter().any(|letter| letter.is_late);
-            let literal = letters.iter().filter(|it| !it.is_late).map(|it| char::from(it.byte));
-            let literal: String = literal.collect();
+            let is_unfilled = shell::is_unfilled(letters);
             let previous = self.flags.last().map(|flag| &flag.text[..]).unwrap_or_default();
             let is_value =
                 !word.text.starts_with('-') && previous.starts_with('-') && !previous.contains('=');
@@ -122,10 +130,8 @@ impl Call {
                 true => format!("the value of {}", report::quote(name, "a flag")),
                 false => format!("a part of `{OPTION}`"),
             };
-            if literal.contains("${") || literal.contains("$(") || literal.contains("{{") {
-                let message = format!("{subject} has a placeholder that nothing fills in at boot");
-                let help = "fill it in first; a shell expands `$` in double quotes, not in single";
-                self.refuse(at, message, help);
+            if is_unfilled {
+                self.refuse_unfilled(at, &subject);
             } else if is_late {
                 self.warn_late(at, &subject);
             }
@@ -144,9 +150,18 @@ impl Call {
         self.add(at, message, help, true);
     }
 
+    fn refuse_unfilled(&mut self, at: usize, subject: &str) {
+        let message = format!("{subject} has a placeholder that nothing fills in at boot");
+        self.refuse(
+            at,
+            message,
+            "fill it in first; a shell expands `$` in double quotes, not in single",
+        );
+    }
+
     fn warn_late(&mut self, at: usize, subject: &str) {
         let message =
-            format!("{subject} depends on what is known only at boot, and is not checked");
+            format!("{subject} depends on what is known only at boot, which is not checked");
         self.add(at, message, &format!("{}write the value out", Diagnostic::ADVICE), false);
     }
 

@@ -8,6 +8,8 @@ use base64::{
 };
 use flate2::{Compression, read::MultiGzDecoder, write::GzEncoder};
 
+use crate::input::MAX_BYTES;
+
 /// Base64 as Go reads it.
 const BASE64: GeneralPurpose = GeneralPurpose::new(
     &alphabet::STANDARD,
@@ -56,9 +58,9 @@ impl Coded {
             let mut unpacked = Vec::new();
             (MultiGzDecoder::new(&plain[..]).take(*room as u64 + 1).read_to_end(&mut unpacked))
                 .map_err(|_| "starts as gzip, but cannot be unpacked")?;
-            *room = room.checked_sub(unpacked.len()).ok_or_else(|| {
-                format!("unpacks to more than {} MiB", crate::input::MAX_BYTES >> 20)
-            })?;
+            *room = room
+                .checked_sub(unpacked.len())
+                .ok_or_else(|| format!("unpacks to more than {} MiB", MAX_BYTES >> 20))?;
             plain = unpacked;
             layers.push(Layer::Gzip);
         }
@@ -96,6 +98,12 @@ impl Coded {
             }
         })
     }
+}
+
+/// The bytes without any base64 or gzip around them.
+pub(crate) fn unwrapped(written: &[u8]) -> Vec<u8> {
+    let coded = Coded::read(written, false, &mut { MAX_BYTES });
+    coded.map_or_else(|_| written.to_vec(), |coded| coded.plain)
 }
 
 pub(crate) fn base64_lines(bytes: &[u8], newline: &str) -> Vec<u8> {

@@ -12,15 +12,16 @@ use crate::input::MAX_BYTES;
 /// The most parts in one user data. No more than a few dozen fit into EC2's limit.
 const MAX_PARTS: usize = 256;
 
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-
 pub(crate) struct Multipart {
     pub(crate) boundary: String,
     pub(crate) newline: &'static str,
     pub(crate) parts: Vec<Part>,
     /// Where the closing boundary starts, or the end of data that has none.
     pub(crate) end: usize,
+    /// What stops nodeadm.
     pub(super) flaw: Option<Flaw>,
+    /// What hides the parts from cloud-init.
+    pub(super) hidden: Option<Flaw>,
 }
 
 pub(crate) struct Part {
@@ -31,6 +32,8 @@ pub(crate) struct Part {
     pub(crate) media_type: String,
     /// Its `Content-Transfer-Encoding`, in lower case.
     encoding: String,
+    /// The rest of its headers, each as a line.
+    pub(crate) other_headers: Vec<String>,
 }
 
 #[derive(Debug)]
@@ -55,9 +58,13 @@ fn lines(data: &[u8], span: Range<usize>) -> impl Iterator<Item = (usize, &[u8])
     })
 }
 
+pub(crate) fn without_mark(data: &[u8]) -> &[u8] {
+    data.strip_prefix("\u{feff}".as_bytes()).unwrap_or(data)
+}
+
 /// Whether `data` is meant as multipart, though it may be malformed.
 pub(crate) fn is_meant(data: &[u8]) -> bool {
-    let data = data.strip_prefix(BYTE_ORDER_MARK).unwrap_or(data);
+    let data = without_mark(data);
     let is_comment = |line: &[u8]| line.starts_with(b"#") && !line.starts_with(b"#!");
     let all = || lines(data, 0..data.len()).map(|(_, line)| line);
     let head: Vec<_> = all()
@@ -75,12 +82,21 @@ pub(crate) fn is_meant(data: &[u8]) -> bool {
 
 /// An error is what leaves both readers without parts.
 pub(crate) fn read(data: &[u8]) -> Result<Multipart, Flaw> {
-    if data.starts_with(BYTE_ORDER_MARK) {
-        let message = "the user data starts with a byte order mark, which hides its headers";
-        return Err(Flaw::new(0, message, "save it as UTF-8 without one"));
+    let (mut flaws, start) = (Vec::new(), data.len() - without_mark(data).len());
+    let head = Headers::read(data, start..data.len(), &mut flaws);
+    let help = "save it as UTF-8 without one";
+    if start > 0 && head.get("content-type").is_some_and(|(at, _)| at == start) {
+        return Err(Flaw::new(0, "a byte order mark hides the user data's `Content-Type`", help));
     }
-    let mut flaws = Vec::new();
-    let head = Headers::read(data, 0..data.len(), &mut flaws);
+    let start_in_lower_case = data[..data.len().min(4096)].to_ascii_lowercase();
+    let hidden = if start > 0 {
+        Some(Flaw::new(0, "cloud-init runs no part of data with a byte order mark", help))
+    } else if !String::from_utf8_lossy(&start_in_lower_case).contains("mime-version:") {
+        let help = "make `MIME-Version: 1.0` its first line";
+        Some(Flaw::new(0, "cloud-init runs no part of data that has no `MIME-Version`", help))
+    } else {
+        None
+    };
     if head.all.is_empty() {
         let message = "MIME user data must have a header at the very start of its first line";
         return Err(Flaw::new(0, message, "remove the blank lines, comments or indentation"));
@@ -130,7 +146,7 @@ pub(crate) fn read(data: &[u8]) -> Result<Multipart, Flaw> {
         flaws.push(Flaw::new(data.len() - 1, "the user data has no closing boundary", help));
     }
     let flaw = flaws.into_iter().min_by_key(|flaw| flaw.at);
-    Ok(Multipart { boundary, newline, parts, end: end.unwrap_or(data.len()), flaw })
+    Ok(Multipart { boundary, newline, parts, end: end.unwrap_or(data.len()), flaw, hidden })
 }
 
 impl Part {
@@ -154,6 +170,12 @@ impl Part {
             body: head.end..head.end + length,
             media_type: head.content_type(flaws).0,
             encoding: encoding.unwrap_or_default(),
+            other_headers: (head.all.iter())
+                .filter(|(_, name, _)| {
+                    name != "content-type" && name != "content-transfer-encoding"
+                })
+                .map(|(_, name, value)| format!("{name}: {value}"))
+                .collect(),
         }
     }
 }
@@ -173,11 +195,15 @@ impl Headers {
             if matches!(line, b"\n" | b"\r\n") {
                 return Self { all, end: at + line.len() };
             }
+            if line.ends_with(b"\r\r\n") {
+                let message = "this header ends with two carriage returns";
+                flaws.push(Flaw::new(at, message, "end all lines with LF, or all with CRLF"));
+            }
             match (all.last_mut(), text.split_once(':')) {
                 (Some((.., value)), _) if text.starts_with([' ', '\t']) => {
                     value.extend([" ", text.trim()]);
                 }
-                (_, Some((name, value))) if is_token(name) => {
+                (_, Some((name, value))) if name.split(' ').all(is_token) => {
                     all.push((at, name.to_ascii_lowercase(), value.trim().into()));
                 }
                 _ => {

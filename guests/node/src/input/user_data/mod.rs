@@ -17,6 +17,7 @@ mod shell;
 use plimsoll_sdk::{Diagnostic, Position};
 use serde_json::Value;
 
+pub(crate) use self::shell::is_template;
 use self::{bootstrap::Call, coding::Coded, piece::Piece};
 use super::{Input, Object, ObjectPath};
 use crate::{

@@ -8,7 +8,7 @@ use super::{
     coding::Coded,
     merge, mime,
     piece::Piece,
-    shell::MAX_COMMANDS,
+    shell::{MAX_COMMANDS, is_template},
 };
 use crate::{
     input::{Input, MAX_BYTES, NO_CONFIGURATION, Object, json},
@@ -73,6 +73,7 @@ impl<'r> Input<'r> {
 fn is_script(text: &str) -> bool {
     let text = text.trim_start_matches('\u{feff}').trim_start();
     ["#!", "#cloud-boothook", bootstrap::PROGRAM].iter().any(|start| text.starts_with(start))
+        || (is_template(text) && text.lines().nth(1).is_some_and(|it| it.starts_with("#!")))
 }
 
 impl<'r> UserData<'r> {
@@ -111,12 +112,12 @@ impl<'r> UserData<'r> {
             Diagnostic::new(flaw.message).at(data.position_of(name, flaw.at)).with_help(flaw.help)
         };
         let multipart = mime::read(&self.whole.plain).map_err(|flaw| describe(self, flaw))?;
-        if let Some(flaw) = multipart.flaw.map(|flaw| describe(self, flaw)) {
-            // cloud-init would go on, but nodeadm stops.
-            match multipart.parts.iter().any(|part| part.media_type == MEDIA_TYPE) {
-                true => self.refusals.push(flaw),
-                false => self.warnings.push(flaw),
-            }
+        let configs = multipart.parts.iter().filter(|part| part.media_type == MEDIA_TYPE).count();
+        // A flaw is fatal if it stops the reader that sets the node up.
+        let hidden = multipart.hidden.filter(|_| configs < multipart.parts.len());
+        for (flaw, is_fatal) in [(multipart.flaw, configs > 0), (hidden, configs == 0)] {
+            let problem = flaw.map(|flaw| describe(self, flaw));
+            if is_fatal { &mut self.refusals } else { &mut self.warnings }.extend(problem);
         }
         for part in multipart.parts {
             let start = self.position_of(name, part.body.start);
@@ -189,7 +190,8 @@ impl<'r> UserData<'r> {
             self.note_unchecked(&piece.text, piece.start.clone());
             return Ok(());
         }
-        if !piece.coded.plain.starts_with(b"#!") && !piece.text.starts_with("#cloud-boothook") {
+        let is_marked = piece.text.starts_with("#cloud-boothook") || is_template(&piece.text);
+        if !is_marked && !piece.coded.plain.starts_with(b"#!") {
             let problem = Diagnostic::new("cloud-init runs a script only if it starts with `#!`");
             self.warnings.push(
                 problem.at(piece.start.clone()).with_help("make `#!/bin/bash` its first line"),

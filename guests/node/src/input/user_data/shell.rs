@@ -8,11 +8,19 @@ use std::{
     ops::Range,
 };
 
+use crate::types;
+
 /// The most bytes that all of a script's variables expand to. Beyond it they count as unknown.
 const MAX_EXPANDED: usize = 256 << 10;
 
 /// The most commands that may be wanted. Reading stops at one more.
 pub(super) const MAX_COMMANDS: usize = 16;
+
+/// Whether cloud-init fills in the text's Jinja before it runs it.
+pub(crate) fn is_template(text: &str) -> bool {
+    let first = text.lines().next().unwrap_or_default().replace(' ', "");
+    first.eq_ignore_ascii_case("##template:jinja")
+}
 
 type Assignments = Vec<(String, Word)>;
 
@@ -67,6 +75,12 @@ impl Word {
     }
 }
 
+/// Whether `letters` have a placeholder that the shell leaves as it is.
+pub(super) fn is_unfilled(letters: &[Letter]) -> bool {
+    let literal = |letter: &Letter| if letter.is_late { ' ' } else { char::from(letter.byte) };
+    types::is_placeholder(&String::from_iter(letters.iter().map(literal)))
+}
+
 fn is_name(text: &str) -> bool {
     text.starts_with(|letter: char| !letter.is_ascii_digit())
         && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
@@ -75,6 +89,7 @@ fn is_name(text: &str) -> bool {
 /// The commands of `script` that are `wanted`, each with what it inherits for `variable`.
 pub(super) fn commands(script: &str, variable: &str, wanted: fn(&[Word]) -> bool) -> Vec<Command> {
     let mut reader = Reader { text: script.as_bytes(), room: MAX_EXPANDED, ..Reader::default() };
+    reader.is_template = is_template(script);
     let mut all = Vec::new();
     while reader.at < script.len() {
         let is_conditional = reader.is_conditional || reader.parentheses > 0;
@@ -101,13 +116,17 @@ struct Reader<'s> {
     exported: BTreeSet<String>,
     /// What is left of [`MAX_EXPANDED`].
     room: usize,
+    /// The variables that a function assigns, which can therefore change at any time.
+    volatile: BTreeSet<String>,
     blocks: usize,
+    braces: usize,
     parentheses: usize,
     /// Whether the next command follows `&&`, `||` or a pipe.
     is_conditional: bool,
     /// The line that ends each here-document that starts after this line.
     here_documents: Vec<String>,
     is_unclosed: bool,
+    is_template: bool,
 }
 
 impl<'s> Reader<'s> {
@@ -214,6 +233,13 @@ impl<'s> Reader<'s> {
             let start = self.at;
             let (byte, length) = match (quote, self.rest()) {
                 (_, []) => break,
+                (_, [b'{', second @ (b'{' | b'%'), rest @ ..]) if self.is_template => {
+                    let closer = if *second == b'{' { b"}}" } else { b"%}" };
+                    let length = rest.windows(2).position(|pair| pair == closer);
+                    self.at += 2 + length.map_or(rest.len(), |length| length + 2);
+                    word.letters.extend(late("...", &(start..self.at), quote));
+                    continue;
+                }
                 (Some(opened), [byte, ..]) if *byte == opened => {
                     quote = None;
                     (None, 1)
@@ -288,8 +314,10 @@ impl<'s> Reader<'s> {
         let mut words = words.into_iter().peekable();
         while let Some(word) = words.peek() {
             match &word.text()[..] {
-                "if" | "while" | "until" | "{" | "case" | "select" => self.blocks += 1,
-                "fi" | "done" | "esac" | "}" => self.blocks = self.blocks.saturating_sub(1),
+                "if" | "while" | "until" | "case" | "select" => self.blocks += 1,
+                "fi" | "done" | "esac" => self.blocks = self.blocks.saturating_sub(1),
+                "{" => self.braces += 1,
+                "}" => self.braces = self.braces.saturating_sub(1),
                 "then" | "do" | "else" | "elif" | "!" => {}
                 "function" => _ = words.next(),
                 _ => break,
@@ -321,20 +349,44 @@ impl<'s> Reader<'s> {
             }
             Some(_) => return Some((words.flat_map(Word::fields).collect(), assignments)),
         }
-        for (name, mut value) in assignments {
-            let plain = name.trim_end_matches('+');
-            let unknown = late(plain, &(value.start..value.start), None);
-            let old = self.variables.remove(plain).map(|old| old.letters);
-            if is_conditional || self.blocks > 0 {
-                value.letters = unknown;
-            } else if plain != name {
-                let mut letters = old.unwrap_or(unknown);
-                letters.append(&mut value.letters);
-                value.letters = letters;
-            }
-            self.variables.insert(plain.into(), value);
+        for (name, value) in assignments {
+            self.assign(&name, value, is_conditional || self.blocks > 0);
         }
         None
+    }
+
+    fn assign(&mut self, written: &str, mut value: Word, is_conditional: bool) {
+        let name = written.trim_end_matches('+');
+        let unknown = late(name, &(value.start..value.start), None);
+        let mut old = self.variables.remove(name).map_or(unknown.clone(), |old| old.letters);
+        if self.braces > 0 {
+            self.volatile.insert(name.into());
+        }
+        let added = match value.letters.split_at_checked(old.len()) {
+            _ if name != written => Some(&value.letters[..]),
+            Some((start, rest))
+                if start.iter().map(|it| it.byte).eq(old.iter().map(|it| it.byte)) =>
+            {
+                Some(rest)
+            }
+            _ => None,
+        };
+        value.letters = match added {
+            _ if self.volatile.contains(name) => unknown,
+            // Whether or not more flags or entries are added, those before them stay.
+            Some([gap, ..]) if is_conditional && b" ,".contains(&gap.byte) => {
+                old.push(Letter { is_late: true, ..gap.clone() });
+                old.extend(unknown);
+                old
+            }
+            _ if is_conditional => unknown,
+            Some(added) => {
+                old.extend_from_slice(added);
+                old
+            }
+            None => value.letters,
+        };
+        self.variables.insert(name.into(), value);
     }
 }
 
