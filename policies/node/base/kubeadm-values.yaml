@@ -26,8 +26,11 @@ rules:
       kubeadm.controlPlane.localAPIEndpoint: ValidEndpoint
       kubeadm.localAPIEndpoint: ValidEndpoint
       kubeadm.nodeRegistration.criSocket: socket
-      kubeadm.nodeRegistration.imagePullPolicy: pullPolicy
       kubeadm.nodeRegistration.name: nodeName
+
+  - name: kubeadm-pull-policy
+    from: "1.30"
+    require: {kubeadm.nodeRegistration.imagePullPolicy: pullPolicy}
 
   - name: kubeadm-token-expiry
     when: kubeadm.?bootstrapTokens.orValue([]).exists(it, has(it.ttl) && has(it.expires))
@@ -50,9 +53,16 @@ rules:
 
   - name: kubeadm-no-discovery
     kinds: [JoinConfiguration]
-    when: join == null && !has(variables.discovery.bootstrapToken) && !has(variables.discovery.file)
+    when: join == null && !has(kubeadm.discovery)
     warn: the JoinConfiguration has no discovery, so kubeadm cannot use it yet
     help: add `discovery.bootstrapToken`, or give the token when you render it
+    unlessRendered: true
+
+  - name: kubeadm-empty-discovery
+    kinds: [JoinConfiguration]
+    when: join == null && has(kubeadm.discovery) && !has(kubeadm.discovery.bootstrapToken) && !has(kubeadm.discovery.file)
+    refuse: "`discovery` needs `bootstrapToken` or `file`"
+    at: kubeadm.discovery
     unlessRendered: true
 
   - name: kubeadm-two-discoveries

@@ -1,6 +1,8 @@
 # Settings that the kubelet refuses while their gate is off.
 format: 1
 variables:
+  - name: isAlphaInFile
+    expression: config.?featureGates.?AllAlpha.orValue(false)
   - name: hasShutdownPeriod
     expression: >-
       duration(resolved.shutdownGracePeriod) > duration('0s')
@@ -94,3 +96,22 @@ rules:
     refuse: "`seccompDefault` needs the gate `SeccompDefault`"
     help: *help
     at: config.seccompDefault
+
+  # The kubelet fills in these two defaults before it reads its flags.
+  - name: restart-period-default
+    before: "1.35"
+    when: >-
+      gates.KubeletCrashLoopBackOffMax && !has(resolved.crashLoopBackOff.maxContainerRestartPeriod)
+      && !config.?featureGates.?KubeletCrashLoopBackOffMax.orValue(variables.isAlphaInFile)
+    refuse: "`KubeletCrashLoopBackOffMax` in `--feature-gates` needs `crashLoopBackOff.maxContainerRestartPeriod`"
+    help: &inFile set that field, or turn the gate on in the kubelet's file instead
+    at: flags.feature-gates
+
+  - name: pull-verification-default
+    before: "1.35"
+    when: >-
+      gates.KubeletEnsureSecretPulledImages && resolved.imagePullCredentialsVerificationPolicy == ''
+      && !config.?featureGates.?KubeletEnsureSecretPulledImages.orValue(variables.isAlphaInFile)
+    refuse: "`KubeletEnsureSecretPulledImages` in `--feature-gates` needs `imagePullCredentialsVerificationPolicy`"
+    help: *inFile
+    at: flags.feature-gates

@@ -11,7 +11,7 @@ rules:
       config.containerLogMaxSize: logSize
       config.containerLogMaxWorkers: positive
       config.containerLogMonitorInterval: logInterval
-      config.containerRuntimeEndpoint: endpointURL
+      config.containerRuntimeEndpoint: runtimeEndpoint
       config.cpuManagerPolicy: cpuManagerPolicy
       config.crashLoopBackOff.maxContainerRestartPeriod: restartPeriod
       config.enforceNodeAllocatable: enforcement list
@@ -26,6 +26,7 @@ rules:
       config.imageGCHighThresholdPercent: percent
       config.imageGCLowThresholdPercent: percent
       config.imageMaximumGCAge: age
+      config.imageServiceEndpoint: imageEndpoint
       config.iptablesDropBit: bit
       config.iptablesMasqueradeBit: bit
       config.kubeAPIBurst: count
@@ -63,9 +64,11 @@ rules:
       config.tracing.endpoint: tracingEndpoint
       config.tracing.samplingRatePerMillion: perMillion
       config.userNamespaces.idsPerPod: idsPerPod
+      flags.global-housekeeping-interval: positiveDuration
       flags.log-flush-frequency: positiveDuration
       flags.minimum-container-ttl-duration: age
       flags.node-labels: labels
+      flags.root-dir: folder
       # kubeadm passes these on as a flag.
       kubeadm.nodeRegistration.taints: ValidTaint list
 
@@ -139,9 +142,13 @@ types:
     check: >-
       self.matches(r'^[\x00-\x7f]*$')
       && (self == '/' || !self.startsWith('/') || !self.matches(r'/\.{0,2}(/|$)'))
-  endpointURL:
+  imageEndpoint: &endpoint
     expected: a socket such as `unix:///run/containerd/containerd.sock`
-    check: self != '' && !self.matches('^(tcp|https?)://')
+    check: self.matches('^(unix:|npipe:|/)')
+  runtimeEndpoint: {<<: *endpoint, nonEmpty: true}
+  folder:
+    expected: a folder
+    check: self != ''
     nonEmpty: true
   tracingEndpoint:
     expected: "`HOST:PORT`, or a URL of the scheme `dns`, `unix` or `unix-abstract`"

@@ -227,6 +227,7 @@ defaults:
   cpuCFSQuotaPeriod: {value: 100ms}
   cpuManagerPolicy: {value: none, zeroIsUnset: true}
   cpuManagerPolicyOptions: {value: {}}
+  crashLoopBackOff: {value: {}}
   enableServer: {value: true}
   enableSystemLogHandler: {value: true}
   enforceNodeAllocatable: {value: [pods]}
@@ -256,6 +257,8 @@ defaults:
   syncFrequency: {value: 1m, zeroIsUnset: true}
   systemReserved: {value: {}}
   systemReservedCgroup: {value: ""}
+  tlsCertFile: {value: ""}
   tlsMinVersion: {value: ""}
+  tlsPrivateKeyFile: {value: ""}
   topologyManagerPolicy: {value: none, zeroIsUnset: true}
   topologyManagerScope: {value: container, zeroIsUnset: true}

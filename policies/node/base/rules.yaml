@@ -198,6 +198,11 @@ rules:
     help: add `TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256` or `TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256`
     at: config.tlsCipherSuites
 
+  - name: serving-key-pair
+    when: (resolved.tlsCertFile == '') != (resolved.tlsPrivateKeyFile == '') && !resolved.?serverTLSBootstrap.orValue(false)
+    refuse: "`tlsCertFile` and `tlsPrivateKeyFile` go together"
+    at: config.tlsCertFile
+
   - name: same-port
     when: variables.readOnlyPort == resolved.port && resolved.enableServer
     refuse: "`readOnlyPort` cannot be the same as `port`"
@@ -264,10 +269,13 @@ rules:
     warn: the kubelet ignores what is not an IP address in `--node-ip`
     at: flags.node-ip
 
+  # Each provider is followed by the release that removed it.
   - name: in-tree-cloud-provider
-    from: "1.31"
     when: >-
-      !flags[?'cloud-provider'].orValue('').matches(r'^(external)?$|[{$@]') && (minor >= 33 || gates.DisableCloudProviders)
-    refuse: the kubelet has no cloud provider of its own from 1.31
+      minor > 0 && !flags[?'cloud-provider'].orValue('').matches('^(external)?$|[{$@]')
+      && (minor >= {'openstack': 26, 'aws': 27, 'azure': 30, 'vsphere': 30, 'gce': 31}[?flags['cloud-provider']].orValue(0)
+        || gates.DisableCloudProviders)
+    refuse: this kubelet has no such cloud provider of its own
+    detail: flags['cloud-provider']
     help: use `--cloud-provider=external` and run the cloud's controller manager
     at: flags.cloud-provider

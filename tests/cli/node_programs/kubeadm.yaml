@@ -31,7 +31,7 @@ JoinConfiguration:
   discovery.file.kubeConfigPath: ["https://example.com/cluster.conf", "http://example.com/cluster.conf", ""]
   discovery.tlsBootstrapToken: [abcdef.0123456789abcdef, abc, ""]
   discovery.timeout: [5m, 300]
-  discovery: [null, {}, {file: {kubeConfigPath: "https://example.com/a"}}, {file: {kubeConfigPath: "http://example.com/a"}}, {file: {}}, {file: {kubeConfigPath: "https://example.com/a"}, tlsBootstrapToken: abc}]
+  discovery: [{}, {file: {kubeConfigPath: "https://example.com/a"}}, {file: {kubeConfigPath: "http://example.com/a"}}, {file: {}}, {file: {kubeConfigPath: "https://example.com/a"}, tlsBootstrapToken: abc}]
 
 InitConfiguration:
   bootstrapTokens: [[{token: abcdef.0123456789abcdef}], [{token: abc}], [{}], [{ttl: 1h}], [{token: abcdef.0123456789abcdef, ttl: 1d}], [{token: abcdef.0123456789abcdef, ttl: 1h, expires: "2030-01-01T00:00:00Z"}], [{token: abcdef.0123456789abcdef, expires: soon}], [{token: abcdef.0123456789abcdef, usages: [signing]}], [{token: abcdef.0123456789abcdef, usages: [signing, authentication, dancing]}], [{token: abcdef.0123456789abcdef, groups: ["system:masters"]}], [{token: abcdef.0123456789abcdef, groups: ["system:bootstrappers:a"]}], [{token: abcdef.0123456789abcdef, description: a, owner: b}]]
