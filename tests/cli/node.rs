@@ -77,13 +77,13 @@ fn edits_in_place_and_keeps_comments_order_and_other_documents() {
 
 #[test]
 fn says_so_when_anchors_keep_it_from_editing_in_place() {
-    let file = "apiVersion: kubeadm.k8s.io/v1beta3\nkind: JoinConfiguration\n\
-                controlPlane: &shared {cloud-config: a, v: '2'}\n\
-                nodeRegistration:\n  kubeletExtraArgs: *shared\n";
+    let file = "apiVersion: bootstrap.cluster.x-k8s.io/v1beta1\nkind: KubeadmConfig\n\
+                metadata:\n  labels: &shared {cloud-config: a, v: '2'}\n\
+                spec:\n  joinConfiguration:\n    nodeRegistration:\n      kubeletExtraArgs: *shared\n";
     let ran = Shell::with(&[("a.yaml", file)]).run("node normalize -k 1.34 a.yaml").exits(0);
     ran.says("without its comments")
-        .prints("controlPlane:\n  cloud-config: a\n")
-        .prints("  kubeletExtraArgs:\n    v: \"2\"\n");
+        .prints("labels:\n    cloud-config: a\n")
+        .prints("  kubeletExtraArgs:\n        v: \"2\"\n");
 }
 
 #[test]
@@ -198,6 +198,7 @@ fn compares_by_meaning_and_shows_no_secret() {
 fn compares_with_a_legacy_environment_by_name_alone() {
     let legacy = format!(
         "KUBERNETES_VERSION=1.33.2 ADMINUSER=azureuser HYPERKUBE_URL=x TLS_BOOTSTRAP_TOKEN=\"{TOKEN}\"\n\
+         SERVICE_PRINCIPAL_FILE_CONTENT=hunter2\n\
          KUBELET_FLAGS=\"--max-pods=30 --kube-reserved=cpu=1,memory=1Gi --cloud-config=/etc/azure.json\"\n\
          export KUBELET_NODE_LABELS='b=2,a=1'; /bin/bash /opt/provision.sh\n"
     );
@@ -235,7 +236,6 @@ fn real_files_come_through_unharmed() {
         "eks-kubelet.json",
         "eks-kubelet-drop-in.json",
         "eks-nodeconfig-flags.yaml",
-        "kubeadm-join-v1beta3.yaml",
         "minikube-1.30-v1beta3.yaml",
         "minikube-1.34-v1beta4.yaml",
     ] {
@@ -243,6 +243,8 @@ fn real_files_come_through_unharmed() {
         shell.write("a", &text);
         assert_eq!(shell.run("node normalize -k 1.34 a").exits(0).stdout, text, "{name}");
     }
+    shell.write("a", std::fs::read(corpus("node/kubeadm-join-v1beta3.yaml")).unwrap());
+    shell.run("node normalize -k 1.34 a").exits(1).says("`metadata` is not a known field");
     let aks = |name: &str| {
         let path = corpus(&format!("node/{name}")).display().to_string();
         shell.pipe(&["node", "normalize", "-m", "builtin:node-aks", &path], b"")

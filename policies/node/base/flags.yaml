@@ -149,6 +149,10 @@ flags:
   volume-plugin-dir: {field: volumePluginDir}
   volume-stats-agg-period: {field: volumeStatsAggPeriod}
 
+  # The releases' tables come from Linux, whose kubelet lacks these.
+  windows-priorityclass: {type: string}
+  windows-service: {type: boolean}
+
   cni-bin-dir: {removed: "1.24"}
   cni-cache-dir: {removed: "1.24"}
   cni-conf-dir: {removed: "1.24"}

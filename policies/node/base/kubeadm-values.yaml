@@ -101,6 +101,14 @@ rules:
       kubeadm.networking.podSubnet: subnets
       kubeadm.networking.serviceSubnet: serviceSubnets
 
+  - name: encryption-algorithm
+    scope: document
+    before: "1.34"
+    when: kubeadm.?encryptionAlgorithm.orValue('') == 'ECDSA-P384'
+    refuse: kubeadm has no `encryptionAlgorithm` `ECDSA-P384` before 1.34
+    help: use `ECDSA-P256`
+    at: kubeadm.encryptionAlgorithm
+
   - name: etcd-twice
     scope: document
     when: kubeadm.?etcd.?local.hasValue() && kubeadm.?etcd.?external.hasValue()

@@ -203,6 +203,14 @@ rules:
     refuse: "`tlsCertFile` and `tlsPrivateKeyFile` go together"
     at: config.tlsCertFile
 
+  - name: tracing-resolver
+    from: "1.29"
+    before: "1.31"
+    when: resolved.?tracing.?endpoint.orValue('').matches('^dns://[^/]*/?$')
+    refuse: "`tracing.endpoint` has no address after its name server"
+    help: write `dns:///HOST:PORT`, or just `HOST:PORT`
+    at: config.tracing.endpoint
+
   - name: same-port
     when: variables.readOnlyPort == resolved.port && resolved.enableServer
     refuse: "`readOnlyPort` cannot be the same as `port`"
@@ -238,6 +246,11 @@ rules:
   - name: node-name
     advise: {flags.hostname-override: nodeName}
     help: the API server will not register a node of this name
+
+  - name: windows-flags
+    when: kind != 'AKSNodeConfig' && flags.exists(name, name.startsWith('windows-'))
+    warn: only the kubelet for Windows has these flags, and its other settings are checked as for Linux
+    detail: flags.filter(name, name.startsWith('windows-')).map(name, '--' + name)
 
   - name: log-level
     when: "!flags[?'v'].orValue('0').matches(r'^\\d+$|\\{')"

@@ -39,7 +39,10 @@ impl Normalizer<'_, '_> {
             None => vec![Resolved { settings: Value::Null, gates: Value::Null }],
         };
         rounds.dedup();
-        let has_placeholders = placeholders::occur_in(&self.input.objects[object].value);
+        let is_incomplete = (subject.is_some() && version.is_none())
+            || placeholders::occur_in(&self.input.objects[object].value)
+            || subject
+                .is_some_and(|(_, it)| it.config.as_ref().is_some_and(placeholders::occur_in));
         for (round, resolved) in rounds.iter().enumerate() {
             let findings = self.findings(&open, object, subject, resolved);
             for (entry @ (rule, at), finding) in std::mem::take(&mut open).into_iter().zip(findings)
@@ -54,7 +57,7 @@ impl Normalizer<'_, '_> {
                         open.push(entry);
                         continue;
                     }
-                    Err(_) if has_placeholders => continue,
+                    Err(_) if is_incomplete => continue,
                     Err(error) => {
                         self.failure.get_or_insert(rules::failed("rule", &rule.name, at, &error));
                         continue;
