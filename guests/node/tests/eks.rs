@@ -274,6 +274,7 @@ fn a_scripts_flags_are_edited_inside_their_quotes() {
         ("", "'--v=2 \\\n  --network-plugin=cni \\\n  --max-pods=9'", "'--v=2 \\\n  --max-pods=9'"),
         ("", "\"--node-labels=\\\"a=b\\\" --logtostderr\"", "\"--node-labels=\\\"a=b\\\"\""),
         ("", "--v=2\\ --logtostderr", "--v=2"),
+        ("", "--logtostderr", "''"),
         ("", &format!("'{stale}'"), "'--feature-gates=NodeSwap=true'"),
         (
             "",
@@ -454,4 +455,10 @@ fn refuses_to_render_what_no_eks_image_reads() {
             .unwrap_err()
             .contains("needs an EKS NodeConfig")
     );
+}
+
+#[test]
+fn a_file_that_starts_with_one_dash_is_read_as_flags() {
+    assert_eq!(normalized_text("-v 2\n"), "-v 2\n");
+    assert_refused("-max-pods=30\n", "two dashes");
 }

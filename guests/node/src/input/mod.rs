@@ -103,12 +103,12 @@ impl<'r> Input<'r> {
         let mut input = Self::new(&file.path, &text);
         let is_content = |line: &&str| !line.is_empty() && !line.starts_with('#');
         let first = input.text.lines().map(str::trim).find(is_content).unwrap_or_default();
-        let after_dashes = first.trim_start_matches(['"', '\'']).strip_prefix("--");
-        let is_flags = after_dashes.is_some_and(|rest| rest.starts_with(char::is_alphabetic));
+        let after_dash = first.trim_start_matches(['"', '\'']).strip_prefix('-');
+        let name = after_dash.map(|rest| rest.strip_prefix('-').unwrap_or(rest));
         if rules.holders(Content::Variables).any(|name| file.path.ends_with(name)) {
             // A feature file has no quoting and may be empty. Only `diff` reads its lines.
             input.add_text(rules, ENVIRONMENT, json!({}))?;
-        } else if is_flags || first.starts_with("-v=") {
+        } else if name.is_some_and(|name| name.starts_with(char::is_alphabetic)) {
             input.add_text(rules, FLAGS, json!({"flags": input.text}))?;
         } else if environment::is_meant(&input.text, first, |it| rules.environment.contains_key(it))
         {

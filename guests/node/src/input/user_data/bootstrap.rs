@@ -245,6 +245,11 @@ impl Call {
             }
             is_first &= word.is_none();
         }
+        // The option still needs a value when its only flag goes.
+        if let Some((_, text)) = edits.last_mut().filter(|_| new.is_empty() && !self.line.is_quoted)
+        {
+            *text = "''".into();
+        }
         if !added.is_empty() {
             edits.extend(self.replace(line.len()..line.len(), &added)?);
         }

@@ -43,7 +43,7 @@ pub(super) struct Letter {
 pub(super) struct Word {
     pub(super) letters: Vec<Letter>,
     pub(super) start: usize,
-    is_quoted: bool,
+    pub(super) is_quoted: bool,
 }
 
 pub(super) struct Command {
