@@ -102,3 +102,8 @@ clouds:
     afterburn:
       ds.meta_data.local_hostname: &gcp-name [AFTERBURN_GCP_HOSTNAME, COREOS_GCE_HOSTNAME]
       v1.local_hostname: *gcp-name
+
+types:
+  # The kubelet does not split these flags at commas, so their repeats are never joined.
+  SingleEntryFlag:
+    enum: [cpu-manager-policy-options, topology-manager-policy-options]

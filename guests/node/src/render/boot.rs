@@ -194,9 +194,7 @@ impl Subject<'_> {
             let help = did_you_mean(filter, filters.iter().map(String::as_str));
             report.refuse(Diagnostic { help, ..problem });
         }
-        if uses.filters.iter().any(|filter| ["default", "d"].contains(filter)) {
-            return;
-        }
+        let has_default = uses.filters.iter().any(|filter| ["default", "d"].contains(filter));
         let is_tested = |path: &[&str]| {
             let is_test = |it: &&Piece<'_>| it.is_tag() && it.source.contains("defined");
             (all.iter().filter(is_test).filter_map(Piece::uses)).any(|uses| {
@@ -205,9 +203,19 @@ impl Subject<'_> {
         };
         for path in uses.paths.iter().filter(|path| !locals.contains(path[0])) {
             match self.look_up(path) {
+                // A default stands in for the last key alone. Jinja fails on a key of nothing.
+                Some(_) if has_default && self.look_up(&path[..path.len() - 1]).is_none() => {}
                 Some(_) if is_tested(path) => {}
                 Some(Ok(assumption)) => report.warn(assumption),
                 Some(Err(problem)) => report.refuse(problem),
+                // Another program's template may have a `region` of its own.
+                None if path.len() == 1 && !self.is_setting => {
+                    let problem = self
+                        .problem(&format!("has `{}`, which is taken to be cloud-init's", path[0]));
+                    report.warn(
+                        problem.with_help(format!("write `v1.{}` to say so; {AS_TEXT}", path[0])),
+                    );
+                }
                 None => {}
             }
         }

@@ -63,6 +63,15 @@ pub(super) fn prepare(node: &NodeConfig<'_>, plan: &mut Plan, report: &mut Repor
             Diagnostic::new(message).at(node.position()).with_help("use the format `ignition`"),
         );
     }
+    let names_afterburn = |text: &&str| variables::find(text).iter().any(|it| it.is_afterburn());
+    if plan.texts().iter().any(names_afterburn) {
+        let message = "the data has Afterburn's variables, which cloud-init does not set".into();
+        node.warn(
+            report,
+            message,
+            "set them in `preKubeadmCommands`, or use the format `ignition`",
+        );
+    }
     let users: Vec<_> = items(&plan.setup["users"]).collect();
     let is_unknown_yet = |name: &str| {
         let makes = |user: &&Value| {

@@ -4,7 +4,7 @@ use plimsoll_sdk::{Diagnostic, node::Join};
 use serde_json::{Value, json};
 
 use super::{
-    NodeConfig,
+    NodeConfig, boot,
     cluster_api::renamed,
     files::NodeFile,
     jinja,
@@ -73,6 +73,12 @@ pub(super) fn files(node: &NodeConfig<'_>, with_others: bool, report: &mut Repor
     // Cluster API infers this from the kind, but without it kubeadm would join a worker.
     let is_control_plane =
         node.options.control_plane || object.kind.starts_with("KubeadmControlPlane");
+    if phase == Some(Phase::Init) && !is_control_plane && node.request.join.is_none() {
+        let message =
+            "the configuration starts a cluster, and only a node that joins one is rendered";
+        let help = "give it a `joinConfiguration`, or give `--api-server`";
+        report.refuse(Diagnostic::new(message).at(node.position()).with_help(help));
+    }
     if is_control_plane && join["controlPlane"].is_null() {
         join["controlPlane"] = json!({});
     }
@@ -81,7 +87,16 @@ pub(super) fn files(node: &NodeConfig<'_>, with_others: bool, report: &mut Repor
     let arguments = Path::from("nodeRegistration.kubeletExtraArgs");
     let mut all = if source.is_some() { kubelet.flags.clone() } else { Flags::default() };
     if source.is_none() {
-        kubelet.command_line(rules).into_iter().for_each(|(name, value)| all.push(&name, value));
+        let given = node.keep_apart(kubelet.command_line(rules));
+        given.into_iter().for_each(|(name, value)| all.push(&name, value));
+    }
+    let apart = node.keep_apart(all.merged(rules));
+    if let Some(pair) = apart.windows(2).find(|pair| style == Style::Map && pair[0].0 == pair[1].0)
+    {
+        let message =
+            format!("`--{}` must be repeated, which `{api_version}` cannot do", pair[0].0);
+        let help = "set it in a KubeletConfiguration";
+        report.refuse(Diagnostic::new(message).at(node.position()).with_help(help));
     }
     taints::add_to_join(node, &mut join, &mut all);
     match all.is_empty() {
@@ -138,7 +153,9 @@ fn init(node: &NodeConfig<'_>, report: &mut Report) -> Files {
     }
     let mut config = node.input.print(report);
     // The input's own quoting may hide a tag's quotes from Jinja.
-    if jinja::has_tags(node.rules, &config) {
+    if boot::settings(node).iter().any(|(_, text)| jinja::has_tags(node.rules, text))
+        || jinja::has_tags(node.rules, &config)
+    {
         let print = |object: &Object<'_>| {
             let mut document = object.value.clone();
             unquote(node, object.layout, &mut document);
@@ -201,6 +218,11 @@ fn kubeconfig(
         "current-context": "default",
     });
     let path = path::text(&join["discovery"]["file"]["kubeConfigPath"]);
+    if !path.starts_with('/') {
+        let message =
+            "`discovery.file.kubeConfig` needs an absolute `kubeConfigPath` to be written to";
+        report.refuse(Diagnostic::new(message).at(node.position()));
+    }
     Some(NodeFile::private(&path, quoting::yaml(node.rules, &config, Reader::Other)))
 }
 

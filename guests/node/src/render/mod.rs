@@ -46,6 +46,9 @@ const FORMATS: [&str; 7] = [
     eks::FORMAT,
 ];
 
+/// The type whose members are the flags that must be repeated, rather than joined with commas.
+const SINGLE_ENTRY_FLAGS: &str = "SingleEntryFlag";
+
 /// A validated render request.
 pub(crate) struct ValidRequest<'a> {
     rules: &'a Rules,
@@ -192,7 +195,8 @@ impl<'a> ValidRequest<'a> {
     /// A format that is one program's configuration, rather than a machine's.
     fn part(&self, node: &NodeConfig<'_>, rendered: &mut Rendered, report: &mut Report) -> String {
         let format = &rendered.format[..];
-        let mut impossible: Vec<_> = self.options.setup.keys().map(String::as_str).collect();
+        let asked = self.options.setup.iter().filter(|(_, value)| !cluster_api::is_empty(value));
+        let mut impossible: Vec<_> = asked.map(|(name, _)| &name[..]).collect();
         impossible
             .extend((self.options.control_plane && format != "kubeadm").then_some("controlPlane"));
         if !impossible.is_empty() {
@@ -241,8 +245,12 @@ impl<'a> NodeConfig<'a> {
         let location = locations.into_iter().next();
         let first_known =
             input.objects.iter().position(|it| it.layout.is_some_and(crate::pools::configures));
-        let object =
-            location.as_ref().map(|location| location.at.object).or(first_known).unwrap_or(0);
+        let object = location.as_ref().map(|location| location.at.object).or(first_known);
+        let object = object.ok_or_else(|| {
+            Diagnostic::new("the file has machines, but no configuration for their nodes")
+                .at(Position::new(&input.name, 0, 0))
+                .with_help("add their KubeadmConfigTemplate; a managed pool, as on AKS, has no bootstrap data")
+        })?;
         let version = kubelet::version(input, object, version);
         Ok(Self {
             rules,
@@ -266,13 +274,26 @@ impl<'a> NodeConfig<'a> {
     }
 
     /// Every flag of the kubelet, with the request's taints.
-    fn command_line(&self) -> BTreeMap<String, String> {
+    fn command_line(&self) -> Vec<(String, String)> {
         let mut all = self.kubelet.command_line(self.rules);
         if !self.options.taints.is_empty() {
             let taints = taints::flag(self, all.get(flags::TAINTS).map(String::as_str));
             all.insert(flags::TAINTS.into(), taints);
         }
-        all
+        self.keep_apart(all)
+    }
+
+    /// Undoes the joining of the repeated flags that take one entry each time.
+    fn keep_apart(&self, merged: BTreeMap<String, String>) -> Vec<(String, String)> {
+        let given = self.kubelet.flags.occurrences();
+        let apart = &self.rules.type_named(SINGLE_ENTRY_FLAGS).choices;
+        let split = |(name, value): (String, String)| match given.get(&name[..]) {
+            Some(values) if apart.contains(&name) => {
+                values.iter().map(|it| (name.clone(), (*it).into())).collect()
+            }
+            _ => vec![(name, value)],
+        };
+        merged.into_iter().flat_map(split).collect()
     }
 
     /// A KubeletConfiguration with these fields, ready to be printed.

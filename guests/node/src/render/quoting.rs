@@ -1,7 +1,10 @@
 //! Quotes text for a shell, systemd, YAML and JSON, so that the tags and placeholders in it can
 //! still be filled in.
 
-use std::fmt::Write;
+use std::{
+    fmt::Write,
+    hash::{BuildHasher, BuildHasherDefault, DefaultHasher},
+};
 
 use serde_json::{Value, json};
 
@@ -94,9 +97,9 @@ impl<'v> Masked<'v> {
         printer: impl Fn(&Value) -> String,
         write: impl Fn(&mut String, (&str, bool), &str) -> usize,
     ) -> String {
-        let all = value.to_string();
-        let longest = all.split(|c| c != 'Z').map(str::len).max().unwrap_or(0);
-        let mut masked = Self { prefix: "Z".repeat(longest + 1), texts: Vec::new() };
+        // A document does not hold its own hash, so none of its text is taken for a token.
+        let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(value);
+        let mut masked = Self { prefix: format!("Z{hash:016x}Z"), texts: Vec::new() };
         let printed = printer(&masked.mask(value, needs_care));
         let mut parts = printed.split(&masked.prefix);
         let mut out = parts.next().unwrap_or_default().to_owned();

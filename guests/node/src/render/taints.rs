@@ -77,7 +77,8 @@ pub(super) fn add_to_file(node: &NodeConfig<'_>, file: &mut Value) {
         value.into_iter().for_each(|value| taint["value"] = json!(value));
         taint
     };
-    file["registerWithTaints"] = node.command_line()[flags::TAINTS].split(',').map(taint).collect();
+    let own = node.kubelet.command_line(node.rules).remove(flags::TAINTS);
+    file["registerWithTaints"] = flag(node, own.as_deref()).split(',').map(taint).collect();
 }
 
 /// Adds the taints to a JoinConfiguration and its kubelet's flags.

@@ -108,6 +108,30 @@ fn data_without_values_is_no_template_and_an_encoded_file_is_never_one() {
 }
 
 #[test]
+fn every_kind_of_input_gets_its_values() {
+    let join = format!(
+        "apiVersion: kubeadm.k8s.io/v1beta4\nkind: JoinConfiguration\nnodeRegistration: {{name: {}}}\n",
+        json!(HOST_NAME)
+    );
+    let kubelet = "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\n\
+                   providerID: 'a://{{ ds.meta_data[\"instance-id\"] }}'\nmaxPods: '{{ 100 + v1.region | length }}'\n";
+    let files = Job::of(&format!("{join}---\n{kubelet}")).boot()["files"].take();
+    assert_eq!(yaml(&files[KUBEADM])["nodeRegistration"]["name"], "vm-7");
+    let patch = yaml(&files["/etc/kubernetes/patches/kubeletconfiguration-plimsoll+merge.json"]);
+    assert_eq!([&patch["providerID"], &patch["maxPods"]], [&json!("a://i-7"), &json!(105)]);
+
+    let files = Job::of(kubelet).without_token().boot()["files"].take();
+    assert_eq!(yaml(&files["/var/lib/kubelet/config.yaml"])["providerID"], "a://i-7");
+    let files =
+        Job::of(&format!("--hostname-override='{HOST_NAME}'")).without_token().boot()["files"]
+            .take();
+    let unit = files["/etc/systemd/system/kubelet.service.d/90-plimsoll.conf"].as_str().unwrap();
+    assert!(unit.ends_with(" \"--hostname-override=vm-7\"\n"), "{unit}");
+    let files = Job::of(&join.replace("Join", "Init")).without_token().boot()["files"].take();
+    assert_eq!(yaml(&files[KUBEADM])["nodeRegistration"]["name"], "vm-7");
+}
+
+#[test]
 fn compression_leaves_the_values_where_jinja_finds_them() {
     let files = json!([{"path": "/etc/a", "content": "x".repeat(20_000)}, {"path": "/etc/b", "content": HOST_NAME.repeat(50)}]);
     let mut job = Job::spec(json!({"files": files})).on("aws");
@@ -133,6 +157,7 @@ fn refuses_what_is_misspelt_or_malformed() {
         ("{{ v1.region | lowr }}", "did you mean `lower`?"),
         ("{{ ds.meta_data['hostname' }}", "not valid Jinja"),
         ("{{ v1.region v1.region }}", "not valid Jinja"),
+        ("{{ item.name | default(region) }}", "which cloud-init does not have"),
         ("{{ v1.region }", "never closed"),
         ("{% raw %}a", "never closed"),
         ("{% if v1.region %}a", "do not match"),
@@ -155,6 +180,8 @@ fn says_what_it_assumes() {
             Job::named("{{ ds.meta_data.local_ipv4 }}").on("azure"),
             "cloud-init on `azure` is not known",
         ),
+        (Job::with_file("{{ region }}"), "`region`, which is taken to be cloud-init's"),
+        (Job::with_file("${COREOS_EC2_HOSTNAME}"), "which cloud-init does not set"),
         (Job::with_file("{{ password }}"), "Jinja without cloud-init's values, which stays text"),
     ] {
         let said = job.warnings("cloud-init");

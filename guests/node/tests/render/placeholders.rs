@@ -63,6 +63,17 @@ fn placeholders_survive_in_ignition() {
 }
 
 #[test]
+fn placeholders_survive_in_the_kubelets_own_formats() {
+    let file =
+        "apiVersion: kubelet.config.k8s.io/v1beta1\nkind: KubeletConfiguration\nmaxPods: ${PODS}\n";
+    let job = Job::of(file).without_token();
+    assert_eq!(substitute(&job.text("kubelet-config")).parse::<Value>().unwrap()["maxPods"], 110);
+    assert!(job.text("boothook").contains("${PODS}"));
+    let data = Job::of("--max-pods=${PODS}").without_token().text("cloud-init");
+    assert!(substitute(&data).contains(" \"--max-pods=110\"\n"), "{data}");
+}
+
+#[test]
 fn compression_hides_no_placeholder() {
     let content = "x".repeat(20_000) + "${CLUSTER}";
     let join = json!({"nodeRegistration": {"name": "${CLUSTER}"}});

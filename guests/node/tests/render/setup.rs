@@ -125,6 +125,28 @@ fn refuses_what_it_cannot_set_up() {
 }
 
 #[test]
+fn refuses_an_input_that_has_no_joining_node() {
+    let first = Job::spec(json!({"initConfiguration": {}, "joinConfiguration": null}));
+    first.without_token().is_refused("cloud-init", "starts a cluster");
+}
+
+#[test]
+#[should_panic(expected = "no configuration for their nodes")]
+fn a_managed_pool_is_an_error() {
+    Job::of("{apiVersion: cluster.x-k8s.io/v1beta2, kind: MachinePool}").answer("cloud-init");
+}
+
+#[test]
+fn a_flag_that_takes_one_entry_at_a_time_stays_repeated() {
+    let repeated = "--cpu-manager-policy-options=full-pcpus-only=true \
+                    --cpu-manager-policy-options=distribute-cpus-across-numa=false";
+    let job = Job::of(&format!("--cpu-manager-policy=static --reserved-cpus=0 {repeated}"));
+    assert!(job.text("kubelet-flags").contains(repeated));
+    assert_eq!(job.text("kubeadm").matches("name: cpu-manager-policy-options").count(), 2);
+    Job { version: "1.30", ..job }.is_refused("kubeadm", "must be repeated");
+}
+
+#[test]
 fn the_input_may_name_the_format() {
     let job = Job::spec(json!({"format": "ignition"}));
     assert_eq!(job.text(""), job.text("ignition"));
