@@ -10,6 +10,7 @@ use crate::{
     input::ObjectPath,
     path::{self, Path},
     report::{self, Report},
+    rules::{Rules, Type},
     types,
 };
 
@@ -103,6 +104,18 @@ pub(super) fn extras(node: &NodeConfig<'_>, with_spec: bool, report: &mut Report
     extras
 }
 
+/// The type errors in a value that is to be converted. A placeholder may stand for a scalar, but
+/// not for a map or a list, whose entries could then not be.
+pub(super) fn problems(rules: &Rules, of: &Type, value: &Value) -> Vec<types::Problem> {
+    let is_collection = |it: &types::Problem| {
+        let given = it.path.get(value).and_then(Value::as_str);
+        given.is_some_and(types::is_placeholder)
+            && ["must be a map", "must be a list"].iter().any(|text| it.text.starts_with(text))
+    };
+    let collections = types::check(rules, of, value, false).into_iter().filter(is_collection);
+    types::check(rules, of, value, true).into_iter().chain(collections).collect()
+}
+
 struct Reader<'a> {
     node: &'a NodeConfig<'a>,
     /// Where the spec is, unless it came with the request.
@@ -118,7 +131,7 @@ impl Reader<'_> {
 
     fn has_right_types(&mut self, spec: &Value) -> bool {
         let rules = self.node.rules;
-        let problems = types::check(rules, rules.type_named(SPEC), spec, true);
+        let problems = problems(rules, rules.type_named(SPEC), spec);
         let is_right = problems.is_empty();
         for problem in problems {
             self.refuse(

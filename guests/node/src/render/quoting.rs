@@ -15,6 +15,7 @@ use super::{
 use crate::{
     input::words,
     rules::{Rules, Scalar, Type},
+    types,
 };
 
 /// The only key of a map that stands for a scalar without quotes.
@@ -58,7 +59,7 @@ pub(super) fn systemd(rules: &Rules, text: &str) -> String {
     format!("\"{}\"", around_tags(rules, text, kept))
 }
 
-/// Marks the placeholders that stand for numbers and booleans, which must get no quotes.
+/// Marks the placeholders that stand for anything but text, which must get no quotes.
 pub(super) fn unquote(rules: &Rules, of: &Type, value: &mut Value) {
     match value {
         Value::Object(map) => {
@@ -72,7 +73,7 @@ pub(super) fn unquote(rules: &Rules, of: &Type, value: &mut Value) {
                 unquote(rules, rules.type_named(name), item);
             }
         }
-        Value::String(text) if !matches!(of.scalar, Scalar::String | Scalar::Any) => {
+        Value::String(text) if of.scalar != Scalar::Any && !types::is_text(of) => {
             let is_one_line = !text.contains(['\n', '#']) && !text.contains(": ");
             if is_one_line && (text.starts_with("${") || jinja::has_tags(rules, text)) {
                 *value = json!({BARE: text});

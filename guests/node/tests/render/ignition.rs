@@ -170,6 +170,7 @@ fn refuses_a_container_linux_config_that_it_cannot_convert() {
         ("storage: {disks: [{device: /a, partitions: [{size: 1KiB}]}]}", "whole MiB"),
         ("systemd: [", "line "),
         ("- a", "must be a map"),
+        ("storage: {files: ['${FILE}']}", "must be a map"),
         ("passwd: {users: [{name: '{{ v1.region }}'}]}", "only in files and commands"),
     ] {
         additional(text).is_refused("ignition", reason);

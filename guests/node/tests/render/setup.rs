@@ -87,6 +87,7 @@ fn refuses_what_it_cannot_set_up() {
     for (format, spec, reason) in [
         ("cloud-init", json!({"user": []}), "did you mean `users`?"),
         ("cloud-init", json!({"users": [{"shell": "/bin/sh"}]}), "needs `name`"),
+        ("cloud-init", json!({"users": "${USERS}"}), "`users` must be a list"),
         ("cloud-init", json!({"users": "a"}), "`users` must be a list"),
         ("cloud-init", json!({"useExperimentalRetryJoin": true}), "has removed that script"),
         (
@@ -140,7 +141,8 @@ fn a_managed_pool_is_an_error() {
 fn a_flag_that_takes_one_entry_at_a_time_stays_repeated() {
     let repeated = "--cpu-manager-policy-options=full-pcpus-only=true \
                     --cpu-manager-policy-options=distribute-cpus-across-numa=false";
-    let job = Job::of(&format!("--cpu-manager-policy=static --reserved-cpus=0 {repeated}"));
+    let others = "--cpu-manager-policy=static --reserved-cpus=0 --feature-gates=CPUManagerPolicyAlphaOptions=true";
+    let job = Job::of(&format!("{others} {repeated}"));
     assert!(job.text("kubelet-flags").contains(repeated));
     assert_eq!(job.text("kubeadm").matches("name: cpu-manager-policy-options").count(), 2);
     Job { version: "1.30", ..job }.is_refused("kubeadm", "must be repeated");

@@ -8,13 +8,12 @@ use crate::{
     path::{self, Path},
     render::{
         NodeConfig,
-        cluster_api::{is_empty, items},
+        cluster_api::{is_empty, items, problems},
         files::NodeFile,
         plan::Plan,
         quoting,
     },
     report::Report,
-    types,
 };
 
 const FIELD: &str = "ignition.containerLinuxConfig.additionalConfig";
@@ -52,7 +51,7 @@ pub(super) fn convert(node: &NodeConfig<'_>, plan: &Plan, report: &mut Report) -
         }
     };
     let of = node.rules.type_named(TYPE);
-    let problems = types::check(node.rules, of, &config, true);
+    let problems = problems(node.rules, of, &config);
     for problem in &problems {
         let (text, help) = match problem.unknown {
             true => (
