@@ -43,6 +43,11 @@ oslo.yaml: |
   {apiVersion: plimsoll.dev/v1alpha1, kind: Site, metadata: {name: oslo}, spec: {components: {modules: {enabled: true}}}}
 kubelet.yaml: |
   {apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, maxPods: 30}
+user-data nodeconfig.yaml: |
+  apiVersion: node.eks.aws/v1alpha1
+  kind: NodeConfig
+  spec:
+    cluster: {name: a, apiServerEndpoint: "https://api.example.com", certificateAuthority: Y2E=, cidr: 10.100.0.0/16}
 pools/edge.yaml: |
   apiVersion: bootstrap.cluster.x-k8s.io/v1beta1
   kind: KubeadmConfigTemplate

@@ -123,8 +123,14 @@ impl Flags {
         let is_flag = |word: &str| word.starts_with('-') && word.parse::<f64>().is_err();
         let (mut flags, mut at) = (Vec::new(), 0);
         while let Some(word) = words.get(at) {
+            if *word == "--" && at + 1 == words.len() {
+                break;
+            }
             if !is_flag(word) {
-                return Err(format!("has a word that belongs to no flag, as word {}", at + 1));
+                return Err(match flags.last().filter(|_| boolean(word).is_some()) {
+                    Some(Flag { name, .. }) => format!("needs `=` between `--{name}` and `{word}`"),
+                    None => format!("has a word that belongs to no flag, as word {}", at + 1),
+                });
             }
             let (name, value) = match word.strip_prefix("-v").filter(|it| !it.is_empty()) {
                 Some(level) => ("v", Some(level.trim_start_matches('='))),

@@ -55,7 +55,9 @@ impl Checker<'_> {
             }
             (Value::Array(all), .., Some(items)) => {
                 for (index, item) in all.iter().enumerate() {
-                    self.value(items, item, &at.child(index));
+                    // Go reads a null in a list of strings as an empty one.
+                    let empty = (item.is_null() && is_text(items)).then(|| Value::from(""));
+                    self.value(items, empty.as_ref().unwrap_or(item), &at.child(index));
                 }
             }
             (_, None, None, None) if self.fits(of, value) => {}
@@ -96,11 +98,7 @@ impl Checker<'_> {
             (Scalar::String, Value::String(text)) => {
                 of.choices.is_empty() || of.choices.contains(text)
             }
-            // Go's YAML reader writes `2.0` as `2` before it decodes that.
-            (Scalar::Integer, _) => {
-                let whole = value.as_f64().filter(|n| n.fract() == 0.0 && n.abs() < 9e15);
-                value.as_i64().or(whole.map(|n| n as i64)).is_some_and(in_range)
-            }
+            (Scalar::Integer, _) => value.as_i64().is_some_and(in_range),
             (Scalar::Boolean, Value::Bool(_)) | (Scalar::Number, Value::Number(_)) => true,
             (scalar, _) => scalar == Scalar::Any,
         };

@@ -14,7 +14,7 @@ variables:
   # For IPv4 and IPv6.
   - name: maskSizes
     expression: >-
-      [['ipv4', '24'], ['ipv6', '64']].map(it, variables.managerArguments[?('node-cidr-mask-size' + (size(variables.podSubnets) > 1 ? '-' + it[0] : ''))].orValue(it[1]))
+      [['ipv4', '24'], ['ipv6', '64']].map(it, variables.managerArguments[?('node-cidr-mask-size-' + it[0])].orValue(it[1]))
 
 rules:
   - name: kubeadm-values
@@ -33,8 +33,9 @@ rules:
     require: {kubeadm.nodeRegistration.imagePullPolicy: pullPolicy}
 
   - name: kubeadm-token-expiry
-    when: kubeadm.?bootstrapTokens.orValue([]).exists(it, has(it.ttl) && has(it.expires))
-    refuse: a bootstrap token cannot have both `ttl` and `expires`
+    when: kubeadm.?bootstrapTokens.orValue([]).exists(it, has(it.expires))
+    refuse: a bootstrap token cannot have `expires`, since kubeadm always gives it a `ttl` too
+    help: use `ttl`
     at: kubeadm.bootstrapTokens
 
   - name: kubeadm-token-groups
@@ -101,6 +102,11 @@ rules:
       kubeadm.networking.podSubnet: subnets
       kubeadm.networking.serviceSubnet: serviceSubnets
 
+  - name: cluster-version
+    scope: document
+    kinds: [ClusterConfiguration]
+    require: {document.kubernetesVersion: kubeadmVersion}
+
   - name: encryption-algorithm
     scope: document
     before: "1.34"
@@ -141,7 +147,7 @@ rules:
       variables.podSubnets.exists(subnet, [int(variables.maskSizes[subnet.ip().family() == 4 ? 0 : 1])].exists(size,
         size < subnet.prefixLength() || size > subnet.prefixLength() + 16))
     refuse: each node's share of `networking.podSubnet` must fit in it, and its mask may be at most 16 bits longer
-    help: a node gets a /24 or a /64, unless the controller manager has `node-cidr-mask-size`
+    help: kubeadm assumes a /24 or a /64, unless the controller manager has `node-cidr-mask-size-ipv4` or `-ipv6`
     at: kubeadm.networking.podSubnet
 
 programs:
@@ -171,6 +177,9 @@ types:
   ValidToken:
     open: true
     fields: {groups: tokenGroup list, usages: tokenUsage list}
+  kubeadmVersion:
+    expected: a whole version such as `v1.34.2`, or a label such as `stable-1.34`
+    check: self.matches(r'^([\w.+-]+/)*(v?\d+\.\d+\.\d+([-+].*)?|(k8s-master|(latest|stable)+(-[1-9](\.[1-9](\d)?)?)?))$')
   tokenGroup:
     expected: a group that starts with `system:bootstrappers:`
     check: self.matches('^system:bootstrappers:[a-z0-9:-]{0,255}[a-z0-9]$')

@@ -5,7 +5,8 @@ documents:
     apiVersions: [kubeadm.k8s.io/v1beta3]
     kinds: [InitConfiguration]
     type: InitConfigurationV1beta3
-    strict: true
+    beside: &components {KubeletConfiguration: KubeletConfiguration, KubeProxyConfiguration: KubeProxyConfiguration}
+    strictFrom: "1.27"
     arguments: map
     kubelets:
       - &kubelet
@@ -23,7 +24,7 @@ documents:
     apiVersions: [kubeadm.k8s.io/v1beta3]
     kinds: [JoinConfiguration]
     type: JoinConfigurationV1beta3
-    strict: true
+    strictFrom: "1.27"
     arguments: map
     kubelets:
       - {<<: *kubelet, kubeadm: join}
@@ -38,7 +39,8 @@ documents:
     apiVersions: [kubeadm.k8s.io/v1beta3]
     kinds: [ClusterConfiguration]
     type: ClusterConfigurationV1beta3
-    strict: true
+    beside: *components
+    strictFrom: "1.27"
     version: kubernetesVersion
     arguments: map
     otherArguments:
@@ -88,7 +90,7 @@ types:
       nodeRegistration: NodeRegistrationV1beta4
       timeouts: Timeouts
   BootstrapToken:
-    fields: {description: string, expires: time, groups: string list, token: token, ttl: duration, usages: string list}
+    fields: {description: string, expires: time, groups: string list, token: givenToken, ttl: duration, usages: string list}
   APIEndpoint:
     fields: {advertiseAddress: string, bindPort: int32}
   JoinControlPlane:
@@ -134,7 +136,9 @@ types:
   Argument:
     fields: {name: string, value: secret}
   EnvVar:
-    fields: {name: string, value: secret, valueFrom: any}
+    fields: {name: string, value: secret, valueFrom: EnvSource}
+  EnvSource:
+    fields: {configMapKeyRef: any map, fieldRef: any map, fileKeyRef: any map, resourceFieldRef: any map, secretKeyRef: any map}
   HostPathMount:
     fields: {hostPath: string, mountPath: string, name: string, pathType: string, readOnly: boolean}
   DNSV1beta3:
@@ -210,10 +214,11 @@ types:
       tlsBootstrap: duration
       upgradeManifests: duration
 
-  token:
+  token: &token
     secret: true
     expected: a bootstrap token, which is 6 and then 16 lowercase letters or digits with a dot between
     check: self.matches(r'^[a-z0-9]{6}\.[a-z0-9]{16}$')
+  givenToken: {<<: *token, nonEmpty: true}
   hash:
     expected: "`sha256:` and 64 hexadecimal digits"
     check: self.matches('^sha256:[0-9a-fA-F]{64}$')

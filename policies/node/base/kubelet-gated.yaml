@@ -1,8 +1,8 @@
 # Settings that the kubelet refuses while their gate is off.
 format: 1
 variables:
-  - name: isAlphaInFile
-    expression: config.?featureGates.?AllAlpha.orValue(false)
+  - name: hasFile
+    expression: configEnabled || 'config' in flags || kind in ['Environment', 'EKSBootstrapScript', 'NodeConfig']
   - name: hasShutdownPeriod
     expression: >-
       duration(resolved.shutdownGracePeriod) > duration('0s')
@@ -97,21 +97,21 @@ rules:
     help: *help
     at: config.seccompDefault
 
-  # The kubelet fills in these two defaults before it reads its flags.
+  # The kubelet fills in these two defaults when it reads a file, unless that turns the gate off.
   - name: restart-period-default
     before: "1.35"
     when: >-
-      gates.KubeletCrashLoopBackOffMax && !has(resolved.crashLoopBackOff.maxContainerRestartPeriod)
-      && !config.?featureGates.?KubeletCrashLoopBackOffMax.orValue(variables.isAlphaInFile)
-    refuse: "`KubeletCrashLoopBackOffMax` in `--feature-gates` needs `crashLoopBackOff.maxContainerRestartPeriod`"
-    help: &inFile set that field, or turn the gate on in the kubelet's file instead
+      gates.KubeletCrashLoopBackOffMax && !resolved.?crashLoopBackOff.?maxContainerRestartPeriod.hasValue()
+      && !config.?featureGates.?KubeletCrashLoopBackOffMax.orValue(variables.hasFile)
+    refuse: the gate `KubeletCrashLoopBackOffMax` needs `crashLoopBackOff.maxContainerRestartPeriod`
+    help: &inFile set that in a KubeletConfiguration, or turn the gate on there
     at: flags.feature-gates
 
   - name: pull-verification-default
     before: "1.35"
     when: >-
       gates.KubeletEnsureSecretPulledImages && resolved.imagePullCredentialsVerificationPolicy == ''
-      && !config.?featureGates.?KubeletEnsureSecretPulledImages.orValue(variables.isAlphaInFile)
-    refuse: "`KubeletEnsureSecretPulledImages` in `--feature-gates` needs `imagePullCredentialsVerificationPolicy`"
+      && !config.?featureGates.?KubeletEnsureSecretPulledImages.orValue(variables.hasFile)
+    refuse: the gate `KubeletEnsureSecretPulledImages` needs `imagePullCredentialsVerificationPolicy`
     help: *inFile
     at: flags.feature-gates

@@ -33,9 +33,11 @@ variables:
             [string(int(node.split(':')[0]))] + it.split('='))).flatten(1)
         : resolved.reservedMemory.map(node, node.?limits.orValue({}).map(kind,
             [string(node.?numaNode.orValue(0)), kind, string(node.limits[kind]).trim()])).flatten(1)
+  # From 1.29, only a kubelet with a file has a default threshold.
   - name: memoryThreshold
     expression: >-
-      resolved.evictionHard[?'memory.available'].orValue(resolved.?mergeDefaultEvictionSettings.orValue(false) ? '100Mi' : '0')
+      minor >= 29 && !variables.hasFile && !has(effective.evictionHard) ? '0'
+        : resolved.evictionHard[?'memory.available'].orValue(resolved.?mergeDefaultEvictionSettings.orValue(false) ? '100Mi' : '0')
   # The sum is not known if it depends on the machine: nodeadm reserves memory by instance type.
   - name: isMemoryKnown
     expression: >-
@@ -82,7 +84,7 @@ rules:
     when: minor > 0 && size(variables.unavailableCpuOptions) > 0
     refuse: this kubelet does not have these `cpuManagerPolicyOptions`, or only behind a gate
     detail: variables.unavailableCpuOptions
-    help: check the names, or turn on `CPUManagerPolicyAlphaOptions` or `CPUManagerPolicyBetaOptions`
+    help: an alpha option needs the gate `CPUManagerPolicyAlphaOptions`, and a beta one fails if `CPUManagerPolicyBetaOptions` is off
     at: config.cpuManagerPolicyOptions
 
   - name: cpu-option-conflict
@@ -118,7 +120,7 @@ rules:
   - name: static-memory
     when: resolved.memoryManagerPolicy == 'Static' && !variables.reservedMemory.exists(it, it[1] == 'memory')
     refuse: the `memoryManagerPolicy` `Static` needs some `memory` in `reservedMemory`
-    help: reserve the sum of `kubeReserved`, `systemReserved` and the hard eviction threshold, which defaults to `100Mi`
+    help: reserve the sum of `kubeReserved`, `systemReserved` and the hard eviction threshold
     at: config.memoryManagerPolicy
 
   - name: reserved-memory-sum
@@ -129,7 +131,7 @@ rules:
     refuse: the `memory` in `reservedMemory` must add up to `kubeReserved`, `systemReserved` and the hard eviction threshold
     detail: >-
       [int(variables.withheldMemory)].map(bytes, bytes % 1048576 == 0 ? string(bytes / 1048576) + 'Mi' : string(bytes))
-    help: the threshold `memory.available` defaults to `100Mi`
+    help: in a KubeletConfiguration, the threshold `memory.available` defaults to `100Mi`
     at: config.reservedMemory
 
   - name: reserved-memory-by-machine

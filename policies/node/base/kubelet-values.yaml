@@ -49,7 +49,6 @@ rules:
       config.port: servingPort
       config.qosReserved: qosReservations
       config.readOnlyPort: port
-      config.registerWithTaints: RegisteredTaint list
       config.registryBurst: count
       config.registryPullQPS: count
       config.reservedMemory: ValidReservation list
@@ -129,7 +128,7 @@ types:
     check: isQuantity(self) && sign(quantity(self)) >= 0
   logSize:
     nonEmpty: true
-    expected: a whole number of bytes, such as `10Mi` or `1536Ki`
+    expected: a quantity of whole bytes, such as `50M`, `10Mi` or `1536Ki`
     check: isQuantity(self) && quantity(self).isInteger()
   cpuSet:
     expected: a set of CPUs such as `0-3,8`

@@ -168,7 +168,7 @@ types:
   AnyTaint:
     fields: {key: string, value: string, effect: string, timeAdded: string}
 
-  int32: {scalar: integer, min: -2147483648, max: 2147483647}
+  int32: &int32 {scalar: integer, min: -2147483648, max: 2147483647, expected: a 32-bit integer}
   uint32: {scalar: integer, min: 0, max: 4294967295}
 
   secret: {secret: true}
@@ -209,7 +209,7 @@ types:
   flag.float: {scalar: number}
   flag.float32: {scalar: number}
   flag.int: {scalar: integer}
-  flag.int32: {scalar: integer, min: -2147483648, max: 2147483647}
+  flag.int32: *int32
   flag.ip: {expected: an IP address, check: isIP(self.trim())}
   flag.Level: {scalar: integer, min: 0, max: 2147483647}
   flag.portRange:
@@ -227,7 +227,6 @@ defaults:
   cpuCFSQuotaPeriod: {value: 100ms}
   cpuManagerPolicy: {value: none, zeroIsUnset: true}
   cpuManagerPolicyOptions: {value: {}}
-  crashLoopBackOff: {value: {}}
   enableServer: {value: true}
   enableSystemLogHandler: {value: true}
   enforceNodeAllocatable: {value: [pods]}

@@ -19,7 +19,7 @@ variables:
       resolved.?evictionSoft.orValue({}).filter(it,
         !(resolved.evictionSoft[it] in ['0%', '100%']) && !(it in resolved.evictionSoftGracePeriod))
   - name: readOnlyPort
-    expression: "resolved.?readOnlyPort.orValue(configEnabled || 'config' in flags ? 0 : 10255)"
+    expression: "resolved.?readOnlyPort.orValue(variables.hasFile ? 0 : 10255)"
   # Each is a key and an effect.
   - name: taints
     expression: >-
@@ -51,7 +51,8 @@ rules:
   - name: image-gc-thresholds
     when: resolved.imageGCLowThresholdPercent >= resolved.imageGCHighThresholdPercent
     refuse: "`imageGCLowThresholdPercent` must be below `imageGCHighThresholdPercent`"
-    help: they default to 80 and 85, so set both
+    detail: "[resolved.imageGCLowThresholdPercent, resolved.imageGCHighThresholdPercent]"
+    help: they default to 80 and 85, and a flag overrides the file
     at: config.imageGCLowThresholdPercent
 
   - name: image-ages
@@ -218,10 +219,19 @@ rules:
     at: config.readOnlyPort
 
   - name: same-health-port
-    when: resolved.healthzPort > 0 && resolved.healthzPort in [resolved.port, variables.readOnlyPort]
-    warn: "`healthzPort` is the same as `port` or `readOnlyPort`, so the kubelet stops if that server starts second"
-    help: "`healthzPort` defaults to 10248"
+    when: resolved.healthzPort == resolved.port && resolved.enableServer
+    refuse: "`healthzPort` cannot be the same as `port`"
+    help: they default to 10248 and 10250
     at: config.healthzPort
+
+  - name: same-read-only-port
+    when: resolved.healthzPort > 0 && resolved.healthzPort == variables.readOnlyPort
+    warn: "`healthzPort` is the same as `readOnlyPort`, so the kubelet stops if that server starts second"
+    at: config.healthzPort
+
+  - name: registered-taints
+    when: "!('register-with-taints' in flags)"
+    require: {config.registerWithTaints: RegisteredTaint list}
 
   - name: api-burst
     when: resolved.kubeAPIBurst == 0 && resolved.kubeAPIQPS > 0

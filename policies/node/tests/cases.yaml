@@ -53,7 +53,7 @@ cases:
   - name: refuses a gate that is yet to come
     kubernetesVersion: "1.30"
     input: --feature-gates=ImageVolume=true
-    expect: {refusal: "rejects gate `ImageVolume` before 1.31"}
+    expect: {refusal: "gate `ImageVolume` is not known before 1.31"}
 
   - name: refuses a gate without a value
     kubernetesVersion: "1.34"

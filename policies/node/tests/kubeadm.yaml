@@ -37,7 +37,7 @@ cases:
 
   - name: takes it with smaller shares
     kubernetesVersion: "1.34"
-    input: {<<: *cluster, networking: {podSubnet: 10.244.0.0/25}, controllerManager: {extraArgs: {node-cidr-mask-size: "27"}}}
+    input: {<<: *cluster, networking: {podSubnet: 10.244.0.0/25}, controllerManager: {extraArgs: {node-cidr-mask-size-ipv4: "27"}}}
     expect: {changes: []}
 
   - name: refuses a flag that the API server has lost
@@ -89,3 +89,29 @@ cases:
     kubernetesVersion: "1.34"
     input: {apiVersion: controlplane.cluster.x-k8s.io/v1beta2, kind: KubeadmControlPlane, spec: {kubeadmConfigSpec: {clusterConfiguration: {scheduler: {extraArgs: [{name: port, value: '0'}]}}}}}
     expect: {refusal: "kube-scheduler rejects `--port`"}
+
+  - name: refuses an unknown field of a kubelet in kubeadm's file
+    kubernetesVersion: "1.34"
+    input: |
+      {apiVersion: kubeadm.k8s.io/v1beta4, kind: ClusterConfiguration}
+      ---
+      {apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, maxpods: 3}
+    expect: {refusal: "did you mean `maxPods`"}
+
+  - name: refuses an unknown field of kube-proxy there
+    kubernetesVersion: "1.34"
+    input: |
+      {apiVersion: kubeadm.k8s.io/v1beta4, kind: ClusterConfiguration}
+      ---
+      {apiVersion: kubeproxy.config.k8s.io/v1alpha1, kind: KubeProxyConfiguration, ipvs: {strictArp: true}}
+    expect: {refusal: "did you mean `strictARP`"}
+
+  - name: refuses two kubelets for one cluster
+    kubernetesVersion: "1.34"
+    input: |
+      {apiVersion: kubeadm.k8s.io/v1beta4, kind: ClusterConfiguration}
+      ---
+      {apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration}
+      ---
+      {apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration}
+    expect: {refusal: "a second `KubeletConfiguration`"}

@@ -102,7 +102,7 @@ cases:
 
   - name: adds up repeated memory flags
     kubernetesVersion: "1.34"
-    input: --memory-manager-policy=Static --reserved-memory=0:memory=60Mi --reserved-memory=1:memory=40Mi
+    input: --memory-manager-policy=Static --eviction-hard=memory.available<100Mi --reserved-memory=0:memory=60Mi --reserved-memory=1:memory=40Mi
     expect: {changes: []}
 
   - name: says when that sum depends on the machine
@@ -139,3 +139,23 @@ cases:
     kubernetesVersion: "1.34"
     input: --feature-gates=CPUManager=true,${GATES:-A=true,B=true}
     expect: {output: "--feature-gates=${GATES:-A=true,B=true}", warning: are not checked}
+
+  - name: counts no default threshold for a kubelet without a file
+    kubernetesVersion: "1.34"
+    input: --memory-manager-policy=Static --kube-reserved=memory=1Gi --reserved-memory=0:memory=1Gi
+    expect: {changes: []}
+
+  - name: refuses an integer with a point in JSON
+    kubernetesVersion: "1.34"
+    input: '{"apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration", "maxPods": 110.0}'
+    expect: {refusal: "not the number `110.0`"}
+
+  - name: says how a switch takes its value
+    kubernetesVersion: "1.34"
+    input: --fail-swap-on false
+    expect: {refusal: "needs `=` between `--fail-swap-on` and `false`"}
+
+  - name: refuses a gate that needs a file
+    kubernetesVersion: "1.34"
+    input: --feature-gates=KubeletCrashLoopBackOffMax=true
+    expect: {refusal: set that in a KubeletConfiguration}

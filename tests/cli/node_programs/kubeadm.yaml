@@ -34,7 +34,7 @@ JoinConfiguration:
   discovery: [{}, {file: {kubeConfigPath: "https://example.com/a"}}, {file: {kubeConfigPath: "http://example.com/a"}}, {file: {}}, {file: {kubeConfigPath: "https://example.com/a"}, tlsBootstrapToken: abc}]
 
 InitConfiguration:
-  bootstrapTokens: [[{token: abcdef.0123456789abcdef}], [{token: abc}], [{}], [{ttl: 1h}], [{token: abcdef.0123456789abcdef, ttl: 1d}], [{token: abcdef.0123456789abcdef, ttl: 1h, expires: "2030-01-01T00:00:00Z"}], [{token: abcdef.0123456789abcdef, expires: soon}], [{token: abcdef.0123456789abcdef, usages: [signing]}], [{token: abcdef.0123456789abcdef, usages: [signing, authentication, dancing]}], [{token: abcdef.0123456789abcdef, groups: ["system:masters"]}], [{token: abcdef.0123456789abcdef, groups: ["system:bootstrappers:a"]}], [{token: abcdef.0123456789abcdef, description: a, owner: b}]]
+  bootstrapTokens: [[{token: abcdef.0123456789abcdef}], [{token: abc}], [{}], [{ttl: 1h}], [{token: abcdef.0123456789abcdef, ttl: 1d}], [{token: abcdef.0123456789abcdef, ttl: 1h, expires: "2030-01-01T00:00:00Z"}], [{token: abcdef.0123456789abcdef, expires: soon}], [{token: abcdef.0123456789abcdef, expires: "2030-01-01T00:00:00Z"}], [{token: ""}], [{token: abcdef.0123456789abcdef, usages: [signing]}], [{token: abcdef.0123456789abcdef, usages: [signing, authentication, dancing]}], [{token: abcdef.0123456789abcdef, groups: ["system:masters"]}], [{token: abcdef.0123456789abcdef, groups: ["system:bootstrappers:a"]}], [{token: abcdef.0123456789abcdef, description: a, owner: b}]]
   certificateKey: [not-hex, 0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef]
   localAPIEndpoint.advertiseAddress: [192.0.2.10, api.example.com, 0.0.0.0, "fe80::1"]
   localAPIEndpoint.bindPort: [6443, 0, 70000]
@@ -50,7 +50,7 @@ ClusterConfiguration:
   certificatesDir: [/etc/pki, pki, ""]
   clusterName: [a, "A b", 5]
   controlPlaneEndpoint: [api.example.com, "api.example.com:6443", "https://api.example.com", "api.example.com:0", "api.example.com:65536", "[2001:db8::1]:6443", "2001:db8::1", API.example.com, a_b, "192.0.2.1:", ":6443"]
-  controllerManager.extraArgs: [{node-cidr-mask-size: "25"}, {node-cidr-mask-size: "8"}, {node-cidr-mask-size-ipv4: "28"}, {node-cidr-mask-size-ipv6: "80"}, {allocate-node-cidrs: "false"}]
+  controllerManager.extraArgs: [{node-cidr-mask-size: "25"}, {node-cidr-mask-size: "8"}, {node-cidr-mask-size-ipv4: "28"}, {node-cidr-mask-size-ipv4: "8"}, {node-cidr-mask-size-ipv6: "80"}, {allocate-node-cidrs: "false"}]
   dns.disabled: [true]
   dns.imageRepository: [registry.example.com/dns, "Not A Repository"]
   dns.type: [CoreDNS]

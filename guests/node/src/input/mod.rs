@@ -200,6 +200,13 @@ impl<'r> Input<'r> {
         }
     }
 
+    /// The object as JSON's reader sees it, if it is a whole JSON document. YAML's reader takes
+    /// `2.0` for the integer 2.
+    pub(crate) fn as_json(&self, object: usize) -> Option<Value> {
+        let object = Some(&self.objects[object]).filter(|it| it.root.0.is_empty())?;
+        serde_json::from_str(self.text.get(self.documents.get(object.document)?.0.clone())?).ok()
+    }
+
     pub(crate) fn is_environment(&self) -> bool {
         self.objects.iter().any(|object| object.kind == ENVIRONMENT && object.syntax == "text")
     }

@@ -56,7 +56,10 @@ impl<'r> Normalizer<'_, 'r> {
                 (format!("{program} rejects {subject} from {from}"), "remove it", true)
             }
             Presence::Added(from) => (
-                format!("{program} rejects {subject} before {from}"),
+                match what {
+                    "gate" => format!("{subject} is not known before {from}"),
+                    _ => format!("{program} rejects {subject} before {from}"),
+                },
                 "remove it, or move to that version",
                 true,
             ),
@@ -77,7 +80,10 @@ impl<'r> Normalizer<'_, 'r> {
                 }
                 let names: Vec<_> = names.iter().map(|name| format!("{dashes}{name}")).collect();
                 let help = did_you_mean(&format!("{dashes}{name}"), names.iter().map(|it| &it[..]));
+                let is_misplaced = program == "kubeadm"
+                    && self.rules.releases.values().any(|it| it.gate(name).is_some());
                 let help = help.unwrap_or_else(|| match certain {
+                    _ if is_misplaced => "these are kubeadm's own gates; give it to the kubelet or to the control plane's programs".into(),
                     true => format!("remove it, since {program} does not start with it"),
                     false => format!("if {program} does not know it either, it will not start"),
                 });

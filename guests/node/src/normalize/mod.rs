@@ -16,12 +16,12 @@ use serde_json::{Value, json};
 
 use crate::{
     flags::Flags,
-    input::{Input, ObjectPath},
+    input::{self, Input, ObjectPath},
     kubelet::{self, Kubelet},
     path::{self, Path},
     protobuf,
     report::{self, Report},
-    rules::{Rules, Style},
+    rules::{Layout, Rules, Style},
     version::Version,
 };
 
@@ -48,6 +48,8 @@ struct Normalizer<'a, 'r> {
     failure: Option<Diagnostic>,
     /// The values that were refused for their type, which the rules need not report again.
     mistyped: Vec<ObjectPath>,
+    /// The layout of a document whose reader takes other kinds from this file too.
+    reader: Option<&'r Layout>,
 }
 
 pub(crate) fn run<'r>(
@@ -58,7 +60,8 @@ pub(crate) fn run<'r>(
 ) -> Result<(), Diagnostic> {
     let join = json!(options.join);
     let (versions, mistyped) = (Vec::new(), Vec::new());
-    let mut it = Normalizer { rules, input, report, versions, join, failure: None, mistyped };
+    let mut it =
+        Normalizer { rules, input, report, versions, join, failure: None, mistyped, reader: None };
     let count = it.input.objects.len();
     (0..count).for_each(|object| it.canonicalize(object));
     it.versions = kubelet::versions(it.input, options.version.as_ref());
@@ -149,7 +152,10 @@ impl Normalizer<'_, '_> {
             let new = match read {
                 Ok(flags) => flags.write(self.rules, style, old),
                 Err(text) => {
-                    let problem = self.problem(&place, &text);
+                    let mut problem = self.problem(&place, &text);
+                    if self.input.objects[place.object].kind == input::FLAGS {
+                        problem.message = format!("the command line {text}");
+                    }
                     self.report.refuse(problem);
                     continue;
                 }

@@ -1,5 +1,7 @@
 //! Validation: reports the errors that would otherwise stop kubeadm or the kubelet at boot.
 
+use std::collections::BTreeMap;
+
 use plimsoll_sdk::Diagnostic;
 use serde_json::Value;
 
@@ -9,7 +11,7 @@ use crate::{
     input::ObjectPath,
     kubelet::{self, Kubelet, KubeletLocation},
     placeholders, protobuf, resolved,
-    rules::{KUBELET, Layout, Presence},
+    rules::{KUBELET, KUBELET_TYPE, Layout, Presence},
     types::{self, Problem},
 };
 
@@ -20,9 +22,14 @@ impl Normalizer<'_, '_> {
         for at in locations.iter().filter_map(|location| location.config.as_ref()) {
             files[at.object].push(at);
         }
+        let mut layouts = self.input.objects.iter().filter_map(|it| it.layout);
+        self.reader = layouts.find(|layout| !layout.beside.is_empty());
+        self.check_repeats();
         for (object, files) in files.iter().enumerate() {
-            let Some(layout) = self.input.objects[object].layout else { continue };
-            self.check_types(object, layout, files);
+            self.check_types(object, files);
+            if self.input.objects[object].layout.is_none() {
+                continue;
+            }
             for Problem { path, text, help, .. } in discarded::find(self.rules, self.input, object)
             {
                 let problem = self.problem(&ObjectPath { object, path }, &text);
@@ -46,11 +53,16 @@ impl Normalizer<'_, '_> {
     }
 
     /// `files` are the places of the object's KubeletConfigurations.
-    fn check_types(&mut self, object: usize, layout: &Layout, files: &[&ObjectPath]) {
-        let rules = self.rules;
-        let Some(of) = layout.type_name.as_ref().map(|name| rules.type_named(name)) else { return };
-        let mut value = self.input.objects[object].value.clone();
-        if layout.protobuf {
+    fn check_types(&mut self, object: usize, files: &[&ObjectPath]) {
+        let (rules, it) = (self.rules, &self.input.objects[object]);
+        let own = it.layout.and_then(|layout| layout.type_name.as_ref());
+        let Some(name) = own.or(self.reader.and_then(|reader| reader.beside.get(&it.kind))) else {
+            return;
+        };
+        // Only a kubelet reads its own JSON without going through YAML.
+        let json = (name == KUBELET_TYPE).then(|| self.input.as_json(object)).flatten();
+        let (of, mut value) = (rules.type_named(name), json.unwrap_or_else(|| it.value.clone()));
+        if it.layout.is_some_and(|layout| layout.protobuf) {
             value = protobuf::rename(rules, of, &value, true);
             protobuf::prune(rules, of, &mut value);
         }
@@ -70,12 +82,44 @@ impl Normalizer<'_, '_> {
             let at = ObjectPath { object, path };
             let problem = Diagnostic { help, ..self.problem(&at, &text) };
             if unknown {
-                let spans = |it| rules.tables_around(it).iter().all(Option::is_some);
-                self.report_unknown(problem, layout.strict && version.as_ref().is_some_and(spans));
+                self.report_unknown(problem, self.is_strict(object));
             } else {
                 self.report.refuse(problem);
                 self.mistyped.push(at);
             }
+        }
+    }
+
+    /// Whether the object's reader is known to refuse a field that the module does not know.
+    fn is_strict(&self, object: usize) -> bool {
+        let it = &self.input.objects[object];
+        let reader = self.reader.filter(|reader| reader.beside.contains_key(&it.kind));
+        let from = reader.or(it.layout).and_then(|layout| layout.strict_from.as_ref());
+        from.zip(self.versions[object].as_ref()).is_some_and(|(from, version)| {
+            version.is_at_least(from) && self.rules.tables_around(version)[1].is_some()
+        })
+    }
+
+    /// Reports a kind that is twice in a file for kubeadm. Where each such document can be a pool
+    /// of its own, the file only has to be split.
+    fn check_repeats(&mut self) {
+        let Some(reader) = self.reader else { return };
+        let mut objects = BTreeMap::<_, Vec<_>>::new();
+        for (index, it) in self.input.objects.iter().enumerate() {
+            if it.is_kubeadm() || reader.beside.contains_key(&it.kind) {
+                objects.entry(it.kind.clone()).or_default().push(index);
+            }
+        }
+        let layout = |all: &[usize]| self.input.objects[all[0]].layout;
+        let clusters =
+            objects.values().find(|all| layout(all).is_some_and(|it| it.version.is_some()));
+        let pools = clusters.map_or(1, Vec::len);
+        for (kind, all) in objects.iter().filter(|(_, all)| all.len() > 1) {
+            let problem = Diagnostic::new(format!("kubeadm refuses a file with a second `{kind}`"))
+                .at(self.input.locate(&ObjectPath::root(all[1])).1)
+                .with_help("merge the two, or give each node a file of its own");
+            let joins = layout(all).is_some_and(Layout::joins);
+            self.report.unless_rendered(problem, all.len() > pools && !joins);
         }
     }
 

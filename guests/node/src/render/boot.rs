@@ -21,6 +21,8 @@ use crate::{
 
 const AS_TEXT: &str = "if it is meant as text, put it between `{% raw %}` and `{% endraw %}`, or \
                        give the file in base64";
+const OUTDATED: &str =
+    "the module lists none; replace its `base/` with that of `plimsoll new node`";
 const EXAMPLE: &str = "cloud-init's values are written like `{{ ds.meta_data.local_hostname }}`";
 /// The types whose members are the filters that Jinja has, and the keys of a cloud's metadata.
 const FILTERS: &str = "JinjaFilter";
@@ -172,7 +174,9 @@ impl Subject<'_> {
             let shown = report::quote(piece.source, "a tag");
             let problem =
                 self.problem(&format!("has {shown}, which is none of cloud-init's values"));
-            report.refuse(problem.with_help(help.unwrap_or(EXAMPLE.into())));
+            let is_outdated = !self.node.rules.types.contains_key(jinja::VARIABLES);
+            let otherwise = if is_outdated { OUTDATED } else { EXAMPLE };
+            report.refuse(problem.with_help(help.unwrap_or(otherwise.into())));
         } else if !is_other_language {
             // The tag is not shown, since it may be a part of a password.
             let problem = self.problem("has Jinja without cloud-init's values, which stays text");

@@ -123,8 +123,10 @@ pub(crate) struct Layout {
     /// The first release whose kubeadm reads this API version.
     pub(crate) since: Option<Release>,
     pub(crate) protobuf: bool,
-    /// Its reader refuses a field that it does not know.
-    pub(crate) strict: bool,
+    /// The release from which its reader refuses a field that it does not know.
+    pub(crate) strict_from: Option<Release>,
+    /// The other kinds that its reader takes from the same file, with their types.
+    pub(crate) beside: BTreeMap<String, String>,
     /// Values may be `${NAME}` or `{{ name }}`, which something else fills in later.
     pub(crate) placeholders: bool,
     pub(crate) version: Option<Path>,

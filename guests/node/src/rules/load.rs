@@ -193,6 +193,8 @@ impl Loader {
         }
         for (name, at, it) in self.table::<super::Layout>(file, "documents") {
             self.type_references.extend(it.type_name.clone().map(|name| (name, file.at(&at))));
+            self.type_references
+                .extend(it.beside.values().map(|name| (name.clone(), file.at(&at))));
             self.rules.documents.insert(name, it);
         }
         for (name, _, it) in self.table(file, "clouds") {
