@@ -82,13 +82,18 @@ pub(crate) fn locations<'r>(rules: &Rules, input: &Input<'r>) -> Vec<KubeletLoca
                         .map(|at| KubeletLocation { flags: Some(at), ..location.clone() }),
                 );
             } else if input.get(&location.at).is_some_and(Value::is_object) {
-                sharing.extend(it.shares_config.then_some(locations.len()));
+                sharing.extend(
+                    (it.shares_config && object.holder.is_none()).then_some(locations.len()),
+                );
                 locations.push(location);
             }
         }
     }
     // kubeadm gives its kubelet the KubeletConfiguration in the same file.
-    let standalone = locations.iter().position(|location| location.flags.is_none());
+    let is_alone = |it: &KubeletLocation<'_>| {
+        it.flags.is_none() && input.objects[it.at.object].holder.is_none()
+    };
+    let standalone = locations.iter().position(is_alone);
     if let Some(standalone) = standalone.filter(|_| !sharing.is_empty()) {
         for index in sharing {
             locations[index].config = locations[standalone].config.clone();
@@ -117,11 +122,12 @@ pub(crate) fn stated_versions(input: &Input<'_>) -> Vec<Option<ObjectPath>> {
     let is_common =
         |first: &&ObjectPath| own.iter().flatten().all(|it| input.get(it) == input.get(first));
     let common = own.iter().flatten().next().filter(is_common);
-    let mut all = Vec::new();
+    let mut all = Vec::<Option<ObjectPath>>::new();
     for (object, own) in input.objects.iter().zip(&own) {
         let referenced =
             || referenced.get(&object.value.pointer("/metadata/name")?.to_string()).copied();
-        all.push(own.as_ref().or_else(referenced).or(common).cloned());
+        let found = own.as_ref().or_else(referenced).or(common).cloned();
+        all.push(object.holder.and_then(|holder| all[holder].clone()).or(found));
     }
     all
 }

@@ -39,7 +39,9 @@ pub(crate) fn all(input: &Input<'_>) -> Vec<Pool> {
         if !object.layout.is_some_and(|layout| configures(layout) || object.is_kubeadm()) {
             continue;
         }
-        let is_kubeadm = has_kubeadm && (object.is_kubeadm() || object.kind == KUBELET_TYPE);
+        let is_kubeadm = has_kubeadm
+            && object.holder.is_none()
+            && (object.is_kubeadm() || object.kind == KUBELET_TYPE);
         // kubeadm takes one document of each kind, so a second one begins another pool.
         let has_room = |at: &usize| {
             is_kubeadm && pools[*at].objects.iter().all(|it| input.objects[*it].kind != object.kind)
@@ -64,7 +66,7 @@ fn has_phase(input: &Input<'_>, object: usize) -> bool {
 }
 
 fn metadata<'a>(input: &'a Input<'_>, object: usize, key: &str) -> Option<&'a str> {
-    shown(&input.objects[object].value["metadata"][key])
+    shown(&input.outer(object).value["metadata"][key])
 }
 
 fn shown(value: &Value) -> Option<&str> {
@@ -84,7 +86,7 @@ fn name(input: &Input<'_>, pools: &mut [Pool]) {
     }
     for (name, mut pools) in namesakes {
         let namespace = |pool: &Pool| metadata(input, pool.main, "namespace");
-        let kind = |pool: &Pool| input.objects[pool.main].kind.as_str();
+        let kind = |pool: &Pool| input.outer(pool.main).kind.as_str();
         let namespaces_differ = pools.iter().any(|it| namespace(it) != namespace(pools[0]));
         let kinds_differ = pools.iter().any(|it| kind(it) != kind(pools[0]));
         let mut counts = BTreeMap::new();
@@ -112,7 +114,7 @@ fn refers_to(input: &Input<'_>, object: usize, pool: &Pool) -> bool {
     let namespaces = [object, pool.main].map(|it| metadata(input, it, "namespace"));
     target(input, object).is_some_and(|(kind, name)| {
         Some(name) == metadata(input, pool.main, "name")
-            && kind.is_none_or(|kind| kind == input.objects[pool.main].kind)
+            && kind.is_none_or(|kind| kind == input.outer(pool.main).kind)
             && (namespaces.contains(&None) || namespaces[0] == namespaces[1])
     })
 }
@@ -170,10 +172,11 @@ pub(crate) fn describe(input: &Input<'_>) -> Vec<node::Pool> {
     let start = |object: usize| input.locate(&ObjectPath::root(object)).1;
     let describe = |pool: Pool| {
         let mut it = node::Pool::default();
-        it.kind.clone_from(&input.objects[pool.main].kind);
-        let own = pool.objects.iter().find_map(|index| own_version(input, *index));
+        it.kind.clone_from(&input.outer(pool.main).kind);
+        let holder = input.objects[pool.main].holder;
+        let own = holder.iter().chain(&pool.objects).find_map(|index| own_version(input, *index));
         it.version = own.or_else(|| version_at(input, stated[pool.main].as_ref()?));
-        it.position = pool.objects.first().copied().map(start);
+        it.position = holder.or(pool.objects.first().copied()).map(start);
         let last = pool.objects.last().copied().unwrap_or(pool.main);
         let next = (last + 1 < input.objects.len()).then(|| start(last + 1).line);
         // In JSON, the next object can start on the line on which this one ends.

@@ -140,3 +140,45 @@ fn a_node_file_that_cannot_be_read_is_an_error() {
         assert!(problem.contains(cause), "{problem}");
     }
 }
+
+fn own_template(name: &str, configuration: &str) -> String {
+    format!(
+        "apiVersion: plimsoll.dev/v1alpha1
+kind: NodeConfigTemplate
+metadata: {{name: {name}}}
+spec:
+  template:
+    spec:
+      configuration: {configuration}
+---
+"
+    )
+}
+
+#[test]
+fn the_configuration_in_a_node_config_template_is_a_pool() {
+    let join = |flags: &str| {
+        format!(
+            "{{apiVersion: kubeadm.k8s.io/v1beta3, kind: JoinConfiguration, nodeRegistration: {{kubeletExtraArgs: {{{flags}}}}}}}"
+        )
+    };
+    let users = [deployment("a", "old", "1.33.1"), deployment("b", "new", "1.34.1")];
+    let users = users.concat().replace("KubeadmConfigTemplate", "NodeConfigTemplate");
+    let stale = join("v: '2', cloud-config: a");
+    let file = [own_template("old", &stale), own_template("new", &stale), users].concat();
+    let outcome = run(Request::default(), Options::default(), "input", &file).unwrap();
+    let pools = outcome.pools.iter().map(|it| format!("{} {} {:?}", it.kind, it.name, it.version));
+    assert_eq!(
+        Vec::from_iter(pools),
+        [r#"NodeConfigTemplate old Some("1.33.1")"#, r#"NodeConfigTemplate new Some("1.34.1")"#]
+    );
+    assert_eq!(outcome.answer.details.warnings, []);
+    let edited = own_template("new", &join("v: '2'"));
+    let expected = file.replace(&own_template("new", &stale), &edited);
+    assert_eq!(String::from_utf8_lossy(&outcome.answer.files[0].content), expected);
+    assert!(flags_of(Some("new"), &file).unwrap_err().contains("only the operator renders"));
+
+    let text = own_template("a", "--max-pods=3");
+    let answer = run(Request::default(), Options::default(), "input", &text).unwrap().answer;
+    assert!(answer.details.warnings[0].message.contains("so it is not checked"));
+}

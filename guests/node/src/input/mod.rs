@@ -51,15 +51,17 @@ pub(crate) struct Object<'r> {
     pub(crate) syntax: &'static str,
     /// `None` for an unknown kind, which is passed through unchanged.
     pub(crate) layout: Option<&'r Layout>,
+    /// The object in one of whose fields this one is.
+    pub(crate) holder: Option<usize>,
     document: usize,
-    /// The object's path in its document, which is empty unless the document is a List.
+    /// The object's path in its document, which is empty unless it is in a List or has a holder.
     root: Path,
 }
 
 impl Object<'_> {
     /// Whether it is of this kind, in an API version that the module knows.
     pub(crate) fn is_a(&self, kind: &str) -> bool {
-        self.kind == kind && self.layout.is_some()
+        self.kind == kind && self.layout.is_some_and(|layout| layout.holds.is_none())
     }
 
     pub(crate) fn is_in_list(&self) -> bool {
@@ -146,6 +148,7 @@ impl<'r> Input<'r> {
             kind: kind.into(),
             syntax: "text",
             layout,
+            holder: None,
             document: 0,
             root,
         });
@@ -168,7 +171,8 @@ impl<'r> Input<'r> {
                 Some(items) => (0..items.len()).map(|at| Path::from("items").child(at)).collect(),
                 None => vec![Path::default()],
             };
-            for root in roots {
+            let mut roots: Vec<_> = roots.into_iter().rev().map(|root| (root, None)).collect();
+            while let Some((root, holder)) = roots.pop() {
                 let value = root.get(&document.value).cloned().unwrap_or_default();
                 let at = document.locate(&root.pointer());
                 let (kind, layout) = identify(rules, &value)
@@ -177,7 +181,11 @@ impl<'r> Input<'r> {
                     json::check(text, &self.name, self.position_of(span.start).line)?;
                 }
                 let syntax = if is_json { "json" } else { "yaml" };
-                self.objects.push(Object { value, kind, syntax, layout, document: index, root });
+                let held = layout.and_then(|it| it.holds.as_ref()).filter(|_| holder.is_none());
+                let held = held.filter(|path| path.get(&value).is_some_and(Value::is_object));
+                roots.extend(held.map(|path| (root.join(path), Some(self.objects.len()))));
+                let document = index;
+                self.objects.push(Object { value, kind, syntax, layout, holder, document, root });
             }
         }
         Ok(())
@@ -191,6 +199,7 @@ impl<'r> Input<'r> {
                 .find(|it| !it.is_empty() && !it.starts_with('#'))
                 .is_some_and(|it| it.starts_with('{')),
             // nodeadm and the kubelet go by the file's first character.
+            Some(layout) if layout.holds.is_some() => false,
             Some(_) if [NODE_CONFIG, KUBELET_TYPE].contains(&kind) && self.documents.len() == 1 => {
                 let inside = self.text.trim_start().strip_prefix('{');
                 // A kubelet's settings in YAML's braces are not meant as JSON, and can be rendered.
@@ -198,6 +207,11 @@ impl<'r> Input<'r> {
             }
             _ => false,
         }
+    }
+
+    /// The object whose kind and name others know this one by.
+    pub(crate) fn outer(&self, object: usize) -> &Object<'r> {
+        &self.objects[self.objects[object].holder.unwrap_or(object)]
     }
 
     /// The object as JSON's reader sees it, if it is a whole JSON document. YAML's reader takes

@@ -32,7 +32,7 @@ impl<'r> Normalizer<'_, 'r> {
         let (version, object) = (self.versions[object].as_ref(), &self.input.objects[object]);
         let applies = |(rule, _): &&(Rule, Position)| {
             rule.scope == scope
-                && object.layout.is_some()
+                && object.layout.is_some_and(|layout| layout.holds.is_none())
                 && rule.targets().next().is_some() == edits
                 && (rule.kinds.is_empty() || rule.kinds.contains(&object.kind))
                 && rule

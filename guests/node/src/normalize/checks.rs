@@ -31,6 +31,10 @@ impl Normalizer<'_, '_> {
     pub(super) fn run_checks(&mut self, object: usize, subject: Subject<'_>) {
         let scope = if subject.is_some() { Scope::Kubelet } else { Scope::Document };
         let mut open = self.rules_for(scope, object, false);
+        // What another object holds is always rendered before it is used.
+        open.retain(|(rule, _)| {
+            !rule.unless_rendered || self.input.objects[object].holder.is_none()
+        });
         let version = self.versions[object].as_ref();
         let mut rounds = match subject {
             Some((location, kubelet)) => {

@@ -22,7 +22,8 @@ impl Normalizer<'_, '_> {
         for at in locations.iter().filter_map(|location| location.config.as_ref()) {
             files[at.object].push(at);
         }
-        let mut layouts = self.input.objects.iter().filter_map(|it| it.layout);
+        let mut layouts =
+            self.input.objects.iter().filter_map(|it| it.layout.filter(|_| it.holder.is_none()));
         self.reader = layouts.find(|layout| !layout.beside.is_empty());
         self.check_repeats();
         for (object, files) in files.iter().enumerate() {
@@ -35,6 +36,7 @@ impl Normalizer<'_, '_> {
                 let problem = self.problem(&ObjectPath { object, path }, &text);
                 self.report_unknown(Diagnostic { help, ..problem }, false);
             }
+            self.check_held(object);
             self.check_api_version(object);
             self.check_control_plane(object);
             self.run_checks(object, None);
@@ -106,7 +108,7 @@ impl Normalizer<'_, '_> {
         let Some(reader) = self.reader else { return };
         let mut objects = BTreeMap::<_, Vec<_>>::new();
         for (index, it) in self.input.objects.iter().enumerate() {
-            if it.is_kubeadm() || reader.beside.contains_key(&it.kind) {
+            if it.holder.is_none() && (it.is_kubeadm() || reader.beside.contains_key(&it.kind)) {
                 objects.entry(it.kind.clone()).or_default().push(index);
             }
         }
@@ -132,6 +134,21 @@ impl Normalizer<'_, '_> {
         }
     }
 
+    /// Warns of a held configuration that was not read as an object of its own.
+    fn check_held(&mut self, object: usize) {
+        let Some(path) = self.input.objects[object].layout.and_then(|it| it.holds.clone()) else {
+            return;
+        };
+        let at = ObjectPath { object, path };
+        let next = self.input.objects.get(object + 1);
+        let is_read = next.is_some_and(|it| it.holder == Some(object) && it.layout.is_some());
+        if self.input.get(&at).is_some() && !is_read {
+            let problem = self.problem(&at, "is text or of an unknown kind, so it is not checked");
+            self.report
+                .warn(problem.with_help("write it as a document, such as a JoinConfiguration"));
+        }
+    }
+
     fn check_api_version(&mut self, object: usize) {
         let it = &self.input.objects[object];
         let (Some(version), Some(api), true) =
@@ -149,6 +166,7 @@ impl Normalizer<'_, '_> {
             .with_help("change `apiVersion`, and normalize again to convert the arguments");
         // Rendering converts the file of a joining node.
         match it.layout.is_some_and(|layout| layout.joins()) {
+            true if it.holder.is_some() => {}
             true => self.report.unless_rendered(problem, true),
             false => self.report.refuse(problem),
         }
@@ -186,7 +204,8 @@ impl Normalizer<'_, '_> {
                     .flags
                     .iter()
                     .any(|flag| placeholders::occur_in(&Value::from(&flag.value[..])));
-        if has_any && !location.layout.placeholders {
+        let is_held = self.input.objects[location.at.object].holder.is_some();
+        if has_any && !location.layout.placeholders && !is_held {
             let problem = Diagnostic::new("values with `${...}` or `{{ ... }}` are not checked")
                 .at(self.input.locate(&location.at).1)
                 .with_help(

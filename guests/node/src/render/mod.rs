@@ -28,7 +28,7 @@ use serde_json::{Value, json};
 use self::{formats::BootstrapFormat, plan::Plan};
 use crate::{
     flags,
-    input::Input,
+    input::{Input, ObjectPath},
     kubelet::{self, Kubelet, KubeletLocation},
     path,
     report::{self, Report},
@@ -122,6 +122,14 @@ impl<'a> ValidRequest<'a> {
         version: Option<&Version>,
         report: &mut Report,
     ) -> Result<Vec<File>, Diagnostic> {
+        if let Some(held) =
+            input.objects.iter().position(|it| it.holder.is_some() && it.layout.is_some())
+        {
+            let kind = &input.outer(held).kind;
+            return Err(Diagnostic::new(format!("only the operator renders a `{kind}`"))
+                .at(input.locate(&ObjectPath::root(held)).1)
+                .with_help("apply it to a cluster, or render its `configuration` alone"));
+        }
         if !self.overridden.is_empty() {
             let message = format!("`boothook` wins over {}", report::list(&self.overridden));
             report.warn(Diagnostic::new(message));

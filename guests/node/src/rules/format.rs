@@ -135,6 +135,8 @@ pub(crate) struct Layout {
     pub(crate) arguments: Style,
     pub(crate) other_arguments: Vec<Path>,
     pub(crate) kubelets: Vec<KubeletLayout>,
+    /// The field in which it holds a document of another kind, which configures the node.
+    pub(crate) holds: Option<Path>,
     /// Where Cluster API's `files` and commands are.
     pub(crate) extras: Option<Path>,
 }
