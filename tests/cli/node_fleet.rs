@@ -112,6 +112,7 @@ fn a_pool_is_checked_at_each_version_of_its_nearest_users() {
         ("west/machines.yaml", &(deployment("a", "${V:=v1.29.1}") + &deployment("b", "v1.33.0"))),
     ]);
     let ran = shell.run("node check . -o json").exits(1).says("`b-nodes` are not checked");
+    let ran = ran.says("1 configuration not found");
     assert_eq!(ran.column("kubernetesVersion"), json!(["1.30.2", "1.31.0", "1.29.1"]));
     assert_eq!(ran.column("verdict"), json!(["ready", "needs-changes", "ready"]));
 }

@@ -7,10 +7,14 @@ variables:
     expression: kubeadm.?etcd.?external.orValue({})
   - name: podSubnets
     expression: kubeadm.?networking.?podSubnet.orValue('').split(',').filter(it, isCIDR(it)).map(it, cidr(it))
-  - name: managerArguments
+  # Those of the API server and the controller manager, as maps.
+  - name: arguments
     expression: >-
-      [kubeadm.?controllerManager.?extraArgs.orValue({})].map(all,
-        type(all) == map ? all : all.transformMapEntry(i, it, all.slice(i + 1, size(all)).exists(later, later.name == it.name) ? {} : {it.name: it.value}))[0]
+      [kubeadm.?apiServer.?extraArgs, kubeadm.?controllerManager.?extraArgs].map(it, it.orValue({})).map(all,
+        type(all) == map ? all : all.transformMapEntry(i, it,
+          all.slice(i + 1, size(all)).exists(later, later.name == it.name) ? {} : {it.name: it.?value.orValue('')}))
+  - name: managerArguments
+    expression: variables.arguments[1]
   # For IPv4 and IPv6.
   - name: maskSizes
     expression: >-
@@ -115,6 +119,14 @@ rules:
     help: use `ECDSA-P256`
     at: kubeadm.encryptionAlgorithm
 
+  - name: control-plane-cloud-provider
+    scope: document
+    from: "1.31"
+    when: variables.arguments.exists(all, !all[?'cloud-provider'].orValue('').matches('^(external)?$|[{$@]'))
+    refuse: the control plane has no cloud provider of its own from 1.31
+    help: give the controller manager `cloud-provider=external`, and the API server none
+    at: kubeadm.controllerManager.extraArgs.cloud-provider
+
   - name: etcd-twice
     scope: document
     when: kubeadm.?etcd.?local.hasValue() && kubeadm.?etcd.?external.hasValue()
@@ -144,7 +156,8 @@ rules:
   - name: node-subnets
     scope: document
     when: >-
-      variables.podSubnets.exists(subnet, [int(variables.maskSizes[subnet.ip().family() == 4 ? 0 : 1])].exists(size,
+      variables.managerArguments[?'allocate-node-cidrs'].orValue('') != 'false'
+      && variables.podSubnets.exists(subnet, [int(variables.maskSizes[subnet.ip().family() == 4 ? 0 : 1])].exists(size,
         size < subnet.prefixLength() || size > subnet.prefixLength() + 16))
     refuse: each node's share of `networking.podSubnet` must fit in it, and its mask may be at most 16 bits longer
     help: kubeadm assumes a /24 or a /64, unless the controller manager has `node-cidr-mask-size-ipv4` or `-ipv6`
@@ -179,7 +192,7 @@ types:
     fields: {groups: tokenGroup list, usages: tokenUsage list}
   kubeadmVersion:
     expected: a whole version such as `v1.34.2`, or a label such as `stable-1.34`
-    check: self.matches(r'^([\w.+-]+/)*(v?\d+\.\d+\.\d+([-+].*)?|(k8s-master|(latest|stable)+(-[1-9](\.[1-9](\d)?)?)?))$')
+    check: self.matches(r'^([\w.+-]+/)*(v?1\.[1-9]\d*\.(0|[1-9]\d*)([-+].*)?|(k8s-master|(latest|stable)+(-[1-9](\.[1-9](\d)?)?)?))$')
   tokenGroup:
     expected: a group that starts with `system:bootstrappers:`
     check: self.matches('^system:bootstrappers:[a-z0-9:-]{0,255}[a-z0-9]$')
@@ -237,7 +250,7 @@ types:
     check: >-
       isIP(self) || [self.matches(r':\d*$') ? [self.substring(0, self.lastIndexOf(':')), self.find(r'\d*$')] : [self, '']].all(it,
         (it[1] == '' || int(it[1]) > 0 && int(it[1]) < 65536)
-        && (isIP(it[0].replace('[', '').replace(']', '')) || !format.dns1123Subdomain().validate(it[0]).hasValue()))
+        && (isIP(it[0] == self ? self : it[0].replace('[', '').replace(']', '')) || !format.dns1123Subdomain().validate(it[0]).hasValue()))
   imageRepository:
     expected: a registry and a path in lower case, with no scheme and no tag
     check: >-

@@ -31,7 +31,6 @@ rules:
       config.iptablesMasqueradeBit: bit
       config.kubeAPIBurst: count
       config.kubeAPIQPS: count
-      config.kubeReserved: reservations
       config.logging.flushFrequency: interval
       config.logging.format: logFormat
       config.logging.verbosity: count
@@ -55,7 +54,6 @@ rules:
       config.reservedSystemCPUs: cpuSet
       config.runtimeRequestTimeout: positiveDuration
       config.syncFrequency: positiveDuration
-      config.systemReserved: reservations
       config.tlsCipherSuites: cipher list
       config.tlsMinVersion: tlsVersion
       config.topologyManagerPolicy: topologyManagerPolicy
@@ -70,6 +68,23 @@ rules:
       flags.root-dir: folder
       # kubeadm passes these on as a flag.
       kubeadm.nodeRegistration.taints: ValidTaint list
+
+  - name: reservations
+    when: resolved.?reservedSystemCPUs.orValue('') == ''
+    require: {config.kubeReserved: reservations, config.systemReserved: reservations}
+
+  # The kubelet replaces their `cpu` with the size of that set.
+  - name: reservations-beside-cpus
+    when: resolved.?reservedSystemCPUs.orValue('') != ''
+    require: {config.kubeReserved: OtherReservations, config.systemReserved: OtherReservations}
+
+  - name: kernel-sysctls
+    from: "1.29"
+    require: {config.allowedUnsafeSysctls: knownSysctl list}
+
+  - name: file-check
+    when: resolved.?staticPodPath.orValue('') != ''
+    require: {config.fileCheckFrequency: positiveDuration}
 
   - name: kubelet-advice
     advise:
@@ -124,6 +139,7 @@ types:
     check: duration(self) >= duration('1ms') && duration(self) <= duration('1s')
 
   quantity:
+    nonEmpty: true
     expected: a quantity such as `100m` or `1Gi`, not below zero
     check: isQuantity(self) && sign(quantity(self)) >= 0
   logSize:
@@ -159,8 +175,15 @@ types:
     check: >-
       self.matches(r'^([a-z0-9]([-_a-z0-9]*[a-z0-9])?[./])*([a-z0-9][-_a-z0-9]*)?[a-z0-9*]$')
       && self.matches(r'^(net[./]|fs[./]mqueue[./]|kernel[./](sem\*?$|shm|msg))')
+  knownSysctl:
+    expected: one of the kernel's own settings, such as `kernel.shmmax`, or else `kernel.shm*` or `kernel.msg*`
+    check: >-
+      !self.matches('^kernel[./](shm|msg)')
+      || self.matches(r'^kernel[./](shm(all|max|mni|_rmid_forced)?|msg(max|mnb|mni)?)\*?$')
 
   reservations: {keys: reservable, values: quantity}
+  OtherReservations:
+    fields: {cpu: any, ephemeral-storage: quantity, memory: quantity, pid: quantity}
   reservable:
     enum: [cpu, memory, ephemeral-storage, pid]
   qosReservations: {keys: qosResource, values: wholePercentage}
@@ -273,7 +296,7 @@ types:
     enum: [NeverVerify, NeverVerifyPreloadedImages, NeverVerifyAllowlistedImages, AlwaysVerify]
   imagePattern:
     expected: an image's name with no tag, or a prefix that ends with `/*`
-    check: self.matches(r'^[^\s*/][^\s*]*/\*$') || (self.matches(r'^[^\s*@]+$') && !self.matches(':[^/]*$'))
+    check: self.matches(r'^[^\s*/][^\s*]*/\*$') || (self.matches(r'^[^\s*@]+$') && !self.matches(':[^/]*$|/.*[A-Z]'))
   tlsVersion:
     enum: [VersionTLS10, VersionTLS11, VersionTLS12, VersionTLS13]
   topologyManagerPolicy:

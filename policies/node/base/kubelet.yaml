@@ -232,6 +232,7 @@ defaults:
   enforceNodeAllocatable: {value: [pods]}
   evictionHard: {value: {memory.available: 100Mi}}
   evictionSoftGracePeriod: {value: {}}
+  fileCheckFrequency: {value: 20s, zeroIsUnset: true}
   hairpinMode: {value: promiscuous-bridge, zeroIsUnset: true}
   healthzPort: {value: 10248}
   imageGCHighThresholdPercent: {value: 85}

@@ -253,6 +253,12 @@ rules:
     help: give it `NoSchedule`, `PreferNoSchedule` or `NoExecute`
     at: config.registerWithTaints
 
+  - name: blank-node-name
+    when: flags[?'hostname-override'].orValue('').matches(r'^\s+$')
+    refuse: "`--hostname-override` is only white space"
+    help: give a name, or leave the flag out
+    at: flags.hostname-override
+
   - name: node-name
     advise: {flags.hostname-override: nodeName}
     help: the API server will not register a node of this name

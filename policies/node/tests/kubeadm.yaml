@@ -115,3 +115,24 @@ cases:
       ---
       {apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration}
     expect: {refusal: "a second `KubeletConfiguration`"}
+
+  - name: takes a small Pod subnet that is not shared out
+    kubernetesVersion: "1.34"
+    input: {<<: *cluster, networking: {podSubnet: 10.244.0.0/25}, controllerManager: {extraArgs: {allocate-node-cidrs: "false"}}}
+    expect: {changes: []}
+
+  - name: refuses a cloud provider in the controller manager
+    kubernetesVersion: "1.34"
+    input: {<<: *cluster, controllerManager: {extraArgs: {cloud-provider: aws}}}
+    expect: {refusal: no cloud provider of its own}
+
+  - name: takes a class's version from its Cluster, and names the patches that are not checked
+    input: |
+      {apiVersion: cluster.x-k8s.io/v1beta2, kind: Cluster, spec: {topology: {version: v1.34.1}}}
+      ---
+      {apiVersion: cluster.x-k8s.io/v1beta2, kind: ClusterClass, spec: {patches: [{name: flags, definitions: [{selector: {kind: KubeadmConfigTemplate}}]}]}}
+      ---
+      apiVersion: bootstrap.cluster.x-k8s.io/v1beta1
+      kind: KubeadmConfigTemplate
+      spec: {template: {spec: {joinConfiguration: {nodeRegistration: {kubeletExtraArgs: {v: "2", cloud-config: a}}}}}}
+    expect: {changes: [removed-flag], warning: "is not checked: `flags`"}

@@ -159,3 +159,8 @@ cases:
     kubernetesVersion: "1.34"
     input: --feature-gates=KubeletCrashLoopBackOffMax=true
     expect: {refusal: set that in a KubeletConfiguration}
+
+  - name: refuses to check static Pods without a pause
+    kubernetesVersion: "1.34"
+    input: --pod-manifest-path=/etc/pods --file-check-frequency=0s
+    expect: {refusal: "`--file-check-frequency` must be a duration above zero"}

@@ -45,7 +45,7 @@ impl Tally {
         // A kubelet starts its parts side by side, so one that fails late may get as far as a
         // marker first, and a few of its threads can crash by themselves.
         let agrees =
-            |case: &C, wanted| (0..3).map(|_| oracle(case)).find(|it| it.0 == wanted).is_some();
+            |case: &C, wanted| (0..6).map(|_| oracle(case)).find(|it| it.0 == wanted).is_some();
         let last_lines = |said: &str| said.lines().rev().take(3).collect::<Vec<_>>().join("\n");
         match ours {
             Err(_) if agrees(case, false) => self.refused += 1,

@@ -80,6 +80,9 @@ pub(crate) struct Flag {
     pub(crate) added: Option<Release>,
     pub(crate) removed: Option<Release>,
     pub(crate) advice: Option<String>,
+    /// Whether any release's table has it. If not, there is no need to search them.
+    #[serde(skip)]
+    pub(crate) is_derived: bool,
 }
 
 #[derive(Debug, Default, Deserialize)]

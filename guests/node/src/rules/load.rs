@@ -336,12 +336,8 @@ impl Loader {
         for (of, names) in kubelets.flat_map(|kubelet| &kubelet.flags) {
             let type_name = Some(Type::name_for_go(of)).filter(|name| types.contains_key(name));
             for name in names.iter() {
-                if !flags.contains_key(name) {
-                    flags.insert(
-                        name.into(),
-                        Flag { type_name: type_name.clone(), ..Flag::default() },
-                    );
-                }
+                let new = || Flag { type_name: type_name.clone(), ..Flag::default() };
+                flags.entry(name.into()).or_insert_with(new).is_derived = true;
             }
         }
     }

@@ -172,8 +172,9 @@ impl Rules {
 
     pub(crate) fn flag_presence(&self, version: &Version, program: &str, name: &str) -> Presence {
         let stated = self.flags.get(name).filter(|_| program == KUBELET);
+        let may_have = program != KUBELET || stated.is_some_and(|flag| flag.is_derived);
         let stated = stated.map(|flag| [&flag.added, &flag.removed]);
-        self.stated_or_derived(version, stated, |table| table.flag(program, name).is_some())
+        self.stated_or_derived(version, stated, |it| may_have && it.flag(program, name).is_some())
     }
 
     pub(crate) fn gate_presence(&self, version: &Version, program: &str, name: &str) -> Presence {

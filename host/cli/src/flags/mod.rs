@@ -136,3 +136,7 @@ pub(crate) fn check_stdin_once(files: &[&[PathBuf]], modules: &[String]) -> Resu
 pub(crate) fn namespace(name: &str) -> Result<String, &'static str> {
     if Manifest::is_name(name) { Ok(name.to_owned()) } else { Err(Manifest::NAME_RULE) }
 }
+
+pub(crate) fn namespace_or_none(name: &str) -> Result<String, &'static str> {
+    if name.is_empty() { Ok(String::new()) } else { namespace(name) }
+}

@@ -20,6 +20,7 @@ mod owner;
 mod problem;
 mod provider;
 mod reconcile;
+mod references;
 mod render;
 mod resource;
 mod secrets;

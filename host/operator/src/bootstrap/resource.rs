@@ -7,13 +7,17 @@ use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{certificates::ControlPlane, provider::KUBEADM_GROUP, setup::Setup, status::Status};
+use super::{
+    certificates::ControlPlane,
+    provider::KUBEADM_GROUP,
+    references::{ContentFrom, KEY, NAME, SecretKey, SecretName},
+    setup::Setup,
+    status::Status,
+};
 use crate::shared::crd::generated;
 
 /// Leaves room for the suffix of the Secret's name.
 const MAX_NAME: usize = 238;
-const NAME: &str = r"^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$";
-const KEY: &str = r"^[-._a-zA-Z0-9]+$";
 
 /// The configuration that a machine boots with.
 #[derive(Clone, Debug, Default, CustomResource, Serialize, Deserialize, JsonSchema)]
@@ -112,33 +116,6 @@ pub(super) struct File {
     /// Append to the file instead of replacing it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) append: Option<bool>,
-}
-
-/// The source of a file's content, or of a password.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub(super) struct ContentFrom {
-    /// A Secret with the label `plimsoll.dev/node-configs: allowed`.
-    pub(super) secret: SecretKey,
-}
-
-/// A Secret in the same namespace.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub(super) struct SecretName {
-    /// The Secret's name.
-    #[schemars(length(max = 253), regex(pattern = NAME))]
-    pub(super) name: String,
-}
-
-/// One value of a Secret in the same namespace.
-#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
-pub(super) struct SecretKey {
-    /// The Secret's name.
-    #[schemars(length(max = 253), regex(pattern = NAME))]
-    pub(super) name: String,
-    /// The key in the Secret. The default is `value`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    #[schemars(length(max = 253), regex(pattern = KEY))]
-    pub(super) key: Option<String>,
 }
 
 /// The join token, and the cluster that it is for.

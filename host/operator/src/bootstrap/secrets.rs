@@ -7,7 +7,7 @@ use plimsoll_kube::api;
 
 use super::{
     problem::{Reason, Result, Stop, failed},
-    resource::SecretKey,
+    references::SecretKey,
 };
 
 /// The label with which a Secret's owner allows NodeConfigs to use it.

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 
 use super::{
     problem::{Reason, Result},
-    resource::ContentFrom,
+    references::ContentFrom,
     secrets::Secrets,
 };
 

@@ -18,7 +18,8 @@ use super::{
     kubeconfig::{self, Authorities},
     problem::{Reason, Result, Stop, describe, failed},
     provider::Provider,
-    resource::{SecretKey, Spec},
+    references::SecretKey,
+    resource::Spec,
     secrets::Secrets,
 };
 use crate::shared::token::{self, Terms, Token};

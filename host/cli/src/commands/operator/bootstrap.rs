@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use plimsoll_operator::bootstrap::{Config, KUBEADM_GROUP};
 
-use super::{duration, namespace_or_none};
+use super::duration;
+use crate::flags::namespace_or_none;
 
 #[derive(clap::Args)]
 #[group(id = "bootstrap")]

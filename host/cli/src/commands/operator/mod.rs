@@ -15,7 +15,7 @@ use plimsoll_runtime::{Config, Runtime};
 use tracing::level_filters::LevelFilter;
 
 pub(super) use self::duration::duration;
-use crate::{Result, Status, flags::namespace};
+use crate::{Result, Status, flags::namespace_or_none};
 
 /// Run the modules that a cluster's Module resources name
 #[derive(clap::Args)]
@@ -165,8 +165,4 @@ impl LogFlags {
         };
         crate::log::install(level, matches!(self.log_format, LogFormat::Json))
     }
-}
-
-fn namespace_or_none(name: &str) -> Result<String, &'static str> {
-    if name.is_empty() { Ok(String::new()) } else { namespace(name) }
 }

@@ -100,10 +100,12 @@ impl FleetFlags {
             let kubernetes_version = Some(version.into());
             module.list_pools(&Request { kubernetes_version, ..Request::default() }, &[])?;
         }
-        let mut report = Report { to_version: target.map(Into::into), ..Report::default() };
         let listing = Listing::of(paths, &excluded(&self.exclude, paths))?;
-        let survey = Survey::of(&module, listing, &mut report);
+        let (survey, skipped, problems) = Survey::of(&module, listing);
+        let to_version = target.map(Into::into);
+        let mut report = Report { to_version, problems, skipped, ..Report::default() };
         let versions = versions::resolve(&survey, given, &mut report.notes);
+        report.not_found = report.notes.len();
         examine::all(&module, &survey, versions, &mut report);
         if report.pools.is_empty() && report.problems.is_empty() {
             let problem = Diagnostic::new("found no node configuration to check");

@@ -23,6 +23,9 @@ pub(super) struct Report {
     pub(super) notes: Vec<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) skipped: Vec<Skipped>,
+    /// How many of the notes are about nodes whose configuration is not among the files.
+    #[serde(skip)]
+    pub(super) not_found: usize,
 }
 
 /// One pool at one of the versions that it runs.
@@ -166,6 +169,9 @@ impl Report {
         let counts = counts.collect::<Vec<_>>().join(", ");
         let target = self.to_version.as_ref().map(|it| format!(" for {it}")).unwrap_or_default();
         let mut summary = format!("checked {}{target}: {counts}", count(self.pools.len(), "pool"));
+        if self.not_found > 0 {
+            summary += &format!("; {} not found", count(self.not_found, "configuration"));
+        }
         if !self.problems.is_empty() {
             summary += &format!("; {} in the input", count(self.problems.len(), "error"));
         }

@@ -9,7 +9,6 @@ use plimsoll_contract::{
 use plimsoll_manifests::{Listing, Reason, Skipped, paths, read_file};
 use rayon::prelude::*;
 
-use super::report::Report;
 use crate::{Error, Result, commands::node::flags::NodeModule};
 
 /// Above this size, a file in a folder is read only if it is named as YAML or JSON. No module takes
@@ -26,9 +25,12 @@ pub(super) struct NodeFile {
 }
 
 impl Survey {
-    pub(super) fn of(module: &NodeModule, listing: Listing, report: &mut Report) -> Self {
-        let Listing { mut files, skipped, problems, .. } = listing;
-        (report.skipped, report.problems) = (skipped, problems);
+    /// Also returns the files that were skipped, and the problems of those that cannot be read.
+    pub(super) fn of(
+        module: &NodeModule,
+        listing: Listing,
+    ) -> (Self, Vec<Skipped>, Vec<Diagnostic>) {
+        let Listing { mut files, mut skipped, mut problems, .. } = listing;
         let mut seen = HashSet::new();
         files.retain(|(path, _)| seen.insert(paths::real(path)));
         let read = files.par_iter().map(|(path, is_named)| read(module, path, *is_named));
@@ -37,12 +39,12 @@ impl Survey {
             let name = path.to_string_lossy();
             match result {
                 Ok(Some(file)) => found.push(file),
-                Ok(None) => report.skipped.push(Skipped::new(&name, Reason::NoNodeConfiguration)),
-                Err(error) => report.problems.extend(in_file(error, &name)),
+                Ok(None) => skipped.push(Skipped::new(&name, Reason::NoNodeConfiguration)),
+                Err(error) => problems.extend(in_file(error, &name)),
             }
         }
-        report.skipped.sort();
-        Self(found)
+        skipped.sort();
+        (Self(found), skipped, problems)
     }
 }
 
