@@ -10,7 +10,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::{
-    input::{FLAGS, Input, NO_CONFIGURATION, user_data::coding},
+    input::{FLAGS, Input, NO_CONFIGURATION, is_in_group, unit, user_data::coding},
     kubelet, path, pools, protobuf,
     rules::{Content, Layout, Rules},
 };
@@ -87,6 +87,8 @@ fn was_meant(rules: &Rules, file: &File) -> bool {
     // Prose and source code quote configuration too, but do not begin with it.
     if text.starts_with("#!") {
         text.contains("/etc/eks/bootstrap.sh")
+    } else if unit::is_meant(&text) {
+        text.to_ascii_lowercase().contains("kubelet")
     } else if starts_with(&["MIME-Version:", "Content-Type: multipart/"]) {
         text.contains("/etc/eks/bootstrap.sh") || names_a_kind(rules, &text)
     } else if (name.ends_with(".json") || starts_with(&["{"]))
@@ -104,7 +106,7 @@ fn was_meant(rules: &Rules, file: &File) -> bool {
             }
         })
     } else {
-        let variable = first.strip_prefix("export ").unwrap_or(first).split('=').next();
+        let variable = first.strip_prefix("export ").unwrap_or(first).split(['+', '=']).next();
         let is_variable =
             |name: &str| name.bytes().all(|it| it.is_ascii_alphanumeric() || it == b'_');
         variable.is_some_and(is_variable) && text.lines().any(|line| assigns_flags(rules, line))
@@ -113,6 +115,7 @@ fn was_meant(rules: &Rules, file: &File) -> bool {
 
 fn assigns_flags(rules: &Rules, line: &str) -> bool {
     let names = line.split_whitespace().filter_map(|word| Some(word.split_once('=')?.0));
+    let names = names.map(|name| name.trim_end_matches('+'));
     names.filter_map(|name| rules.environment.get(name)).any(|it| it.holds == Some(Content::Flags))
 }
 
@@ -122,13 +125,10 @@ fn layouts(rules: &Rules) -> impl Iterator<Item = &Layout> {
 
 /// Whether `value` is of a known kind, in any version of its group, or is a list that holds one.
 fn is_document(rules: &Rules, value: &Value) -> bool {
-    let in_group = |known: &String| {
-        let group = known.split('/').next();
-        value["apiVersion"].as_str().is_none_or(|given| given.split('/').next() == group)
-    };
     let is_known = |layout: &Layout| match value["kind"].as_str() {
         Some(kind) => {
-            layout.kinds.iter().any(|it| it == kind) && layout.api_versions.iter().any(in_group)
+            layout.kinds.iter().any(|it| it.eq_ignore_ascii_case(kind))
+                && is_in_group(layout, value)
         }
         None => layout.protobuf && value.is_object() && is_message(rules, layout, value),
     };

@@ -462,3 +462,72 @@ fn a_file_that_starts_with_one_dash_is_read_as_flags() {
     assert_eq!(normalized_text("-v 2\n"), "-v 2\n");
     assert_refused("-max-pods=30\n", "two dashes");
 }
+
+#[test]
+fn no_message_quotes_a_scripts_free_text() {
+    let said = warnings(&bootstrap("", r#"--docker-config-json {"auth": "hunter2"}"#));
+    assert!(said.contains("data:3:58: `bootstrap.sh` ignores this argument"), "{said}");
+    for arguments in [
+        "hunter2",
+        "--hunter2=a",
+        "--docker-config-json {\"auth\": \"hunter2\"}",
+        "--kubelet-extra-args \"-phunter2 $LATE\"",
+        "\n--password hunter2",
+    ] {
+        let said = run(Request::default(), &[bootstrap("", arguments).as_bytes()])
+            .map_or_else(|said| said, |it| crate::said(&it.details.warnings));
+        assert!(!said.is_empty() && !said.contains("hunter2"), "{said}");
+    }
+}
+
+#[test]
+fn a_call_that_ends_early_is_refused_with_its_cause() {
+    for gap in [" \\ ", "\\\t", " \\ # why"] {
+        let script =
+            bootstrap("", &format!("--use-max-pods false{gap}\n --kubelet-extra-args --v=2"));
+        assert_refused(script, "a space follows this backslash");
+    }
+    for gap in ["", " \\\n", " \\\n# why \\"] {
+        let script = bootstrap("", &format!("{gap}\n --kubelet-extra-args --v=2"));
+        assert_refused(script, "does not get these options");
+    }
+    assert_refused(bootstrap("", "--kubelet-extra-args '--v=2 \\ \n--max-pods=9'"), "no space");
+    let said = warnings(&bootstrap("", "\\ \necho done"));
+    assert!(said.contains("a space follows") && !said.contains("ignores"), "{said}");
+}
+
+#[test]
+fn diff_names_the_scripts_and_parts_that_differ() {
+    let differences = |a: &str, b: &str| {
+        let request = Request { diff: Some(Diff::default()), ..Request::default() };
+        let details = run(request, &[a.as_bytes(), b.as_bytes()]).unwrap().details;
+        assert!(!json!(details).to_string().contains("hunter2"));
+        Vec::from_iter(details.differences.iter().map(|it| format!("{} {}", it.kind, it.name)))
+    };
+    let (node, script) = (config(CLUSTER), "#!/bin/sh\necho hunter2");
+    let with = |head: &str, body: &str| multipart(&[(NODEADM, &node), (head, body)]);
+    let (data, cloud) = (with(SCRIPT, script), "Content-Type: text/cloud-config");
+    assert_eq!(differences(&data, &with(SCRIPT, "#!/bin/sh")), ["differs script #1"]);
+    assert_eq!(differences(&node, &data), ["only-in-second script #1"]);
+    assert_eq!(
+        differences(&with(cloud, "a: 1"), &with(&format!("{cloud}\nMerge-Type: list()"), "a: 1")),
+        ["differs text/cloud-config part #1"]
+    );
+    let packed = format!("{SCRIPT}\nContent-Transfer-Encoding: base64");
+    let same = multipart(&[(&packed, &BASE64_STANDARD.encode(script)), (NODEADM, &node)]);
+    assert_eq!(differences(&data.replace('\n', "\r\n"), &same), [""; 0]);
+
+    let call = |lines, flags| bootstrap(lines, &format!("--kubelet-extra-args \"{flags}\""));
+    let plain = call("", "--v=2 --max-pods=9");
+    let respelled = bootstrap("", "\\\n  --kubelet-extra-args '--max-pods 9 \\\n --v=2'");
+    assert_eq!(differences(&plain, &multipart(&[(SCRIPT, &respelled)])), [""; 0]);
+    assert_eq!(differences(&call("V=2", "--v=$V"), &call("V=3", "--v=$V")), ["differs --v"]);
+    for (a, b) in [
+        (plain.clone(), call("sysctl -w a=hunter2", "--v=2 --max-pods=9")),
+        (plain.clone(), format!("{} || true", plain.trim_end())),
+        (call("", "--max-pods=$(a)"), call("", "--max-pods=$(b)")),
+        (call("N=$(a)", "--max-pods=$N"), call("N=$(b)", "--max-pods=$N")),
+    ] {
+        assert_eq!(differences(&a, &b), ["differs script #1"], "{b}");
+    }
+}

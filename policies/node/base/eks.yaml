@@ -133,10 +133,6 @@ variables:
     expression: >-
       document.?spec.?instance.?localStorage.?disabledMounts.orValue([])
         .filter(it, !(it in ['Containerd', 'PodLogs', 'SOCI']))
-  - name: eksIgnored
-    expression: >-
-      document.arguments.filter(it, it != document.arguments[0] && !it.startsWith('${'))
-        .map(it, it.split('=')[0])
   # Whether an argument that is known only at boot could be any option.
   - name: eksIsOpen
     expression: document.arguments.exists(it, it != document.arguments[0] && it.startsWith('${'))
@@ -210,10 +206,11 @@ rules:
   - name: eks-bootstrap-ignored
     scope: document
     kinds: [EKSBootstrapScript]
-    when: size(variables.eksIgnored) > 0
-    warn: "`bootstrap.sh` ignores these arguments"
-    detail: variables.eksIgnored
-    help: put a space after each option, not `=`, and all of the kubelet's flags in one pair of quotes
+    when: document.arguments.exists(index, it, index > 0 && !it.startsWith('${'))
+    # A stray word can be part of a secret, so it is not quoted.
+    warn: "`bootstrap.sh` ignores this argument, like any after the cluster's name that is none of its options"
+    help: put a space after each option, not `=`, and each value in one pair of quotes
+    at: document.arguments
 
   - name: eks-bootstrap-runtime
     scope: document

@@ -7,6 +7,8 @@ environment:
   KUBELET_ARGS: {holds: flags}
   KUBELET_EXTRA_ARGS: {holds: flags}
   KUBELET_KUBEADM_ARGS: {holds: flags}
+  # Stands for the flags of a systemd unit that are in none of the other variables.
+  ExecStart: {holds: flags}
   KUBELET_FLAGS:
     holds: flags
     omits: "semver(document.kubernetes_version, true).isLessThan(semver('1.34.0')) ? [] : ['streaming-connection-idle-timeout']"

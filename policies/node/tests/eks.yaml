@@ -157,7 +157,7 @@ cases:
     input: |
       #!/bin/bash
       /etc/eks/bootstrap.sh shop --kubelet-extra-args --v=2 --max-pods=9
-    expect: {warning: "ignores these arguments: `--max-pods`"}
+    expect: {warning: "ignores this argument"}
 
   - name: refuses Docker
     kubernetesVersion: "1.32"

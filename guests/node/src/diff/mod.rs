@@ -6,6 +6,7 @@ mod variables;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 use plimsoll_sdk::{
     Diagnostic,
     node::{Change, Diff, Difference},
@@ -110,6 +111,10 @@ fn warn_of_legacy_inputs(
     for Change { action, position, .. } in changes.into_iter().filter(|it| it.rule != "spelling") {
         let message = format!("the configuration is compared after `normalize` {action}");
         report.warn(Diagnostic { message, position, help: None });
+    }
+    if inputs.iter().any(|it| it.is_unit()) {
+        let message = "of a unit, only `Environment=` and the kubelet's flags are compared";
+        report.warn(Diagnostic::new(message));
     }
     for input in inputs.into_iter().filter(|it| it.is_environment()) {
         for Problem { path, text, help, .. } in
@@ -296,6 +301,11 @@ impl<'r> Settings<'r> {
                 }
             }
             self.add(&Path::default(), &Path::default(), of, &value, false);
+        }
+        let data = input.user_data.as_ref().filter(|_| with_rest);
+        for (name, content) in data.into_iter().flat_map(|data| data.remainder.named()) {
+            let entry = Entry::hidden(&name, BASE64_STANDARD.encode(content).into());
+            self.entries.insert(name, entry);
         }
     }
 }

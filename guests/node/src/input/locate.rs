@@ -100,8 +100,8 @@ impl Input<'_> {
 
     fn locate_in_text(&self, path: &Path) -> Position {
         let variables = self.index.variables.get_or_init(|| {
-            let all = if self.is_environment() { environment::read(&self.text).ok() } else { None };
-            all.into_iter().flatten().map(|it| (it.name, it.span.start)).collect()
+            let all = environment::by_name(&self.assignments).into_iter();
+            all.map(|(name, pieces)| (name.into(), pieces[0].span.start)).collect()
         });
         let start = path.0.first().and_then(|name| variables.get(name)).copied().unwrap_or(0);
         let flag = path.0.get(1).and_then(|name| {

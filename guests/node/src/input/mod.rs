@@ -1,13 +1,18 @@
 //! Reads an input file into objects, and writes edited objects back in the file's own format.
 
+mod align;
 mod environment;
 mod json;
 mod locate;
 mod splice;
+pub(crate) mod unit;
 pub(crate) mod user_data;
 pub(crate) mod words;
 
-use std::ops::Range;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+};
 
 use plimsoll_sdk::{Diagnostic, Position, node::File};
 use plimsoll_yaml::Document;
@@ -38,6 +43,8 @@ pub(crate) struct Input<'r> {
     /// Each document of a YAML or JSON file, and where its text is.
     documents: Vec<(Range<usize>, Document)>,
     pub(crate) objects: Vec<Object<'r>>,
+    /// What gives the variables their values, if the file is an environment file or a unit.
+    assignments: Vec<environment::Assignment>,
     index: locate::Index,
     /// What the objects were read from, if the file is EKS user data. It has no `documents` then.
     pub(crate) user_data: Option<Box<UserData<'r>>>,
@@ -88,6 +95,7 @@ impl<'r> Input<'r> {
             text: text.into(),
             documents: Vec::new(),
             objects: Vec::new(),
+            assignments: Vec::new(),
             index: locate::Index::default(),
             user_data: None,
         }
@@ -110,15 +118,22 @@ impl<'r> Input<'r> {
         if rules.holders(Content::Variables).any(|name| file.path.ends_with(name)) {
             // A feature file has no quoting and may be empty. Only `diff` reads its lines.
             input.add_text(rules, ENVIRONMENT, json!({}))?;
+        } else if input.is_unit() {
+            input.assignments = unit::read(rules, &input.text)
+                .map_err(|(at, problem)| problem.at(input.position_of(at)))?;
+            if input.assignments.is_empty() {
+                let help = "a unit needs the kubelet's flags, in `Environment=` or `ExecStart=`";
+                return Err(whole(NO_CONFIGURATION.into()).with_help(help));
+            }
+            input.add_text(rules, ENVIRONMENT, environment::values(&input.assignments))?;
         } else if name.is_some_and(|name| name.starts_with(char::is_alphabetic)) {
             input.add_text(rules, FLAGS, json!({"flags": input.text}))?;
         } else if environment::is_meant(&input.text, first, |it| rules.environment.contains_key(it))
         {
-            let all = environment::read(&input.text).map_err(|at| {
+            input.assignments = environment::read(&input.text).map_err(|at| {
                 Diagnostic::new("a quote is never closed").at(input.position_of(at))
             })?;
-            let values = all.into_iter().map(|it| (it.name, Value::String(it.value))).collect();
-            input.add_text(rules, ENVIRONMENT, Value::Object(values))?;
+            input.add_text(rules, ENVIRONMENT, environment::values(&input.assignments))?;
         } else {
             input.add_documents(rules)?;
         }
@@ -129,11 +144,19 @@ impl<'r> Input<'r> {
             return Err(whole("the configuration is empty".into()));
         }
         if input.objects.iter().all(|object| object.layout.is_none()) {
-            let kinds = rules.documents.values().filter(|layout| !layout.kubelets.is_empty());
-            let kinds: std::collections::BTreeSet<_> = kinds.flat_map(|it| &it.kinds).collect();
+            let kinds =
+                rules.documents.values().filter(|it| !it.kubelets.is_empty() || it.holds.is_some());
+            let mut groups = BTreeMap::<_, BTreeSet<_>>::new();
+            for layout in kinds {
+                let group = layout.api_versions.first().and_then(|it| it.split('/').next());
+                group
+                    .into_iter()
+                    .for_each(|it| groups.entry(it).or_default().extend(&layout.kinds));
+            }
+            let kinds = groups.iter().map(|(group, it)| format!("{} in {group}", report::list(it)));
             return Err(whole(NO_CONFIGURATION.into()).with_help(format!(
                 "check its `apiVersion` and `kind`; the module reads {}",
-                report::list(kinds)
+                Vec::from_iter(kinds).join("; ")
             )));
         }
         Ok(input)
@@ -225,6 +248,10 @@ impl<'r> Input<'r> {
         self.objects.iter().any(|object| object.kind == ENVIRONMENT && object.syntax == "text")
     }
 
+    pub(crate) fn is_unit(&self) -> bool {
+        unit::is_meant(&self.text)
+    }
+
     /// Reports the problems that only the file's own text shows.
     pub(crate) fn report(&self, rules: &Rules, report: &mut Report) {
         match &self.user_data {
@@ -256,7 +283,14 @@ impl<'r> Input<'r> {
             _ if self.user_data.is_some() => {
                 String::from_utf8_lossy(&self.to_plain_bytes(report)).into()
             }
-            [object] if self.is_environment() => environment::write(&self.text, &object.value),
+            [object] if self.is_environment() => {
+                let text = environment::write(&self.text, &self.assignments, &object.value);
+                if self.is_unit() && unit::comments(&text) < unit::comments(&self.text) {
+                    let message = "the comments among the edited flags are not kept";
+                    report.warn(Diagnostic::new(message).at(Position::new(&self.name, 0, 0)));
+                }
+                text
+            }
             [object] if object.syntax == "text" => crate::path::text(&object.value["flags"]),
             objects => self.print_documents(objects, report),
         }
@@ -299,6 +333,12 @@ impl<'r> Input<'r> {
     }
 }
 
+/// Whether `value` has the layout's API group in any version, or has none.
+pub(crate) fn is_in_group(layout: &Layout, value: &Value) -> bool {
+    let given = value["apiVersion"].as_str().map(|it| it.split('/').next());
+    layout.api_versions.iter().any(|known| given.is_none_or(|it| it == known.split('/').next()))
+}
+
 fn identify<'r>(
     rules: &'r Rules,
     value: &Value,
@@ -336,7 +376,13 @@ fn identify<'r>(
         );
     }
     if known.is_empty() {
-        return Ok((kind.into(), None));
+        let layouts = rules.documents.values().filter(|layout| is_in_group(layout, value));
+        let mut kinds = layouts.flat_map(|layout| &layout.kinds);
+        return match kinds.find(|it| *it != kind && it.eq_ignore_ascii_case(kind)) {
+            Some(meant) => Err(Diagnostic::new(format!("`{kind}` is not a known kind"))
+                .with_help(format!("did you mean `{meant}`?"))),
+            None => Ok((kind.into(), None)),
+        };
     }
     // An unknown version of a known kind is an error: passing it through would look like success.
     let message = match api_version {

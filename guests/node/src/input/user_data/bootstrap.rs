@@ -5,11 +5,17 @@ use std::ops::Range;
 use plimsoll_sdk::Diagnostic;
 use serde_json::{Map, Value, json};
 
-use super::{
-    align::{align, flag_name},
-    shell::{self, Command, Letter, Word},
+use super::shell::{self, Command, Letter, Word};
+use crate::{
+    input::{
+        align::{align, flag_name},
+        words,
+    },
+    path::Path,
+    report,
+    rules::Type,
+    types,
 };
-use crate::{input::words, path::Path, report, rules::Type, types};
 
 pub(super) const PROGRAM: &str = "/etc/eks/bootstrap.sh";
 pub(super) const OPTION: &str = "--kubelet-extra-args";
@@ -17,6 +23,7 @@ pub(super) const OPTION: &str = "--kubelet-extra-args";
 const VARIABLE: &str = "KUBELET_EXTRA_ARGS";
 /// Programs that run their arguments.
 const RUNNERS: [&str; 9] = ["sudo", "exec", "env", "command", "time", "bash", "sh", "source", "."];
+const END_WITH_BACKSLASH: &str = "end the line with a backslash, with no space or comment after it";
 
 /// A problem at an offset in the script.
 pub(super) struct Finding {
@@ -27,9 +34,13 @@ pub(super) struct Finding {
 
 #[derive(Default)]
 pub(super) struct Call {
-    start: usize,
+    pub(super) start: usize,
+    /// The letters of all that it is given.
+    pub(super) letters: Vec<Letter>,
     /// The words that are not options. The first names the cluster.
     arguments: Vec<String>,
+    /// Where the first argument is that `bootstrap.sh` is known to ignore.
+    ignored: Option<usize>,
     /// Each option's name and value.
     options: Vec<(String, Word)>,
     /// The value of [`OPTION`].
@@ -42,7 +53,7 @@ pub(super) struct Call {
 /// The calls in `script`. `options` has the options as its fields.
 pub(super) fn calls(script: &str, options: &Type) -> Vec<Call> {
     let commands = shell::commands(script, VARIABLE, |words| program(words).is_some());
-    commands.into_iter().map(|command| Call::read(command, options)).collect()
+    commands.into_iter().map(|command| Call::read(script, command, options)).collect()
 }
 
 /// The index of the word that is `bootstrap.sh`, if `words` run it.
@@ -59,10 +70,13 @@ fn program(words: &[Word]) -> Option<usize> {
 }
 
 impl Call {
-    fn read(mut command: Command, options: &Type) -> Self {
+    fn read(script: &str, mut command: Command, options: &Type) -> Self {
         let index = program(&command.words).unwrap_or_default();
         let mut call = Self { start: command.words[index].start, ..Self::default() };
-        let (mut words, mut line) = (command.words.split_off(index + 1).into_iter(), None);
+        let mut words = command.words.split_off(index + 1);
+        call.check_continuation(script, &mut words, command.cut_off);
+        call.letters = words.iter().flat_map(|word| word.letters.clone()).collect();
+        let (mut words, mut line) = (words.into_iter(), None);
         while let Some(word) = words.next() {
             let name = word.text();
             if name != OPTION && options.fields.as_ref().is_none_or(|it| !it.contains_key(&name)) {
@@ -71,6 +85,9 @@ impl Call {
                 }
                 if shell::is_unfilled(&word.letters) {
                     call.refuse_unfilled(word.start, "this argument of `bootstrap.sh`");
+                }
+                if !call.arguments.is_empty() && !name.starts_with("${") {
+                    call.ignored.get_or_insert(word.start);
                 }
                 call.arguments.push(name);
                 continue;
@@ -93,6 +110,7 @@ impl Call {
             }
         }
         call.line = line.or(command.inherited).unwrap_or_default();
+        call.letters.extend_from_slice(&call.line.letters);
         match command.is_unclosed {
             true => call.refuse(call.start, "a quote in this command is never closed", "close it"),
             false => call.split(),
@@ -100,12 +118,36 @@ impl Call {
         call
     }
 
+    /// Reports a call that ends before its author meant it to, and drops the words that a broken
+    /// continuation adds.
+    fn check_continuation(&mut self, script: &str, words: &mut Vec<Word>, cut_off: Option<usize>) {
+        let is_broken = |letter: &Letter| {
+            let rest = script.get(letter.span.start..).filter(|_| letter.quote.is_none());
+            letter.reference.is_none() && rest.is_some_and(is_broken_continuation)
+        };
+        let broken = (words.iter().enumerate())
+            .find_map(|(index, word)| Some((index, word.letters.iter().position(is_broken)?)));
+        if let Some((index, letter)) = broken {
+            let at = words[index].letters[letter].span.start;
+            words[index].letters.truncate(letter);
+            words.truncate(index + usize::from(letter > 0));
+            let message = "a space follows this backslash, so the call of `bootstrap.sh` ends \
+                           here and gets nothing from the next line";
+            self.add(at, message, END_WITH_BACKSLASH, cut_off.is_some());
+        } else if let Some(at) = cut_off {
+            let message = "`bootstrap.sh` does not get these options, since its call has ended";
+            let help = "end each line of the call but the last with a backslash, and put no \
+                        comment or empty line between them";
+            self.refuse(at, message, help);
+        }
+    }
+
     /// Splits the flags as systemd does, which finds them in an `Environment=` line.
     fn split(&mut self) {
         let (text, start) = (self.line.text(), self.line.start);
         if text.trim_end().replace("\\\n", "").contains('\n') {
             let message = format!("`{OPTION}` has a line break, at which systemd drops the flags");
-            return self.refuse(start, message, "end the line with a backslash");
+            return self.refuse(start, message, END_WITH_BACKSLASH);
         }
         let Ok(all) = words::split(&text) else {
             let message = format!("`{OPTION}` has a quote that is never closed");
@@ -126,7 +168,9 @@ impl Call {
                 !word.text.starts_with('-') && previous.starts_with('-') && !previous.contains('=');
             let name = flag_name(if is_value { previous } else { &word.text });
             let has_name = name.starts_with('-') && !types::is_placeholder(name);
-            let subject = match has_name {
+            let is_plain =
+                |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c);
+            let subject = match name.starts_with("--") && name.chars().all(is_plain) {
                 true => format!("the value of {}", report::quote(name, "a flag")),
                 false => format!("a part of `{OPTION}`"),
             };
@@ -195,6 +239,7 @@ impl Call {
                 let option = self.options.iter().rfind(|(known, _)| known == name);
                 ((*name).into(), option.map_or(self.start, |(_, value)| value.start))
             }
+            ["arguments"] => ("bootstrap.sh".into(), self.ignored.unwrap_or(self.start)),
             [_, "flags", name, ..] => {
                 let is_named = |flag: &&words::Word| {
                     flag_name(&flag.text).trim_start_matches('-').replace('_', "-") == *name
@@ -286,6 +331,12 @@ impl Call {
         }
         Some(edits)
     }
+}
+
+/// Whether `text` starts with a backslash that only spaces or a comment keep from its line's end.
+fn is_broken_continuation(text: &str) -> bool {
+    let rest = text.strip_prefix('\\').filter(|rest| rest.starts_with([' ', '\t']));
+    rest.is_some_and(|it| it.trim_start_matches([' ', '\t']).starts_with(['\n', '#']))
 }
 
 /// The length in bytes of what two texts start with.

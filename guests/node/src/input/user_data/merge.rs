@@ -2,8 +2,10 @@
 
 use serde_json::Value;
 
-use super::align::{align, flag_name};
-use crate::path::{self, Path};
+use crate::{
+    input::align::{align, flag_name},
+    path::{self, Path},
+};
 
 const FLAGS: [&str; 3] = ["spec", "kubelet", "flags"];
 

@@ -4,7 +4,6 @@
 //! The NodeConfigs become one object, merged as nodeadm merges them. Each call becomes another.
 //! Edits go back to the parts that they concern, and every other byte stays.
 
-mod align;
 mod bootstrap;
 pub(crate) mod coding;
 pub(super) mod embedded;
@@ -12,13 +11,14 @@ mod merge;
 pub(crate) mod mime;
 mod piece;
 mod read;
+mod remainder;
 mod shell;
 
 use plimsoll_sdk::{Diagnostic, Position};
 use serde_json::Value;
 
 pub(crate) use self::shell::is_template;
-use self::{bootstrap::Call, coding::Coded, piece::Piece};
+use self::{bootstrap::Call, coding::Coded, piece::Piece, remainder::Remainder};
 use super::{Input, Object, ObjectPath};
 use crate::{
     path::Path,
@@ -42,6 +42,7 @@ pub(crate) struct UserData<'r> {
     warnings: Vec<Diagnostic>,
     /// The warnings that are about documents that nodeadm never reads.
     pub(crate) unread: Vec<Diagnostic>,
+    pub(crate) remainder: Remainder,
 }
 
 impl<'r> UserData<'r> {

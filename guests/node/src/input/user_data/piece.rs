@@ -5,7 +5,8 @@ use std::ops::Range;
 use plimsoll_sdk::{Diagnostic, Position};
 use plimsoll_yaml::Lines;
 
-use super::{align::align, coding::Coded};
+use super::coding::Coded;
+use crate::input::align::align;
 
 pub(super) struct Piece {
     /// Where it is in the decoded user data.

@@ -8,6 +8,7 @@ use super::{
     coding::Coded,
     merge, mime,
     piece::Piece,
+    remainder::{Remainder, without_arguments},
     shell::{MAX_COMMANDS, is_template},
 };
 use crate::{
@@ -39,7 +40,7 @@ impl<'r> Input<'r> {
             if !is_eks && data.whole.is_plain() {
                 return Ok(None);
             }
-            data.add_script(data.only_piece(&file.path)?)?;
+            data.add_script(data.only_piece(&file.path)?, None)?;
         } else if text.starts_with("#cloud-config") {
             data.note_unchecked(&text, data.position_of(&file.path, 0));
         } else if !data.whole.is_plain() && text.contains(GROUP) {
@@ -89,6 +90,7 @@ impl<'r> UserData<'r> {
             refusals: Vec::new(),
             warnings: Vec::new(),
             unread: Vec::new(),
+            remainder: Remainder::default(),
         })
     }
 
@@ -129,8 +131,9 @@ impl<'r> UserData<'r> {
             if part.media_type == MEDIA_TYPE {
                 self.add_config(rules, Piece::new(part.body, coded, start)?, true)?;
             } else if is_run && text.contains("bootstrap.sh") {
-                self.add_script(Piece::new(part.body, coded, start)?)?;
+                self.add_script(Piece::new(part.body.clone(), coded, start)?, Some(&part))?;
             } else {
+                self.remainder.add(Some(&part), is_run, &coded.plain);
                 self.note_unchecked(&text, start);
             }
         }
@@ -175,7 +178,7 @@ impl<'r> UserData<'r> {
         Ok(())
     }
 
-    fn add_script(&mut self, piece: Piece) -> Result<(), Diagnostic> {
+    fn add_script(&mut self, piece: Piece, part: Option<&mime::Part>) -> Result<(), Diagnostic> {
         if piece.text.len() > MAX_SCRIPT {
             let message = format!("the script is larger than {} KiB", MAX_SCRIPT >> 10);
             return Err(Diagnostic::new(message).at(piece.start).with_help("EC2 takes 16 KiB"));
@@ -186,6 +189,7 @@ impl<'r> UserData<'r> {
                 format!("the user data calls `bootstrap.sh` in more than {MAX_COMMANDS} places");
             return Err(Diagnostic::new(message).at(piece.start).with_help("a node needs one"));
         }
+        self.remainder.add(part, true, &without_arguments(&piece.text, &calls));
         if calls.is_empty() {
             self.note_unchecked(&piece.text, piece.start.clone());
             return Ok(());

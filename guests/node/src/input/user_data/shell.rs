@@ -52,6 +52,8 @@ pub(super) struct Command {
     pub(super) inherited: Option<Word>,
     /// Whether the script ends inside a quote that this command opens.
     pub(super) is_unclosed: bool,
+    /// Where the next command starts, if it starts with an option that was meant for this one.
+    pub(super) cut_off: Option<usize>,
 }
 
 impl Word {
@@ -90,16 +92,21 @@ fn is_name(text: &str) -> bool {
 pub(super) fn commands(script: &str, variable: &str, wanted: fn(&[Word]) -> bool) -> Vec<Command> {
     let mut reader = Reader { text: script.as_bytes(), room: MAX_EXPANDED, ..Reader::default() };
     reader.is_template = is_template(script);
-    let mut all = Vec::new();
+    let (mut all, mut was_wanted) = (Vec::<Command>::new(), false);
     while reader.at < script.len() {
         let is_conditional = reader.is_conditional || reader.parentheses > 0;
         let words = reader.command();
         let Some((words, assignments)) = reader.follow(words, is_conditional) else { continue };
-        if wanted(&words) {
+        if let Some(last) = all.last_mut().filter(|_| was_wanted) {
+            last.cut_off =
+                words.first().filter(|it| it.text().starts_with("--")).map(|it| it.start);
+        }
+        was_wanted = wanted(&words);
+        if was_wanted {
             let own = assignments.into_iter().rfind(|(name, _)| name == variable);
             let exported = reader.exported.get(variable).and_then(|it| reader.variables.get(it));
             let inherited = own.map(|(_, value)| value).or_else(|| exported.cloned());
-            all.push(Command { words, inherited, is_unclosed: reader.is_unclosed });
+            all.push(Command { words, inherited, is_unclosed: reader.is_unclosed, cut_off: None });
         }
         if all.len() > MAX_COMMANDS {
             break;
