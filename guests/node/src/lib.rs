@@ -128,6 +128,9 @@ impl Node {
         let join = request.render.as_ref().and_then(|render| render.join.as_ref());
         let options = Options { version, join, needs_version: true };
         normalize::run(rules, &mut input, &options, report)?;
+        if render.is_none() {
+            render::cluster_api_pools::check(rules, &input, report);
+        }
         match render {
             _ if report.is_refused() => Ok(Vec::new()),
             Some(job) => job.run(&input, options.version.as_ref(), report),

@@ -27,6 +27,8 @@ const EXAMPLE: &str = "cloud-init's values are written like `{{ ds.meta_data.loc
 /// The types whose members are the filters that Jinja has, and the keys of a cloud's metadata.
 const FILTERS: &str = "JinjaFilter";
 const METADATA: [&str; 2] = ["ds", "meta_data"];
+/// What stands between two commands. No valid tag can span it.
+const BREAK: &str = ";\n";
 
 /// Every string and key in `value`, with its path.
 pub(super) fn strings<'v>(value: &'v Value, at: &Path) -> Vec<(Path, &'v str)> {
@@ -73,7 +75,7 @@ pub(super) fn check_settings(node: &NodeConfig<'_>, format: &str, report: &mut R
         let (name, position) = node.input.locate(&at);
         let subject =
             Subject { node, name: report::quote(&name, "a setting"), position, is_setting: true };
-        subject.check(text, report);
+        check(&[(&subject, text)], report);
         let is_afterburn = variables::find(text).iter().any(variables::Variable::is_afterburn);
         let (source, filler) = match is_afterburn {
             true => ("Afterburn", "ignition"),
@@ -99,18 +101,29 @@ pub(super) fn check_settings(node: &NodeConfig<'_>, format: &str, report: &mut R
 
 /// Checks the tags in the plan's files, commands and setup.
 pub(super) fn check_plan(node: &NodeConfig<'_>, plan: &Plan, report: &mut Report) {
-    let mut check = |name: String, text: &str| {
-        Subject { node, name, position: node.position(), is_setting: false }.check(text, report);
+    let subject = |name: String, position: Option<&Position>| {
+        let position = position.cloned().unwrap_or_else(|| node.position());
+        Subject { node, name, position, is_setting: false }
     };
     for file in &plan.files {
-        check(format!("the path of {}", file.name()), &file.path);
+        let position = file.position.as_ref();
+        check(&[(&subject(format!("the path of {}", file.name()), position), &file.path)], report);
         if let Some(text) = file.text() {
-            check(file.name(), text);
+            check(&[(&subject(file.name(), position), text)], report);
         }
     }
-    check("a command".into(), &plan.commands.join("\n"));
+    let commands: Vec<_> = plan
+        .given
+        .iter()
+        .map(|it| (subject(it.name.clone(), it.position.as_ref()), &it.text))
+        .collect();
+    check(&commands.iter().map(|(it, text)| (it, &text[..])).collect::<Vec<_>>(), report);
     for (path, text) in strings(&plan.setup, &Path::default()) {
-        check(format!("`{path}`"), text);
+        if jinja::has_opener(text) {
+            let own = node.spec().filter(|(_, spec)| path.get(spec).is_some_and(|it| it == text));
+            let position = own.map(|(at, _)| node.input.locate(&at.join(&path)).1);
+            check(&[(&subject(format!("`{path}`"), position.as_ref()), text)], report);
+        }
     }
 }
 
@@ -125,49 +138,57 @@ pub(super) fn unfilled(node: &NodeConfig<'_>, text: &str, format: &str, report: 
     }
 }
 
+/// Checks texts that are the lines of one template, so that a block may span them.
+fn check(lines: &[(&Subject<'_>, &str)], report: &mut Report) {
+    let Some((first, _)) = lines.iter().find(|(_, text)| jinja::has_opener(text)) else { return };
+    let text = lines.iter().map(|(_, text)| *text).collect::<Vec<_>>().join(BREAK);
+    let pieces = jinja::scan(first.node.rules, &text);
+    let locals = jinja::locals(&pieces);
+    // Go's `{{ end }}` is Jinja too, so only its neighbours show what it is.
+    let is_other_language = pieces.iter().any(|it| it.kind == Kind::Foreign && it.uses().is_none());
+    let mut is_unbalanced = !jinja::is_balanced(&pieces);
+    let (mut line, mut offset) = (0, 0);
+    for piece in &pieces {
+        while let Some(rest) = usize::checked_sub(offset, lines[line].1.len() + BREAK.len()) {
+            (offset, line) = (rest, line + 1);
+        }
+        offset += piece.source.len();
+        let subject = lines[line].0;
+        let malformed =
+            |what: &str| subject.problem(what).with_help(format!("{EXAMPLE}; {AS_TEXT}"));
+        if piece.kind == Kind::Statement && std::mem::take(&mut is_unbalanced) {
+            let problem = subject.problem("has Jinja blocks whose starts and ends do not match");
+            report.refuse(problem.with_help("close each with its own `{% end… %}`"));
+        }
+        match piece.kind {
+            Kind::Unclosed => report.refuse(malformed("has a Jinja tag that is never closed")),
+            Kind::Text if subject.is_setting && piece.source.contains("{{") => {
+                report.refuse(malformed("has `{{` that is never closed"));
+            }
+            Kind::Value | Kind::Statement => match piece.uses() {
+                Some(uses) => subject.uses(&uses, &locals, &pieces, report),
+                None => {
+                    let shown = report::quote(piece.source, "a tag");
+                    report.refuse(malformed(&format!("has {shown}, which is not valid Jinja")));
+                }
+            },
+            Kind::Foreign => subject.foreign(piece, is_other_language, report),
+            Kind::Text | Kind::Marker => {}
+        }
+    }
+}
+
 impl Subject<'_> {
     fn problem(&self, text: &str) -> Diagnostic {
         Diagnostic::new(format!("{} {text}", self.name)).at(self.position.clone())
     }
 
-    fn check(&self, text: &str, report: &mut Report) {
-        if !jinja::has_opener(text) {
-            return;
-        }
-        let pieces = jinja::scan(self.node.rules, text);
-        let locals = jinja::locals(&pieces);
-        // Go's `{{ end }}` is Jinja too, so only its neighbours show what it is.
-        let is_other_language =
-            pieces.iter().any(|it| it.kind == Kind::Foreign && it.uses().is_none());
-        if !jinja::is_balanced(&pieces) {
-            let problem = self.problem("has Jinja blocks whose starts and ends do not match");
-            report.refuse(problem.with_help("close each with its own `{% end… %}`"));
-        }
-        for piece in &pieces {
-            let shown = || report::quote(piece.source, "a tag");
-            let malformed =
-                |what: String| self.problem(&what).with_help(format!("{EXAMPLE}; {AS_TEXT}"));
-            match piece.kind {
-                Kind::Unclosed => {
-                    report.refuse(malformed("has a Jinja tag that is never closed".into()))
-                }
-                Kind::Text if self.is_setting && piece.source.contains("{{") => {
-                    report.refuse(malformed("has `{{` that is never closed".into()));
-                }
-                Kind::Value | Kind::Statement => match piece.uses() {
-                    Some(uses) => self.uses(&uses, &locals, &pieces, report),
-                    None => report
-                        .refuse(malformed(format!("has {}, which is not valid Jinja", shown()))),
-                },
-                Kind::Foreign => self.foreign(piece, is_other_language, report),
-                Kind::Text | Kind::Marker => {}
-            }
-        }
-    }
-
     fn foreign(&self, piece: &Piece<'_>, is_other_language: bool, report: &mut Report) {
         let is_meant = [".meta_data", ".local_hostname", "ds.metadata"];
-        if self.is_setting || is_meant.iter().any(|it| piece.source.contains(it)) {
+        // Before anything renders it, the input may be a template for Helm or the like.
+        if (self.is_setting && self.node.is_rendered)
+            || is_meant.iter().any(|it| piece.source.contains(it))
+        {
             let root = piece.uses().and_then(|uses| Some(uses.paths.first()?[0]));
             let fields = self.node.rules.type_named(jinja::VARIABLES).fields.iter().flatten();
             let help = root.and_then(|root| did_you_mean(root, fields.map(|(name, _)| &name[..])));

@@ -1,7 +1,7 @@
 //! What a KubeadmConfig asks of the machine besides kubeadm: files, commands, users, disks and NTP.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use plimsoll_sdk::{Diagnostic, node::ExtraFile};
+use plimsoll_sdk::{Diagnostic, Position, node::ExtraFile};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -21,12 +21,19 @@ const SETUP: [&str; 6] = ["bootCommands", "diskSetup", "ignition", "mounts", "nt
 
 #[derive(Default)]
 pub(super) struct Extras {
-    pub(super) files: Vec<ExtraFile>,
-    pub(super) before: Vec<String>,
-    pub(super) after: Vec<String>,
+    pub(super) files: Vec<(ExtraFile, Option<Position>)>,
+    pub(super) before: Vec<Command>,
+    pub(super) after: Vec<Command>,
     /// The [`SETUP`] fields that are not empty.
     pub(super) setup: Map<String, Value>,
     pub(super) verbosity: Option<String>,
+}
+
+pub(super) struct Command {
+    pub(super) text: String,
+    /// What messages call it, since its text may hold a secret.
+    pub(super) name: String,
+    pub(super) position: Option<Position>,
 }
 
 pub(super) fn items(value: &Value) -> impl Iterator<Item = &Value> {
@@ -56,16 +63,24 @@ impl<'a> NodeConfig<'a> {
         self.options.setup.get(key).into_iter().chain(own).find(|it| !is_empty(it))
     }
 
+    /// A field of the NodeConfig that holds the configuration.
+    pub(super) fn beside_held(&self, key: &str) -> Option<&'a Value> {
+        let holder = self.input.outer(self.object);
+        let (_, spec) = holder.layout?.holds.as_ref()?.0.split_last()?;
+        Path(spec.to_vec()).child(key).get(&holder.value)
+    }
+
     /// Whether a command fills in variables itself before kubeadm runs.
     pub(super) fn runs_envsubst(&self) -> bool {
         let own = self.spec().into_iter().flat_map(|(_, spec)| items(&spec["preKubeadmCommands"]));
+        let held = self.beside_held("preCommands").into_iter().flat_map(items);
         let given = self.request.pre_commands.iter().map(String::as_str);
-        own.filter_map(Value::as_str).chain(given).any(|command| command.contains("envsubst"))
+        own.chain(held).filter_map(Value::as_str).chain(given).any(|it| it.contains("envsubst"))
     }
 }
 
-/// Refuses a pool of Windows machines, whose data Cloudbase-Init would run without a POSIX shell.
-pub(super) fn refuse_windows(node: &NodeConfig<'_>, report: &mut Report) {
+/// The field which shows that the pool's machines run Windows, if they do.
+pub(super) fn sign_of_windows(node: &NodeConfig<'_>) -> Option<ObjectPath> {
     let socket = node.location.iter().map(|it| it.at.join(&"nodeRegistration.criSocket".into()));
     let files = node.spec().into_iter().flat_map(|(at, spec)| {
         let path = move |index| at.join(&Path::from("files").child(index).child("path"));
@@ -75,7 +90,12 @@ pub(super) fn refuse_windows(node: &NodeConfig<'_>, report: &mut Report) {
         let text = node.input.get(at).and_then(Value::as_str).unwrap_or_default();
         text.starts_with("npipe:") || matches!(text.as_bytes(), [_, b':', b'/' | b'\\', ..])
     };
-    if let Some(at) = socket.chain(files).find(is_windows) {
+    socket.chain(files).find(is_windows)
+}
+
+/// Refuses a pool of Windows machines, whose data Cloudbase-Init would run without a POSIX shell.
+pub(super) fn refuse_windows(node: &NodeConfig<'_>, report: &mut Report) {
+    if let Some(at) = sign_of_windows(node) {
         let (name, position) = node.input.locate(&at);
         let message =
             format!("`{name}` is for Windows, and bootstrap data is rendered only for Linux");
@@ -87,10 +107,17 @@ pub(super) fn refuse_windows(node: &NodeConfig<'_>, report: &mut Report) {
 /// The request's extras, followed by the input's if `with_spec`.
 pub(super) fn extras(node: &NodeConfig<'_>, with_spec: bool, report: &mut Report) -> Extras {
     let request = node.request;
+    let commands = |when: &str, all: &[String]| {
+        let command = |(index, text): (usize, &String)| {
+            let name = format!("added command {} {when} the node's setup", index + 1);
+            Command { text: text.clone(), name, position: None }
+        };
+        all.iter().enumerate().map(command).collect()
+    };
     let mut extras = Extras {
-        files: request.files.clone(),
-        before: request.pre_commands.clone(),
-        after: request.post_commands.clone(),
+        files: request.files.iter().map(|file| (file.clone(), None)).collect(),
+        before: commands("before", &request.pre_commands),
+        after: commands("after", &request.post_commands),
         ..Extras::default()
     };
     let given = Value::Object(node.options.setup.clone());
@@ -116,6 +143,37 @@ pub(super) fn problems(rules: &Rules, of: &Type, value: &Value) -> Vec<types::Pr
     types::check(rules, of, value, true).into_iter().chain(collections).collect()
 }
 
+/// Reports a type error. Rendering would drop an unknown field, but a check may only be outdated.
+pub(super) fn report_type(
+    node: &NodeConfig<'_>,
+    problem: types::Problem,
+    position: Option<Position>,
+    report: &mut Report,
+) {
+    let types::Problem { path, text, help, unknown } = problem;
+    let name = if path.0.iter().all(|it| report::may_show(it)) {
+        format!("`{path}`")
+    } else {
+        "a field".into()
+    };
+    let problem = Diagnostic { message: format!("{name} {text}"), position, help };
+    match unknown && !node.is_rendered && node.rules.settings["unknown"] != "refuse" {
+        true => report.warn(problem),
+        false => report.refuse(problem),
+    }
+}
+
+/// Whether only Cluster API's kubeadm provider, or clusterctl before it, can make sense of a file.
+fn is_left_to_cluster_api(file: &Value) -> bool {
+    let is_pending = |key: &str| file[key].as_str().is_some_and(types::is_placeholder);
+    file["contentFormat"] == "Template"
+        || file["encoding"] == "gzip"
+        || (!is_empty(&file["contentFrom"]) && is_empty(&file["content"]))
+        || (!is_empty(&file["encoding"]) && is_pending("content"))
+        || ["append", "contentFormat", "encoding", "permissions"].into_iter().any(is_pending)
+        || !files::is_plain_path(&path::text(&file["path"]))
+}
+
 struct Reader<'a> {
     node: &'a NodeConfig<'a>,
     /// Where the spec is, unless it came with the request.
@@ -124,43 +182,72 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
+    fn position(&self, path: &Path) -> Option<Position> {
+        self.at.as_ref().map(|at| self.node.input.locate(&at.join(path)).1)
+    }
+
     fn refuse(&mut self, path: &Path, message: String, help: Option<String>) {
-        let position = self.at.as_ref().map(|at| self.node.input.locate(&at.join(path)).1);
-        self.report.refuse(Diagnostic { message, position, help });
+        self.report.refuse(Diagnostic { message, position: self.position(path), help });
     }
 
     fn has_right_types(&mut self, spec: &Value) -> bool {
-        let rules = self.node.rules;
-        let problems = problems(rules, rules.type_named(SPEC), spec);
-        let is_right = problems.is_empty();
-        for problem in problems {
-            self.refuse(
-                &problem.path,
-                format!("`{}` {}", problem.path, problem.text),
-                problem.help,
-            );
+        let NodeConfig { rules, is_rendered, .. } = *self.node;
+        let of = rules.type_named(SPEC);
+        let mut all = if is_rendered {
+            problems(rules, of, spec)
+        } else {
+            types::check(rules, of, spec, true)
+        };
+        all.retain(|it| is_rendered || it.path != Path::from("useExperimentalRetryJoin"));
+        // Forks of the provider have formats of their own, such as `bottlerocket`.
+        for problem in all.iter_mut().filter(|it| it.path == Path::from("format")) {
+            problem.unknown = spec["format"].is_string();
+        }
+        let is_right = all.iter().all(|it| it.unknown && !is_rendered);
+        for mut problem in all {
+            if problem.text.ends_with("a string, not a map") {
+                problem.help = Some("put it in quotes, since YAML reads `a: b` as a map".into());
+            }
+            let position = self.position(&problem.path);
+            report_type(self.node, problem, position, self.report);
         }
         is_right
     }
 
+    fn commands(&self, spec: &Value, key: &str) -> Vec<Command> {
+        let command = |(index, item)| {
+            let at = Path::from(key).child(index);
+            Command {
+                text: path::text(item),
+                name: format!("`{at}`"),
+                position: self.position(&at),
+            }
+        };
+        items(&spec[key]).enumerate().map(command).collect()
+    }
+
     fn read(&mut self, spec: &Value, extras: &mut Extras) {
         for (index, item) in items(&spec["files"]).enumerate() {
+            if !self.node.is_rendered && is_left_to_cluster_api(item) {
+                continue;
+            }
+            let at = Path::from("files").child(index);
             match self.file(item) {
-                Ok(file) => extras.files.push(file),
+                Ok(file) => extras.files.push((file, self.position(&at))),
                 Err((problem, help)) => {
                     let message = format!("{} {problem}", files::name(&path::text(&item["path"])));
-                    self.refuse(&Path::from("files").child(index), message, Some(help.into()));
+                    self.refuse(&at, message, Some(help.into()));
                 }
             }
         }
-        extras.before.extend(items(&spec["preKubeadmCommands"]).map(path::text));
-        extras.after.extend(items(&spec["postKubeadmCommands"]).map(path::text));
+        extras.before.extend(self.commands(spec, "preKubeadmCommands"));
+        extras.after.extend(self.commands(spec, "postKubeadmCommands"));
         if !spec["verbosity"].is_null() {
             extras.verbosity = Some(path::text(&spec["verbosity"]));
         }
         for key in SETUP.into_iter().filter(|key| !is_empty(&spec[key])) {
             let mut value = spec[key].clone();
-            if key == "users" {
+            if key == "users" && self.node.is_rendered {
                 self.passwords(&mut value);
             }
             add(extras.setup.entry(key).or_insert(Value::Null), value);

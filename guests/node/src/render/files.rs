@@ -1,12 +1,12 @@
 //! A file for the node.
 
-use std::io::Read;
+use std::{collections::BTreeMap, io::Read};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use plimsoll_sdk::node::ExtraFile;
+use plimsoll_sdk::{Diagnostic, Position, node::ExtraFile};
 
 use super::variables;
-use crate::report;
+use crate::report::{self, Report};
 
 /// The most that one compressed extra file may hold, in bytes.
 const MAX_UNPACKED: u64 = 4 << 20;
@@ -24,6 +24,8 @@ pub(super) struct NodeFile {
     pub(super) is_generated: bool,
     /// `content` is still encoded, since clusterctl has yet to supply it.
     pub(super) pending: Option<Encoding>,
+    /// Where the input has it.
+    pub(super) position: Option<Position>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -40,9 +42,7 @@ impl NodeFile {
 
     /// An error is a phrase to follow the file's name.
     pub(super) fn extra(file: &ExtraFile) -> Result<Self, String> {
-        let is_plain =
-            |part: &str| !matches!(part, "" | "." | "..") && !part.contains(char::is_control);
-        if !file.path.strip_prefix('/').is_some_and(|rest| rest.split('/').all(is_plain)) {
+        if !is_plain_path(&file.path) {
             return Err("needs an absolute path, with no `..` and no control character".into());
         }
         let permissions = file.permissions.as_deref().filter(|it| !it.is_empty()).unwrap_or("644");
@@ -66,7 +66,7 @@ impl NodeFile {
         let owner =
             file.owner.clone().filter(|owner| !matches!(&owner[..], "" | "root" | "root:root"));
         let (path, append, is_opaque) = (file.path.clone(), file.append, encoding.is_some());
-        Ok(Self { path, content, mode, owner, append, is_opaque, is_generated: false, pending })
+        Ok(Self { path, content, mode, owner, append, is_opaque, pending, ..Self::default() })
     }
 
     /// The content, if it may have tags and placeholders.
@@ -82,6 +82,49 @@ impl NodeFile {
     pub(super) fn has_special_mode(&self) -> bool {
         self.mode > 0o777
     }
+}
+
+pub(super) fn is_plain_path(path: &str) -> bool {
+    let is_plain =
+        |part: &str| !matches!(part, "" | "." | "..") && !part.contains(char::is_control);
+    path.strip_prefix('/').is_some_and(|rest| rest.split('/').all(is_plain))
+}
+
+/// Decodes the files that a user gives. Only one that appends may repeat a path.
+pub(super) fn read(given: &[(ExtraFile, Option<Position>)], report: &mut Report) -> Vec<NodeFile> {
+    let (mut files, mut latest) = (Vec::<NodeFile>::new(), BTreeMap::new());
+    for (extra, position) in given {
+        let mut refuse = |problem: &str, help: &str| {
+            let problem = Diagnostic::new(format!("{} {problem}", name(&extra.path)));
+            report.refuse(Diagnostic { position: position.clone(), ..problem.with_help(help) });
+        };
+        let mut file = match NodeFile::extra(extra) {
+            Ok(file) => NodeFile { position: position.clone(), ..file },
+            Err(problem) if problem.contains("that its `encoding` says") => {
+                refuse(&problem, "encode its `content`, or remove `encoding`");
+                continue;
+            }
+            Err(problem) => {
+                refuse(&problem, "correct its entry in `files`");
+                continue;
+            }
+        };
+        match latest.insert(&extra.path, files.len()).map(|at| &files[at]) {
+            Some(_) if !file.append => {
+                refuse("is written twice", "keep one entry, or give the later one `append: true`");
+            }
+            // The default mode must not expose what an earlier entry wrote.
+            Some(earlier) => {
+                if extra.permissions.as_ref().is_none_or(String::is_empty) {
+                    file.mode = earlier.mode;
+                }
+                file.owner = file.owner.or_else(|| earlier.owner.clone());
+            }
+            None => {}
+        }
+        files.push(file);
+    }
+    files
 }
 
 /// What messages call the file at `path`.

@@ -1,11 +1,13 @@
 //! The file for `kubeadm join` or `kubeadm init`.
 
+use std::collections::BTreeSet;
+
 use plimsoll_sdk::{Diagnostic, node::Join};
 use serde_json::{Value, json};
 
 use super::{
     NodeConfig, boot,
-    cluster_api::renamed,
+    cluster_api::{self, renamed},
     files::NodeFile,
     jinja,
     quoting::{self, Reader},
@@ -21,7 +23,8 @@ use crate::{
 };
 
 const JOIN: &str = "JoinConfiguration";
-const PATCHES: &str = "/etc/kubernetes/patches";
+const REGISTRATION: &str = "nodeRegistration";
+pub(super) const PATCHES: &str = "/etc/kubernetes/patches";
 
 pub(super) struct Files {
     pub(super) phase: Phase,
@@ -65,10 +68,13 @@ pub(super) fn files(node: &NodeConfig<'_>, with_others: bool, report: &mut Repor
         .and_then(|location| input.get(&location.at));
     let mut join = match source {
         Some(source) if phase == Some(Phase::Join) => source.clone(),
-        Some(source) => json!({"nodeRegistration": source["nodeRegistration"]}),
+        Some(source) => renamed(source, &[(REGISTRATION, REGISTRATION)]),
         None => json!({}),
     };
     (join["apiVersion"], join["kind"]) = (json!(api_version), json!(JOIN));
+    if phase != Some(Phase::Join) {
+        warn_of_conversion(node, source, report);
+    }
 
     // Cluster API infers this from the kind, but without it kubeadm would join a worker.
     let is_control_plane =
@@ -137,6 +143,44 @@ pub(super) fn files(node: &NodeConfig<'_>, with_others: bool, report: &mut Repor
     let print = |document| quoting::yaml(rules, document, Reader::Other);
     let config = [Some(&join), file.as_ref()].into_iter().flatten().map(print).collect::<Vec<_>>();
     Files { phase: Phase::Join, config: config.join("---\n"), others, needs_certificates }
+}
+
+/// Names what a configuration that starts a cluster loses when a joining node is made of it.
+fn warn_of_conversion(node: &NodeConfig<'_>, init: Option<&Value>, report: &mut Report) {
+    let fields = init.and_then(Value::as_object).into_iter().flatten().filter(|(key, value)| {
+        !["apiVersion", "kind", REGISTRATION].contains(&&key[..]) && !cluster_api::is_empty(value)
+    });
+    let documents = node.input.objects.iter().filter(|it| {
+        let is_for_cluster =
+            ["ClusterConfiguration", "KubeProxyConfiguration"].contains(&&it.kind[..]);
+        is_for_cluster && node.input.objects[node.object].is_kubeadm()
+    });
+    let left: BTreeSet<_> = fields.map(|it| it.0).chain(documents.map(|it| &it.kind)).collect();
+    if !left.is_empty() {
+        let message = format!(
+            "the input starts a cluster, and the node that joins one leaves out {}",
+            report::list(left)
+        );
+        node.warn(
+            report,
+            message,
+            "give a join configuration; for kubeadm's own `init`, leave out `--api-server`",
+        );
+    }
+}
+
+/// Checks the types in a `joinConfiguration` of Cluster API, which supplies the discovery itself.
+pub(super) fn check_join(node: &NodeConfig<'_>, report: &mut Report) {
+    let Some(at) = node.location.as_ref().filter(|it| it.phase == Some(Phase::Join)) else {
+        return;
+    };
+    let (mut join, (_, layout)) =
+        (node.input.get(&at.at).cloned().unwrap_or_default(), choose_api_version(node, None));
+    for other in ["discovery", "nodeRegistration.kubeletExtraArgs"] {
+        Path::from(other).remove(&mut join);
+    }
+    convert_timeouts(node, layout, &mut join);
+    validate_and_prune(node, layout, &mut join, report);
 }
 
 fn unquote(node: &NodeConfig<'_>, layout: Option<&Layout>, document: &mut Value) {
@@ -302,11 +346,12 @@ fn validate_and_prune(
             problem.path.remove(join);
             unknown.push(problem.path.to_string());
         } else {
-            let message = format!("`{}` {}", problem.path, problem.text);
-            report.refuse(Diagnostic { help: problem.help, ..Diagnostic::new(message) });
+            let own = node.location.as_ref().filter(|it| it.phase.is_some());
+            let position = own.map(|it| node.input.locate(&it.at.join(&problem.path)).1);
+            cluster_api::report_type(node, problem, position, report);
         }
     }
-    if !unknown.is_empty() {
+    if !unknown.is_empty() && node.is_rendered {
         let message = format!("the JoinConfiguration leaves out {}", report::list(unknown));
         node.warn(report, message, "this kubeadm has no such field");
     }

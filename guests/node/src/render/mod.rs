@@ -3,6 +3,7 @@
 mod boot;
 mod cloud_init;
 mod cluster_api;
+pub(crate) mod cluster_api_pools;
 mod eks;
 mod files;
 mod formats;
@@ -14,9 +15,10 @@ mod plan;
 mod quoting;
 mod size;
 mod taints;
+mod unfilled;
 mod variables;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use plimsoll_cel::did_you_mean;
 use plimsoll_sdk::{
@@ -72,6 +74,8 @@ struct NodeConfig<'a> {
     object: usize,
     kubelet: Kubelet,
     version: Option<Version>,
+    /// If not, the node is only checked, and another program may be the one to render it.
+    is_rendered: bool,
 }
 
 impl<'a> ValidRequest<'a> {
@@ -139,6 +143,10 @@ impl<'a> ValidRequest<'a> {
         let mut rendered = Rendered { format: format.clone(), ..Rendered::default() };
         taints::check(&node, report);
         boot::check_settings(&node, &format, report);
+        // An EKS script expands its own variables, and the rules judge those of a NodeConfig.
+        if !eks::applies(&node, &format) {
+            unfilled::check(&node, &format, report);
+        }
         let contents = match BootstrapFormat::of(&format) {
             _ if eks::applies(&node, &format) => {
                 vec![eks::user_data(&node, &format, self.cloud, &mut rendered, report)?]
@@ -269,6 +277,7 @@ impl<'a> NodeConfig<'a> {
             object,
             kubelet,
             version,
+            is_rendered: true,
         })
     }
 
@@ -316,6 +325,16 @@ impl<'a> NodeConfig<'a> {
         if self.location.as_ref().is_some_and(|location| location.flags.is_none()) {
             let message = "the configuration is a file for `--config`, and has no flags".into();
             self.warn(report, message, "use the format `kubelet-config`");
+        } else if self.kubelet.config_enabled {
+            let file = self.kubelet.file(self.rules);
+            let fields = file.as_object().into_iter().flat_map(|file| file.keys());
+            let left: Vec<_> =
+                fields.filter(|it| !["apiVersion", "kind"].contains(&it.as_str())).collect();
+            if !left.is_empty() {
+                let message =
+                    format!("the flags leave out the kubelet's file: {}", report::list(left));
+                self.warn(report, message, "render it with `kubelet-config`, for `--config`");
+            }
         }
         let word = |(name, value): (String, String)| match &value[..] {
             "" => format!("--{name}="),
@@ -328,7 +347,21 @@ impl<'a> NodeConfig<'a> {
     /// The KubeletConfiguration, including the flags that have a field in it.
     fn config(&self, report: &mut Report) -> String {
         let mut file = self.kubelet.override_with_flags(self.rules, self.kubelet.file(self.rules));
-        taints::add_to_file(self, &mut file);
+        let has_taints = taints::add_to_file(self, &mut file);
+        let stays = |(name, value): &(String, String)| match &name[..] {
+            flags::TAINTS => !has_taints,
+            "config" => false,
+            _ => {
+                self.rules.flags.get(name).is_none_or(|flag| flag.field.is_none())
+                    || flags::parse_value(self.rules, name, value).is_err()
+            }
+        };
+        let left = self.command_line().into_iter().filter(stays);
+        let left: BTreeSet<_> = left.map(|(name, _)| format!("--{name}")).collect();
+        if !left.is_empty() {
+            let message = format!("the file has no place for {}", report::list(left));
+            self.warn(report, message, "keep these flags on the kubelet's command line");
+        }
         let sensitive =
             ["/authentication/anonymous/enabled", "/authorization/mode", "/readOnlyPort"];
         if !self.kubelet.config_enabled && sensitive.iter().any(|it| file.pointer(it).is_none()) {

@@ -63,13 +63,15 @@ fn listed(names: &BTreeSet<&str>) -> String {
 
 /// Says that the output is not ready for a machine until clusterctl has filled it in.
 pub(super) fn announce(node: &NodeConfig<'_>, output: &str, is_in_urls: bool, report: &mut Report) {
-    let pending =
-        variables::find(output).into_iter().filter(|it| it.is_escaped || !it.is_afterburn());
-    let names: BTreeSet<_> = pending.map(|it| it.name).collect();
-    if names.is_empty() {
-        return;
-    }
-    let message = format!("the output keeps clusterctl's placeholders: {}", listed(&names));
+    let (escaped, pending): (Vec<_>, Vec<_>) =
+        variables::find(output).into_iter().partition(|it| it.is_escaped);
+    let names: BTreeSet<_> =
+        pending.iter().filter(|it| it.is_placeholder()).map(|it| it.name).collect();
+    let message = match (names.is_empty(), escaped.is_empty()) {
+        (true, true) => return,
+        (true, false) => "the output keeps `$$`, which clusterctl turns into `$`".into(),
+        (false, _) => format!("the output keeps clusterctl's placeholders: {}", listed(&names)),
+    };
     let urls = "; Ignition's files are URLs, so percent-encode a value that has a space or `%`";
     let help = "fill them in with `clusterctl generate yaml` before a machine gets it";
     node.warn(report, message, &format!("{help}{}", if is_in_urls { urls } else { "" }));

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     NodeConfig, boot,
-    cluster_api::{self, Extras},
+    cluster_api::{self, Command, Extras},
     files::{self, NodeFile},
     formats, kubeadm, quoting,
 };
@@ -19,7 +19,8 @@ use crate::{
 const SETTINGS: &str = "/etc/plimsoll/settings.json";
 /// Where Cluster API's kubeadm provider puts kubeadm's file, for cloud-init and for Ignition.
 /// Its users' commands edit the file there.
-const CLUSTER_API_FILES: [&str; 2] = ["/run/kubeadm/kubeadm-join-config.yaml", "/etc/kubeadm.yml"];
+pub(super) const CLUSTER_API_FILES: [&str; 2] =
+    ["/run/kubeadm/kubeadm-join-config.yaml", "/etc/kubeadm.yml"];
 const CA_KEY: &str = "/etc/kubernetes/pki/ca.key";
 
 #[derive(Default)]
@@ -27,6 +28,8 @@ pub(super) struct Plan {
     pub(super) files: Vec<NodeFile>,
     /// The lines of a shell script. The first that fails stops the rest.
     pub(super) commands: Vec<String>,
+    /// The user's commands, as they were written.
+    pub(super) given: Vec<Command>,
     /// How many of the commands come before the node is configured.
     pub(super) preparation: usize,
     /// Users, disks and the like, in Cluster API's form.
@@ -88,11 +91,12 @@ pub(super) fn build(
         cluster_api::extras(node, config.is_some(), report);
 
     // `eval` isolates each command's syntax, and lets them share a shell as cloud-init does.
-    let evaluated = |command: &String| formats::line(rules, &["eval", command]);
+    let evaluated = |command: &Command| formats::line(rules, &["eval", &command.text]);
     let commands = before.iter().chain(&after).map(evaluated).collect();
     let mut plan =
         Plan { commands, preparation: before.len(), setup: setup.into(), ..Plan::default() };
-    add_files(&mut plan, &files, report);
+    plan.files = files::read(&files, report);
+    plan.given = before.into_iter().chain(after).collect();
     if let (Some(kubeadm), Some(config)) = (kubeadm, config) {
         kubeadm_report.details.refusals.into_iter().for_each(|problem| report.refuse(problem));
         kubeadm_report.details.warnings.into_iter().for_each(|problem| report.warn(problem));
@@ -122,7 +126,9 @@ pub(super) fn build(
         file.path == formats::SCRIPT || own.files.iter().any(|it| it.path == file.path)
     };
     for file in plan.files.iter().filter(is_taken) {
-        report.refuse(Diagnostic::new(format!("{} is written twice", file.name())));
+        let problem = Diagnostic::new(format!("{} is written twice", file.name()))
+            .with_help("the data has a file of its own there, so choose another path");
+        report.refuse(Diagnostic { position: file.position.clone(), ..problem });
     }
     plan.files.splice(0..0, own.files);
     let commands = own.commands.iter().map(|words| formats::line(rules, words));
@@ -131,19 +137,6 @@ pub(super) fn build(
         report.refuse(Diagnostic::new("a command has a NUL character, which no shell can pass on"));
     }
     Ok(plan)
-}
-
-fn add_files(plan: &mut Plan, extras: &[ExtraFile], report: &mut Report) {
-    for extra in extras {
-        let name = files::name(&extra.path);
-        match NodeFile::extra(extra) {
-            Ok(file) if plan.files.iter().any(|other| other.path == file.path) => {
-                report.refuse(Diagnostic::new(format!("{name} is written twice")));
-            }
-            Ok(file) => plan.files.push(file),
-            Err(problem) => report.refuse(Diagnostic::new(format!("{name} {problem}"))),
-        }
-    }
 }
 
 /// Gives kubeadm its verbosity, and moves its file to where the user's own texts expect it.

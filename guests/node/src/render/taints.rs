@@ -7,9 +7,12 @@ use super::{NodeConfig, cluster_api::items};
 use crate::{
     flags::{self, Flags},
     path::{self, Path},
+    placeholders,
     report::Report,
-    types,
+    resolved, types,
 };
+
+const FIELD: &str = "registerWithTaints";
 
 /// A taint as `--register-with-taints` takes it.
 fn entry(taint: &Value) -> String {
@@ -37,7 +40,7 @@ fn union<'v>(own: impl Iterator<Item = &'v Value>, more: &'v [Value]) -> Vec<Val
 /// The taints in the kubelet's file, which any on its command line replace.
 fn in_file(node: &NodeConfig<'_>) -> Value {
     let is_read = node.kubelet.config_enabled;
-    if is_read { node.kubelet.file(node.rules)["registerWithTaints"].take() } else { Value::Null }
+    if is_read { node.kubelet.file(node.rules)[FIELD].take() } else { Value::Null }
 }
 
 pub(super) fn check(node: &NodeConfig<'_>, report: &mut Report) {
@@ -64,10 +67,17 @@ pub(super) fn flag(node: &NodeConfig<'_>, own: Option<&str>) -> String {
     entries.join(",")
 }
 
-/// Adds the taints to a KubeletConfiguration.
-pub(super) fn add_to_file(node: &NodeConfig<'_>, file: &mut Value) {
-    if node.options.taints.is_empty() {
-        return;
+/// Gives a KubeletConfiguration the taints of the command line, and returns whether it can hold them.
+pub(super) fn add_to_file(node: &NodeConfig<'_>, file: &mut Value) -> bool {
+    let own = node.kubelet.command_line(node.rules).remove(flags::TAINTS);
+    let all = flag(node, own.as_deref());
+    let entries = placeholders::split(&all, ",").into_iter().filter(|it| !it.is_empty());
+    if (own.is_none() && node.options.taints.is_empty())
+        || node.version.as_ref().is_some_and(|it| resolved::is_ignored(node.rules, it, FIELD))
+        // A placeholder may stand for whole entries.
+        || entries.clone().any(|it| types::is_placeholder(it) && !is_word(identity(it).1))
+    {
+        return false;
     }
     let taint = |entry: &str| {
         let (key, effect) = identity(entry);
@@ -77,8 +87,12 @@ pub(super) fn add_to_file(node: &NodeConfig<'_>, file: &mut Value) {
         value.into_iter().for_each(|value| taint["value"] = json!(value));
         taint
     };
-    let own = node.kubelet.command_line(node.rules).remove(flags::TAINTS);
-    file["registerWithTaints"] = flag(node, own.as_deref()).split(',').map(taint).collect();
+    file[FIELD] = entries.map(taint).collect();
+    true
+}
+
+fn is_word(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(char::is_alphabetic)
 }
 
 /// Adds the taints to a JoinConfiguration and its kubelet's flags.

@@ -8,10 +8,10 @@ use std::{
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use plimsoll_node::Node;
-use plimsoll_sdk::node::{Answer, Join, Render, Request};
+use plimsoll_sdk::node::{Answer, Details, Join, Render, Request};
 use serde_json::{Value, json};
 
-use crate::support::{call_with, module};
+use crate::support::{call, call_with, module};
 
 pub(crate) const KUBEADM: &str = "/etc/plimsoll/kubeadm.yaml";
 pub(crate) const SCRIPT: &str = "/etc/plimsoll/bootstrap.sh";
@@ -73,6 +73,13 @@ impl Job {
         let options = serde_json::from_value(self.options.clone()).unwrap();
         let inputs: Vec<_> = self.inputs.iter().map(String::as_str).collect();
         NODE.with(|node| call_with(node, request, options, &inputs).answer)
+    }
+
+    /// What `normalize` says of the input.
+    pub(crate) fn checked(&self) -> Details {
+        let request =
+            Request { kubernetes_version: Some(self.version.into()), ..Request::default() };
+        NODE.with(|node| call(node, request, &[&self.inputs[0]]).details)
     }
 
     #[track_caller]

@@ -3,8 +3,10 @@
 #![cfg(test)]
 
 mod boot_values;
+mod faults;
 mod ignition;
 mod machine;
+mod parts;
 mod placeholders;
 mod setup;
 #[path = "../support/mod.rs"]

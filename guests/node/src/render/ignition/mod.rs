@@ -114,8 +114,17 @@ fn merge(base: &mut Value, over: Value) {
 }
 
 pub(super) fn write(rules: &Rules, plan: &Plan, compress: bool) -> String {
-    let files: Value =
-        formats::with_script(plan).iter().map(|it| entry(plan, it, compress)).collect();
+    // Ignition takes one entry for each path.
+    let mut files = Vec::<Value>::new();
+    for file in formats::with_script(plan) {
+        let mut new = entry(plan, &file, compress);
+        let Some(old) = files.iter_mut().find(|it| file.append && it["path"] == file.path) else {
+            files.push(new);
+            continue;
+        };
+        new["append"] = items(&old["append"]).chain(items(&new["append"])).cloned().collect();
+        path::merge(old, &new);
+    }
     let mut config = json!({"ignition": {"version": "3.4.0"}, "storage": {"files": files}});
     if !is_empty(&plan.sections) {
         merge(&mut config, plan.sections.clone());

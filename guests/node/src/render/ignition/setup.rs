@@ -45,6 +45,15 @@ pub(super) fn sections(rules: &Rules, plan: &mut Plan, refuse: Refuse<'_>) -> Va
     let disks = &setup["diskSetup"];
     let mut units = Vec::new();
     for (index, entry) in items(&setup["mounts"]).enumerate() {
+        if entry[1] == "swap" || entry[2] == "swap" {
+            let message =
+                format!("`mounts[{index}]` is swap, which is not supported with Ignition");
+            refuse(
+                message,
+                "give `ignition.containerLinuxConfig` a swap unit, or use `cloud-init`",
+            );
+            continue;
+        }
         match mount(entry, &disks["filesystems"]) {
             Ok(unit) => units.push(unit),
             Err(problem) => refuse(
