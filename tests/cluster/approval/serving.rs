@@ -101,6 +101,11 @@ fn a_module_with_no_grant_for_nodes_gives_no_node_what_is_anothers() {
 fn a_missing_right_is_named_at_load_and_when_it_is_taken_away() {
     let stage = ApprovalStage::new();
     let _operator = stage.operator(&[]);
+    // Even a monitored module reads Nodes.
+    let mut reading = roles("kubelet-serving");
+    reading[0]["rules"].as_array_mut().unwrap().remove(0);
+    reading.iter().for_each(|object| stage.give(object));
+    stage.await_loss(json!({"verb": "approve", "group": "certificates.k8s.io", "resource": "signers", "name": SERVING}));
     let mut module = serving_module();
     module["spec"]["mode"] = "monitor".into();
     stage.apply(&module);
@@ -112,7 +117,7 @@ fn a_missing_right_is_named_at_load_and_when_it_is_taken_away() {
     assert_eq!(forbidden["status"]["active"]["mode"], "monitor");
 
     let mut role = roles("kubelet-serving").remove(0);
-    stage.give_roles("kubelet-serving");
+    stage.apply(&role);
     stage.await_ready("kubelet-serving", "Active");
 
     let mut name_signer = |name: &str| {

@@ -13,7 +13,10 @@ use super::{
     variables,
 };
 use crate::{
-    input::ObjectPath,
+    input::{
+        ObjectPath,
+        words::{self, Word},
+    },
     path::{self, Path},
     placeholders::is_placeholder,
     report::{self, Report},
@@ -30,7 +33,8 @@ pub(super) fn check(node: &NodeConfig<'_>, format: &str, report: &mut Report) {
     let is_exempt =
         |at: &ObjectPath| at.path.0.iter().any(|it| VERBATIM.contains(&&it[..]) || is_replaced(it));
     let settings = boot::settings(node).into_iter().filter(|(at, _)| !is_exempt(at));
-    let found: Vec<_> = settings.filter_map(|(at, text)| Some((at, form(node, text)?))).collect();
+    let found: Vec<_> =
+        settings.filter_map(|(at, text)| Some((at, text, form(node, text)?))).collect();
     let is_data = BootstrapFormat::of(format).is_some();
     if found.is_empty() || (is_data && is_edited(node)) {
         return;
@@ -41,14 +45,31 @@ pub(super) fn check(node: &NodeConfig<'_>, format: &str, report: &mut Report) {
         CLUSTER_API_FILES[usize::from(format == "ignition")]
     );
     let is_certain = is_data && !runs_unseen_file(node);
-    for (at, form) in found {
+    for (at, text, form) in found {
         let (name, position) = node.input.locate(&at);
         let name = report::quote(&name, "a setting");
         let message =
             format!("{name} has {form}, which stays text, since nothing in `{format}` fills it in");
         let problem = Diagnostic::new(message).at(position).with_help(&help);
-        if is_certain { report.refuse(problem) } else { report.warn(problem) }
+        if is_certain && !is_path(&at, text) {
+            report.refuse(problem)
+        } else {
+            report.warn(problem)
+        }
     }
+}
+
+/// Whether each placeholder is in the path of a file or a folder, which may have any character.
+fn is_path(at: &ObjectPath, text: &str) -> bool {
+    let names_path = |name: &str| {
+        let name = name.to_ascii_lowercase();
+        ["dir", "file", "path"].iter().any(|end| name.ends_with(end))
+    };
+    let is_flag_of_path = |word: &Word| word.text.split('=').next().is_some_and(names_path);
+    let words = words::split(text).unwrap_or_default();
+    let mut with_placeholder = words.iter().filter(|word| is_placeholder(&word.text));
+    at.path.0.last().is_some_and(|name| names_path(name))
+        || (text.starts_with("--") && with_placeholder.all(is_flag_of_path))
 }
 
 /// What `text` has that is left over when cloud-init, Afterburn and clusterctl have had their turn.
