@@ -15,7 +15,10 @@ use plimsoll_runtime::{Config, Runtime};
 use tracing::level_filters::LevelFilter;
 
 pub(super) use self::duration::duration;
-use crate::{Result, Status, flags::namespace_or_none};
+use crate::{
+    Result, Status,
+    flags::{namespace, namespace_or_none},
+};
 
 /// Run the modules that a cluster's Module resources name
 #[derive(clap::Args)]
