@@ -238,8 +238,11 @@ impl Flags {
 
     /// The value of a flag. Repeats of a map or list flag are joined; otherwise the last wins.
     pub(crate) fn value(&self, rules: &Rules, name: &str) -> Option<String> {
-        let flags = self.indexes.get(name)?.iter().filter_map(|at| self.all[*at].as_ref());
-        let mut values = flags.map(|flag| flag.value.as_str());
+        let indexes = self.indexes.get(name)?;
+        let mut values = indexes.iter().filter_map(|at| Some(&self.all[*at].as_ref()?.value[..]));
+        if indexes.len() == 1 {
+            return values.next().map(str::to_owned);
+        }
         let flag = rules.flags.get(name).filter(|flag| !flag.last_wins);
         let is_many =
             rules.flag_type(name).is_some_and(|it| it.values.is_some() || it.items.is_some());

@@ -20,7 +20,10 @@ impl From<&str> for Path {
         while !text.is_empty() {
             let (step, rest) = match text.strip_prefix('[') {
                 Some(inner) => inner.split_once(']').unwrap_or((inner, "")),
-                None => text.split_at(text.find(['.', '[']).unwrap_or(text.len())),
+                None => {
+                    let end = text.bytes().position(|it| matches!(it, b'.' | b'['));
+                    text.split_at(end.unwrap_or(text.len()))
+                }
             };
             steps.push(step.to_owned());
             text = rest.strip_prefix('.').unwrap_or(rest);
@@ -65,7 +68,11 @@ impl Path {
 
     /// A null counts as absent, as it does for every program that reads these files.
     pub(crate) fn get<'v>(&self, value: &'v Value) -> Option<&'v Value> {
-        value.pointer(&self.pointer()).filter(|value| !value.is_null())
+        let child = |value: &'v Value, step: &String| match value {
+            Value::Array(items) => items.get(step.parse::<usize>().ok()?),
+            _ => value.get(step),
+        };
+        self.0.iter().try_fold(value, child).filter(|value| !value.is_null())
     }
 
     /// Sets the value, and returns whether it changed. A parent of the wrong type is left for

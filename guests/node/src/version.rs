@@ -6,7 +6,7 @@ use plimsoll_sdk::Diagnostic;
 use serde::Deserialize;
 
 /// The version that a node is configured for.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Version(semver::Version);
 
 impl Version {

@@ -1,6 +1,9 @@
 //! Reading rule files: `base/`, then `rules/`, each in the order of its paths.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+};
 
 use plimsoll_cel::{CompileError, did_you_mean};
 use plimsoll_sdk::{Diagnostic, Position, Source};
@@ -87,6 +90,7 @@ impl Rules {
             flags: BTreeMap::new(),
             gates: BTreeMap::new(),
             releases: BTreeMap::new(),
+            gate_defaults: RefCell::default(),
             defaults: BTreeMap::new(),
             programs: BTreeMap::new(),
             documents: BTreeMap::new(),

@@ -7,7 +7,7 @@ mod load;
 mod releases;
 mod template;
 
-use std::{collections::BTreeMap, sync::LazyLock};
+use std::{cell::RefCell, collections::BTreeMap, sync::LazyLock};
 
 use plimsoll_sdk::{Diagnostic, Position};
 use serde_json::Value;
@@ -19,7 +19,10 @@ pub(crate) use self::{
     releases::{KUBELET, Presence, ReleaseTable, Stage},
     template::*,
 };
-use crate::{path::Path, version::Release};
+use crate::{
+    path::Path,
+    version::{Release, Version},
+};
 
 /// The type of a kubelet's own file.
 pub(crate) const KUBELET_TYPE: &str = "KubeletConfiguration";
@@ -35,6 +38,7 @@ pub(crate) struct Rules {
     pub(crate) flags: BTreeMap<String, Flag>,
     pub(crate) gates: BTreeMap<String, Gate>,
     pub(crate) releases: BTreeMap<Release, ReleaseTable>,
+    gate_defaults: RefCell<BTreeMap<(Version, String), releases::GateDefault>>,
     pub(crate) defaults: BTreeMap<String, DefaultValue>,
     pub(crate) programs: BTreeMap<String, Program>,
     pub(crate) documents: BTreeMap<String, Layout>,

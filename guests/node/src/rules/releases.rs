@@ -95,6 +95,9 @@ impl ReleaseTable {
     }
 }
 
+/// See [`Rules::gate_default`].
+pub(super) type GateDefault = (Stage, bool, bool);
+
 /// Whether a release knows a flag, a gate or a field.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Presence {
@@ -196,7 +199,14 @@ impl Rules {
 
     /// A gate's stage and default, by the latest table up to this release that has it, and whether
     /// this release is known to agree. A gate that no such table has is off.
-    pub(crate) fn gate_default(&self, version: &Version, name: &str) -> (Stage, bool, bool) {
+    pub(crate) fn gate_default(&self, version: &Version, name: &str) -> GateDefault {
+        // Each pool of a file asks for the same gates.
+        let mut known = self.gate_defaults.borrow_mut();
+        let entry = known.entry((version.clone(), name.into()));
+        *entry.or_insert_with(|| self.find_gate_default(version, name))
+    }
+
+    fn find_gate_default(&self, version: &Version, name: &str) -> GateDefault {
         if let Some((value, _)) = self.lock(version, name) {
             return (Stage::Locked, value, true);
         }

@@ -1,5 +1,5 @@
-# A flag, field or gate that the module does not know is kept, with a warning: `warn` or `refuse`.
-unknown: warn
+# What to do about an unknown flag, field or gate: `warn`, `refuse`, or `auto` to refuse those that stop a program.
+unknown: auto
 
 # What `render` produces when it is given no `--format`. Of several, `boothook` wins.
 formats: []
