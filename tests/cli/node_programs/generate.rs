@@ -131,7 +131,8 @@ impl Generator {
     pub(crate) fn kubeadm(&mut self, version: &str) -> String {
         let kinds = ["ClusterConfiguration", "InitConfiguration", "JoinConfiguration"];
         let kind = self.rng.choice(kinds).unwrap();
-        let api = format!("kubeadm.k8s.io/v1beta{}", self.rng.u8(3..=4));
+        let newest = if version < "v1.31" { 3 } else { 4 };
+        let api = format!("kubeadm.k8s.io/v1beta{}", self.rng.u8(3..=newest));
         let mut cluster =
             json!({"apiVersion": api, "kind": kinds[0], "kubernetesVersion": version});
         let mut own = json!({"apiVersion": api, "kind": kind});
