@@ -37,7 +37,8 @@ variables:
   - name: memoryThreshold
     expression: >-
       minor >= 29 && !variables.hasFile && !has(effective.evictionHard) ? '0'
-        : resolved.evictionHard[?'memory.available'].orValue(resolved.?mergeDefaultEvictionSettings.orValue(false) ? '100Mi' : '0')
+        : resolved.evictionHard[?'memory.available'].orValue(
+            resolved.?mergeDefaultEvictionSettings.orValue(false) && !('eviction-hard' in flags) ? '100Mi' : '0')
   # The sum is not known if it depends on the machine: nodeadm reserves memory by instance type.
   - name: isMemoryKnown
     expression: >-

@@ -85,7 +85,7 @@ fn normalize(shell: &Shell, version: &str, text: &str) -> Result<String, String>
     }
 }
 
-/// A file goes to `normalize` alone, flags as text, and both together as a file for `kubeadm init`.
+/// A file goes to `normalize` alone, flags as text, and both together as a file for `kubeadm join`.
 fn normalize_kubelet(
     shell: &Shell,
     version: &str,
@@ -103,17 +103,17 @@ fn normalize_kubelet(
         return Ok(KubeletCase { file: None, words: words[first..].into() });
     };
     let flags = case.words.iter().filter_map(|word| word[2..].split_once('='));
-    let init = json!({
+    let join = json!({
         "apiVersion": "kubeadm.k8s.io/v1beta3",
-        "kind": "InitConfiguration",
+        "kind": "JoinConfiguration",
         "nodeRegistration": {"kubeletExtraArgs": flags.collect::<serde_json::Value>()},
     });
-    let init = if case.words.is_empty() { String::new() } else { format!("---\n{init}\n") };
-    let text = normalize(shell, version, &(file_text(file) + &init))?;
-    let (file, init) = text[4..].split_once("---\n").unwrap_or((&text, "{}"));
-    let (mut file, init) = (yaml(file.as_bytes()), yaml(init.as_bytes()));
+    let join = if case.words.is_empty() { String::new() } else { format!("---\n{join}\n") };
+    let text = normalize(shell, version, &(file_text(file) + &join))?;
+    let (file, join) = text[4..].split_once("---\n").unwrap_or((&text, "{}"));
+    let (mut file, join) = (yaml(file.as_bytes()), yaml(join.as_bytes()));
     file.as_object_mut().unwrap().retain(|key, _| key != "apiVersion" && key != "kind");
-    let flags = init["nodeRegistration"]["kubeletExtraArgs"].as_object().into_iter().flatten();
+    let flags = join["nodeRegistration"]["kubeletExtraArgs"].as_object().into_iter().flatten();
     let words = flags.map(|(name, value)| format!("--{name}={}", value.as_str().unwrap()));
     Ok(KubeletCase { file: Some(file), words: words.collect() })
 }

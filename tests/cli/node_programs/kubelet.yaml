@@ -3,7 +3,7 @@
 
 # Fields of the file. One that has a flag is also tried as that flag.
 fields:
-  address: [127.0.0.1, "::1", 0.0.0.0, "", localhost, 1.2.3]
+  address: [127.0.0.1, "::", 0.0.0.0, "", localhost, 1.2.3]
   allowedUnsafeSysctls: [[net.core.somaxconn], ["kernel.msg*", "net.*"], [vm.swappiness], ["*"], ["kernel.*"], [kernel.sem], [net/ipv4/tcp_syncookies], ["Net.core"], ["fs.mqueue.*"], ["kernel.shm*"], [kernel.shmall], [kernel.shm], ["net*"], ["net.core.a b"], [""], [kernel.msgmax], [kernel.msgsize], ["net.ipv4.conf.*.rp_filter"]]
   authentication.anonymous.enabled: [true, false, "no"]
   authentication.webhook.cacheTTL: [0s, -1s, 2m, "2", 120]
