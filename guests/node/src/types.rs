@@ -3,9 +3,9 @@
 use plimsoll_cel::did_you_mean;
 use serde_json::Value;
 
-pub(crate) use crate::placeholders::is_placeholder;
 use crate::{
     path::{self, Path},
+    placeholders::is_placeholder,
     report,
     rules::{Rules, Scalar, Type},
 };

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::variables::{self, Variables};
 use crate::{
-    input::Input,
+    input::{Input, words},
     report::Report,
     rules::{Content, Rules},
 };
@@ -40,14 +40,10 @@ pub(super) fn read(rules: &Rules, file: &str, input: &Input<'_>) -> Variables {
     if !input.is_environment() {
         return derive(rules, file, input);
     }
-    let is_name = |name: &str| {
-        name.starts_with(|c: char| !c.is_ascii_digit())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
-    };
     let text = input.print(&mut Report::default());
     let lines = text.lines().map(|line| line.split_once('=').unwrap_or((line, "")));
     lines
-        .filter(|(name, _)| is_name(name))
+        .filter(|(name, _)| words::is_name(name))
         .map(|(name, value)| (name.into(), value.into()))
         .collect()
 }

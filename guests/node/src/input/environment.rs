@@ -24,10 +24,8 @@ pub(super) struct Assignment {
 pub(super) fn assigned(word: &str) -> Option<&str> {
     let (name, value) = word.split_once('=')?;
     let name = name.strip_suffix('+').unwrap_or(name);
-    let is_name = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_')
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     // The last line of a key in base64 is no name, and must not be shown as one.
-    (is_name && value != "=").then_some(name)
+    (words::is_name(name) && value != "=").then_some(name)
 }
 
 /// Whether `text`, whose first line of content is `first`, is an environment file, or a command

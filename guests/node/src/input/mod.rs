@@ -221,8 +221,8 @@ impl<'r> Input<'r> {
             Some(layout) if layout.protobuf => lines
                 .find(|it| !it.is_empty() && !it.starts_with('#'))
                 .is_some_and(|it| it.starts_with('{')),
-            // nodeadm and the kubelet go by the file's first character.
             Some(layout) if layout.holds.is_some() => false,
+            // nodeadm and the kubelet go by the file's first character.
             Some(_) if [NODE_CONFIG, KUBELET_TYPE].contains(&kind) && self.documents.len() == 1 => {
                 let inside = self.text.trim_start().strip_prefix('{');
                 // A kubelet's settings in YAML's braces are not meant as JSON, and can be rendered.

@@ -66,6 +66,12 @@ pub(crate) fn close_gap(before: &mut String, after: &str) -> usize {
     0
 }
 
+/// Whether a shell takes `text` as the name of a variable.
+pub(crate) fn is_name(text: &str) -> bool {
+    text.starts_with(|letter: char| !letter.is_ascii_digit())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+}
+
 /// Quotes any text as one word for a POSIX shell.
 pub(crate) fn quote(text: &str) -> String {
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-+=,./:@%".contains(c);

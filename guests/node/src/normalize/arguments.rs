@@ -50,10 +50,10 @@ impl<'r> Normalizer<'_, 'r> {
         let shown = report::quote(&format!("{dashes}{name}"), "with a long name");
         let subject = if what == "flag" { shown } else { format!("{what} {shown}") };
         let program = if program == KUBELET { "the kubelet" } else { program };
-        let (message, help, certain) = match presence {
+        let (message, help) = match presence {
             Presence::Present => return true,
             Presence::Removed(from) => {
-                (format!("{program} rejects {subject} from {from}"), "remove it", true)
+                (format!("{program} rejects {subject} from {from}"), "remove it")
             }
             Presence::Added(from) => (
                 match what {
@@ -61,7 +61,6 @@ impl<'r> Normalizer<'_, 'r> {
                     _ => format!("{program} rejects {subject} before {from}"),
                 },
                 "remove it, or move to that version",
-                true,
             ),
             Presence::Unknown { certain } => {
                 let version = self.versions[at.object].as_ref();
@@ -96,7 +95,7 @@ impl<'r> Normalizer<'_, 'r> {
         let problem = Diagnostic::new(message).at(self.input.locate(at).1).with_help(help);
         // A gate is sometimes added to patch releases, so the settings may let it pass.
         if what == "gate" {
-            self.report_unknown(problem, certain)
+            self.report_unknown(problem, true)
         } else {
             self.report.refuse(problem)
         }

@@ -142,7 +142,7 @@ impl Normalizer<'_, '_> {
             let Some(old) = self.input.get(&place) else { continue };
             let read = Flags::read(self.rules, style, old).and_then(|flags| {
                 // Only for the kubelet do the tables say how repeated values add up.
-                match flags.repeated().filter(|_| style == Style::Map && !is_kubelet) {
+                match (style == Style::Map && !is_kubelet).then(|| flags.repeated()).flatten() {
                     Some(name) => Err(format!(
                         "gives `{name}` several values, which this API version cannot hold"
                     )),

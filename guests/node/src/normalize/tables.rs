@@ -7,6 +7,7 @@ use crate::{
     flags::{self, GATES},
     kubelet::{Kubelet, KubeletLocation},
     path::Path,
+    placeholders,
     rules::{KUBELET, KUBELET_TYPE, Presence, Target},
     types,
 };
@@ -84,7 +85,8 @@ impl Normalizer<'_, '_> {
         let mut found = Vec::new();
         for (gates, field) in [(Some(&in_flag), None), (in_file, field)] {
             for (name, value) in gates.and_then(Value::as_object).into_iter().flatten() {
-                let Some(value) = value.as_bool().filter(|_| !types::is_placeholder(name)) else {
+                let Some(value) = value.as_bool().filter(|_| !placeholders::is_placeholder(name))
+                else {
                     continue;
                 };
                 let target = match field {

@@ -9,6 +9,7 @@ use super::{NodeConfig, files, variables};
 use crate::{
     input::ObjectPath,
     path::{self, Path},
+    placeholders,
     report::{self, Report},
     rules::{Rules, Type},
     types,
@@ -136,7 +137,7 @@ pub(super) fn extras(node: &NodeConfig<'_>, with_spec: bool, report: &mut Report
 pub(super) fn problems(rules: &Rules, of: &Type, value: &Value) -> Vec<types::Problem> {
     let is_collection = |it: &types::Problem| {
         let given = it.path.get(value).and_then(Value::as_str);
-        given.is_some_and(types::is_placeholder)
+        given.is_some_and(placeholders::is_placeholder)
             && ["must be a map", "must be a list"].iter().any(|text| it.text.starts_with(text))
     };
     let collections = types::check(rules, of, value, false).into_iter().filter(is_collection);
@@ -165,7 +166,7 @@ pub(super) fn report_type(
 
 /// Whether only Cluster API's kubeadm provider, or clusterctl before it, can make sense of a file.
 fn is_left_to_cluster_api(file: &Value) -> bool {
-    let is_pending = |key: &str| file[key].as_str().is_some_and(types::is_placeholder);
+    let is_pending = |key: &str| file[key].as_str().is_some_and(placeholders::is_placeholder);
     file["contentFormat"] == "Template"
         || file["encoding"] == "gzip"
         || (!is_empty(&file["contentFrom"]) && is_empty(&file["content"]))

@@ -18,9 +18,9 @@ use crate::{
         coding::{base64_lines, gzip},
         is_template, mime,
     },
+    placeholders,
     report::{self, Report},
     rules::Cloud,
-    types,
 };
 
 pub(super) const FORMAT: &str = "nodeadm";
@@ -35,7 +35,7 @@ const AFTER: &str = "/etc/plimsoll/after.sh";
 pub(super) fn applies(node: &NodeConfig<'_>, format: &str) -> bool {
     let object = &node.input.objects[node.object];
     let is_eks = object.is_a(NODE_CONFIG) || object.is_a(BOOTSTRAP_SCRIPT);
-    let is_late = node.kubelet.flags.iter().any(|flag| types::is_placeholder(&flag.value));
+    let is_late = node.kubelet.flags.iter().any(|flag| placeholders::is_placeholder(&flag.value));
     format == FORMAT || (is_eks && (is_late || !KUBELET_FORMATS.contains(&format)))
 }
 

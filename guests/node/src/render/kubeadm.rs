@@ -17,6 +17,7 @@ use crate::{
     flags::Flags,
     input::Object,
     path::{self, Path},
+    placeholders,
     report::{self, Report},
     rules::{Layout, Phase, Rules, Style, Type},
     types,
@@ -43,7 +44,7 @@ pub(super) fn files(node: &NodeConfig<'_>, with_others: bool, report: &mut Repor
     let is_own = object.is_kubeadm();
     for (name, value) in kubelet.command_line(rules) {
         if value.contains(|c: char| c.is_whitespace() || "\"'\\".contains(c))
-            && !types::is_placeholder(&value)
+            && !placeholders::is_placeholder(&value)
         {
             let message =
                 format!("kubeadm passes `--{name}` on without quotes, so systemd will split it");

@@ -75,7 +75,7 @@ pub(super) fn add_to_file(node: &NodeConfig<'_>, file: &mut Value) -> bool {
     if (own.is_none() && node.options.taints.is_empty())
         || node.version.as_ref().is_some_and(|it| resolved::is_ignored(node.rules, it, FIELD))
         // A placeholder may stand for whole entries.
-        || entries.clone().any(|it| types::is_placeholder(it) && !is_word(identity(it).1))
+        || entries.clone().any(|it| placeholders::is_placeholder(it) && !is_word(identity(it).1))
     {
         return false;
     }

@@ -12,9 +12,8 @@ use crate::{
         words,
     },
     path::Path,
-    report,
+    placeholders, report,
     rules::Type,
-    types,
 };
 
 pub(super) const PROGRAM: &str = "/etc/eks/bootstrap.sh";
@@ -167,7 +166,7 @@ impl Call {
             let is_value =
                 !word.text.starts_with('-') && previous.starts_with('-') && !previous.contains('=');
             let name = flag_name(if is_value { previous } else { &word.text });
-            let has_name = name.starts_with('-') && !types::is_placeholder(name);
+            let has_name = name.starts_with('-') && !placeholders::is_placeholder(name);
             let is_plain =
                 |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || "-_".contains(c);
             let subject = match name.starts_with("--") && name.chars().all(is_plain) {

@@ -8,7 +8,7 @@ use std::{
     ops::Range,
 };
 
-use crate::types;
+use crate::{input::words, placeholders};
 
 /// The most bytes that all of a script's variables expand to. Beyond it they count as unknown.
 const MAX_EXPANDED: usize = 256 << 10;
@@ -66,7 +66,7 @@ impl Word {
         let length = self.letters.iter().position(|letter| letter.byte == b'=')?;
         let name: String = self.letters[..length].iter().map(|it| char::from(it.byte)).collect();
         let value = Self { letters: self.letters[length + 1..].to_vec(), ..*self };
-        is_name(name.trim_end_matches('+')).then_some((name, value))
+        words::is_name(name.trim_end_matches('+')).then_some((name, value))
     }
 
     fn fields(self) -> Vec<Self> {
@@ -80,12 +80,7 @@ impl Word {
 /// Whether `letters` have a placeholder that the shell leaves as it is.
 pub(super) fn is_unfilled(letters: &[Letter]) -> bool {
     let literal = |letter: &Letter| if letter.is_late { ' ' } else { char::from(letter.byte) };
-    types::is_placeholder(&String::from_iter(letters.iter().map(literal)))
-}
-
-fn is_name(text: &str) -> bool {
-    text.starts_with(|letter: char| !letter.is_ascii_digit())
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_')
+    placeholders::is_placeholder(&String::from_iter(letters.iter().map(literal)))
 }
 
 /// The commands of `script` that are `wanted`, each with what it inherits for `variable`.
@@ -297,7 +292,7 @@ impl<'s> Reader<'s> {
         }
         let span = start..self.at.min(self.text.len());
         let written = String::from_utf8_lossy(&self.text[span.clone()]);
-        let name = Some(written.trim_matches(['$', '{', '}'])).filter(|name| is_name(name));
+        let name = Some(written.trim_matches(['$', '{', '}'])).filter(|name| words::is_name(name));
         let known = name.and_then(|name| self.variables.get(name));
         let Some(value) = known.filter(|value| value.letters.len() <= self.room) else {
             word.letters.extend(late(name.unwrap_or("..."), &span, quote));
