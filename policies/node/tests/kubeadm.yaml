@@ -98,6 +98,14 @@ cases:
       {apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, maxpods: 3}
     expect: {refusal: "did you mean `maxPods`"}
 
+  - name: refuses a kubelet's field of a later release there
+    kubernetesVersion: "1.30"
+    input: |
+      {apiVersion: kubeadm.k8s.io/v1beta3, kind: ClusterConfiguration}
+      ---
+      {apiVersion: kubelet.config.k8s.io/v1beta1, kind: KubeletConfiguration, singleProcessOOMKill: true}
+    expect: {refusal: "is unknown to kubeadm before 1.32"}
+
   - name: refuses an unknown field of kube-proxy there
     kubernetesVersion: "1.34"
     input: |

@@ -172,7 +172,7 @@ impl Normalizer<'_, '_> {
         }
     }
 
-    /// Reports the fields that the kubelet of this version skips.
+    /// Reports the fields that this version lacks. The kubelet skips them, and kubeadm refuses them.
     fn check_fields(&mut self, location: &KubeletLocation<'_>, kubelet: &Kubelet) {
         let (Some(at), Some(version)) =
             (&location.config, self.versions[location.at.object].clone())
@@ -186,12 +186,12 @@ impl Normalizer<'_, '_> {
                 Presence::Removed(release) => format!("from {release}"),
                 _ => continue,
             };
-            let problem =
-                self.problem(&at.child(field), &format!("is ignored by the kubelet {when}"));
-            self.report_unknown(
-                problem.with_help("remove it, or use a version that has it"),
-                false,
-            );
+            let is_strict = self.is_strict(at.object);
+            let fate =
+                if is_strict { "is unknown to kubeadm" } else { "is ignored by the kubelet" };
+            let problem = self.problem(&at.child(field), &format!("{fate} {when}"));
+            let problem = problem.with_help("remove it, or use a version that has it");
+            self.report_unknown(problem, is_strict);
         }
     }
 
