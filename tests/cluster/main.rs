@@ -23,6 +23,7 @@ mod guest;
 mod install;
 mod kubectl;
 mod machines;
+mod merging;
 mod migration;
 mod mixed;
 mod mutation;

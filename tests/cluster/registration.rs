@@ -113,10 +113,14 @@ fn a_module_with_more_webhooks_than_one_object_holds_changes_and_rotates_without
     let operator = stage.operator(&["--certificate-lifetime=200s"]);
     let library = |numbers: std::ops::Range<usize>| {
         let about = |number| {
-            let rules = [rule("tests.example", &format!("kind{number}s"), "CREATE")];
+            // Rules for different versions cannot share a webhook.
+            let mut rules = [rule("tests.example", "things", "CREATE")];
+            rules[0]["apiVersions"] = json!([format!("a{number}")]);
             policy(&format!("p{number}"), &rules, "true", "never")
         };
-        numbers.map(about).chain([forbid("a")]).collect::<Vec<_>>()
+        let mut last = forbid("a");
+        last["spec"]["matchConstraints"]["resourceRules"][0]["apiVersions"] = json!(["v1"]);
+        numbers.map(about).chain([last]).collect::<Vec<_>>()
     };
     let parts = || {
         let all =

@@ -33,7 +33,7 @@ fn a_swap_on_two_replicas_drops_no_request_and_lets_no_violation_through() {
             assert_refused(&stage.dry_run(&config_map(&[refused])), "is forbidden");
         }
         stage.await_object(&registration_path("rules"), |found| {
-            found["webhooks"].as_array().unwrap().len() == 2
+            found["webhooks"].as_array().unwrap().len() == 1
         });
     });
     for replica in &replicas {

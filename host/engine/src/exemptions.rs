@@ -225,6 +225,11 @@ impl Exemptions {
         ]})
     }
 
+    /// Whether a webhook for `resource`, as a rule names it, needs [`Self::conditions`].
+    pub fn has_conditions(group: &str, resource: &str) -> bool {
+        !is_never_exempt(group, resource)
+    }
+
     /// The `matchConditions` of a webhook with `rules`; null if it needs none.
     pub fn conditions(&self, rules: &[Rule]) -> Value {
         let none_exempt = rules.iter().all(|rule| {

@@ -41,6 +41,11 @@ pub trait Webhook {
         request: &Self::Request,
     ) -> impl Future<Output = Result<Answer, Self::Error>>;
 
+    /// The answer of [`Self::call`], if it can be had at once. `None` has no effect.
+    fn call_briefly(&self, _call: &Call, _request: &Self::Request) -> Option<Answer> {
+        None
+    }
+
     /// Whether `error` came from the policies, so that fewer of them may succeed.
     fn is_module_fault(_error: &Self::Error) -> bool {
         true
@@ -152,19 +157,19 @@ async fn call_route<W: Webhook>(
 
 /// Runs the validating routes of one module.
 ///
-/// In a cluster each route is a call with its own limits and failure policy. One call for several
-/// routes is faster and gives the same answer if it succeeds, so that is tried first. Under a
-/// deadline `Ignore` routes are always called alone, so that a slow one affects no other route.
+/// Each route has its own limits and failure policy. One call for several routes is faster and
+/// gives the same answer if it succeeds, so that is tried first. Under a deadline `Ignore` routes
+/// share only a brief call, so that a slow one leaves the others their time.
 pub async fn validate<W: Webhook>(
     webhook: &W,
     request: &W::Request,
     result: &mut ModuleResult<W::Error>,
 ) {
     let mut shared = webhook.routes(Phase::Validate);
-    let is_alone = |it: &mut &Route| W::HAS_DEADLINE && it.failure_policy == FailurePolicy::Ignore;
-    let alone: Vec<_> = shared.extract_if(.., is_alone).collect();
+    let is_apart = |it: &mut &Route| W::HAS_DEADLINE && it.failure_policy == FailurePolicy::Ignore;
+    let apart: Vec<_> = shared.extract_if(.., is_apart).collect();
     let (first, rest) =
-        join(call_together(webhook, &shared, request), call_each(webhook, &alone, request)).await;
+        join(call_together(webhook, &shared, request), call_apart(webhook, &apart, request)).await;
     first.into_iter().chain(rest).for_each(|(call, outcome)| drop(result.add(call, outcome)));
 }
 
@@ -182,6 +187,20 @@ async fn call_together<W: Webhook>(
     let outcome = webhook.call(&call, request).await;
     if routes.len() == 1 || !outcome.as_ref().is_err_and(W::is_module_fault) {
         return vec![(call, outcome)];
+    }
+    call_each(webhook, routes, request).await
+}
+
+async fn call_apart<W: Webhook>(
+    webhook: &W,
+    routes: &[&Route],
+    request: &W::Request,
+) -> Outcomes<W> {
+    if routes.len() > 1 {
+        let call = Call::of(Phase::Validate, routes);
+        if let Some(answer) = webhook.call_briefly(&call, request) {
+            return vec![(call, Ok(answer))];
+        }
     }
     call_each(webhook, routes, request).await
 }

@@ -45,6 +45,21 @@ impl CallError {
     }
 }
 
+/// The answer, if every round is brief and every fact is at hand.
+pub(super) fn run_briefly(version: &Version, mut admission: Admission) -> Option<Answer> {
+    loop {
+        match admission.run_briefly()? {
+            Step::Done(answer) => return answer.ok(),
+            Step::Needs(queries) if queries.is_empty() => {}
+            Step::Needs(queries) => {
+                let replies = version.cluster.as_ref()?.replies(&queries).collect::<Vec<_>>();
+                let mut replies = replies.now_or_never()?.into_iter();
+                replies.try_for_each(|reply| admission.supply(reply)).ok()?;
+            }
+        }
+    }
+}
+
 pub(super) struct ModuleCall<'a> {
     pub(super) version: &'a Arc<Version>,
     pub(super) policy: FailurePolicy,

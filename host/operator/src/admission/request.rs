@@ -10,7 +10,7 @@ use plimsoll_runtime::{Admission, Mode};
 use tokio::time::Instant;
 
 use super::{
-    call::{CallError, ModuleCall},
+    call::{self, CallError, ModuleCall},
     response::AdmissionResponse,
     review::{Rejection, Review},
 };
@@ -48,6 +48,13 @@ impl From<String> for RequestJson {
     }
 }
 
+impl QueuedWebhook<'_> {
+    fn admission(&self, call: &Call, RequestJson(json): &RequestJson) -> Admission {
+        let options = Options { policies: Some(call.policies.clone()), ..Options::default() };
+        Admission::new(self.version.loaded.clone(), json.clone(), call.phase, options)
+    }
+}
+
 impl Webhook for QueuedWebhook<'_> {
     type Request = RequestJson;
     type Error = CallError;
@@ -61,20 +68,20 @@ impl Webhook for QueuedWebhook<'_> {
         self.routes.clone()
     }
 
-    async fn call(
-        &self,
-        call: &Call,
-        RequestJson(json): &RequestJson,
-    ) -> Result<Answer, CallError> {
+    async fn call(&self, call: &Call, json: &RequestJson) -> Result<Answer, CallError> {
         let (version, AdmissionCall { arrived, metrics, .. }) = (self.version, self.incoming);
         let timeout = version.hooks.first().map_or(RESPONSE_MARGIN, Hook::timeout);
         let deadline = *arrived + timeout - RESPONSE_MARGIN;
-        let options = Options { policies: Some(call.policies.clone()), ..Options::default() };
-        let admission = Admission::new(version.loaded.clone(), json.clone(), call.phase, options);
-        let (policy, size) = (call.failure_policy, (**json).as_ref().len());
+        let admission = self.admission(call, json);
+        let (policy, size) = (call.failure_policy, (*json.0).as_ref().len());
         let call = ModuleCall { version, policy, deadline, size, metrics, reservation: None };
         let outcome = tokio::time::timeout_at(deadline, call.run(admission)).await;
         outcome.unwrap_or(Err(CallError::Timeout(timeout.as_secs())))
+    }
+
+    fn call_briefly(&self, call: &Call, json: &RequestJson) -> Option<Answer> {
+        let attempt = || call::run_briefly(self.version, self.admission(call, json));
+        self.version.queue.try_together(attempt)
     }
 
     fn is_module_fault(error: &CallError) -> bool {
@@ -83,7 +90,7 @@ impl Webhook for QueuedWebhook<'_> {
 }
 
 impl AdmissionCall<'_> {
-    /// Runs the route called `id` of each of `modules`. If a module has no such route, as in `serve`
+    /// Runs the webhook called `id` of each of `modules`. If a module has none, as in `serve`
     /// or when the request was sent for another version, it runs every route that matches.
     pub(super) async fn run(
         &self,
@@ -94,7 +101,7 @@ impl AdmissionCall<'_> {
         for (version, mode) in modules {
             let is_named = |it: &&Hook| it.route.phase == self.phase && Some(it.id.as_str()) == id;
             let routes = match version.hooks.iter().find(is_named) {
-                Some(hook) => vec![&hook.route],
+                Some(hook) => hook.routes(&self.review.info),
                 None => self.review.info.routes(version.loaded.description().routes(), self.phase),
             };
             webhooks.push(QueuedWebhook { incoming: self, version, routes });

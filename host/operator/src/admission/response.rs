@@ -24,6 +24,8 @@ pub(super) struct AdmissionResponse {
     warnings: Vec<String>,
     annotations: BTreeMap<String, String>,
     audited: Vec<Value>,
+    /// The faults of calls whose failure policy is `Ignore`.
+    ignored: Vec<String>,
     /// The denials of modules in monitor mode.
     would_deny: Vec<String>,
     pub(super) patch: Vec<Value>,
@@ -60,7 +62,7 @@ impl AdmissionResponse {
             FailurePolicy::Fail => self.deny(("InternalError", 500), message),
             FailurePolicy::Ignore => {
                 self.warnings.push(format!("not checked: {message}"));
-                self.annotations.insert("ignored_fault".into(), message);
+                self.ignored.push(message);
             }
         }
     }
@@ -72,8 +74,8 @@ impl AdmissionResponse {
 
     /// The response in monitor mode, which has only audit annotations.
     pub(super) fn monitored(self) -> Self {
-        let Self { annotations, audited, denials: would_deny, .. } = self;
-        Self { annotations, audited, would_deny, ..Self::default() }
+        let Self { annotations, audited, ignored, denials: would_deny, .. } = self;
+        Self { annotations, audited, ignored, would_deny, ..Self::default() }
     }
 
     pub(super) fn merge(&mut self, other: Self) {
@@ -82,6 +84,7 @@ impl AdmissionResponse {
         self.warnings.extend(other.warnings);
         self.annotations.extend(other.annotations);
         self.audited.extend(other.audited);
+        self.ignored.extend(other.ignored);
         self.would_deny.extend(other.would_deny);
     }
 
@@ -116,8 +119,10 @@ impl AdmissionResponse {
             self.annotations
                 .insert("validation_failure".into(), Value::from(self.audited).to_string());
         }
-        if !self.would_deny.is_empty() {
-            self.annotations.insert("would_deny".into(), self.would_deny.join("; "));
+        for (key, messages) in [("ignored_fault", self.ignored), ("would_deny", self.would_deny)] {
+            if !messages.is_empty() {
+                self.annotations.insert(key.into(), messages.join("; "));
+            }
         }
         if !self.annotations.is_empty() {
             response["auditAnnotations"] = json!(self.annotations);

@@ -70,7 +70,8 @@ impl Hook {
             }
         }
         let (id, timeout_seconds) = (Self::SHADOW.into(), SHADOW_TIMEOUT_SECONDS);
-        (!shadow.rules.is_empty()).then_some(Self { id, route: shadow, timeout_seconds })
+        let hook = Self { id, route: shadow, merged: Vec::new(), timeout_seconds };
+        (!hook.route.rules.is_empty()).then_some(hook)
     }
 }
 
@@ -108,7 +109,7 @@ mod tests {
             scope: Scope::Any,
         };
         let route = Route { rules: vec![rule], policies: vec![id.into()], ..Route::default() };
-        Hook { id: id.into(), route, timeout_seconds: 10 }
+        Hook { id: id.into(), route, merged: Vec::new(), timeout_seconds: 10 }
     }
 
     #[test]

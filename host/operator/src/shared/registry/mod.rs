@@ -3,6 +3,7 @@
 
 mod entry;
 mod hook;
+mod merge;
 mod queue;
 mod site_versions;
 mod staging;

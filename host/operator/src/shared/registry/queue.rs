@@ -19,6 +19,9 @@ use crate::shared::overload::Throttle;
 
 /// The wait after a request has timed out in the queue: under sustained overload, shed early.
 const CONGESTED_WAIT: Duration = Duration::from_millis(100);
+/// The same for each call in the queue, if that is longer. Clients retry at once, so without it
+/// a flood would spend all of the processor on being refused.
+const CONGESTED_WAIT_EACH: Duration = Duration::from_millis(1);
 /// The least time that a request must have left to be worth running.
 const MIN_RUN_TIME: Duration = Duration::from_millis(250);
 
@@ -29,6 +32,23 @@ const MIN_KIB: usize = 64;
 
 /// How many calls skip the inline path after an inline attempt fails.
 const INLINE_SKIPS: u32 = 32;
+
+/// Counts down the attempts to leave out after one has failed.
+#[derive(Debug, Default)]
+struct Skips(AtomicU32);
+
+impl Skips {
+    fn take(&self) -> bool {
+        self.0.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok()
+    }
+
+    fn attempt<T>(&self, attempt: impl FnOnce() -> Option<T>) -> Option<T> {
+        attempt().or_else(|| {
+            self.0.store(INLINE_SKIPS, Relaxed);
+            None
+        })
+    }
+}
 
 /// Bounds the memory of the requests that wait.
 #[derive(Debug)]
@@ -54,7 +74,10 @@ pub(crate) struct CallQueue {
     pub(crate) waiting: WaitBudget,
     /// Set when a wait times out, and cleared when a call gets a permit without waiting.
     is_congested: AtomicBool,
-    inline_skips: AtomicU32,
+    /// Each call that waits for a permit holds a clone.
+    queued: Arc<()>,
+    inline_skips: Skips,
+    together_skips: Skips,
     /// Whether the last call ran out of fuel or time.
     pub(crate) hit_limit: AtomicBool,
     /// How long the last call took.
@@ -72,7 +95,9 @@ impl Default for CallQueue {
             running: Arc::new(Semaphore::new(calls)),
             waiting: WaitBudget::default(),
             is_congested: false.into(),
-            inline_skips: 0.into(),
+            queued: Arc::default(),
+            inline_skips: Skips::default(),
+            together_skips: Skips::default(),
             hit_limit: false.into(),
             last_millis: 0.into(),
             shed_lines: Throttle::new(),
@@ -88,17 +113,16 @@ impl CallQueue {
         policy: FailurePolicy,
         attempt: impl FnOnce() -> Option<T>,
     ) -> Option<T> {
-        let is_skipping =
-            self.inline_skips.fetch_update(Relaxed, Relaxed, |left| left.checked_sub(1)).is_ok();
         let must_try = || policy == FailurePolicy::Ignore && self.running.available_permits() == 0;
-        if (is_skipping || self.hit_limit.load(Relaxed)) && !must_try() {
+        if (self.inline_skips.take() || self.hit_limit.load(Relaxed)) && !must_try() {
             return None;
         }
-        let answer = attempt();
-        if answer.is_none() {
-            self.inline_skips.store(INLINE_SKIPS, Relaxed);
-        }
-        answer
+        self.inline_skips.attempt(attempt)
+    }
+
+    /// Tries to answer several routes in one call on the calling thread, unless that failed lately.
+    pub(crate) fn try_together<T>(&self, attempt: impl FnOnce() -> Option<T>) -> Option<T> {
+        if self.together_skips.take() { None } else { self.together_skips.attempt(attempt) }
     }
 
     /// A permit for a request that must be answered by `deadline`, or `None` to shed it.
@@ -114,17 +138,24 @@ impl CallQueue {
             self.is_congested.store(false, Relaxed);
             return Some(permit);
         }
-        let left = deadline.saturating_duration_since(Instant::now());
-        let longest = match policy {
+        let longest = self.longest_wait(policy, deadline.saturating_duration_since(Instant::now()));
+        let _queued = self.queued.clone();
+        let permit = tokio::time::timeout(longest, self.running.clone().acquire_owned()).await;
+        permit.inspect_err(|_| self.is_congested.store(true, Relaxed)).ok()?.ok()
+    }
+
+    fn longest_wait(&self, policy: FailurePolicy, left: Duration) -> Duration {
+        match policy {
             FailurePolicy::Ignore => {
                 let run = Duration::from_millis(self.last_millis.load(Relaxed).into());
                 left - (run * 2).max(MIN_RUN_TIME).min(left / 2)
             }
-            FailurePolicy::Fail if self.is_congested.load(Relaxed) => CONGESTED_WAIT,
+            FailurePolicy::Fail if self.is_congested.load(Relaxed) => {
+                let queued = u32::try_from(Arc::strong_count(&self.queued)).unwrap_or(u32::MAX);
+                (CONGESTED_WAIT_EACH * queued).max(CONGESTED_WAIT).min(left / 2)
+            }
             FailurePolicy::Fail => left / 2,
-        };
-        let permit = tokio::time::timeout(longest, self.running.clone().acquire_owned()).await;
-        permit.inspect_err(|_| self.is_congested.store(true, Relaxed)).ok()?.ok()
+        }
     }
 
     pub(crate) fn record_duration(&self, took: Duration) {
@@ -145,6 +176,16 @@ mod tests {
         assert!(queue.reserve(0).is_none());
         drop(whole);
         assert!(queue.reserve(0).is_some());
+    }
+
+    #[test]
+    fn a_longer_queue_is_shed_more_slowly_but_in_time() {
+        let queue = CallQueue { is_congested: true.into(), ..CallQueue::default() };
+        let wait = |calls: usize| {
+            let _others = vec![queue.queued.clone(); calls - 1];
+            queue.longest_wait(FailurePolicy::Fail, Duration::from_secs(6)).as_millis()
+        };
+        assert_eq!([1, 100, 2000, 4000].map(wait), [100, 100, 2000, 3000]);
     }
 
     #[tokio::test]
