@@ -19,6 +19,7 @@ use super::{
     dns,
     in_flight::InFlight,
     limiter,
+    listing::Listing,
     reader::{Found, READ_TIMEOUT, Reader, Reply},
     recent::RecentReads,
     watch::{Scope, Watch},
@@ -42,6 +43,8 @@ pub struct Cache {
     watches: Arc<Mutex<HashMap<Scope, Weak<Watch>>>>,
     /// The live reads of [`TrackedFacts`](super::TrackedFacts).
     pub(super) recent: RecentReads<Query, Reply>,
+    /// The same for lists that they filter, by the whole list and the field.
+    pub(super) listings: RecentReads<(Query, String), Result<Option<Arc<Listing>>, LookupError>>,
     /// All other live reads.
     in_flight: InFlight<Query, Read>,
     on_lookup: LookupObserver,
@@ -53,11 +56,12 @@ type Read = Result<Found, ApiError>;
 impl Cache {
     /// `on_lookup` is called for each lookup with its source: `watch`, `live` or `failed`.
     pub fn new(client: Client, on_lookup: impl Fn(&'static str) + Send + Sync + 'static) -> Self {
-        let (watches, recent, in_flight) = Default::default();
+        let (watches, recent, listings, in_flight) = Default::default();
         Self {
             reader: Reader::new(client),
             watches,
             recent,
+            listings,
             in_flight,
             on_lookup: Arc::new(on_lookup),
         }

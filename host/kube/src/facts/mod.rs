@@ -11,6 +11,7 @@ mod cluster;
 mod dns;
 mod in_flight;
 mod limiter;
+mod listing;
 mod live;
 mod reader;
 mod recent;

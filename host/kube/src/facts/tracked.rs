@@ -11,12 +11,13 @@ use futures::{
     stream::{self, FuturesUnordered},
 };
 use plimsoll_contract::facts::Query;
-use plimsoll_runtime::{Facts, Replies};
+use plimsoll_runtime::{Facts, LookupError, Replies};
 use tokio::time::Instant;
 
 use super::{
     cluster::{CONCURRENT_READS, ClusterFacts},
     limiter,
+    listing::Listing,
     reader::Reply,
     watch::{Stamp, Watch},
 };
@@ -71,7 +72,17 @@ impl TrackedFacts {
         // change.
         let changes = self.watches(query).filter_map(|watch| watch.changed());
         let since = changes.fold(self.since, Instant::max);
-        self.facts.cache.recent.get(query, since, self.facts.read(query)).await
+        let Some((whole, filter)) = Listing::split(query) else {
+            return self.facts.cache.recent.get(query, since, self.facts.read(query)).await;
+        };
+        let list = async {
+            let Some(list) = self.facts.read(&whole).await? else { return Ok(None) };
+            let listing = Listing::new(&list, filter.path);
+            Ok(Some(listing.map_err(|error| LookupError(error.to_string()))?.into()))
+        };
+        let key = (whole.clone(), filter.path.into());
+        let listing = self.facts.cache.listings.get(&key, since, list).await?;
+        Ok(listing.map(|listing| listing.select(filter.values)))
     }
 
     async fn reply(&self, query: &Query) -> Reply {
