@@ -20,6 +20,11 @@ pub(crate) const NAMESPACE: &str = "plimsoll-system";
 
 const OPERATOR: &str = "system:serviceaccount:plimsoll-system:plimsoll";
 
+const MANAGER: &str = "--kubeconfig system-kube-controller-manager.kubeconfig --secure-port 0
+    --leader-elect=false --use-service-account-credentials --service-account-private-key-file tokens.key";
+const CONTROLLERS: &str = "*,bootstrapsigner,tokencleaner";
+const APPROVER: &str = "certificatesigningrequest-approving-controller";
+
 /// A cluster without nodes, with the operator's RBAC applied and MutatingAdmissionPolicy on.
 ///
 /// It dereferences to an administrator's [`Client`].
@@ -35,9 +40,26 @@ pub struct ControlPlane {
 impl ControlPlane {
     /// Starts a control plane, which ends when it is dropped.
     pub fn start() -> Self {
-        let this = Self::bare();
-        this.admit_operator(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../deploy/rbac"));
-        this
+        Self::bare().with_operator()
+    }
+
+    /// The same as [`Self::start`], but nothing approves certificates until [`Self::start_approver`].
+    pub fn without_approver() -> Self {
+        let controllers = format!("{CONTROLLERS},-{APPROVER}");
+        Self::launch_with(&["127.0.0.1"], ON_LOOPBACK, &controllers).with_operator()
+    }
+
+    /// Starts Kubernetes' own approver, with no limit on the rate of its requests.
+    pub fn start_approver(&self) -> Process {
+        let flags = format!(
+            "{MANAGER} --controllers {APPROVER} --kube-api-qps 100000 --kube-api-burst 100000"
+        );
+        self.files.start("kube-controller-manager", &flags)
+    }
+
+    fn with_operator(self) -> Self {
+        self.admit_operator(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../deploy/rbac"));
+        self
     }
 
     /// Starts a control plane without the operator's namespace and RBAC.
@@ -47,19 +69,21 @@ impl ControlPlane {
 
     /// `names` go in the API server's certificate, and `flags` must say where it listens.
     pub(crate) fn launch(names: &[&str], flags: &str) -> Self {
+        Self::launch_with(names, flags, CONTROLLERS)
+    }
+
+    fn launch_with(names: &[&str], flags: &str, controllers: &str) -> Self {
         let mutation = "--feature-gates MutatingAdmissionPolicy=true
                         --runtime-config admissionregistration.k8s.io/v1beta1=true";
         let ApiServer { admin, servers, files } =
             ApiServer::launch("kube-apiserver", names, &format!("{flags} {mutation}"));
         files.kubeconfig_for("system:kube-controller-manager", "control-plane");
-        let manager = files.start(
-            "kube-controller-manager",
-            "--kubeconfig system-kube-controller-manager.kubeconfig --secure-port 0
-             --leader-elect=false --use-service-account-credentials
-             --controllers *,bootstrapsigner,tokencleaner --kube-api-qps 200 --kube-api-burst 400
+        let flags = format!(
+            "{MANAGER} --controllers {controllers} --kube-api-qps 200 --kube-api-burst 400
              --cluster-signing-cert-file ca.crt --cluster-signing-key-file ca.key --root-ca-file ca.crt
-             --service-account-private-key-file tokens.key --flex-volume-plugin-dir volumes",
+             --flex-volume-plugin-dir volumes"
         );
+        let manager = files.start("kube-controller-manager", &flags);
         manager.await_that("the controllers", || {
             exists(&admin, "/api/v1/namespaces/default/serviceaccounts/default")
         });

@@ -56,7 +56,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let all_allowed =
         |served: Served| match served.responses.keys().find(|it| !it.1.contains(ALLOWED)) {
             None => Ok(served),
-            Some((_, other)) => Err(format!("a request of the quick module got {other}")),
+            Some((_, other)) => Err(format!("a request that should pass got {other}")),
         };
     let seconds = Duration::from_secs;
     println!("| Work | Result |\n|---|---|");
@@ -91,13 +91,16 @@ fn main() -> Result<(), Box<dyn Error>> {
         beside.rate() / normal.rate()
     );
 
+    // As many connections as the module has slots, so that none waits.
+    let unhurried = all_allowed(load("services", 4, seconds(10)))?;
     for connections in [500, 2000] {
         let flood = load("services", connections, seconds(10));
         let (shed, allowed) = (flood.times(SHED), flood.times(ALLOWED));
         let median = shed.get(shed.len() / 2).ok_or("nothing was shed")?;
         println!(
-            "| {connections} connections to a slow module | {} answered, p99 {:.1?}; {} shed, median {median:.1?}, p99 {:.1?}; peak {:.0} MiB |",
+            "| {connections} connections to a slow module | {} answered, {:.2} of its rate with 4 connections, p99 {:.1?}; {} shed, median {median:.1?}, p99 {:.1?}; peak {:.0} MiB |",
             allowed.len(),
+            allowed.len() as f64 / flood.took.as_secs_f64() / unhurried.rate(),
             flood.p99(ALLOWED),
             shed.len(),
             flood.p99(SHED),

@@ -14,11 +14,7 @@ type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 fn main() -> Result {
     let plimsoll = env::args_os().nth(1).ok_or("usage: bench-peers PLIMSOLL [CHART]...")?;
     let folder = Scratch::default();
-    for layout in ["bare", "package"] {
-        fs::copy(&plimsoll, folder.write(&format!("{layout}/bin/plimsoll"), ""))?;
-    }
-    fs::create_dir_all(folder.path().join("package/lib/plimsoll"))?;
-    output(&mut command(&folder, "package/bin/plimsoll precompile package/lib/plimsoll"))?;
+    fs::copy(&plimsoll, folder.write("bare/bin/plimsoll", ""))?;
     folder.write("rules.yaml", include_str!("rules.yaml"));
     folder.write("policy/rules.rego", include_str!("rules.rego"));
     println!("| Work | Plimsoll | Peer | Ratio |\n|---|---|---|---|");

@@ -37,6 +37,8 @@ pub(crate) fn measure(folder: &Scratch) -> Result {
         }
     }
     folder.write("pods.yaml", workload::pods(1));
+    let check = "bare/bin/plimsoll check -m rules.yaml -o json pods.yaml";
+    first_and_second(folder, (check, our_denials))?;
     let edit = |round| {
         let rules = include_str!("rules.yaml")
             .replace("example.com/'", &format!("example.com/' + '{round}'.substring(0, 0)"));
@@ -61,12 +63,25 @@ pub(crate) fn measure(folder: &Scratch) -> Result {
         ("bare/bin/plimsoll render -m chart", objects),
         (theirs, objects),
     )?;
-    for (binary, work, rounds) in [("package", "the package", 15), ("bare", "the bare binary", 3)] {
-        let ours =
-            format!("env PLIMSOLL_CACHE_DIR=/dev/null {binary}/bin/plimsoll render -m module");
-        let work = format!("`render`, {work}, empty cache");
-        compare(folder, &work, rounds, (&ours, objects), (theirs, objects))?;
+    let ours = format!("env PLIMSOLL_CACHE_DIR=/dev/null {ours}");
+    compare(folder, "`render`, 20 objects, no cache", 15, (&ours, objects), (theirs, objects))
+}
+
+/// Compares a run that has an empty cache with the next one on the same cache.
+fn first_and_second(folder: &Scratch, (line, meaning): (&str, Meaning)) -> Result {
+    let mut times = [Vec::new(), Vec::new()];
+    for round in 0..15 {
+        let line = format!("env PLIMSOLL_CACHE_DIR=cache-{round} {line}");
+        let runs = [run(folder, (&line, meaning))?, run(folder, (&line, meaning))?];
+        if runs[0].meaning != runs[1].meaning {
+            return Err("the first and the second run do not give the same results".into());
+        }
+        times.iter_mut().zip(runs).for_each(|(times, run)| times.push(run.took));
     }
+    let [first, second] = times.map(|mut all| *all.select_nth_unstable(7).1);
+    let ratio = format!("{:.2} times as long", first.div_duration_f64(second));
+    let work = "The first `check`, with an empty cache, against the second";
+    row(work, &format!("{first:.1?}"), &format!("{second:.1?}"), &ratio);
     Ok(())
 }
 
@@ -93,7 +108,9 @@ fn compare(
         runs.sort_by_key(|run| run.took);
         runs.swap_remove(rounds / 2)
     });
-    let cost = |run: &Run| format!("{} ms, {:.0} MiB", run.took.as_millis(), run.peak_kib / 1024.0);
+    let cost = |run: &Run| {
+        format!("{:.1} ms, {:.0} MiB", run.took.as_secs_f64() * 1000.0, run.peak_kib / 1024.0)
+    };
     let (speed, memory) = (their.took.div_duration_f64(our.took), our.peak_kib / their.peak_kib);
     row(
         work,
