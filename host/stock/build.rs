@@ -5,10 +5,12 @@ use std::{
     error::Error,
     fmt::Write,
     fs,
+    io::ErrorKind,
     path::{Path, PathBuf},
     process::Command,
 };
 
+use plimsoll_runtime::Embedded;
 use walkdir::WalkDir;
 use wit_component::ComponentEncoder;
 
@@ -23,28 +25,38 @@ fn main() -> Result {
     let out = PathBuf::from(env::var("OUT_DIR")?);
     println!("cargo::rerun-if-changed=../../policies");
     println!("cargo::rerun-if-env-changed=PLIMSOLL_GUESTS");
+    println!("cargo::rerun-if-env-changed=PLIMSOLL_ONLY_GUESTS");
+    // The demo needs only some guests, and the others are a third of a first build.
+    let only = env::var("PLIMSOLL_ONLY_GUESTS").ok();
+    let is_wanted =
+        |guest: &&str| only.as_ref().is_none_or(|it| it.split(' ').any(|it| it == *guest));
+    let (wanted, left_out): (Vec<_>, Vec<_>) = GUESTS.into_iter().partition(is_wanted);
+    for guest in left_out {
+        fs::write(out.join(format!("{guest}.wasm")), [])?;
+        fs::write(out.join(format!("{guest}.code")), [])?;
+    }
     let built = match env::var_os("PLIMSOLL_GUESTS") {
         Some(folder) => {
             println!("cargo::rerun-if-changed={}", folder.display());
             folder.into()
         }
-        None => build_guests(&root, &out)?,
+        None => build_guests(&root, &out, &wanted)?,
     };
-    for guest in GUESTS {
+    for guest in wanted {
         let core = fs::read(built.join(format!("plimsoll_{}.wasm", guest.replace('-', "_"))))?;
         let component = ComponentEncoder::default().validate(true).module(&core)?.encode()?;
+        compile(&component, &out.join(format!("{guest}.code")), &shared(&out)?.join("compiled"))?;
         fs::write(out.join(format!("{guest}.wasm")), component)?;
     }
     list_builtins(&root.join("policies"), &out)
 }
 
 /// Builds the guests, and returns the folder of their core modules.
-fn build_guests(root: &Path, out: &Path) -> Result<PathBuf> {
+fn build_guests(root: &Path, out: &Path, guests: &[&str]) -> Result<PathBuf> {
     for input in ["common", "guests", "wit"] {
         println!("cargo::rerun-if-changed=../../{input}");
     }
-    // Beside the profiles' folders, so that clippy, tests and releases share one build.
-    let target_dir = out.ancestors().nth(4).ok_or("unexpected OUT_DIR")?.join("stock-guests");
+    let target_dir = shared(out)?;
     let cargo_home = env::var_os("CARGO_HOME").map(PathBuf::from);
     let cargo_home =
         cargo_home.or_else(|| Some(env::home_dir()?.join(".cargo"))).unwrap_or_default();
@@ -57,7 +69,7 @@ fn build_guests(root: &Path, out: &Path) -> Result<PathBuf> {
         .current_dir(root.join("guests"))
         .args(["build", "--locked", "--release", "--target", TARGET, "--target-dir"])
         .arg(&target_dir)
-        .args(GUESTS.map(|guest| format!("--package=plimsoll-{guest}")))
+        .args(guests.iter().map(|guest| format!("--package=plimsoll-{guest}")))
         .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
     // The settings of the host's build must not affect a guest's bytes.
     for (name, _) in env::vars_os() {
@@ -72,6 +84,24 @@ fn build_guests(root: &Path, out: &Path) -> Result<PathBuf> {
         return Err(format!("cannot build the guests; `./dev` provides Rust with {TARGET}").into());
     }
     Ok(target_dir.join(TARGET).join("release"))
+}
+
+/// A folder beside the profiles' own, so that clippy, tests and releases share one build.
+fn shared(out: &Path) -> Result<PathBuf> {
+    Ok(out.ancestors().nth(4).ok_or("unexpected OUT_DIR")?.join("stock-guests"))
+}
+
+/// Writes the machine code of `guest` to `path`, so that no run has to compile it.
+fn compile(guest: &[u8], path: &Path, cache: &Path) -> Result {
+    match Embedded::compile(guest, &env::var("TARGET")?, cache) {
+        Ok(code) => drop(fs::copy(code, path)?),
+        Err(error) if error.kind() == ErrorKind::Unsupported => {
+            println!("cargo::warning=a guest will be compiled on first use: {error}");
+            fs::write(path, [])?;
+        }
+        Err(error) => return Err(error.into()),
+    }
+    Ok(())
 }
 
 fn list_builtins(policies: &Path, out: &Path) -> Result {

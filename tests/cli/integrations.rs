@@ -52,16 +52,6 @@ fn the_archive_and_the_image_work_by_themselves_and_the_action_takes_the_archive
     let sums = String::from_utf8(shell.read("dist/SHA256SUMS")).unwrap();
     action(&sums[..64]).exits(1).prints("::error file=my pods/a.yaml").prints(DENIED);
     action("0").exits(2).prints("the input sha256 is not");
-
-    // Machine code that others could have written is not run.
-    ran(&mut tool(&shell, "tar", &["--extract", "--strip-components=1", "--file", archive]))
-        .exits(0);
-    fs::set_permissions(shell.path("lib"), fs::Permissions::from_mode(0o777)).unwrap();
-    shell.run("new render web").exits(0);
-    let mut render =
-        tool(&shell, shell.path("bin/plimsoll").to_str().unwrap(), &["render", "-m", "web"]);
-    ran(render.env("PLIMSOLL_CACHE_DIR", shell.path("cache"))).exits(0);
-    assert!(fs::read_dir(shell.path("cache/compiled")).unwrap().count() > 0);
 }
 
 #[test]

@@ -22,7 +22,7 @@ impl Reporter for Stderr {
 pub(crate) fn runtime() -> Result<Runtime> {
     // Each slot reserves address space, and only one thread per core will call.
     let concurrency = u32::try_from(rayon::current_num_threads() + 1).unwrap_or(u32::MAX);
-    Ok(Runtime::new(Config { concurrency, is_short_lived: true, ..Config::default() })?)
+    Ok(plimsoll_stock::runtime(Config { concurrency, is_short_lived: true, ..Config::default() })?)
 }
 
 pub(crate) fn engine() -> Result<Engine> {

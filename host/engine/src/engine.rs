@@ -47,7 +47,7 @@ pub struct Engine {
 impl Engine {
     /// An engine that reports nothing, and keeps compiled guests in the user's cache folder.
     pub fn new() -> Result<Self> {
-        Ok(Self::with_runtime(Runtime::new(Config::default())?))
+        Ok(Self::with_runtime(plimsoll_stock::runtime(Config::default())?))
     }
 
     /// An engine on a runtime of the caller's own.

@@ -62,6 +62,6 @@ pub use module::Module;
 #[doc(no_inline)]
 pub use plimsoll_contract::suggest;
 pub use runtime::Runtime;
-pub use sandbox::{Config, WIT_VERSION, on_slow_call};
+pub use sandbox::{Config, Embedded, PageAligned, WIT_VERSION, on_slow_call};
 pub use source::Source;
 pub use spec::{Candidate, Mode, ModuleSource, ModuleSpec, Setup, any_object};

@@ -10,7 +10,8 @@ use std::{
 use serde_json::Value;
 
 use crate::{
-    Config, Description, Kind, LoadError, LoadFailure, Loaded, Module, ModuleInfo, Observer, Setup,
+    Config, Description, Embedded, Kind, LoadError, LoadFailure, Loaded, Module, ModuleInfo,
+    Observer, Setup,
     invoke::parse,
     redact::{Messages, Redactor},
     sandbox::{Engine, Sandbox},
@@ -28,7 +29,12 @@ pub struct Runtime {
 impl Runtime {
     /// Starts a runtime, with a background thread that enforces deadlines.
     pub fn new(config: Config) -> Result<Self, LoadError> {
-        Ok(Self { engine: Engine::new(config)?.into(), observer: Arc::default() })
+        Self::with_embedded(config, &[])
+    }
+
+    /// [`Self::new`], for a runtime that need not compile the `embedded` guests.
+    pub fn with_embedded(config: Config, embedded: &[Embedded]) -> Result<Self, LoadError> {
+        Ok(Self { engine: Engine::new(config, embedded)?.into(), observer: Arc::default() })
     }
 
     /// Compiles `module`, checks it against the contract and `setup`, and runs its `load` export.
@@ -77,7 +83,7 @@ impl Runtime {
         self.engine.must_compile(module)
     }
 
-    /// Compiles a stock guest for any processor of this architecture, into a package's `folder`.
+    /// Compiles a guest for any processor of this architecture, into a package's `folder`.
     pub fn precompile(guest: &[u8], folder: &Path) -> io::Result<()> {
         Engine::precompile(guest, folder)
     }

@@ -9,7 +9,9 @@ mod policies;
 use std::path::Path;
 
 use plimsoll_contract::{Diagnostic, suggest};
-use plimsoll_runtime::{Kind, LoadError, LoadFailure, Module, Source};
+use plimsoll_runtime::{
+    Config, Embedded, Kind, LoadError, LoadFailure, Module, PageAligned, Runtime, Source,
+};
 
 type Files = &'static [(&'static str, &'static [u8])];
 
@@ -20,36 +22,43 @@ struct StockGuest {
     /// The world that it implements.
     world: Kind,
     bytes: &'static [u8],
+    /// What `build.rs` has compiled it to.
+    code: &'static PageAligned<[u8]>,
     /// Whether a source for that world is in the format that this guest interprets.
     detect: fn(&Source) -> bool,
 }
 
-/// The bytes of a guest that `build.rs` lists.
-macro_rules! wasm {
-    ($name:literal) => {
-        include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".wasm"))
+/// A guest that `build.rs` lists.
+macro_rules! stock {
+    ($name:literal, $world:ident, $detect:expr) => {
+        StockGuest {
+            world: Kind::$world,
+            bytes: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".wasm")),
+            code: &PageAligned(*include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".code"))),
+            detect: $detect,
+        }
     };
 }
 
 /// A source is built with the first row that has its world and detects it. The last row of each
 /// world is the guest for Plimsoll's own format, and takes any source.
 static GUESTS: &[StockGuest] = &[
-    StockGuest {
-        world: Kind::Admission,
-        bytes: wasm!("admission-rego"),
-        detect: policies::has_rego,
-    },
-    StockGuest {
-        world: Kind::Admission,
-        bytes: wasm!("admission-cel"),
-        detect: policies::has_foreign,
-    },
-    StockGuest { world: Kind::Admission, bytes: wasm!("admission-native"), detect: |_| true },
-    StockGuest { world: Kind::Csr, bytes: wasm!("csr"), detect: |_| true },
-    StockGuest { world: Kind::Node, bytes: wasm!("node"), detect: |_| true },
-    StockGuest { world: Kind::Render, bytes: wasm!("chart"), detect: Source::is_chart },
-    StockGuest { world: Kind::Render, bytes: wasm!("render"), detect: |_| true },
+    stock!("admission-rego", Admission, policies::has_rego),
+    stock!("admission-cel", Admission, policies::has_foreign),
+    stock!("admission-native", Admission, |_| true),
+    stock!("csr", Csr, |_| true),
+    stock!("node", Node, |_| true),
+    stock!("chart", Render, Source::is_chart),
+    stock!("render", Render, |_| true),
 ];
+
+/// A runtime that has the stock guests' machine code, and so never has to compile them.
+#[expect(unsafe_code, reason = "wasmtime cannot check machine code")]
+pub fn runtime(config: Config) -> Result<Runtime, LoadError> {
+    // SAFETY: `build.rs` made each guest's code from that guest.
+    let embedded = GUESTS.iter().map(|guest| unsafe { Embedded::new(guest.bytes, guest.code) });
+    Runtime::with_embedded(config, &Vec::from_iter(embedded))
+}
 
 /// Every stock guest.
 pub fn guests() -> impl Iterator<Item = &'static [u8]> {
@@ -117,6 +126,11 @@ pub fn build(source: &Source, folder: &Path) -> Result<Module, LoadError> {
         let message = format!("there is no stock guest for {} modules", manifest.kind);
         LoadFailure::Invalid.because(Diagnostic::new(message))
     })?;
+    if guest.bytes.is_empty() {
+        let problem =
+            Diagnostic::new("this binary was built without the stock guest for this source");
+        return Err(LoadFailure::Invalid.because(problem.with_help("build it with `./dev build`")));
+    }
     Module::build_on_static(guest.bytes, source)
 }
 

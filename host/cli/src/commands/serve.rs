@@ -4,7 +4,7 @@ use std::{net::SocketAddr, path::PathBuf, sync::Arc, time::Duration};
 
 use plimsoll_engine::{LoadedModule, MODULE_FORMS};
 use plimsoll_operator::{ServeConfig, ServedModule, TlsFiles};
-use plimsoll_runtime::{Config, Kind, Runtime};
+use plimsoll_runtime::{Config, Kind};
 
 use super::operator::{LogFlags, block_on, decisions, duration};
 use crate::{
@@ -51,7 +51,7 @@ impl Serve {
     pub(crate) fn run(self) -> Result {
         flags::check_stdin_once(&[&self.facts.facts, &self.settings.values], &self.modules)?;
         self.log.install()?;
-        let runtime = Runtime::new(Config::default())?;
+        let runtime = plimsoll_stock::runtime(Config::default())?;
         let _log = self.decisions.start(&runtime)?;
         let modules = self.settings.warnings.apply(engine::on_runtime(runtime)).load(
             &self.modules,

@@ -3,7 +3,8 @@
 //! An entry is machine code that will run unchecked, so the folder must belong to this user alone,
 //! and an entry is used only if its checksum matches. Any failure here only causes a recompilation.
 //!
-//! A release package includes entries for the stock guests, in `lib/plimsoll` beside its `bin`.
+//! Code that was compiled beforehand comes first: in the executable, or in `lib/plimsoll` beside
+//! its `bin`.
 
 use std::{
     fs::{self, DirBuilder, File},
@@ -11,14 +12,15 @@ use std::{
     io::{self, Read, Write},
     os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt},
     path::{Path, PathBuf},
+    sync::OnceLock,
     thread,
     time::{Duration, Instant},
 };
 
 use wasmtime::{Engine, ModuleVersionStrategy, component::Component};
 
-use super::split;
-use crate::{Digest, disk};
+use super::{embedded::Embedded, split};
+use crate::{Digest, Module, disk};
 
 /// Room for dozens of guests. The least recently used are evicted first.
 const MAX_BYTES: u64 = 512 << 20;
@@ -29,11 +31,13 @@ const WASMTIME: ModuleVersionStrategy = ModuleVersionStrategy::WasmtimeVersion;
 
 pub(super) struct Cache {
     dir: Option<PathBuf>,
+    /// Found out when `dir` is first needed, which with stock guests is never.
+    is_usable: OnceLock<bool>,
     /// A hash of all that affects compiled code: wasmtime, its settings, the CPU and `split`.
     fingerprint: u64,
     use_mmap: bool,
-    /// Whether the engine has the settings that a package's entries are compiled for.
-    can_use_packaged: bool,
+    /// `None` unless the engine has the settings that code is compiled for beforehand.
+    embedded: Option<Vec<Embedded>>,
 }
 
 impl Cache {
@@ -41,30 +45,31 @@ impl Cache {
         dir: Option<PathBuf>,
         engine: &Engine,
         use_mmap: bool,
-        can_use_packaged: bool,
+        embedded: Option<Vec<Embedded>>,
     ) -> Self {
         let mut hasher = DefaultHasher::new();
         (engine.precompile_compatibility_hash(), split::VERSION).hash(&mut hasher);
-        let usable = |dir: &PathBuf| {
-            let result = make_private(dir);
-            if let Err(error) = &result {
-                tracing::warn!(dir = %dir.display(), %error, "not caching compiled guests");
-            }
-            result.is_ok()
-        };
-        Self { dir: dir.filter(usable), fingerprint: hasher.finish(), use_mmap, can_use_packaged }
+        let (fingerprint, is_usable) = (hasher.finish(), OnceLock::new());
+        Self { dir, is_usable, fingerprint, use_mmap, embedded }
     }
 
-    pub(super) fn has(&self, guest: Digest) -> bool {
-        self.packaged(guest).is_some() || self.path(guest).is_some_and(|path| path.exists())
+    pub(super) fn has(&self, module: &Module) -> bool {
+        let guest = || module.guest_digest();
+        self.embedded(module).is_some()
+            || self.packaged(guest()).is_some()
+            || self.path(guest()).is_some_and(|path| path.exists())
     }
 
     pub(super) fn get_or_compile<E>(
         &self,
         engine: &Engine,
-        guest: Digest,
+        module: &Module,
         compile: impl FnOnce() -> Result<Component, E>,
     ) -> Result<Component, E> {
+        if let Some(component) = self.embedded(module).and_then(|it| it.load(engine)) {
+            return Ok(component);
+        }
+        let guest = module.guest_digest();
         let read = |path: &Path| read(engine, path, guest, self.use_mmap);
         if let Some(component) = self.packaged(guest).and_then(|path| read(&path)) {
             return Ok(component);
@@ -90,12 +95,21 @@ impl Cache {
         Ok(component)
     }
 
+    fn embedded(&self, module: &Module) -> Option<&Embedded> {
+        self.embedded.iter().flatten().find(|it| it.is_of(module.guest()))
+    }
+
     fn packaged(&self, guest: Digest) -> Option<PathBuf> {
-        self.can_use_packaged.then(|| packaged(guest)).flatten()
+        self.embedded.as_ref().and_then(|_| packaged(&std::env::current_exe().ok()?, guest))
     }
 
     fn path(&self, guest: Digest) -> Option<PathBuf> {
-        Some(self.dir.as_ref()?.join(format!("{}-{:016x}.code", guest.hex(), self.fingerprint)))
+        let dir = self.dir.as_ref()?;
+        let warn = |error: &io::Error| {
+            tracing::warn!(dir = %dir.display(), %error, "not caching compiled guests");
+        };
+        let is_usable = self.is_usable.get_or_init(|| make_private(dir).inspect_err(warn).is_ok());
+        is_usable.then(|| dir.join(format!("{}-{:016x}.code", guest.hex(), self.fingerprint)))
     }
 }
 
@@ -117,8 +131,7 @@ fn packaged_name(guest: Digest, version: &ModuleVersionStrategy) -> String {
 }
 
 /// The path of the package's entry, if only users who could replace the binary can write to it.
-fn packaged(guest: Digest) -> Option<PathBuf> {
-    let binary = std::env::current_exe().ok()?;
+fn packaged(binary: &Path, guest: Digest) -> Option<PathBuf> {
     let path =
         binary.ancestors().nth(2)?.join("lib/plimsoll").join(packaged_name(guest, &WASMTIME));
     let own = fs::metadata(binary).ok()?;
@@ -193,6 +206,21 @@ fn write(path: &Path, guest: Digest, code: &[u8]) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_packages_entry_is_not_used_if_others_could_have_written_it() {
+        let (package, guest) = (tempfile::tempdir().unwrap(), Digest::of(b"guest"));
+        let [bin, lib] = ["bin", "lib"].map(|name| package.path().join(name));
+        let (binary, entries) = (bin.join("plimsoll"), lib.join("plimsoll"));
+        for folder in [&bin, &entries] {
+            DirBuilder::new().recursive(true).mode(0o755).create(folder).unwrap();
+        }
+        fs::write(&binary, "").unwrap();
+        write_packaged(&entries, guest, b"code").unwrap();
+        assert!(packaged(&binary, guest).is_some_and(|path| path.starts_with(entries)));
+        fs::set_permissions(lib, fs::Permissions::from_mode(0o777)).unwrap();
+        assert_eq!(packaged(&binary, guest), None);
+    }
 
     #[test]
     fn a_packages_entry_is_named_for_the_full_version_of_wasmtime() {

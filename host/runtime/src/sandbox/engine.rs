@@ -2,7 +2,7 @@
 
 use std::{
     collections::HashMap,
-    env,
+    env, io,
     path::PathBuf,
     sync::{Arc, Weak},
     thread,
@@ -15,6 +15,7 @@ use plimsoll_contract::Diagnostic;
 use super::{
     allocation::{self, Slots},
     cache::Cache,
+    embedded::{self, Embedded},
     guest::Guest,
 };
 use crate::{Digest, Kind, LoadError, LoadFailure, Module};
@@ -70,7 +71,7 @@ pub(crate) struct Engine {
 }
 
 impl Engine {
-    pub(crate) fn new(config: Config) -> Result<Self, LoadError> {
+    pub(crate) fn new(config: Config, embedded: &[Embedded]) -> Result<Self, LoadError> {
         let start_error = |cause: &dyn std::fmt::Display| {
             let message = format!("cannot start the WebAssembly engine: {cause:#}");
             LoadFailure::Fault.because(Diagnostic::new(message))
@@ -96,8 +97,10 @@ impl Engine {
             }
         };
         thread::Builder::new().name("deadlines".into()).spawn(tick).map_err(|e| start_error(&e))?;
+        // Code that was compiled beforehand has no bounds checks.
+        let prebuilt = (!is_limited).then(|| embedded.into());
         Ok(Self {
-            cache: Cache::open(config.cache_dir, &engine, config.is_short_lived, !is_limited),
+            cache: Cache::open(config.cache_dir, &engine, config.is_short_lived, prebuilt),
             engine,
             is_short_lived: config.is_short_lived,
             guests: Mutex::default(),
@@ -107,17 +110,11 @@ impl Engine {
 
     pub(crate) fn must_compile(&self, module: &Module) -> bool {
         let key = (module.guest_digest(), module.manifest().kind);
-        !self.guests.lock().contains_key(&key) && !self.cache.has(module.guest_digest())
+        !self.guests.lock().contains_key(&key) && !self.cache.has(module)
     }
 
-    pub(crate) fn precompile(guest: &[u8], folder: &std::path::Path) -> std::io::Result<()> {
-        let compile = || {
-            // Naming the target keeps this machine's own extensions out of the code.
-            let target = format!("{}-unknown-linux-gnu", env::consts::ARCH);
-            let engine = wasmtime::Engine::new(settings().target(&target)?)?;
-            engine.precompile_component(super::split::code(guest).as_deref().unwrap_or(guest))
-        };
-        let code = compile().map_err(|error| std::io::Error::other(format!("{error:#}")))?;
+    pub(crate) fn precompile(guest: &[u8], folder: &std::path::Path) -> io::Result<()> {
+        let code = compile(&portable(&format!("{}-unknown-linux-gnu", env::consts::ARCH))?, guest)?;
         super::cache::write_packaged(folder, Digest::of(guest), &code)
     }
 
@@ -139,9 +136,21 @@ impl Engine {
     }
 }
 
+/// An engine that compiles for any processor of `target`: naming it keeps this machine's own
+/// extensions out of the code.
+pub(super) fn portable(target: &str) -> io::Result<wasmtime::Engine> {
+    let engine = settings().target(target).and_then(|it| wasmtime::Engine::new(it));
+    engine.map_err(|error| io::Error::new(io::ErrorKind::Unsupported, format!("{error:#}")))
+}
+
+pub(super) fn compile(engine: &wasmtime::Engine, guest: &[u8]) -> io::Result<Vec<u8>> {
+    let code = engine.precompile_component(super::split::code(guest).as_deref().unwrap_or(guest));
+    code.map_err(|error| io::Error::other(format!("{error:#}")))
+}
+
 fn settings() -> wasmtime::Config {
     let mut config = wasmtime::Config::new();
-    config
+    embedded::configure(&mut config)
         .consume_fuel(true)
         // Fuel alone does not bound time: one instruction can fill all of memory.
         .epoch_interruption(true)

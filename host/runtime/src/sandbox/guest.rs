@@ -49,7 +49,7 @@ impl Guest {
         let invalid = |error: wasmtime::Error| {
             Diagnostic::new(format!("the guest cannot be compiled: {error:#}").replace('\n', " "))
         };
-        let component = cache.get_or_compile(engine, module.guest_digest(), || {
+        let component = cache.get_or_compile(engine, module, || {
             let code =
                 split::code(bytes).and_then(|code| Component::from_binary(engine, &code).ok());
             code.map_or_else(|| Component::from_binary(engine, bytes), Ok).map_err(invalid)

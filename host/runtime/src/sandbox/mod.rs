@@ -1,12 +1,13 @@
 //! Everything that touches wasmtime.
 //!
-//! A guest is compiled once, however many modules carry it (`guest`, `cache`). A
+//! A guest is compiled once, however many modules carry it (`guest`, `cache`, `embedded`). A
 //! module's `load` runs once, and the memory that it leaves becomes the image that
 //! each call's new instance maps copy-on-write (`split`). A guest whose state is
 //! more than its memory reruns `load` in each call instead.
 
 mod allocation;
 mod cache;
+mod embedded;
 mod engine;
 mod guest;
 mod split;
@@ -21,6 +22,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub use embedded::{Embedded, PageAligned};
 pub use engine::Config;
 pub(crate) use engine::Engine;
 pub use guest::WIT_VERSION;

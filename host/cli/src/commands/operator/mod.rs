@@ -11,7 +11,7 @@ mod sites;
 use std::{net::SocketAddr, time::Duration};
 
 use plimsoll_operator::{Endpoint, OperatorConfig, OperatorOptions, WebhookUrl};
-use plimsoll_runtime::{Config, Runtime};
+use plimsoll_runtime::Config;
 use tracing::level_filters::LevelFilter;
 
 pub(super) use self::duration::duration;
@@ -118,7 +118,7 @@ impl Operator {
         };
         let mut options = OperatorOptions::default();
         options.audit = self.audit.config();
-        let runtime = Runtime::new(Config::default())?;
+        let runtime = plimsoll_stock::runtime(Config::default())?;
         let _log = self.decisions.start(&runtime)?;
         block_on(async {
             let cluster = self.cluster.config().await?;
