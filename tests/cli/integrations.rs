@@ -1,6 +1,6 @@
 //! The packages, and the tools that run Plimsoll for their users.
 
-use std::{fs, os::unix::fs::PermissionsExt, path::Path, process::Command};
+use std::{fs, path::Path, process::Command};
 
 use serde_json::{Value, json};
 

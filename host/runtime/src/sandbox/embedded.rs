@@ -17,6 +17,10 @@ use crate::{Digest, disk};
 /// Room for a few builds of all stock guests.
 const MAX_FOLDER_BYTES: u64 = 512 << 20;
 
+/// What x86-64 processors have had since about 2015. An older one compiles guests on first use.
+const X86_64_V3: &[&str] =
+    &["sse3", "ssse3", "sse41", "sse42", "popcnt", "avx", "avx2", "bmi1", "bmi2", "lzcnt"];
+
 /// A guest and its machine code, both in the program's executable.
 #[derive(Clone, Copy, Debug)]
 pub struct Embedded {
@@ -40,10 +44,11 @@ impl Embedded {
         Self { guest, code }
     }
 
-    /// For a build script: compiles `guest` for any processor of `target`, and returns the file of
-    /// the code. The file is in `folder`, where an earlier build may have left it.
+    /// For a build script: compiles `guest` for `target`, and returns the file of the code.
+    /// The file is in `folder`, where an earlier build may have left it.
     pub fn compile(guest: &[u8], target: &str, folder: &Path) -> io::Result<PathBuf> {
-        let engine = super::engine::portable(target)?;
+        let extensions = if target.starts_with("x86_64") { X86_64_V3 } else { &[] };
+        let engine = super::engine::portable(target, extensions)?;
         let mut hasher = DefaultHasher::new();
         let version = ModuleVersionStrategy::WasmtimeVersion;
         (engine.precompile_compatibility_hash(), version, split::VERSION).hash(&mut hasher);
@@ -62,7 +67,7 @@ impl Embedded {
         !self.code.0.is_empty() && (std::ptr::eq(self.guest, guest) || self.guest == guest)
     }
 
-    /// `None` if the code does not suit the engine's settings.
+    /// `None` if the code does not suit the engine's settings or this processor.
     #[expect(unsafe_code, reason = "wasmtime cannot check machine code")]
     pub(super) fn load(&self, engine: &Engine) -> Option<Component> {
         let code = &self.code.0;

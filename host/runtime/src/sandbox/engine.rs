@@ -114,7 +114,8 @@ impl Engine {
     }
 
     pub(crate) fn precompile(guest: &[u8], folder: &std::path::Path) -> io::Result<()> {
-        let code = compile(&portable(&format!("{}-unknown-linux-gnu", env::consts::ARCH))?, guest)?;
+        let target = format!("{}-unknown-linux-gnu", env::consts::ARCH);
+        let code = compile(&portable(&target, &[])?, guest)?;
         super::cache::write_packaged(folder, Digest::of(guest), &code)
     }
 
@@ -136,10 +137,16 @@ impl Engine {
     }
 }
 
-/// An engine that compiles for any processor of `target`: naming it keeps this machine's own
-/// extensions out of the code.
-pub(super) fn portable(target: &str) -> io::Result<wasmtime::Engine> {
-    let engine = settings().target(target).and_then(|it| wasmtime::Engine::new(it));
+/// An engine that compiles for any processor of `target` that has `extensions`, and not only for
+/// those like this machine's.
+#[expect(unsafe_code, reason = "wasmtime cannot know what a flag of its compiler does")]
+pub(super) fn portable(target: &str, extensions: &[&str]) -> io::Result<wasmtime::Engine> {
+    let mut config = settings();
+    for extension in extensions {
+        // SAFETY: an engine refuses to load code for an extension that its processor lacks.
+        unsafe { config.cranelift_flag_enable(&format!("has_{extension}")) };
+    }
+    let engine = config.target(target).and_then(|it| wasmtime::Engine::new(it));
     engine.map_err(|error| io::Error::new(io::ErrorKind::Unsupported, format!("{error:#}")))
 }
 
