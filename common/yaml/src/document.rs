@@ -141,7 +141,10 @@ impl Document {
             let children = |start, end| &self.marks[start as usize..end as usize];
             let child = match mark.shape {
                 Shape::Map(start, end) => {
-                    let key_hash = hash(&token.replace("~1", "/").replace("~0", "~"));
+                    let key_hash = match token.contains('~') {
+                        true => hash(&token.replace("~1", "/").replace("~0", "~")),
+                        false => hash(token),
+                    };
                     let mut keys = children(start, end);
                     if keys.len() > SMALL_MAP {
                         let past = keys.partition_point(|child| child.key_hash <= key_hash);

@@ -21,7 +21,8 @@ pub fn decode(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
 /// Like [`decode`], for UTF-8 alone.
 pub fn decode_utf8(bytes: &[u8]) -> Result<Cow<'_, str>, Error> {
     check_size(bytes)?;
-    let text = String::from_utf8_lossy(bytes);
+    // The lossy conversion is several times slower, even if nothing is lost.
+    let text = str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed);
     let is_malformed = matches!(text, Cow::Owned(_));
     normalize(text, is_malformed.then_some("UTF-8"))
 }

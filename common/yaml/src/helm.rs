@@ -24,9 +24,8 @@ pub fn read(text: &str) -> Result<Option<Document>, Error> {
     let chunk = Chunk::whole(text);
     let mut builder = Builder::new(text, chunk.alias_budget(), None);
     builder.allows_repeats = true;
-    let is_simple = !text.contains('\r')
-        && yaml::check_characters(&chunk).is_ok_and(|separators| separators.is_empty())
-        && matches!(split(text)[..], [only] if only.text.len() == text.len());
+    let is_simple = memchr::memchr(b'\r', text.as_bytes()).is_none()
+        && yaml::check_characters(&chunk).is_ok_and(|separators| separators.is_empty());
     if !is_simple || quick::read(&chunk, &mut builder).is_err() {
         builder.restart();
         read_fully(text, &mut builder)?;
@@ -87,8 +86,9 @@ fn check_tags(text: &str) -> Result<(), Error> {
     }
 }
 
-fn read_fully(text: &str, builder: &mut Builder) -> Result<(), Error> {
-    if text.contains('!') {
+pub(crate) fn read_fully(text: &str, builder: &mut Builder) -> Result<(), Error> {
+    let mut marked = text.split('!').skip(1).filter_map(|it| it.split(char::is_whitespace).next());
+    if marked.any(|word| word.contains(',')) {
         check_tags(text)?;
     }
     let (mut parser, mut anchors, mut count) = (Parser::new(), BTreeMap::new(), 0);

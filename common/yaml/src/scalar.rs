@@ -50,11 +50,8 @@ fn number(text: &str) -> Plain {
         stripped = text.replace('_', "");
         digits = &stripped;
     }
-    match (integer(digits), digits.parse::<f64>()) {
-        (Some(integer), _) => Plain::Integer(integer),
-        (None, Ok(float)) if float.is_finite() => Plain::Float(float),
-        _ => Plain::Text,
-    }
+    let float = || digits.parse::<f64>().ok().filter(|it| it.is_finite()).map(Plain::Float);
+    integer(digits).map(Plain::Integer).or_else(float).unwrap_or(Plain::Text)
 }
 
 fn integer(text: &str) -> Option<i128> {

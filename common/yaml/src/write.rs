@@ -72,7 +72,9 @@ fn entry(out: &mut String, key: &str, value: &Value, indent: usize) {
 }
 
 fn pad(out: &mut String, width: usize) {
-    out.extend(std::iter::repeat_n(' ', width));
+    const SPACES: &str = "                                                                ";
+    (0..width / SPACES.len()).for_each(|_| out.push_str(SPACES));
+    out.push_str(&SPACES[..width % SPACES.len()]);
 }
 
 /// YAML 1.1 requires a dot in every float, and a sign on its exponent.
@@ -89,13 +91,25 @@ fn needs_escape(character: char) -> bool {
         || matches!(character, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
 }
 
+/// Whether `test` holds for any byte. Unlike `any`, this is vectorized.
+fn has_byte(text: &str, test: impl Fn(u8) -> bool) -> bool {
+    text.bytes().fold(false, |any, byte| any | test(byte))
+}
+
+/// Whether any character needs an escape, apart from line breaks and tabs in a `block`.
+fn has_escapes(text: &str, in_block: bool) -> bool {
+    let is_allowed = |byte| in_block & matches!(byte, b'\n' | b'\t');
+    has_byte(text, |byte| !matches!(byte, b' '..=b'~') & !is_allowed(byte))
+        && text.chars().any(|it| needs_escape(it) && !u8::try_from(it).is_ok_and(is_allowed))
+}
+
 /// Editors strip trailing blanks and readers guess indentation from the first line,
 /// so text that depends on either is quoted instead.
 fn fits_literal(text: &str) -> bool {
     text.contains('\n')
         && !text.starts_with([' ', '\t', '\n'])
         && !text.ends_with("\n\n")
-        && !text.chars().any(|c| needs_escape(c) && c != '\n' && c != '\t')
+        && !has_escapes(text, true)
         && !text.split('\n').any(|line| line.ends_with([' ', '\t']))
 }
 
@@ -130,13 +144,14 @@ fn inline(out: &mut String, text: &str) {
 fn fits_plain(text: &str) -> bool {
     const WORDS: [&str; 15] =
         ["", "~", "=", "<<", "-", "y", "n", "yes", "no", "on", "off", "true", "false", "null", "_"];
-    !(WORDS.iter().any(|word| text.eq_ignore_ascii_case(word))
-        || text.starts_with(|c: char| c.is_whitespace() || "?:,[]{}#&*!|>'\"%@`".contains(c))
+    let is_indicator = |c: char| c.is_whitespace() || "?:,[]{}#&*!|>'\"%@`".contains(c);
+    !((text.len() <= 5 && WORDS.iter().any(|word| text.eq_ignore_ascii_case(word)))
+        || text.starts_with(|c: char| !c.is_ascii_alphanumeric() && is_indicator(c))
         || ["- ", "---", "..."].iter().any(|start| text.starts_with(start))
         || text.ends_with(|c: char| c.is_whitespace() || c == ':')
-        || text.contains(": ")
-        || text.contains(" #")
-        || text.chars().any(needs_escape)
+        || (has_byte(text, |it| matches!(it, b':' | b'#'))
+            && (text.contains(": ") || text.contains(" #")))
+        || has_escapes(text, false)
         || resembles_number(text))
 }
 

@@ -134,10 +134,15 @@ fn locate(chunk: &Chunk, marker: &Marker) -> Location {
     }
 }
 
-/// Whether `text` has only printable ASCII, tabs and line breaks.
-fn is_ordinary(text: &str) -> bool {
+/// Each character that may be other than printable ASCII, a tab or a line break, with its offset.
+fn unusual_characters(text: &str) -> impl Iterator<Item = (usize, char)> {
+    const BLOCK: usize = 256;
+    let is_usual = |byte: &u8| matches!(byte, b' '..=b'~' | b'\n' | b'\t' | b'\r');
+    let blocks = text.as_bytes().chunks(BLOCK).enumerate();
     // A fold, unlike `all`, is vectorized.
-    text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~' | b'\n' | b'\t' | b'\r'))
+    let blocks = blocks.filter(move |it| !it.1.iter().fold(true, |all, byte| all & is_usual(byte)));
+    let offsets = blocks.flat_map(|(index, block)| (index * BLOCK..).take(block.len()));
+    offsets.filter_map(|at| Some((at, text.get(at..)?.chars().next()?)))
 }
 
 /// Refuses what go-yaml refuses, and returns the offsets of U+2028 and U+2029.
@@ -146,10 +151,7 @@ fn is_ordinary(text: &str) -> bool {
 /// hide a field in what the parser reads as a comment.
 pub(crate) fn check_characters(chunk: &Chunk) -> Result<Vec<usize>, Error> {
     let mut separators = Vec::new();
-    if is_ordinary(chunk.text) {
-        return Ok(separators);
-    }
-    for (byte, character) in chunk.text.char_indices() {
+    for (byte, character) in unusual_characters(chunk.text) {
         let at = || chunk.start().after(&chunk.text[..byte]);
         match character {
             '\n' | '\t' | '\r' => {}
