@@ -1,6 +1,6 @@
 //! Sorts a chart's files into templates, values, subcharts and other files.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, rc::Rc};
 
 use plimsoll_gotemplate::{Error, File, Map, Value, compile};
 use plimsoll_sdk::{
@@ -28,7 +28,7 @@ pub(crate) struct Chart {
     /// An error is reported only if the chart is enabled, as are those of templates.
     pub(crate) schema: Option<Result<Schema, Diagnostic>>,
     /// By their paths in the chart.
-    pub(crate) templates: Vec<(String, Result<File, Error>)>,
+    pub(crate) templates: Vec<(String, Result<Rc<File>, Error>)>,
     /// `.Files`.
     pub(crate) files: Map,
     pub(crate) subcharts: Vec<Chart>,
@@ -39,12 +39,30 @@ pub(crate) fn is_partial(path: &str) -> bool {
     path.rsplit('/').next().is_some_and(|name| name.starts_with('_'))
 }
 
+/// The templates that have been compiled, by their path in their chart and their length. A library
+/// chart is often in every subchart again.
+#[derive(Default)]
+pub(crate) struct Compiled<'a>(BTreeMap<(usize, &'a str), Rc<File>>);
+
+impl<'a> Compiled<'a> {
+    fn get(&mut self, folder: &str, name: &'a str, text: &[u8]) -> Result<Rc<File>, Error> {
+        let (path, key) = (format!("{folder}{name}"), (text.len(), name));
+        if let Some(known) = self.0.get(&key).filter(|it| it.body.text() == text) {
+            return Ok(known.renamed(&path).into());
+        }
+        let file = Rc::new(compile(&path, text.into(), &Functions(None))?);
+        self.0.insert(key, file.clone());
+        Ok(file)
+    }
+}
+
 impl Chart {
     /// Reads the chart in `folder`, to which the paths of `files` are relative.
-    pub(crate) fn read(
+    pub(crate) fn read<'a>(
         folder: &str,
-        files: BTreeMap<&str, &[u8]>,
+        files: BTreeMap<&'a str, &[u8]>,
         depth: usize,
+        compiled: &mut Compiled<'a>,
     ) -> Result<Self, Diagnostic> {
         let path = |name: &str| format!("{folder}{name}");
         let problem =
@@ -92,9 +110,7 @@ impl Chart {
                     if !chart.metadata.is_first_format => {}
                 (_, Some(("templates", _))) if chart.metadata.is_library && !is_partial(name) => {}
                 (_, Some(("templates", _))) => {
-                    chart
-                        .templates
-                        .push((name.into(), compile(&path(name), bytes.into(), &Functions(None))));
+                    chart.templates.push((name.into(), compiled.get(folder, name, bytes)));
                 }
                 (_, Some(("charts", inner))) if !name.ends_with(".prov") => {
                     let (subchart, inner) = inner.split_once('/').unwrap_or((inner, ""));
@@ -104,7 +120,8 @@ impl Chart {
             }
         }
         for (name, files) in subcharts.into_iter().filter(|it| !it.0.starts_with(['_', '.'])) {
-            chart.subcharts.push(Self::read(&path(&format!("charts/{name}/")), files, depth + 1)?);
+            let folder = path(&format!("charts/{name}/"));
+            chart.subcharts.push(Self::read(&folder, files, depth + 1, compiled)?);
         }
         Ok(chart)
     }

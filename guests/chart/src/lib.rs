@@ -29,14 +29,18 @@ use plimsoll_sdk::{
     render::{Answer, Description, Renderer, Request},
 };
 
-use crate::{chart::Chart, context::Context};
+use crate::{
+    chart::{Chart, Compiled},
+    context::Context,
+};
 
 /// A chart with its subcharts.
 pub struct Helm(Chart);
 
 impl Renderer for Helm {
     fn load(source: Source) -> Result<(Self, Description), Vec<Diagnostic>> {
-        let chart = Chart::read("", source.iter().collect(), 0).map_err(|problem| vec![problem])?;
+        let chart = Chart::read("", source.iter().collect(), 0, &mut Compiled::default())
+            .map_err(|problem| vec![problem])?;
         let warnings = chart.check()?;
         Ok((Self(chart), Description { warnings, ..Description::default() }))
     }
@@ -54,4 +58,5 @@ impl Renderer for Helm {
     }
 }
 
+plimsoll_heap::install!();
 plimsoll_sdk::export_render!(Helm);

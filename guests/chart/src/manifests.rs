@@ -67,7 +67,7 @@ impl SourceMap<'_> {
 
 /// Each document of `text`, with where it starts. Helm splits at any line that starts with `---`.
 fn documents(text: &str) -> impl Iterator<Item = (&str, Location)> {
-    let starts = text.match_indices("\n---").map(|(at, _)| at + 1);
+    let starts = text.as_bytes().find_iter("\n---").map(|at| at + 1);
     let mut starts = [text.len() - text.trim_start().len()].into_iter().chain(starts).peekable();
     let (mut counted, mut line) = (0, 1);
     std::iter::from_fn(move || {

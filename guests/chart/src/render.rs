@@ -1,5 +1,7 @@
 //! Renders the enabled charts' templates, in Helm's order.
 
+use std::rc::Rc;
+
 use plimsoll_gotemplate::{Error, Executor, File, Map, Templates, Value};
 use plimsoll_sdk::{
     Diagnostic, Position, Stop,
@@ -26,7 +28,7 @@ struct Entry<'a> {
     /// Such as `shop/charts/db/templates/service.yaml`.
     name: String,
     base_path: String,
-    file: &'a Result<File, Error>,
+    file: &'a Result<Rc<File>, Error>,
     /// The dot of all templates of that chart.
     root: Map,
 }

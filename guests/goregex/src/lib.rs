@@ -66,17 +66,29 @@ impl Regex {
 
     /// Compiles through a cache, since a loop would recompile a pattern from parameters every time.
     pub fn cached(pattern: &str) -> Result<Rc<Self>, Reason> {
+        Self::through_cache(pattern, false)
+    }
+
+    /// [`Self::with_groups`] through the cache.
+    pub fn cached_with_groups(pattern: &str) -> Result<Rc<Self>, Reason> {
+        Self::through_cache(pattern, true)
+    }
+
+    fn through_cache(pattern: &str, has_groups: bool) -> Result<Rc<Self>, Reason> {
+        type Cache = BTreeMap<String, Rc<Regex>>;
         thread_local! {
-            static CACHE: RefCell<BTreeMap<String, Rc<Regex>>> = const { RefCell::new(BTreeMap::new()) };
+            static CACHES: RefCell<[Cache; 2]> = const { RefCell::new([Cache::new(), Cache::new()]) };
         }
-        CACHE.with_borrow_mut(|cache| {
+        CACHES.with_borrow_mut(|caches| {
+            let cache = &mut caches[usize::from(has_groups)];
             if let Some(regex) = cache.get(pattern) {
                 return Ok(regex.clone());
             }
             if cache.len() == MAX_CACHED {
                 cache.pop_last();
             }
-            let regex = Rc::new(Self::new(pattern)?);
+            let regex =
+                Rc::new(if has_groups { Self::with_groups(pattern) } else { Self::new(pattern) }?);
             cache.insert(pattern.into(), regex.clone());
             Ok(regex)
         })

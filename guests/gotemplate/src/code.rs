@@ -1,8 +1,13 @@
 //! Compiled templates.
 
-use std::{collections::BTreeMap, ops::Range, rc::Rc};
+use std::{
+    collections::{BTreeMap, HashMap},
+    ops::Range,
+    rc::Rc,
+};
 
 use bstr::ByteSlice;
+use foldhash::fast::FixedState;
 
 use crate::{Place, Str, Value};
 
@@ -20,8 +25,9 @@ pub(crate) enum Op {
     Print,
     /// Turns [`Value::Nil`] into [`Value::Untyped`], as the end of each command does.
     Unwrap,
-    /// Reads a field, or calls a method, of the value that is below the arguments.
-    Field(Str, Arguments),
+    /// Reads a field, or calls a method, of the value that is below the arguments. Its name is this
+    /// part of the template's text.
+    Field(Range<u32>, Arguments),
     Builtin(u16, Arguments),
     Call(u16, Arguments),
     /// Runs the template of this name on the top of the stack.
@@ -75,7 +81,7 @@ impl Source {
 pub struct Template {
     pub(crate) source: Rc<Source>,
     /// Each instruction, with its offset in the text.
-    pub(crate) ops: Vec<(Op, u32)>,
+    pub(crate) ops: Rc<Vec<(Op, u32)>>,
     pub(crate) slots: u32,
     /// Whether it has only white space and comments. Such a template replaces no other.
     pub(crate) is_empty: bool,
@@ -100,9 +106,22 @@ pub struct File {
     pub(crate) definitions: BTreeMap<Str, Rc<Template>>,
 }
 
+impl File {
+    /// What compiling the same text under `name` would give. The two share their instructions.
+    #[must_use]
+    pub fn renamed(&self, name: &str) -> Self {
+        let source = Rc::new(Source { name: name.into(), text: self.body.source.text.clone() });
+        let copy = |template: &Rc<Template>| {
+            Rc::new(Template { source: source.clone(), ops: template.ops.clone(), ..**template })
+        };
+        let definitions = self.definitions.iter().map(|(name, it)| (name.clone(), copy(it)));
+        Self { body: copy(&self.body), definitions: definitions.collect() }
+    }
+}
+
 /// Templates that can call each other by name.
 #[derive(Default)]
-pub struct Templates(BTreeMap<Str, Rc<Template>>);
+pub struct Templates(HashMap<Str, Rc<Template>, FixedState>);
 
 impl Templates {
     /// Adds `file` under `name`, and its definitions. They replace earlier ones, unless empty.

@@ -111,7 +111,7 @@ impl<'a> Compiler<'a> {
     /// Ends the current template, and goes on with `next`.
     fn finish(&mut self, next: Code<'a>) -> Rc<Template> {
         let Code { ops, slots, is_empty, .. } = mem::replace(&mut self.code, next);
-        Rc::new(Template { source: self.source.clone(), ops, slots, is_empty })
+        Rc::new(Template { source: self.source.clone(), ops: ops.into(), slots, is_empty })
     }
 
     /// Compiles text and actions up to an `end`, an `else` or the end of the text.
@@ -122,8 +122,8 @@ impl<'a> Compiler<'a> {
             if token.kind == Kind::End {
                 return Ok((End::Text, at));
             } else if token.kind == Kind::Text {
-                self.code.is_empty =
-                    self.code.is_empty && self.parser.text_of(token).trim().is_empty();
+                self.code.is_empty = self.code.is_empty
+                    && self.parser.text_of(token).chars().all(char::is_whitespace);
                 self.emit(Op::Text(at as u32..token.end as u32), at);
                 continue;
             }
@@ -133,7 +133,7 @@ impl<'a> Compiler<'a> {
                 Some("define") if self.code.depth == 0 => {
                     let name = self.parser.string()?;
                     self.parser.expect(Kind::Close)?;
-                    self.define(name.into(), at)?;
+                    self.define(name, at)?;
                 }
                 keyword => {
                     self.code.is_empty = false;
@@ -178,7 +178,7 @@ impl<'a> Compiler<'a> {
             Some(keyword @ ("if" | "with")) => self.condition(keyword, at)?,
             Some("range") => self.range(at)?,
             Some(keyword @ ("template" | "block")) => {
-                let name = Str::from(self.parser.string()?);
+                let name = self.parser.string()?;
                 if keyword == "template" && self.parser.peek()?.kind == Kind::Close {
                     self.parser.next()?;
                     self.emit(Op::Constant(Value::Untyped), at);
@@ -311,7 +311,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn command(&mut self, first: &Operand<'a>, args: &[Operand<'a>], is_piped: bool) -> Result {
-        let (Operand { term, fields, .. }, at) = (first, first.at);
+        let (term, fields, at) = (&first.term, first.fields.clone(), first.at);
         let Ok(count) = args.len().try_into() else {
             return Syntax::at(at, format!("a call has over {} arguments", u16::MAX));
         };
@@ -332,13 +332,15 @@ impl<'a> Compiler<'a> {
         if fields.is_empty() && (is_piped || count > 0) {
             self.fail("this is given arguments, but is not a function".into(), at);
         }
-        let (last, path) = fields.split_last().unzip();
-        for field in path.unwrap_or_default() {
-            self.emit(Op::Field((*field).into(), Arguments::default()), at);
+        // Each name is after a dot, and only the last takes the arguments.
+        let mut start = fields.start as u32 + 1;
+        for dot in fields.clone().skip(1).filter(|at| self.source.text[*at] == b'.') {
+            self.code.ops.push((Op::Field(start..dot as u32, Arguments::default()), at as u32));
+            start = dot as u32 + 1;
         }
         args.iter().try_for_each(|arg| self.command(arg, &[], false))?;
-        if let Some(field) = last {
-            self.emit(Op::Field((*field).into(), arguments), at);
+        if !fields.is_empty() {
+            self.emit(Op::Field(start..fields.end as u32, arguments), at);
         }
         Ok(())
     }
@@ -350,14 +352,16 @@ impl<'a> Compiler<'a> {
         arguments: Arguments,
         at: usize,
     ) -> Result {
-        let name = name.to_str_lossy();
-        if matches!(&*name, "and" | "or") {
-            return self.short_circuit(&name, args, arguments.is_piped, at);
+        let name = str::from_utf8(name).unwrap_or_default();
+        if matches!(name, "and" | "or") {
+            return self.short_circuit(name, args, arguments.is_piped, at);
         }
-        let (op, signature) = match (self.library.find(&name), builtins::find(&name)) {
-            (Some(index), _) => (Op::Call(index as u16, arguments), self.library.signature(index)),
-            (_, Some(index)) => (Op::Builtin(index as u16, arguments), &builtins::ALL[index].0),
-            _ => return Syntax::at(at, format!("there is no function `{name}`")),
+        let (op, signature) = if let Some(index) = self.library.find(name) {
+            (Op::Call(index as u16, arguments), self.library.signature(index))
+        } else if let Some(index) = builtins::find(name) {
+            (Op::Builtin(index as u16, arguments), &builtins::ALL[index].0)
+        } else {
+            return Syntax::at(at, format!("there is no function `{name}`"));
         };
         for (index, arg) in args.iter().enumerate() {
             match convert_number(&arg.term, signature.param(index)) {

@@ -192,7 +192,10 @@ impl<'a> Executor<'a> {
                     Value::Str(text) => self.write(*at, false, &text)?,
                     other => self.write(*at, false, &format::action(&other)?)?,
                 },
-                Op::Field(name, arguments) => self.field(name, *arguments)?,
+                Op::Field(name, arguments) => {
+                    let name = &template.source.text[name.start as usize..name.end as usize];
+                    self.field(name, *arguments)?;
+                }
                 Op::Builtin(index, arguments) => {
                     let (signature, function) = &builtins::ALL[*index as usize];
                     let start = self.order(*arguments, 0);

@@ -35,6 +35,7 @@ pub(crate) struct Token {
     pub(crate) is_spaced: bool,
 }
 
+#[derive(Clone, Copy)]
 pub(crate) struct Lexer<'a> {
     text: &'a [u8],
     pub(crate) at: usize,
@@ -65,13 +66,19 @@ impl<'a> Lexer<'a> {
     }
 
     pub(crate) fn next(&mut self) -> Result<Token, Syntax> {
-        let token = |kind, start, end| Ok(Token { kind, start, end, is_spaced: false });
-        if let Some(start) = self.action {
-            return self.inside_action(start);
+        match self.action {
+            Some(start) => self.inside_action(start),
+            None => self.outside_action(),
         }
+    }
+
+    // Inlined, its large frame would be set up for every token.
+    #[inline(never)]
+    fn outside_action(&mut self) -> Result<Token, Syntax> {
+        let token = |kind, start, end| Ok(Token { kind, start, end, is_spaced: false });
         loop {
             let (start, rest) = (self.at, self.rest());
-            let length = find_open(rest).unwrap_or(rest.len());
+            let length = find_pair(rest, *b"{{").unwrap_or(rest.len());
             if length > 0 {
                 self.at += length;
                 let trims = self.rest().get(2..).is_some_and(trims_before);
@@ -89,7 +96,7 @@ impl<'a> Lexer<'a> {
                 self.action = Some(start);
                 return token(Kind::Open, start, self.at);
             }
-            let Some(length) = self.rest()[2..].find("*/") else {
+            let Some(length) = find_pair(&self.rest()[2..], *b"*/") else {
                 return Syntax::at(start, "a comment is never closed");
             };
             self.at += length + 4;
@@ -159,34 +166,54 @@ impl<'a> Lexer<'a> {
         let is_name = matches!(kind, Kind::Word | Kind::Field | Kind::Dot | Kind::Variable);
         let ends_name = match self.rest() {
             [] | [b'}', b'}', ..] => true,
-            [next, ..] => is_space(*next) || b".,|:()".contains(next),
+            [next, ..] => {
+                is_space(*next) || matches!(next, b'.' | b',' | b'|' | b':' | b'(' | b')')
+            }
         };
         if length == 0 || (is_name && !ends_name) {
-            let found = self.rest().chars().next().unwrap_or_default().escape_debug().to_string();
-            let hint = match (kind, &*found) {
-                (Kind::Field, "-") => "; use `index` for a key that has one",
-                _ => "",
-            };
-            return Syntax::at(self.at, format!("unexpected `{found}` in an action{hint}"));
+            return self.unexpected(kind);
         }
         Ok(kind)
+    }
+
+    #[cold]
+    fn unexpected(&self, after: Kind) -> Result<Kind, Syntax> {
+        let found = self.rest().chars().next().unwrap_or_default().escape_debug().to_string();
+        let hint = match (after, &*found) {
+            (Kind::Field, "-") => "; use `index` for a key that has one",
+            _ => "",
+        };
+        Syntax::at(self.at, format!("unexpected `{found}` in an action{hint}"))
     }
 }
 
 /// A search for one byte starts faster than one for two, and most pieces of text are short.
-fn find_open(text: &[u8]) -> Option<usize> {
+fn find_pair(text: &[u8], [first, second]: [u8; 2]) -> Option<usize> {
     let mut at = 0;
     loop {
-        at += text[at..].find_byte(b'{')?;
-        if text.get(at + 1) == Some(&b'{') {
+        at += text[at..].find_byte(first)?;
+        if text.get(at + 1) == Some(&second) {
             return Some(at);
         }
         at += 1;
     }
 }
 
+/// How many bytes at the start of `text` pass `test`. In a sandbox each turn of a loop checks the
+/// fuel and the deadline, so one turn takes many bytes, and the compiler vectorizes it.
+fn span(text: &[u8], test: impl Fn(u8) -> bool) -> usize {
+    let (blocks, tail) = text.as_chunks::<16>();
+    for (index, block) in blocks.iter().enumerate() {
+        let failures = u128::from_le_bytes(block.map(|it| u8::from(test(it)).wrapping_sub(1)));
+        if failures != 0 {
+            return 16 * index + failures.trailing_zeros() as usize / 8;
+        }
+    }
+    16 * blocks.len() + tail.iter().take_while(|it| test(**it)).count()
+}
+
 fn word_length(text: &[u8]) -> usize {
-    let ascii = text.iter().take_while(|it| it.is_ascii_alphanumeric() || **it == b'_').count();
+    let ascii = span(text, |it| it.is_ascii_alphanumeric() | (it == b'_'));
     if text.get(ascii).is_none_or(u8::is_ascii) {
         return ascii;
     }
@@ -210,6 +237,7 @@ fn quoted_length(text: &[u8]) -> Option<usize> {
         return Some(text[1..].find_byte(quote)? + 2);
     }
     loop {
+        at += span(text.get(at..)?, |it| (it != quote) & (it != b'\\') & (it != b'\n'));
         match *text.get(at)? {
             b'\n' => return None,
             b'\\' if text.get(at + 1) != Some(&b'\n') => at += 2,

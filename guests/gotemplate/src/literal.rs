@@ -5,6 +5,8 @@ use std::io::Write;
 use bstr::{ByteSlice, ByteVec};
 use unicode_general_category::{GeneralCategory, get_general_category};
 
+use crate::Str;
+
 const ESCAPES: [(u8, u8); 8] = [
     (b'a', 7),
     (b'b', 8),
@@ -29,6 +31,9 @@ pub fn is_printable(character: char) -> bool {
 /// Appends `text` between two `quote`s, as `strconv.Quote` or `QuoteToASCII` does.
 pub fn quote(out: &mut Vec<u8>, text: &[u8], quote: u8, only_ascii: bool) {
     out.push(quote);
+    let is_plain = |byte: &u8| matches!(byte, b' '..=b'~') && *byte != b'\\' && *byte != quote;
+    let (plain, text) = text.split_at(text.iter().take_while(|it| is_plain(it)).count());
+    out.extend_from_slice(plain);
     for chunk in text.utf8_chunks() {
         for character in chunk.valid().chars() {
             let code = u32::from(character);
@@ -53,10 +58,12 @@ pub fn quote(out: &mut Vec<u8>, text: &[u8], quote: u8, only_ascii: bool) {
 }
 
 /// The value of a literal in any of Go's three kinds of quotes.
-pub(crate) fn unquote(literal: &[u8]) -> Option<Vec<u8>> {
+pub(crate) fn unquote(literal: &[u8]) -> Option<Str> {
     let [quote, inside @ .., _] = literal else { return None };
     if *quote == b'`' {
-        return Some(inside.replace("\r", ""));
+        return Some(inside.replace("\r", "").into());
+    } else if inside.find_byte(b'\\').is_none() {
+        return Some(inside.into());
     }
     let (mut rest, mut out) = (inside, Vec::new());
     while let Some(at) = rest.find_byte(b'\\') {
@@ -83,7 +90,7 @@ pub(crate) fn unquote(literal: &[u8]) -> Option<Vec<u8>> {
         rest = &rest[digits.end..];
     }
     out.extend(rest);
-    Some(out)
+    Some(out.into())
 }
 
 /// Removes underscores, if each is between two digits or after a base's prefix.

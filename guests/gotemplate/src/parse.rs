@@ -1,9 +1,11 @@
 //! Parses the pipeline of an action.
 
+use std::ops::Range;
+
 use bstr::ByteSlice;
 
 use crate::{
-    MAX_NESTING, Value,
+    MAX_NESTING, Str, Value,
     error::Syntax,
     lex::{Kind, Lexer, Token},
     literal,
@@ -20,8 +22,8 @@ pub(crate) struct Pipeline<'a> {
 
 pub(crate) struct Operand<'a> {
     pub(crate) term: Term<'a>,
-    /// The fields that are read from the term, in order.
-    pub(crate) fields: Vec<&'a [u8]>,
+    /// Where in the text the fields are that are read from the term, such as `.a.b`.
+    pub(crate) fields: Range<usize>,
     pub(crate) at: usize,
 }
 
@@ -33,28 +35,41 @@ pub(crate) enum Term<'a> {
     Pipeline(Pipeline<'a>),
 }
 
-const KEYWORDS: [&str; 10] =
-    ["block", "break", "continue", "define", "else", "end", "if", "range", "template", "with"];
+fn keyword(word: &[u8]) -> Option<&'static str> {
+    Some(match word {
+        b"block" => "block",
+        b"break" => "break",
+        b"continue" => "continue",
+        b"define" => "define",
+        b"else" => "else",
+        b"end" => "end",
+        b"if" => "if",
+        b"range" => "range",
+        b"template" => "template",
+        b"with" => "with",
+        _ => return None,
+    })
+}
 
 pub(crate) struct Parser<'a> {
     text: &'a [u8],
     lexer: Lexer<'a>,
-    /// Tokens that were put back, the next one last.
-    unread: Vec<Token>,
+    /// The token that was only looked at.
+    ahead: Option<Token>,
     depth: usize,
 }
 
 impl<'a> Parser<'a> {
     pub(crate) fn new(text: &'a [u8]) -> Self {
-        Self { text, lexer: Lexer::new(text), unread: Vec::new(), depth: 0 }
+        Self { text, lexer: Lexer::new(text), ahead: None, depth: 0 }
     }
 
     pub(crate) fn next(&mut self) -> Result<Token, Syntax> {
-        self.unread.pop().map_or_else(|| self.lexer.next(), Ok)
+        self.ahead.take().map_or_else(|| self.lexer.next(), Ok)
     }
 
     pub(crate) fn peek(&mut self) -> Result<Token, Syntax> {
-        self.next().inspect(|token| self.unread.push(*token))
+        self.next().inspect(|token| self.ahead = Some(*token))
     }
 
     /// The offset up to which the text has been read.
@@ -70,8 +85,7 @@ impl<'a> Parser<'a> {
     pub(crate) fn keyword(&mut self) -> Result<Option<&'static str>, Syntax> {
         let token = self.peek()?;
         let word = (token.kind == Kind::Word).then(|| self.text_of(token));
-        let found = word.and_then(|word| KEYWORDS.into_iter().find(|it| it.as_bytes() == word));
-        Ok(found.inspect(|_| _ = self.unread.pop()))
+        Ok(word.and_then(keyword).inspect(|_| self.ahead = None))
     }
 
     pub(crate) fn expect(&mut self, kind: Kind) -> Result<Token, Syntax> {
@@ -88,11 +102,11 @@ impl<'a> Parser<'a> {
         Syntax::at(token.start, format!("unexpected {found} in an action"))
     }
 
-    pub(crate) fn string(&mut self) -> Result<Vec<u8>, Syntax> {
+    pub(crate) fn string(&mut self) -> Result<Str, Syntax> {
         self.expect(Kind::Quoted).and_then(|token| self.unquote(token))
     }
 
-    fn unquote(&self, token: Token) -> Result<Vec<u8>, Syntax> {
+    fn unquote(&self, token: Token) -> Result<Str, Syntax> {
         let text = literal::unquote(self.text_of(token));
         text.map_or_else(|| Syntax::at(token.start, "a string has an unknown escape"), Ok)
     }
@@ -114,10 +128,11 @@ impl<'a> Parser<'a> {
     pub(crate) fn pipeline(&mut self, end: Kind, is_range: bool) -> Result<Pipeline<'a>, Syntax> {
         let mut pipeline = Pipeline { targets: Vec::new(), assigns: false, commands: Vec::new() };
         while self.peek()?.kind == Kind::Variable {
-            let (variable, after) = (self.next()?, self.next()?);
+            let (variable, lexer) = (self.next()?, self.lexer);
+            let after = self.next()?;
             let has_more = after.kind == Kind::Comma && is_range && pipeline.targets.is_empty();
             if !has_more && !matches!(after.kind, Kind::Declare | Kind::Assign) {
-                self.unread.extend([after, variable]);
+                (self.ahead, self.lexer) = (Some(variable), lexer);
                 break;
             }
             pipeline.targets.push(self.text_of(variable));
@@ -146,7 +161,8 @@ impl<'a> Parser<'a> {
 
     /// Parses at least one operand, and a `|` after the last.
     fn command(&mut self) -> Result<Vec<Operand<'a>>, Syntax> {
-        let mut operands = vec![self.operand()?];
+        let mut operands = Vec::with_capacity(4);
+        operands.push(self.operand()?);
         loop {
             let token = self.peek()?;
             match token.kind {
@@ -160,19 +176,17 @@ impl<'a> Parser<'a> {
 
     fn operand(&mut self) -> Result<Operand<'a>, Syntax> {
         let token = self.next()?;
-        let (text, at, mut fields) = (self.text_of(token), token.start, Vec::new());
+        let (text, at, mut fields) = (self.text_of(token), token.start, 0..0);
         let term = match (token.kind, text) {
             (Kind::Dot, _) => Term::Dot,
             (Kind::Field, _) => {
-                fields.push(&text[1..]);
+                fields = at..token.end;
                 Term::Dot
             }
             (Kind::Variable, _) => Term::Variable(text),
             (Kind::Word, b"nil") => Term::Constant(Value::Untyped),
             (Kind::Word, b"true" | b"false") => Term::Constant((text == b"true").into()),
-            (Kind::Word, _) if !KEYWORDS.iter().any(|it| it.as_bytes() == text) => {
-                Term::Function(text)
-            }
+            (Kind::Word, _) if keyword(text).is_none() => Term::Function(text),
             (Kind::Quoted, _) => Term::Constant(self.unquote(token)?.into()),
             (Kind::Character, _) => match character(&self.unquote(token)?) {
                 Some(code) => Term::Constant(Value::int(code.into())),
@@ -195,7 +209,7 @@ impl<'a> Parser<'a> {
             && matches!(self.peek()?, Token { kind: Kind::Field, is_spaced: false, .. })
         {
             let field = self.next()?;
-            fields.push(&self.text_of(field)[1..]);
+            fields = if fields.is_empty() { field.start } else { fields.start }..field.end;
         }
         Ok(Operand { term, fields, at })
     }

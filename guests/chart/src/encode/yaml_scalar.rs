@@ -47,12 +47,14 @@ impl Output {
             matches!(it, '\n' | ' '..='~' | '\u{a0}'..='\u{fefe}' | '\u{ff00}'..='\u{fffd}')
                 || (it == '\t' && style == Style::Pretty)
         };
-        let has_break = text.contains(is_break);
+        // A fold, unlike `all`, is vectorized.
+        let is_simple = text.bytes().fold(true, |all, byte| all & matches!(byte, b' '..=b'~'));
+        let has_break = !is_simple && text.contains(is_break);
         let pairs = || text.chars().zip(text.chars().skip(1)).filter(|_| has_break);
-        let needs_escapes = !text.chars().all(is_printable)
+        let needs_escapes = !(is_simple || text.chars().all(is_printable))
             || (has_break && pairs().any(|(one, next)| one == ' ' && is_break(next)));
         let folds = !is_key && style == Style::Compact;
-        if text.contains('\n') {
+        if has_break && text.contains('\n') {
             match needs_escapes || text.ends_with(' ') {
                 true => self.double_quoted(text, indent, folds),
                 false => self.literal(text, indent),
@@ -70,11 +72,14 @@ impl Output {
 
     /// Only a single space between two words can become a line break.
     fn words(&mut self, text: &str, indent: usize, folds: bool) {
+        if !folds || self.column + text.len() <= WIDTH {
+            return self.push(text);
+        }
         let mut words = text.split(' ');
         let mut before = words.next().unwrap_or_default();
         self.push(before);
         for word in words {
-            match folds && self.column > WIDTH && !before.is_empty() && !word.is_empty() {
+            match self.column > WIDTH && !before.is_empty() && !word.is_empty() {
                 true => self.new_line(indent),
                 false => self.push(" "),
             }
@@ -144,13 +149,12 @@ impl Output {
 fn is_plain(text: &str) -> bool {
     let is_mark =
         |mark| text.strip_prefix(mark).is_some_and(|it: &str| it.is_empty() || it.starts_with(' '));
-    !(text.starts_with(|it| " #,[]{}&*!|>'\"%@`".contains(it))
+    !(text.starts_with(|it: char| !it.is_ascii_alphanumeric() && " #,[]{}&*!|>'\"%@`".contains(it))
         || ['-', '?'].into_iter().any(is_mark)
         || text.starts_with("---")
         || text.starts_with("...")
         || text.ends_with([' ', ':'])
-        || text.contains(": ")
-        || text.contains(" #"))
+        || text.as_bytes().windows(2).any(|pair| matches!(pair, b": " | b" #")))
 }
 
 /// Whether `text` without quotes would be a string, and not a number, a date or the like.

@@ -102,10 +102,13 @@ fn bcrypt(password: &[Value], context: &Context<'_>, caller: &Caller<'_>) -> Res
             "failed to encrypt string with bcrypt: bcrypt: password length exceeds 72 bytes".into(),
         );
     }
-    context
-        .draw(caller, "bcrypt", password)?
-        .by_arguments()
-        .value(true, |draw| Ok(password::bcrypt(password[0].text(), draw.array())))
+    context.draw(caller, "bcrypt", password)?.by_arguments().value(true, |draw| {
+        match context.facts.has_missed() {
+            // The answer will be discarded, and a hash takes as long as a large chart.
+            true => Ok(String::new()),
+            false => Ok(password::bcrypt(password[0].text(), draw.array())),
+        }
+    })
 }
 
 /// Makes a certificate. The six functions differ in which arguments they have.

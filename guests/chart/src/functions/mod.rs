@@ -14,8 +14,9 @@ mod time;
 mod url;
 mod versions;
 
-use std::{collections::BTreeMap, sync::LazyLock};
+use std::{collections::HashMap, sync::LazyLock};
 
+use foldhash::fast::FixedState;
 use plimsoll_gotemplate::{
     Args, Caller, Error, Library, MAX_TEXT_BYTES, Outcome, Param, Signature, Value, format,
 };
@@ -69,7 +70,7 @@ impl Function {
     }
 }
 
-static ALL: LazyLock<(Vec<Function>, BTreeMap<&str, usize>)> = LazyLock::new(|| {
+static ALL: LazyLock<(Vec<Function>, HashMap<&str, usize, FixedState>)> = LazyLock::new(|| {
     let tables = [
         case::ALL,
         crypto::ALL,

@@ -58,7 +58,7 @@ fn strings(all: Vec<&[u8]>) -> Value {
 fn replace(args: Args<'_>, expands: bool) -> Result {
     let (text, mut out, mut copied) = (args.text(1), Vec::new(), 0);
     let regex = match expands {
-        true => Regex::with_groups(&args.text(0).to_str_lossy()).map_err(invalid)?.into(),
+        true => Regex::cached_with_groups(&args.text(0).to_str_lossy()).map_err(invalid)?,
         false => regex(args)?,
     };
     for groups in regex.groups(text) {

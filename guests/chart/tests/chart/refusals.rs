@@ -22,6 +22,23 @@ fn an_error_names_its_place_and_the_chain_of_includes() {
 }
 
 #[test]
+fn subcharts_with_the_same_template_keep_their_own_text_and_place() {
+    let mut chart = Chart::new(&[]);
+    for (name, key) in [("a", "x"), ("b", "x"), ("c", "y")] {
+        let metadata = format!("{{apiVersion: v2, name: {name}, version: 1.0.0}}");
+        let text = crate::config_map("{{ .Chart.Name }}", &format!("k: {{{{ .Values.{key}.z }}}}"));
+        chart = chart
+            .with(&format!("charts/{name}/Chart.yaml"), &metadata)
+            .with(&format!("charts/{name}/templates/a.yaml"), &text);
+    }
+    let mut values = json!({"a": {"x": {"z": 1}}, "b": {"x": {"z": 2}}, "c": {"y": {"z": 3}}});
+    assert_eq!(chart.clone().given(values.clone()).agreed().len(), 3);
+    values["b"] = json!({});
+    let error = chart.given(values).refusal();
+    assert_eq!(error, "charts/b/templates/a.yaml:5:9: cannot read `.z` of nil");
+}
+
+#[test]
 fn mistakes_in_a_template_are_explained() {
     for (text, expected) in [
         ("{{ if false }}{{ nope }}{{ end }}", ":1:18: there is no function `nope`"),

@@ -1,6 +1,6 @@
 //! Prints one value for one verb.
 
-use std::io::Write;
+use std::{io::Write, sync::LazyLock};
 
 use bstr::{ByteSlice, ByteVec};
 
@@ -55,13 +55,32 @@ pub(super) struct Printer {
     is_reporting: bool,
 }
 
+/// Appends the number of each byte, with spaces between.
+fn decimal_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
+    // Each number and its space, padded to a size that is copied at once, and its true length.
+    static NUMBERS: LazyLock<[([u8; 4], usize); 256]> = LazyLock::new(|| {
+        std::array::from_fn(|number| {
+            let text = format!("{number} ").into_bytes();
+            (std::array::from_fn(|at| text.get(at).copied().unwrap_or(0)), text.len())
+        })
+    });
+    let (numbers, start, mut end) = (&*NUMBERS, out.len(), out.len());
+    out.resize(start + 4 * bytes.len(), 0);
+    for byte in bytes {
+        let (digits, length) = &numbers[usize::from(*byte)];
+        out[end..end + 4].copy_from_slice(digits);
+        end += length;
+    }
+    out.truncate(start.max(end.saturating_sub(1)));
+}
+
 impl Printer {
     pub(super) fn value(&mut self, value: &Value, verb: char, depth: usize) -> Result {
         if self.out.len() > MAX_TEXT_BYTES {
             return Err(format!("the text is longer than {} MiB", MAX_TEXT_BYTES >> 20));
         }
         let (ty, flags) = (value.ty(), self.flags);
-        let takes_text = "vsqxX".contains(verb) && !flags.as_source;
+        let takes_text = matches!(verb, 'v' | 's' | 'q' | 'x' | 'X') && !flags.as_source;
         match (value, verb, ty.stringer) {
             (Value::Nil | Value::Untyped, ..) if depth > 0 => {
                 self.out.push_str(if flags.as_source { "interface {}(nil)" } else { "<nil>" });
@@ -136,12 +155,7 @@ impl Printer {
             }
             // A chart that prints its whole context by mistake prints megabytes of files this way.
             Value::Bytes(bytes) if verb == 'v' && self.flags == Flags::default() => {
-                for byte in bytes.iter() {
-                    separate(&mut self.out);
-                    let digits = [byte / 100, byte / 10 % 10, byte % 10].map(|it| b'0' + it);
-                    let zeros = usize::from(*byte < 100) + usize::from(*byte < 10);
-                    digits[zeros..].iter().for_each(|digit| self.out.push(*digit));
-                }
+                decimal_bytes(&mut self.out, bytes);
             }
             _ => {
                 for item in value.items().unwrap_or_default().iter() {
@@ -174,7 +188,8 @@ impl Printer {
     }
 
     fn pad(&mut self, text: &[u8], with_zeros: bool) {
-        let missing = self.flags.width.map_or(0, |it| it.saturating_sub(text.chars().count()));
+        let Some(width) = self.flags.width else { return self.out.extend_from_slice(text) };
+        let missing = width.saturating_sub(text.chars().count());
         let padding = std::iter::repeat_n(if with_zeros { b'0' } else { b' ' }, missing);
         let (before, after) = if self.flags.minus { (0, missing) } else { (missing, 0) };
         self.out.extend(padding.clone().take(before));
