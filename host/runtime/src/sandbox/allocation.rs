@@ -16,8 +16,9 @@ use crate::{Fault, Limits};
 /// Room for a guest composed of a few components. A stock guest has one of each.
 pub(super) const MAX_MEMORIES: u32 = 4;
 pub(super) const MAX_TABLES: u32 = 8;
-pub(super) const MAX_INSTANCES: u32 = 32;
-/// A table holds a guest's function pointers; a stock guest has a few thousand.
+/// Each shared library is an instance: Python has about 40, and one more for each native extension.
+pub(super) const MAX_INSTANCES: u32 = 256;
+/// A table holds a guest's function pointers; a stock guest or an interpreter has some thousands.
 pub(super) const MAX_TABLE_ELEMENTS: usize = 100_000;
 
 /// The address space that the pool reserves for one memory, with its guard pages.

@@ -11,7 +11,7 @@ use wasmtime::{
 
 use super::{
     cache::Cache,
-    split,
+    shape, split,
     store::{Session, Usage},
     wit::{self, Fact, File, Outcome, Phase, Product, Verdict},
 };
@@ -50,6 +50,7 @@ impl Guest {
             Diagnostic::new(format!("the guest cannot be compiled: {error:#}").replace('\n', " "))
         };
         let component = cache.get_or_compile(engine, module, || {
+            shape::check(bytes)?;
             let code =
                 split::code(bytes).and_then(|code| Component::from_binary(engine, &code).ok());
             code.map_or_else(|| Component::from_binary(engine, bytes), Ok).map_err(invalid)

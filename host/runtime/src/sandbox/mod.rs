@@ -10,6 +10,7 @@ mod cache;
 mod embedded;
 mod engine;
 mod guest;
+mod shape;
 mod split;
 mod store;
 pub(crate) mod wit;

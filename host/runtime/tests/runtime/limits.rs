@@ -3,9 +3,12 @@
 use std::thread;
 
 use plimsoll_runtime::{Config, Fault, Limits, LoadFailure, Loaded, Runtime, Setup};
+use wasm_encoder::{
+    ComponentExportKind, ComponentInstanceSection, ComponentSection, ComponentSectionId, RawSection,
+};
 
 use crate::{
-    ORDINARY, PROVOKING, admit, expect_fault, load, module,
+    ORDINARY, PROVOKING, RUNTIME, admit, expect_fault, load, module,
     wat::{Guest, MISCHIEF},
 };
 
@@ -123,4 +126,47 @@ fn calls_wait_for_a_free_sandbox() {
     let loaded = runtime.load(&module(&Guest::default().build()), &Setup::default()).unwrap();
     let calls = || (0..50).for_each(|_| assert!(admit(&loaded, ORDINARY).unwrap().allowed));
     thread::scope(|scope| (0..8).for_each(|_| drop(scope.spawn(calls))));
+}
+
+/// An ordinary guest, which has `own` of something, with instances of `item` that make it `count`.
+fn guest_with(count: usize, item: &str, own: usize) -> Vec<u8> {
+    // Half are in a component that is instantiated twice, and one module is never instantiated.
+    let (pairs, single) = ((count - own) / 2, (count - own) % 2);
+    let instances = |count| "(core instance (instantiate $part))".repeat(count);
+    let part = format!("(core module $unused (memory 1)) (core module $part {item})");
+    let parts = format!(
+        "(component {part} {} (component $half {part} {})
+           (instance (instantiate $half)) (instance (instantiate $half)))",
+        instances(single),
+        instances(pairs),
+    );
+    let (parts, mut guest) = (::wat::parse_str(parts).unwrap(), Guest::default().build());
+    let types = wasmparser::Validator::new().validate_all(&guest).unwrap();
+    RawSection { id: ComponentSectionId::Component as u8, data: &parts }
+        .append_to_component(&mut guest);
+    let none = Vec::<(&str, ComponentExportKind, u32)>::new();
+    ComponentInstanceSection::new()
+        .instantiate(types.as_ref().component_count(), none)
+        .append_to_component(&mut guest);
+    guest
+}
+
+#[test]
+fn instances_memories_and_tables_may_reach_their_limits_but_not_pass_them() {
+    type Build = fn(usize) -> Vec<u8>;
+    let table = |elements| guest_with(1, &format!("(table {elements} funcref)"), 0);
+    let guests: [(usize, &str, Build); 4] = [
+        (256, "core instances", |count| guest_with(count, "", 1)),
+        (4, "memories", |count| guest_with(count, "(memory 1)", 1)),
+        (8, "tables", |count| guest_with(count, "(table 1 funcref)", 0)),
+        (100_000, "elements in a table", table),
+    ];
+    for (limit, what, guest) in guests {
+        let load = |count| RUNTIME.load(&module(&guest(count)), &Setup::default());
+        let error = load(limit + 1).unwrap_err();
+        assert_eq!(error.failure, LoadFailure::Invalid);
+        let expected = format!("the guest has {} {what}, but a guest may have {limit}", limit + 1);
+        assert!(error.to_string().starts_with(&expected), "{error}");
+        assert!(admit(&load(limit).unwrap(), ORDINARY).unwrap().allowed);
+    }
 }
