@@ -1,5 +1,8 @@
 //! Builds the stock guests, and lists the built-in modules' files.
 
+#[path = "build/guests.rs"]
+mod guests;
+
 use std::{
     env,
     error::Error,
@@ -7,7 +10,6 @@ use std::{
     fs,
     io::ErrorKind,
     path::{Path, PathBuf},
-    process::Command,
 };
 
 use plimsoll_runtime::Embedded;
@@ -16,7 +18,6 @@ use wit_component::ComponentEncoder;
 
 const GUESTS: [&str; 7] =
     ["admission-cel", "admission-native", "admission-rego", "chart", "csr", "node", "render"];
-const TARGET: &str = "wasm32-unknown-unknown";
 
 type Result<T = ()> = std::result::Result<T, Box<dyn Error>>;
 
@@ -53,37 +54,10 @@ fn main() -> Result {
 
 /// Builds the guests, and returns the folder of their core modules.
 fn build_guests(root: &Path, out: &Path, guests: &[&str]) -> Result<PathBuf> {
-    for input in ["common", "guests", "wit"] {
+    for input in ["common", "guests", "host/stock/build", "wit"] {
         println!("cargo::rerun-if-changed=../../{input}");
     }
-    let target_dir = shared(out)?;
-    let cargo_home = env::var_os("CARGO_HOME").map(PathBuf::from);
-    let cargo_home =
-        cargo_home.or_else(|| Some(env::home_dir()?.join(".cargo"))).unwrap_or_default();
-    // Panic locations would otherwise put this machine's paths in every module.
-    let flags = [(root, "/plimsoll"), (&cargo_home, "/cargo")]
-        .map(|(from, to)| format!("--remap-path-prefix={}={to}", from.display()));
-
-    let mut cargo = Command::new(env::var("CARGO")?);
-    cargo
-        .current_dir(root.join("guests"))
-        .args(["build", "--locked", "--release", "--target", TARGET, "--target-dir"])
-        .arg(&target_dir)
-        .args(guests.iter().map(|guest| format!("--package=plimsoll-{guest}")))
-        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
-    // The settings of the host's build must not affect a guest's bytes.
-    for (name, _) in env::vars_os() {
-        let text = name.to_string_lossy();
-        let prefixes =
-            ["RUSTFLAGS", "CARGO_PROFILE_", "CARGO_BUILD_", "CLIPPY_", "CARGO_INCREMENTAL"];
-        if text.ends_with("_WRAPPER") || prefixes.iter().any(|prefix| text.starts_with(prefix)) {
-            cargo.env_remove(name);
-        }
-    }
-    if !cargo.status()?.success() {
-        return Err(format!("cannot build the guests; `./dev` provides Rust with {TARGET}").into());
-    }
-    Ok(target_dir.join(TARGET).join("release"))
+    guests::build(root, &shared(out)?, guests)
 }
 
 /// A folder beside the profiles' own, so that clippy, tests and releases share one build.
