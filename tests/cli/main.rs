@@ -26,6 +26,7 @@ mod imports;
 mod input;
 mod integrations;
 mod kubernetes_versions;
+mod languages;
 mod layers;
 mod limits;
 mod manual;

@@ -1,0 +1,1 @@
+../../unique-hosts/module/values.yaml
