@@ -109,7 +109,7 @@ fn only_a_module_with_rego_has_the_interpreter() {
     let built = |source: &str| {
         shell.run(&format!("build {source} -o out.wasm")).exits(0);
         let bytes = shell.read("out.wasm");
-        (bytes.windows(7).any(|it| it == b"regorus"), bytes.len())
+        (bytes.windows(17).any(|it| it == b"internal.member_2"), bytes.len())
     };
     let (native, kyverno, rego) =
         (built("rules/unique-hosts.yaml"), built("rules/kyverno"), built("rules"));

@@ -26,9 +26,9 @@ pub(crate) struct Request<'a> {
     /// The resource as the client sent it.
     pub(crate) original: Target<'a>,
     pub(crate) point: EnforcementPoint,
-    /// The object and the whole request as Rego's values. They end with the call's memory, so
-    /// freeing them would only take time.
-    pub(crate) for_rego: ManuallyDrop<[OnceCell<plimsoll_rego::Value>; 2]>,
+    /// What the policies in Rego share. It ends with the call's memory, so freeing it would only
+    /// take time.
+    pub(crate) for_rego: ManuallyDrop<crate::rego::Shared<'a>>,
     facts: &'a Facts,
     namespace: OnceCell<Result<Value<'a>, Missing>>,
     time: OnceCell<Result<Option<i64>, Missing>>,

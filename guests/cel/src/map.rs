@@ -90,7 +90,7 @@ impl<'a> Map<'a> {
     }
 
     /// The entries, in no particular order.
-    pub(crate) fn entries(&self) -> &'a [Entry<'a>] {
+    pub fn entries(&self) -> &'a [Entry<'a>] {
         self.0
     }
 

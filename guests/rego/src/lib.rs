@@ -1,24 +1,41 @@
-//! Rego as OPA 1.17 has it, on the interpreter regorus.
+//! Rego as OPA 1.17 has it.
 //!
-//! Where the two differ, OPA is right. So this crate replaces built-in functions, adds missing ones,
-//! rewrites what regorus would evaluate differently, and refuses at load what OPA refuses when it compiles.
+//! At load, compile modules to a [`Program`]. For each call, make an [`Arena`], put the input in it,
+//! and ask an [`Evaluation`] for the values of rules.
+//!
+//! ```
+//! use plimsoll_rego::{Arena, Evaluation, File, Program, Value};
+//!
+//! let text = "package main\ngreeting := concat(\" \", [\"hello\", input.name])";
+//! let program = Program::compile(&[File { name: "main.rego", text, version: None }]).unwrap();
+//!
+//! let arena = Arena::new();
+//! let input = Value::record(&arena, [("name", "web".into())]);
+//! let mut evaluation = Evaluation::new(&program, &arena, input, Value::EMPTY);
+//! assert_eq!(evaluation.value(&program.outline().rules()[0], None), Ok(Some("hello web".into())));
+//! ```
+//!
+//! Compiling leaks the code and its constants, since a module's programs live as long as it does.
 
 mod builtins;
-mod lexical;
+mod code;
+mod compile;
+mod eval;
 mod outline;
-mod parse;
 mod problem;
-mod rewrite;
 mod syntax;
+mod value;
 
-use std::cell::RefCell;
+/// Holds every value of one call, and frees them all at once.
+pub use bumpalo::Bump as Arena;
+use bumpalo::collections::Vec as List;
 
-use regorus::Engine;
-pub use regorus::Value;
-
+use self::{builtins::Patterns, code::Node, problem::Source};
 pub use self::{
+    eval::Evaluation,
     outline::{Outline, Reference, RuleName, Uses},
     problem::{Place, Problem},
+    value::{Entry, Value},
 };
 
 /// A version of the language.
@@ -33,7 +50,7 @@ pub enum Version {
 /// A module of Rego.
 #[derive(Clone, Copy, Debug)]
 pub struct File<'a> {
-    /// Its name in the errors of an evaluation. No two files may share one.
+    /// Its name in the errors of an evaluation.
     pub name: &'a str,
     /// Its text.
     pub text: &'a str,
@@ -43,38 +60,25 @@ pub struct File<'a> {
 
 /// Modules that are compiled together.
 pub struct Program {
-    engine: RefCell<Engine>,
+    arena: &'static Arena,
+    nodes: Vec<Node>,
+    patterns: Patterns,
     outline: Outline,
 }
 
 impl Program {
-    /// Compiles `files`.
+    /// Compiles `files`. It fails where OPA's compiler does, except for types and recursion.
     pub fn compile(files: &[File<'_>]) -> Result<Self, Vec<Problem>> {
-        let parsed = files
-            .iter()
-            .enumerate()
-            .map(|(index, file)| parse::parse(file).map_err(|it| it.in_file(index)));
-        let (modules, texts): (Vec<_>, Vec<_>) = all(parsed)?.into_iter().unzip();
-        let outline = Outline::of(&modules)?;
-
-        let mut engine = parse::new_engine();
-        builtins::register(&mut engine);
-        // Only lines are the same in the rewritten text.
-        let problem = |error: String| Problem::read(&error, files).without_column();
-        all(modules.iter().zip(&texts).enumerate().map(|(index, (module, text))| {
-            let package = syntax::names(&module.package.refr);
-            let siblings = modules.iter().filter(|it| syntax::names(&it.package.refr) == package);
-            let siblings = siblings
-                .flat_map(|it| &it.policy)
-                .filter_map(|it| Some(syntax::reference(syntax::head(it).0)?.0));
-            let rewritten = rewrite::rewrite(module, &siblings.collect(), text)
-                .map_err(|it| it.in_file(index))?;
-            engine
-                .add_policy(files[index].name.into(), rewritten)
-                .map_err(|error| problem(error.to_string()))
-        }))?;
-        analyse(&mut engine).map_err(|error| vec![problem(error)])?;
-        Ok(Self { engine: engine.into(), outline })
+        let arena = &*Box::leak(Box::<Arena>::default());
+        let (mut modules, mut problems) = (Vec::new(), Vec::new());
+        for (index, file) in files.iter().enumerate() {
+            let source = Source::new(index, arena.alloc_str(file.name), arena.alloc_str(file.text));
+            match syntax::parse(arena, &source, file.version) {
+                Ok(module) => modules.push((source, module)),
+                Err(problem) => problems.push(problem),
+            }
+        }
+        if problems.is_empty() { compile::compile(arena, &modules) } else { Err(problems) }
     }
 
     /// Its packages and rules, and what they use.
@@ -82,25 +86,12 @@ impl Program {
         &self.outline
     }
 
-    /// Replaces what is under `data`. The modules are then analysed again, which takes time.
-    pub fn set_data(&self, data: Value) -> Result<(), String> {
-        let mut engine = self.engine.borrow_mut();
-        engine.clear_data();
-        engine.add_data(data).map_err(|error| error.to_string())
-    }
-
-    /// Does that analysis now, so that the next evaluation need not.
-    pub fn prepare(&self) {
-        // An evaluation would give the same error.
-        let _ = analyse(&mut self.engine.borrow_mut());
-    }
-
-    /// The value of `rule`, which may be [`Value::Undefined`]. `now` is in seconds since 1970.
-    pub fn eval(&self, rule: &RuleName, input: &Value, now: Option<i64>) -> Result<Value, String> {
-        builtins::set_time(now);
-        let mut engine = self.engine.borrow_mut();
-        engine.set_input(input.clone());
-        engine.eval_rule(rule.path.clone()).map_err(|error| problem::one_line(&error.to_string()))
+    /// A value that many evaluations will get, as input or as data. If the program computes regular
+    /// expressions, the strings in it are compiled now, so that no call has to.
+    pub fn constant(&self, json: &serde_json::Value) -> Value<'static> {
+        let value = Value::from_json(self.arena, json);
+        self.patterns.expect_among(value);
+        value
     }
 }
 
@@ -108,16 +99,4 @@ impl std::fmt::Debug for Program {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         self.outline.fmt(f)
     }
-}
-
-fn analyse(engine: &mut Engine) -> Result<(), String> {
-    engine.eval_query("true".into(), false).map(drop).map_err(|error| error.to_string())
-}
-
-/// All the values, or else all the problems.
-fn all<T>(results: impl Iterator<Item = Result<T, Problem>>) -> Result<Vec<T>, Vec<Problem>> {
-    let mut problems = Vec::new();
-    let values =
-        results.filter_map(|it| it.map_err(|problem| problems.push(problem)).ok()).collect();
-    if problems.is_empty() { Ok(values) } else { Err(problems) }
 }

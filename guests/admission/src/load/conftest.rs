@@ -1,6 +1,6 @@
 //! Reading `.rego` files as conftest does. Each rule that denies or warns is a policy.
 
-use std::{collections::BTreeSet, rc::Rc};
+use std::collections::BTreeSet;
 
 use plimsoll_rego::{File, Place, Program, RuleName, Uses};
 use plimsoll_sdk::{
@@ -38,7 +38,7 @@ pub(super) fn read(source: &Source, objects: &Objects<'_>, settings: &Reader<'_>
         Position::new(modules.get(at.file).map_or("", |it| it.name), at.line, at.column)
     };
     let program = match Program::compile(&modules) {
-        Ok(program) => Rc::new(program),
+        Ok(program) => &*Box::leak(Box::new(program)),
         Err(problems) => {
             for it in problems {
                 settings.report(Diagnostic {
@@ -50,9 +50,9 @@ pub(super) fn read(source: &Source, objects: &Objects<'_>, settings: &Reader<'_>
             return Vec::new();
         }
     };
-    let loader = Loader { program: &program, settings: &settings, locate: &locate };
+    let loader = Loader { program, settings: &settings, locate: &locate };
     let packages = loader.packages();
-    loader.load_data(objects, packages.iter().map(|(_, uses)| uses));
+    let data = program.constant(&loader.data(objects, packages.iter().map(|(_, uses)| uses)));
 
     let rules = Some(settings.get("resourceRules")).filter(Reader::is_set);
     let rules = rules
@@ -75,7 +75,8 @@ pub(super) fn read(source: &Source, objects: &Objects<'_>, settings: &Reader<'_>
             let actions = Vec::from_iter((prefix == "warn").then_some(Action::Warn));
             policy.bindings = vec![Binding::unnamed(&policy.source, actions)];
             policy.rego = Some(Box::new(ConftestRule {
-                program: program.clone(),
+                program,
+                data,
                 rule: rule.clone(),
                 check: Check { source: Some(policy.source.clone()), summary: rule.name.clone() },
                 exception: exception.map(|it| (it.clone(), suffix.into())),
@@ -155,8 +156,8 @@ impl Loader<'_, '_> {
         packages
     }
 
-    /// Puts under `data` what the packages read of the source's other documents and of the settings.
-    fn load_data<'u>(&self, objects: &Objects<'_>, uses: impl Iterator<Item = &'u Uses>) {
+    /// `data`: what the packages read of the source's other documents and of the settings.
+    fn data<'u>(&self, objects: &Objects<'_>, uses: impl Iterator<Item = &'u Uses>) -> Value {
         let outline = self.program.outline();
         let references = Vec::from_iter(uses.flat_map(|it| &it.data));
         let is_read =
@@ -181,12 +182,7 @@ impl Loader<'_, '_> {
             let warning = warning.at((self.locate)(reference.place)).with_help(help);
             self.settings.diagnostics.warnings.borrow_mut().push(warning);
         }
-        if !data.is_empty()
-            && let Err(problem) = self.program.set_data(Value::from(data).into())
-        {
-            self.settings.report(Diagnostic::new(format!("the data cannot be loaded: {problem}")));
-        }
-        self.program.prepare();
+        data.into()
     }
 }
 

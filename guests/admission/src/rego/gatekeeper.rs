@@ -1,19 +1,16 @@
 //! Evaluates a ConstraintTemplate's Rego as Gatekeeper does, with the inventory from facts.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    rc::Rc,
-};
+use std::rc::Rc;
 
-use plimsoll_cel::Value;
-use plimsoll_rego::{Program, RuleName, Value as Rego};
+use plimsoll_cel::{Arena, Value};
+use plimsoll_rego::{Evaluation, Program, RuleName, Value as Rego};
 use plimsoll_sdk::{
     Missing,
     admission::{Check, EnforcementPoint},
     contract::{admission::NAMESPACE_OMITTED, facts::Query, selector::LabelSelector},
 };
 
-use super::{RegoCheck, RuleResult, convert, elements, object, time};
+use super::{RegoCheck, RuleResult, convert, elements, time};
 use crate::{
     constraint,
     request::{Request, metadata_of, text_of},
@@ -21,7 +18,7 @@ use crate::{
 
 #[derive(Debug)]
 pub(crate) struct RegoTemplate {
-    pub(crate) program: Program,
+    pub(crate) program: &'static Program,
     pub(crate) rule: RuleName,
     pub(crate) check: Check,
     /// The kinds in `data.inventory`. Each has its API versions, of which the first that is served
@@ -36,7 +33,7 @@ pub(crate) struct RegoTemplate {
 #[derive(Debug)]
 pub(crate) struct RegoConstraint {
     pub(crate) template: Rc<RegoTemplate>,
-    pub(crate) parameters: Rego,
+    pub(crate) parameters: Rego<'static>,
 }
 
 impl RegoCheck for RegoConstraint {
@@ -50,50 +47,43 @@ impl RegoCheck for RegoConstraint {
         let now = time(request, template.needs_time);
         let review = template.review(request);
         let (data, now, review) = (template.data(request)?, now?, review?);
-        let input = record([("parameters", self.parameters.clone()), ("review", review)]);
-        let found = data.map_or(Ok(()), |data| template.program.set_data(data));
-        let found = found.and_then(|()| template.program.eval(&template.rule, &input, now));
-        Ok(found
-            .and_then(|found| messages(&found))
-            .map_or_else(RuleResult::Error, RuleResult::Messages))
+        let input =
+            Rego::record(request.arena, [("parameters", self.parameters), ("review", review)]);
+        let found = Evaluation::new(template.program, request.arena, input, data)
+            .value(&template.rule, now);
+        Ok(found.and_then(messages).map_or_else(RuleResult::Error, RuleResult::Messages))
     }
-}
-
-fn record<const N: usize>(fields: [(&str, Rego); N]) -> Rego {
-    BTreeMap::from(fields.map(|(key, value)| (Rego::from(key), value))).into()
 }
 
 /// Results that have the same message and the same details count once.
-fn messages(violations: &Rego) -> Result<Vec<String>, String> {
-    let stated = elements(violations).into_iter().filter(|it| it["msg"] != Rego::Undefined);
-    let distinct = BTreeSet::from_iter(stated.map(|it| (&it["msg"], &it["details"])));
-    let text = |(message, _): (&Rego, _)| message.as_string().map(|it| it.to_string());
-    distinct
-        .into_iter()
-        .map(text)
-        .collect::<Result<_, _>>()
-        .or(Err("the `msg` of a violation must be a string".into()))
+fn messages(violations: Option<Rego<'_>>) -> Result<Vec<String>, String> {
+    let stated =
+        elements(violations).iter().filter_map(|it| Some((it.field("msg")?, it.field("details"))));
+    let mut distinct = Vec::from_iter(stated);
+    distinct.sort_unstable();
+    distinct.dedup();
+    let texts = distinct.into_iter().map(|(message, _)| message.text().map(String::from));
+    texts.collect::<Option<_>>().ok_or_else(|| "the `msg` of a violation must be a string".into())
 }
 
 impl RegoTemplate {
-    fn review(&self, request: &Request<'_>) -> Result<Rego, Missing> {
-        let mut review = request.for_rego[1].get_or_init(|| review(request)).clone();
-        if self.needs_namespace
-            && let Ok(fields) = review.as_object_mut()
-        {
-            let query =
-                request.target.is_namespaced().then(|| Query::namespace(request.target.namespace));
-            let found = query.map(|query| request.fact(&query)).transpose()?.flatten();
-            fields.insert(
-                "namespaceObject".into(),
-                convert(request.arena, found.unwrap_or(Value::Null)),
-            );
+    fn review<'a>(&self, request: &Request<'a>) -> Result<Rego<'a>, Missing> {
+        let review = *request.for_rego.review.get_or_init(|| review(request));
+        if !self.needs_namespace {
+            return Ok(review);
         }
-        Ok(review)
+        let query =
+            request.target.is_namespaced().then(|| Query::namespace(request.target.namespace));
+        let found = query.map(|query| request.fact(&query)).transpose()?.flatten();
+        let namespace = convert(request.arena, &found.unwrap_or(Value::Null));
+        Ok(review.with(request.arena, &["namespaceObject".into()], namespace))
     }
 
-    /// What is under `data`, if the template reads the inventory.
-    fn data(&self, request: &Request<'_>) -> Result<Option<Rego>, Missing> {
+    /// What is under `data`.
+    fn data<'a>(&self, request: &Request<'a>) -> Result<Rego<'a>, Missing> {
+        if self.inventory.is_empty() {
+            return Ok(Rego::EMPTY);
+        }
         let list = |kind: &String, api_version: &String| {
             let (api_version, kind) = (api_version.clone(), kind.clone());
             request.fact(&Query::List {
@@ -107,7 +97,7 @@ impl RegoTemplate {
             versions.iter().find_map(|version| list(kind, version).transpose()).transpose()
         };
         let lists = Vec::from_iter(self.inventory.iter().map(first_served));
-        let mut data = Rego::new_object();
+        let mut leaves = Vec::new();
         for found in lists {
             let Some(Value::List(objects)) = found? else { continue };
             for &object in objects {
@@ -121,39 +111,47 @@ impl RegoTemplate {
                     }
                     _ => &["inventory", "namespace", namespace, api_version, kind, name],
                 };
-                insert(&mut data, path, convert(request.arena, object));
+                leaves.push((
+                    &*request.arena.alloc_slice_copy(path),
+                    convert(request.arena, &object),
+                ));
             }
         }
-        Ok((!self.inventory.is_empty()).then_some(data))
+        leaves.sort_by_key(|leaf| leaf.0);
+        Ok(tree(request.arena, &leaves, 0))
     }
 }
 
-fn insert(tree: &mut Rego, path: &[&str], leaf: Rego) {
-    match (path, tree.as_object_mut()) {
-        ([key, rest @ ..], Ok(fields)) => {
-            insert(fields.get_or_insert_with((*key).into(), Rego::new_object), rest, leaf)
+/// The object that has each of `leaves` at its path. They are sorted, and alike up to `level`.
+fn tree<'a>(arena: &'a Arena, leaves: &[(&[&'a str], Rego<'a>)], level: usize) -> Rego<'a> {
+    match leaves.last() {
+        Some(&(path, leaf)) if path.len() == level => leaf,
+        _ => {
+            let groups = leaves.chunk_by(|a, b| a.0[level] == b.0[level]);
+            Rego::object(
+                arena,
+                groups.map(|it| (it[0].0[level].into(), tree(arena, it, level + 1))),
+            )
         }
-        _ => *tree = leaf,
     }
 }
 
 /// `input.review`. Gatekeeper's audit knows no operation and no user.
-fn review(request: &Request<'_>) -> Rego {
+fn review<'a>(request: &Request<'a>) -> Rego<'a> {
     let Value::Map(fields) = request.value else { return Rego::Null };
-    let is_audit = request.point == EnforcementPoint::Audit;
-    let mut review = BTreeMap::from([
-        ("object".into(), object(request).clone()),
-        ("oldObject".into(), Rego::Null),
-    ]);
-    for (key, value) in fields.sorted(request.arena) {
+    let (arena, is_audit) = (request.arena, request.point == EnforcementPoint::Audit);
+    let mut review = Vec::with_capacity(fields.len() + 2);
+    review.push(("oldObject".into(), Rego::Null));
+    for (key, value) in fields.entries() {
         let value = match key.as_str().unwrap_or_default() {
             "object" | EnforcementPoint::FIELD | NAMESPACE_OMITTED => continue,
             "namespace" if request.target.is_namespace() => continue,
             "operation" if is_audit => "".into(),
-            "userInfo" if is_audit => Rego::new_object(),
-            _ => convert(request.arena, *value),
+            "userInfo" if is_audit => Rego::EMPTY,
+            _ => convert(arena, value),
         };
-        review.insert(convert(request.arena, *key), value);
+        review.push((convert(arena, key), value));
     }
-    review.into()
+    review.push(("object".into(), convert(arena, &request.current_object())));
+    Rego::object_of(arena.alloc_slice_copy(&review))
 }

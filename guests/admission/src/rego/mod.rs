@@ -3,10 +3,13 @@
 pub(crate) mod conftest;
 pub(crate) mod gatekeeper;
 
-use std::{collections::BTreeMap, fmt::Debug};
+use std::{
+    cell::{OnceCell, RefCell},
+    fmt::Debug,
+};
 
 use plimsoll_cel::{Arena, Value};
-use plimsoll_rego::Value as Rego;
+use plimsoll_rego::{Evaluation, Value as Rego};
 use plimsoll_sdk::{Missing, admission::Check};
 
 use crate::request::Request;
@@ -26,38 +29,42 @@ pub(crate) enum RuleResult {
     Error(String),
 }
 
-/// Converts a value that was read from JSON.
-fn convert<'a>(arena: &'a Arena, value: Value<'a>) -> Rego {
-    match value {
+/// What is made once for a request, however many policies in Rego it meets.
+#[derive(Default)]
+pub(crate) struct Shared<'a> {
+    /// Gatekeeper's `input.review`.
+    review: OnceCell<Rego<'a>>,
+    /// conftest's rules are one program, so a rule that several of them use runs once.
+    conftest: RefCell<Option<Evaluation<'a>>>,
+}
+
+/// Converts a value that was read from JSON. Its strings stay where they are.
+#[inline]
+fn convert<'a>(arena: &'a Arena, value: &Value<'a>) -> Rego<'a> {
+    if let Value::Str(text) = value { Rego::Str(text) } else { convert_other(arena, value) }
+}
+
+fn convert_other<'a>(arena: &'a Arena, value: &Value<'a>) -> Rego<'a> {
+    match *value {
         Value::Bool(flag) => flag.into(),
         Value::Int(number) => number.into(),
-        Value::Uint(number) => number.into(),
-        Value::Double(number) => number.into(),
-        Value::Str(text) => text.into(),
-        Value::List(items) => Vec::from_iter(items.iter().map(|it| convert(arena, *it))).into(),
+        Value::Uint(number) => Rego::whole(arena, number.into()),
+        Value::Double(number) => Rego::float(arena, number).unwrap_or(Rego::Null),
+        Value::List(items) => {
+            Rego::Array(arena.alloc_slice_fill_iter(items.iter().map(|it| convert(arena, it))))
+        }
         Value::Map(map) => {
-            let entries = map
-                .sorted(arena)
-                .iter()
-                .map(|(key, it)| (convert(arena, *key), convert(arena, *it)));
-            BTreeMap::from_iter(entries).into()
+            let entries =
+                map.entries().iter().map(|it| (convert(arena, &it.0), convert(arena, &it.1)));
+            Rego::object_of(arena.alloc_slice_fill_iter(entries))
         }
         _ => Rego::Null,
     }
 }
 
-/// The new object, or the old one for a deletion.
-fn object<'r>(request: &'r Request<'_>) -> &'r Rego {
-    request.for_rego[0].get_or_init(|| convert(request.arena, request.current_object()))
-}
-
 /// The elements of a set or an array. Any other value has none.
-fn elements(value: &Rego) -> Vec<&Rego> {
-    match value {
-        Rego::Set(items) => items.iter_sorted().collect(),
-        Rego::Array(items) => items.iter().collect(),
-        _ => Vec::new(),
-    }
+fn elements<'a>(value: Option<Rego<'a>>) -> &'a [Rego<'a>] {
+    value.and_then(|it| it.items()).unwrap_or_default()
 }
 
 /// The time, if the rule wants it.

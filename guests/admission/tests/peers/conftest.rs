@@ -43,6 +43,13 @@ fn data_comes_from_the_source_and_the_settings_and_its_absence_is_reported() {
 }
 
 #[test]
+fn a_number_finds_the_key_that_spells_it_in_the_data() {
+    let rule = ("a.rego", "package main\ndeny contains data.ports[79 + 1]");
+    let (module, _) = try_load(&[rule, ("data/x.yaml", "ports: {80: http}")], json!({})).unwrap();
+    assert_eq!(verdict(&module, &create(&pod()), &[]), ["deny http"]);
+}
+
+#[test]
 fn what_conftest_would_fail_on_is_never_allowed() {
     let (module, _) =
         try_load(&[("a.rego", "package main\nwarn contains {\"text\": 1}")], json!({})).unwrap();

@@ -1,32 +1,26 @@
 //! OPA's glob patterns, in which `*` stops at delimiters that the caller chooses.
 
-use plimsoll_goregex::Regex;
-use regorus::Value;
-
 use super::{
     Builtin,
     patterns::{escaped, letter},
-    string,
 };
+use crate::Value;
 
 pub(super) const BUILTINS: &[Builtin] = &[
-    ("glob.match", 3, |a| {
-        let delimiters = match &a[1] {
-            Value::Null => Vec::new(),
-            Value::Array(items) if items.is_empty() => vec!['.'],
-            list => list.as_array().ok()?.iter().map(letter).collect::<Option<_>>()?,
-        };
-        let pattern = to_regex(string(&a[0])?, &delimiters)?;
-        Some(Regex::cached(&pattern).ok()?.is_match(string(&a[2])?).into())
-    }),
-    ("glob.quote_meta", 1, |a| {
+    ("glob.match", 3, |c, a| c.patterns.is_match(&to_regex(a[0].text()?, a[1])?, a[2].text()?)),
+    ("glob.quote_meta", 1, |c, a| {
         let quoted = |it| "*?\\[]{}".contains(it).then_some('\\').into_iter().chain([it]);
-        Some(String::from_iter(string(&a[0])?.chars().flat_map(quoted)).into())
+        Some(c.string(String::from_iter(a[0].text()?.chars().flat_map(quoted))))
     }),
 ];
 
-fn to_regex(glob: &str, delimiters: &[char]) -> Option<String> {
-    let other = match delimiters {
+pub(super) fn to_regex(glob: &str, delimiters: Value<'_>) -> Option<String> {
+    let delimiters = match delimiters {
+        Value::Null => Vec::new(),
+        Value::Array([]) => vec!['.'],
+        list => list.as_array()?.iter().map(letter).collect::<Option<_>>()?,
+    };
+    let other = match delimiters[..] {
         [] => ".".into(),
         _ => format!("[^{}]", String::from_iter(delimiters.iter().copied().map(escaped))),
     };

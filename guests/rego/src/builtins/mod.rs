@@ -1,22 +1,35 @@
-//! The built-in functions that regorus lacks here, or has with other results than OPA.
+//! The built-in functions.
 
 mod collections;
 mod encoding;
 mod glob;
+mod graphs;
 mod net;
 mod numbers;
 mod objects;
-pub(crate) mod operators;
+mod operators;
+mod patch;
 mod patterns;
+mod sprintf;
 mod text;
 mod time;
 
-use regorus::{Engine, Value, unstable::BUILTINS};
+pub(crate) use self::patterns::Patterns;
+use crate::{Arena, Value};
 
-pub(crate) use self::time::set_time;
+/// A function's name, its number of arguments, and its code, which gets at least that many. As in
+/// OPA, a call that fails is undefined.
+pub(crate) type Builtin = (&'static str, u8, for<'a> fn(&Context<'a>, &[Value<'a>]) -> Outcome<'a>);
 
-/// A function's name, its number of arguments, and its code. As in OPA, a call that fails is undefined.
-type Builtin = (&'static str, u8, fn(&[Value]) -> Option<Value>);
+type Outcome<'a> = Option<Value<'a>>;
+
+/// What a function has besides its arguments.
+pub(crate) struct Context<'a> {
+    pub(crate) arena: &'a Arena,
+    pub(crate) patterns: &'a Patterns,
+    /// In seconds since 1970.
+    pub(crate) now: Option<i64>,
+}
 
 const OUTSIDE: &str = "a module is sealed and cannot reach a service; keep the data in the source or in an object of the cluster";
 const RANDOM: &str = "a module has no randomness, so that a decision can be replayed; derive the value from the input";
@@ -50,34 +63,23 @@ const UNAVAILABLE: [(&str, &str); 23] = [
     ("uuid.rfc4122", RANDOM),
 ];
 
-fn all() -> impl Iterator<Item = &'static Builtin> {
+pub(crate) fn find(name: &str) -> Option<&'static Builtin> {
     let tables = [
+        operators::BUILTINS,
         collections::BUILTINS,
+        text::BUILTINS,
+        sprintf::BUILTINS,
+        objects::BUILTINS,
+        patterns::BUILTINS,
+        numbers::BUILTINS,
         encoding::BUILTINS,
         glob::BUILTINS,
+        graphs::BUILTINS,
         net::BUILTINS,
-        numbers::BUILTINS,
-        objects::BUILTINS,
-        operators::BUILTINS,
-        patterns::BUILTINS,
-        text::BUILTINS,
+        patch::BUILTINS,
         time::BUILTINS,
     ];
-    tables.into_iter().flatten()
-}
-
-pub(crate) fn register(engine: &mut Engine) {
-    for &(name, count, run) in all() {
-        let call = move |arguments: Vec<Value>| Ok(run(&arguments).unwrap_or(Value::Undefined));
-        // This fails only for a name that is added twice.
-        let _ = engine.add_extension(name.into(), count, Box::new(call));
-    }
-}
-
-/// The number of arguments of the built-in function `name`.
-pub(crate) fn arguments(name: &str) -> Option<usize> {
-    let added = || all().find(|it| it.0 == name).map(|it| it.1);
-    BUILTINS.get(name).map(|(_, count)| *count).or_else(added).map(usize::from)
+    tables.into_iter().flatten().find(|it| it.0 == name)
 }
 
 /// The way out, if `name` is a function of OPA that cannot run here.
@@ -85,19 +87,29 @@ pub(crate) fn unavailable(name: &str) -> Option<&'static str> {
     UNAVAILABLE.iter().find(|(start, _)| name.starts_with(start)).map(|(_, help)| *help)
 }
 
-fn string(value: &Value) -> Option<&str> {
-    value.as_string().ok().map(|text| &**text)
-}
-
-/// The items of an array or a set.
-fn items(value: &Value) -> Option<Vec<&Value>> {
-    match value {
-        Value::Array(items) => Some(items.iter().collect()),
-        Value::Set(items) => Some(items.iter().collect()),
-        _ => None,
+impl<'a> Context<'a> {
+    fn string(&self, text: impl AsRef<str>) -> Value<'a> {
+        Value::string(self.arena, text.as_ref())
     }
-}
 
-fn array<T: Into<Value>>(items: impl IntoIterator<Item = T>) -> Value {
-    Vec::from_iter(items.into_iter().map(Into::into)).into()
+    /// Bytes that are not UTF-8 become U+FFFD.
+    fn lossy(&self, bytes: impl AsRef<[u8]>) -> Value<'a> {
+        self.string(String::from_utf8_lossy(bytes.as_ref()))
+    }
+
+    fn array<T: Into<Value<'a>>>(&self, items: impl IntoIterator<Item = T>) -> Value<'a> {
+        Value::array(self.arena, items.into_iter().map(Into::into))
+    }
+
+    fn set(&self, members: impl IntoIterator<Item = Value<'a>>) -> Value<'a> {
+        Value::set(self.arena, members)
+    }
+
+    fn object(&self, entries: impl IntoIterator<Item = (Value<'a>, Value<'a>)>) -> Value<'a> {
+        Value::object(self.arena, entries)
+    }
+
+    fn whole(&self, number: i128) -> Value<'a> {
+        Value::whole(self.arena, number)
+    }
 }

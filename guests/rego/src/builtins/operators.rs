@@ -1,60 +1,59 @@
-//! The functions that stand for operators and loops in a rewritten module.
+//! The functions that operators stand for, and those on types.
 
-use regorus::Value;
-
-use super::{Builtin, array};
-
-pub(crate) const PLUS: &str = "internal.plus";
-pub(crate) const MINUS: &str = "internal.minus";
-pub(crate) const TIMES: &str = "internal.times";
-pub(crate) const DIVIDE: &str = "internal.divide";
-pub(crate) const REMAINDER: &str = "internal.remainder";
-pub(crate) const AND: &str = "internal.and";
-pub(crate) const OR: &str = "internal.or";
-/// Gives its argument, if that is an array, a set or an object.
-pub(crate) const COLLECTION: &str = "internal.collection";
-/// Gives an array of each path in its argument, with the value there.
-pub(crate) const WALK: &str = "internal.walk";
+use super::{Builtin, Context, Outcome};
+use crate::{Value, value::number};
 
 pub(super) const BUILTINS: &[Builtin] = &[
-    (PLUS, 2, |a| Some(a[0].as_number().ok()?.add(a[1].as_number().ok()?).ok()?.into())),
-    (MINUS, 2, |a| match (&a[0], &a[1]) {
-        (Value::Set(one), Value::Set(other)) => Some(one.difference(other).into()),
-        (Value::Number(one), Value::Number(other)) => Some(one.sub(other).ok()?.into()),
-        _ => None,
+    ("equal", 2, |_, a| Some((a[0] == a[1]).into())),
+    ("neq", 2, |_, a| Some((a[0] != a[1]).into())),
+    ("lt", 2, |_, a| Some((a[0] < a[1]).into())),
+    ("lte", 2, |_, a| Some((a[0] <= a[1]).into())),
+    ("gt", 2, |_, a| Some((a[0] > a[1]).into())),
+    ("gte", 2, |_, a| Some((a[0] >= a[1]).into())),
+    ("plus", 2, |c, a| number::add(c.arena, a[0], a[1])),
+    ("minus", 2, |c, a| difference(c, a).or_else(|| number::subtract(c.arena, a[0], a[1]))),
+    ("mul", 2, |c, a| number::multiply(c.arena, a[0], a[1])),
+    ("div", 2, |c, a| number::divide(c.arena, a[0], a[1])),
+    ("rem", 2, |c, a| Some(c.whole(a[0].as_whole()?.checked_rem(a[1].as_whole()?)?))),
+    ("and", 2, |c, a| select(c, a[0], a[1], true)),
+    ("or", 2, |c, a| Some(c.set(a[0].as_set()?.iter().chain(a[1].as_set()?).copied()))),
+    ("set_diff", 2, difference),
+    ("internal.member_2", 2, |_, a| {
+        Some(Value::Bool(match a[1] {
+            Value::Set(_) => a[1].get(&a[0]).is_some(),
+            other => other.elements().any(|(_, value)| value == a[0]),
+        }))
     }),
-    (TIMES, 2, |a| Some(a[0].as_number().ok()?.mul(a[1].as_number().ok()?).ok()?.into())),
-    (DIVIDE, 2, |a| {
-        Some(a[0].as_number().ok()?.clone().divide(a[1].as_number().ok()?).ok()?.into())
-    }),
-    (REMAINDER, 2, |a| {
-        Some(a[0].as_number().ok()?.clone().modulo(a[1].as_number().ok()?).ok()?.into())
-    }),
-    (AND, 2, |a| Some(a[0].as_set().ok()?.intersection(a[1].as_set().ok()?).into())),
-    (OR, 2, |a| Some(a[0].as_set().ok()?.union(a[1].as_set().ok()?).into())),
-    (COLLECTION, 1, |a| {
-        matches!(a[0], Value::Array(_) | Value::Set(_) | Value::Object(_)).then(|| a[0].clone())
-    }),
-    (WALK, 1, |a| {
-        let mut found = Vec::new();
-        walk(&a[0], &mut Vec::new(), &mut found);
-        Some(found.into())
-    }),
+    ("internal.member_3", 3, |_, a| Some((a[2].get(&a[0]) == Some(&a[1])).into())),
+    ("type_name", 1, |_, a| Some(a[0].kind().1.into())),
+    ("is_null", 1, |_, a| Some(matches!(a[0], Value::Null).into())),
+    ("is_boolean", 1, |_, a| Some(matches!(a[0], Value::Bool(_)).into())),
+    ("is_number", 1, |_, a| Some(a[0].as_float().is_some().into())),
+    ("is_string", 1, |_, a| Some(a[0].text().is_some().into())),
+    ("is_array", 1, |_, a| Some(a[0].as_array().is_some().into())),
+    ("is_object", 1, |_, a| Some(a[0].entries().is_some().into())),
+    ("is_set", 1, |_, a| Some(a[0].as_set().is_some().into())),
+    ("cast_null", 1, |_, a| matches!(a[0], Value::Null).then_some(a[0])),
+    ("cast_boolean", 1, |_, a| matches!(a[0], Value::Bool(_)).then_some(a[0])),
+    ("cast_string", 1, |_, a| a[0].text().map(Value::Str)),
+    ("cast_array", 1, |_, a| a[0].items().map(Value::Array)),
+    ("cast_object", 1, |_, a| a[0].entries().map(Value::Object)),
+    ("cast_set", 1, |c, a| Some(c.set(a[0].items()?.iter().copied()))),
+    ("trace", 1, |_, a| a[0].text().and(Some(true.into()))),
 ];
 
-fn walk(value: &Value, path: &mut Vec<Value>, found: &mut Vec<Value>) {
-    found.push(array([path.clone().into(), value.clone()]));
-    let children: Vec<(Value, &Value)> = match value {
-        Value::Array(items) => {
-            items.iter().enumerate().map(|(index, it)| (index.into(), it)).collect()
-        }
-        Value::Set(items) => items.iter_sorted().map(|it| (it.clone(), it)).collect(),
-        Value::Object(fields) => fields.iter_sorted().map(|(key, it)| (key.clone(), it)).collect(),
-        _ => return,
-    };
-    for (key, child) in children {
-        path.push(key);
-        walk(child, path, found);
-        path.pop();
-    }
+fn difference<'a>(c: &Context<'a>, arguments: &[Value<'a>]) -> Outcome<'a> {
+    select(c, arguments[0], arguments[1], false)
+}
+
+/// The members of the set `one` that the set `other` has, or else those that it lacks.
+pub(super) fn select<'a>(
+    c: &Context<'a>,
+    one: Value<'a>,
+    other: Value<'a>,
+    has: bool,
+) -> Outcome<'a> {
+    let (members, others) = (one.as_set()?, other.as_set()?);
+    let kept = members.iter().filter(|it| others.binary_search(it).is_ok() == has);
+    c.array(kept.copied()).items().map(Value::Set)
 }

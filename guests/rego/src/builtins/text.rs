@@ -1,45 +1,113 @@
-//! Functions on strings, and printing values, which makes the messages that users compare.
+//! Functions on strings.
 
-use plimsoll_gotemplate::{Value as Go, format::printf};
-use regorus::Value;
+use std::slice;
 
-use super::{Builtin, array, string};
+use super::{Builtin, Context, Outcome};
+use crate::Value;
 
 pub(super) const BUILTINS: &[Builtin] = &[
-    ("sprintf", 2, |a| {
-        let operands = Vec::from_iter(a[1].as_array().ok()?.iter().map(operand));
-        go_format(string(&a[0])?, &operands).map(Value::from)
+    ("startswith", 2, |_, a| Some(a[0].text()?.starts_with(a[1].text()?).into())),
+    ("endswith", 2, |_, a| Some(a[0].text()?.ends_with(a[1].text()?).into())),
+    ("contains", 2, |_, a| Some(find(a[0].text()?, a[1].text()?).is_some().into())),
+    ("concat", 2, |c, a| {
+        let parts = a[1].items()?.iter().map(Value::text).collect::<Option<Vec<_>>>()?;
+        Some(c.string(parts.join(a[0].text()?)))
     }),
-    ("indexof", 2, |a| Some(positions(a)?.next().map_or(-1, |at| at as i64).into())),
-    ("indexof_n", 2, |a| Some(array(positions(a)?))),
-    ("substring", 3, |a| {
-        let start = usize::try_from(a[1].as_i64().ok()?).ok()?;
-        let length = usize::try_from(a[2].as_i64().ok()?).unwrap_or(usize::MAX);
-        Some(String::from_iter(string(&a[0])?.chars().skip(start).take(length)).into())
+    ("split", 2, |c, a| match (a[0].text()?, a[1].text()?) {
+        (text, "") => Some(c.array(text.split_inclusive(|_| true))),
+        (text, separator) => Some(c.array(split(text, separator))),
     }),
-    ("strings.replace_n", 2, |a| {
-        let pairs =
-            a[0].as_object().ok()?.iter_sorted().map(|(old, new)| string(old).zip(string(new)));
-        Some(replace_each(&pairs.collect::<Option<Vec<_>>>()?, string(&a[1])?).into())
+    ("replace", 3, |c, a| match (a[0].text()?, a[1].text()?, a[2].text()?) {
+        (text, "", "") => Some(text.into()),
+        // OPA puts it between the bytes of a letter too.
+        (text, "", new) => {
+            let after = text.bytes().flat_map(|byte| [byte].into_iter().chain(new.bytes()));
+            Some(c.lossy(Vec::from_iter(new.bytes().chain(after))))
+        }
+        (text, old, new) => Some(c.string(Vec::from_iter(split(text, old)).join(new))),
     }),
-    ("internal.template_string", 1, |a| {
-        let part = |part: &Value| match part {
-            Value::Set(values) if values.len() > 1 => None,
-            Value::Set(values) => Some(values.first().map_or("<undefined>".into(), plain)),
-            text => Some(plain(text)),
+    ("lower", 1, |c, a| Some(recase(c, a[0].text()?, |it| it.to_lowercase().next()))),
+    ("upper", 1, |c, a| {
+        let upper = |letter: char| Some(letter.to_uppercase()).filter(|it| it.len() == 1)?.next();
+        Some(recase(c, a[0].text()?, upper))
+    }),
+    ("indexof", 2, |_, a| Some(positions(a)?.next().map_or(Value::Int(-1), Value::from))),
+    ("indexof_n", 2, |c, a| Some(c.array(positions(a)?))),
+    ("substring", 3, |_, a| {
+        let offset = |text: &str, count: i64| {
+            let found = usize::try_from(count).ok().and_then(|it| text.char_indices().nth(it));
+            found.map_or(text.len(), |(at, _)| at)
         };
-        a[0].as_array().ok()?.iter().map(part).collect::<Option<String>>().map(Value::from)
+        let text = a[0].text()?;
+        let rest = &text[offset(text, a[1].int().filter(|start| *start >= 0)?)..];
+        Some(rest[..offset(rest, a[2].int()?)].into())
+    }),
+    ("trim", 2, |_, a| Some(a[0].text()?.trim_matches(among(a[1].text()?)).into())),
+    ("trim_left", 2, |_, a| Some(a[0].text()?.trim_start_matches(among(a[1].text()?)).into())),
+    ("trim_right", 2, |_, a| Some(a[0].text()?.trim_end_matches(among(a[1].text()?)).into())),
+    ("trim_prefix", 2, |_, a| {
+        Some(a[0].text()?.strip_prefix(a[1].text()?).map_or(a[0], Value::Str))
+    }),
+    ("trim_suffix", 2, |_, a| {
+        Some(a[0].text()?.strip_suffix(a[1].text()?).map_or(a[0], Value::Str))
+    }),
+    ("trim_space", 1, |_, a| Some(a[0].text()?.trim().into())),
+    ("strings.any_prefix_match", 2, |_, a| any_pair(a, |text, part| text.starts_with(part))),
+    ("strings.any_suffix_match", 2, |_, a| any_pair(a, |text, part| text.ends_with(part))),
+    ("strings.count", 2, |_, a| Some(a[0].text()?.matches(a[1].text()?).count().into())),
+    ("strings.reverse", 1, |c, a| Some(c.string(String::from_iter(a[0].text()?.chars().rev())))),
+    ("strings.replace_n", 2, |c, a| {
+        let pairs = a[0].entries()?.iter().map(|(old, new)| old.text().zip(new.text()));
+        Some(c.string(replace_each(&pairs.collect::<Option<Vec<_>>>()?, a[1].text()?)))
     }),
 ];
 
+/// `text.find(part)`, without preparing a search where the text is too short to repay that.
+fn find(text: &str, part: &str) -> Option<usize> {
+    let (bytes, wanted) = (text.as_bytes(), part.as_bytes());
+    match wanted.first() {
+        Some(first) if wanted.len() == 1 || bytes.len() <= 64 => {
+            bytes.windows(wanted.len()).position(|it| it[0] == *first && it == wanted)
+        }
+        _ => text.find(part),
+    }
+}
+
+/// `separator` is not empty.
+fn split<'t>(text: &'t str, separator: &str) -> impl Iterator<Item = &'t str> {
+    let mut rest = Some(text);
+    std::iter::from_fn(move || {
+        let text = rest?;
+        let end = find(text, separator);
+        rest = end.map(|at| &text[at + separator.len()..]);
+        Some(&text[..end.unwrap_or(text.len())])
+    })
+}
+
+/// Go changes each letter by itself, and into one letter.
+fn recase<'a>(c: &Context<'a>, text: &str, change: impl Fn(char) -> Option<char>) -> Value<'a> {
+    c.string(String::from_iter(text.chars().map(|letter| change(letter).unwrap_or(letter))))
+}
+
+fn among(letters: &str) -> impl Fn(char) -> bool {
+    move |letter| letters.contains(letter)
+}
+
+/// Each argument is a string, or an array or a set of strings.
+fn any_pair<'a>(arguments: &[Value<'a>], holds: fn(&str, &str) -> bool) -> Outcome<'a> {
+    let [texts, parts] = [&arguments[0], &arguments[1]].map(|argument| {
+        let all = argument.items().unwrap_or(slice::from_ref(argument));
+        all.iter().all(|it| it.text().is_some()).then(|| all.iter().filter_map(Value::text))
+    });
+    let (mut texts, parts) = (texts?, parts?);
+    Some(texts.any(|text| parts.clone().any(|part| holds(text, part))).into())
+}
+
 /// Where the second argument is in the first, in characters. The places may overlap.
-fn positions(arguments: &[Value]) -> Option<impl Iterator<Item = usize>> {
-    let (text, part) = (string(&arguments[0])?, string(&arguments[1]).filter(|it| !it.is_empty())?);
-    Some(
-        text.char_indices()
-            .enumerate()
-            .filter_map(move |(index, (at, _))| text[at..].starts_with(part).then_some(index)),
-    )
+fn positions(arguments: &[Value<'_>]) -> Option<impl Iterator<Item = usize>> {
+    let (text, part) = (arguments[0].text()?, arguments[1].text().filter(|it| !it.is_empty())?);
+    let starts = text.char_indices().enumerate();
+    Some(starts.filter_map(move |(index, (at, _))| text[at..].starts_with(part).then_some(index)))
 }
 
 /// Reads `rest` once, so that no replacement is replaced again.
@@ -53,42 +121,4 @@ fn replace_each(pairs: &[(&str, &str)], mut rest: &str) -> String {
         rest = &rest[old.len()..];
     }
     replaced
-}
-
-fn go_format(format: &str, operands: &[Go]) -> Option<String> {
-    Some(String::from_utf8_lossy(&printf(format.as_bytes(), operands).ok()?).into_owned())
-}
-
-/// OPA gives Go's `Sprintf` numbers and strings as they are, and all else as its text in Rego.
-fn operand(value: &Value) -> Go {
-    match value {
-        Value::Number(number) => match (number.as_i64(), number.as_f64()) {
-            (Some(whole), _) => Go::int(whole),
-            (None, Some(fraction)) if !number.is_integer() => Go::Float(fraction),
-            _ => number.format_decimal().into(),
-        },
-        other => plain(other).into(),
-    }
-}
-
-fn plain(value: &Value) -> String {
-    string(value).map_or_else(|| term(value), String::from)
-}
-
-/// A value as it is written in Rego.
-fn term(value: &Value) -> String {
-    let joined = |parts: &mut dyn Iterator<Item = String>| Vec::from_iter(parts).join(", ");
-    match value {
-        Value::Null | Value::Undefined => "null".into(),
-        Value::Bool(flag) => flag.to_string(),
-        Value::Number(number) => number.format_decimal(),
-        Value::String(text) => go_format("%q", &[(**text).into()]).unwrap_or_default(),
-        Value::Array(items) => format!("[{}]", joined(&mut items.iter().map(term))),
-        Value::Set(items) if items.is_empty() => "set()".into(),
-        Value::Set(items) => format!("{{{}}}", joined(&mut items.iter_sorted().map(term))),
-        Value::Object(fields) => {
-            let field = |(key, value)| format!("{}: {}", term(key), term(value));
-            format!("{{{}}}", joined(&mut fields.iter_sorted().map(field)))
-        }
-    }
 }

@@ -1,16 +1,14 @@
 //! Times, which Rego holds as nanoseconds since 1970.
 
-use std::cell::Cell;
-
 use jiff::{
     Span, Timestamp, ZonedDateTime,
     civil::{Date, DateTime},
     tz::TimeZone,
 };
 use plimsoll_gotime::layout;
-use regorus::Value;
 
-use super::{Builtin, array, string};
+use super::{Builtin, Context, Outcome};
+use crate::Value;
 
 const RFC_3339: &str = "2006-01-02T15:04:05.999999999Z07:00";
 /// The layouts that a policy may name.
@@ -27,32 +25,23 @@ const LAYOUTS: [(&str, &str); 10] = [
     ("RFC3339Nano", RFC_3339),
 ];
 
-thread_local! {
-    static NOW: Cell<Option<i64>> = const { Cell::new(None) };
-}
-
-/// Sets the result of `time.now_ns`, in seconds.
-pub(crate) fn set_time(now: Option<i64>) {
-    NOW.set(now);
-}
-
 pub(super) const BUILTINS: &[Builtin] = &[
-    ("time.now_ns", 0, |_| Some(NOW.get()?.checked_mul(1_000_000_000)?.into())),
-    ("time.parse_duration_ns", 1, |a| duration(string(&a[0])?).map(Value::from)),
-    ("time.parse_rfc3339_ns", 1, |a| nanoseconds(layout::parse(RFC_3339, string(&a[0])?)?.0)),
-    ("time.parse_ns", 2, |a| nanoseconds(layout::parse(named(string(&a[0])?), string(&a[1])?)?.0)),
-    ("time.date", 1, |a| Some(array(fields(read(&a[0])?.datetime())[..3].to_vec()))),
-    ("time.clock", 1, |a| Some(array(fields(read(&a[0])?.datetime())[3..].to_vec()))),
-    ("time.weekday", 1, |a| Some(layout::format(&read(&a[0])?, "Monday").into())),
-    ("time.format", 1, |a| {
-        let given = a[0].as_array().ok().and_then(|parts| parts.get(2));
-        let given = given.map_or(Some(""), string)?;
+    ("time.now_ns", 0, |c, _| Some(c.now?.checked_mul(1_000_000_000)?.into())),
+    ("time.parse_duration_ns", 1, |_, a| duration(a[0].text()?).map(Value::from)),
+    ("time.parse_rfc3339_ns", 1, |_, a| nanoseconds(layout::parse(RFC_3339, a[0].text()?)?.0)),
+    ("time.parse_ns", 2, |_, a| nanoseconds(layout::parse(named(a[0].text()?), a[1].text()?)?.0)),
+    ("time.date", 1, |c, a| Some(c.array(fields(read(&a[0])?.datetime())[..3].to_vec()))),
+    ("time.clock", 1, |c, a| Some(c.array(fields(read(&a[0])?.datetime())[3..].to_vec()))),
+    ("time.weekday", 1, |c, a| Some(c.string(layout::format(&read(&a[0])?, "Monday")))),
+    ("time.format", 1, |c, a| {
+        let given = a[0].as_array().and_then(|parts| parts.get(2));
+        let given = given.map_or(Some(""), Value::text)?;
         let format = if given.is_empty() { RFC_3339 } else { named(given) };
-        Some(layout::format(&read(&a[0])?, format).into())
+        Some(c.string(layout::format(&read(&a[0])?, format)))
     }),
-    ("time.add_date", 4, |a| {
+    ("time.add_date", 4, |_, a| {
         let start = read(&a[0])?;
-        let [years, months, days] = [1, 2, 3].map(|at| a[at].as_i64().ok());
+        let [years, months, days] = [1, 2, 3].map(|at| a[at].int());
         // Go lets a day overflow into the next month, where jiff would clamp it.
         let months = Span::new().try_months(years?.checked_mul(12)?.checked_add(months?)?).ok()?;
         let days = Span::new().try_days(days?.checked_add(i64::from(start.day()) - 1)?).ok()?;
@@ -61,7 +50,7 @@ pub(super) const BUILTINS: &[Builtin] = &[
         let end = start.time_zone().to_timestamp(date.to_datetime(start.time())).ok()?;
         nanoseconds(end)
     }),
-    ("time.diff", 2, |a| difference(&read(&a[0])?, &read(&a[1])?)),
+    ("time.diff", 2, |c, a| difference(c, &read(&a[0])?, &read(&a[1])?)),
 ];
 
 /// Go's durations, and also days, weeks and years of 365 days.
@@ -85,18 +74,18 @@ fn named(layout: &str) -> &str {
     LAYOUTS.iter().find(|(name, _)| *name == layout).map_or(layout, |(_, found)| found)
 }
 
-fn nanoseconds(time: Timestamp) -> Option<Value> {
+fn nanoseconds<'a>(time: Timestamp) -> Outcome<'a> {
     i64::try_from(time.as_nanosecond()).ok().map(Value::from)
 }
 
 /// A number, or an array of that and a time zone. A module's local zone is UTC.
-fn read(value: &Value) -> Option<ZonedDateTime> {
-    let parts = value.as_array().map_or(std::slice::from_ref(value), |parts| parts.as_slice());
-    let zone = match parts.get(1).map_or(Some(""), string)? {
+fn read(value: &Value<'_>) -> Option<ZonedDateTime> {
+    let parts = value.as_array().unwrap_or(std::slice::from_ref(value));
+    let zone = match parts.get(1).map_or(Some(""), Value::text)? {
         "" | "UTC" | "Local" => TimeZone::UTC,
         name => TimeZone::get(name).ok()?,
     };
-    let time = Timestamp::from_nanosecond(parts.first()?.as_i64().ok()?.into()).ok()?;
+    let time = Timestamp::from_nanosecond(parts.first()?.int()?.into()).ok()?;
     Some(time.to_zoned_datetime(zone))
 }
 
@@ -107,7 +96,7 @@ fn fields(time: DateTime) -> [i64; 6] {
 }
 
 /// Subtracts field by field. A day is borrowed from the month of the earlier time.
-fn difference(one: &ZonedDateTime, other: &ZonedDateTime) -> Option<Value> {
+fn difference<'a>(c: &Context<'a>, one: &ZonedDateTime, other: &ZonedDateTime) -> Outcome<'a> {
     let mut times = [one.timestamp(), other.timestamp()];
     times.sort();
     let [early, late] = times.map(|time| one.time_zone().to_datetime(time));
@@ -121,5 +110,5 @@ fn difference(one: &ZonedDateTime, other: &ZonedDateTime) -> Option<Value> {
         }
     }
     result[0] -= early[0];
-    Some(array(result))
+    Some(c.array(result))
 }

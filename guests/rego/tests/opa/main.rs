@@ -8,7 +8,7 @@ mod statements;
 
 use std::{fs, process::Command};
 
-use plimsoll_rego::{File, Program, Value, Version};
+use plimsoll_rego::{Arena, Evaluation, File, Program, Value, Version};
 use serde_json::Value as Json;
 
 fn number(variable: &str, usual: u64) -> u64 {
@@ -46,12 +46,11 @@ fn ours(modules: &[String], version: Version, input: &Json) -> Result<Json, Stri
         names.iter().map(String::as_str).zip(modules.iter().map(String::as_str)).map(file),
     );
     let program = Program::compile(&files).map_err(|problems| format!("{problems:?}"))?;
-    let (input, mut values) = (input.clone().into(), serde_json::Map::new());
+    let (arena, mut values) = (Arena::new(), serde_json::Map::new());
+    let mut evaluation =
+        Evaluation::new(&program, &arena, Value::from_json(&arena, input), Value::EMPTY);
     for rule in program.outline().rules().iter().filter(|rule| rule.place.file == 0) {
-        let value = program.eval(rule, &input, None)?;
-        if value != Value::Undefined {
-            values.insert(rule.name.clone(), serde_json::to_value(value).unwrap());
-        }
+        values.extend(evaluation.value(rule, None)?.map(|it| (rule.name.clone(), it.to_json())));
     }
     Ok(values.into())
 }

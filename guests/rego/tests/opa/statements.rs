@@ -10,6 +10,7 @@ const HELPERS: &str = r#"package t
 alias := input.list
 unset := input.missing
 members contains x if some x in input.mixed
+by_kind[type_name(x)] contains x if some x in input.mixed
 id(x) := x
 is_small(x) if x < 2
 pick(x) := input.map[x] if is_string(x) else := input.list[x]
@@ -25,7 +26,7 @@ fn term(random: &mut Rng, bound: &[String], depth: u8) -> String {
         _ => (term(random, bound, depth - 1), term(random, bound, depth - 1)),
     };
     // `id` keeps OPA from knowing a type, and from refusing the module for it.
-    match random.u8(..20) {
+    match random.u8(..24) {
         0 => format!("id(count({a}))"),
         1 => format!("id({a} + {b})"),
         2 => format!("id([{a}, {b}])"),
@@ -37,6 +38,9 @@ fn term(random: &mut Rng, bound: &[String], depth: u8) -> String {
         8 => format!("id({{\"a\": {a}}})"),
         9 => format!("object.get({a}, \"a\", {b})"),
         10 => format!("id(members[{a}])"),
+        11 => format!("id({{k{depth}: w{depth} | w{depth} := {a}[k{depth}]}})"),
+        12 => format!("id({{{a}, {b}}})"),
+        13 => format!("id(by_kind[{a}])"),
         _ => a,
     }
 }
@@ -66,7 +70,7 @@ fn rule(random: &mut Rng, index: usize) -> String {
     for step in 0..random.u8(1..4) {
         let (source, name) = (term(random, &bound, 1), format!("v{step}"));
         let within = [&bound[..], std::slice::from_ref(&name)].concat();
-        let (statement, binds) = match random.u8(..10) {
+        let (statement, binds) = match random.u8(..13) {
             0 => (format!("some {name} in {source}"), true),
             1 => (format!("some {name}, _ in {source}"), true),
             2 => (format!("{name} := {source}[_]"), true),
@@ -79,14 +83,23 @@ fn rule(random: &mut Rng, index: usize) -> String {
                 ),
                 false,
             ),
+            6 => (format!("[{name}, _] = id({source})"), true),
+            7 => (
+                format!("{name} := {source} with input.list as id({})", term(random, &bound, 0)),
+                true,
+            ),
+            // The test must wait for the statement after it.
+            8 => {
+                let within = [&bound[..], &[format!("id({name})")]].concat();
+                (format!("{}; {name} = {source}[_]", test(random, &within)), true)
+            }
             _ => (test(random, &bound), false),
         };
         body.push(statement);
         bound.extend(binds.then_some(name));
     }
-    // OPA and regorus sort sets of mixed types differently, so the results are keys.
     format!(
-        "r{index}[json.marshal([{}, {}])] if {{ {} }}\n",
+        "r{index} contains [{}, {}] if {{ {} }}\n",
         bound.join(", ") + if bound.is_empty() { "0" } else { "" },
         term(random, &bound, 0),
         body.join("; ")
@@ -105,7 +118,8 @@ fn generated_bodies_give_what_opa_gives() {
     for _ in 0..rounds {
         let rules = Vec::from_iter((0..250).map(|index| rule(&mut random, index)));
         let modules = [HELPERS.to_owned() + &rules.concat()];
-        let theirs = opa(&modules, Version::V1, &input, "data.t").unwrap();
+        let theirs = opa(&modules, Version::V1, &input, "data.t");
+        let theirs = theirs.unwrap_or_else(|error| panic!("{error} in\n{}", modules[0]));
         let ours = ours(&modules, Version::V1, &input).unwrap_or_else(|error| {
             let fails =
                 |rule: &&String| ours(&[HELPERS.to_owned() + rule], Version::V1, &input).is_err();
@@ -113,7 +127,7 @@ fn generated_bodies_give_what_opa_gives() {
         });
         for (index, rule) in rules.iter().enumerate() {
             let [theirs, ours] = [&theirs, &ours].map(|all| &all[format!("r{index}")]);
-            defined += u64::from(*theirs != json!({}));
+            defined += u64::from(*theirs != json!([]));
             differences.extend(
                 (!same(theirs, ours)).then(|| format!("{}: OPA {theirs}, we {ours}", rule.trim())),
             );

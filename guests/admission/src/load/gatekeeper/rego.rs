@@ -56,6 +56,7 @@ pub(in crate::load) fn compile_rego(
     let program = program
         .map_err(|all| all.into_iter().for_each(|it| report(it.message, it.place, it.help)))
         .ok()?;
+    let program = &*Box::leak(Box::new(program));
     let (outline, package) = (program.outline(), program.outline().package_of(0)?);
     let Some(rule) =
         outline.rules().iter().find(|it| it.package == package && it.name == "violation").cloned()
@@ -118,7 +119,8 @@ pub(in crate::load) fn compile_rego(
         needs_time,
     });
     let with_parameters = move |parameters: Value| {
-        let parameters = if parameters.is_null() { json!({}) } else { parameters }.into();
+        let parameters =
+            program.constant(&if parameters.is_null() { json!({}) } else { parameters });
         Box::new(RegoConstraint { template: template.clone(), parameters }) as _
     };
     Some(Compiled { with_parameters: Box::new(with_parameters), wants })

@@ -1,11 +1,10 @@
 //! The result of `rego.metadata.rule()`, which is known at load.
 
-use regorus::unstable::Rule;
 use serde_json::{Value as Json, json};
 
-/// The annotations in the comment `# METADATA` that stands before `rule` in `text`.
-pub(super) fn of(rule: &Rule, text: &str) -> Json {
-    let before = text[..rule.span().start as usize].lines().rev().map(str::trim_start);
+/// The annotations in the comment `# METADATA` that ends `text`, which is what comes before a rule.
+pub(super) fn of(text: &str) -> Json {
+    let before = text.lines().rev().map(str::trim_start);
     let comments = before.skip_while(|line| line.is_empty()).map_while(|it| it.strip_prefix('#'));
     let mut lines = Vec::from_iter(comments);
     let Some(count) = lines.iter().position(|line| line.trim() == "METADATA") else {
