@@ -1,6 +1,7 @@
 //! Load on a loopback server, which ends by itself.
 
 use std::{
+    borrow::Cow,
     collections::BTreeMap,
     io,
     net::SocketAddr,
@@ -101,10 +102,22 @@ pub(crate) fn post(path: &str, body: &str) -> String {
     format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len())
 }
 
-pub(crate) fn whole_body(response: &[u8]) -> Option<&str> {
+pub(crate) fn whole_body(response: &[u8]) -> Option<Cow<'_, str>> {
     let (head, body) = str::from_utf8(response).ok()?.split_once("\r\n\r\n")?;
-    let (_, length) = head.split_once("ength: ").expect("a response with a length");
-    (length.lines().next()?.parse() == Ok(body.len())).then_some(body)
+    let Some((_, length)) = head.split_once("ength: ") else { return chunks(body).map(Cow::Owned) };
+    (length.lines().next()?.parse() == Ok(body.len())).then_some(body.into())
+}
+
+/// Go sends a long body in chunks.
+fn chunks(mut rest: &str) -> Option<String> {
+    let mut body = String::new();
+    while rest != "0\r\n\r\n" {
+        let (size, after) = rest.split_once("\r\n")?;
+        let size = usize::from_str_radix(size, 16).expect("a response with a length or chunks");
+        body += after.get(..size)?;
+        rest = after.get(size + 2..)?;
+    }
+    Some(body)
 }
 
 impl Served {
