@@ -40,6 +40,7 @@ pub struct Engine {
     pub(crate) registry: Box<RegistryConfig>,
     pub(crate) is_strict: bool,
     pub(crate) lists_all_warnings: bool,
+    pub(crate) defers_snapshots: bool,
     /// Without these, each render of a chart gets [`ChartInputs::random`].
     pub(crate) charts: Option<ChartInputs>,
 }
@@ -58,8 +59,14 @@ impl Engine {
             registry: Box::new(|| Ok(Default::default())),
             is_strict: false,
             lists_all_warnings: false,
+            defers_snapshots: false,
             charts: None,
         }
+    }
+
+    /// Leaves [`Self::check_repository`] to prepare modules for many calls, if it has many objects.
+    pub fn for_one_check(self) -> Self {
+        Self { defers_snapshots: true, ..self }
     }
 
     /// Sends warnings and progress to `reporter`.

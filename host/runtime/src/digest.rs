@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError, Weak},
 };
 
-use sha2::{Digest as _, Sha256};
+use sha2::{Digest as _, Sha256, digest::common::hazmat::SerializableState};
 
 /// A SHA-256, shown as `sha256:HEX`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -48,20 +48,35 @@ pub(crate) struct Interned {
 
 impl Interned {
     pub(crate) fn of(bytes: &[u8]) -> Arc<Self> {
-        Self::find(bytes, || bytes.to_vec().into())
+        Self::find(bytes, || bytes.to_vec().into(), None)
     }
 
     pub(crate) fn of_static(bytes: &'static [u8]) -> Arc<Self> {
-        Self::find(bytes, || bytes.into())
+        Self::find(bytes, || bytes.into(), None)
     }
 
-    fn find(bytes: &[u8], keep: impl FnOnce() -> Cow<'static, [u8]>) -> Arc<Self> {
+    /// [`Self::of_static`], given the [`Self::hasher_state`] of the same bytes if it is known.
+    pub(crate) fn of_hashed(bytes: &'static [u8], state: &[u8]) -> Arc<Self> {
+        let hasher = state.try_into().ok().and_then(|state| Sha256::deserialize(state).ok());
+        Self::find(bytes, || bytes.into(), hasher)
+    }
+
+    pub(crate) fn hasher_state(&self) -> Vec<u8> {
+        self.hasher.serialize().to_vec()
+    }
+
+    fn find(
+        bytes: &[u8],
+        keep: impl FnOnce() -> Cow<'static, [u8]>,
+        hasher: Option<Sha256>,
+    ) -> Arc<Self> {
         static ALL: Mutex<Vec<Weak<Interned>>> = Mutex::new(Vec::new());
         let mut all = ALL.lock().unwrap_or_else(PoisonError::into_inner);
         all.retain(|known| known.strong_count() > 0);
         let is_same = |it: &Arc<Self>| std::ptr::eq(&*it.bytes, bytes) || *it.bytes == *bytes;
         all.iter().filter_map(Weak::upgrade).find(is_same).unwrap_or_else(|| {
-            let new = Arc::new(Self { bytes: keep(), hasher: Sha256::new_with_prefix(bytes) });
+            let hasher = hasher.unwrap_or_else(|| Sha256::new_with_prefix(bytes));
+            let new = Arc::new(Self { bytes: keep(), hasher });
             all.push(Arc::downgrade(&new));
             new
         })

@@ -140,6 +140,12 @@ impl Loaded {
         self.shared.sandbox.is_snapshotted()
     }
 
+    /// Takes the snapshot now. A short-lived runtime otherwise waits for a third call, and runs
+    /// `load` again for that and for the second.
+    pub fn prepare_for_many_calls(&self) {
+        self.shared.sandbox.is_snapshotted();
+    }
+
     /// Reports this module's calls to the runtime's observer from now on, under `name`.
     pub fn record_as(&self, name: &str) {
         self.name.get_or_init(|| name.to_owned());

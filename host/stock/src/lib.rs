@@ -21,9 +21,7 @@ static BUILTINS: &[(&str, Files)] = include!(concat!(env!("OUT_DIR"), "/builtins
 struct StockGuest {
     /// The world that it implements.
     world: Kind,
-    bytes: &'static [u8],
-    /// What `build.rs` has compiled it to.
-    code: &'static PageAligned<[u8]>,
+    embedded: Embedded,
     /// Whether a source for that world is in the format that this guest interprets.
     detect: fn(&Source) -> bool,
 }
@@ -33,8 +31,13 @@ macro_rules! stock {
     ($name:literal, $world:ident, $detect:expr) => {
         StockGuest {
             world: Kind::$world,
-            bytes: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".wasm")),
-            code: &PageAligned(*include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".code"))),
+            // SAFETY: `build.rs` made the second file from the first.
+            embedded: unsafe {
+                Embedded::new(
+                    include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".wasm")),
+                    &PageAligned(*include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".code"))),
+                )
+            },
             detect: $detect,
         }
     };
@@ -42,6 +45,7 @@ macro_rules! stock {
 
 /// A source is built with the first row that has its world and detects it. The last row of each
 /// world is the guest for Plimsoll's own format, and takes any source.
+#[expect(unsafe_code, reason = "wasmtime cannot check machine code")]
 static GUESTS: &[StockGuest] = &[
     stock!("admission-rego", Admission, policies::has_rego),
     stock!("admission-cel", Admission, policies::has_foreign),
@@ -53,21 +57,18 @@ static GUESTS: &[StockGuest] = &[
 ];
 
 /// A runtime that has the stock guests' machine code, and so never has to compile them.
-#[expect(unsafe_code, reason = "wasmtime cannot check machine code")]
 pub fn runtime(config: Config) -> Result<Runtime, LoadError> {
-    // SAFETY: `build.rs` made each guest's code from that guest.
-    let embedded = GUESTS.iter().map(|guest| unsafe { Embedded::new(guest.bytes, guest.code) });
-    Runtime::with_embedded(config, &Vec::from_iter(embedded))
+    Runtime::with_embedded(config, &Vec::from_iter(GUESTS.iter().map(|guest| guest.embedded)))
 }
 
 /// Every stock guest.
 pub fn guests() -> impl Iterator<Item = &'static [u8]> {
-    GUESTS.iter().map(|guest| guest.bytes)
+    GUESTS.iter().map(|guest| guest.embedded.guest())
 }
 
 /// The stock guest for sources of `kind` in Plimsoll's own format, if there is one.
 pub fn guest(kind: Kind) -> Option<&'static [u8]> {
-    GUESTS.iter().rfind(|guest| guest.world == kind).map(|guest| guest.bytes)
+    GUESTS.iter().rfind(|guest| guest.world == kind).map(|guest| guest.embedded.guest())
 }
 
 /// The names of the built-in modules.
@@ -126,12 +127,12 @@ pub fn build(source: &Source, folder: &Path) -> Result<Module, LoadError> {
         let message = format!("there is no stock guest for {} modules", manifest.kind);
         LoadFailure::Invalid.because(Diagnostic::new(message))
     })?;
-    if guest.bytes.is_empty() {
+    if guest.embedded.guest().is_empty() {
         let problem =
             Diagnostic::new("this binary was built without the stock guest for this source");
         return Err(LoadFailure::Invalid.because(problem.with_help("build it with `./dev build`")));
     }
-    Module::build_on_static(guest.bytes, source)
+    guest.embedded.build(source)
 }
 
 /// Wraps a core module, as compilers emit, in a component. This saves a guest's author a tool.
@@ -147,4 +148,25 @@ fn as_component(guest: Vec<u8>, path: &str) -> Result<Vec<u8>, LoadError> {
             "a guest imports nothing, so build it for `wasm32-unknown-unknown`, not for WASI";
         LoadFailure::Invalid.because(Diagnostic::new(message).with_help(help))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use plimsoll_runtime::{Digest, Setup};
+
+    use super::*;
+
+    #[test]
+    fn an_embedded_guest_has_its_true_digest_and_needs_no_compiling() {
+        let config = || Config { cache_dir: None, concurrency: 1, ..Config::default() };
+        let (stock, bare) = (runtime(config()).unwrap(), Runtime::new(config()).unwrap());
+        for name in builtin_names() {
+            let module = builtin(name).unwrap();
+            assert_eq!(module.digest(), Digest::of(&module.to_bytes()));
+            assert_eq!(module.guest_digest(), Digest::of(module.guest()));
+            assert!(bare.must_compile(&module) && !stock.must_compile(&module), "{name}");
+        }
+        let loaded = stock.load(&builtin("pod-security").unwrap(), &Setup::default()).unwrap();
+        assert!(loaded.is_snapshotted());
+    }
 }

@@ -104,7 +104,11 @@ impl Engine {
             true => "compiling the module's guest, which happens only once",
             false => "loading the module",
         };
-        self.task(task, || self.runtime.load(&named.module, &setup))
+        let loaded = self.task(task, || self.runtime.load(&named.module, &setup))?;
+        if !self.defers_snapshots && named.module.manifest().kind != Kind::Render {
+            loaded.prepare_for_many_calls();
+        }
+        Ok(loaded)
     }
 
     /// Reports warnings about `named`, with positions in the user's files. Many are summarized.

@@ -37,6 +37,9 @@ impl Engine {
         options: CheckOptions,
         detail: Detail,
     ) -> Result<CheckReport<'a>> {
+        if repository.objects.len() > 1 {
+            modules.iter().for_each(|module| module.loaded.prepare_for_many_calls());
+        }
         let locator = Locator::new(repository);
         let finding = |object: &'a Object, outcome: CheckOutcome| {
             let checked = has_violations(&outcome).then(|| outcome.result.request.object());

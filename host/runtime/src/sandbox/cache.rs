@@ -63,13 +63,9 @@ impl Cache {
     pub(super) fn get_or_compile<E>(
         &self,
         engine: &Engine,
-        module: &Module,
+        guest: Digest,
         compile: impl FnOnce() -> Result<Component, E>,
     ) -> Result<Component, E> {
-        if let Some(component) = self.embedded(module).and_then(|it| it.load(engine)) {
-            return Ok(component);
-        }
-        let guest = module.guest_digest();
         let read = |path: &Path| read(engine, path, guest, self.use_mmap);
         if let Some(component) = self.packaged(guest).and_then(|path| read(&path)) {
             return Ok(component);
@@ -95,7 +91,7 @@ impl Cache {
         Ok(component)
     }
 
-    fn embedded(&self, module: &Module) -> Option<&Embedded> {
+    pub(super) fn embedded(&self, module: &Module) -> Option<&Embedded> {
         self.embedded.iter().flatten().find(|it| it.is_of(module.guest()))
     }
 

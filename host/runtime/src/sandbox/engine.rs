@@ -34,8 +34,8 @@ pub struct Config {
     /// How many calls can run at once. Further calls wait.
     pub concurrency: u32,
     /// Whether to favour start-up time, as a command should and a server should not. Compiled
-    /// guests are then mapped rather than copied, and a render module is snapshotted only at its
-    /// second call.
+    /// guests are then mapped rather than copied, and a module is snapshotted only when a call needs
+    /// that.
     pub is_short_lived: bool,
 }
 

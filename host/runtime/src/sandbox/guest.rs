@@ -1,5 +1,7 @@
 //! A compiled guest, checked against the contract.
 
+use std::sync::OnceLock;
+
 use plimsoll_contract::Diagnostic;
 use wasmtime::{
     Engine,
@@ -29,8 +31,9 @@ pub(crate) struct Guest {
     pub(super) fresh: InstancePre<Usage>,
     pub(super) load: ComponentExportIndex,
     pub(super) entry_point: ComponentExportIndex,
-    /// The state before `load`, if the guest could be split from it.
-    state: Option<split::State>,
+    is_split: bool,
+    /// What a snapshot is made from. It is read for the first one.
+    state: OnceLock<Option<split::State>>,
 }
 
 /// The interface that a world exports, and the function in it that each call runs.
@@ -45,19 +48,10 @@ fn exports(kind: Kind) -> (&'static str, &'static str) {
 
 impl Guest {
     pub(super) fn compile(engine: &Engine, cache: &Cache, module: &Module) -> Result<Self> {
-        let bytes = module.guest();
-        let invalid = |error: wasmtime::Error| {
-            Diagnostic::new(format!("the guest cannot be compiled: {error:#}").replace('\n', " "))
+        let (component, state) = match cache.embedded(module).and_then(|it| it.load(engine)) {
+            Some((component, state)) => (component, Some(state)),
+            None => code_and_state(engine, cache, module)?,
         };
-        let component = cache.get_or_compile(engine, module, || {
-            shape::check(bytes)?;
-            let code =
-                split::code(bytes).and_then(|code| Component::from_binary(engine, &code).ok());
-            code.map_or_else(|| Component::from_binary(engine, bytes), Ok).map_err(invalid)
-        })?;
-        // `split::state` refuses a guest that itself uses the name of this import.
-        let is_split = component.component_type().get_import(engine, split::STATE).is_some();
-        let state = is_split.then(|| split::state(bytes)).flatten();
         refuse_imports(engine, &component, state.is_some())?;
 
         let kind = module.manifest().kind;
@@ -71,32 +65,61 @@ impl Guest {
             Kind::Csr => find.typed::<(&str, &str, &str, &[Fact]), Outcome<Verdict>>(name),
             Kind::Node => find.typed::<(&str, &[File], &[Fact]), Outcome<Product>>(name),
         }?;
-        let fresh = link(&component, state.as_ref().map(|it| &*it.initial)).map_err(invalid)?;
-        Ok(Self { fresh, load, entry_point, state })
+        let fresh = link(&component, state.as_ref()).map_err(invalid)?;
+        Ok(Self { fresh, load, entry_point, is_split: state.is_some(), state: OnceLock::new() })
     }
 
     /// Snapshots the guest as it is in `session`, if all of its state is in its memory.
     pub(super) fn snapshot(
         &self,
+        module: &Module,
         session: &mut Session,
     ) -> Result<Option<InstancePre<Usage>>, Fault> {
         let component = self.fresh.component();
         let export = |name: &str| component.get_export_index(None, name);
         let exports = export(split::HEAD).zip(export(split::DUMP));
-        let Some((state, (head, dump))) = self.state.as_ref().zip(exports) else { return Ok(None) };
+        let state =
+            self.state.get_or_init(|| split::state(module.guest()).filter(|_| self.is_split));
+        let Some((state, (head, dump))) = state.as_ref().zip(exports) else { return Ok(None) };
         let head: u64 = session.invoke(&head, ())?;
         let Some(state) = state.after(head, session.view(&dump)?) else { return Ok(None) };
-        Ok(link(component, Some(&state))
+        Ok(wasmtime::Module::from_binary(component.engine(), &state)
+            .and_then(|state| link(component, Some(&state)))
             .inspect_err(|error| tracing::warn!(%error, "cannot snapshot a module"))
             .ok())
     }
 }
 
-fn link(component: &Component, state: Option<&[u8]>) -> wasmtime::Result<InstancePre<Usage>> {
+/// The guest's code, and its state before `load` if it could be split from that.
+fn code_and_state(
+    engine: &Engine,
+    cache: &Cache,
+    module: &Module,
+) -> Result<(Component, Option<wasmtime::Module>)> {
+    let bytes = module.guest();
+    let component = cache.get_or_compile(engine, module.guest_digest(), || {
+        shape::check(bytes)?;
+        let code = split::code(bytes).and_then(|code| Component::from_binary(engine, &code).ok());
+        code.map_or_else(|| Component::from_binary(engine, bytes), Ok).map_err(invalid)
+    })?;
+    // `split::state` refuses a guest that itself uses the name of this import.
+    let is_split = component.component_type().get_import(engine, split::STATE).is_some();
+    let state = is_split.then(|| split::state(bytes)).flatten();
+    let state = state.map(|it| wasmtime::Module::from_binary(engine, &it.initial));
+    Ok((component, state.transpose().map_err(invalid)?))
+}
+
+fn invalid(error: wasmtime::Error) -> Diagnostic {
+    Diagnostic::new(format!("the guest cannot be compiled: {error:#}").replace('\n', " "))
+}
+
+fn link(
+    component: &Component,
+    state: Option<&wasmtime::Module>,
+) -> wasmtime::Result<InstancePre<Usage>> {
     let mut linker = Linker::new(component.engine());
     if let Some(state) = state {
-        let state = wasmtime::Module::from_binary(component.engine(), state)?;
-        linker.root().module(split::STATE, &state)?;
+        linker.root().module(split::STATE, state)?;
     }
     linker.instantiate_pre(component)
 }
@@ -121,7 +144,10 @@ fn refuse_imports(engine: &Engine, component: &Component, is_split: bool) -> Res
         Some(name) => Err(Diagnostic::new(format!(
             "the guest imports `{name}`, but a guest may import no function"
         ))
-        .with_help("build it for `wasm32-unknown-unknown`, and ask for what it needs as facts")),
+        .with_help(
+            "build it without WASI (Rust: `wasm32-unknown-unknown`; jco: `--disable all`; \
+             componentize-py: `--stub-wasi`), and ask for what it needs as facts",
+        )),
         None => Ok(()),
     }
 }

@@ -52,7 +52,7 @@ pub(crate) struct Sandbox {
     settings: String,
     /// The memory after `load`. If it holds `None`, each call reruns `load`.
     snapshot: OnceLock<Option<InstancePre<Usage>>>,
-    /// The instance that ran `load`, if it is kept for the first call.
+    /// The instance that ran `load`, if it is kept for the first call or for the snapshot.
     idle: Mutex<Option<(Session, Permit)>>,
     /// Counts the calls until there is a snapshot.
     calls: AtomicU32,
@@ -74,12 +74,12 @@ impl Sandbox {
         let (mut session, description) = this.fresh(for_load, for_load.deadline())?;
         let description =
             description.map_err(|diagnostics| LoadFailure::Refused.with(wit::lift(diagnostics)))?;
-        // A command usually renders in one or two calls, and a snapshot costs more than a `load`.
-        if !(this.engine.is_short_lived && this.module.manifest().kind == Kind::Render) {
-            let snapshot = this.guest.snapshot(&mut session)?;
-            this.snapshot.get_or_init(|| snapshot);
-        } else if let Ok(permit) = this.engine.slots.idle.acquire(Instant::now()) {
-            this.idle = Mutex::new(Some((session, permit)));
+        // A command often makes one or two calls, and a snapshot costs more than a small `load`.
+        let is_short_lived = this.engine.is_short_lived;
+        match is_short_lived.then(|| this.engine.slots.idle.acquire(Instant::now())) {
+            Some(Ok(permit)) => this.idle = Mutex::new(Some((session, permit))),
+            Some(Err(_)) if this.module.manifest().kind == Kind::Render => {}
+            _ => this.snapshot = this.guest.snapshot(&this.module, &mut session)?.into(),
         }
         Ok((this, description))
     }
@@ -95,14 +95,22 @@ impl Sandbox {
         Ok((session, loaded))
     }
 
+    /// The snapshot, which is taken now if there is none yet. No thread waits for another's: one
+    /// that compiles may run other tasks of its pool meanwhile, and would then wait for itself.
     fn snapshot(&self) -> Option<&InstancePre<Usage>> {
         let take = || {
-            let limits = self.limits.for_load();
-            let (mut session, _) =
-                self.fresh(limits, limits.deadline()).ok().filter(|it| it.1.is_ok())?;
-            self.guest.snapshot(&mut session).ok()?
+            let (limits, idle) = (self.limits.for_load(), self.idle.lock().take());
+            let mut session = match idle {
+                Some((session, _permit)) => session,
+                None => self.fresh(limits, limits.deadline()).ok().filter(|it| it.1.is_ok())?.0,
+            };
+            session.begin_call(limits, limits.deadline()).ok()?;
+            self.guest.snapshot(&self.module, &mut session).ok()?
         };
-        self.snapshot.get_or_init(take).as_ref()
+        if self.snapshot.get().is_none() {
+            let _ = self.snapshot.set(take());
+        }
+        self.snapshot.get()?.as_ref()
     }
 
     pub(crate) fn is_snapshotted(&self) -> bool {

@@ -1,8 +1,8 @@
 //! Every call starts from the state after `load`, wherever the guest stores that state.
 
-use plimsoll_runtime::{Loaded, Setup};
+use plimsoll_runtime::{Config, Loaded, Module, Runtime, Setup};
 
-use crate::{PROVOKING, RUNTIME, admit, load, source, wat::Guest};
+use crate::{PROVOKING, RUNTIME, admit, source, wat::Guest};
 
 /// A guest that traps unless `get` returns the 7 that `load` stored, and then overwrites it.
 fn stateful_guest(items: &str, get: &str, set: impl Fn(i32) -> String) -> Loaded {
@@ -12,10 +12,20 @@ fn stateful_guest(items: &str, get: &str, set: impl Fn(i32) -> String) -> Loaded
         when_provoked: format!("(if (i32.ne {get} (i32.const 7)) (then unreachable)) {}", set(8)),
         ..Guest::default()
     };
-    let loaded = load(guest, &Setup::default()).unwrap();
-    for _ in 0..3 {
-        assert!(admit(&loaded, PROVOKING).unwrap().allowed);
-    }
+    let module = Module::build(&guest.build(), &source("admission", &[])).unwrap();
+    let config = Config { cache_dir: None, concurrency: 2, is_short_lived: true };
+    let short_lived = Runtime::new(config).unwrap();
+    let call = |(runtime, is_prepared): (&Runtime, bool)| {
+        let loaded = runtime.load(&module, &Setup::default()).unwrap();
+        if is_prepared {
+            loaded.prepare_for_many_calls();
+        }
+        for _ in 0..4 {
+            assert!(admit(&loaded, PROVOKING).unwrap().allowed);
+        }
+        loaded
+    };
+    let [.., loaded] = [(&short_lived, false), (&short_lived, true), (&*RUNTIME, false)].map(call);
     loaded
 }
 
@@ -60,7 +70,7 @@ fn modules_on_one_guest_keep_their_own_state() {
     };
     let guest = guest.build();
     let load = |files| {
-        let module = plimsoll_runtime::Module::build(&guest, &source("admission", files)).unwrap();
+        let module = Module::build(&guest, &source("admission", files)).unwrap();
         RUNTIME.load(&module, &Setup::default()).unwrap()
     };
     let (one, two) = (load(&[]), load(&[("other.yaml", "")]));
