@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::imports::{Import, cycles, imports};
 
 /// The crates of `host/`. Each may depend on those in later rows, and on any in `common/`.
-const LAYERS: [&[&str]; 7] = [
+const LAYERS: [&[&str]; 8] = [
     &["plimsoll"],
     &["plimsoll-operator"],
     &["plimsoll-kube"],
@@ -16,6 +16,7 @@ const LAYERS: [&[&str]; 7] = [
     &["plimsoll-manifests", "plimsoll-registry", "plimsoll-decisions"],
     &["plimsoll-stock"],
     &["plimsoll-runtime", "plimsoll-validation"],
+    &["plimsoll-primes"],
 ];
 
 /// The engine must be embeddable without these crates, or others of their families.

@@ -7,7 +7,7 @@
 use std::{path::Path, sync::Arc};
 
 use plimsoll_contract::Diagnostic;
-use wasm_encoder::{ComponentSection, CustomSection, Encode};
+use wasm_encoder::Encode;
 use wasmparser::{BinaryReader, BinaryReaderError, Parser};
 
 use crate::{
@@ -33,7 +33,7 @@ struct Parts {
     source_section: Vec<u8>,
     digest: Digest,
     manifest: Manifest,
-    files: Files,
+    files: Arc<Files>,
 }
 
 impl Module {
@@ -46,18 +46,10 @@ impl Module {
     pub fn build(guest: &[u8], source: &Source) -> Result<Self, LoadError> {
         // A module can be the guest of another, in which case its own source is dropped.
         let guest_len = find_source(guest)?.map_or(guest.len(), |(start, _)| start);
-        let mut data = Vec::new();
-        Self::FORMAT.encode(&mut data);
-        source.files().len().encode(&mut data);
-        for (path, content) in source.files() {
-            path.as_str().encode(&mut data);
-            content.as_slice().encode(&mut data);
-        }
-        let mut source_section = Vec::new();
-        CustomSection { name: SECTION.into(), data: data.as_slice().into() }
-            .append_to_component(&mut source_section);
+        source.files().keys().try_for_each(|path| check_path(path, true))?;
+        let source_section = write_section(source.files());
         check_size(guest_len + source_section.len())?;
-        Self::new(&guest[..guest_len], source_section, read_files(BinaryReader::new(&data, 0))?)
+        Self::new(&guest[..guest_len], source_section, source.files.clone())
     }
 
     /// [`Self::build`] for a guest that is embedded in the binary, which avoids copying it.
@@ -80,10 +72,10 @@ impl Module {
             return Err(LoadError::invalid(Diagnostic::new(problem).with_help(help)));
         };
         let (guest, source_section) = bytes.split_at(guest_len);
-        Self::new(guest, source_section.into(), read_files(section)?)
+        Self::new(guest, source_section.into(), read_files(section)?.into())
     }
 
-    fn new(guest: &[u8], source_section: Vec<u8>, files: Files) -> Result<Self, LoadError> {
+    fn new(guest: &[u8], source_section: Vec<u8>, files: Arc<Files>) -> Result<Self, LoadError> {
         let manifest = Manifest::read(&files, UnknownFields::Ignore).map_err(LoadError::invalid)?;
         let guest = Interned::of(guest);
         let digest = guest.digest_with(&source_section);
@@ -174,6 +166,36 @@ fn find_source(bytes: &[u8]) -> Result<Option<(usize, BinaryReader<'_>)>, LoadEr
     Ok(None)
 }
 
+/// Copies each file only once, since a chart's may be megabytes.
+fn write_section(files: &Files) -> Vec<u8> {
+    let mut head = Vec::new();
+    SECTION.encode(&mut head);
+    Module::FORMAT.encode(&mut head);
+    files.len().encode(&mut head);
+    let label = |(path, content): (&String, &Vec<u8>)| {
+        let mut label = Vec::new();
+        path.encode(&mut label);
+        content.len().encode(&mut label);
+        label
+    };
+    let labels: Vec<_> = files.iter().map(label).collect();
+    let entries = labels.iter().zip(files.values()).flat_map(|(label, content)| [label, content]);
+    let parts: Vec<_> = [&head].into_iter().chain(entries).collect();
+    let size: usize = parts.iter().map(|it| it.len()).sum();
+    let mut section = vec![CUSTOM_SECTION_ID];
+    size.encode(&mut section);
+    section.reserve_exact(size);
+    parts.into_iter().for_each(|part| section.extend_from_slice(part));
+    section
+}
+
+fn check_path(path: &str, is_in_order: bool) -> Result<(), LoadError> {
+    if !is_in_order || path.split('/').any(|part| matches!(part, "" | "." | "..")) {
+        return Err(invalid(format!("the module is damaged: it lists the path {path:?}")));
+    }
+    Ok(())
+}
+
 fn read_files(mut section: BinaryReader<'_>) -> Result<Files, LoadError> {
     let format = section.read_var_u32().map_err(damaged)?;
     if format != Module::FORMAT {
@@ -189,9 +211,7 @@ fn read_files(mut section: BinaryReader<'_>) -> Result<Files, LoadError> {
         let len = section.read_var_u32().map_err(damaged)?;
         let content = section.read_bytes(len as usize).map_err(damaged)?;
         let in_order = files.last_key_value().is_none_or(|(last, _)| last.as_str() < path);
-        if !in_order || path.split('/').any(|part| matches!(part, "" | "." | "..")) {
-            return Err(invalid(format!("the module is damaged: it lists the path {path:?}")));
-        }
+        check_path(path, in_order)?;
         files.insert(path.to_owned(), content.to_vec());
     }
     if !section.eof() {

@@ -5,6 +5,7 @@ use plimsoll_contract::{
     chart::{self, Details, SCHEMA_FILE},
     render::{Answer, Cluster, Identity, Request},
 };
+use serde::Deserialize;
 use serde_json::Value;
 
 use crate::{
@@ -102,6 +103,16 @@ impl Loaded {
     }
 }
 
+/// An [`Answer`] and its details. The objects may be megabytes, which `flatten` would copy.
+#[derive(Deserialize)]
+struct ChartAnswer {
+    objects: Vec<Value>,
+    #[serde(default)]
+    warnings: Vec<Diagnostic>,
+    #[serde(flatten)]
+    details: Details,
+}
+
 fn read_answer(
     json: Result<String, Fault>,
     is_chart: bool,
@@ -114,11 +125,12 @@ fn read_answer(
         }
         other => other.into(),
     })?;
-    let answer: Answer = parse("the result", &json)?;
     // `helm template` prints an object without a name, and a chart's guest warns of it.
     if is_chart {
-        return Ok((answer, parse("the result", &json)?));
+        let ChartAnswer { objects, warnings, details } = parse("the result", &json)?;
+        return Ok((Answer { objects, warnings }, details));
     }
+    let answer: Answer = parse("the result", &json)?;
     for (index, object) in answer.objects.iter().enumerate() {
         for field in ["/apiVersion", "/kind", "/metadata/name"] {
             if object.pointer(field).and_then(Value::as_str).is_none_or(str::is_empty) {

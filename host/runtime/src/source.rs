@@ -1,6 +1,6 @@
 //! The files that a module is built from.
 
-use std::{collections::BTreeMap, fmt::Display, path::Path};
+use std::{collections::BTreeMap, fmt::Display, path::Path, sync::Arc};
 
 use plimsoll_contract::Diagnostic;
 use walkdir::{DirEntry, WalkDir};
@@ -17,7 +17,8 @@ pub(crate) type Files = BTreeMap<String, Vec<u8>>;
 #[derive(Clone, Debug)]
 pub struct Source {
     manifest: Manifest,
-    files: Files,
+    /// A module that is built from the source shares them.
+    pub(crate) files: Arc<Files>,
 }
 
 impl Source {
@@ -97,7 +98,7 @@ impl Source {
         }
         check_size(files.len(), files.values().map(Vec::len).sum())?;
         let manifest = Manifest::read(&files, UnknownFields::Refuse).map_err(LoadError::invalid)?;
-        Ok(Self { manifest, files })
+        Ok(Self { manifest, files: files.into() })
     }
 
     /// The parsed `module.yaml`.

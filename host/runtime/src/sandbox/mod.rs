@@ -86,8 +86,8 @@ impl Sandbox {
 
     /// Starts an instance and runs `load` in it, which uses none of the call's fuel.
     fn fresh(&self, limits: Limits, deadline: Instant) -> Result<(Session, wit::Loaded), Fault> {
-        let files = self.module.files().clone().into_iter();
-        let files: Vec<_> = files.map(|(path, content)| wit::File { path, content }).collect();
+        let files = self.module.files().iter();
+        let files: Vec<_> = files.map(|(path, content)| wit::FileRef { path, content }).collect();
         let mut session = Session::start(&self.engine.slots, &self.guest.fresh, limits, deadline)?;
         session.refuel(limits.for_load().fuel)?;
         let loaded = session.call(&self.guest.load, (&files[..], &*self.settings))?;

@@ -13,6 +13,14 @@ pub(crate) struct File {
     pub(crate) content: Vec<u8>,
 }
 
+/// A [`File`] that is only sent.
+#[derive(ComponentType, Lower)]
+#[component(record)]
+pub(crate) struct FileRef<'a> {
+    pub(crate) path: &'a str,
+    pub(crate) content: &'a [u8],
+}
+
 #[derive(ComponentType, Lift)]
 #[component(record)]
 pub(crate) struct Position {

@@ -117,11 +117,15 @@ impl Render {
         };
         engine.report_assumed_facts(&facts);
         match self.output {
-            Format::Yaml => output::results(|out| out.write_all(to_yaml(&objects).as_bytes()))?,
+            Format::Yaml => output::results(|out| {
+                objects.chunks(1).try_for_each(|one| out.write_all(to_yaml(one).as_bytes()))
+            })?,
             Format::Json => {
                 output::json(&json!({"apiVersion": "v1", "kind": "List", "items": objects}))?
             }
         }
+        // The process ends next, and CRDs can have a million values to free.
+        std::mem::forget(objects);
         Ok(Status::Clean)
     }
 }

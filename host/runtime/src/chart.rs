@@ -1,7 +1,5 @@
 //! What a Helm chart takes from its surroundings, as facts.
 
-mod primes;
-
 use std::{cell::Cell, sync::Arc};
 
 use plimsoll_contract::{
@@ -107,7 +105,7 @@ impl Facts for ChartFacts<'_> {
                 )));
             }
             Some(Fact::Primes { bits: bits @ (2048 | 4096), label }) => {
-                json!(primes::derive(&seed.secret, &label, bits))
+                json!(plimsoll_primes::derive(&seed.secret, &label, bits))
             }
             _ => return self.inner.resolve(query),
         };
