@@ -48,6 +48,7 @@ mod replay;
 mod reports;
 mod repositories;
 mod repository;
+mod reproducible;
 mod requests;
 mod secrets;
 mod shell;

@@ -46,6 +46,7 @@ fn gives_the_same_answers_and_keeps_nothing_between_calls() {
     ]);
     let count = "globalThis.calls = (globalThis.calls ?? 0) + 1; return calls";
     JS.gives(&[(count, "1"); 3]);
+    assert!(JS.is_snapshotted(), "the guide says otherwise");
 }
 
 #[test]

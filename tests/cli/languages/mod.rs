@@ -117,6 +117,10 @@ impl Language {
         refused.says("`sharedHosts` must be a list of names");
     }
 
+    fn is_snapshotted(&self) -> bool {
+        !self.shell().run("inspect module").exits(0).stdout.contains("every call reruns `load`")
+    }
+
     /// Asserts that each piece of code gives one result in every call and every process.
     fn repeats(&self, codes: &[&str]) {
         let (first, second) = (self.run(&codes.repeat(2)), self.run(codes));

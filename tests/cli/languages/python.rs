@@ -48,6 +48,7 @@ fn gives_the_same_answers_and_keeps_nothing_between_calls() {
     ]);
     let count = "sys.calls = getattr(sys, 'calls', 0) + 1; result = sys.calls";
     PYTHON.gives(&[(count, "1"); 3]);
+    assert!(!PYTHON.is_snapshotted(), "the guide says otherwise");
 }
 
 #[test]
