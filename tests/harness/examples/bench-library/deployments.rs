@@ -4,15 +4,15 @@ use serde_json::{Value, json};
 
 pub(crate) fn compliant() -> Value {
     let labels = json!({"app": "shop", "app.kubernetes.io/name": "shop"});
-    let probe = json!({"httpGet": {"path": "/ready", "port": "http"}});
     let container = |name: &str, port: u16| {
+        let probe = json!({"httpGet": {"path": "/ready", "port": name}});
         json!({
             "name": name,
             "image": format!("registry.example.com/shop/{name}:1.2.0@sha256:{port:064}"),
             "imagePullPolicy": "Always",
             "args": ["--listen=:8080", "--log-format=json"],
             "env": Vec::from_iter((0..6).map(|n| json!({"name": format!("OPTION_{n}"), "value": "on"}))),
-            "ports": [{"name": "http", "containerPort": port}],
+            "ports": [{"name": name, "containerPort": port}],
             "resources": {"limits": {"cpu": "1", "memory": "256Mi"}, "requests": {"cpu": "100m", "memory": "128Mi"}},
             "securityContext": {
                 "allowPrivilegeEscalation": false,
@@ -30,6 +30,10 @@ pub(crate) fn compliant() -> Value {
     };
     let pod = json!({
         "containers": [container("app", 8080), container("proxy", 8081)],
+        "volumes": [{
+            "name": "secrets",
+            "csi": {"driver": "secrets-store.csi.k8s.io", "readOnly": true, "volumeAttributes": {"secretProviderClass": "shop"}},
+        }],
         "serviceAccountName": "shop",
         "automountServiceAccountToken": false,
         "securityContext": {
@@ -37,7 +41,6 @@ pub(crate) fn compliant() -> Value {
             "fsGroup": 10001,
             "fsGroupChangePolicy": "OnRootMismatch",
             "supplementalGroups": [10001],
-            "sysctls": [{"name": "kernel.shm_rmid_forced", "value": "1"}],
             "seccompProfile": {"type": "RuntimeDefault"},
         },
     });

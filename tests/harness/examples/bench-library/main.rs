@@ -127,7 +127,10 @@ fn disagreements(plane: &ControlPlane, action: &str) -> Vec<String> {
             _ => false,
         };
         has_objected |= theirs.refusal().is_some() || !theirs.warnings.is_empty();
-        found.extend((!agrees).then(|| format!("{name}: {ours:?}, but built in: {theirs:?}")));
+        if !agrees {
+            let [ours, theirs] = [ours, theirs].map(|it| (it.refusal(), it.warnings));
+            found.push(format!("{name}: {ours:?}, but built in: {theirs:?}"));
+        }
     }
     found.extend((!has_objected).then(|| "no policy objects to any Deployment".into()));
     found
