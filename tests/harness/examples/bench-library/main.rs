@@ -41,14 +41,16 @@ fn main() -> Result {
         eprintln!("measuring {} policies with the action {action}", policies.len());
         bind(&plane, &folder, &policies, action);
         await_value("equal verdicts", || disagreements(&plane, action), Vec::is_empty);
-        let calls = || operator.metric("plimsoll_admission_requests_total", &[]);
-        let before = calls();
+        let names = ["plimsoll_admission_requests_total", "plimsoll_admission_duration_seconds_sum"];
+        let before = names.map(|name| operator.metric(name, &[]));
         let [none, ours, theirs] = medians(&plane)?.map(|it| it.as_secs_f64() * 1000.0);
-        let calls = (calls() - before) / (WARM_UP + REQUESTS) as f64;
+        let [calls, seconds] = [0, 1]
+            .map(|at| (operator.metric(names[at], &[]) - before[at]) / (WARM_UP + REQUESTS) as f64);
         let (ours, theirs) = (ours - none, theirs - none);
         println!(
-            "| {} policies, `{action}` | {none:.2} ms | {ours:.2} ms; webhook calls: {calls:.0} | {theirs:.2} ms | {:.1} times as fast |",
+            "| {} policies, `{action}` | {none:.2} ms | {ours:.2} ms; webhook calls: {calls:.0}, with a mean of {:.2} ms in the operator | {theirs:.2} ms | {:.1} times as fast |",
             policies.len(),
+            seconds * 1000.0,
             theirs / ours
         );
     }
