@@ -35,7 +35,9 @@ macro_rules! stock {
             embedded: unsafe {
                 Embedded::new(
                     include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".wasm")),
-                    &PageAligned(*include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".code"))),
+                    const {
+                        &PageAligned(*include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".code")))
+                    },
                 )
             },
             detect: $detect,

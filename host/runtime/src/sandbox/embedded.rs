@@ -9,9 +9,12 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use wasmtime::{Config, Engine, ModuleVersionStrategy, component::Component};
+use wasmtime::{Engine, ModuleVersionStrategy, component::Component};
 
-use super::split;
+use super::{
+    compiler::{self, PAGE, RUNS_IN_PLACE},
+    split,
+};
 use crate::{Digest, LoadError, Module, Source, digest::Interned, disk};
 
 /// Room for a few builds of all stock guests.
@@ -21,7 +24,6 @@ const MAX_FOLDER_BYTES: u64 = 512 << 20;
 const X86_64_V3: &[&str] =
     &["sse3", "ssse3", "sse41", "sse42", "popcnt", "avx", "avx2", "bmi1", "bmi2", "lzcnt"];
 
-const PAGE: usize = align_of::<PageAligned<u8>>();
 /// Increase this whenever the layout of [`Parts`] changes, so that an earlier build's are not used.
 const LAYOUT: u32 = 1;
 
@@ -79,14 +81,14 @@ impl Embedded {
     /// is in `folder`, where an earlier build may have left it.
     pub fn compile(guest: &[u8], target: &str, folder: &Path) -> io::Result<PathBuf> {
         let extensions = if target.starts_with("x86_64") { X86_64_V3 } else { &[] };
-        let engine = super::engine::portable(target, extensions)?;
+        let engine = compiler::portable(target, extensions)?;
         let hashed = Interned::of(guest).hasher_state();
         let mut hasher = DefaultHasher::new();
         let versions = (ModuleVersionStrategy::WasmtimeVersion, split::VERSION, LAYOUT);
         (engine.precompile_compatibility_hash(), versions, &hashed).hash(&mut hasher);
         let path = folder.join(format!("{}-{:016x}", Digest::of(guest).hex(), hasher.finish()));
         if !path.exists() {
-            let code = super::engine::compile(&engine, guest)?;
+            let code = compiler::compile(&engine, guest)?;
             let state = split::state(guest).map(|it| engine.precompile_module(&it.initial));
             let state =
                 state.transpose().map_err(|error| io::Error::other(format!("{error:#}")))?;
@@ -137,36 +139,5 @@ impl Embedded {
             })
         };
         load().inspect_err(|error| tracing::debug!(%error, "not using embedded code")).ok()
-    }
-}
-
-/// Running code in place means making all of an engine's code executable here. Other processors
-/// need their instruction caches flushed for that, which is left to wasmtime, at the cost of a copy.
-const RUNS_IN_PLACE: bool = cfg!(target_arch = "x86_64");
-
-/// Lets an engine run embedded code without copying it.
-pub(super) fn configure(config: &mut Config) -> &mut Config {
-    config.with_custom_code_memory(RUNS_IN_PLACE.then(|| std::sync::Arc::new(InPlace) as _))
-}
-
-struct InPlace;
-
-impl wasmtime::CustomCodeMemory for InPlace {
-    fn required_alignment(&self) -> usize {
-        PAGE
-    }
-
-    #[expect(unsafe_code, reason = "there is no safe way to make memory executable")]
-    fn publish_executable(&self, start: *const u8, length: usize) -> wasmtime::Result<()> {
-        use rustix::mm::{MprotectFlags, mprotect};
-        // SAFETY: wasmtime passes whole pages of code, which nothing writes to any more.
-        Ok(unsafe {
-            mprotect(start.cast_mut().cast(), length, MprotectFlags::READ | MprotectFlags::EXEC)
-        }?)
-    }
-
-    /// Wasmtime is about to unmap its own code, and another engine may still run embedded code.
-    fn unpublish_executable(&self, _: *const u8, _: usize) -> wasmtime::Result<()> {
-        Ok(())
     }
 }

@@ -15,16 +15,14 @@ use plimsoll_contract::Diagnostic;
 use super::{
     allocation::{self, Slots},
     cache::Cache,
-    embedded::{self, Embedded},
+    compiler::{compile, portable, settings},
+    embedded::Embedded,
     guest::Guest,
 };
 use crate::{Digest, Kind, LoadError, LoadFailure, Module};
 
 /// How often a running guest checks its deadline.
 const EPOCH_INTERVAL: Duration = Duration::from_millis(50);
-/// Overflows cleanly before a Rust guest's own 1 MiB stack does, and fits in the
-/// 2 MiB that threads get by default.
-const NATIVE_STACK: usize = 512 << 10;
 
 /// How to set up a [`crate::Runtime`].
 #[derive(Clone, Debug)]
@@ -135,40 +133,4 @@ impl Engine {
         *slot = Arc::downgrade(&guest);
         Ok(guest)
     }
-}
-
-/// An engine that compiles for any processor of `target` that has `extensions`, and not only for
-/// those like this machine's.
-#[expect(unsafe_code, reason = "wasmtime cannot know what a flag of its compiler does")]
-pub(super) fn portable(target: &str, extensions: &[&str]) -> io::Result<wasmtime::Engine> {
-    let mut config = settings();
-    for extension in extensions {
-        // SAFETY: an engine refuses to load code for an extension that its processor lacks.
-        unsafe { config.cranelift_flag_enable(&format!("has_{extension}")) };
-    }
-    let engine = config.target(target).and_then(|it| wasmtime::Engine::new(it));
-    engine.map_err(|error| io::Error::new(io::ErrorKind::Unsupported, format!("{error:#}")))
-}
-
-pub(super) fn compile(engine: &wasmtime::Engine, guest: &[u8]) -> io::Result<Vec<u8>> {
-    let code = engine.precompile_component(super::split::code(guest).as_deref().unwrap_or(guest));
-    code.map_err(|error| io::Error::other(format!("{error:#}")))
-}
-
-fn settings() -> wasmtime::Config {
-    let mut config = wasmtime::Config::new();
-    embedded::configure(&mut config)
-        .consume_fuel(true)
-        // Fuel alone does not bound time: one instruction can fill all of memory.
-        .epoch_interruption(true)
-        .max_wasm_stack(NATIVE_STACK)
-        // The two ways in which WebAssembly may answer differently on another machine.
-        .cranelift_nan_canonicalization(true)
-        .wasm_relaxed_simd(false)
-        .wasm_memory64(false)
-        // Guests are stripped, so these would only make the compiled code larger.
-        .wasm_backtrace_max_frames(None)
-        .generate_address_map(false)
-        .native_unwind_info(false);
-    config
 }

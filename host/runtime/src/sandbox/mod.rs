@@ -7,6 +7,7 @@
 
 mod allocation;
 mod cache;
+mod compiler;
 mod embedded;
 mod engine;
 mod guest;

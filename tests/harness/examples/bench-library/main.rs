@@ -41,7 +41,8 @@ fn main() -> Result {
         eprintln!("measuring {} policies with the action {action}", policies.len());
         bind(&plane, &folder, &policies, action);
         await_value("equal verdicts", || disagreements(&plane, action), Vec::is_empty);
-        let names = ["plimsoll_admission_requests_total", "plimsoll_admission_duration_seconds_sum"];
+        let names =
+            ["plimsoll_admission_requests_total", "plimsoll_admission_duration_seconds_sum"];
         let before = names.map(|name| operator.metric(name, &[]));
         let [none, ours, theirs] = medians(&plane)?.map(|it| it.as_secs_f64() * 1000.0);
         let [calls, seconds] = [0, 1]
