@@ -69,7 +69,8 @@ fn rule(random: &mut Rng, index: usize) -> String {
     let (mut bound, mut body) = (Vec::new(), Vec::new());
     for step in 0..random.u8(1..4) {
         let (source, name) = (term(random, &bound, 1), format!("v{step}"));
-        let within = [&bound[..], std::slice::from_ref(&name)].concat();
+        // OPA would take the type of this variable from its first use.
+        let within = [&bound[..], &[format!("id({name})")]].concat();
         let (statement, binds) = match random.u8(..13) {
             0 => (format!("some {name} in {source}"), true),
             1 => (format!("some {name}, _ in {source}"), true),
@@ -89,10 +90,7 @@ fn rule(random: &mut Rng, index: usize) -> String {
                 true,
             ),
             // The test must wait for the statement after it.
-            8 => {
-                let within = [&bound[..], &[format!("id({name})")]].concat();
-                (format!("{}; {name} = {source}[_]", test(random, &within)), true)
-            }
+            8 => (format!("{}; {name} = {source}[_]", test(random, &within)), true),
             _ => (test(random, &bound), false),
         };
         body.push(statement);
