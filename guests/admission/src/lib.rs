@@ -41,6 +41,8 @@ use crate::{
     request::Request,
 };
 
+plimsoll_heap::install!();
+
 /// A loaded module of kind `admission` that has only Kubernetes' own policies.
 #[derive(Debug)]
 pub struct Admission {
@@ -120,6 +122,8 @@ impl Admission {
         inquiry: Option<&Inquiry>,
         facts: &Facts,
     ) -> Result<(Answer, Option<Inspection>), Stop> {
+        #[cfg(target_arch = "wasm32")]
+        HEAP.forget_freed();
         // The values of a typical request take about twice the memory of its text.
         let arena = Arena::with_capacity(request.len().min(1 << 20) * 3);
         let request = Request::read(&arena, request, facts)?;

@@ -55,6 +55,12 @@ impl Heap {
         Self { freed, next: Cell::new(null_mut()), left: Cell::new(0) }
     }
 
+    /// Gives up the blocks that have been freed. Those of `load` lie all over the snapshot, so a call
+    /// that used them would write to many pages, each of which the host has to restore.
+    pub fn forget_freed(&self) {
+        self.freed.iter().for_each(|list| list.set(null_mut()));
+    }
+
     /// Starts a new slab, and tells whether there was memory for it.
     #[cold]
     fn grow(&self) -> bool {

@@ -115,7 +115,7 @@ impl<'a> Value<'a> {
     }
 
     /// `self[name]`.
-    #[inline]
+    #[inline(always)]
     pub fn field(&self, name: &str) -> Option<&'a Self> {
         match *self {
             Self::Object(entries) if entries.len() <= SMALL => {
@@ -127,6 +127,7 @@ impl<'a> Value<'a> {
     }
 
     /// `self[key]`.
+    #[inline(never)]
     pub fn get(&self, key: &Value<'_>) -> Option<&'a Self> {
         match key {
             Value::Str(name) => self.field(name),
