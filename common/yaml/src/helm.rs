@@ -24,13 +24,23 @@ pub fn read(text: &str) -> Result<Option<Document>, Error> {
     let chunk = Chunk::whole(text);
     let mut builder = Builder::new(text, chunk.alias_budget(), None);
     builder.allows_repeats = true;
-    let is_simple = memchr::memchr(b'\r', text.as_bytes()).is_none()
-        && yaml::check_characters(&chunk).is_ok_and(|separators| separators.is_empty());
-    if !is_simple || quick::read(&chunk, &mut builder).is_err() {
+    if !is_simple(&chunk) || quick::read(&chunk, &mut builder).is_err() {
         builder.restart();
         read_fully(text, &mut builder)?;
     }
     Ok(builder.finish().pop())
+}
+
+/// The map that [`read`] gives as JSON text, and its entries with the keys `wanted`. This is quicker,
+/// but gives `None` unless `text` is valid and ordinary. If a key repeats, it does in the JSON too.
+pub fn to_json(text: &str, wanted: &[&str]) -> Option<(String, Map<String, Value>)> {
+    quick::to_json(&Some(Chunk::whole(text)).filter(is_simple)?, wanted)
+}
+
+/// Whether the quick reader knows all of the chunk's characters.
+fn is_simple(chunk: &Chunk) -> bool {
+    memchr::memchr(b'\r', chunk.text.as_bytes()).is_none()
+        && yaml::check_characters(chunk).is_ok_and(|separators| separators.is_empty())
 }
 
 /// Reads a file of values. If it has several documents, each is merged over the earlier ones.

@@ -54,6 +54,12 @@ impl Renderer for Helm {
         request: Request,
         facts: &Facts,
     ) -> Result<(Answer, Details), Stop> {
+        let json = self.render_json(request, facts)?;
+        let read = || Ok((serde_json::from_str(&json)?, serde_json::from_str(&json)?));
+        read().map_err(|error: serde_json::Error| Diagnostic::new(error.to_string()).into())
+    }
+
+    fn render_json(&self, request: Request, facts: &Facts) -> Result<String, Stop> {
         render::render(&self.0, &request, &Context::new(facts, &request.namespace)?)
     }
 }

@@ -7,10 +7,9 @@ use plimsoll_gotemplate::{Rendered, Template, Value};
 use plimsoll_sdk::{
     Diagnostic, Position,
     contract::chart::{Details, Origin},
-    render::Answer,
 };
 use plimsoll_yaml::{Document, Location, helm};
-use serde_json::Value as Json;
+use serde_json::{Value as Json, json};
 
 use crate::{functions::remove_no_value, metadata::scalar_text, values::Instance};
 
@@ -33,7 +32,8 @@ type Order = (Group, usize, String, String);
 
 pub(crate) struct Manifests {
     locates_fields: bool,
-    objects: Vec<(Order, Json, Origin)>,
+    /// Each object is JSON text.
+    objects: Vec<(Order, String, Origin)>,
     warnings: Vec<Diagnostic>,
 }
 
@@ -115,15 +115,9 @@ impl Manifests {
                     let at = shifted(inner, start);
                     Position::new(&file, at.line, at.column)
                 };
-                if let Some(document) =
-                    parse(chunk.text().strip_suffix('\n').unwrap_or(chunk.text()), &locate)?
-                {
-                    self.push(
-                        (Group::Definitions, 0, String::new(), String::new()),
-                        document,
-                        &locate,
-                    );
-                }
+                let text = chunk.text().strip_suffix('\n').unwrap_or(chunk.text());
+                let order = |_: &Json| Some((Group::Definitions, 0, String::new(), String::new()));
+                self.add_document(text, &file, &locate, &order)?;
             }
         }
         instance.children.iter().try_for_each(|child| self.add_definitions(child))
@@ -143,19 +137,31 @@ impl Manifests {
         })?;
         for (text, start) in documents(&text) {
             let locate = |inner| map.position(shifted(inner, start));
-            let Some(document) = parse(text, &locate)? else { continue };
-            let kind = scalar_text(&document.value["kind"]).unwrap_or_default();
-            let rank = KINDS.split(' ').position(|it| it == kind).unwrap_or(usize::MAX);
-            let group = match document
-                .value
-                .pointer("/metadata/annotations")
-                .and_then(|it| it.get("helm.sh/hook"))
-            {
-                None => Group::Ordinary,
-                Some(events) if is_for_release(events) => Group::Hooks,
-                Some(_) => continue,
-            };
-            self.push((group, rank, kind, name.into()), document, &locate);
+            self.add_document(text, file, &locate, &|header| order(header, name))?;
+        }
+        Ok(())
+    }
+
+    /// Adds the objects of a document, unless `order` has no place for its header.
+    fn add_document(
+        &mut self,
+        text: &str,
+        file: &str,
+        locate: &dyn Fn(Location) -> Position,
+        order: &dyn Fn(&Json) -> Option<Order>,
+    ) -> Result<(), Diagnostic> {
+        // Helm adds a line break, which counts if the document ends in a block scalar.
+        let text = [text, "\n"].concat();
+        if let Some((object, header)) = (!self.locates_fields).then(|| ordinary(&text)).flatten() {
+            if let Some(order) = order(&header) {
+                let mut origin = Origin::default();
+                (origin.file, origin.is_in_crds) = (file.into(), order.0 == Group::Definitions);
+                self.objects.push((order, object, origin));
+            }
+        } else if let Some(document) = parse(&text, locate)?
+            && let Some(order) = order(&document.value)
+        {
+            self.push(order, document, locate);
         }
         Ok(())
     }
@@ -193,19 +199,48 @@ impl Manifests {
                     if object["kind"] == "CustomResourceDefinition" { 4 } else { usize::MAX };
                 locate_fields(&object, String::new(), depth, &locate, &mut origin.fields);
             }
-            self.objects.push((order.clone(), object, origin));
+            self.objects.push((order.clone(), object.to_string(), origin));
         }
     }
 
-    pub(crate) fn finish(mut self) -> (Answer, Details) {
+    /// The JSON of the answer, with `details` and the objects' origins.
+    pub(crate) fn finish(mut self, mut details: Details) -> String {
         self.objects.sort_by(|one, other| one.0.cmp(&other.0));
-        let (mut details, objects) = (Details::default(), self.objects.into_iter());
-        let objects = objects.map(|(_, object, origin)| {
-            details.origins.push(origin);
-            object
-        });
-        (Answer { objects: objects.collect(), warnings: self.warnings }, details)
+        let objects: Vec<_>;
+        (objects, details.origins) = self.objects.into_iter().map(|it| (it.1, it.2)).unzip();
+        let mut rest = json!(details);
+        rest["warnings"] = json!(self.warnings);
+        let rest = rest.to_string();
+        let mut parts = vec![r#"{"objects":["#];
+        parts.extend(objects.iter().flat_map(|object| [",", object]).skip(1));
+        parts.extend(["],", &rest["{".len()..]]);
+        parts.concat()
     }
+}
+
+/// Where an object of the template `name` goes. A hook that is not for a release goes nowhere.
+fn order(header: &Json, name: &str) -> Option<Order> {
+    let kind = scalar_text(&header["kind"]).unwrap_or_default();
+    let rank = KINDS.split(' ').position(|it| it == kind).unwrap_or(usize::MAX);
+    let group = match header["metadata"]["annotations"].get("helm.sh/hook") {
+        None => Group::Ordinary,
+        Some(events) => is_for_release(events).then_some(Group::Hooks)?,
+    };
+    Some((group, rank, kind, name.into()))
+}
+
+/// The JSON and the header of a document that is one object, if there is nothing to say about it.
+/// Building a tree would take most of the time of a chart with large CRDs.
+fn ordinary(text: &str) -> Option<(String, Json)> {
+    let (object, header) = helm::to_json(text, &["apiVersion", "kind", "metadata"])?;
+    let header = Json::from(header);
+    let has_plain_annotations = match &header["metadata"]["annotations"] {
+        Json::Object(all) => !all.values().any(|it| it.is_array() || it.is_object()),
+        other => other.is_null(),
+    };
+    let is_named = header["apiVersion"].is_string() && header["metadata"]["name"].is_string();
+    let is_single = !header["kind"].as_str()?.ends_with("List");
+    (is_named && is_single && has_plain_annotations).then_some((object, header))
 }
 
 /// Reads a document, and refuses one whose header Helm cannot read.
@@ -216,8 +251,7 @@ fn parse(
     let invalid = |problem: &str, at| {
         Diagnostic::new(format!("the rendered YAML is invalid: {problem}")).at(locate(at))
     };
-    // Helm adds a line break, which counts if the document ends in a block scalar.
-    let read = helm::read(&[text, "\n"].concat())
+    let read = helm::read(text)
         .map_err(|it| invalid(&it.message, Location { line: it.line, column: it.column }));
     let Some(document) = read? else { return Ok(None) };
     let refuse = |pointer: &str, what: &str| {

@@ -6,7 +6,7 @@ use plimsoll_gotemplate::{Error, Executor, File, Map, Templates, Value};
 use plimsoll_sdk::{
     Diagnostic, Position, Stop,
     contract::chart::{Details, METADATA_FILE},
-    render::{Answer, Request},
+    render::Request,
 };
 use plimsoll_semver::{Range, Version};
 
@@ -37,7 +37,7 @@ pub(crate) fn render(
     chart: &Chart,
     request: &Request,
     context: &Context<'_>,
-) -> Result<(Answer, Details), Stop> {
+) -> Result<String, Stop> {
     let user = match convert::user_values(&request.values, "", &context.release.integers) {
         Value::Map(user) => user,
         _ => Map::default(),
@@ -49,7 +49,7 @@ pub(crate) fn render(
     }
     let mut manifests = Manifests::new(context.release.locates_fields);
     if context.release.only_values {
-        return Ok(manifests.finish());
+        return Ok(manifests.finish(Details::default()));
     }
     let shared = convert::map([
         ("Release", release(request, context)?.into()),
@@ -63,11 +63,11 @@ pub(crate) fn render(
     if !context.facts.has_missed() {
         manifests.add_definitions(&root)?;
     }
-    let (answer, mut details) = manifests.finish();
+    let mut details = Details::default();
     details.generated = std::mem::take(&mut context.draws.borrow_mut().generated);
     details.uses_seed = context.draws.borrow().is_used();
     details.shortest_validity = context.shortest_validity.get();
-    Ok((answer, details))
+    Ok(manifests.finish(details))
 }
 
 fn check_values(instance: &Instance<'_>, values: &Map, path: &str) -> Vec<Diagnostic> {

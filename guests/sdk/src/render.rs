@@ -28,6 +28,13 @@ pub trait Renderer: Sized + 'static {
     ) -> Result<(Answer, Details), Stop> {
         Ok((self.render(request, facts)?, Details::default()))
     }
+
+    /// The answer and its details as one JSON object, which is what the host gets. A guest that
+    /// has large objects as JSON already can save building their trees.
+    fn render_json(&self, request: Request, facts: &Facts) -> Result<String, Stop> {
+        let (answer, details) = self.render_with_details(request, facts)?;
+        Ok(glue::to_json(&Detailed { answer, details }))
+    }
 }
 
 /// Makes a [`Renderer`] the component's export.
@@ -62,12 +69,10 @@ impl<G: Renderer> wit::Guest for Export<G> {
 
     fn render(request: String, facts: Vec<types::Fact>) -> wit::Outcome {
         let render = |guest: &G, facts: &Facts| {
-            guest.render_with_details(glue::from_json("request", &request)?, facts)
+            guest.render_json(glue::from_json("request", &request)?, facts)
         };
         match glue::call(facts, render) {
-            Outcome::Answer((answer, details)) => {
-                wit::Outcome::Answer(glue::to_json(&Detailed { answer, details }))
-            }
+            Outcome::Answer(json) => wit::Outcome::Answer(json),
             Outcome::Need(queries) => wit::Outcome::Need(queries),
             Outcome::Error(diagnostics) => wit::Outcome::Error(diagnostics),
         }

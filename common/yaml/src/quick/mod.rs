@@ -4,6 +4,7 @@
 //! anything else, valid or not, it stops and a full parser starts over, so it needs no errors of
 //! its own. A test checks that it agrees with both full parsers.
 
+mod json;
 mod scalars;
 #[cfg(test)]
 mod tests;
@@ -12,6 +13,7 @@ use std::borrow::Cow;
 
 use memchr::memchr;
 
+pub(crate) use self::json::to_json;
 use crate::{
     Chunk, Error, Location,
     document::Style,
@@ -39,11 +41,32 @@ fn require(condition: bool) -> Result {
     if condition { Ok(()) } else { Err(Stop::Unsupported) }
 }
 
+/// Takes what is read, and limits how deep it nests.
+pub(crate) trait Sink {
+    fn scalar(&mut self, scalar: Scalar, at: Location) -> Result;
+    fn open(&mut self, is_map: bool, at: Location) -> Result;
+    fn close(&mut self) -> Result;
+}
+
+impl Sink for Builder<'_> {
+    fn scalar(&mut self, scalar: Scalar, at: Location) -> Result {
+        Ok(Builder::scalar(self, scalar, 0, at)?)
+    }
+
+    fn open(&mut self, is_map: bool, at: Location) -> Result {
+        Ok(if is_map { self.open_map(0, at) } else { self.open_list(0, at) }?)
+    }
+
+    fn close(&mut self) -> Result {
+        Ok(Builder::close(self)?)
+    }
+}
+
 /// The chunk must hold no control character but tabs and line feeds.
-pub(crate) fn read(chunk: &Chunk, builder: &mut Builder) -> Result {
+pub(crate) fn read(chunk: &Chunk, sink: &mut impl Sink) -> Result {
     let mut reader = Reader {
         text: chunk.text,
-        builder,
+        sink,
         byte: 0,
         indent: None,
         counted: (0, chunk.start()),
@@ -57,10 +80,10 @@ pub(crate) fn read(chunk: &Chunk, builder: &mut Builder) -> Result {
     require(reader.indent.is_none())
 }
 
-/// Recurses only into collections, whose depth the builder limits.
-struct Reader<'a, 'b, 'c> {
+/// Recurses only into collections, whose depth the sink limits.
+struct Reader<'a, 'b, S> {
     text: &'a str,
-    builder: &'b mut Builder<'c>,
+    sink: &'b mut S,
     byte: usize,
     /// The indentation of the last line found to have content. `None` at the end of the text.
     indent: Option<usize>,
@@ -82,7 +105,7 @@ impl<'a> Token<'a> {
     }
 }
 
-impl<'a> Reader<'a, '_, '_> {
+impl<'a, S: Sink> Reader<'a, '_, S> {
     /// The end of the text reads as the end of a line.
     fn peek(&self, ahead: usize) -> u8 {
         self.text.as_bytes().get(self.byte + ahead).copied().unwrap_or(b'\n')
@@ -169,7 +192,7 @@ impl<'a> Reader<'a, '_, '_> {
     }
 
     fn emit(&mut self, token: Token) -> Result {
-        Ok(self.builder.scalar(token.scalar, 0, token.at)?)
+        self.sink.scalar(token.scalar, token.at)
     }
 
     /// The node at the cursor, in a collection at `column`. No block collection starts on the line
@@ -184,7 +207,7 @@ impl<'a> Reader<'a, '_, '_> {
                 if may_nest && self.peek(0) == b':' {
                     return self.map(token);
                 }
-                // Check that the scalar ends here before the builder converts it.
+                // Check that the scalar ends here before the sink converts it.
                 self.end_scalar(&mut token.scalar, column.ok_or(Stop::Unsupported)?)?;
                 self.emit(token)
             }
@@ -194,13 +217,13 @@ impl<'a> Reader<'a, '_, '_> {
     fn map(&mut self, mut key: Token<'a>) -> Result {
         let column = Some(key.at.column as usize - 1);
         self.check_key(&key)?;
-        self.builder.open_map(0, key.at)?;
+        self.sink.open(true, key.at)?;
         loop {
             self.emit(key)?;
             self.value(column, true)?;
             if self.indent != column {
                 require(self.indent < column)?;
-                return Ok(self.builder.close()?);
+                return self.sink.close();
             }
             key = self.scalar(false, None)?;
             self.check_key(&key)?;
@@ -215,12 +238,12 @@ impl<'a> Reader<'a, '_, '_> {
     fn list(&mut self) -> Result {
         let at = self.here();
         let column = Some(at.column as usize - 1);
-        self.builder.open_list(0, at)?;
+        self.sink.open(false, at)?;
         loop {
             self.value(column, false)?;
             if self.indent != column || !self.at_indicator(b'-') {
                 require(self.indent <= column)?;
-                return Ok(self.builder.close()?);
+                return self.sink.close();
             }
         }
     }
@@ -243,8 +266,8 @@ impl<'a> Reader<'a, '_, '_> {
     fn flow(&mut self) -> Result {
         let at = self.here();
         let close = match self.peek(0) {
-            b'[' => self.builder.open_list(0, at).map(|()| b']')?,
-            b'{' => self.builder.open_map(0, at).map(|()| b'}')?,
+            b'[' => self.sink.open(false, at).map(|()| b']')?,
+            b'{' => self.sink.open(true, at).map(|()| b'}')?,
             _ => {
                 let token = self.scalar(true, None)?;
                 self.skip_spaces();
@@ -271,6 +294,6 @@ impl<'a> Reader<'a, '_, '_> {
             }
         }
         self.byte += 1;
-        Ok(self.builder.close()?)
+        self.sink.close()
     }
 }

@@ -5,7 +5,7 @@ use std::{borrow::Cow, iter::repeat_n};
 
 use memchr::{memchr, memchr3};
 
-use super::{Reader, Result, Stop, Token, require};
+use super::{Reader, Result, Sink, Stop, Token, require};
 use crate::{document::Style, scalar::Plain, tree::Scalar};
 
 /// Appends what a line break stands for that `empty` empty lines follow.
@@ -13,7 +13,7 @@ fn fold(text: &mut String, empty: usize) {
     if empty == 0 { text.push(' ') } else { text.extend(repeat_n('\n', empty)) }
 }
 
-impl<'a> Reader<'a, '_, '_> {
+impl<'a, S: Sink> Reader<'a, '_, S> {
     /// A quoted scalar, or the first line of a plain one. Without a `column` it has only one line.
     pub(super) fn scalar(&mut self, in_flow: bool, column: Option<usize>) -> Result<Token<'a>> {
         let (byte, at) = (self.byte, self.here());

@@ -51,13 +51,20 @@ fn agrees_with_both_full_parsers_on_supported_syntax() {
         (state >> 33) as usize % bound
     };
     let cases = std::env::var("PLIMSOLL_CASES").map_or(30_000, |it| it.parse().unwrap());
-    let mut accepted = 0;
+    let (mut accepted, mut written) = (0, 0);
     for round in 0..cases {
         let mut text = SAMPLES[round % SAMPLES.len()].to_owned();
         for _ in 0..round / SAMPLES.len() % 4 + usize::from(round >= SAMPLES.len()) {
             let start = text.floor_char_boundary(below(text.len()));
             let end = text.floor_char_boundary(start + below(3));
             text.replace_range(start..end, PIECES[below(PIECES.len())]);
+        }
+        if let Some((json, entries)) = helm::to_json(&text, &["a", "e"]) {
+            let mut value = helm::read(&text).unwrap().unwrap().value;
+            assert_eq!(json.parse::<Value>().unwrap(), value, "{text:?}");
+            value.as_object_mut().unwrap().retain(|key, _| key == "a" || key == "e");
+            assert_eq!(Value::from(entries), value, "{text:?}");
+            written += 1;
         }
         for chunk in split(&text) {
             let [mut quick, mut full, mut helms] =
@@ -80,5 +87,5 @@ fn agrees_with_both_full_parsers_on_supported_syntax() {
             }
         }
     }
-    assert!(accepted > cases / 8, "{accepted}");
+    assert!(accepted > cases / 8 && written > cases / 20, "{accepted} {written}");
 }

@@ -70,7 +70,9 @@ impl Function {
     }
 }
 
-static ALL: LazyLock<(Vec<Function>, HashMap<&str, usize, FixedState>)> = LazyLock::new(|| {
+type Indices = HashMap<&'static str, usize, FixedState>;
+
+static ALL: LazyLock<(Vec<Function>, Indices)> = LazyLock::new(|| {
     let tables = [
         case::ALL,
         crypto::ALL,
