@@ -28,12 +28,14 @@ pub(crate) fn build(root: &Path, target_dir: &Path, guests: &[&str]) -> Result<P
         }
     }
     let wrapper = root.join(WRAPPER);
+    // With vectors, a search through text checks the fuel once for 16 bytes.
+    let flags = [fingerprint(&wrapper)?, remap_std()?, "-Ctarget-feature=+simd128".into()];
     cargo
         .current_dir(root.join("guests"))
         .args(["build", "--locked", "--release", "--target", TARGET, "--target-dir"])
         .arg(target_dir)
         .args(guests.iter().map(|guest| format!("--package=plimsoll-{guest}")))
-        .env("CARGO_ENCODED_RUSTFLAGS", [fingerprint(&wrapper)?, remap_std()?].join("\x1f"))
+        .env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"))
         .env("RUSTC_WRAPPER", wrapper)
         .env("RUSTC_WORKSPACE_WRAPPER", "")
         .env_remove("OUT_DIR");
