@@ -103,7 +103,8 @@ mod tests {
     fn agrees_with_the_general_power() {
         for bits in [1024, 2048] {
             let top = BigUint::from(1_u8) << bits;
-            let mixed = BigUint::from(3_u8).pow(5000) % &top | &top >> 1 | BigUint::from(1_u8);
+            let mixed = BigUint::from(3_u8).pow(5000) % &top;
+            let mixed = mixed | (&top >> 1) | BigUint::from(1_u8);
             for modulus in [&top - 1_u8, (&top >> 1) + 1_u8, (&top >> 64) + 1_u8, mixed] {
                 for (base, exponent) in
                     [(2, &modulus - 1_u8), (7, &modulus >> 800), (3, 0_u8.into())]
