@@ -479,7 +479,7 @@ spec:
                     description: A hash of the digest, the settings, the grants, the limits and where a component is deployed.
                     type: string
                   signedBy:
-                    description: The SHA-256 of the trusted key that signed it.
+                    description: The SHA-256 of the trusted key that signed it, or the trusted identity and its issuer.
                     nullable: true
                     type: string
                   version:
@@ -688,7 +688,7 @@ spec:
                     description: A hash of the digest, the settings, the grants, the limits and where a component is deployed.
                     type: string
                   signedBy:
-                    description: The SHA-256 of the trusted key that signed it.
+                    description: The SHA-256 of the trusted key that signed it, or the trusted identity and its issuer.
                     nullable: true
                     type: string
                   version:
@@ -780,7 +780,7 @@ spec:
                     description: A hash of the digest, the settings, the grants, the limits and where a component is deployed.
                     type: string
                   signedBy:
-                    description: The SHA-256 of the trusted key that signed it.
+                    description: The SHA-256 of the trusted key that signed it, or the trusted identity and its issuer.
                     nullable: true
                     type: string
                   version:
@@ -847,7 +847,7 @@ spec:
                         description: A hash of the digest, the settings, the grants, the limits and where a component is deployed.
                         type: string
                       signedBy:
-                        description: The SHA-256 of the trusted key that signed it.
+                        description: The SHA-256 of the trusted key that signed it, or the trusted identity and its issuer.
                         nullable: true
                         type: string
                       version:
@@ -916,7 +916,7 @@ spec:
                         description: A hash of the digest, the settings, the grants, the limits and where a component is deployed.
                         type: string
                       signedBy:
-                        description: The SHA-256 of the trusted key that signed it.
+                        description: The SHA-256 of the trusted key that signed it, or the trusted identity and its issuer.
                         nullable: true
                         type: string
                       version:
@@ -1012,7 +1012,7 @@ spec:
                               description: A hash of the digest, the settings, the grants, the limits and where a component is deployed.
                               type: string
                             signedBy:
-                              description: The SHA-256 of the trusted key that signed it.
+                              description: The SHA-256 of the trusted key that signed it, or the trusted identity and its issuer.
                               nullable: true
                               type: string
                             version:
@@ -1069,7 +1069,7 @@ spec:
                         description: A hash of the digest, the settings, the grants, the limits and where a component is deployed.
                         type: string
                       signedBy:
-                        description: The SHA-256 of the trusted key that signed it.
+                        description: The SHA-256 of the trusted key that signed it, or the trusted identity and its issuer.
                         nullable: true
                         type: string
                       version:

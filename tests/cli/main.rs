@@ -25,6 +25,7 @@ mod hidden;
 mod imports;
 mod input;
 mod integrations;
+mod keyless;
 mod kubernetes_versions;
 mod languages;
 mod layers;

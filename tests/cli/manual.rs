@@ -5,7 +5,7 @@
 
 use std::{fs, path::PathBuf};
 
-use plimsoll_harness::{Cosign, Registry};
+use plimsoll_harness::{Cosign, Registry, Sigstore};
 use walkdir::WalkDir;
 
 use crate::{
@@ -97,7 +97,7 @@ fn working_folder(page: &str, cosign: &Cosign) -> Shell {
 
 #[test]
 fn every_command_of_the_manual_works() {
-    let (registry, cosign) = (Registry::start(), Cosign::generate());
+    let (registry, cosign, sigstore) = (Registry::start(), Cosign::generate(), Sigstore::start());
     let host = registry.address.to_string();
     // `tests/cluster/tutorial.rs` runs the tutorial against a cluster.
     let pages = pages().into_iter().filter(|path| !path.ends_with("tutorial.md"));
@@ -112,7 +112,10 @@ fn every_command_of_the_manual_works() {
         shell.run(&format!("push builtin:pod-security oci://{host}/rules/house:1.0.0")).exits(0);
         for (line, shown) in examples {
             if line.starts_with("cosign ") {
-                cosign.sign(printed.trim());
+                match line.contains("--key") {
+                    true => cosign.sign(printed.trim()),
+                    false => sigstore.cosign("alice@example.com", &format!("sign {printed}")),
+                }
                 continue;
             }
             // This example uses the rules in the first YAML block of its page.
@@ -138,6 +141,9 @@ fn every_command_of_the_manual_works() {
                 "bash",
                 &["-o", "pipefail", "-c", &format!("{OTHER_TOOLS}\n{script}")],
             );
+            if line.contains("--certificate-identity") {
+                command.env("PLIMSOLL_TRUSTED_ROOT", sigstore.path("root.json"));
+            }
             let outcome = ran(command
                 .env("KUBECONFIG", shell.path("none"))
                 .env_remove("KUBERNETES_SERVICE_HOST")

@@ -2,7 +2,9 @@
 
 use std::fs;
 
-use plimsoll_harness::{Cosign, Exchange, Gateway, Registry, Scratch, Server, await_value};
+use plimsoll_harness::{
+    Cosign, Exchange, Gateway, Registry, Scratch, Server, Sigstore, await_value,
+};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -30,12 +32,16 @@ impl Port {
 
     /// A ready replica, whose disk holds nothing but compiled code.
     fn replica(&self) -> (Server, Scratch) {
+        let key = fs::read_to_string(self.key.path("cosign.pub")).unwrap();
+        self.replica_trusting(&[("PLIMSOLL_TRUSTED_KEY", &key)])
+    }
+
+    fn replica_trusting(&self, variables: &[(&str, &str)]) -> (Server, Scratch) {
         let (disk, mut command) = (Scratch::default(), plimsoll());
         let compiled = std::path::Path::new(env!("CARGO_TARGET_TMPDIR")).join("compiled");
         std::os::unix::fs::symlink(compiled, disk.path().join("compiled")).unwrap();
         command.env("PLIMSOLL_CACHE_DIR", disk.path()).env("DOCKER_CONFIG", disk.path());
-        command
-            .env("PLIMSOLL_TRUSTED_KEY", fs::read_to_string(self.key.path("cosign.pub")).unwrap());
+        command.envs(variables.iter().copied());
         (Server::replica(command, &self.stage, &self.stage.service, &[]).ready(), disk)
     }
 
@@ -291,6 +297,48 @@ fn the_last_good_version_outlives_the_registry_and_every_replicas_disk() {
     let _replica = port.replica();
     let module = port.stage.await_ready("rules", "ArchiveUnreadable");
     assert_contains(&condition(&module, "Ready")["message"], "by no trusted key");
+    assert_eq!(condition(&module, "Serving")["status"], "False");
+}
+
+#[test]
+fn a_keyless_signature_is_required_reported_and_verified_again_from_the_archive() {
+    let (port, sigstore) = (Port::new(), Sigstore::start());
+    let replica = |identities: &str| {
+        port.replica_trusting(&[
+            ("PLIMSOLL_CERTIFICATE_IDENTITY", identities),
+            ("PLIMSOLL_CERTIFICATE_OIDC_ISSUER", Sigstore::ISSUER),
+            ("PLIMSOLL_TRUSTED_ROOT", &format!("{:#}", sigstore.root())),
+        ])
+    };
+    let first = replica("alice@example.com\nbob@example.com\n");
+    sigstore.cosign("bob@example.com", &format!("sign {}", port.push("1", &[forbid("a")])));
+    port.declare("1");
+    let module = port.stage.await_active("rules");
+    assert_eq!(
+        module["status"]["active"]["signedBy"],
+        "bob@example.com (https://login.example.com)"
+    );
+
+    sigstore.cosign("eve@example.com", &format!("sign {}", port.push("2", &[forbid("b")])));
+    port.declare("2");
+    let module = port.stage.await_ready("rules", "SignatureUnverified");
+    assert_contains(&condition(&module, "Ready")["message"], "the identity `eve@example.com` of");
+
+    port.gateway.handle(|_| Vec::new());
+    first.0.stop();
+    let second = replica("bob@example.com");
+    port.stage.service.route_to(&[second.0.address]);
+    assert_refused(&port.stage.dry_run(&config_map(&["a"])), "`a` is forbidden");
+    second.0.stop();
+
+    let _third = replica("alice@example.com");
+    port.gateway.handle(Exchange::pass);
+    port.declare("1");
+    let module = port.stage.await_object(&module_path("rules"), |module| {
+        condition(module, "Ready")["message"]
+            .to_string()
+            .contains("the identity `bob@example.com` of")
+    });
     assert_eq!(condition(&module, "Serving")["status"], "False");
 }
 

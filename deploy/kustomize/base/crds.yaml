@@ -480,7 +480,7 @@ spec:
                     description: A hash of the digest, the settings, the grants, the limits and where a component is deployed.
                     type: string
                   signedBy:
-                    description: The SHA-256 of the trusted key that signed it.
+                    description: The SHA-256 of the trusted key that signed it, or the trusted identity and its issuer.
                     nullable: true
                     type: string
                   version:
@@ -689,7 +689,7 @@ spec:
                     description: A hash of the digest, the settings, the grants, the limits and where a component is deployed.
                     type: string
                   signedBy:
-                    description: The SHA-256 of the trusted key that signed it.
+                    description: The SHA-256 of the trusted key that signed it, or the trusted identity and its issuer.
                     nullable: true
                     type: string
                   version:
@@ -781,7 +781,7 @@ spec:
                     description: A hash of the digest, the settings, the grants, the limits and where a component is deployed.
                     type: string
                   signedBy:
-                    description: The SHA-256 of the trusted key that signed it.
+                    description: The SHA-256 of the trusted key that signed it, or the trusted identity and its issuer.
                     nullable: true
                     type: string
                   version:
@@ -848,7 +848,7 @@ spec:
                         description: A hash of the digest, the settings, the grants, the limits and where a component is deployed.
                         type: string
                       signedBy:
-                        description: The SHA-256 of the trusted key that signed it.
+                        description: The SHA-256 of the trusted key that signed it, or the trusted identity and its issuer.
                         nullable: true
                         type: string
                       version:
@@ -917,7 +917,7 @@ spec:
                         description: A hash of the digest, the settings, the grants, the limits and where a component is deployed.
                         type: string
                       signedBy:
-                        description: The SHA-256 of the trusted key that signed it.
+                        description: The SHA-256 of the trusted key that signed it, or the trusted identity and its issuer.
                         nullable: true
                         type: string
                       version:
@@ -1013,7 +1013,7 @@ spec:
                               description: A hash of the digest, the settings, the grants, the limits and where a component is deployed.
                               type: string
                             signedBy:
-                              description: The SHA-256 of the trusted key that signed it.
+                              description: The SHA-256 of the trusted key that signed it, or the trusted identity and its issuer.
                               nullable: true
                               type: string
                             version:
@@ -1070,7 +1070,7 @@ spec:
                         description: A hash of the digest, the settings, the grants, the limits and where a component is deployed.
                         type: string
                       signedBy:
-                        description: The SHA-256 of the trusted key that signed it.
+                        description: The SHA-256 of the trusted key that signed it, or the trusted identity and its issuer.
                         nullable: true
                         type: string
                       version:

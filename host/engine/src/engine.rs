@@ -89,7 +89,7 @@ impl Engine {
         Self { charts: Some(inputs), ..self }
     }
 
-    /// Sets the trusted keys and mirrors. `config` is called only when an `oci://` module is used.
+    /// Sets the trusted signers and mirrors. `config` is called only when an `oci://` module is used.
     pub fn registry(
         self,
         config: impl Fn() -> Result<plimsoll_registry::Config> + Send + Sync + 'static,

@@ -1,6 +1,6 @@
 //! Pushing and pulling.
 
-use std::{path::PathBuf, str::FromStr, sync::OnceLock};
+use std::{collections::HashSet, path::PathBuf, str::FromStr, sync::OnceLock};
 
 use plimsoll_runtime::Module;
 
@@ -18,7 +18,7 @@ use crate::{
 /// The configuration of a [`Client`].
 #[derive(Clone, Debug, Default)]
 pub struct Config {
-    /// Trusted signing keys. If there are any, a module must be signed by one of them.
+    /// Trusted keys and identities. If there are any, a module must be signed by one of them.
     pub keys: Keys,
     /// Extra certificate authorities, for registries with a private CA.
     pub authorities: Authorities,
@@ -65,7 +65,7 @@ impl Client {
         Self { store: Store(config.store.clone()), config, http: OnceLock::new() }
     }
 
-    /// The trusted signing keys.
+    /// The trusted keys and identities.
     pub fn keys(&self) -> &Keys {
         &self.config.keys
     }
@@ -146,7 +146,7 @@ impl Client {
         let remote: &dyn Repository = &self.remote(&reference, credentials, false);
         let manifest = read_manifest(remote, &reference)?;
         let layer = Manifest::parse(&manifest)?.module()?.clone();
-        let signatures = self.signatures(remote, reference.version())?;
+        let signatures = self.signatures(remote, &manifest)?;
         let origin =
             Origin { manifest: String::from_utf8_lossy(&manifest).into(), signatures, chart: None };
         let package = Package::open(origin, remote.blob(&layer, Module::MAX_BYTES)?, self.keys())?;
@@ -154,15 +154,20 @@ impl Client {
         Ok(package)
     }
 
-    /// The signatures of `digest` by trusted keys. Empty if no keys are configured.
-    pub(crate) fn signatures(&self, from: &dyn Repository, digest: &str) -> Result<Vec<Signature>> {
+    /// The signatures of `manifest` by trusted signers. Empty if none are configured.
+    pub(crate) fn signatures(
+        &self,
+        from: &dyn Repository,
+        manifest: &[u8],
+    ) -> Result<Vec<Signature>> {
         if self.keys().is_empty() {
             return Ok(Vec::new());
         }
-        let mut signatures = signature::find(from, digest)?;
-        signature::verify(&signatures, self.keys(), digest)?;
-        // Keep every valid signature, so that the package survives the retirement of one key.
-        signatures.retain(|signature| signature.signer(self.keys(), digest).is_some());
+        let mut signatures = signature::find(from, &digest_of(manifest))?;
+        signature::verify(&signatures, self.keys(), manifest)?;
+        // One of each signer is kept, so that the package survives the retirement of the others.
+        let mut signers = HashSet::new();
+        signatures.retain(|it| it.signer(self.keys(), manifest).is_ok_and(|it| signers.insert(it)));
         Ok(signatures)
     }
 }

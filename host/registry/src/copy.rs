@@ -104,7 +104,7 @@ impl Client {
         };
         let digest = digest_of(&bytes);
         Manifest::parse(&bytes)?.module()?;
-        self.signatures(&*source, &digest)?;
+        self.signatures(&*source, &bytes)?;
         let tag = match to {
             Location::Registry(reference) => reference.tag.clone().or(tag),
             Location::Folder(_, own) => own.clone().or(tag).or(Some("latest".into())),

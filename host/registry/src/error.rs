@@ -21,7 +21,7 @@ pub enum Cause {
     Missing,
     /// The content does not match its digest.
     Corrupt,
-    /// No trusted key has signed the module.
+    /// No trusted key or identity has signed the module.
     Unverified,
     /// The artifact is not a module, or is too large.
     Invalid,

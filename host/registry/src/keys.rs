@@ -1,10 +1,10 @@
-//! The public keys that signatures are verified with.
+//! The public keys and the identities that signatures are verified with.
 
 use ring::signature::{self, UnparsedPublicKey, VerificationAlgorithm};
 use rustls::pki_types::{SubjectPublicKeyInfoDer, pem::PemObject};
 use x509_parser::{oid_registry, prelude::FromDer, x509::SubjectPublicKeyInfo};
 
-use crate::manifest::digest_of;
+use crate::{Identities, manifest::digest_of};
 
 type Algorithms = &'static [&'static dyn VerificationAlgorithm];
 
@@ -14,9 +14,12 @@ static P384: Algorithms = &[&signature::ECDSA_P384_SHA384_ASN1, &signature::ECDS
 static ED25519: Algorithms = &[&signature::ED25519];
 static RSA: Algorithms = &[&signature::RSA_PKCS1_2048_8192_SHA256];
 
-/// Trusted public keys. If there are none, signatures are not required.
+/// Trusted public keys and identities. If there are none, signatures are not required.
 #[derive(Clone, Debug, Default)]
-pub struct Keys(Vec<Key>);
+pub struct Keys {
+    keys: Vec<Key>,
+    identities: Vec<Identities>,
+}
 
 #[derive(Clone, Debug)]
 struct Key {
@@ -32,7 +35,7 @@ impl Keys {
         if pem.contains("PRIVATE KEY") {
             return Err("it holds a private key; give the public one, such as `cosign.pub`".into());
         }
-        let before = self.0.len();
+        let before = self.keys.len();
         for der in SubjectPublicKeyInfoDer::pem_slice_iter(pem.as_bytes()) {
             let der = der.map_err(|_| "its PEM is damaged")?;
             let (_, info) =
@@ -46,18 +49,31 @@ impl Keys {
                 _ if *oid == oid_registry::OID_PKCS1_RSAENCRYPTION => RSA,
                 _ => return Err("a key in it is not ECDSA P-256 or P-384, or RSA".into()),
             };
-            self.0.push(Key { id: digest_of(&der), bits, algorithms });
+            self.keys.push(Key { id: digest_of(&der), bits, algorithms });
         }
-        if self.0.len() > before { Ok(()) } else { Err("it holds no PEM `PUBLIC KEY`".into()) }
+        if self.keys.len() > before { Ok(()) } else { Err("it holds no PEM `PUBLIC KEY`".into()) }
     }
 
-    /// Whether there are no keys.
+    /// Also trusts the keyless signatures of `identities`.
+    pub fn add_identities(&mut self, identities: Identities) {
+        self.identities.push(identities);
+    }
+
+    /// Whether there are no keys and no identities.
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        !self.has_keys() && self.identities.is_empty()
+    }
+
+    pub(crate) fn has_keys(&self) -> bool {
+        !self.keys.is_empty()
+    }
+
+    pub(crate) fn identities(&self) -> &[Identities] {
+        &self.identities
     }
 
     pub(crate) fn has_ed25519(&self) -> bool {
-        self.0.iter().any(|key| std::ptr::eq(key.algorithms, ED25519))
+        self.keys.iter().any(|key| std::ptr::eq(key.algorithms, ED25519))
     }
 
     /// The SHA-256 of the key that made `signature` of `message`.
@@ -66,6 +82,6 @@ impl Keys {
             let verify = |it| UnparsedPublicKey::new(it, &key.bits).verify(message, signature);
             key.algorithms.iter().any(|it| verify(*it).is_ok())
         };
-        self.0.iter().find(has_signed).map(|key| key.id.as_str())
+        self.keys.iter().find(has_signed).map(|key| key.id.as_str())
     }
 }

@@ -24,14 +24,14 @@ pub struct Origin {
     pub(crate) chart: Option<String>,
 }
 
-/// A verified module: it matches its manifest, which a trusted key has signed if any is configured.
+/// A verified module: it matches its manifest, which is signed if any signer is trusted.
 #[derive(Clone, Debug)]
 pub struct Package {
     /// The module.
     pub module: Module,
     /// The manifest and signatures that the module was verified against.
     pub origin: Origin,
-    /// The SHA-256 of the key that signed it.
+    /// The SHA-256 of the key that signed it, or `IDENTITY (ISSUER)` for a keyless signature.
     pub signer: Option<String>,
 }
 
@@ -45,8 +45,7 @@ impl Origin {
 impl Package {
     /// Verifies `origin` with `keys` and `bytes` with `origin`, and only then parses the module.
     pub fn open(mut origin: Origin, mut bytes: Vec<u8>, keys: &Keys) -> Result<Self> {
-        let signer =
-            signature::verify(&origin.signatures, keys, &origin.digest())?.map(String::from);
+        let signer = signature::verify(&origin.signatures, keys, origin.manifest.as_bytes())?;
         let manifest = Manifest::parse(origin.manifest.as_bytes())?;
         let layer = manifest.module()?;
         if let Some(archive) = &origin.chart {

@@ -26,6 +26,7 @@ mod process;
 mod proxy;
 mod registry;
 mod server;
+mod sigstore;
 mod webhook;
 
 use std::{
@@ -49,6 +50,7 @@ pub use process::{Process, Scratch, free_address, succeed};
 pub use proxy::Proxy;
 pub use registry::{Cosign, Registry};
 pub use server::Server;
+pub use sigstore::Sigstore;
 pub use webhook::WebhookClient;
 
 /// The limit on any wait. It is generous, since only a test that is about to fail reaches it.

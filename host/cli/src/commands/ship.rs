@@ -16,7 +16,7 @@ use crate::{
 /// Push a module to a registry, and print the reference to sign
 ///
 /// The module is loaded once, to refuse a broken one. Credentials are Docker's. Sign the result
-/// with `cosign sign --key cosign.key REFERENCE`.
+/// with `cosign sign REFERENCE`, with or without `--key`.
 #[derive(clap::Args)]
 pub(crate) struct Push {
     /// A .wasm, a source folder, a file or folder of admission policies, or builtin:NAME
@@ -127,8 +127,9 @@ impl Push {
 impl Pull {
     pub(crate) fn run(self) -> Result {
         let package = crate::engine()?.pull(&registry::reference(&self.reference)?)?;
-        if let Some(key) = &package.signer {
-            output::say(&format!("signed by the trusted key {key}"));
+        if let Some(signer) = &package.signer {
+            let kind = if signer.starts_with("sha256:") { "key" } else { "identity" };
+            output::say(&format!("signed by the trusted {kind} {signer}"));
         }
         build::save(&package.module, self.output, "pulled")
     }

@@ -2,6 +2,7 @@
 
 pub(crate) mod chart;
 mod clock;
+pub(crate) mod keyless;
 pub(crate) mod registry;
 pub(crate) mod request;
 mod set;

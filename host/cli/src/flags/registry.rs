@@ -4,6 +4,7 @@ use std::{path::Path, sync::OnceLock};
 
 use plimsoll_registry::{Client, Config, Mirror, Reference};
 
+use super::keyless::KeylessFlags;
 use crate::{Error, Result};
 
 static FLAGS: OnceLock<RegistryFlags> = OnceLock::new();
@@ -22,6 +23,9 @@ pub(crate) struct RegistryFlags {
         value_name = "KEY"
     )]
     trusted_key: Vec<String>,
+
+    #[command(flatten)]
+    keyless: KeylessFlags,
 
     /// Trust this authority for registries, beside the system's: a PEM file, or its text
     #[arg(
@@ -54,6 +58,12 @@ impl RegistryFlags {
     }
 }
 
+pub(super) fn read_text(flag: &str, path: &str) -> Result<String> {
+    let (_, bytes) = plimsoll_manifests::read_file(Path::new(path))
+        .map_err(|it| Error::new(format!("in `{flag}`, {}", it.message)))?;
+    Ok(plimsoll_yaml::decode(&bytes).unwrap_or_default().into_owned())
+}
+
 /// An empty value is an error, so that an unset variable does not turn signature checks off.
 fn read_pem(
     flag: &str,
@@ -62,11 +72,7 @@ fn read_pem(
 ) -> Result<()> {
     let text = match value.contains("-----") {
         true => value.into(),
-        false => {
-            let (_, bytes) = plimsoll_manifests::read_file(Path::new(value))
-                .map_err(|it| Error::new(format!("in `{flag}`, {}", it.message)))?;
-            plimsoll_yaml::decode(&bytes).unwrap_or_default().into_owned()
-        }
+        false => read_text(flag, value)?,
     };
     // A key that was pasted into YAML or a mail is often indented.
     let lines: Vec<_> = text.lines().map(str::trim).collect();
@@ -80,6 +86,9 @@ pub(crate) fn config() -> Result<Config> {
     let mut config = Config { mirrors: flags.registry_mirror.clone(), store, ..Config::default() };
     for key in &flags.trusted_key {
         read_pem("--trusted-key", key, |pem| config.keys.add(pem))?;
+    }
+    if let Some(identities) = flags.keyless.identities()? {
+        config.keys.add_identities(identities);
     }
     for authority in &flags.registry_ca {
         read_pem("--registry-ca", authority, |pem| config.authorities.add(pem))?;

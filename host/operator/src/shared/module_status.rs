@@ -64,7 +64,7 @@ pub struct VersionStatus {
     /// For a module from a registry, the reference with the digest of its manifest.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub oci: Option<String>,
-    /// The SHA-256 of the trusted key that signed it.
+    /// The SHA-256 of the trusted key that signed it, or the trusted identity and its issuer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub signed_by: Option<String>,
     /// The Blob from which it can be loaded again.

@@ -18,7 +18,7 @@ use crate::shared::{
 /// Long enough to download or compile a large guest. It ends the wait for a hung file system.
 const LOAD_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// A module that is not compiled yet, with its registry origin and the key that signed it.
+/// A module that is not compiled yet, with its registry origin and who signed it.
 #[derive(Clone)]
 pub(crate) struct Artifact {
     pub(crate) module: Module,
@@ -144,7 +144,7 @@ impl Sources {
     }
 
     /// An archived version and its spec. Its signature is verified again, since more people can
-    /// write to a cluster than hold a signing key.
+    /// write to a cluster than can sign.
     pub(crate) async fn open_archived(
         &self,
         version: &VersionStatus,
@@ -172,7 +172,7 @@ impl Sources {
             // A file needs no signature, but only the file can prove that the copy came from it.
             None => {
                 let file = self.open_local(&spec.source).await.ok();
-                let why = "its file has changed or gone, and no trusted key has signed the copy";
+                let why = "its file has changed or gone, and the copy has no trusted signature";
                 let same = file.filter(|it| it.module.digest() == Digest::of(&bytes));
                 Ok(same.ok_or_else(|| fail(why))?)
             }

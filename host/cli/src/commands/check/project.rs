@@ -18,7 +18,7 @@ use plimsoll_yaml::{Field, Labels};
 use serde_json::Value;
 
 use super::report;
-use crate::{Error, Result, ci::Format};
+use crate::{Error, Result, ci::Format, flags::keyless::is_root_text};
 
 const NAMES: [&str; 2] = [".plimsoll.yaml", ".plimsoll.yml"];
 const VERSION: u64 = 1;
@@ -33,6 +33,17 @@ const COMMAND_LINE_ONLY: [(&[&str], &str); 4] = [
     (&["update-baseline", "prune-baseline"], "it rewrites a file"),
     (&["project", "no-project", "project-exclude", "help"], "it is about the command line itself"),
 ];
+
+/// Flags that say who may sign. Any of them on the command line replaces all of them in the file,
+/// and its `trusted-root`, or a change to the repository could add a signer to those of its CI.
+const SIGNERS: [&str; 5] = [
+    "trusted-key",
+    "certificate-identity",
+    "certificate-identity-regexp",
+    "certificate-oidc-issuer",
+    "certificate-oidc-issuer-regexp",
+];
+const TRUSTED_ROOT: &str = "trusted-root";
 
 /// Parses the command line, with the project file's flags if the command takes a project file.
 pub(crate) fn parse<Cli: Parser>() -> Result<Cli> {
@@ -101,6 +112,7 @@ impl Project<'_> {
         if !self.is_given("project") {
             flags.push(long("project", self.file.into()));
         }
+        let are_signers_given = SIGNERS.iter().any(|key| self.is_given(key));
         for flag in self.flags_of("check") {
             let key = key_of(flag);
             let Some(field) = section.as_ref().and_then(|it| it.optional(key)) else { continue };
@@ -110,6 +122,7 @@ impl Project<'_> {
                 _ if !is_taken || (key == "output" && self.name != "check") => {}
                 "exclude" => flags.extend(values.into_iter().map(|it| long("project-exclude", it))),
                 _ if self.is_given(key) => {}
+                _ if are_signers_given && (SIGNERS.contains(&key) || key == TRUSTED_ROOT) => {}
                 PATHS => paths = values,
                 _ if flag.get_action().takes_values() => {
                     flags.extend(values.into_iter().map(|value| long(key, value)));
@@ -161,7 +174,8 @@ impl Project<'_> {
         };
         let is_path = flag.get_value_parser().type_id() == TypeId::of::<PathBuf>()
             || (key == "module" && !text.starts_with("builtin:") && !text.starts_with("oci://"))
-            || (key == "trusted-key" && !text.contains("-----"));
+            || (key == "trusted-key" && !text.contains("-----"))
+            || (key == TRUSTED_ROOT && !is_root_text(text));
         if !is_path {
             return self.check(key, text, field).map(|()| text.into());
         }

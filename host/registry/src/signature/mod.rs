@@ -1,13 +1,17 @@
 //! Cosign signatures: Sigstore bundles, and the legacy format under a `.sig` tag.
 
+mod refusal;
+
 use base64::{Engine, prelude::BASE64_STANDARD};
+use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{
-    Cause, Keys,
+    Identities, Keys,
     error::{Result, none_if_damaged},
-    manifest::Manifest,
+    keyless::Evidence,
+    manifest::{Manifest, digest_of},
     repository::{Repository, cosign_tag},
 };
 
@@ -30,6 +34,9 @@ pub(crate) struct Signature {
     payload: String,
     /// In base64.
     signature: String,
+    /// What a keyless signature is verified with.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    evidence: Option<Evidence>,
 }
 
 impl Signature {
@@ -46,15 +53,52 @@ impl Signature {
             && claim["subject"].as_array().is_some_and(|all| all.iter().any(has_digest))
     }
 
-    /// The trusted key that made this signature, if it is for the manifest with `digest`.
-    pub(crate) fn signer<'k>(&self, keys: &'k Keys, digest: &str) -> Option<&'k str> {
+    /// The trusted key or identity that made this signature of `manifest`. Otherwise, what each
+    /// set of trusted identities has against it.
+    pub(crate) fn signer(&self, keys: &Keys, manifest: &[u8]) -> Result<String, Vec<String>> {
+        if !self.is_about(&digest_of(manifest)) {
+            return Err(vec!["a signature is for something else".into()]);
+        }
+        if let Some(key) = self.key(keys) {
+            return Ok(key.into());
+        }
+        let mut reasons = Vec::new();
+        for identities in keys.identities() {
+            match self.identity(identities, manifest) {
+                Ok(identity) => return Ok(identity),
+                Err(reason) => reasons.push(reason),
+            }
+        }
+        Err(reasons)
+    }
+
+    fn key<'k>(&self, keys: &'k Keys) -> Option<&'k str> {
         let Self { payload, .. } = self;
         let message = match self.is_statement {
             true => format!("DSSEv1 {} {STATEMENT} {} {payload}", STATEMENT.len(), payload.len()),
             false => payload.clone(),
         };
         keys.signer(message.as_bytes(), &BASE64_STANDARD.decode(&self.signature).ok()?)
-            .filter(|_| self.is_about(digest))
+    }
+
+    fn identity(&self, identities: &Identities, manifest: &[u8]) -> Result<String, String> {
+        let evidence = self.evidence.as_ref().ok_or("a signature was made with a key")?;
+        evidence.check_entries()?;
+        let Self { payload, signature, .. } = self;
+        if self.is_statement {
+            let envelope = json!({
+                "payloadType": STATEMENT,
+                "payload": BASE64_STANDARD.encode(payload),
+                "signatures": [{"sig": signature}],
+            });
+            return identities.signer(&evidence.bundle("dsseEnvelope", envelope), manifest);
+        }
+        let digest = BASE64_STANDARD.encode(digest(&SHA256, payload.as_bytes()));
+        let signed = json!({
+            "messageDigest": {"algorithm": "SHA2_256", "digest": digest},
+            "signature": signature,
+        });
+        identities.signer(&evidence.bundle("messageSignature", signed), payload.as_bytes())
     }
 }
 
@@ -80,7 +124,8 @@ pub(crate) fn find(repository: &dyn Repository, digest: &str) -> Result<Vec<Sign
             continue;
         };
         let Ok(payload) = String::from_utf8(bytes) else { continue };
-        signatures.push(Signature { is_statement: false, payload, signature });
+        let evidence = Evidence::in_annotations(&layer.annotations);
+        signatures.push(Signature { is_statement: false, payload, signature, evidence });
     }
     signatures.retain(|signature| signature.is_about(digest));
     Ok(signatures)
@@ -92,23 +137,31 @@ fn in_bundle(bytes: &[u8]) -> Option<Vec<Signature>> {
     let payload =
         String::from_utf8(BASE64_STANDARD.decode(envelope["payload"].as_str()?).ok()?).ok()?;
     let entries = envelope["signatures"].as_array()?.iter().take(10);
-    let signed = |signature| Signature { is_statement: true, payload: payload.clone(), signature };
+    let signed = |signature| Signature {
+        is_statement: true,
+        payload: payload.clone(),
+        signature,
+        evidence: Evidence::in_bundle(&bundle),
+    };
     Some(entries.filter_map(|it| it["sig"].as_str().map(String::from)).map(signed).collect())
 }
 
-/// The trusted key that made one of `signatures` for `digest`; `None` if no key is trusted.
-pub(crate) fn verify<'k>(
+/// The trusted key or identity that made one of `signatures` of `manifest`; `None` if none is
+/// trusted.
+pub(crate) fn verify(
     signatures: &[Signature],
-    keys: &'k Keys,
-    digest: &str,
-) -> Result<Option<&'k str>> {
-    let problem = match signatures.iter().find_map(|signature| signature.signer(keys, digest)) {
-        found if found.is_some() || keys.is_empty() => return Ok(found),
-        _ if signatures.is_empty() => "has no cosign signature",
-        _ if keys.has_ed25519() => {
-            "is signed, but by no trusted key; cosign's Ed25519 signatures cannot be verified, so sign with an ECDSA or RSA key"
+    keys: &Keys,
+    manifest: &[u8],
+) -> Result<Option<String>> {
+    if keys.is_empty() {
+        return Ok(None);
+    }
+    let mut reasons = Vec::new();
+    for signature in signatures {
+        match signature.signer(keys, manifest) {
+            Ok(signer) => return Ok(Some(signer)),
+            Err(more) => reasons.extend(more),
         }
-        _ => "is signed, but by no trusted key",
-    };
-    Err(Cause::Unverified.because(format!("{digest} {problem}")))
+    }
+    Err(refusal::explain(signatures, keys, reasons, &digest_of(manifest)))
 }
