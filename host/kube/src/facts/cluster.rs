@@ -44,13 +44,14 @@ pub struct Cache {
     /// The live reads of [`TrackedFacts`](super::TrackedFacts).
     pub(super) recent: RecentReads<Query, Reply>,
     /// The same for lists that they filter, by the whole list and the field.
-    pub(super) listings: RecentReads<(Query, String), Result<Option<Arc<Listing>>, LookupError>>,
+    pub(super) listings: RecentReads<(Query, String), ListingReply>,
     /// All other live reads.
     in_flight: InFlight<Query, Read>,
     on_lookup: LookupObserver,
 }
 
 type LookupObserver = Arc<dyn Fn(&'static str) + Send + Sync>;
+type ListingReply = Result<Option<Arc<Listing>>, LookupError>;
 type Read = Result<Found, ApiError>;
 
 impl Cache {

@@ -35,7 +35,7 @@ pub(crate) struct Version {
 #[derive(Clone, Default, PartialEq)]
 pub(crate) struct Provenance {
     pub(crate) record: Option<Record>,
-    /// The trusted key that signed it.
+    /// The trusted key or identity that signed it.
     pub(crate) signer: Option<String>,
 }
 
