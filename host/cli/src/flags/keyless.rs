@@ -2,7 +2,7 @@
 
 use plimsoll_registry::{Identities, Pattern, TrustedRoot};
 
-use super::registry::read_text;
+use super::file::read_text;
 use crate::{Error, Result};
 
 #[derive(Debug, Default, clap::Args)]

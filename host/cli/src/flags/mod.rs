@@ -2,6 +2,7 @@
 
 pub(crate) mod chart;
 mod clock;
+mod file;
 pub(crate) mod keyless;
 pub(crate) mod registry;
 pub(crate) mod request;

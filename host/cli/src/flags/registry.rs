@@ -1,10 +1,10 @@
 //! The global flags for OCI registries.
 
-use std::{path::Path, sync::OnceLock};
+use std::sync::OnceLock;
 
 use plimsoll_registry::{Client, Config, Mirror, Reference};
 
-use super::keyless::KeylessFlags;
+use super::{file::read_text, keyless::KeylessFlags};
 use crate::{Error, Result};
 
 static FLAGS: OnceLock<RegistryFlags> = OnceLock::new();
@@ -56,12 +56,6 @@ impl RegistryFlags {
     pub(crate) fn install(self) {
         FLAGS.get_or_init(|| self);
     }
-}
-
-pub(super) fn read_text(flag: &str, path: &str) -> Result<String> {
-    let (_, bytes) = plimsoll_manifests::read_file(Path::new(path))
-        .map_err(|it| Error::new(format!("in `{flag}`, {}", it.message)))?;
-    Ok(plimsoll_yaml::decode(&bytes).unwrap_or_default().into_owned())
 }
 
 /// An empty value is an error, so that an unset variable does not turn signature checks off.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{
-    Identities, Keys,
+    Cause, Identities, Keys,
     error::{Result, none_if_damaged},
     keyless::Evidence,
     manifest::{Manifest, digest_of},
@@ -156,6 +156,10 @@ pub(crate) fn verify(
     if keys.is_empty() {
         return Ok(None);
     }
+    let digest = digest_of(manifest);
+    if signatures.is_empty() {
+        return Err(Cause::Unverified.because(format!("{digest} has no cosign signature")));
+    }
     let mut reasons = Vec::new();
     for signature in signatures {
         match signature.signer(keys, manifest) {
@@ -163,5 +167,6 @@ pub(crate) fn verify(
             Err(more) => reasons.extend(more),
         }
     }
-    Err(refusal::explain(signatures, keys, reasons, &digest_of(manifest)))
+    let has_keyless = signatures.iter().any(|it| it.evidence.is_some());
+    Err(refusal::explain(&digest, has_keyless, keys, reasons))
 }

@@ -1,22 +1,18 @@
 //! Says why no signature counts.
 
-use super::Signature;
 use crate::{Cause, Error, Keys};
 
 /// Reasons quote what anyone who may push has written, and end up in a status.
 const MAX_REASONS: usize = 3;
 const MAX_REASON_CHARS: usize = 400;
 
-/// `reasons` are what the trusted identities have against `signatures` of `digest`.
+/// `reasons` are what the trusted identities have against the signatures of `digest`.
 pub(super) fn explain(
-    signatures: &[Signature],
+    digest: &str,
+    has_keyless: bool,
     keys: &Keys,
     mut reasons: Vec<String>,
-    digest: &str,
 ) -> Error {
-    if signatures.is_empty() {
-        return Cause::Unverified.because(format!("{digest} has no cosign signature"));
-    }
     let trusted = match (keys.has_keys(), keys.identities()) {
         (_, []) => "key",
         (true, _) => "key or identity",
@@ -35,7 +31,7 @@ pub(super) fn explain(
             "cosign's Ed25519 signatures cannot be verified, so sign with an ECDSA or RSA key";
         parts.push(advice.into());
     }
-    if keys.identities().is_empty() && signatures.iter().any(|it| it.evidence.is_some()) {
+    if keys.identities().is_empty() && has_keyless {
         parts.push("its keyless signature needs a trusted identity and issuer".into());
     }
     Cause::Unverified.because(parts.join("; "))
