@@ -18,6 +18,7 @@ mod gateway;
 pub mod http;
 mod isolation;
 mod joining;
+pub mod json;
 mod load;
 pub mod markers;
 mod node;

@@ -13,7 +13,10 @@ use std::{
     time::Duration,
 };
 
-use plimsoll_harness::{Load, Process, Scratch, free_address, http};
+use plimsoll_harness::{
+    Load, Process, Scratch, free_address, http,
+    json::{items, text},
+};
 use serde_json::Value;
 
 use self::library::{Library, matches};
@@ -42,14 +45,6 @@ fn main() -> Result {
     println!("| Work | Plimsoll | OPA | Ratio |\n|---|---|---|---|");
     whole_library(&tools, &library)?;
     single_templates(&tools, &library)
-}
-
-fn items(value: &Value) -> std::slice::Iter<'_, Value> {
-    value.as_array().map_or([].iter(), |it| it.iter())
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or("")
 }
 
 /// Each sample meets all the Constraints that match it, as it would in a cluster.

@@ -7,7 +7,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use plimsoll_harness::Scratch;
+use plimsoll_harness::{
+    Scratch,
+    json::{items, text},
+};
 use serde_json::Value;
 
 use crate::{Result, row, workload};
@@ -133,14 +136,6 @@ fn run(folder: &Scratch, (line, meaning): (&str, Meaning)) -> Result<Run> {
     })?;
     let peak_kib = fs::read_to_string(folder.path().join("peak"))?.trim().parse()?;
     Ok(Run { took, peak_kib, meaning })
-}
-
-fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 fn our_denials(output: &[u8]) -> Result<BTreeSet<String>> {
