@@ -51,12 +51,8 @@ impl Interned {
         Self::find(bytes, || bytes.to_vec().into(), None)
     }
 
-    pub(crate) fn of_static(bytes: &'static [u8]) -> Arc<Self> {
-        Self::find(bytes, || bytes.into(), None)
-    }
-
-    /// [`Self::of_static`], given the [`Self::hasher_state`] of the same bytes if it is known.
-    pub(crate) fn of_hashed(bytes: &'static [u8], state: &[u8]) -> Arc<Self> {
+    /// `state` is the [`Self::hasher_state`] of the same bytes, or empty if that is not known.
+    pub(crate) fn of_static(bytes: &'static [u8], state: &[u8]) -> Arc<Self> {
         let hasher = state.try_into().ok().and_then(|state| Sha256::deserialize(state).ok());
         Self::find(bytes, || bytes.into(), hasher)
     }

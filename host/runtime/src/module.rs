@@ -54,7 +54,7 @@ impl Module {
 
     /// [`Self::build`] for a guest that is embedded in the binary, which avoids copying it.
     pub fn build_on_static(guest: &'static [u8], source: &Source) -> Result<Self, LoadError> {
-        let _shared = Interned::of_static(guest);
+        let _shared = Interned::of_static(guest, &[]);
         Self::build(guest, source)
     }
 

@@ -109,7 +109,7 @@ impl Embedded {
     /// [`Module::build`] on this guest, which is neither copied nor hashed again.
     pub fn build(&self, source: &Source) -> Result<Module, LoadError> {
         let hashed = self.parts().map_or(&[][..], |Parts([.., hashed])| hashed);
-        let _shared = Interned::of_hashed(self.guest, hashed);
+        let _shared = Interned::of_static(self.guest, hashed);
         Module::build(self.guest, source)
     }
 
