@@ -110,6 +110,9 @@ impl Admission {
             // Parse the table of types now, so that it is in the snapshot and no call has to.
             plimsoll_defaults::Builtin::find("v1", "Pod");
         }
+        // A call's arguments take the blocks that were freed last, which should be close together.
+        #[cfg(target_arch = "wasm32")]
+        HEAP.forget_freed();
         let description = describe::describe(&policies, warnings);
         Ok((Self { policies, inactive, expiring }, description))
     }
@@ -122,10 +125,11 @@ impl Admission {
         inquiry: Option<&Inquiry>,
         facts: &Facts,
     ) -> Result<(Answer, Option<Inspection>), Stop> {
+        // The values of a typical request take two to three times the memory of its text.
+        let capacity = request.len().min(1 << 20) * 4;
         #[cfg(target_arch = "wasm32")]
-        HEAP.forget_freed();
-        // The values of a typical request take about twice the memory of its text.
-        let arena = Arena::with_capacity(request.len().min(1 << 20) * 3);
+        HEAP.start_call(capacity + capacity / 2);
+        let arena = Arena::with_capacity(capacity);
         let request = Request::read(&arena, request, facts)?;
         let trial = inquiry.and_then(|inquiry| inquiry.trial.as_ref());
         let trial =

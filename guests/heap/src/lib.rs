@@ -3,6 +3,9 @@
 //! A small block comes from a list of freed blocks of its size, or else from the end of a slab.
 //! Either takes a few instructions, where Rust's own allocator takes about a hundred. Slabs and
 //! large blocks come from that allocator. A freed small block serves only its own size again.
+//!
+//! After a call, the host restores each page that the call has written to. That is quickest if the
+//! pages are few and adjacent, so a call can have one slab for blocks of all sizes.
 
 #![expect(unsafe_code, reason = "an allocator hands out raw memory")]
 
@@ -16,7 +19,9 @@ use std::{
 const STEP: usize = 8;
 /// Enough for a node of a `BTreeMap` of JSON values.
 const MAX_SMALL: usize = 512;
-const SLAB: Layout = Layout::new::<[u64; 2048]>();
+const SLAB_BYTES: usize = 16 << 10;
+/// A call that needs more takes far longer than restoring its pages does.
+const MAX_CALL_BYTES: usize = 256 << 10;
 
 /// Makes a [`Heap`] the allocator of a guest that is built for WebAssembly.
 #[macro_export]
@@ -35,6 +40,8 @@ pub struct Heap {
     /// The unused part of the latest slab.
     next: Cell<*mut u8>,
     left: Cell<usize>,
+    /// The address and the size of the call's slab. Its large blocks are never used again.
+    for_call: Cell<(usize, usize)>,
 }
 
 // SAFETY: without atomics, WebAssembly has only one thread.
@@ -52,43 +59,75 @@ impl Heap {
     #[expect(clippy::new_without_default, reason = "it is only made in a static")]
     pub const fn new() -> Self {
         let freed = [const { Cell::new(null_mut()) }; MAX_SMALL / STEP];
-        Self { freed, next: Cell::new(null_mut()), left: Cell::new(0) }
+        Self { freed, next: Cell::new(null_mut()), left: Cell::new(0), for_call: Cell::new((0, 0)) }
     }
 
-    /// Gives up the blocks that have been freed. Those of `load` lie all over the snapshot, so a call
-    /// that used them would write to many pages, each of which the host has to restore.
+    /// Gives up the small blocks that have been freed, which lie all over memory.
     pub fn forget_freed(&self) {
         self.freed.iter().for_each(|list| list.set(null_mut()));
     }
 
-    /// Starts a new slab, and tells whether there was memory for it.
+    /// Takes the next blocks from one slab, which has room for `bytes` of large ones. An instance
+    /// makes one call, so this has no effect a second time.
+    pub fn start_call(&self, bytes: usize) {
+        if self.for_call.get() == (0, 0) {
+            self.forget_freed();
+            self.grow(bytes.min(MAX_CALL_BYTES));
+            self.for_call.set((self.next.get().addr(), self.left.get()));
+        }
+    }
+
+    /// Starts a slab with `extra` bytes more than usual, and tells whether there was memory for it.
     #[cold]
-    fn grow(&self) -> bool {
+    fn grow(&self, extra: usize) -> bool {
+        let size = SLAB_BYTES + extra;
         // SAFETY: a slab is not empty.
-        self.next.set(unsafe { System.alloc(SLAB) });
-        self.left.set(if self.next.get().is_null() { 0 } else { SLAB.size() });
+        let slab = Layout::from_size_align(size, STEP).map(|it| unsafe { System.alloc(it) });
+        self.next.set(slab.unwrap_or(null_mut()));
+        self.left.set(if self.next.get().is_null() { 0 } else { size });
         self.left.get() > 0
+    }
+
+    /// Takes `size` bytes from the latest slab, which must have them.
+    #[inline]
+    fn take(&self, size: usize) -> *mut u8 {
+        self.left.set(self.left.get() - size);
+        self.next.replace(self.next.get().wrapping_add(size))
+    }
+
+    fn is_for_call(&self, block: *mut u8) -> bool {
+        let (start, size) = self.for_call.get();
+        block.addr().wrapping_sub(start) < size
+    }
+
+    #[inline(never)]
+    fn large_for_call(&self, layout: Layout) -> Option<*mut u8> {
+        let padding = self.next.get().addr().wrapping_neg() % layout.align();
+        let size = padding + layout.size().next_multiple_of(STEP);
+        let fits = self.is_for_call(self.next.get()) && size <= self.left.get();
+        fits.then(|| self.take(size).wrapping_add(padding))
     }
 }
 
-// SAFETY: a layout decides alone where its block comes from and returns to. A small block is cut
-// from a slab once, slabs are never freed, and a block is in a list only while it is free.
+// SAFETY: only a large block outside the call's slab returns to the system, where it came from. A
+// block is cut from a slab once, slabs are never freed, and a block is in a list only while free.
 unsafe impl GlobalAlloc for Heap {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's promises are passed on.
-        let Some(class) = class(layout) else { return unsafe { System.alloc(layout) } };
+        let Some(class) = class(layout) else {
+            // SAFETY: the caller's promises are passed on.
+            return self.large_for_call(layout).unwrap_or_else(|| unsafe { System.alloc(layout) });
+        };
         let (freed, size) = (self.freed[class].get(), (class + 1) * STEP);
         if !freed.is_null() {
             // SAFETY: `dealloc` has written an address there.
             self.freed[class].set(unsafe { freed.cast::<*mut u8>().read() });
             return freed;
         }
-        if self.left.get() < size && !self.grow() {
+        if self.left.get() < size && !self.grow(0) {
             return null_mut();
         }
-        self.left.set(self.left.get() - size);
-        self.next.replace(self.next.get().wrapping_add(size))
+        self.take(size)
     }
 
     #[inline]
@@ -98,6 +137,7 @@ unsafe impl GlobalAlloc for Heap {
             Some(class) => unsafe {
                 block.cast::<*mut u8>().write(self.freed[class].replace(block));
             },
+            None if self.is_for_call(block) => {}
             // SAFETY: with this layout, it came from there.
             None => unsafe { System.dealloc(block, layout) },
         }
@@ -110,8 +150,8 @@ unsafe impl GlobalAlloc for Heap {
         unsafe {
             let new = Layout::from_size_align_unchecked(size, old.align());
             match (class(old), class(new)) {
-                (None, None) => System.realloc(block, old, size),
-                (from, to) if from == to => block,
+                (None, None) if !self.is_for_call(block) => System.realloc(block, old, size),
+                (Some(from), Some(to)) if from == to => block,
                 _ => {
                     let moved = self.alloc(new);
                     if !moved.is_null() {
@@ -139,7 +179,10 @@ mod tests {
             (state >> 33) as usize % bound
         };
         let mut blocks = [None::<(*mut u8, Layout)>; 256];
-        for _ in 0..20_000 {
+        for round in 0..20_000 {
+            if round % 5000 == 4999 {
+                heap.start_call(100_000);
+            }
             let (slot, size) = (below(blocks.len()), 1 + below(MAX_SMALL + 100));
             let is_intact = |block, size| {
                 unsafe { slice::from_raw_parts(block, size) }.iter().all(|it| *it == slot as u8)
@@ -164,6 +207,17 @@ mod tests {
             unsafe { block.write_bytes(slot as u8, size) };
             blocks[slot] = Some((block, Layout::from_size_align(size, align).unwrap()));
         }
+    }
+
+    #[test]
+    fn the_blocks_of_a_call_are_adjacent_while_its_slab_has_room() {
+        let heap = Heap::new();
+        let alloc = |size| unsafe { heap.alloc(Layout::from_size_align(size, 8).unwrap()) };
+        unsafe { heap.dealloc(alloc(24), Layout::new::<[u64; 3]>()) };
+        heap.start_call(4000);
+        let [small, large, too_large, last] = [24, 4000, SLAB_BYTES, 8].map(alloc);
+        assert_eq!([large, last], [24, 4024].map(|offset| small.wrapping_add(offset)));
+        assert!(!heap.is_for_call(too_large));
     }
 
     #[test]
