@@ -65,20 +65,27 @@ impl RequestInfo {
     ///
     /// `Exact` matches only what the client sent. `Equivalent` also matches the converted resource.
     pub fn matches(&self, route: &Route) -> bool {
-        let matches = |resource: &Resource, subresource: Option<&String>| {
-            route.matches(&Target {
-                operation: &self.operation,
-                group: &resource.group,
-                version: &resource.version,
-                resource: &resource.resource,
-                subresource: subresource.map_or("", String::as_str),
-                namespace: self.namespace.as_deref().unwrap_or_default(),
-            })
-        };
-        let converted = || matches(&self.resource, self.sub_resource.as_ref());
+        let converted = || route.matches(&self.target());
         let Some(original) = &self.request_resource else { return converted() };
-        matches(original, self.request_sub_resource.as_ref().or(self.sub_resource.as_ref()))
+        let subresource = self.request_sub_resource.as_ref().or(self.sub_resource.as_ref());
+        route.matches(&self.target_of(original, subresource))
             || (route.match_policy == MatchPolicy::Equivalent && converted())
+    }
+
+    /// What the request is about, after the API server has converted it for the webhook.
+    pub fn target(&self) -> Target<'_> {
+        self.target_of(&self.resource, self.sub_resource.as_ref())
+    }
+
+    fn target_of<'a>(&'a self, of: &'a Resource, subresource: Option<&'a String>) -> Target<'a> {
+        Target {
+            operation: &self.operation,
+            group: &of.group,
+            version: &of.version,
+            resource: &of.resource,
+            subresource: subresource.map_or("", String::as_str),
+            namespace: self.namespace.as_deref().unwrap_or_default(),
+        }
     }
 
     /// The routes of `phase` that this request is sent to, in their order.

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, time::Duration};
 
-use plimsoll_contract::admission::{FailurePolicy, Phase, RequestInfo, Route, Target};
+use plimsoll_contract::admission::{FailurePolicy, Phase, RequestInfo, Route};
 use plimsoll_engine::site::sha256;
 use plimsoll_runtime::Loaded;
 use serde::Deserialize;
@@ -66,14 +66,7 @@ impl Hook {
             return vec![&self.route];
         }
         // The rules all name the same versions, and the request is already converted to one.
-        let target = Target {
-            operation: &request.operation,
-            group: &request.resource.group,
-            version: &request.resource.version,
-            resource: &request.resource.resource,
-            subresource: request.sub_resource.as_deref().unwrap_or_default(),
-            namespace: request.namespace.as_deref().unwrap_or_default(),
-        };
+        let target = request.target();
         let matches = |route: &&Route| route.rules.iter().any(|rule| rule.matches(&target));
         self.merged.iter().filter(matches).collect()
     }
