@@ -20,11 +20,11 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     process::prepare();
-    let status =
-        commands::check::project::parse().and_then(commands::Cli::run).unwrap_or_else(|error| {
-            output::error(&error);
-            Status::Failed
-        });
+    let parsed = commands::check::project::parse(commands::Cli::only_check());
+    let status = parsed.and_then(commands::Cli::run).unwrap_or_else(|error| {
+        output::error(&error);
+        Status::Failed
+    });
     log::flush();
     ExitCode::from(status as u8)
 }

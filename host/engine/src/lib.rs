@@ -65,4 +65,4 @@ pub use plimsoll_manifests::{Manifests, Object, ReadOptions, Repository};
 pub use plimsoll_runtime::{ChartInputs, Facts, Kind, LookupError, NoFacts, settings::Settings};
 pub use render::read_sites;
 pub use replay::ReplayOptions;
-pub use repository::skipped_summary;
+pub use repository::{prepare_for_check, skipped_summary};

@@ -29,6 +29,8 @@ mod test;
 mod token;
 mod uninstall;
 
+use clap::Args;
+
 use crate::{Result, flags::registry::RegistryFlags};
 
 const AFTER_HELP: &str = "\
@@ -92,6 +94,13 @@ enum Command {
 }
 
 impl Cli {
+    /// A parser for `check` alone. Building every command's flags takes a tenth of a short check.
+    pub(crate) fn only_check() -> clap::Command {
+        let check = check::Check::augment_args(clap::Command::new("check"));
+        let root = clap::Command::new("plimsoll").subcommand(check).subcommand_required(true);
+        RegistryFlags::augment_args(root)
+    }
+
     pub(crate) fn run(self) -> Result {
         self.registry.install();
         match self.command {

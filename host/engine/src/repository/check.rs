@@ -7,7 +7,8 @@ use std::{
 };
 
 use plimsoll_manifests::{
-    Cause, Locator, Object, ReadOptions, Reason, Repository, Skipped, stable_path,
+    Cause, KubernetesVersion, Locator, Object, ReadOptions, Reason, Repository, Skipped,
+    stable_path,
 };
 use serde_json::Value;
 
@@ -18,6 +19,17 @@ use crate::{
     error::Result,
     modules::LoadedModule,
 };
+
+/// Starts to build the tables that every check needs on a spare core, while modules still load.
+pub fn prepare_for_check() {
+    if rayon::current_num_threads() > 1 {
+        rayon::spawn(|| {
+            plimsoll_defaults::Builtin::find("v1", "Pod");
+            KubernetesVersion::default().availability("v1", "Pod");
+            plimsoll_runtime::redact::prepare();
+        });
+    }
+}
 
 impl Engine {
     /// Reads the objects that a cluster would get from `paths`. It builds kustomizations with the

@@ -6,4 +6,4 @@ mod check;
 mod explain;
 mod unknown;
 
-pub use check::skipped_summary;
+pub use check::{prepare_for_check, skipped_summary};

@@ -25,7 +25,7 @@ mod token;
 pub use self::{
     learn::secret_values,
     objects::{DiffMarkers, HIDDEN},
-    redactor::{Redactor, may_hold_secret, message},
+    redactor::{Redactor, may_hold_secret, message, prepare},
     text::{MASK, visit_all},
 };
 pub(crate) use self::{messages::Messages, token::mask_bootstrap_tokens};

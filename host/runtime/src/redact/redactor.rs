@@ -28,6 +28,11 @@ pub fn message(text: &str) -> Cow<'_, str> {
     replace(text, patterns::find(text, TextKind::Message), |_| MESSAGE_MASK.into())
 }
 
+/// Compiles the patterns that most requests need, which otherwise happens on their first use.
+pub fn prepare() {
+    patterns::find("me@example.com, system:authenticated, token: none", TextKind::Data);
+}
+
 /// Whether `text`, which is data that cannot be parsed, might hold a secret.
 pub fn may_hold_secret(text: &str) -> bool {
     names::KEYWORDS.is_match(text) || !patterns::find(text, TextKind::Data).is_empty()

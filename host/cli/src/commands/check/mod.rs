@@ -70,6 +70,7 @@ impl Check {
     pub(crate) fn run(self) -> Result {
         let files = [&self.paths[..], &self.settings.values, &self.request.paths()];
         flags::check_stdin_once(&files, &self.modules)?;
+        plimsoll_engine::prepare_for_check();
         let engine = self.request.apply(self.settings.engine()?).for_one_check();
         let failed = |error| report::print_error(error, self.output);
         let (modules, baseline, repository) = self.read(&engine).map_err(failed)?;

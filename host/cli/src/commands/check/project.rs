@@ -46,9 +46,12 @@ const SIGNERS: [&str; 5] = [
 const TRUSTED_ROOT: &str = "trusted-root";
 
 /// Parses the command line, with the project file's flags if the command takes a project file.
-pub(crate) fn parse<Cli: Parser>() -> Result<Cli> {
+///
+/// `partial` has only some commands, and is tried first. Help and errors come from the whole `Cli`.
+pub(crate) fn parse<Cli: Parser>(partial: Command) -> Result<Cli> {
     let mut arguments: Vec<_> = env::args_os().collect();
-    let matches = Cli::command().get_matches_from(&arguments);
+    let matches = (partial.try_get_matches_from(&arguments))
+        .unwrap_or_else(|_| Cli::command().get_matches_from(&arguments));
     let project = matches.subcommand().and_then(|(name, given)| Some((name, given, find(given)?)));
     let Some((name, given, file)) = project else {
         return Ok(Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()));
