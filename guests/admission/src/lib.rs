@@ -110,9 +110,8 @@ impl Admission {
             // Parse the table of types now, so that it is in the snapshot and no call has to.
             plimsoll_defaults::Builtin::find("v1", "Pod");
         }
-        // A call's arguments take the blocks that were freed last, which should be close together.
         #[cfg(target_arch = "wasm32")]
-        HEAP.forget_freed();
+        HEAP.end_load();
         let description = describe::describe(&policies, warnings);
         Ok((Self { policies, inactive, expiring }, description))
     }
@@ -125,11 +124,10 @@ impl Admission {
         inquiry: Option<&Inquiry>,
         facts: &Facts,
     ) -> Result<(Answer, Option<Inspection>), Stop> {
-        // The values of a typical request take two to three times the memory of its text.
-        let capacity = request.len().min(1 << 20) * 4;
         #[cfg(target_arch = "wasm32")]
-        HEAP.start_call(capacity + capacity / 2);
-        let arena = Arena::with_capacity(capacity);
+        HEAP.start_call();
+        // The values of a typical request take about twice the memory of its text.
+        let arena = Arena::with_capacity(request.len().min(1 << 20) * 3);
         let request = Request::read(&arena, request, facts)?;
         let trial = inquiry.and_then(|inquiry| inquiry.trial.as_ref());
         let trial =

@@ -19,9 +19,9 @@ use std::{
 const STEP: usize = 8;
 /// Enough for a node of a `BTreeMap` of JSON values.
 const MAX_SMALL: usize = 512;
-const SLAB_BYTES: usize = 16 << 10;
-/// A call that needs more takes far longer than restoring its pages does.
-const MAX_CALL_BYTES: usize = 256 << 10;
+const SLAB: Layout = Layout::new::<[u64; 2048]>();
+/// 256 KiB. A call that needs more takes far longer than restoring its pages does.
+const CALL_SLAB: Layout = Layout::new::<[u64; 32_768]>();
 
 /// Makes a [`Heap`] the allocator of a guest that is built for WebAssembly.
 #[macro_export]
@@ -40,6 +40,8 @@ pub struct Heap {
     /// The unused part of the latest slab.
     next: Cell<*mut u8>,
     left: Cell<usize>,
+    /// The call's slab, until the call starts.
+    spare: Cell<*mut u8>,
     /// The address and the size of the call's slab. Its large blocks are never used again.
     for_call: Cell<(usize, usize)>,
 }
@@ -54,37 +56,59 @@ fn class(layout: Layout) -> Option<usize> {
     (class < MAX_SMALL / STEP && layout.align() <= STEP).then_some(class)
 }
 
+/// A [`CALL_SLAB`] at the end of memory, or null. Nothing has written there, so it adds nothing to a
+/// snapshot.
+#[cfg(target_arch = "wasm32")]
+fn new_pages() -> *mut u8 {
+    const PAGE: usize = 64 << 10;
+    let first = std::arch::wasm32::memory_grow(0, CALL_SLAB.size() / PAGE);
+    first.checked_mul(PAGE).map_or(null_mut(), ptr::with_exposed_provenance_mut)
+}
+
+#[cfg(not(target_arch = "wasm32"))]
+fn new_pages() -> *mut u8 {
+    // SAFETY: a slab is not empty.
+    unsafe { System.alloc(CALL_SLAB) }
+}
+
 impl Heap {
     /// A heap without any memory yet.
     #[expect(clippy::new_without_default, reason = "it is only made in a static")]
     pub const fn new() -> Self {
         let freed = [const { Cell::new(null_mut()) }; MAX_SMALL / STEP];
-        Self { freed, next: Cell::new(null_mut()), left: Cell::new(0), for_call: Cell::new((0, 0)) }
+        let (next, spare) = (Cell::new(null_mut()), Cell::new(null_mut()));
+        Self { freed, next, left: Cell::new(0), spare, for_call: Cell::new((0, 0)) }
     }
 
     /// Gives up the small blocks that have been freed, which lie all over memory.
-    pub fn forget_freed(&self) {
+    fn forget_freed(&self) {
         self.freed.iter().for_each(|list| list.set(null_mut()));
     }
 
-    /// Takes the next blocks from one slab, which has room for `bytes` of large ones. An instance
-    /// makes one call, so this has no effect a second time.
-    pub fn start_call(&self, bytes: usize) {
-        if self.for_call.get() == (0, 0) {
+    /// Sets a slab aside for a call, which would otherwise have to grow its memory. The call's
+    /// arguments take blocks that are freed after this, so those lie close together too.
+    pub fn end_load(&self) {
+        self.forget_freed();
+        self.spare.set(new_pages());
+    }
+
+    /// Takes the next blocks of any size from the slab that was set aside, while it has room.
+    pub fn start_call(&self) {
+        let slab = self.spare.replace(null_mut());
+        if !slab.is_null() && self.for_call.get().1 == 0 {
             self.forget_freed();
-            self.grow(bytes.min(MAX_CALL_BYTES));
-            self.for_call.set((self.next.get().addr(), self.left.get()));
+            self.for_call.set((slab.addr(), CALL_SLAB.size()));
+            self.next.set(slab);
+            self.left.set(CALL_SLAB.size());
         }
     }
 
-    /// Starts a slab with `extra` bytes more than usual, and tells whether there was memory for it.
+    /// Starts a new slab, and tells whether there was memory for it.
     #[cold]
-    fn grow(&self, extra: usize) -> bool {
-        let size = SLAB_BYTES + extra;
+    fn grow(&self) -> bool {
         // SAFETY: a slab is not empty.
-        let slab = Layout::from_size_align(size, STEP).map(|it| unsafe { System.alloc(it) });
-        self.next.set(slab.unwrap_or(null_mut()));
-        self.left.set(if self.next.get().is_null() { 0 } else { size });
+        self.next.set(unsafe { System.alloc(SLAB) });
+        self.left.set(if self.next.get().is_null() { 0 } else { SLAB.size() });
         self.left.get() > 0
     }
 
@@ -124,7 +148,7 @@ unsafe impl GlobalAlloc for Heap {
             self.freed[class].set(unsafe { freed.cast::<*mut u8>().read() });
             return freed;
         }
-        if self.left.get() < size && !self.grow(0) {
+        if self.left.get() < size && !self.grow() {
             return null_mut();
         }
         self.take(size)
@@ -181,7 +205,8 @@ mod tests {
         let mut blocks = [None::<(*mut u8, Layout)>; 256];
         for round in 0..20_000 {
             if round % 5000 == 4999 {
-                heap.start_call(100_000);
+                heap.end_load();
+                heap.start_call();
             }
             let (slot, size) = (below(blocks.len()), 1 + below(MAX_SMALL + 100));
             let is_intact = |block, size| {
@@ -214,8 +239,9 @@ mod tests {
         let heap = Heap::new();
         let alloc = |size| unsafe { heap.alloc(Layout::from_size_align(size, 8).unwrap()) };
         unsafe { heap.dealloc(alloc(24), Layout::new::<[u64; 3]>()) };
-        heap.start_call(4000);
-        let [small, large, too_large, last] = [24, 4000, SLAB_BYTES, 8].map(alloc);
+        heap.end_load();
+        heap.start_call();
+        let [small, large, too_large, last] = [24, 4000, CALL_SLAB.size(), 8].map(alloc);
         assert_eq!([large, last], [24, 4024].map(|offset| small.wrapping_add(offset)));
         assert!(!heap.is_for_call(too_large));
     }
