@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, process::Command};
 
 use fastrand::Rng;
+use plimsoll_harness::seeded;
 use serde_json::{Value, json};
 
 use crate::shell::*;
@@ -65,10 +66,8 @@ fn items(value: &Value) -> impl Iterator<Item = &Value> {
 
 #[test]
 fn check_gives_the_failures_and_warnings_of_conftest() {
-    let number =
-        |name, usual| std::env::var(name).map_or(usual, |text| text.parse::<usize>().unwrap());
-    let mut random = Rng::with_seed(number("PLIMSOLL_SEED", 1) as u64);
-    let objects = (0..number("PLIMSOLL_CASES", 300))
+    let mut random = Rng::with_seed(seeded::seed());
+    let objects = (0..seeded::cases(300) as usize)
         .map(|index| format!("---\n{}\n", workload(&mut random, index)));
     let shell = Shell::with(&[("objects.yaml", &String::from_iter(objects))]);
     let source = repository("tests/policies/conftest");

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
-use plimsoll_harness::await_value;
+use plimsoll_harness::{await_value, seeded};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -33,7 +33,7 @@ fn a_library_gets_one_call_for_a_request_and_reports_every_violation() {
 #[test]
 fn generated_rules_see_the_same_requests_in_the_same_versions_as_the_api_servers_policies() {
     const POLICIES: usize = 120;
-    let seed = std::env::var("PLIMSOLL_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let seed = seeded::seed();
     let (stage, mut random) = (Stage::of_its_own(), Rng::with_seed(seed));
     let _operator = stage.operator(&[]);
     let mut documents = Vec::new();

@@ -2,9 +2,9 @@
 //!
 //! `PLIMSOLL_CASES` and `PLIMSOLL_SEED` choose other cases.
 
-use std::{env, fmt::Debug, fs, os::unix::net::UnixStream, path::Path};
+use std::{fmt::Debug, fs, os::unix::net::UnixStream, path::Path};
 
-use plimsoll_harness::await_value;
+use plimsoll_harness::{await_value, seeded};
 use serde_json::json;
 
 use super::{
@@ -20,10 +20,6 @@ use crate::shell::Shell;
 /// stop it is the machine: in its namespaces it may not create cgroups.
 const STARTED: [&str; 3] =
     ["Starting Kubelet Plugin Manager", "Failed to create cgroup", "only supported with cgroupv2"];
-
-fn setting(name: &str, default: u64) -> u64 {
-    env::var(name).map_or(default, |text| text.parse().unwrap())
-}
 
 /// Whether a program takes a configuration, and what it printed.
 type Verdict = (bool, String);
@@ -176,8 +172,8 @@ fn each_release(
     for folder in releases() {
         let (shell, mut tally) = (Shell::with(&[]), Tally::default());
         let version = version(&shell, &folder);
-        let mut generator = Generator::new(setting("PLIMSOLL_SEED", 1), &base());
-        for _ in 0..setting("PLIMSOLL_CASES", count) {
+        let mut generator = Generator::new(seeded::seed(), &base());
+        for _ in 0..seeded::cases(count) {
             run(&shell, &folder, &version, &mut generator, &mut tally);
         }
         tally.finish(&format!("{title} {version}"));

@@ -8,7 +8,7 @@ use std::{
 };
 
 use fastrand::Rng;
-use plimsoll_harness::{Server, await_value};
+use plimsoll_harness::{Server, await_value, seeded};
 use serde_json::{Value, json};
 
 use crate::support::{Stage, module_path, yaml};
@@ -37,16 +37,12 @@ impl Deref for Run {
     }
 }
 
-fn setting(name: &str) -> Option<u64> {
-    std::env::var(name).ok().map(|text| text.parse().unwrap())
-}
-
 pub(super) fn random() -> Rng {
-    Rng::with_seed(setting("PLIMSOLL_SEED").unwrap_or(1))
+    Rng::with_seed(seeded::seed())
 }
 
 pub(super) fn rounds(usual: usize, inputs_per_round: usize) -> Range<usize> {
-    0..setting("PLIMSOLL_CASES").map_or(usual, |cases| (cases as usize).div_ceil(inputs_per_round))
+    0..(seeded::cases((usual * inputs_per_round) as u64) as usize).div_ceil(inputs_per_round)
 }
 
 pub(super) fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
@@ -196,7 +192,7 @@ impl Run {
     pub(super) fn assert_covered(&self, kinds: &[&str]) {
         let covered = self.covered.take();
         let missing: Vec<_> = kinds.iter().filter(|kind| !covered.contains(**kind)).collect();
-        if setting("PLIMSOLL_SEED").or(setting("PLIMSOLL_CASES")).is_none() {
+        if seeded::is_usual() {
             assert!(missing.is_empty(), "no case produced {missing:?}");
         } else if !missing.is_empty() {
             eprintln!("no case produced {missing:?}");

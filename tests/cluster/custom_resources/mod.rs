@@ -7,7 +7,7 @@ mod live;
 mod verdicts;
 
 use fastrand::Rng;
-use plimsoll_harness::{Client, Cluster, await_value};
+use plimsoll_harness::{Client, Cluster, await_value, seeded};
 use serde_json::{Value, json};
 
 use self::{
@@ -19,13 +19,9 @@ fn read(yaml: &str) -> Vec<Value> {
     plimsoll_yaml::read_all(yaml.as_bytes()).unwrap().into_iter().map(|it| it.value).collect()
 }
 
-fn setting(name: &str, usual: u64) -> u64 {
-    std::env::var(name).map_or(usual, |text| text.parse().unwrap())
-}
-
 fn breaker(values: &str, additions: &str) -> Breaker {
     let mut all = read(include_str!("breaking.yaml")).remove(0);
-    let random = Rng::with_seed(setting("PLIMSOLL_SEED", 1));
+    let random = Rng::with_seed(seeded::seed());
     Breaker { random, values: all[values].take(), additions: all[additions].take() }
 }
 
@@ -73,7 +69,7 @@ fn custom_resources_get_the_api_servers_verdict() {
     let (cluster, mut breaker) = (Cluster::borrow(), breaker("values", "additions"));
     let (definitions, objects) =
         (read(include_str!("definitions.yaml")), read(include_str!("objects.yaml")));
-    let wanted = setting("PLIMSOLL_CASES", 1200);
+    let wanted = seeded::cases(1200);
     let mut cases = Vec::new();
     for (crd, object) in definitions.iter().zip(&objects) {
         // Under a looser CRD, the server stores objects whose mistakes an update may keep.
@@ -118,7 +114,7 @@ fn definitions_get_the_api_servers_verdict() {
             |it: &Value| it["status"]["conditions"].to_string().contains("InitialNamesAccepted");
         let mut old = cluster.await_object(&cluster.path(crd), is_established);
         old["metadata"].as_object_mut().unwrap().remove("managedFields");
-        for number in 0..setting("PLIMSOLL_CASES", 400) / 4 {
+        for number in 0..seeded::cases(400) / 4 {
             cases.push(case(&cluster, &mut breaker, new, (number % 5 == 0).then_some(&old)));
         }
     }

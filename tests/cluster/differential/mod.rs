@@ -6,7 +6,9 @@ mod grammar;
 
 use std::{collections::BTreeMap, fs};
 
-use plimsoll_harness::{Client, ControlPlane, Scratch, await_value, eventually, http::Reply};
+use plimsoll_harness::{
+    Client, ControlPlane, Scratch, await_value, eventually, http::Reply, seeded,
+};
 use serde_json::{Value, json};
 
 use self::grammar::Grammar;
@@ -285,8 +287,7 @@ fn round(
 
 #[test]
 fn check_agrees_with_the_api_server_on_generated_policies_and_objects() {
-    let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
-    let (wanted, seed) = (setting("PLIMSOLL_CASES", 500), setting("PLIMSOLL_SEED", 1));
+    let (wanted, seed) = (seeded::cases(500), seeded::seed());
     // A control plane of its own, since default classes would change what other tests create.
     let cluster = ControlPlane::start();
     let facts = plimsoll_yaml::read_one(FACTS.as_bytes()).unwrap().unwrap().value;

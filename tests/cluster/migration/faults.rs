@@ -5,7 +5,7 @@ use std::{
     sync::{Arc, Mutex},
 };
 
-use plimsoll_harness::{Client, Exchange};
+use plimsoll_harness::{Client, Exchange, seeded};
 use serde_json::Value;
 
 use super::world::*;
@@ -64,7 +64,7 @@ fn a_process_that_is_killed_after_every_write_loses_nothing_and_comes_to_the_sam
 
 #[test]
 fn requests_that_fail_at_seeded_points_lose_nothing_and_change_no_end() {
-    let seed = std::env::var("PLIMSOLL_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let seed = seeded::seed();
     let (world, random) = (World::new(), Mutex::new(fastrand::Rng::with_seed(seed)));
     let (client, log) = (Client::clone(&world), Arc::new(Mutex::new(Vec::new())));
     let faults = log.clone();

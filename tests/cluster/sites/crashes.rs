@@ -6,6 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+use plimsoll_harness::seeded;
 use serde_json::{Value, json};
 
 use super::support::*;
@@ -58,7 +59,7 @@ fn contents(platform: &Platform) -> BTreeMap<String, Value> {
 
 #[test]
 fn killing_the_operator_changes_no_outcome_and_loses_nothing() {
-    let seed = std::env::var("PLIMSOLL_SEED").map_or(1, |seed| seed.parse().unwrap());
+    let seed = seeded::seed();
     let (platform, mut random) = (Platform::new("sites-crashes"), Random(seed));
     drop(platform.start(&[]));
     let version = |step: &str| {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
+use plimsoll_harness::seeded;
 
 pub(super) struct Grammar {
     rules: BTreeMap<&'static str, Vec<&'static str>>,
@@ -11,11 +12,11 @@ pub(super) struct Grammar {
 
 /// How many cases to run, unless `PLIMSOLL_CASES` asks for another number.
 pub(super) fn cases(usual: usize) -> usize {
-    std::env::var("PLIMSOLL_CASES").map_or(usual, |text| text.parse().unwrap())
+    seeded::cases(usual as u64) as usize
 }
 
 pub(super) fn seeded() -> Rng {
-    Rng::with_seed(std::env::var("PLIMSOLL_SEED").map_or(1, |text| text.parse().unwrap()))
+    Rng::with_seed(seeded::seed())
 }
 
 /// The lines of a table, without its comments.

@@ -8,7 +8,7 @@ mod edits;
 
 use std::{collections::BTreeMap, fs, path::Path};
 
-use plimsoll_harness::{ControlPlane, Scratch, eventually, http::Reply};
+use plimsoll_harness::{ControlPlane, Scratch, eventually, http::Reply, seeded};
 use serde_json::{Value, json};
 
 use self::edits::{Edit, Examples};
@@ -147,8 +147,7 @@ fn collection(cluster: &ControlPlane, object: &Value) -> String {
 
 #[test]
 fn check_refuses_what_the_api_server_refuses_and_nothing_else() {
-    let setting = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
-    let (wanted, seed) = (setting("PLIMSOLL_CASES", 4000), setting("PLIMSOLL_SEED", 1));
+    let (wanted, seed) = (seeded::cases(4000), seeded::seed());
     let others = std::env::var_os("PLIMSOLL_OBJECTS").map(|it| fs::read_to_string(it).unwrap());
     let texts = others.as_deref().map_or(OBJECTS.to_vec(), |text| vec![text]);
     let documents = texts.iter().flat_map(|text| plimsoll_yaml::read_all(text.as_bytes()).unwrap());

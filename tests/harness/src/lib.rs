@@ -26,6 +26,7 @@ mod pki;
 mod process;
 mod proxy;
 mod registry;
+pub mod seeded;
 mod server;
 mod sigstore;
 mod webhook;

@@ -5,7 +5,7 @@
 
 use std::{
     fs::{self, File},
-    net::{SocketAddr, TcpListener},
+    net::{SocketAddr, TcpListener, TcpStream},
     os::unix::process::CommandExt,
     path::{Path, PathBuf},
     process::{Child, Command, ExitStatus, Stdio},
@@ -135,6 +135,14 @@ impl Process {
 
     pub(crate) fn exit_status(&self) -> Option<ExitStatus> {
         self.child.lock().unwrap().try_wait().unwrap()
+    }
+
+    /// Starts `command`, and waits until it listens on `address`.
+    #[track_caller]
+    pub fn listening(command: &mut Command, address: SocketAddr) -> Self {
+        let process = Self::start(command);
+        process.await_that("a listening socket", || TcpStream::connect(address));
+        process
     }
 
     /// Like [`eventually`], but fails at once if the program exits.

@@ -1,10 +1,6 @@
 //! A real registry on loopback, and the real tools that sign and read what is in it.
 
-use std::{
-    net::{SocketAddr, TcpStream},
-    path::PathBuf,
-    process::Command,
-};
+use std::{net::SocketAddr, path::PathBuf, process::Command};
 
 use crate::{Process, Scratch, process::free_address};
 
@@ -19,14 +15,9 @@ impl Registry {
     /// Starts an empty registry.
     pub fn start() -> Self {
         let address = free_address();
-        let process = Process::start(Command::new("crane").args([
-            "registry",
-            "serve",
-            "--address",
-            &address.to_string(),
-        ]));
-        process.await_that("the registry", || TcpStream::connect(address));
-        Self { address, _process: process }
+        let mut crane = Command::new("crane");
+        crane.args(["registry", "serve", "--address", &address.to_string()]);
+        Self { address, _process: Process::listening(&mut crane, address) }
     }
 }
 

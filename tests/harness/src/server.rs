@@ -68,9 +68,7 @@ impl Server {
             .args(["serve", "--log-format=json"])
             .arg(format!("--listen={address}"))
             .args(flags);
-        let process = Process::start(&mut plimsoll);
-        process.await_that("a listening socket", || std::net::TcpStream::connect(address));
-        Self { address, health: address, process }
+        Self { address, health: address, process: Process::listening(&mut plimsoll, address) }
     }
 
     /// The status of a plain GET on the health port, if anything answers.

@@ -4,12 +4,7 @@ mod library;
 mod sides;
 
 use std::{
-    collections::BTreeSet,
-    env,
-    error::Error,
-    net::{SocketAddr, TcpStream},
-    path::PathBuf,
-    process::Command,
+    collections::BTreeSet, env, error::Error, net::SocketAddr, path::PathBuf, process::Command,
     time::Duration,
 };
 
@@ -179,11 +174,7 @@ impl Tools {
             addresses[1]
         );
         let mut commands = self.commands(folder, &ours, &theirs);
-        [0, 1].map(|side| {
-            let process = Process::start(&mut commands[side]);
-            process.await_that("a listening socket", || TcpStream::connect(addresses[side]));
-            (process, addresses[side])
-        })
+        [0, 1].map(|at| (Process::listening(&mut commands[at], addresses[at]), addresses[at]))
     }
 
     /// The mean time of a call on each side, in microseconds. Only Plimsoll's includes parsing.

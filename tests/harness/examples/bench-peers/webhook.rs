@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeSet,
-    net::{SocketAddr, TcpStream},
+    net::SocketAddr,
     time::{Duration, Instant},
 };
 
@@ -41,9 +41,7 @@ pub(crate) fn measure(folder: &Scratch) -> Result {
 
 fn start(folder: &Scratch, line: &str) -> (Process, SocketAddr) {
     let address = free_address();
-    let process = Process::start(&mut command(folder, &format!("{line}={address}")));
-    process.await_that("a listening socket", || TcpStream::connect(address));
-    (process, address)
+    (Process::listening(&mut command(folder, &format!("{line}={address}")), address), address)
 }
 
 /// For each request, its uid and the rule that it breaks.
