@@ -4,7 +4,7 @@ use std::path::Path;
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use plimsoll_harness::ControlPlane;
-use rcgen::{CertificateParams, DistinguishedName, DnType, KeyPair};
+use rcgen::{CertificateParams, DistinguishedName, DnType, KeyPair, PKCS_ECDSA_P256_SHA256};
 use serde_json::{Value, json};
 
 use crate::{BURST, Outcome};
@@ -111,7 +111,9 @@ impl Approver {
             params.distinguished_name = DistinguishedName::new();
             params.distinguished_name.push(DnType::OrganizationName, "system:nodes");
             params.distinguished_name.push(DnType::CommonName, format!("system:node:node-{index}"));
-            let pem = params.serialize_request(&KeyPair::generate()?)?.pem()?;
+            // A kubelet's keys are on this curve, and rcgen's own default is slower to verify.
+            let key = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?;
+            let pem = params.serialize_request(&key)?.pem()?;
             let usage = if self == SERVING { "server auth" } else { "client auth" };
             Ok(json!({
                 "apiVersion": "certificates.k8s.io/v1",
